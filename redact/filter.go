@@ -1,0 +1,142 @@
+package redact
+
+// A rule finds one family of secrets, once the filter has seen its trigger.
+type rule uint8
+
+const (
+	literalRule rule = iota
+	dashRule
+	underscoreRule
+	otherTokenRule
+	jwtRule
+	bearerRule
+	passwordRule
+	keyRule
+	headerRule
+	pemRule
+	urlRule
+	ipv4Rule
+	ipv6Rule
+	hostRule
+	pathRule
+	dsnRule
+	rules // how many there are: at most lane
+)
+
+// triggers lists text that every match of a rule contains. A # stands for a
+// hexadecimal digit. The rules for tokens take theirs from the providers' prefixes.
+var triggers = [rules]struct {
+	texts    []string
+	foldCase bool
+}{
+	jwtRule:      {texts: []string{"eyJ"}},
+	bearerRule:   {texts: []string{"arer"}, foldCase: true},
+	passwordRule: {texts: []string{"sswo", "sswd", "ssph", "_pas", "cret"}, foldCase: true},
+	keyRule:      {texts: []string{"_key", "-key", "ikey", "skey", "ekey", "tkey", "oken", "i ke"}, foldCase: true},
+	headerRule:   {texts: []string{"riza", "okie", "pwd=", `pwd"`, "pwd:"}, foldCase: true},
+	pemRule:      {texts: []string{"-BEG"}},
+	urlRule:      {texts: []string{"://", `:\/`}},
+	ipv4Rule:     {texts: []string{"10.#", "72.#", "92.1", "69.2"}},
+	ipv6Rule:     {texts: []string{"fd##", "fc00", "fe80"}, foldCase: true},
+	hostRule:     {texts: []string{".int"}, foldCase: true},
+	pathRule:     {texts: []string{"/hom", "/Use", `\Use`, "/etc", "/roo"}},
+	dsnRule:      {texts: []string{"@tcp"}},
+}
+
+const (
+	window = 4  // bytes of a trigger that the filter compares
+	lane   = 16 // bits for each of those bytes, one per rule
+)
+
+// A filter looks for all triggers at once, by the shift-or method. For a byte
+// b, bit p*lane+r of filter[b] is clear if a trigger of rule r has b in place
+// p. The triggers of one rule mix, so a hit is only a reason to look closer.
+type filter [256]uint64
+
+func (f *filter) init(secrets []string, builtin bool) {
+	for b := range f {
+		f[b] = ^uint64(0)
+	}
+	for _, s := range secrets {
+		f.add(literalRule, s[:min(len(s), window)], false)
+	}
+	if !builtin {
+		return
+	}
+	for r, t := range triggers {
+		for _, s := range t.texts {
+			f.add(rule(r), s, t.foldCase)
+		}
+	}
+	for r, list := range providers {
+		for _, p := range list {
+			f.add(rule(r), p.prefix[max(0, len(p.prefix)-window):], false)
+		}
+	}
+}
+
+// add enters a trigger. Any bytes may come before one that is short.
+func (f *filter) add(r rule, trigger string, foldCase bool) {
+	for p := range window {
+		bit := uint64(1) << (p*lane + int(r))
+		switch i := p - (window - len(trigger)); {
+		case i < 0:
+			for b := range f {
+				f[b] &^= bit
+			}
+		case trigger[i] == '#' && r != literalRule:
+			for _, b := range "0123456789abcdefABCDEF" {
+				f[b] &^= bit
+			}
+		case foldCase && letter.has(trigger[i]):
+			f[trigger[i]-'a'+'A'] &^= bit
+			fallthrough
+		default:
+			f[trigger[i]] &^= bit
+		}
+	}
+}
+
+// start returns the state before any text, which is read as if after spaces.
+func (f *filter) start() uint64 {
+	space := f[' ']
+	return ((^uint64(1<<lane-1)|space)<<lane|space)<<lane | space
+}
+
+// next reads s from i until a trigger ends or s does, and returns the offset
+// and the state that it reached.
+func (f *filter) next(s string, i int, state uint64) (int, uint64) {
+	for ; i+4 <= len(s); i += 4 {
+		q := s[i : i+4]
+		a := state<<lane | f[q[0]]
+		b := a<<lane | f[q[1]]
+		c := b<<lane | f[q[2]]
+		d := c<<lane | f[q[3]]
+		if hits(a&b&c&d) != 0 {
+			break
+		}
+		state = d
+	}
+	for i < len(s) {
+		state = state<<lane | f[s[i]]
+		i++
+		if hits(state) != 0 {
+			break
+		}
+	}
+	return i, state
+}
+
+// hits returns a bit for each rule whose trigger may have just ended.
+func hits(state uint64) uint16 { return ^uint16(state >> ((window - 1) * lane)) }
+
+// begun returns how many of the last bytes read may begin a literal secret
+// whose trigger is not complete yet.
+func begun(state uint64) int {
+	for n := window - 1; n > 0; n-- {
+		if state&(1<<((n-1)*lane+int(literalRule))) == 0 {
+			return n
+		}
+	}
+	return 0
+}

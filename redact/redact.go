@@ -1,0 +1,100 @@
+// Package redact takes secrets out of text that people or logs will see.
+//
+// Each secret gives way to a placeholder that names its kind:
+//
+//	[REDACTED_CREDENTIAL]         literal secrets, API keys, tokens, JWTs, passwords
+//	[REDACTED_PRIVATE_KEY]        PEM and PGP private keys
+//	[REDACTED_CONNECTION_STRING]  URLs of databases and brokers
+//	[REDACTED_IP]                 private and link-local addresses
+//	[REDACTED_HOST]               hosts under .internal
+//	[REDACTED_PATH]               paths in a home folder or under /etc
+//	[REDACTED_PATTERN]            matches of the caller's own patterns
+//
+// Every rule sees the original text, and secrets that overlap share one
+// placeholder. The built-in rules go by shape and by names such as "password",
+// so a secret that has neither must be listed in [Config].
+package redact
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Config says what to redact. The zero value selects the built-in rules.
+type Config struct {
+	// Secrets are hidden as they are written, and as JSON and URLs escape them.
+	// One of fewer than 8 bytes is left alone inside a longer word or number.
+	Secrets []string
+
+	// Patterns are hidden wherever they match at least one byte.
+	//
+	// A [Stream] finds the same matches as [Redactor.String], because it
+	// releases text only up to a character that no pattern can match. With
+	// `EMP-\d+` it holds back next to nothing, with `pin: .*` the current
+	// line, and with `(?s)BEGIN.*END` everything until it is flushed.
+	Patterns []*regexp.Regexp
+
+	// OnlySecrets hides Secrets and nothing else: neither the built-in rules
+	// nor Patterns apply.
+	OnlySecrets bool
+}
+
+// A Redactor replaces secrets with placeholders. It is immutable and safe for
+// concurrent use. A nil Redactor changes nothing.
+type Redactor struct {
+	filter   filter
+	builtin  bool
+	secrets  []string
+	patterns patterns
+}
+
+// New returns a Redactor for c.
+func New(c Config) *Redactor {
+	r := &Redactor{builtin: !c.OnlySecrets, secrets: spellings(c.Secrets)}
+	r.filter.init(r.secrets, r.builtin)
+	if r.builtin {
+		r.patterns = newPatterns(c.Patterns)
+	}
+	return r
+}
+
+// String returns s without its secrets. Where there are none it returns s
+// itself. The text may be JSON, in which a secret can follow an escape such as
+// \n, but only [Redactor.JSON] promises to keep it valid.
+func (r *Redactor) String(s string) string {
+	if r == nil {
+		return s
+	}
+	var sc scanner
+	sc.scan(r, s, true)
+	sc.spans = r.patterns.find(sc.spans, s, 0)
+	return sc.release(s, len(s))
+}
+
+// A kind is a sort of secret. Of two that start together, the greater names
+// the placeholder.
+type kind uint8
+
+const (
+	none kind = iota
+	custom
+	path
+	host
+	address
+	credential
+	connection
+	privateKey
+)
+
+var placeholders = [...]string{
+	custom:     "[REDACTED_PATTERN]",
+	path:       "[REDACTED_PATH]",
+	host:       "[REDACTED_HOST]",
+	address:    "[REDACTED_IP]",
+	credential: "[REDACTED_CREDENTIAL]",
+	connection: "[REDACTED_CONNECTION_STRING]",
+	privateKey: "[REDACTED_PRIVATE_KEY]",
+}
+
+// isPlaceholder reports whether s begins with the result of an earlier pass.
+func isPlaceholder(s string) bool { return strings.HasPrefix(s, "[REDACTED") }
