@@ -1,0 +1,67 @@
+// Package difficulty judges how much thinking a question needs, and how many
+// tokens a text has, without calling a model.
+package difficulty
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A Level is a depth of thinking.
+type Level int
+
+// The levels, from least thinking to most.
+const (
+	Quick Level = iota
+	Standard
+	Deep
+	Maximum
+)
+
+// Judge returns the depth for a question, which the model answers with so many
+// tools, and a short reason for people to read.
+//
+// Too little thinking costs more than too much, so Quick needs evidence: a short
+// question that is worded as a lookup, with no sign of a second step. Where there
+// are no signals, as in languages other than English and Chinese, the level is
+// Standard. Of a huge question only the start and the end are read.
+func Judge(question string, tools int) (Level, string) {
+	s := read(question)
+	steps := s.steps()
+	hard, analysis := s.count[hardCue], s.count[analysisCue]
+	weight := 3*hard + 2*analysis + min(steps-1, 3)
+	if s.words > 120 || s.data {
+		weight++
+	}
+	switch {
+	case weight >= 12 && hard >= 2 && (s.count[thoroughCue] > 0 || s.words > 80):
+		return Maximum, "an extensive analysis" + s.quoted()
+	case hard > 0, weight >= 4 && analysis > 0, s.count[thoroughCue] > 0 && weight >= 2:
+		return Deep, "asks for analysis" + s.quoted()
+	case steps >= 3 && tools >= 2:
+		return Deep, fmt.Sprintf("about %d steps over %d tools", steps, tools)
+	case analysis > 0, s.count[thoroughCue] > 0:
+		return Standard, "asks for some reasoning" + s.quoted()
+	case steps > 1:
+		return Standard, "has more than one step"
+	case s.count[formatCue] > 0 && s.count[computeCue] == 0 && s.words <= 25:
+		return Quick, "a change of format"
+	case s.count[computeCue] > 0, s.numbers >= 3:
+		return Standard, "needs some calculation"
+	case s.data:
+		return Standard, "comes with data"
+	case s.words > 16:
+		return Standard, "longer than a lookup"
+	case s.count[lookupCue] > 0:
+		return Quick, "a one-step lookup"
+	}
+	return Standard, "no clear sign of an easy or a hard question"
+}
+
+// quoted returns the words that asked for reasoning, in brackets.
+func (s *signals) quoted() string {
+	if len(s.evidence) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(s.evidence[:min(len(s.evidence), 3)], ", ") + ")"
+}
