@@ -1,0 +1,120 @@
+package schema
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/reckon/reckon/internal/corpus"
+)
+
+// adaptation is a schema and what it becomes or, if that is not JSON, part of the error.
+type adaptation struct{ schema, want string }
+
+func checkAdaptations(t *testing.T, adapt func([]byte) (json.RawMessage, error), cases []adaptation) {
+	t.Helper()
+	for _, c := range cases {
+		got, err := adapt([]byte(c.schema))
+		if err == nil {
+			compile(t, string(got))
+		}
+		if string(got) != c.want && (c.want[0] == '{' || !strings.Contains(message(err), c.want)) {
+			t.Errorf("%s:\n got %s, %v\nwant %s", c.schema, got, err, c.want)
+		}
+	}
+}
+
+func TestForTool(t *testing.T) {
+	checkAdaptations(t, ForTool, []adaptation{
+		{``, `{"type":"object","properties":{}}`},
+		{`{}`, `{"type":"object","properties":{}}`},
+		{`{"properties": {"z": {"maximum": 9007199254740993}, "a": {}}, "type": "object"}`,
+			`{"properties":{"z":{"maximum":9007199254740993},"a":{}},"type":"object"}`},
+		{`{"type":["null","object"],"title":"` + "\xff" + `\ud800","required":null}`, `{"type":"object","title":"��","properties":{}}`},
+		{`{"$schema":"http://json-schema.org/draft-07/schema#","type":"object","properties":{"a":{"items":[{}],"required":true}}}`,
+			`{"type":"object","properties":{"a":{"prefixItems":[{}]}},"required":["a"]}`},
+		{`{"$ref":"#/$defs/in","$defs":{"in":{"properties":{"a":{}},"required":["a"]}}}`,
+			`{"type":"object","$defs":{"in":{"properties":{"a":{}},"required":["a"]}},"properties":{"a":{}},"required":["a"]}`},
+		{`{"allOf":[{"properties":{"a":{"type":"string"}}},{"properties":{"b":{"$ref":"#/allOf/0/properties/a"}},"required":["b"]}]}`,
+			`{"type":"object","properties":{"a":{"type":"string"},"b":{"$ref":"#/$defs/moved-1"}},"required":["b"],"$defs":{"moved-1":{"type":"string"}}}`},
+		{`{"oneOf":[{"type":"null"},{"properties":{"k":{"const":1},"a":{}},"required":["k","a"]},{"properties":{"k":{"const":2},"b":{}},"required":["k"]}]}`,
+			`{"type":"object","properties":{"k":{"anyOf":[{"const":1},{"const":2}]},"a":{},"b":{}},"required":["k"],` +
+				`"description":"The input takes one of these forms (? marks an optional property): {k: 1, a} or {k: 2, b?}."}`},
+		{`{"type":"object","properties":{"a":{},"b":{}},"anyOf":[{"required":["a"]},{"required":["b"]}]}`,
+			`{"type":"object","properties":{"a":{},"b":{}},"description":"The input takes one of these forms (? marks an optional property): {a} or {b}."}`},
+		{`{"type":"string"}`, "must be an object"},
+		{`false`, "must be an object"},
+		{`{"anyOf":[{"type":"string"},{"type":"array"}]}`, "must be an object"},
+		{`{"$defs":{"A":{"$ref":"#/$defs/B"},"B":{"$ref":"#/$defs/A"}},"$ref":"#/$defs/A"}`, "contains itself"},
+	})
+}
+
+func TestForAnswer(t *testing.T) {
+	many := func(n int, schema string) string {
+		members := make([]string, n)
+		for i := range members {
+			members[i] = `"` + strings.Repeat("p", i+1) + `":` + schema
+		}
+		return `{"properties":{` + strings.Join(members, ",") + `}}`
+	}
+	checkAdaptations(t, ForAnswer, []adaptation{
+		{`{"$schema":"x","type":"object","properties":{"z":{"type":"integer","description":"Age.","minimum":0},"a":{"type":"string","format":"date"}},"required":["z"]}`,
+			`{"type":"object","properties":{"z":{"type":"integer","description":"Age.\n\nMust also satisfy {\"minimum\":0}"},` +
+				`"a":{"type":"string","format":"date"}},"required":["z"],"additionalProperties":false}`},
+		{`{"type":"array","minItems":2,"items":{"oneOf":[{"$ref":"#/$defs/s"},{"type":"null"}]},"$defs":{"s":{"type":"string","pattern":"(?=a)"}}}`,
+			`{"type":"array","items":{"anyOf":[{"type":"string","description":"Must also satisfy {\"pattern\":\"(?=a)\"}"},{"type":"null"}]},` +
+				`"description":"Must also satisfy {\"minItems\":2}"}`},
+		{`{"allOf":[{"properties":{"a":{"enum":[1]}}},{"properties":{"b":{"const":2}},"required":["a"]}]}`,
+			`{"type":"object","properties":{"a":{"enum":[1]},"b":{"const":2}},"required":["a"],"additionalProperties":false}`},
+		{`{"properties":{"m":{"type":"object","additionalProperties":{"type":"string"}}}}`, "m is a map with free keys"},
+		{`{"type":"object"}`, "the answer is a map with free keys"},
+		{`{"properties":{"l":{"type":"array","items":{"properties":{"v":{}}}}}}`, "l[].v can be any value"},
+		{`{"properties":{"next":{"$ref":"#"}}}`, "next is recursive"},
+		{many(25, `{"type":"string"}`), "25 optional properties"},
+		{many(17, `{"type":["string","null"]}`), "17 values of more than one type"},
+	})
+}
+
+func catalogSchemas(t testing.TB) (schemas []json.RawMessage) {
+	var catalogs map[string]struct {
+		Tools []struct{ InputSchema json.RawMessage }
+	}
+	if err := json.Unmarshal(corpus.Read(t, "data/mcp/tool-catalogs.json"), &catalogs); err != nil {
+		t.Fatal(err)
+	}
+	for _, catalog := range catalogs {
+		for _, tool := range catalog.Tools {
+			schemas = append(schemas, tool.InputSchema)
+		}
+	}
+	if len(schemas) != 232 {
+		t.Fatalf("found %d tools", len(schemas))
+	}
+	return schemas
+}
+
+func TestCatalogs(t *testing.T) {
+	for _, raw := range catalogSchemas(t) {
+		compile(t, string(raw))
+		sent, err := ForTool(raw)
+		var root map[string]any
+		if err != nil || json.Unmarshal(sent, &root) != nil || root["type"] != "object" {
+			t.Errorf("%s: got %s, %v", raw, sent, err)
+		}
+		if again, _ := ForTool(sent); string(again) != string(sent) {
+			t.Errorf("%s changed again to %s", sent, again)
+		}
+	}
+}
+
+func BenchmarkCatalogs(b *testing.B) {
+	schemas := catalogSchemas(b)
+	for b.Loop() {
+		for _, raw := range schemas {
+			if _, err := ForTool(raw); err != nil {
+				b.Fatal(err)
+			}
+			compile(b, string(raw))
+		}
+	}
+}
