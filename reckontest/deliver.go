@@ -1,0 +1,195 @@
+package reckontest
+
+import (
+	"cmp"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/reckon/reckon/internal/recording/events"
+)
+
+// messages serves POST /v1/messages.
+func (s *Server) messages(x *exchange) error {
+	if err := s.accept(x); err != nil {
+		return err
+	}
+	if x.Prompt > x.model.Context {
+		return invalid("prompt is too long: %d tokens > %d maximum", x.Prompt, x.model.Context)
+	}
+	if err := s.containers.enter(x.Request); err != nil {
+		return err
+	}
+	turn, err := s.choose(x)
+	if err != nil {
+		return err
+	}
+	for _, h := range turn.header {
+		x.w.Header().Set(h[0], h[1])
+	}
+	s.ledger.record(x)
+	d := &delivery{exchange: x, server: s, turn: turn}
+	for _, what := range turn.before {
+		if !d.happen(what) {
+			return nil
+		}
+	}
+	switch {
+	case turn.failure.status != 0:
+		d.fail(&turn.failure)
+	case turn.recorded != nil:
+		d.replay(*turn.recorded)
+	default:
+		if d.reply, err = s.compose(x, turn); err != nil {
+			return err
+		}
+		d.deliver(d.reply.message(), d.reply.flaws)
+	}
+	return nil
+}
+
+func (s *Server) choose(x *exchange) (turn Turn, err error) {
+	random := s.config.random(x.serial)
+	spoiled := random.Float64() < s.config.FaultRate
+	switch {
+	case x.MaxTokens == 0:
+		turn = Reply().Stop("max_tokens") // it only warms the cache
+	case x.Compact:
+		turn = Script(s.config.Summarize)
+	default:
+		if turn, err = s.script.next(!spoiled); err != nil {
+			return turn, err
+		}
+	}
+	if turn, err = turn.resolve(x.Request); spoiled {
+		turn = spoil(turn, random, x.Stream)
+	}
+	return turn, err
+}
+
+// A delivery is a turn on its way to the client.
+type delivery struct {
+	*exchange
+	server    *Server
+	turn      Turn
+	reply     *reply // nil unless the turn is a Reply
+	streaming bool   // the headers of a stream are out
+}
+
+func (d *delivery) replay(r recorded) {
+	switch {
+	case r.status != http.StatusOK:
+		d.Status = r.status
+		d.server.send(d.exchange, "application/json", r.body)
+	case strings.HasPrefix(strings.TrimSpace(r.body), "{"):
+		d.deliver(r.body, nil)
+	default:
+		d.begin()
+		d.play(events.Split(r.body))
+	}
+}
+
+func (d *delivery) deliver(message string, flaws map[int]events.Flaw) {
+	if d.Stream {
+		d.begin()
+	}
+	if d.play(events.Of(message, flaws)) && !d.Stream {
+		d.server.send(d.exchange, "application/json", message)
+	}
+}
+
+func (d *delivery) begin() {
+	d.w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
+	d.w.Header().Set("Cache-Control", "no-cache")
+	d.streaming = true
+}
+
+// play sends the events, with what the turn has placed between them, and
+// reports whether it got to the end. A request that does not stream goes
+// through the same pauses and faults.
+func (d *delivery) play(stream []events.Event) bool {
+	ahead := d.place(stream)
+	billed := -1
+	for i, event := range stream {
+		for len(ahead) > 0 && ahead[0].at == i {
+			if !d.happen(ahead[0].what) {
+				return false
+			}
+			ahead = ahead[1:]
+		}
+		if d.turn.pace > 0 && !d.happen(Sleep(d.turn.pace)) {
+			return false
+		}
+		// The log is ahead of the wire, so that it is right whenever the client looks.
+		if last := i == len(stream)-1; d.reply != nil && (last || event.Blocks > billed) {
+			billed = event.Blocks
+			d.reply.bill(billed, last)
+			d.server.ledger.record(d.exchange)
+		}
+		d.write(event.Wire)
+	}
+	return true
+}
+
+// place returns all that is to happen during a stream, in order.
+func (d *delivery) place(stream []events.Event) []placed {
+	last := len(stream) - 1
+	var all []placed
+	if d.reply != nil {
+		// A block runs from its start to the next one's, and the last to message_delta.
+		start := func(block int) int {
+			if i := slices.IndexFunc(stream, func(e events.Event) bool { return e.Blocks > block }); i >= 0 {
+				return i
+			}
+			return last - 1
+		}
+		for _, c := range d.reply.cues {
+			at := start(c.block)
+			if c.midway {
+				at = (at + start(c.block+1) + 1) / 2
+			}
+			all = append(all, placed{at, c.what})
+		}
+	}
+	for _, p := range d.turn.placed {
+		if p.at < 0 {
+			p.at += len(stream)
+		}
+		all = append(all, placed{max(0, min(p.at, last)), p.what})
+	}
+	slices.SortStableFunc(all, func(a, b placed) int { return cmp.Compare(a.at, b.at) })
+	return all
+}
+
+func (d *delivery) happen(what Part) bool {
+	if what.fault != "" {
+		d.Fault = what.fault
+		d.server.ledger.record(d.exchange)
+	}
+	d.flush()
+	return what.act(d)
+}
+
+// write and flush ignore errors: a client that has left is noticed at the next pause.
+func (d *delivery) write(wire string) {
+	if d.streaming {
+		_, _ = io.WriteString(d.w, wire)
+	}
+}
+
+func (d *delivery) flush() {
+	if d.streaming {
+		_ = http.NewResponseController(d.w).Flush()
+	}
+}
+
+func (d *delivery) fail(e *apiError) bool {
+	d.Status, d.Fault = e.status, "status "+strconv.Itoa(e.status)
+	d.server.send(d.exchange, "application/json", e.body(d.exchange))
+	return false
+}
+
+// abort has net/http drop the connection. It does not return.
+func (d *delivery) abort() bool { panic(http.ErrAbortHandler) }

@@ -1,0 +1,264 @@
+package reckontest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/reckon/reckon/claude"
+)
+
+// checkMessages applies the rules for single messages and their places.
+func (s *Server) checkMessages(r *Request) error {
+	if n := len(r.Messages); n == 0 || n > 100_000 {
+		return invalid("messages: between 1 and 100000 messages are required")
+	}
+	var all media
+	var last *Message // with content
+	for i, m := range r.Messages {
+		if m.err != nil {
+			return invalid("messages.%d.%v", i, m.err)
+		}
+		for j := range m.Blocks {
+			b := &m.Blocks[j]
+			if err := s.checkBlock(r, m, b); err != nil {
+				return invalid("messages.%d.content.%d.%v", i, j, err)
+			}
+			all = all.plus(b.media)
+		}
+		if m.Role == "system" {
+			if err := s.checkSystem(r, m, last); err != nil {
+				return invalid("messages.%d: %v", i, err)
+			}
+		}
+		switch {
+		case len(m.Blocks) > 0 && m.Role == "user" && last != nil && last.Role == "system":
+			return invalid("messages.%d: a system message must be last or be followed by an assistant message", i)
+		case len(m.Blocks) > 0:
+			last = m
+		case m.effort == "" && (m.Role != "assistant" || i < len(r.Messages)-1):
+			return invalid("messages.%d: all messages must have non-empty content except for the optional final assistant message", i)
+		}
+	}
+	if last == nil {
+		return invalid("messages: at least one message with content is required")
+	}
+	r.prompt.hasImages = all.images > 0
+	r.applyEfforts()
+	return cmp.Or(all.check(r.model), s.checkPrefill(r, last))
+}
+
+func (s *Server) checkBlock(r *Request, m *Message, b *Block) error {
+	if b.err != nil {
+		return b.err
+	}
+	if b.extra != nil {
+		if _, ours := s.raw.Load(b.digest); !ours || b.isThinking() {
+			return b.extra
+		}
+	}
+	var allowed bool
+	switch b.Type {
+	case "text":
+		if b.cites && m.Role == "user" && r.version() == newVersion {
+			return extraInput("text.citations")
+		}
+		// Blank text may stand beside other blocks of a reply.
+		return checkText(b.Text, m.Role == "assistant" && len(m.Blocks) > 1)
+	case "document":
+		if b.cites && present(r.get("output_config.format")) {
+			return invalid("document.citations: cannot be used with output_config.format")
+		}
+		allowed = r.model.IsClaude() && (m.Role == "user" || m.Role == "assistant" && r.version() == oldVersion)
+	case "image", "tool_result", "search_result", "container_upload":
+		allowed = m.Role == "user"
+	case "tool_addition", "tool_removal":
+		allowed = m.Role == "system" && s.unlocked(r, betaToolChanges, betaInlineTools)
+	case "compaction":
+		allowed = m.Role == "assistant" && s.unlocked(r, betaCompact, betaThreshold)
+	case "tool_reference":
+	default: // a reply may hold types that are newer than this server
+		allowed = m.Role == "assistant"
+	}
+	if !allowed {
+		return invalid("type: Input tag '%s' does not match any of the expected tags for the role '%s'", b.Type, m.Role)
+	}
+	return nil
+}
+
+func (s *Server) checkSystem(r *Request, m, previous *Message) error {
+	switch {
+	case m.effort != "" && !s.unlocked(r, betaEffort):
+		return extraInput("output_config")
+	case m.clears && !s.unlocked(r, betaClearAt):
+		return extraInput("clear_at")
+	case m.effort != "" && !r.model.MessageEffort:
+		return invalid("output_config.effort requires a model that supports per-turn effort")
+	case !r.model.SystemMessages:
+		return invalid(`Unexpected role "system". This model takes a top-level system parameter only.`)
+	case m.effort != "" && m.effort != r.topEffort() && r.thinkingOff():
+		return invalid("effort cannot change when thinking is disabled")
+	case len(m.Blocks) > 0 && (previous == nil || previous.Role == "assistant" && !previous.Blocks[len(previous.Blocks)-1].isServerResult()):
+		return invalid("a system message must follow a user message, or an assistant message that ends in a server tool result")
+	case m.effort != "":
+		return checkEffort(r, m.effort)
+	}
+	return nil
+}
+
+// applyEfforts finds the effort in force. A message's effort applies to the user
+// turn that it directly follows, else from the next; bare tool results are no turn.
+func (r *Request) applyEfforts() {
+	var waiting claude.Effort
+	inTurn := false
+	for _, m := range r.Messages {
+		if m.Role == "system" {
+			waiting = cmp.Or(m.effort, waiting)
+		} else {
+			inTurn = m.Role == "user" && len(m.Blocks) > m.results
+		}
+		if inTurn && waiting != "" {
+			r.Effort, waiting = waiting, ""
+		}
+	}
+}
+
+func (s *Server) checkPrefill(r *Request, last *Message) error {
+	if last.Role != "assistant" || r.Compact || r.counting() {
+		return nil
+	}
+	end := &last.Blocks[len(last.Blocks)-1]
+	_, paused := s.paused.Load(end.digest)
+	switch {
+	case paused || end.isServerCall() || end.isServerResult() || end.Type == "compaction" || end.Type == "tool_use":
+		return nil // the turn goes on, or is left to the pairing rules
+	case !r.model.Prefill && r.model.IsClaude():
+		return invalid("This model does not support assistant message prefill. The conversation must end with a user message.")
+	case present(r.get("output_config.format")) || r.Thinking == claude.Enabled:
+		return invalid("Assistant message prefill cannot be used with thinking or an output format.")
+	}
+	return nil
+}
+
+// pairing follows calls and their results through a conversation.
+type pairing struct {
+	*Request
+	seen    map[string]bool
+	calls   []*Block // of the last reply
+	answers []*Block // to those calls
+	open    []*Block // server calls without a result
+	askedAt int
+}
+
+// checkPairs applies the rules for calls and results. As in the API, neighbouring
+// messages of one role are merged before they are numbered.
+func checkPairs(r *Request) error {
+	p := pairing{Request: r, seen: make(map[string]bool, len(r.Messages)/2)}
+	role, i, j := "", -1, 0
+	for _, m := range r.Messages {
+		if len(m.Blocks) == 0 {
+			continue
+		}
+		if m.Role != role {
+			if role, i, j = m.Role, i+1, 0; role == "assistant" {
+				if err := p.unanswered(); err != nil {
+					return err
+				}
+				p.calls, p.answers, p.askedAt = p.calls[:0], p.answers[:0], i
+			}
+		}
+		for k := range m.Blocks {
+			if err := p.add(role, &m.Blocks[k], i, j); err != nil {
+				return err
+			}
+			j++
+		}
+	}
+	if err := p.unanswered(); err != nil {
+		return err
+	}
+	return p.conclude()
+}
+
+func (p *pairing) add(role string, b *Block, i, j int) error {
+	here := func() string { return fmt.Sprintf("messages.%d.content.%d", i, j) }
+	same := func(other *Block) bool { return other.ID == b.ID }
+	switch {
+	case b.Type == "tool_use" || b.isServerCall():
+		if p.seen[b.ID] {
+			return invalid("%s: `tool_use` ids must be unique", here())
+		}
+		if p.seen[b.ID] = true; b.isServerCall() {
+			p.open = append(p.open, b)
+		} else {
+			p.calls = append(p.calls, b)
+		}
+	case b.isServerResult():
+		if !slices.ContainsFunc(p.open, same) {
+			return invalid("%s: unexpected `tool_use_id` found in `%s` blocks: %s.", here(), b.Type, b.ID)
+		}
+		p.open = slices.DeleteFunc(p.open, same)
+	case b.Type == "tool_result":
+		call := slices.IndexFunc(p.calls, same)
+		switch {
+		case call < 0:
+			return invalid("%s: unexpected `tool_use_id` found in `tool_result` blocks: %s. "+
+				"Each `tool_result` block must have a corresponding `tool_use` block in the previous message.", here(), b.ID)
+		case slices.ContainsFunc(p.answers, same):
+			return invalid("%s: each tool_use must have a single result. Found multiple `tool_result` blocks with id: %s", here(), b.ID)
+		case b.rich && p.calls[call].caller != "":
+			return invalid("%s: the result of a call from code execution may hold only text", here())
+		}
+		p.answers = append(p.answers, b)
+	case role != "assistant":
+		if err := p.unanswered(); err != nil || len(p.open) == 0 {
+			return err
+		}
+		if len(p.calls) > 0 {
+			return invalid("%s: only `tool_result` blocks may be sent while the `%s` call %s is pending", here(), p.open[0].Name, p.open[0].ID)
+		}
+		return invalid("messages.%d: `%s` tool use with id `%s` was found without a corresponding result block", p.askedAt, p.open[0].Name, p.open[0].ID)
+	}
+	return nil
+}
+
+func (p *pairing) unanswered() error {
+	if len(p.answers) == len(p.calls) {
+		return nil
+	}
+	var ids []string
+	for _, call := range p.calls {
+		if !slices.ContainsFunc(p.answers, func(b *Block) bool { return b.ID == call.ID }) {
+			ids = append(ids, call.ID)
+		}
+	}
+	err := refuse(400, "messages.%d: `tool_use` ids were found without `tool_result` blocks immediately after: %s. "+
+		"Each `tool_use` block must have a corresponding `tool_result` block in the next message.", p.askedAt, strings.Join(ids, ", "))
+	if p.Compact {
+		err.code = "compaction_incomplete_turn"
+	}
+	return err
+}
+
+// conclude tells the request of its last results and of code that waits for them.
+func (p *pairing) conclude() error {
+	for _, b := range p.answers {
+		call := p.calls[slices.IndexFunc(p.calls, func(call *Block) bool { return call.ID == b.ID })]
+		p.Results = append(p.Results, Result{
+			ID: b.ID, Name: call.Name, Input: gjson.Get(call.JSON, "input").Raw,
+			Text: b.Text, IsError: gjson.Get(b.JSON, "is_error").Bool(), Images: b.media.images, FromCode: call.caller != "",
+		})
+	}
+	for _, call := range p.open {
+		if call.Name == codeTool {
+			p.code = call.ID
+		}
+	}
+	if p.Compact && len(p.open) > 0 {
+		return coded("compaction_incomplete_turn", "compaction: the `%s` call %s has no result", p.open[0].Name, p.open[0].ID)
+	}
+	return nil
+}

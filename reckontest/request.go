@@ -1,0 +1,217 @@
+package reckontest
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+	"unique"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/reckon/reckon/claude"
+)
+
+const maxRequestBytes = 32 << 20
+
+// A Request is what a client asked and, in the log, what became of it. Requests
+// share their messages and tools: do not change them.
+type Request struct {
+	Path   string
+	Header http.Header
+	Betas  []string
+	Time   time.Time // by the server's clock
+
+	Model     string
+	MaxTokens int
+	Stream    bool
+	Thinking  claude.Mode   // in force: the model's default if none was sent
+	Budget    int           // budget_tokens
+	Effort    claude.Effort // in force: by default, from output_config or from a message
+	System    string
+	Tools     []Tool
+	Messages  []*Message // as sent, not merged
+	Container string
+	Compact   bool // it asks for a summary
+	Prompt    int  // tokens, cached or not
+
+	// Question is the text of the last user message without tool results. It and
+	// the two counts are remembered across a compaction by the server.
+	Question string
+	Round    int      // assistant messages since the question: 0 at first
+	Replies  int      // assistant messages in all
+	Results  []Result // the tool results since the last assistant message
+	Note     string   // user and system text since then, such as the question itself
+	// CodeTimedOut says that hosted code has waited too long for these results.
+	CodeTimedOut bool
+
+	Status     int
+	Refusal    string  // the error's message, if the request was refused
+	Fault      string  // the fault that it was given, such as "cut" or "status 529"
+	StopReason string  // empty unless a Reply was sent to its end
+	Dropped    int     // thinking blocks that were kept from the model
+	Passes     []Pass  // as far as they got: each block is billed as it begins
+	Usage      Usage   // the sum of the passes
+	Cost       float64 // in US dollars, at the model table's prices; 0 where it has none
+
+	head, tail unique.Handle[string] // the body, around its messages if spliced
+	spliced    bool
+	fields     map[string]gjson.Result
+	model      claude.Model
+	toolset    *toolset
+	prompt     prompt
+	code       string // the id of the hosted code that is waiting for results
+}
+
+// A Result is a tool result beside the call that it answers.
+type Result struct {
+	ID, Name string
+	Input    string // JSON
+	Text     string
+	IsError  bool
+	Images   int
+	FromCode bool // hosted code made the call
+}
+
+// Body returns the request's body, byte for byte.
+func (r *Request) Body() string {
+	if r.head == (unique.Handle[string]{}) {
+		return ""
+	}
+	if !r.spliced {
+		return r.head.Value()
+	}
+	messages := make([]string, len(r.Messages))
+	for i, m := range r.Messages {
+		messages[i] = m.JSON
+	}
+	return r.head.Value() + strings.Join(messages, ",") + r.tail.Value()
+}
+
+// Field returns the JSON at a dotted path in the body, such as
+// "output_config.format" or "messages.0.content", or "" if there is none.
+func (r *Request) Field(path string) string { return gjson.Get(r.Body(), path).Raw }
+
+// HasTool reports whether the request declares a tool of that name.
+func (r *Request) HasTool(name string) bool {
+	return slices.ContainsFunc(r.Tools, func(t Tool) bool { return t.Name == name })
+}
+
+// get returns the value at a dotted path, without reading through the messages.
+func (r *Request) get(path string) gjson.Result {
+	field, rest, nested := strings.Cut(path, ".")
+	if nested {
+		return r.fields[field].Get(rest)
+	}
+	return r.fields[field]
+}
+
+// accept reads a request to create or count a message, and applies every rule.
+func (s *Server) accept(x *exchange) error {
+	var body strings.Builder
+	body.Grow(int(max(0, min(x.http.ContentLength, maxRequestBytes))))
+	if _, err := io.Copy(&body, http.MaxBytesReader(x.w, x.http.Body, maxRequestBytes)); err != nil {
+		if _, large := errors.AsType[*http.MaxBytesError](err); large {
+			return refuse(http.StatusRequestEntityTooLarge, "Request exceeds the maximum size")
+		}
+		return &apiError{status: http.StatusBadRequest, message: "The request body was cut short", blameless: true}
+	}
+	r := x.Request
+	if err := s.parse(r, body.String()); err != nil {
+		return err
+	}
+	for _, check := range []func(*Request) error{
+		s.checkModel, s.checkSettings, s.checkThinking, s.checkTools, s.checkMessages, checkPairs, checkCompaction, s.readPrompt,
+	} {
+		if err := check(r); err != nil {
+			return err
+		}
+	}
+	r.readTurn()
+	return nil
+}
+
+func (s *Server) parse(r *Request, body string) error {
+	defer func() {
+		if !r.spliced {
+			r.head = unique.Make(body)
+		}
+	}()
+	root := gjson.Parse(body)
+	if !root.IsObject() || !utf8.ValidString(body) || !gjson.Valid(body) {
+		return invalid("The request body is not valid JSON")
+	}
+	r.fields = map[string]gjson.Result{}
+	var outline strings.Builder // the body with its long values emptied, which is quick to check
+	root.ForEach(func(key, value gjson.Result) bool {
+		r.fields[key.Str] = value
+		if value.IsArray() {
+			value.Raw = "[]"
+		}
+		outline.WriteString("," + key.Raw + ":" + value.Raw)
+		return true
+	})
+	// Strings are cloned, or a request in the log would keep its whole body alive.
+	r.Model, r.Container = strings.Clone(r.get("model").Str), strings.Clone(r.get("container").Str)
+	r.MaxTokens, r.Budget = int(r.get("max_tokens").Int()), int(r.get("thinking.budget_tokens").Int())
+	r.Stream, r.Compact = r.get("stream").Bool(), present(r.get("compaction"))
+	if err := checkFields(gjson.Parse("{"+strings.TrimPrefix(outline.String(), ",")+"}"), r.shape(), false); err != nil {
+		return err
+	}
+
+	s.parser.makeRoom(len(body))
+	r.toolset = s.parser.toolset(r.get("tools").Raw, r.get("system").Raw)
+	r.Tools, r.System = r.toolset.tools, r.toolset.system.Text()
+	list, size := r.get("messages"), 1
+	list.ForEach(func(_, message gjson.Result) bool {
+		r.Messages, size = append(r.Messages, s.parser.message(message.Raw)), size+len(message.Raw)+1
+		return true
+	})
+	// A long conversation's requests share their messages, rather than each keeping a copy.
+	if r.spliced = size == len(list.Raw); r.spliced {
+		r.head, r.tail = unique.Make(body[:list.Index+1]), unique.Make(body[list.Index+size-1:])
+	}
+	return nil
+}
+
+func (r *Request) counting() bool { return strings.HasSuffix(r.Path, "/count_tokens") }
+
+func (r *Request) shape() string {
+	const shared = "model:s! messages:l! system:ls tools:l tool_choice:d thinking:d output_config:d cache_control:d " +
+		"compaction:d context_management:d mcp_servers:l speed:s billing_policy:d"
+	if r.counting() {
+		return shared
+	}
+	return shared + " max_tokens:i! stream:b temperature:n top_p:n top_k:i stop_sequences:l metadata:d service_tier:s " +
+		"inference_geo:s container:sd diagnostics:d fallbacks:ls fallback_credit_token: thread:d"
+}
+
+// readTurn works out where the conversation stands, for scripts.
+func (r *Request) readTurn() {
+	var notes []string
+	for _, m := range r.Messages {
+		switch {
+		case m.Role == "assistant":
+			notes = notes[:0]
+			if len(m.Blocks) > 0 && m.Blocks[0].Type == "compaction" {
+				was := recall(&m.Blocks[0])
+				r.Question, r.Round, r.Replies = cmp.Or(was.Question, r.Question), was.Round, was.Replies
+				if len(m.Blocks) == 1 {
+					continue
+				}
+			}
+			r.Round, r.Replies = r.Round+1, r.Replies+1
+			continue
+		case m.Role == "user" && m.results == 0:
+			r.Question, r.Round = m.text, 0
+		}
+		if m.text != "" {
+			notes = append(notes, m.text)
+		}
+	}
+	r.Note = strings.Join(notes, "\n")
+}
