@@ -31,9 +31,9 @@ var triggers = [rules]struct {
 }{
 	jwtRule:      {texts: []string{"eyJ"}},
 	bearerRule:   {texts: []string{"arer"}, foldCase: true},
-	passwordRule: {texts: []string{"sswo", "sswd", "ssph", "_pas", "cret"}, foldCase: true},
-	keyRule:      {texts: []string{"_key", "-key", "ikey", "skey", "ekey", "tkey", "oken", "i ke"}, foldCase: true},
-	headerRule:   {texts: []string{"riza", "okie", "pwd=", `pwd"`, "pwd:"}, foldCase: true},
+	passwordRule: {texts: []string{"pass", "cret", "密码", "密碼"}, foldCase: true},
+	keyRule:      {texts: []string{"key", "oken"}, foldCase: true},
+	headerRule:   {texts: []string{"riza", "okie", "pwd"}, foldCase: true},
 	pemRule:      {texts: []string{"-BEG"}},
 	urlRule:      {texts: []string{"://", `:\/`}},
 	ipv4Rule:     {texts: []string{"10.#", "72.#", "92.1", "69.2"}},
@@ -70,12 +70,12 @@ func (f *filter) init(secrets []string, builtin bool) {
 	}
 	for r, list := range providers {
 		for _, p := range list {
-			f.add(rule(r), p.prefix[max(0, len(p.prefix)-window):], false)
+			f.add(rule(r), p.prefix, false)
 		}
 	}
 }
 
-// add enters a trigger. Any bytes may come before one that is short.
+// add enters the last bytes of a trigger. Any may come before one that is short.
 func (f *filter) add(r rule, trigger string, foldCase bool) {
 	for p := range window {
 		bit := uint64(1) << (p*lane + int(r))
@@ -125,6 +125,12 @@ func (f *filter) next(s string, i int, state uint64) (int, uint64) {
 		}
 	}
 	return i, state
+}
+
+// sees reports whether s may hold a trigger.
+func (f *filter) sees(s string) bool {
+	_, state := f.next(s, 0, f.start())
+	return hits(state) != 0
 }
 
 // hits returns a bit for each rule whose trigger may have just ended.

@@ -1,8 +1,11 @@
 package redact
 
 import (
-	"encoding/json"
+	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 	"unsafe"
 )
 
@@ -15,7 +18,7 @@ func (r *Redactor) JSON(raw []byte) []byte {
 	if r == nil {
 		return raw
 	}
-	doc := unsafe.String(unsafe.SliceData(raw), len(raw)) // no part of it outlives this call
+	doc := view(raw)
 	out, ok := r.json(doc)
 	if !ok {
 		if s := r.String(doc); s != doc {
@@ -32,22 +35,16 @@ func (r *Redactor) JSON(raw []byte) []byte {
 // token that JSON does not have.
 func (r *Redactor) json(doc string) (out []byte, ok bool) {
 	var (
-		done int
-		last string  // the last string, which a colon makes a key
-		key  secrecy // of the key whose value, or array of values, is being read
+		done    int
+		key     secrecy // of the key whose value, or array of values, is being read
+		scratch []byte
 	)
 	for i := 0; i < len(doc); {
 		switch doc[i] {
-		case ':':
-			if r.builtin {
-				key = secrecyOf(last)
-			}
-			i++
-			continue
 		case '{', '}':
 			key = public
 			fallthrough
-		case ' ', '\t', '\r', '\n', ',', '[', ']':
+		case ' ', '\t', '\r', '\n', ',', ':', '[', ']':
 			i++
 			continue
 		}
@@ -55,18 +52,28 @@ func (r *Redactor) json(doc string) (out []byte, ok bool) {
 		if !ok {
 			return nil, false
 		}
-		clean := value
-		switch isKey := strings.HasPrefix(strings.TrimLeft(doc[end:], " \t\r\n"), ":"); {
+		if strings.IndexByte(value, '\\') >= 0 {
+			scratch = unescape(slices.Grow(scratch[:0], len(value)), value)
+			value = view(scratch)
+		}
+		clean, suspect := value, r.filter.sees(value)
+		switch isKey := precedesColon(doc, end); {
+		case letter.has(doc[i]): // true, false or null
 		case !isKey && key.hides(value):
 			clean = placeholders[credential]
-		case doc[i] == '"' || !letter.has(doc[i]): // not true, false or null
+		case suspect || len(r.patterns.list) > 0:
 			clean = r.String(value)
+			if isKey && r.builtin {
+				key = secrecyOf(value)
+			}
+		case isKey:
+			key = public
 		}
 		if clean != value {
 			out = append(append(out, doc[done:i]...), `"`+escape(clean, false)+`"`...)
 			done = end
 		}
-		last, i = value, end
+		i = end
 	}
 	if out != nil {
 		out = append(out, doc[done:]...)
@@ -74,13 +81,23 @@ func (r *Redactor) json(doc string) (out []byte, ok bool) {
 	return out, true
 }
 
-// scalar reads the string, number or literal at i.
+// view returns b as a string without a copy. None outlives the call of JSON.
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+func precedesColon(doc string, i int) bool {
+	for i < len(doc) && doc[i] <= ' ' {
+		i++
+	}
+	return i < len(doc) && doc[i] == ':'
+}
+
+// scalar reads the string, number or literal at i. A string is left escaped.
 func scalar(doc string, i int) (value string, end int, ok bool) {
 	if doc[i] != '"' {
 		t := text{s: doc}
 		end = t.run(i, alnum|dash|dot|base64Sign, unbounded)
 		value = doc[i:end]
-		isNumber := value != "" && strings.Trim(value, "0123456789+-.eE") == "" && strings.Count(value, ".") < 2
+		isNumber := digit.has(t.at(end-1)) && (digit | dash).has(doc[i]) && end > i && strings.Count(value, ".") < 2
 		return value, end, isNumber || value == "true" || value == "false" || value == "null"
 	}
 	for end = i + 1; ; {
@@ -91,13 +108,46 @@ func scalar(doc string, i int) (value string, end int, ok bool) {
 		end += n + 1
 		value = doc[i+1 : end-1]
 		if backslashes := len(value) - len(strings.TrimRight(value, `\`)); backslashes%2 == 0 {
-			break
+			return value, end, true
 		}
 	}
-	if !strings.Contains(value, `\`) {
-		return value, end, true
+}
+
+// unescape appends the text of a JSON string to b. It is several times faster
+// than encoding/json, and every tool input passes through it.
+func unescape(b []byte, s string) []byte {
+	for {
+		n := strings.IndexByte(s, '\\')
+		if n < 0 || n == len(s)-1 {
+			return append(b, s...)
+		}
+		b, s = append(b, s[:n]...), s[n:]
+		r, ok := codeUnit(s)
+		if !ok {
+			c := s[1]
+			if k := strings.IndexByte("bfnrt", c); k >= 0 {
+				c = "\b\f\n\r\t"[k]
+			}
+			b, s = append(b, c), s[2:]
+			continue
+		}
+		if s = s[unitLen:]; utf16.IsSurrogate(r) {
+			low, _ := codeUnit(s)
+			if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
+				s = s[unitLen:]
+			}
+		}
+		b = utf8.AppendRune(b, r)
 	}
-	var decoded string
-	err := json.Unmarshal([]byte(doc[i:end]), &decoded)
-	return decoded, end, err == nil
+}
+
+const unitLen = len(`\u0000`)
+
+// codeUnit reads the \uXXXX that s may begin with.
+func codeUnit(s string) (rune, bool) {
+	if len(s) < unitLen || s[:2] != `\u` {
+		return 0, false
+	}
+	n, err := strconv.ParseUint(s[2:unitLen], 16, 16)
+	return rune(n), err == nil
 }

@@ -20,8 +20,7 @@ func (t *text) url(i int) span {
 	case !t.has(colon, "://"):
 		return span{}
 	}
-	start := t.back(i, word)
-	for ; start < colon; start++ {
+	for start := t.back(colon, alnum|base64Sign|underscore); start < colon; start++ {
 		if t.isStore(start, colon) {
 			return t.connection(start, i)
 		}
@@ -63,9 +62,10 @@ func (t *text) userinfo(i int) span {
 	colon, at := -1, -1
 	for j := i; j < i+maxUserinfo && (t.continues(j, word|bracket) || t.at(j) == '\''); j++ {
 		b := t.s[j]
-		if b == '/' || b == '?' || b == '#' || b == '[' || b == ',' {
-			isPort := t.run(colon+1, digit, 5) == j && j > colon+1
-			if at >= 0 || colon < 0 || isPort || t.has(j-1, "://") {
+		if b == '/' || b == '?' || b == '#' || bracket.has(b) {
+			afterPort := j > colon+1 && t.run(colon+1, digit, 5) == j
+			afterHost := at >= 0 && (j-at > glance || strings.ContainsAny(t.s[at:j], ".:"))
+			if colon < 0 || afterPort || afterHost || t.has(j-1, "://") || t.has(j-2, `:\/`) {
 				break
 			}
 		}
@@ -76,10 +76,10 @@ func (t *text) userinfo(i int) span {
 		}
 	}
 	switch {
-	case 0 <= colon && colon < at-1 && !isStandIn(t.s[colon+1:at]):
-		return span{colon + 1, at, credential}
 	case 0 <= colon && colon < at-1:
-		return span{end: at}
+		if !isStandIn(t.s[colon+1 : at]) {
+			return span{colon + 1, at, credential}
+		}
 	case at-i >= 16 && looksRandom(t.s[i:at]):
 		return span{i, at, credential}
 	}
@@ -92,9 +92,9 @@ func (t *text) dsn(i int) span {
 	if !t.has(at, "@tcp(") {
 		return span{}
 	}
-	start := t.back(i, word)
+	start := t.back(i, word|bracket)
 	colon := strings.IndexByte(t.s[start:at], ':')
-	if start += colon + 1; start == at || colon < 0 && !bracket.has(t.at(start-1)) {
+	if start += colon + 1; colon < 0 || isStandIn(t.s[start:at]) {
 		return span{}
 	}
 	return span{start, at, credential}
@@ -107,8 +107,7 @@ func (t *text) ipv4(i int) span {
 		start--
 	}
 	second := t.run(i, digit, 2)
-	if t.at(second) != '.' || t.at(start) != '1' || !t.startsWord(start) ||
-		t.at(start-1) == '.' && digit.has(t.at(start-2)) || t.hasFold(start-len("version "), "version ") || t.has(start-2, "==") {
+	if t.at(second) != '.' || t.at(start) != '1' || !t.startsWord(start) || t.inVersion(start) {
 		return span{}
 	}
 	third := t.run(second+1, digit, 3)
@@ -120,6 +119,14 @@ func (t *text) ipv4(i int) span {
 		return span{}
 	}
 	return t.address(start, end)
+}
+
+// inVersion reports whether what comes before i makes four numbers a version.
+func (t *text) inVersion(i int) bool {
+	if t.has(i-2, "==") { // some-package==10.3.2.106
+		return strings.Contains(t.s[t.back(i-2, hostname):i], "-")
+	}
+	return t.at(i-1) == '.' && digit.has(t.at(i-2)) || t.hasFold(i-len("version "), "version ")
 }
 
 // ipv6 matches a unique local or link-local address whose first group ends at i.
@@ -143,7 +150,7 @@ func (t *text) ipv6(i int) span {
 
 // address matches s[start:end] if it is an address that the internet does not route.
 func (t *text) address(start, end int) span {
-	a, err := netip.ParseAddr(strings.Clone(t.s[start:end])) // the copy keeps t off the heap
+	a, err := netip.ParseAddr(t.s[start:end])
 	if err != nil || !a.IsPrivate() && !a.IsLinkLocalUnicast() {
 		return span{}
 	}
@@ -191,13 +198,22 @@ func (t *text) path(i int) span {
 		return span{}
 	}
 	// In C:\Users\nina, \n is no escape.
-	for t.continues(end, word) && t.at(end) != ':' || windows && t.at(end) == '\\' && t.at(end+1) != '"' {
+	for t.continues(end, word) && t.at(end) != ':' || windows && t.at(end) == '\\' && t.at(end+1) != '"' || t.inFolderName(end) {
 		end++
 	}
 	if end = t.trim(name, end); len(strings.Trim(t.s[name:end], `/\`)) == 0 {
 		return span{}
 	}
 	return span{start, end, path}
+}
+
+// inFolderName reports whether the byte at i is a space such as that in "My Files/".
+func (t *text) inFolderName(i int) bool {
+	if t.at(i) != ' ' || !upper.has(t.at(i+1)) {
+		return false
+	}
+	end := t.run(i+1, hostname, 32)
+	return t.at(end) == '/' || t.at(end) == '\\'
 }
 
 // root returns i, moved back over the drive or mount point before it.

@@ -12,7 +12,8 @@
 //
 // Every rule sees the original text, and secrets that overlap share one
 // placeholder. The built-in rules go by shape and by names such as "password",
-// so a secret that has neither must be listed in [Config].
+// so a secret that has neither, such as a password in a row of a table, must be
+// listed in [Config].
 package redact
 
 import (

@@ -121,5 +121,5 @@ func (o *openStream) decided(r *Redactor, s string) int {
 		return limit
 	}
 	t := text{s: s}
-	return min(limit, t.back(o.read, word))
+	return min(limit, t.back(o.read, word|bracket))
 }

@@ -48,6 +48,9 @@ func (c class) has(b byte) bool { return classes[b]&c != 0 }
 // maxWord is how far a rule looks back from its trigger.
 const maxWord = 128
 
+// glance is how much of a value decides whether it is a secret.
+const glance = 64
+
 // unbounded is the limit of a run that may have any length.
 const unbounded = 1 << 30
 
@@ -55,8 +58,8 @@ const unbounded = 1 << 30
 // look past its end marks it starved, so that a stream asks again later. That
 // is why the way in which a text is split cannot change the result.
 //
-// A built-in rule may start its span no earlier than back(i, word), where i is
-// the end of its trigger, because a stream has released what lies before that.
+// A built-in rule may start its span no earlier than back(i, word|bracket), where
+// i is the end of its trigger: a stream has released what lies before that.
 type text struct {
 	s       string
 	starved bool
@@ -168,12 +171,12 @@ func toLower(b byte) byte {
 	return b
 }
 
-// looksRandom tells a generated key from words, by its first 64 bytes: it mixes
+// looksRandom tells a generated key from words, by its first bytes: it mixes
 // digits with letters, changes case often, or has a long part with no break.
 func looksRandom(s string) bool {
 	var seen class
 	part, humps := 0, 0
-	for i := range min(len(s), 64) {
+	for i := range min(len(s), glance) {
 		c := classes[s[i]]
 		seen |= c
 		if part++; c&alnum == 0 {

@@ -68,7 +68,7 @@ func (t *text) token(i int, list []provider) span {
 		if start < 0 || t.s[start] != p.prefix[0] || t.s[start:i] != p.prefix || !t.startsWord(start) {
 			continue
 		}
-		head := t.s[i:t.run(i, p.body, 64)]
+		head := t.s[i:t.run(i, p.body, glance)]
 		if len(head) >= p.length && (!p.random || looksRandom(head)) {
 			return span{start, t.trim(i, t.run(i, p.body, unbounded)), credential}
 		}
@@ -99,8 +99,11 @@ func (t *text) bearer(i int) span {
 		return span{}
 	}
 	start := t.run(i, blank, 8)
+	if start == i {
+		return span{}
+	}
 	end := t.trim(start, t.tokenEnd(start))
-	if start == i || end-start < 6 || !looksRandom(t.s[start:end]) {
+	if end-start < 6 || !looksRandom(t.s[start:end]) {
 		return span{}
 	}
 	return span{start, end, credential}
