@@ -30,30 +30,32 @@ func Judge(question string, tools int) (Level, string) {
 	steps := s.steps()
 	hard, analysis := s.count[hardCue], s.count[analysisCue]
 	weight := 3*hard + 2*analysis + min(steps-1, 3)
-	if s.words > 120 || s.data {
+	if s.words >= sentence || s.data {
 		weight++
 	}
 	switch {
 	case weight >= 12 && hard >= 2 && (s.count[thoroughCue] > 0 || s.words > 80):
 		return Maximum, "an extensive analysis" + s.quoted()
+	case hard == 1 && weight == 3 && s.simple() && s.count[lookupCue] > 0:
+		return Standard, "only mentions a hard subject" + s.quoted()
 	case hard > 0, weight >= 4 && analysis > 0, s.count[thoroughCue] > 0 && weight >= 2:
 		return Deep, "asks for analysis" + s.quoted()
 	case steps >= 3 && tools >= 2:
 		return Deep, fmt.Sprintf("about %d steps over %d tools", steps, tools)
 	case analysis > 0, s.count[thoroughCue] > 0:
 		return Standard, "asks for some reasoning" + s.quoted()
+	case s.count[formatCue] > 0 && s.count[computeCue]+s.count[stepCue]+s.count[actionCue]+s.count[joinCue] == 0 && s.words <= 2*sentence:
+		return Quick, "a change of format"
 	case steps > 1:
 		return Standard, "has more than one step"
-	case s.count[formatCue] > 0 && s.count[computeCue] == 0 && s.words <= 25:
-		return Quick, "a change of format"
 	case s.count[computeCue] > 0, s.numbers >= 3:
 		return Standard, "needs some calculation"
 	case s.data:
 		return Standard, "comes with data"
-	case s.words > 16:
-		return Standard, "longer than a lookup"
-	case s.count[lookupCue] > 0:
+	case s.simple():
 		return Quick, "a one-step lookup"
+	case s.asks:
+		return Standard, "more than a simple lookup"
 	}
 	return Standard, "no clear sign of an easy or a hard question"
 }

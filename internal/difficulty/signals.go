@@ -13,6 +13,8 @@ type signals struct {
 	evidence  []string // the distinct words that ask for reasoning
 	words     int      // of prose; two Chinese characters count as one
 	numbers   int
+	asks      bool // it is worded as a lookup
+	japanese  bool // its Chinese characters mean something else
 	sentences int  // of four words or more, or items of a list
 	commas    int  // that separate clauses or the members of a series
 	data      bool // a table, a document or code is embedded
@@ -21,6 +23,18 @@ type signals struct {
 // steps estimates how many things the question asks for.
 func (s *signals) steps() int {
 	return max(s.sentences, 1+s.count[stepCue]+min(s.commas/2, 2), 1+min(s.count[joinCue], 1), min(s.count[actionCue], 6))
+}
+
+// sentence is the number of words from which a question is no longer short.
+const sentence = 12
+
+// simple reports whether the question is a short lookup with one condition at most.
+func (s *signals) simple() bool {
+	limit := sentence
+	if s.count[lookupCue]+s.count[relativeCue] == 0 {
+		limit = 8 // an opener alone is weak evidence
+	}
+	return s.asks && !s.japanese && s.steps() == 1 && s.words-2*s.count[politeCue] < limit && s.count[qualifierCue] < 2
 }
 
 // ends is how many bytes are read at each end of a huge question. People put
@@ -79,16 +93,17 @@ func (s *signals) readLine(line string) {
 		r, size := utf8.DecodeRuneInString(line[i:])
 		switch {
 		case isHan(r):
+			if i >= matched {
+				matched = i + s.match(line[i:], line[i:i+size], halves == 0)
+			}
 			halves++
-			if i >= matched {
-				matched = i + s.match(line[i:], line[i:i+size])
-			}
 		case unicode.IsLetter(r):
+			s.japanese = s.japanese || r > unicode.MaxLatin1 && unicode.Is(unicode.Hiragana, r)
 			size = prefixLen(line[i:], isWordRune)
-			halves += 2
 			if i >= matched {
-				matched = i + s.match(line[i:], line[i:i+min(size, keyLen)])
+				matched = i + s.match(line[i:], line[i:i+min(size, keyLen)], halves == 0)
 			}
+			halves += 2
 		case unicode.IsDigit(r):
 			size = len(strings.TrimRight(line[i:i+prefixLen(line[i:], isNumberRune)], ".,"))
 			halves += 2
@@ -105,7 +120,8 @@ func (s *signals) readLine(line string) {
 }
 
 // match counts the longest cue that text begins with, and returns its length.
-func (s *signals) match(text, key string) int {
+// The text opens a sentence or is inside one.
+func (s *signals) match(text, key string, opens bool) int {
 	for _, p := range lexicon()[key] {
 		rest, ok := strings.CutPrefix(text, p.text)
 		if !ok {
@@ -126,6 +142,12 @@ func (s *signals) match(text, key string) int {
 			s.evidence = append(s.evidence, text[:n])
 		}
 		s.count[p.cue]++
+		switch {
+		case p.cue == relativeCue && s.asks:
+			s.count[computeCue]++
+		case p.cue == lookupCue, p.cue == relativeCue, p.cue == openerCue && (opens || s.count[politeCue] > 0):
+			s.asks = true
+		}
 		return n
 	}
 	return 0
