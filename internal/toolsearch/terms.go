@@ -57,19 +57,19 @@ func isStopWord(word string) bool {
 // left need not be a word.
 func stem(word string) string {
 	const shortest = 3
-	strip := func(suffixes ...string) bool {
+	strip := func(suffixes ...string) {
 		for _, suffix := range suffixes {
 			if rest, ok := strings.CutSuffix(word, suffix); ok && len(rest) >= shortest {
 				word = rest
-				return true
+				return
 			}
 		}
-		return false
 	}
 	if !strings.HasSuffix(word, "ss") && !strings.HasSuffix(word, "us") {
 		strip("s")
 	}
 	strip("ing", "ed", "ion")
+	strip("er")
 	strip("e")
 	strip("y", "i")
 	if n := len(word); n > shortest && word[n-1] == word[n-2] && unicode.IsLower(rune(word[n-1])) {
@@ -102,6 +102,8 @@ const thesaurus = `
 	vm: machine
 	config settings: configuration
 	stats statistics: stats metrics analytics
+	credential password token: secret
+	expire expiry: ttl
 	mail: email
 	picture photo: image`
 
