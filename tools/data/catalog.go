@@ -1,0 +1,190 @@
+package data
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/reckon/reckon/tools/data/internal/table"
+)
+
+const (
+	// maxCatalog bounds what the tool's description says about the tables.
+	maxCatalog = 16_000
+	maxHint    = 3_000
+)
+
+// A detail is how much is said about each table.
+type detail uint8
+
+const (
+	withSamples detail = iota
+	withTypes
+	withColumns
+	namesOnly
+)
+
+// describe returns the tool's description. The same data gives the same bytes.
+func (db *DB) describe() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "Runs one read-only SQL query on the user's data. A result is cut after %d rows or %d KB, and says so: compute in SQL rather than read rows. "+
+		"Heed its notes, which say what was assumed in reading a file, and tell the user those that bear on the answer. "+
+		"Sample values are examples, not the full set. Round sums of floating-point numbers before you compare or report them.\n",
+		modelLimits.MaxRows, modelLimits.MaxBytes/1000)
+	if len(db.databases) > 1 {
+		b.WriteString("Say which database to query. A query cannot join two databases: fetch from each with query_database.df and join in Python.\n")
+	}
+	for _, note := range fitNotes(db.omissions, maxCatalog/16) {
+		b.WriteString(note + "\n")
+	}
+	// The smallest come first, and leave what they do not need to the others.
+	sizes := map[*database]int{}
+	for _, d := range db.databases {
+		sizes[d] = len(d.list(withSamples))
+	}
+	room, texts := maxCatalog-b.Len(), map[*database]string{}
+	for i, d := range slices.SortedStableFunc(slices.Values(db.databases), func(x, y *database) int { return sizes[x] - sizes[y] }) {
+		texts[d] = d.describe(room / (len(db.databases) - i))
+		room -= len(texts[d])
+	}
+	for _, d := range db.databases {
+		b.WriteString(texts[d])
+	}
+	return strings.TrimSpace(b.String())
+}
+
+// describe says as much about a database as fits in size bytes.
+func (d *database) describe(size int) string {
+	title := fmt.Sprintf("\nDatabase %s (%s), %s", d.name, d.dialect, table.Count(len(d.tables), "table"))
+	for level := withSamples; ; level++ {
+		text := title + ":\n" + d.list(level)
+		if level > withSamples {
+			text = fmt.Sprintf("%s. Look up the rest with %s:\n%s", title, d.lookUp, d.list(level))
+		}
+		if len(text) <= size {
+			return text
+		} else if level == namesOnly {
+			return table.Clip(text, max(0, size-len("…\n"))) + "\n"
+		}
+	}
+}
+
+func (d *database) list(level detail) string {
+	var b strings.Builder
+	for _, t := range d.tables {
+		if level == namesOnly {
+			b.WriteString(t.Ref + " ")
+			continue
+		}
+		if t.View {
+			writeTable(&b, t, max(level, withColumns))
+		} else {
+			writeTable(&b, t, level)
+		}
+		if level == withSamples {
+			for _, note := range t.Notes {
+				b.WriteString("  Note: " + note + "\n")
+			}
+		}
+	}
+	return b.String()
+}
+
+func writeTable(b *strings.Builder, t table.Table, level detail) {
+	b.WriteString(t.Ref)
+	switch {
+	case t.View:
+		b.WriteString(" (view)")
+	case t.About:
+		// Rounded, since an estimate moves with every refresh of the statistics.
+		unit := int64(1)
+		for t.Rows/unit >= 100 {
+			unit *= 10
+		}
+		fmt.Fprintf(b, " (about %s)", table.Count(t.Rows/unit*unit, "row"))
+	case t.Rows >= 0:
+		fmt.Fprintf(b, " (%s)", table.Count(t.Rows, "row"))
+	}
+	separator := ": "
+	for _, c := range t.Columns {
+		b.WriteString(separator + c.Ref)
+		if separator = ", "; level == withColumns {
+			continue
+		}
+		if c.Type != "" {
+			b.WriteString(" " + c.Type)
+		}
+		if c.Key {
+			b.WriteString(" PK")
+		}
+		if c.References != "" {
+			b.WriteString(" -> " + c.References)
+		} else if level == withSamples && c.Samples != "" {
+			b.WriteString(" [" + c.Samples + "]")
+		}
+	}
+	b.WriteString("\n")
+}
+
+// mentioned returns the tables whose names stand in a query. It serves notes
+// and hints only, so one too many does no harm.
+func (d *database) mentioned(sql string) []table.Table {
+	sql = strings.ToLower(sql)
+	named := map[int]bool{}
+	for name, n := range d.aliases {
+		named[n] = named[n] || hasWord(sql, name)
+	}
+	var tables []table.Table
+	for n, t := range d.tables {
+		if named[n] || hasWord(sql, strings.ToLower(t.Name)) {
+			tables = append(tables, t)
+		}
+	}
+	return tables
+}
+
+func hasWord(text, word string) bool {
+	inWord := func(r rune, _ int) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
+	for at := 0; word != ""; at++ {
+		i := strings.Index(text[at:], word)
+		if at += i; i < 0 {
+			break
+		}
+		if !inWord(utf8.DecodeLastRuneInString(text[:at])) && !inWord(utf8.DecodeRuneInString(text[at+len(word):])) {
+			return true
+		}
+	}
+	return false
+}
+
+var (
+	unknownTable = regexp.MustCompile(`(?i)no such table|(table|relation) .*(does not|doesn't) exist`)
+	aboutColumns = regexp.MustCompile(`(?i)column|binder error|conversion error|operator|function`)
+)
+
+// hint returns what would help to mend a query, to go after its error.
+func (db *DB) hint(d *database, sql string, err error) string {
+	var b strings.Builder
+	switch message := table.Clip(err.Error(), maxErrorBytes); {
+	case strings.HasPrefix(message, "refused"):
+		return ""
+	case unknownTable.MatchString(message):
+		for _, other := range db.databases {
+			if tables := other.mentioned(sql); other != d && tables != nil {
+				fmt.Fprintf(&b, "%s is in the database %s, which needs a query of its own.\n", tables[0].Ref, other.name)
+			}
+		}
+		fmt.Fprintf(&b, "Tables of %s: %s", d.name, d.list(namesOnly))
+	case aboutColumns.MatchString(message):
+		for _, t := range d.mentioned(sql) {
+			writeTable(&b, t, withTypes)
+			for _, note := range t.Notes {
+				b.WriteString("  Note: " + note + "\n")
+			}
+		}
+	}
+	return strings.TrimRight(fmt.Sprintf("\nThe dialect is %s.\n%s", d.dialect, table.Clip(b.String(), maxHint)), " \n")
+}

@@ -1,0 +1,115 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/reckon/reckon/tools/data/internal/table"
+)
+
+const (
+	// detailedTables is how many tables get samples and an exact count. Of more
+	// than that, the model has room for the names alone.
+	detailedTables = 100
+	// detailTime is how long samples and counts may take in all.
+	detailTime = 5 * time.Second
+	// countedRows is the estimate up to which a server's rows are counted.
+	countedRows = 200_000
+	sampleRows  = 100
+)
+
+// readCatalog runs a query that has a row for each column, in order, with:
+// table, its SQL name, whether it is a view, its estimated rows, column, its
+// SQL name, its type, whether it is in the primary key, and what it references.
+// A SQL name that is empty is made with mark.
+func readCatalog(ctx context.Context, s Session, sql, mark string) ([]table.Table, error) {
+	rows, err := texts(ctx, s, sql)
+	if err != nil {
+		return nil, err
+	}
+	spelled := func(name, given string) string {
+		if given == "" {
+			return ref(name, mark)
+		}
+		return given
+	}
+	var tables []table.Table
+	for _, r := range rows {
+		if name := spelled(r[0], r[1]); len(tables) == 0 || tables[len(tables)-1].Ref != name {
+			t := table.Table{Name: r[0], Ref: name, View: r[2] == "1", Rows: -1}
+			if n, err := strconv.ParseInt(r[3], 10, 64); err == nil && n > 0 {
+				t.Rows, t.About = n, true
+			}
+			tables = append(tables, t)
+		}
+		t := &tables[len(tables)-1]
+		t.Columns = append(t.Columns, table.Column{Name: r[4], Ref: spelled(r[4], r[5]), Type: r[6], Key: r[7] == "1", References: r[8]})
+	}
+	return tables, nil
+}
+
+// addDetails counts and samples tables, as far as it can in good time. Views
+// are left alone, since reading one can cost any amount.
+func addDetails(ctx context.Context, s Session, tables []table.Table) {
+	if len(tables) > detailedTables {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, detailTime)
+	defer cancel()
+	for i := range tables {
+		if t := &tables[i]; !t.View {
+			_ = detail(ctx, s, t) // a table that cannot be read is still worth naming
+		}
+	}
+}
+
+func detail(ctx context.Context, s Session, t *table.Table) error {
+	names := make([]string, len(t.Columns))
+	for i, c := range t.Columns {
+		names[i] = c.Ref
+	}
+	var seen samples
+	if err := s.Query(ctx, "SELECT "+strings.Join(names, ", ")+" FROM "+t.Ref+" LIMIT "+strconv.Itoa(sampleRows), 0, &seen); err != nil {
+		return err
+	}
+	for i, values := range seen {
+		t.Columns[i].Samples = strings.Join(values, ", ")
+	}
+	if t.Rows > countedRows {
+		return nil
+	}
+	count, err := texts(ctx, s, "SELECT count(*) FROM "+t.Ref)
+	if err != nil {
+		return err
+	}
+	t.Rows, err = strconv.ParseInt(count[0][0], 10, 64)
+	t.About = false
+	return err
+}
+
+// samples is a [table.Sink] that keeps the first few values of each column.
+type samples [][]string
+
+func (s *samples) Begin(names []string, _ []table.Kind) { *s = make(samples, len(names)) }
+
+func (s *samples) Row(cells []table.Cell) error {
+	for i, c := range cells {
+		most, value := 2, c.Text
+		switch c.Kind {
+		case table.Null, table.Blob:
+			continue
+		case table.Text:
+			most, value = 4-min(len(c.Text)/12, 2), literal(table.Clip(c.Text, 40))
+		case table.JSON:
+			most, value = 1, table.Clip(c.Text, 160)
+		}
+		value = strings.Map(func(r rune) rune { return max(r, ' ') }, value)
+		if values := (*s)[i]; len(values) < most && !slices.Contains(values, value) {
+			(*s)[i] = append(values, value)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+// Package table holds what files and databases have in common: cells, the
+// description of a table, and the two forms in which rows leave, a [Page] of
+// JSON and a [Spool] on its way to Parquet.
+package table
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+)
+
+// A Kind says how to read the text of a [Cell].
+type Kind uint8
+
+// Numbers have a decimal point and no grouping; dates and times follow ISO 8601.
+const (
+	Null Kind = iota
+	Text
+	Bool // true or false
+	Int
+	Decimal // exact, without an exponent
+	Float
+	Date
+	Time
+	Timestamp
+	Instant // a timestamp with an offset from UTC
+	Blob    // raw bytes
+	JSON
+)
+
+// A Cell is one value. It travels as text so that nothing is rounded on the way.
+type Cell struct {
+	Kind Kind
+	Text string
+}
+
+// A Sink takes the result of a query.
+type Sink interface {
+	// Begin is called once, before any row. A kind is what the column's cells
+	// are expected to be; a cell may differ.
+	Begin(names []string, kinds []Kind)
+	// Row takes a row, whose slice the caller may reuse. It returns
+	// [ErrEnough] when it wants no more.
+	Row([]Cell) error
+}
+
+// ErrEnough stops a query without failing it.
+var ErrEnough = errors.New("enough rows")
+
+// Strings is a [Sink] that keeps the text of every cell; NULL is empty.
+type Strings [][]string
+
+// Begin implements [Sink].
+func (*Strings) Begin([]string, []Kind) {}
+
+// Row implements [Sink].
+func (s *Strings) Row(cells []Cell) error {
+	row := make([]string, len(cells))
+	for i, c := range cells {
+		if c.Kind != Blob {
+			row[i] = c.Text
+		}
+	}
+	*s = append(*s, row)
+	return nil
+}
+
+// A Table is what the model is told about a table or a view.
+type Table struct {
+	Name    string
+	Ref     string // the name as SQL must spell it
+	View    bool
+	Rows    int64 // -1 if unknown
+	About   bool  // Rows is an estimate
+	Columns []Column
+	Notes   []string // what was assumed in reading it
+}
+
+// A Column is part of a [Table].
+type Column struct {
+	Name       string
+	Ref        string // the name as SQL must spell it
+	Type       string
+	Key        bool   // part of the primary key
+	References string // the table and column of a foreign key
+	Samples    string // a few values, or their range
+}
+
+// Clip returns at most n bytes of s, with an ellipsis if that is not all.
+func Clip(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	for n > 0 && !utf8.RuneStart(s[n]) {
+		n--
+	}
+	return s[:n] + "…"
+}
+
+// Count spells a number of things, such as "1 row" or "1,200 rows".
+func Count[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
+}
+
+// Names hands out names that differ in more than their case, as SQL needs.
+type Names map[string]bool
+
+// Take returns name, with a number after it if it has been taken before.
+func (taken Names) Take(name string) string {
+	free := name
+	for n := 2; taken[strings.ToLower(free)]; n++ {
+		free = fmt.Sprintf("%s_%d", name, n)
+	}
+	taken[strings.ToLower(free)] = true
+	return free
+}

@@ -1,0 +1,272 @@
+package tidy
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/reckon/reckon/tools/data/internal/table"
+)
+
+// Reasons for which a JSON file gives no table.
+var (
+	ErrInvalid    = errors.New("invalid JSON")
+	ErrNotTabular = errors.New("it holds no list of objects")
+)
+
+const (
+	maxDepth   = 3    // of the members in which lists are sought
+	maxLists   = 50   // beyond which a file is a document, not a set of tables
+	maxMembers = 2000 // beyond which the keys of records are data, not columns
+)
+
+// JSON reads the tables of a JSON or JSON Lines file. A table is a list of
+// objects: the file's lines, its top array, or an array among its members.
+// An object whose members are all alike objects is a table too, with a column
+// for their keys. Nested values stay JSON.
+func JSON(ctx context.Context, path string, lines bool) ([]*Table, error) {
+	return readText(path, func(file textFile) ([]*Table, error) {
+		lists, err := findLists(file, lines)
+		if err != nil {
+			return nil, err
+		}
+		var tables []*Table
+		for _, l := range lists {
+			t, err := analyze(ctx, grid{unit: "record", scan: l.scan, names: func() []string { return l.names }})
+			if errors.Is(err, ErrNotTabular) && len(lists) > 1 || err == nil && len(t.columns) == 0 {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+			if len(l.path) > 0 {
+				t.notef("The rows are the member %q of the file.", strings.Join(l.path, "."))
+			}
+			if len(lists) > 1 {
+				t.Part = strings.Join(l.path, "_")
+			}
+			tables = append(tables, t)
+		}
+		if tables == nil {
+			return nil, ErrNotTabular
+		}
+		return tables, nil
+	})
+}
+
+// decode gives use a decoder of the file, and says where any fault of syntax is.
+func decode(file textFile, use func(*jsontext.Decoder) error) error {
+	err := file.read(func(r io.Reader) error { return use(jsontext.NewDecoder(bufio.NewReaderSize(r, 1<<16))) })
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok {
+		return err
+	}
+	line := 1
+	_ = file.read(func(r io.Reader) error { // it has just been read this far
+		for before := bufio.NewReader(io.LimitReader(r, syntax.ByteOffset)); ; {
+			if c, err := before.ReadByte(); err != nil {
+				return nil
+			} else if c == '\n' {
+				line++
+			}
+		}
+	})
+	return fmt.Errorf("%w in line %d: %w", ErrInvalid, line, syntax.Err)
+}
+
+// A jsonList is where a file has its records.
+type jsonList struct {
+	file textFile
+	path []string
+	// open is '[' for an array, '{' for an object of records and 0 for lines.
+	open    jsontext.Kind
+	names   []string
+	columns map[string]int
+}
+
+// findLists checks the whole file and returns its lists.
+func findLists(file textFile, lines bool) ([]*jsonList, error) {
+	var lists []*jsonList
+	err := decode(file, func(d *jsontext.Decoder) (err error) {
+		if d.PeekKind() == 0 {
+			if _, err = d.ReadToken(); errors.Is(err, io.EOF) {
+				return ErrEmpty
+			}
+			return err
+		}
+		isObject := d.PeekKind() == '{'
+		if lists, _, err = survey(d, nil); err != nil {
+			return err
+		}
+		if _, err := d.ReadToken(); !errors.Is(err, io.EOF) || lines && isObject {
+			lists = []*jsonList{{}}
+		}
+		return nil
+	})
+	if err == nil && (lists == nil || len(lists) > maxLists) {
+		err = ErrNotTabular
+	}
+	for _, l := range lists {
+		l.file, l.columns = file, map[string]int{}
+	}
+	return lists, err
+}
+
+// survey reads one value. It returns the lists in it and, for an object, its keys.
+func survey(d *jsontext.Decoder, path []string) (lists []*jsonList, keys []string, err error) {
+	kind := d.PeekKind()
+	if kind != '{' && kind != '[' || len(path) > maxDepth {
+		return nil, nil, d.SkipValue()
+	}
+	if _, err := d.ReadToken(); err != nil {
+		return nil, nil, err
+	}
+	alike, count := true, 0
+	var firstKeys []string
+	for ; d.PeekKind() != '}' && d.PeekKind() != ']'; count++ {
+		if kind == '[' {
+			alike = alike && (d.PeekKind() == '{' || count > 0)
+			if err := d.SkipValue(); err != nil {
+				return nil, nil, err
+			}
+			continue
+		}
+		key, err := d.ReadToken()
+		if err != nil {
+			return nil, nil, err
+		}
+		keys = append(keys, key.String())
+		inner, innerKeys, err := survey(d, append(slices.Clip(path), keys[count]))
+		if err != nil {
+			return nil, nil, err
+		}
+		if slices.Sort(innerKeys); count == 0 {
+			firstKeys = innerKeys
+		}
+		alike = alike && innerKeys != nil && slices.Equal(innerKeys, firstKeys)
+		if len(lists) <= maxLists {
+			lists = append(lists, inner...)
+		}
+	}
+	if alike && (kind == '[' && count > 0 || count > 1 && (lists == nil || len(lists) > maxLists)) {
+		lists = []*jsonList{{path: path, open: kind}}
+	}
+	_, err = d.ReadToken()
+	return lists, keys, err
+}
+
+// enter moves d to the first record.
+func (l *jsonList) enter(d *jsontext.Decoder) error {
+	for _, member := range l.path {
+		if _, err := d.ReadToken(); err != nil {
+			return err
+		}
+		for {
+			key, err := d.ReadToken()
+			if err != nil {
+				return err
+			}
+			if key.String() == member {
+				break
+			}
+			if err := d.SkipValue(); err != nil {
+				return err
+			}
+		}
+	}
+	if l.open == 0 {
+		return nil
+	}
+	_, err := d.ReadToken()
+	return err
+}
+
+func (l *jsonList) scan(yield func(row) error) error {
+	return decode(l.file, func(d *jsontext.Decoder) error {
+		if err := l.enter(d); err != nil {
+			return err
+		}
+		var r row
+		for r.number = 1; d.PeekKind() != ']' && d.PeekKind() != '}' || l.open == 0; r.number++ {
+			clear(r.cells)
+			if err := l.readRecord(d, &r); errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			if err := yield(r); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (l *jsonList) readRecord(d *jsontext.Decoder, r *row) error {
+	if l.open == '{' {
+		key, err := d.ReadToken()
+		if err != nil {
+			return err
+		}
+		if l.names == nil {
+			l.names = []string{"key"}
+		}
+		r.set(0, table.Cell{Kind: table.Text, Text: key.String()})
+	}
+	if token, err := d.ReadToken(); err != nil {
+		return err
+	} else if token.Kind() != '{' {
+		return fmt.Errorf("%w: record %d is not an object", ErrNotTabular, r.number)
+	}
+	for d.PeekKind() != '}' {
+		key, err := d.ReadToken()
+		if err != nil {
+			return err
+		}
+		i, ok := l.columns[key.String()]
+		if !ok {
+			if i = len(l.names); i == maxMembers {
+				return fmt.Errorf("%w with at most %d different keys", ErrNotTabular, maxMembers)
+			}
+			l.names = append(l.names, key.String())
+			l.columns[l.names[i]] = i
+		}
+		cell, err := readCell(d)
+		if err != nil {
+			return err
+		}
+		r.set(i, cell)
+	}
+	_, err := d.ReadToken()
+	return err
+}
+
+func (r *row) set(i int, c table.Cell) {
+	for len(r.cells) <= i {
+		r.cells = append(r.cells, table.Cell{})
+	}
+	r.cells[i] = c
+}
+
+func readCell(d *jsontext.Decoder) (table.Cell, error) {
+	if kind := d.PeekKind(); kind == '{' || kind == '[' {
+		value, err := d.ReadValue()
+		if value = value.Clone(); err == nil {
+			err = value.Compact()
+		}
+		return table.Cell{Kind: table.JSON, Text: string(value)}, err
+	}
+	token, err := d.ReadToken()
+	switch {
+	case err != nil || token.Kind() == 'n':
+		return table.Cell{}, err
+	case token.Kind() == '0':
+		return table.Cell{Kind: table.Float, Text: token.String()}, nil
+	}
+	return table.Cell{Kind: table.Text, Text: token.String()}, nil
+}

@@ -1,0 +1,295 @@
+package tidy
+
+import (
+	"math"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/width"
+)
+
+// A notation is a set of ways to mark the fraction of a number.
+type notation uint8
+
+const (
+	point  notation        = 1 << iota // 1,234.5
+	comma                              // 1.234,5
+	either = point | comma             // 1,234 and 1.234, which differ a thousandfold by it
+)
+
+// A numeral is a number as someone wrote it.
+type numeral struct {
+	digits   string   // with their separators
+	exponent string   // from the e on
+	unit     string   // such as $, % or kg
+	fits     notation // those in which it can be read; none if that is no matter
+	negative bool
+	grouped  bool // has thousands separators however it is read
+	plain    bool // is written as SQL would write it, but for a decimal comma
+	code     bool // has a leading zero, or is a telephone number
+}
+
+// parseNumeral reads 12, -1.5e3, 1.234,50, $1,200, (45.00), 12-, 3 kg and so on.
+func parseNumeral(s string) (n numeral, ok bool) {
+	if n, ok = parsePlain(s); ok {
+		return n, true
+	}
+	if len(s) > 64 || !hasDigit(s) {
+		return n, false
+	}
+	if !isASCII(s) {
+		s = typography.Replace(width.Narrow.String(s))
+	}
+	n = numeral{}
+	from := strings.IndexFunc(s, isDigit)
+	to := strings.LastIndexFunc(s, isDigit) + 1
+	if from < 0 {
+		return n, false
+	}
+	if from > 0 && (s[from-1] == '.' || s[from-1] == ',') && (from == 1 || !unicode.IsLetter(rune(s[from-2]))) {
+		from--
+	}
+	if s[to:] == "." {
+		s = s[:to]
+	}
+	n.digits = s[from:to]
+	if e := strings.IndexAny(n.digits, "eE"); e > 0 {
+		n.digits, n.exponent = n.digits[:e], n.digits[e:]
+		if power := strings.TrimLeft(n.exponent[1:], "+-"); !allDigits(power) || len(power) > 3 || len(n.exponent)-len(power) > 2 {
+			return n, false
+		}
+	}
+	n.plain = to == len(s) && (from == 0 || s[:from] == "-")
+	n.code = s[0] == '+' && len(s) > 8 && !strings.ContainsAny(s, ".,")
+	return n, n.readAffixes(s[:from], s[to:]) && n.readSeparators()
+}
+
+// parsePlain is the fast path, for digits with at most a minus and a point.
+func parsePlain(s string) (n numeral, ok bool) {
+	n.digits, n.negative = strings.CutPrefix(s, "-")
+	dot := -1
+	for i := range len(n.digits) {
+		if c := n.digits[i]; c == '.' && dot < 0 {
+			dot = i
+		} else if c-'0' > 9 {
+			return n, false
+		}
+	}
+	if dot == 0 || dot == len(n.digits)-1 {
+		return n, false
+	}
+	n.plain, n.code = true, n.digits[0] == '0' && len(n.digits) > 1 && dot != 1
+	if dot > 0 {
+		if n.fits = point; dot <= 3 && len(n.digits)-dot == 4 && n.digits[0] != '0' {
+			n.fits = either
+		}
+	}
+	return n, true
+}
+
+var typography = strings.NewReplacer("\u2212", "-", "\u2013", "-", "\u00a0", " ", "\u202f", " ", "\u2009", " ", "\u2019", "'")
+
+// readAffixes finds the sign and the unit in what stands around the digits.
+func (n *numeral) readAffixes(before, after string) bool {
+	signs := 0
+	cut := func(s, sign string) (string, bool) {
+		if rest, ok := strings.CutPrefix(trim(s), sign); ok {
+			return rest, true
+		}
+		return strings.CutSuffix(strings.TrimRight(s, " "), sign)
+	}
+	if b, opens := cut(before, "("); opens {
+		a, closes := cut(after, ")")
+		if !closes {
+			return false
+		}
+		before, after, signs = b, a, 1
+	}
+	spaced := strings.HasPrefix(after, " ")
+	if b, ok := cut(before, "-"); ok {
+		before, signs = b, signs+1
+	} else if a, ok := cut(after, "-"); ok {
+		after, signs = a, signs+1
+	} else {
+		before, _ = cut(before, "+")
+	}
+	n.negative = signs == 1
+	prefix, suffix := trim(before), trim(after)
+	n.unit = prefix + suffix
+	switch {
+	case signs > 1 || prefix != "" && suffix != "":
+		return false
+	case prefix != "":
+		return isCurrency(prefix) && (len(prefix) != 3 || !isASCII(prefix) || strings.HasSuffix(before, " ") || prefix[2] == '$')
+	}
+	// A word needs its space: 12A and 5k are not numbers with units.
+	return suffix == "" || suffix == "%" || strings.HasPrefix(suffix, "°") || isCurrency(suffix) ||
+		spaced && utf8.RuneCountInString(suffix) <= 5 && !strings.ContainsAny(suffix, " ,()") && classOfWord(suffix) == text
+}
+
+// classOfWord keeps "12 Jan" and "5 pm" from passing for numbers with units.
+func classOfWord(s string) class {
+	if monthOf(s) > 0 || strings.EqualFold(s, "am") || strings.EqualFold(s, "pm") {
+		return date
+	}
+	return text
+}
+
+func isCurrency(s string) bool {
+	last, size := utf8.DecodeLastRuneInString(s)
+	if unicode.Is(unicode.Sc, last) {
+		country := s[:len(s)-size] // as in US$
+		return len(country) <= 2 && strings.TrimFunc(country, unicode.IsUpper) == ""
+	}
+	switch s {
+	case "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "CAD", "AUD", "INR", "SEK", "NOK", "DKK", "PLN", "BRL", "MXN":
+		return true
+	}
+	return false
+}
+
+// readSeparators finds the notations in which the digits make a number.
+func (n *numeral) readSeparators() bool {
+	if allDigits(n.digits) {
+		n.code = n.code || n.digits[0] == '0' && len(n.digits) > 1
+		return true
+	}
+	groups := 0
+	for _, way := range []notation{point, comma} {
+		whole, fraction, hasFraction := strings.Cut(n.digits, way.mark())
+		switch {
+		case hasFraction && !allDigits(fraction):
+		case whole == "" || allDigits(whole):
+			n.fits |= way
+			n.code = n.code || len(whole) > 1 && whole[0] == '0'
+			n.plain = n.plain && whole != ""
+		case n.exponent == "" && isGrouped(whole):
+			n.fits |= way
+			groups++
+		}
+	}
+	if n.fits == either && groups == 2 {
+		n.fits = 0 // 1 234 is the same either way
+		n.grouped, n.plain = true, false
+		return true
+	}
+	n.grouped = n.fits != either && groups > 0
+	n.plain = n.plain && !n.grouped
+	return n.fits != 0
+}
+
+func (way notation) mark() string {
+	if way == comma {
+		return ","
+	}
+	return "."
+}
+
+// isGrouped reports whether s is digits in threes, or in the Indian twos and a
+// three, with one separator throughout.
+func isGrouped(s string) bool {
+	at := strings.IndexAny(s, ",. '")
+	if at < 1 || at > 3 || s[0] == '0' || !allDigits(s[:at]) {
+		return false
+	}
+	separator, size := s[at], 3
+	if s = s[at:]; separator == ',' && at < 3 && len(s) > 4 && s[3] == ',' {
+		size = 2
+	}
+	for len(s) > 4 && s[0] == separator && allDigits(s[1:size+1]) {
+		s = s[size+1:]
+	}
+	return len(s) == 4 && s[0] == separator && allDigits(s[1:])
+}
+
+// parts returns the digits before and after the mark of the given notation.
+func (n numeral) parts(way notation) (whole, fraction string) {
+	whole, fraction, _ = strings.Cut(n.digits, way.mark())
+	if n.grouped || n.fits == either {
+		whole = strings.Map(func(r rune) rune {
+			if isDigit(r) {
+				return r
+			}
+			return -1
+		}, whole)
+	}
+	return whole, fraction
+}
+
+// format spells the number for SQL. A whole one loses its fraction of zeros.
+func (n numeral) format(way notation, whole bool) string {
+	s, fraction := n.parts(way)
+	if s == "" {
+		s = "0"
+	}
+	if fraction != "" && !whole {
+		s += "." + fraction
+	}
+	if n.negative {
+		s = "-" + s
+	}
+	return s + n.exponent
+}
+
+// A reading is the size of a numeral in one notation.
+type reading struct {
+	value        float64 // near enough to check a total
+	whole, scale int     // digits before the mark and, without trailing zeros, after it
+	precision    int     // significant digits
+}
+
+func (n numeral) read(way notation) (r reading) {
+	mark, marked, places, zeros := way.mark()[0], false, 0, 0
+	for i := range len(n.digits) {
+		c := n.digits[i]
+		if marked = marked || c == mark; c-'0' > 9 {
+			continue
+		}
+		r.value = r.value*10 + float64(c-'0')
+		if marked {
+			places++
+		} else {
+			r.whole++
+		}
+		if c != '0' {
+			r.scale, r.precision, zeros = places, r.precision+zeros+1, 0
+		} else if r.precision > 0 {
+			zeros++
+		}
+	}
+	if r.value /= math.Pow10(places); n.negative {
+		r.value = -r.value
+	}
+	return r
+}
+
+func isDigit(r rune) bool { return r >= '0' && r <= '9' }
+
+func allDigits(s string) bool {
+	for i := range len(s) {
+		if s[i]-'0' > 9 {
+			return false
+		}
+	}
+	return s != ""
+}
+
+// hasDigit also finds the digits of full width, by their first byte.
+func hasDigit(s string) bool {
+	for i := range len(s) {
+		if s[i]-'0' <= 9 || s[i] == 0xEF {
+			return true
+		}
+	}
+	return false
+}
+
+func isASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,168 @@
+package tidy
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/reckon/reckon/tools/data/internal/table"
+)
+
+// A splitter parts CSV into rows. encoding/csv will not do: it either refuses
+// a stray quotation mark or lets it swallow the rows that follow. Here a value
+// is quoted only if a quotation mark also ends it; any other is plain text.
+type splitter struct {
+	delimiter byte
+	stray     tally // values that open a quotation and do not end with it
+	swallowed tally // quoted values with lines in them that look like rows
+
+	text  string // read and not yet split
+	final bool   // there is no more
+	line  int    // lines before text
+	width int    // of the last row
+	cells []table.Cell
+}
+
+const (
+	blockSize = 1 << 18
+	maxRow    = 64 << 20
+)
+
+func (s *splitter) split(r io.Reader, yield func(row) error) error {
+	var block []byte
+	for !s.final {
+		if len(s.text) > maxRow {
+			return fmt.Errorf("line %d starts a row of more than %d MB: a quotation mark may be left open", s.line+1, maxRow>>20)
+		}
+		// Doubling keeps the work on one long row in proportion to it.
+		if size := max(blockSize, len(s.text)); size > len(block) {
+			block = make([]byte, size)
+		}
+		n, err := fill(r, block)
+		if s.final = errors.Is(err, io.EOF); err != nil && !s.final {
+			return err
+		}
+		s.text += string(block[:n])
+		for s.text != "" {
+			number := s.line + 1
+			if !s.next() {
+				break
+			}
+			if err := yield(row{number, s.cells}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// fill differs from [io.ReadFull] in that it tells the end of a file from the
+// io.ErrUnexpectedEOF of a truncated archive.
+func fill(r io.Reader, block []byte) (n int, err error) {
+	for n < len(block) && err == nil {
+		var more int
+		more, err = r.Read(block[n:])
+		n += more
+	}
+	return n, err
+}
+
+// next takes one row off the text, or reports that it needs more to tell.
+func (s *splitter) next() bool {
+	text, at, lines := s.text, 0, 1
+	stray, swallowed := s.stray, s.swallowed
+	s.cells = s.cells[:0]
+	for {
+		for at < len(text) && text[at] == ' ' {
+			at++
+		}
+		value, end, opens := "", -1, at < len(text) && text[at] == '"'
+		if opens {
+			if value, end = s.quoted(text, at+1); end == len(text) && !s.final {
+				return false
+			}
+		}
+		if end < 0 {
+			end = s.endOfValue(text, at)
+			if value = text[at:end]; opens {
+				stray.add(s.line+lines, value)
+			} else if strings.HasPrefix(value, `="`) && strings.HasSuffix(value[2:], `"`) {
+				value = value[2 : len(value)-1] // how exports keep leading zeros from Excel
+			}
+		} else if strings.IndexByte(value, '\n') >= 0 || strings.IndexByte(value, '\r') >= 0 {
+			value = lineEnds.Replace(value)
+			breaks := strings.Count(value, "\n")
+			if s.width > 1 && strings.Count(value, string(s.delimiter)) == breaks*(s.width-1) {
+				swallowed.add(s.line+lines, value)
+			}
+			lines += breaks
+		}
+		if end >= len(text)-1 && !s.final {
+			return false // the value, or the \r\n after it, may go on
+		}
+		s.cells = append(s.cells, textCell(trim(value)))
+		if end < len(text) && text[end] == s.delimiter && s.delimiter != oneColumn {
+			at = end + 1
+			continue
+		}
+		if strings.HasPrefix(text[end:], "\r\n") {
+			end++
+		}
+		s.text, s.line, s.width = text[min(end+1, len(text)):], s.line+lines, len(s.cells)
+		s.stray, s.swallowed = stray, swallowed
+		return true
+	}
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+func textCell(s string) table.Cell {
+	if s == "" {
+		return table.Cell{}
+	}
+	return table.Cell{Kind: table.Text, Text: s}
+}
+
+func (s *splitter) ends(c byte) bool { return c == s.delimiter || c == '\n' || c == '\r' }
+
+func (s *splitter) endOfValue(text string, at int) int {
+	for at < len(text) && !s.ends(text[at]) {
+		at++
+	}
+	return at
+}
+
+// quoted returns the quoted value whose content begins at start, and where its
+// field ends: -1 if it is not well quoted, len(text) if more text may decide.
+// A quotation mark inside is doubled or, failing that, follows a backslash.
+func (s *splitter) quoted(text string, start int) (value string, end int) {
+	for _, escape := range [...]string{`""`, `\"`} {
+		at, escaped := start, false
+		for {
+			i := strings.IndexByte(text[at:], '"')
+			if i < 0 && s.final {
+				return "", -1
+			} else if i < 0 {
+				return "", len(text)
+			}
+			at += i + 1
+			if escape[0] == '"' && at < len(text) && text[at] == '"' {
+				at++
+			} else if escape[0] == '"' || text[at-2] != '\\' {
+				break
+			}
+			escaped = true
+		}
+		for end = at; end < len(text) && text[end] == ' '; {
+			end++
+		}
+		if end == len(text) || s.ends(text[end]) {
+			if value = text[start : at-1]; escaped {
+				value = strings.ReplaceAll(value, escape, `"`)
+			}
+			return value, end
+		}
+	}
+	return "", -1
+}

@@ -1,0 +1,60 @@
+package tidy
+
+import (
+	"compress/gzip"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// A textFile is a file of text, which may be compressed with gzip.
+type textFile struct {
+	path string
+	// decoder applies if the file has no byte-order mark.
+	decoder transform.Transformer
+}
+
+// read gives use the content as UTF-8.
+func (f textFile) read(use func(io.Reader) error) error {
+	file, err := os.Open(f.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var r io.Reader = file
+	if strings.HasSuffix(strings.ToLower(f.path), ".gz") {
+		if r, err = gzip.NewReader(file); err != nil {
+			return err
+		}
+	}
+	return use(transform.NewReader(r, textunicode.BOMOverride(f.decoder)))
+}
+
+// readText runs a first pass on a file as Unicode or, if any byte of it says
+// otherwise, as Windows-1252, which is what Excel saves in the West.
+func readText(path string, pass func(textFile) ([]*Table, error)) ([]*Table, error) {
+	tables, err := pass(textFile{path, encoding.UTF8Validator})
+	if !errors.Is(err, encoding.ErrInvalidUTF8) {
+		return tables, err
+	}
+	tables, err = pass(textFile{path, charmap.Windows1252.NewDecoder()})
+	for _, t := range tables {
+		t.notef("The file is not UTF-8 and was read as Windows-1252. If letters look wrong, save it as UTF-8.")
+	}
+	return tables, err
+}
+
+// trim removes the padding that exports and copying leave around a value.
+func trim(s string) string {
+	if s == "" || s[0]-'!' <= '~'-'!' && s[len(s)-1]-'!' <= '~'-'!' {
+		return s
+	}
+	return strings.TrimFunc(s, func(r rune) bool { return unicode.IsSpace(r) || r == 0 || r == '\uFEFF' || r == '\u200B' })
+}

@@ -1,0 +1,134 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/reckon/reckon/tools/data/internal/engine"
+	"github.com/reckon/reckon/tools/data/internal/table"
+	"github.com/reckon/reckon/tools/internal/confine"
+)
+
+// maxFile caps each file that a process writes.
+const maxFile = 20 << 30
+
+type process struct {
+	cmd      *exec.Cmd
+	wait     func() error
+	to, from *os.File
+	encoder  *gob.Encoder
+	decoder  *gob.Decoder
+	stderr   bytes.Buffer // to be read after wait
+	dir      string
+	memory   int64
+	dead     bool
+}
+
+// start starts a process, with a folder of its own in parent.
+func start(d Database, memory int64, parent string) (_ *process, err error) {
+	p := &process{memory: memory}
+	if p.dir, err = os.MkdirTemp(parent, ""); err != nil {
+		return nil, err
+	}
+	policy := confine.Policy{
+		Read: d.files(), Write: []string{p.dir}, Dir: p.dir, FileSize: maxFile,
+		Env: []string{"TMPDIR=" + p.dir, "TZ=UTC", "MALLOC_ARENA_MAX=2"},
+	}
+	if capsMemory {
+		policy.Memory = memory
+	}
+	_, unavailable := confine.Probe()
+	policy.Unconfined = unavailable != nil
+	if p.cmd, err = confine.Worker(policy, name); err != nil {
+		return nil, err
+	}
+	stdin, to, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer stdin.Close()
+	from, stdout, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, to.Close())
+	}
+	defer stdout.Close()
+	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = stdin, stdout, &p.stderr
+	if p.wait, err = confine.Start(p.cmd); err != nil {
+		return nil, errors.Join(err, to.Close(), from.Close())
+	}
+	p.to, p.from, p.encoder, p.decoder = to, from, gob.NewEncoder(to), gob.NewDecoder(from)
+	// DuckDB spills to disk at its own limit, but does not count all that it uses.
+	_ = p.encoder.Encode(setup{d, engine.Room{Memory: memory / 2, Dir: p.dir}}) // a process that is gone says why when asked
+	return p, nil
+}
+
+// ask runs a request. If the process does not survive that, dead is set.
+func (p *process) ask(ctx context.Context, request engine.Request) (*table.Page, error) {
+	destination := request.Parquet
+	if destination != "" {
+		request.Parquet = filepath.Join(p.dir, "result.parquet")
+	}
+	disarm := context.AfterFunc(ctx, p.kill)
+	var r reply
+	err := p.encoder.Encode(request)
+	if err == nil {
+		err = p.decoder.Decode(&r)
+	}
+	if killed := !disarm(); killed || err != nil {
+		p.stop()
+		if killed {
+			return nil, context.Cause(ctx)
+		}
+		return nil, p.causeOfDeath()
+	}
+	switch {
+	case isOutOfMemory(r.Error):
+		p.stop() // it may not have got over that
+		return nil, p.outOfMemory()
+	case r.Error != "":
+		if strings.HasPrefix(r.Error, "FATAL") || strings.HasPrefix(r.Error, "INTERNAL") {
+			p.stop() // DuckDB refuses all work after these
+		}
+		return nil, errors.New(r.Error)
+	case destination != "":
+		return r.Page, os.Rename(request.Parquet, destination)
+	}
+	return r.Page, nil
+}
+
+func (p *process) kill() { _ = p.cmd.Process.Kill() } // it may have exited
+
+func (p *process) stop() {
+	p.kill()
+	_ = p.wait()
+	p.to.Close()
+	p.from.Close()
+	p.dead = true
+	_ = os.RemoveAll(p.dir) // or it goes with the pool's folder
+}
+
+func isOutOfMemory(message string) bool {
+	message = strings.ToLower(table.Clip(message, 500))
+	return strings.Contains(message, "out of memory") || strings.Contains(message, "cannot allocate memory") || strings.Contains(message, "bad_alloc")
+}
+
+func (p *process) outOfMemory() error {
+	return fmt.Errorf("the query needed more than its %s of memory: filter or aggregate earlier, and check for a join without a condition", humanize.IBytes(uint64(p.memory)))
+}
+
+func (p *process) causeOfDeath() error {
+	if isOutOfMemory(p.stderr.String()) {
+		return p.outOfMemory()
+	}
+	message, _, _ := strings.Cut(p.stderr.String(), "\n")
+	return fmt.Errorf("the SQL engine stopped (%w): %s", p.wait(), table.Clip(message, 500))
+}

@@ -1,0 +1,154 @@
+package data
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// A Source is a file, a folder or a database server. Make one with [ParseSource].
+// Printing or marshalling it never shows a password.
+type Source struct {
+	name     string // as given, or empty
+	path     string // absolute
+	location *url.URL
+}
+
+var (
+	namePrefix = regexp.MustCompile(`^([A-Za-z_]\w*)=`)
+	// otherDSN finds the connection strings that are not URLs.
+	otherDSN = regexp.MustCompile(`(?i)(password|pwd)\s*=|^[^/\\]*:.*@`)
+
+	errDSN = errors.New("a database must be given as a URL, such as postgres://user:password@host/name or mysql://user:password@host/name, " +
+		"with any / ? # % or space in the password written as %2F %3F %23 %25 or %20")
+)
+
+// ParseSource reads "[NAME=]FILE", "[NAME=]FOLDER" or "[NAME=]URL". A URL's
+// scheme is postgres, postgresql, mysql, mariadb or sqlite. A file or folder
+// must exist; a server is not contacted.
+func ParseSource(spec string) (Source, error) {
+	var s Source
+	location := spec
+	if _, err := os.Stat(spec); err != nil { // a file may be called year=2024.csv
+		if m := namePrefix.FindStringSubmatch(spec); m != nil {
+			s.name, location = m[1], spec[len(m[0]):]
+		}
+	}
+	if path, ok := strings.CutPrefix(location, "sqlite:"); ok {
+		location = strings.TrimPrefix(path, "//")
+	} else if strings.Contains(location, "://") {
+		return s, s.parseURL(location)
+	}
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(location, "~/") {
+		location = home + location[1:] // a shell leaves it alone after NAME=
+	}
+	_, err := os.Stat(location)
+	switch {
+	case err != nil && otherDSN.MatchString(spec):
+		return s, errDSN
+	case errors.Is(err, fs.ErrNotExist):
+		return s, fmt.Errorf("%q: %w", location, fs.ErrNotExist)
+	case err != nil:
+		return s, err
+	}
+	s.path, err = filepath.Abs(location)
+	return s, err
+}
+
+// parseURL never quotes its input, in which a password could be anywhere.
+func (s *Source) parseURL(location string) error {
+	u, err := url.Parse(location)
+	if err != nil || u.Fragment != "" || strings.Contains(u.Path, "@") || u.Path == "" && strings.Contains(u.RawQuery, "@") {
+		return errDSN
+	}
+	switch u.Scheme {
+	case "postgres", "postgresql", "mysql", "mariadb":
+		s.location = u
+		return nil
+	case "http", "https":
+		return errors.New("files are not fetched from the web: download it and give its path")
+	}
+	return errDSN
+}
+
+// Name returns the NAME that was given, else the stem of the file, or the name
+// of the folder or the database.
+func (s Source) Name() string {
+	switch {
+	case s.name != "":
+		return s.name
+	case s.location != nil:
+		return cmp.Or(strings.TrimPrefix(s.location.Path, "/"), s.location.Query().Get("dbname"), s.location.Scheme)
+	}
+	return stem(filepath.Base(s.path))
+}
+
+// String returns a form that [ParseSource] reads from any working folder. It
+// has no password, so a server's must then come from PGPASSWORD, ~/.pgpass or
+// MYSQL_PWD.
+func (s Source) String() string {
+	location := s.path
+	if s.location != nil {
+		u := *s.location
+		if u.User != nil {
+			u.User = url.User(u.User.Username())
+		}
+		query := u.Query()
+		for _, name := range secretParameters {
+			query.Del(name)
+		}
+		u.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20")
+		location = u.String()
+	}
+	if s.name != "" {
+		return s.name + "=" + location
+	}
+	return location
+}
+
+var secretParameters = []string{"password", "sslpassword"}
+
+// Secrets returns the passwords in a server's URL, both plain and as a URL
+// spells them, for a redactor.
+func (s Source) Secrets() []string {
+	if s.location == nil {
+		return nil
+	}
+	password, _ := s.location.User.Password()
+	plain := []string{password}
+	for _, name := range secretParameters {
+		plain = append(plain, s.location.Query()[name]...)
+	}
+	var secrets []string
+	for _, p := range plain {
+		if p == "" {
+			continue
+		}
+		secrets = append(secrets, p)
+		if escaped := strings.TrimPrefix(url.UserPassword("", p).String(), ":"); escaped != p {
+			secrets = append(secrets, escaped)
+		}
+	}
+	return secrets
+}
+
+// Fingerprint returns a short text that changes when the file changes, or any
+// data file in the folder. It is empty for a server.
+func (s Source) Fingerprint() (string, error) {
+	if s.location != nil {
+		return "", nil
+	}
+	files, _, err := s.files()
+	hash := sha256.New()
+	for _, f := range files {
+		fmt.Fprintln(hash, f.label, f.version)
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:12]), err
+}
