@@ -68,15 +68,16 @@ type cache struct {
 }
 
 type entry struct {
-	ttl  time.Duration
-	used time.Time
+	ttl   time.Duration
+	used  time.Time
+	after uint64 // requests up to this serial had arrived before it was written
 }
 
 func (e entry) alive(now time.Time) bool { return now.Sub(e.used) < e.ttl }
 
 // use reads and writes the cache for a request whose response is beginning, and
-// returns how its prompt is billed.
-func (c *cache) use(r *Request) Usage {
+// returns how its prompt is billed. Latest is the serial of the newest request.
+func (c *cache) use(r *exchange, latest uint64) Usage {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.entries == nil {
@@ -91,8 +92,8 @@ func (c *cache) use(r *Request) Usage {
 	var read int
 	for _, m := range r.prompt.marks {
 		for i := m.position; i >= 0 && places[m.position].step-places[i].step < lookback; i-- {
-			if e, ok := c.entries[places[i].key]; ok && e.alive(r.Time) {
-				c.entries[places[i].key], read = entry{e.ttl, r.Time}, max(read, places[i].tokens)
+			if e, ok := c.entries[places[i].key]; ok && e.alive(r.Time) && e.after < r.serial {
+				c.entries[places[i].key], read = entry{e.ttl, r.Time, e.after}, max(read, places[i].tokens)
 				break
 			}
 		}
@@ -104,7 +105,7 @@ func (c *cache) use(r *Request) Usage {
 			continue
 		}
 		if e := c.entries[at.key]; !e.alive(r.Time) {
-			c.entries[at.key] = entry{m.ttl, r.Time}
+			c.entries[at.key] = entry{m.ttl, r.Time, latest}
 		}
 		if end = max(end, at.tokens); m.ttl > shortTTL {
 			long = end

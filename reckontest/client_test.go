@@ -1,7 +1,6 @@
 package reckontest
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -54,9 +53,8 @@ func (c *chat) with(changes ...string) *chat {
 	return d
 }
 
-func (c *chat) add(role, content string) *chat {
+func (c *chat) add(role, content string) {
 	*c = *c.with("messages.-1", fmt.Sprintf(`{"role":%q,"content":%s}`, role, content))
-	return c
 }
 
 func (c *chat) open(method, path string) (*http.Response, error) {
@@ -119,9 +117,4 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 	if got != want {
 		t.Errorf("%s: got %+v, want %+v", what, got, want)
 	}
-}
-
-func quote(text string) string {
-	data, _ := json.Marshal(text)
-	return string(data)
 }

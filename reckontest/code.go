@@ -107,6 +107,8 @@ func (c *containers) pause(r *reply) string {
 		c.used, c.homes = map[string]time.Time{}, map[string]string{}
 	}
 	id := cmp.Or(r.Container, r.id("container_", 0))
-	c.used[id], c.homes[r.running] = r.Time, id
+	if c.used[id] = r.Time; r.running != "" {
+		c.homes[r.running] = id
+	}
 	return fmt.Sprintf(`{"id":%s,"expires_at":%q}`, events.Quote(id), r.Time.Add(containerLife).UTC().Format(time.RFC3339Nano))
 }

@@ -152,8 +152,9 @@ func await[T any](d *delivery, c <-chan T) bool {
 	case <-c:
 		return true
 	case <-d.http.Context().Done():
-		return d.abort()
+	case <-d.server.closing.Done():
 	}
+	return d.abort()
 }
 
 // random returns the nth source of randomness of the seed.

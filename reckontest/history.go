@@ -2,11 +2,6 @@ package reckontest
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
-	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon/claude"
 )
@@ -139,126 +134,6 @@ func (s *Server) checkPrefill(r *Request, last *Message) error {
 		return invalid("This model does not support assistant message prefill. The conversation must end with a user message.")
 	case present(r.get("output_config.format")) || r.Thinking == claude.Enabled:
 		return invalid("Assistant message prefill cannot be used with thinking or an output format.")
-	}
-	return nil
-}
-
-// pairing follows calls and their results through a conversation.
-type pairing struct {
-	*Request
-	seen    map[string]bool
-	calls   []*Block // of the last reply
-	answers []*Block // to those calls
-	open    []*Block // server calls without a result
-	askedAt int
-}
-
-// checkPairs applies the rules for calls and results. As in the API, neighbouring
-// messages of one role are merged before they are numbered.
-func checkPairs(r *Request) error {
-	p := pairing{Request: r, seen: make(map[string]bool, len(r.Messages)/2)}
-	role, i, j := "", -1, 0
-	for _, m := range r.Messages {
-		if len(m.Blocks) == 0 {
-			continue
-		}
-		if m.Role != role {
-			if role, i, j = m.Role, i+1, 0; role == "assistant" {
-				if err := p.unanswered(); err != nil {
-					return err
-				}
-				p.calls, p.answers, p.askedAt = p.calls[:0], p.answers[:0], i
-			}
-		}
-		for k := range m.Blocks {
-			if err := p.add(role, &m.Blocks[k], i, j); err != nil {
-				return err
-			}
-			j++
-		}
-	}
-	if err := p.unanswered(); err != nil {
-		return err
-	}
-	return p.conclude()
-}
-
-func (p *pairing) add(role string, b *Block, i, j int) error {
-	here := func() string { return fmt.Sprintf("messages.%d.content.%d", i, j) }
-	same := func(other *Block) bool { return other.ID == b.ID }
-	switch {
-	case b.Type == "tool_use" || b.isServerCall():
-		if p.seen[b.ID] {
-			return invalid("%s: `tool_use` ids must be unique", here())
-		}
-		if p.seen[b.ID] = true; b.isServerCall() {
-			p.open = append(p.open, b)
-		} else {
-			p.calls = append(p.calls, b)
-		}
-	case b.isServerResult():
-		if !slices.ContainsFunc(p.open, same) {
-			return invalid("%s: unexpected `tool_use_id` found in `%s` blocks: %s.", here(), b.Type, b.ID)
-		}
-		p.open = slices.DeleteFunc(p.open, same)
-	case b.Type == "tool_result":
-		call := slices.IndexFunc(p.calls, same)
-		switch {
-		case call < 0:
-			return invalid("%s: unexpected `tool_use_id` found in `tool_result` blocks: %s. "+
-				"Each `tool_result` block must have a corresponding `tool_use` block in the previous message.", here(), b.ID)
-		case slices.ContainsFunc(p.answers, same):
-			return invalid("%s: each tool_use must have a single result. Found multiple `tool_result` blocks with id: %s", here(), b.ID)
-		case b.rich && p.calls[call].caller != "":
-			return invalid("%s: the result of a call from code execution may hold only text", here())
-		}
-		p.answers = append(p.answers, b)
-	case role != "assistant":
-		if err := p.unanswered(); err != nil || len(p.open) == 0 {
-			return err
-		}
-		if len(p.calls) > 0 {
-			return invalid("%s: only `tool_result` blocks may be sent while the `%s` call %s is pending", here(), p.open[0].Name, p.open[0].ID)
-		}
-		return invalid("messages.%d: `%s` tool use with id `%s` was found without a corresponding result block", p.askedAt, p.open[0].Name, p.open[0].ID)
-	}
-	return nil
-}
-
-func (p *pairing) unanswered() error {
-	if len(p.answers) == len(p.calls) {
-		return nil
-	}
-	var ids []string
-	for _, call := range p.calls {
-		if !slices.ContainsFunc(p.answers, func(b *Block) bool { return b.ID == call.ID }) {
-			ids = append(ids, call.ID)
-		}
-	}
-	err := refuse(400, "messages.%d: `tool_use` ids were found without `tool_result` blocks immediately after: %s. "+
-		"Each `tool_use` block must have a corresponding `tool_result` block in the next message.", p.askedAt, strings.Join(ids, ", "))
-	if p.Compact {
-		err.code = "compaction_incomplete_turn"
-	}
-	return err
-}
-
-// conclude tells the request of its last results and of code that waits for them.
-func (p *pairing) conclude() error {
-	for _, b := range p.answers {
-		call := p.calls[slices.IndexFunc(p.calls, func(call *Block) bool { return call.ID == b.ID })]
-		p.Results = append(p.Results, Result{
-			ID: b.ID, Name: call.Name, Input: gjson.Get(call.JSON, "input").Raw,
-			Text: b.Text, IsError: gjson.Get(b.JSON, "is_error").Bool(), Images: b.media.images, FromCode: call.caller != "",
-		})
-	}
-	for _, call := range p.open {
-		if call.Name == codeTool {
-			p.code = call.ID
-		}
-	}
-	if p.Compact && len(p.open) > 0 {
-		return coded("compaction_incomplete_turn", "compaction: the `%s` call %s has no result", p.open[0].Name, p.open[0].ID)
 	}
 	return nil
 }

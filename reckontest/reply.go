@@ -104,7 +104,7 @@ func (r *reply) sample() {
 		pass.Type = "compaction"
 	}
 	if len(r.passes) == 0 {
-		pass.Usage = r.server.cache.use(r.Request)
+		pass.Usage = r.server.cache.use(r.exchange, r.server.ledger.serial.Load())
 	} else {
 		pass.CacheRead = r.passes[0].prompt() - r.passes[0].Input
 	}
@@ -152,7 +152,8 @@ func (r *reply) text(text string) {
 
 func (r *reply) think(summary string, tokens int, redacted bool) {
 	afterResults := len(r.Results) > 0
-	if r.Thinking == claude.Disabled || r.Thinking == claude.BetweenTools && !afterResults || afterResults && !r.server.interleaves(r.Request) {
+	if r.Thinking == claude.Disabled || r.Thinking == claude.BetweenTools && !afterResults || afterResults && !r.server.interleaves(r.Request) ||
+		redacted && !r.model.IsClaude() {
 		return
 	}
 	if r.sample(); r.Thinking == claude.Enabled && r.model.IsClaude() {
@@ -247,11 +248,10 @@ func (r *reply) message() string {
 }
 
 // usage returns the reply's usage as JSON. As in the API, its totals cover the
-// model's own passes, and the others appear only among the iterations.
+// model's own passes, and iterations are listed only where there are others.
 func (r *reply) usage() string {
 	var total Usage
 	var iterations []string
-	itemize := len(r.passes) > 1
 	for _, pass := range r.passes {
 		model := ""
 		switch pass.Type {
@@ -259,8 +259,6 @@ func (r *reply) usage() string {
 			total = total.plus(1, pass.Usage)
 		case "advisor_message":
 			model = `,"model":` + events.Quote(pass.Model)
-		default:
-			itemize = true
 		}
 		iterations = append(iterations, fmt.Sprintf(`{%s,"type":%q%s}`, pass.members(), pass.Type, model))
 	}
@@ -272,7 +270,7 @@ func (r *reply) usage() string {
 	if searches := r.uses[searchTool]; searches > 0 {
 		usage += fmt.Sprintf(`,"server_tool_use":{"web_search_requests":%d,"web_fetch_requests":0}`, searches)
 	}
-	if itemize {
+	if slices.ContainsFunc(r.passes, func(p Pass) bool { return p.Type != "message" }) {
 		usage += `,"iterations":[` + strings.Join(iterations, ",") + "]"
 	}
 	return usage + "}"

@@ -221,9 +221,8 @@ func checkEffort(r *Request, effort claude.Effort) error {
 		return invalid("This model does not support the effort parameter.")
 	case !slices.Contains(r.model.Efforts, effort):
 		return invalid("This model does not support effort level '%s'. Supported levels: %s.", effort, strings.Join(levels, ", "))
-	// Of the models that think by default, only Sonnet 5 can be off at any
-	// effort; it is also the only one without system messages.
-	case r.thinkingOff() && r.model.ThinksByDefault && r.model.SystemMessages && (effort == claude.XHigh || effort == claude.Max):
+	// Of the models that think by default, only Sonnet 5 can be off at any effort.
+	case r.thinkingOff() && r.model.ThinksByDefault && r.model.ID != "claude-sonnet-5" && (effort == claude.XHigh || effort == claude.Max):
 		return invalid("Effort level '%s' is not supported when thinking is disabled on this model.", effort)
 	}
 	return nil

@@ -79,6 +79,7 @@ type Server struct {
 	fail     func(format string, args ...any)
 	routes   *http.ServeMux
 	http     *http.Server
+	closing  context.Context
 	stop     context.CancelFunc
 	handlers sync.RWMutex // read-locked by each running handler
 	skew     atomic.Int64
@@ -131,8 +132,8 @@ func (c Config) listen(fail func(string, ...any), turns []Turn) (*Server, error)
 	if c.Summarize == nil {
 		c.Summarize = func(*Request) Turn { return Say("The work so far, in brief.") }
 	}
-	ctx, stop := context.WithCancel(context.Background())
-	s := &Server{URL: "http://" + listener.Addr().String(), config: c, fail: fail, stop: stop, routes: http.NewServeMux()}
+	s := &Server{URL: "http://" + listener.Addr().String(), config: c, fail: fail, routes: http.NewServeMux()}
+	s.closing, s.stop = context.WithCancel(context.Background())
 	s.parser.bytesPerToken = cmp.Or(c.BytesPerToken, 2+3*c.random(0).Float64())
 	s.ledger.keep = c.Keep
 	s.Add(turns...)
@@ -145,7 +146,7 @@ func (c Config) listen(fail func(string, ...any), turns []Turn) (*Server, error)
 	s.route("GET /v1/files/{id}/content", s.downloadFile)
 	s.route("/", func(*exchange) error { return refuse(http.StatusNotFound, "Not found") })
 
-	s.http = &http.Server{Handler: s, BaseContext: func(net.Listener) context.Context { return ctx }}
+	s.http = &http.Server{Handler: s}
 	go s.http.Serve(listener) //nolint:errcheck // it returns only once closed
 	return s, nil
 }
@@ -212,8 +213,8 @@ func (s *Server) send(x *exchange, contentType, body string) {
 	fmt.Fprint(x.w, body)
 }
 
-// id returns the nth identifier of an exchange. No other server gives the same,
-// so a conversation can move between servers.
+// id returns the nth identifier of an exchange. It is the same in every run of a
+// test, and unique in a conversation even if that moves between servers.
 func (x *exchange) id(prefix string, n int) string {
-	return fmt.Sprintf("%s01%016x%06x", prefix, digestOf(x.http.Host).with(digest(x.serial)).with(x.prompt.prefix), n)
+	return fmt.Sprintf("%s01%016x%06x", prefix, digest(x.serial).with(x.prompt.prefix), n)
 }
