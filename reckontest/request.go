@@ -39,8 +39,8 @@ type Request struct {
 	Compact   bool // it asks for a summary
 	Prompt    int  // tokens, cached or not
 
-	// Question is the text of the last user message without tool results. It and
-	// the two counts are remembered across a compaction by the server.
+	// Question is the last user text, apart from notes: user messages that directly
+	// follow another. It and the two counts last through a compaction by the server.
 	Question string
 	Round    int      // assistant messages since the question: 0 at first
 	Replies  int      // assistant messages in all
@@ -193,7 +193,7 @@ func (r *Request) shape() string {
 // readTurn works out where the conversation stands, for scripts.
 func (r *Request) readTurn() {
 	var notes []string
-	for _, m := range r.Messages {
+	for i, m := range r.Messages {
 		switch {
 		case m.Role == "assistant":
 			notes = notes[:0]
@@ -206,7 +206,7 @@ func (r *Request) readTurn() {
 			}
 			r.Round, r.Replies = r.Round+1, r.Replies+1
 			continue
-		case m.Role == "user" && m.results == 0:
+		case m.Role == "user" && m.text != "" && (i == 0 || r.Messages[i-1].Role != "user"):
 			r.Question, r.Round = m.text, 0
 		}
 		if m.text != "" {

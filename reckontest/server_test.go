@@ -50,15 +50,18 @@ func TestRequestView(t *testing.T) {
 	c.round()
 	c.add("user", `"And AMD?"`)
 	c.round()
+	c.add("user", `"Hurry."`)
 	c.add("system", `"Finish."`)
 	equal(t, "refusal", c.ok().Get("[stop_reason,stop_details.category]").Raw, `["refusal","cyber"]`)
 	r := srv.Requests()[2]
-	equal(t, "place", fmt.Sprint(r.System, r.Question, r.Round, r.Replies, r.Note), "Be brief.And AMD?1 2Finish.")
+	equal(t, "place", fmt.Sprint(r.System, r.Question, r.Round, r.Replies, r.Note), "Be brief.And AMD?1 2Hurry.\nFinish.")
 	equal(t, "result", r.Results[0], Result{ID: "one", Name: "price", Input: `{"a":1}`, Text: "181"})
 	equal(t, "body", r.Body(), c.body)
 	equal(t, "field", r.Field("tools.0.name"), `"price"`)
 
-	srv.Add(Say("Yes."))
+	srv.Add(Say("Yes.").Times(2))
+	c.with("messages.6", "", "messages.5", "", "messages.4.content.-1", `{"type":"text","text":"Stop. And TSM?"}`).ok()
+	equal(t, "a question beside results", fmt.Sprint(srv.Last().Question, srv.Last().Round), "Stop. And TSM?0")
 	c.body = gjson.Get(c.body, "@pretty").Raw
 	c.ok()
 	equal(t, "indented body", srv.Last().Body(), c.body)
@@ -112,7 +115,7 @@ func TestConcurrentConversationsWithABoundedLog(t *testing.T) {
 	equal(t, "output billed", srv.Billed().Output, 50*each*(8+8+1))
 }
 
-// The server must survive any body, and never blame a script for it.
+// The server must survive any body.
 func FuzzRequest(f *testing.F) {
 	srv := lax.Start(f, Rounds(Reply(Think("On."), Call("price", nil))))
 	c := newChat(f, srv).with("Anthropic-Beta", betaCompact+","+betaEffort)

@@ -169,7 +169,7 @@ func TestRandomFaultsAreSeededAndUseNoTurn(t *testing.T) {
 	run := func(seed uint64) (faults []string) {
 		srv := Config{Seed: seed, FaultRate: 0.6}.Start(t)
 		c := newChat(t, srv).with("stream", "true")
-		for _, want := range strings.Split("abcdefghijklmnopqrstuvwxyz", "") {
+		for want := range strings.SplitSeq("abcdefghijklmnopqrstuvwxyz", "") {
 			srv.Add(Say(want))
 			_, stream, _ := c.post()
 			for ; !strings.Contains(stream, "message_stop"); _, stream, _ = c.post() {
