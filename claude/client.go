@@ -1,0 +1,173 @@
+// Package claude is the wire to Anthropic's Messages API: the table of models,
+// the bytes of a request, the assembly of a streamed reply, and advice on
+// retries. Most programs need only its [Model] and [Usage] types, and leave
+// the rest to package reckon.
+package claude
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+)
+
+// A Platform is a cloud that serves Claude, and what it offers beyond plain messages.
+type Platform struct {
+	Name    string
+	Options []option.RequestOption // the SDK's endpoint and credentials for it
+
+	HostedCode  bool // programmatic tool calling
+	ToolSearch  bool // the server's own search
+	Compaction  bool // on demand
+	Advisor     bool
+	ModelsAPI   bool
+	CountTokens bool
+}
+
+// ClientConfig says how to reach the API. Its zero value does what Anthropic's SDK does.
+type ClientConfig struct {
+	APIKey   string        // default: ANTHROPIC_API_KEY, then the SDK's other sources
+	BaseURL  string        // default: ANTHROPIC_BASE_URL, then Anthropic's; any other needs no key
+	HTTP     *http.Client  // default: one that is shared and follows no redirect
+	Platform *Platform     // default: the Claude API
+	Stall    time.Duration // the longest silence in a reply; default 90 s
+}
+
+// A Client sends requests. It is safe for concurrent use.
+type Client struct {
+	sdk      anthropic.Client
+	platform Platform
+	host     string
+	keys     []string
+	stall    time.Duration
+}
+
+const anthropicHost = "api.anthropic.com"
+
+// A redirect would carry the key to another host.
+var sharedHTTP = sync.OnceValue(func() *http.Client {
+	return &http.Client{
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true,
+			MaxIdleConnsPerHost: 1024, IdleConnTimeout: 90 * time.Second,
+		},
+	}
+})
+
+// NewClient returns a client. It sends nothing, so a missing key is reported by the first request.
+func NewClient(cfg ClientConfig) (*Client, error) {
+	c := &Client{stall: cmp.Or(cfg.Stall, 90*time.Second)}
+	if cfg.HTTP == nil {
+		cfg.HTTP = sharedHTTP()
+	}
+	opts := []option.RequestOption{option.WithHTTPClient(cfg.HTTP), option.WithMiddleware(attachBody)}
+	if cfg.Platform != nil {
+		c.platform, c.host = *cfg.Platform, cfg.Platform.Name
+		opts = append(append(opts, option.WithoutEnvironmentDefaults()), cfg.Platform.Options...)
+	} else {
+		c.platform = Platform{HostedCode: true, ToolSearch: true, Compaction: true, Advisor: true, ModelsAPI: true, CountTokens: true}
+		cfg.BaseURL = cmp.Or(cfg.BaseURL, os.Getenv("ANTHROPIC_BASE_URL"), "https://"+anthropicHost)
+	}
+	if cfg.BaseURL != "" {
+		u, err := url.Parse(cfg.BaseURL)
+		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			return nil, fmt.Errorf("the base URL must look like https://%s or http://localhost:8080", anthropicHost)
+		}
+		c.host = u.Host
+		// Other clients take the URL with its /v1, so people write it that way.
+		opts = append(opts, option.WithBaseURL(strings.TrimSuffix(strings.TrimSuffix(cfg.BaseURL, "/"), "/v1")))
+	}
+	if cfg.Platform == nil {
+		key, token := cmp.Or(cfg.APIKey, os.Getenv("ANTHROPIC_API_KEY")), os.Getenv("ANTHROPIC_AUTH_TOKEN")
+		c.keys = []string{key, token}
+		switch {
+		case key != "":
+			opts = append(opts, option.WithAPIKey(strings.TrimSpace(key)))
+		case token == "" && c.host != anthropicHost:
+			opts = append(opts, option.WithoutEnvironmentDefaults()) // a stored login is for Anthropic alone
+		}
+	}
+	c.sdk = anthropic.NewClient(append(opts, option.WithMaxRetries(0))...)
+	return c, nil
+}
+
+// Platform returns what the client's platform offers.
+func (c *Client) Platform() Platform { return c.platform }
+
+// Keys returns the credentials that the client was given, so that they can be
+// kept out of records. Some may be empty.
+func (c *Client) Keys() []string { return c.keys }
+
+// Send makes one attempt at a request and streams the reply to l. It always
+// returns what it has read, since even a broken reply may be billed. An error
+// is an [*Error] unless ctx ended.
+func (c *Client) Send(ctx context.Context, req *Request, l Listener) (*Reply, error) {
+	a := assembler{listener: l, reply: &Reply{}, longCache: req.Cache == Cache1h}
+	attempt, dog := watch(ctx, c.stall)
+	defer dog.stop()
+
+	var resp *http.Response
+	err := c.post(attempt, "v1/messages", req, true, &resp)
+	if err == nil {
+		defer resp.Body.Close()
+		if err = checkStream(resp); err == nil {
+			a.reply.Started = true
+			err = a.read(dog.reader(resp.Body), dog.progress)
+		}
+	}
+	switch {
+	case err == nil:
+		return a.reply, nil
+	case ctx.Err() != nil:
+		return a.reply, ctx.Err()
+	case attempt.Err() != nil:
+		a.reply.Started = true // silence does not show that the server did no work
+		return a.reply, context.Cause(attempt)
+	}
+	return a.reply, c.explain(err, req.Model)
+}
+
+func checkStream(resp *http.Response) error {
+	if kind := resp.Header.Get("Content-Type"); !strings.HasPrefix(kind, "text/event-stream") {
+		return &Error{Status: resp.StatusCode, Message: fmt.Sprintf("the reply is %q, not an event stream", kind), Hint: hintBaseURL}
+	}
+	return nil
+}
+
+// smallBody is the size up to which a body is joined, which lets net/http send
+// it along with the headers. Above it, copying the history would cost more.
+const smallBody = 32 << 10
+
+func (c *Client) post(ctx context.Context, path string, req *Request, generate bool, into any) error {
+	var opts []option.RequestOption
+	if !req.Model.IsClaude() {
+		opts = append(opts, option.WithHeader("anthropic-version", "2023-06-01"))
+	} else if betas := req.betas(); len(betas) > 0 {
+		opts = append(opts, option.WithHeader("anthropic-beta", strings.Join(betas, ",")))
+	}
+	b := req.body(generate)
+	if b.size <= smallBody {
+		return c.sdk.Post(ctx, path, bytes.Join(b.parts, nil), into, opts...)
+	}
+	return c.sdk.Post(ctx, path, &bodyReader{body: b}, into, opts...)
+}
+
+// attachBody gives a request the length and rewinding that the SDK knows only for a []byte.
+func attachBody(r *http.Request, next option.MiddlewareNext) (*http.Response, error) {
+	if b, ok := r.Body.(*bodyReader); ok {
+		r.ContentLength = int64(b.size)
+		r.GetBody = func() (io.ReadCloser, error) { return &bodyReader{body: b.body}, nil }
+	}
+	return next(r)
+}

@@ -1,0 +1,126 @@
+package claude
+
+import (
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+)
+
+// A draft is a block that is still arriving. It keeps the fields of the
+// opening event in order, so that those it knows nothing of go back unchanged.
+type draft struct {
+	Block
+	fields    []field
+	closed    bool
+	malformed bool
+}
+
+type field struct {
+	key   string
+	raw   string           // the JSON value so far
+	grown *strings.Builder // once deltas have come: a string's content, or input's JSON
+}
+
+func newDraft(opening gjson.Result) *draft {
+	d := &draft{fields: make([]field, 0, 5)}
+	opening.ForEach(func(key, v gjson.Result) bool {
+		d.fields = append(d.fields, field{key: key.Str, raw: v.Raw})
+		d.set(key.Str, v)
+		return true
+	})
+	return d
+}
+
+func (d *draft) field(key string) *field {
+	for i := range d.fields {
+		if d.fields[i].key == key {
+			return &d.fields[i]
+		}
+	}
+	d.fields = append(d.fields, field{key: key, raw: "null"})
+	return &d.fields[len(d.fields)-1]
+}
+
+// extend adds a piece to a field, and returns it as a string without a further copy.
+func (d *draft) extend(key string, piece []byte) string {
+	if len(piece) == 0 {
+		return ""
+	}
+	f := d.field(key)
+	if f.grown == nil {
+		f.grown = new(strings.Builder)
+		f.grown.Grow(max(len(piece), 128))
+		if key != "input" && f.raw != `""` {
+			f.grown.WriteString(gjson.Parse(f.raw).Str)
+		}
+	}
+	f.grown.Grow(len(piece)) // doubles, where Write would grow by a quarter
+	f.grown.Write(piece)
+	return f.grown.String()[f.grown.Len()-len(piece):]
+}
+
+func (d *draft) replace(key, raw string) {
+	f := d.field(key)
+	f.raw, f.grown = raw, nil
+}
+
+func (d *draft) cite(citation string) {
+	f := d.field("citations")
+	if list := gjson.Parse(f.raw); list.IsArray() && list.Get("0").Exists() {
+		f.raw = f.raw[:len(f.raw)-1] + "," + citation + "]"
+	} else {
+		f.raw = "[" + citation + "]"
+	}
+}
+
+// close encodes the block, compactly, so that storing it changes no byte.
+func (d *draft) close() {
+	d.closed = true
+	if d.Type == TypeToolUse {
+		d.field("input")
+	}
+	size := 0
+	for _, f := range d.fields {
+		if size += len(f.key) + len(f.raw) + 4; f.grown != nil {
+			size += f.grown.Len() + f.grown.Len()/16
+		}
+	}
+	raw := append(make([]byte, 0, size+8), '{')
+	for _, f := range d.fields {
+		raw = append(quote(raw, f.key), ':')
+		switch {
+		case f.key == "input":
+			raw = d.appendInput(raw, f)
+		case f.grown != nil:
+			raw = quote(raw, f.grown.String())
+			d.set(f.key, gjson.Result{Type: gjson.String, Str: f.grown.String()})
+		case f.raw[0] == '{' || f.raw[0] == '[':
+			raw, _ = compact(raw, f.raw) // the event was valid JSON
+		default:
+			raw = append(raw, f.raw...)
+		}
+		raw = append(raw, ',')
+	}
+	raw[len(raw)-1] = '}'
+	d.Raw, d.fields = raw, nil
+}
+
+func (d *draft) appendInput(raw []byte, f field) []byte {
+	input := f.raw
+	if f.grown != nil {
+		input = f.grown.String()
+	}
+	with, err := compact(raw, input)
+	isCall := d.Type == TypeToolUse || d.IsServerCall()
+	if err != nil || isCall && with[len(raw)] != '{' {
+		d.malformed = d.Type == TypeToolUse && input != "null"
+		with = append(raw, "{}"...)
+	}
+	d.Input = with[len(raw):len(with):len(with)]
+	return with
+}
+
+func compact(dst []byte, value string) ([]byte, error) {
+	return jsontext.AppendFormat(dst, value, jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true))
+}

@@ -1,0 +1,78 @@
+package claude
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/tidwall/gjson"
+)
+
+// CountTokens asks the API, at no charge, for the size of a request's prompt.
+func (c *Client) CountTokens(ctx context.Context, req *Request) (int, error) {
+	if !c.platform.CountTokens {
+		return 0, errors.New(c.platform.Name + " cannot count tokens")
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.stall)
+	defer cancel()
+	var raw []byte
+	if err := c.post(ctx, "v1/messages/count_tokens", req, false, &raw); err != nil {
+		return 0, c.explain(err, req.Model)
+	}
+	n := gjson.GetBytes(raw, "input_tokens").Int()
+	if n <= 0 {
+		return 0, errors.New("the server gave no token count")
+	}
+	return int(n), nil
+}
+
+// Describe returns guess, corrected by what the Models API says of that model.
+// The API gives no prices, nor several of the abilities.
+func (c *Client) Describe(ctx context.Context, guess Model) (Model, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.stall)
+	defer cancel()
+	var raw []byte
+	if err := c.sdk.Get(ctx, "v1/models/"+url.PathEscape(guess.ID), nil, &raw); err != nil {
+		return guess, c.explain(err, guess)
+	}
+	m, info := guess, gjson.ParseBytes(raw)
+	if n := int(info.Get("max_input_tokens").Int()); n > 0 {
+		m.Context = n
+	}
+	if n := int(info.Get("max_tokens").Int()); n > 0 {
+		m.MaxOutput = n
+	}
+	if at := info.Get("retires_at"); at.Type == gjson.String {
+		m.Retires = at.Time()
+	}
+	can := info.Get("capabilities")
+	if !can.IsObject() {
+		return m, nil
+	}
+	has := func(path string) bool { return can.Get(path + ".supported").Bool() }
+	m.Modes = slices.DeleteFunc([]Mode{Adaptive, Enabled, Disabled, BetweenTools}, func(x Mode) bool { return !has("thinking.types." + string(x)) })
+	m.Efforts = slices.DeleteFunc(slices.Clone(allEfforts), func(e Effort) bool { return !has("effort." + string(e)) })
+	m.HostedCode, m.Compaction = has("code_execution"), has("compaction.summarize")
+	if !m.Supports(Adaptive) { // older than the line's newest, so without its ways of steering
+		m.SystemMessages, m.MessageEffort, m.HidesThinking, m.ThinksByDefault = false, false, false, false
+	}
+	return m, nil
+}
+
+// Download returns the name and content of a file that hosted code made.
+// The name comes from that code, so it is not safe as a path.
+func (c *Client) Download(ctx context.Context, id string) (name string, content io.ReadCloser, err error) {
+	path := "v1/files/" + url.PathEscape(id)
+	var info []byte
+	var resp *http.Response
+	if err = c.sdk.Get(ctx, path, nil, &info); err == nil {
+		err = c.sdk.Get(ctx, path+"/content", nil, &resp)
+	}
+	if err != nil {
+		return "", nil, c.explain(err, Model{})
+	}
+	return gjson.GetBytes(info, "filename").Str, resp.Body, nil
+}

@@ -1,0 +1,159 @@
+package claude
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+type role uint8
+
+const (
+	user role = iota
+	assistant
+	system
+)
+
+type message struct {
+	role   role
+	blocks []Block
+	effort Effort // a system message that sets it has no blocks
+}
+
+// A History is the messages of a conversation. It holds each block's bytes
+// once, and a request points at them. The zero History is empty.
+type History struct {
+	messages []message
+	size     int
+
+	// Steering must stand last or right before a reply, so it waits here until one comes.
+	notes  []Block
+	effort Effort
+}
+
+// User adds to the user's turn. Steering text that got no reply lapses.
+func (h *History) User(blocks ...Block) {
+	h.notes = nil
+	h.add(user, blocks)
+}
+
+// Assistant adds a reply, which should have been through [Replayable].
+func (h *History) Assistant(blocks []Block) {
+	if len(blocks) == 0 {
+		return
+	}
+	h.messages = append(h.messages, h.steering()...)
+	h.notes, h.effort = nil, ""
+	h.add(assistant, blocks)
+}
+
+// Steer adds an instruction for the next reply: a system message where the
+// model and the place allow one, and user text elsewhere.
+func (h *History) Steer(text string) { h.notes = append(h.notes, TextBlock(text)) }
+
+// SetEffort changes the effort from the current user turn on, keeping the
+// cache. That turn must hold more than tool results.
+func (h *History) SetEffort(e Effort) { h.effort = e }
+
+func (h *History) add(r role, blocks []Block) {
+	for _, b := range blocks {
+		h.size += len(b.Raw)
+	}
+	if n := len(h.messages); n > 0 && h.messages[n-1].role == r {
+		h.messages[n-1].blocks = slices.Concat(h.messages[n-1].blocks, blocks)
+	} else {
+		h.messages = append(h.messages, message{role: r, blocks: blocks})
+	}
+}
+
+func (h *History) steering() (tail []message) {
+	if len(h.notes) > 0 {
+		tail = append(tail, message{role: system, blocks: h.notes})
+		// Nothing says that two system messages in a row keep their meanings.
+		if h.effort != "" || h.EndsOnReply() {
+			tail[0].role = user
+		}
+	}
+	if h.effort != "" {
+		tail = append(tail, message{role: system, effort: h.effort})
+	}
+	return tail
+}
+
+// EndsOnReply reports whether the last message is the assistant's.
+func (h *History) EndsOnReply() bool {
+	return len(h.messages) > 0 && h.messages[len(h.messages)-1].role == assistant
+}
+
+// Size returns the bytes in all blocks.
+func (h *History) Size() int { return h.size }
+
+// Effort returns the effort that the latest message to set one has set.
+func (h *History) Effort() Effort {
+	if h.effort != "" {
+		return h.effort
+	}
+	for _, m := range slices.Backward(h.messages) {
+		if m.effort != "" {
+			return m.effort
+		}
+	}
+	return ""
+}
+
+// A Mark is a place in a History.
+type Mark struct{ messages, blocks int }
+
+// Mark returns the present end.
+func (h *History) Mark() Mark {
+	if n := len(h.messages); n > 0 {
+		return Mark{n, len(h.messages[n-1].blocks)}
+	}
+	return Mark{}
+}
+
+// Rewind drops all that came after m. Signatures stay valid, since each looks only backwards.
+func (h *History) Rewind(m Mark) {
+	h.messages, h.notes, h.effort = h.messages[:min(m.messages, len(h.messages))], nil, ""
+	if n := len(h.messages); n > 0 && n == m.messages {
+		last := &h.messages[n-1]
+		last.blocks = last.blocks[:min(m.blocks, len(last.blocks))]
+	}
+	h.measure()
+}
+
+func (h *History) measure() {
+	h.size = 0
+	for _, m := range h.messages {
+		for _, b := range m.blocks {
+			h.size += len(b.Raw)
+		}
+	}
+}
+
+// Strip replaces all thinking and, if media is set, all images and documents
+// by a few words. It is the last resort when the API refuses one of them, and
+// loses the cache.
+func (h *History) Strip(media bool) {
+	const removed = "[An attachment was removed here, because the API refused it.]"
+	for i := range h.messages {
+		m := &h.messages[i]
+		blocks := slices.DeleteFunc(slices.Clone(m.blocks), Block.IsThinking)
+		if m.role == assistant && Replayable(blocks) == nil {
+			blocks = []Block{TextBlock("[Thinking was removed here.]")}
+		}
+		for j, b := range blocks {
+			switch {
+			case !media:
+			case b.Type == TypeImage || b.Type == TypeDocument:
+				blocks[j] = TextBlock(removed)
+			case b.Type == TypeToolResult && gjson.GetBytes(b.Raw, "content.#(source)").Exists():
+				text := gjson.GetBytes(b.Raw, "content.0.text").Str + "\n" + removed
+				blocks[j] = ResultBlock(b, strings.TrimSpace(text), nil, gjson.GetBytes(b.Raw, "is_error").Bool())
+			}
+		}
+		m.blocks = blocks
+	}
+	h.measure()
+}

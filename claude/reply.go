@@ -1,0 +1,124 @@
+package claude
+
+import (
+	"slices"
+
+	"github.com/tidwall/gjson"
+)
+
+// The stop reasons that the API documents. It may add more.
+const (
+	StopEndTurn      = "end_turn"
+	StopSequence     = "stop_sequence"
+	StopToolUse      = "tool_use"
+	StopPause        = "pause_turn"
+	StopMaxTokens    = "max_tokens"
+	StopContext      = "model_context_window_exceeded"
+	StopRefusal      = "refusal"
+	StopCompaction   = "compaction"
+	StopSchemaFailed = "schema_enforcement_failed"
+)
+
+// A Reply is what the API sent for one request.
+type Reply struct {
+	ID         string
+	Blocks     []Block // those that were finished, in order
+	StopReason string
+	Refusal    string // the category and explanation, with StopRefusal
+	Container  string // the id of the hosted container, if there is one
+
+	CutCall   bool     // the reply ended inside a call
+	Malformed []string // ids of calls whose input was no JSON object, and now is {}
+	Dropped   string   // why the API dropped earlier thinking, if it did
+
+	Started  bool   // the server may have done work, so the attempt may be billed
+	Final    bool   // Passes is the final count
+	Passes   []Pass // empty until the server reports usage
+	USOnly   bool   // USOnlyFactor applies
+	Received int    // bytes of content
+}
+
+// Usage returns the tokens of all passes.
+func (r *Reply) Usage() (u Usage) {
+	for _, p := range r.Passes {
+		u = u.Add(p.Usage)
+	}
+	return u
+}
+
+// Last returns the usage of the last main pass, which gives the size of the conversation.
+func (r *Reply) Last() Usage {
+	for _, p := range slices.Backward(r.Passes) {
+		if p.Main {
+			return p.Usage
+		}
+	}
+	return Usage{}
+}
+
+// field takes one field of a message, or of its delta.
+func (a *assembler) field(key, v gjson.Result) bool {
+	r := a.reply
+	if v.Type == gjson.Null {
+		return true
+	}
+	switch key.Str {
+	case "id":
+		r.ID = v.Str
+	case "stop_reason":
+		r.StopReason = v.Str
+	case "stop_details":
+		r.Refusal = v.Get("category").Str
+		if why := v.Get("explanation").Str; why != "" && r.Refusal != "" {
+			r.Refusal += ": " + why
+		} else {
+			r.Refusal += why
+		}
+	case "container":
+		r.Container = v.Get("id").Str
+	case "input_transformations":
+		r.Dropped = v.Get(`#(type=="thinking_dropped").reason`).Str
+	case "usage":
+		a.usage(v)
+	case "delta":
+		v.ForEach(a.field)
+	case "content": // calls from resumed code arrive whole
+		for _, block := range v.Array() {
+			if a.start(len(a.open), block); a.err == nil {
+				a.stop(len(a.open) - 1)
+			}
+		}
+	}
+	return a.err == nil
+}
+
+func (a *assembler) usage(v gjson.Result) {
+	var iterations []gjson.Result
+	v.ForEach(func(key, v gjson.Result) bool {
+		switch key.Str {
+		case "iterations":
+			iterations = v.Array()
+		case "inference_geo":
+			a.reply.USOnly = v.Str == "us"
+		default:
+			a.meter.set(key.Str, v)
+		}
+		return true
+	})
+	total := a.meter.usage(a.longCache)
+	passes := append(a.reply.Passes[:0], Pass{Main: true, Usage: total})
+	if len(iterations) > 0 { // the totals leave out advisors and compaction
+		passes = passes[:0]
+		for _, it := range iterations {
+			var m meter
+			it.ForEach(func(key, v gjson.Result) bool { m.set(key.Str, v); return true })
+			kind := it.Get("type").Str
+			passes = append(passes, Pass{it.Get("model").Str, kind == "message" || kind == "fallback_message", m.usage(a.longCache)})
+		}
+		// Passes do not always itemise these, so the last one takes what is missing.
+		sum, last := (&Reply{Passes: passes}).Usage(), &passes[len(passes)-1].Usage
+		last.Thinking += max(total.Thinking-sum.Thinking, 0)
+		last.WebSearches += max(total.WebSearches-sum.WebSearches, 0)
+	}
+	a.reply.Passes = passes
+}

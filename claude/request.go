@@ -1,0 +1,256 @@
+package claude
+
+import (
+	"encoding/json"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// A Cache is a lifetime for the prompt cache.
+type Cache string
+
+// The zero Cache means Cache5m.
+const (
+	Cache5m  Cache = "5m"
+	Cache1h  Cache = "1h"
+	CacheOff Cache = "off"
+)
+
+// TTL returns how long an entry lives after its last use.
+func (c Cache) TTL() time.Duration {
+	switch c {
+	case CacheOff:
+		return 0
+	case Cache1h:
+		return time.Hour
+	}
+	return 5 * time.Minute
+}
+
+// A Prefix is the part of a conversation that never changes, encoded.
+type Prefix struct {
+	System   json.RawMessage   `json:"system,omitempty"`   // a text block
+	Tools    []json.RawMessage `json:"tools,omitempty"`    // definitions that the model sees at once
+	Deferred []json.RawMessage `json:"deferred,omitempty"` // definitions that it must search for
+	Betas    []string          `json:"betas,omitempty"`    // that those tools need
+}
+
+// A Request asks for the next reply in a History.
+type Request struct {
+	Model     Model // its ID is sent
+	MaxTokens int
+	Thinking  Thinking
+	Cache     Cache
+	Prefix    *Prefix
+	History   *History
+
+	Format     json.RawMessage // the schema of a structured answer
+	Container  string
+	DropBound  bool   // have the API drop thinking whose prefix differs, rather than refuse
+	Compact    bool   // ask for the server's summary
+	Aside      string // user text for this request alone
+	ForbidCall bool   // tool_choice none, which loses the cached messages
+}
+
+// sendsEffort reports whether messages that set the effort are legal here. If not, they are left out.
+func (r *Request) sendsEffort() bool { return r.Model.MessageEffort && r.Thinking.Mode == Adaptive }
+
+func (r *Request) dropsBound() bool { return r.DropBound && r.Thinking.On() && r.Model.IsClaude() }
+
+func (r *Request) betas() []string {
+	betas := slices.Clip(r.Prefix.Betas)
+	if r.Thinking.Mode == Enabled && r.Model.Interleaves {
+		betas = append(betas, "interleaved-thinking-2025-05-14")
+	}
+	if r.sendsEffort() && r.History.Effort() != "" {
+		betas = append(betas, "mid-conversation-output-config-2026-07-01")
+	}
+	if r.dropsBound() {
+		betas = append(betas, "thinking-binding-controls-2026-08-01")
+	}
+	if m := r.History.messages; r.Compact || len(m) > 0 && m[0].role == assistant {
+		betas = append(betas, "compact-2026-09-04")
+	}
+	return betas
+}
+
+// head encodes the settings, which is all of a request that is encoded anew.
+func (r *Request) head(generate bool) []byte {
+	b := quote(append(make([]byte, 0, 256), `{"model":`...), r.Model.ID)
+	if generate {
+		b = strconv.AppendInt(append(b, `,"stream":true,"max_tokens":`...), int64(r.MaxTokens), 10)
+		if r.Container != "" {
+			b = quote(append(b, `,"container":`...), r.Container)
+		}
+		if r.Compact {
+			b = append(b, `,"compaction":{"type":"summarize"}`...)
+		}
+	}
+	if t := r.Thinking; t.Mode != "" {
+		b = quote(append(b, `,"thinking":{"type":`...), t.Mode)
+		if t.Mode == Enabled {
+			b = strconv.AppendInt(append(b, `,"budget_tokens":`...), int64(t.Budget), 10)
+		}
+		if t.On() && r.Model.IsClaude() {
+			b = append(b, `,"display":"summarized"`...)
+		}
+		if r.dropsBound() {
+			b = append(b, `,"block_binding":{"prefix_mismatch_behavior":"drop_block"}`...)
+		}
+		b = append(b, '}')
+	}
+	if r.Thinking.Effort != "" || r.Format != nil {
+		b = append(b, `,"output_config":{`...)
+		if r.Thinking.Effort != "" {
+			b = append(quote(append(b, `"effort":`...), r.Thinking.Effort), ',')
+		}
+		if r.Format != nil {
+			b = append(append(append(b, `"format":{"type":"json_schema","schema":`...), r.Format...), "},"...)
+		}
+		b[len(b)-1] = '}'
+	}
+	if r.ForbidCall && len(r.Prefix.Tools) > 0 {
+		b = append(b, `,"tool_choice":{"type":"none"}`...)
+	}
+	return b
+}
+
+var (
+	comma      = []byte(",")
+	closeList  = []byte("]")
+	closeTurn  = []byte("]}")
+	openTools  = []byte(`,"tools":[`)
+	openSystem = []byte(`,"system":[`)
+	openTurns  = []byte(`,"messages":[`)
+	openTurn   = [...][]byte{
+		user:      []byte(`,{"role":"user","content":[`),
+		assistant: []byte(`,{"role":"assistant","content":[`),
+		system:    []byte(`,{"role":"system","content":[`),
+	}
+	marker5m = []byte(`,"cache_control":{"type":"ephemeral"}}`)
+	marker1h = []byte(`,"cache_control":{"type":"ephemeral","ttl":"1h"}}`)
+)
+
+// body lays out the request around the stored bytes. It uses all four cache
+// markers: after the tools, after the system prompt, at the end, and at the
+// end of the previous request, which may lie beyond the cache's look-back.
+func (r *Request) body(generate bool) *body {
+	messages, tail := r.History.messages, r.History.steering()
+	if r.Aside != "" {
+		tail = []message{{role: user, blocks: []Block{TextBlock(r.Aside)}}}
+	}
+	at := func(i int) *message {
+		if i < len(messages) {
+			return &messages[i]
+		}
+		return &tail[i-len(messages)]
+	}
+	count := len(messages) + len(tail)
+
+	b := &body{parts: make([][]byte, 0, 16+2*len(r.Prefix.Tools)+5*count)}
+	end, previous := -1, -1
+	if generate && r.Cache != CacheOff && r.Model.MinCache > 0 {
+		if b.marker = marker5m; r.Cache == Cache1h {
+			b.marker = marker1h
+		}
+		for i, replied := count-1, false; i >= 0 && previous < 0; i-- {
+			switch m := at(i); {
+			case m.role == assistant:
+				replied = end >= 0
+			case len(m.blocks) == 0 || m.blocks[len(m.blocks)-1].FromCode: // the model never reads those
+			case end < 0:
+				end = i
+			case replied:
+				previous = i
+			}
+		}
+	}
+
+	b.add(r.head(generate))
+	if p := r.Prefix; len(p.Tools) > 0 {
+		b.add(openTools)
+		for i, tool := range p.Tools {
+			b.item(i, tool, i == len(p.Tools)-1)
+		}
+		for _, tool := range p.Deferred {
+			b.item(1, tool, false)
+		}
+		b.add(closeList)
+	}
+	if r.Prefix.System != nil {
+		b.add(openSystem)
+		b.item(0, r.Prefix.System, true)
+		b.add(closeList)
+	}
+	b.add(openTurns)
+	for i := range count {
+		m := at(i)
+		if m.effort != "" {
+			if r.sendsEffort() {
+				b.add([]byte(`,{"role":"system","content":[],"output_config":{"effort":"` + m.effort + `"}}`))
+			}
+			continue
+		}
+		opening := openTurn[m.role]
+		if m.role == system && !r.Model.SystemMessages {
+			opening = openTurn[user]
+		}
+		if i == 0 {
+			opening = opening[1:]
+		}
+		b.add(opening)
+		for j := range m.blocks {
+			b.item(j, m.blocks[j].Raw, j == len(m.blocks)-1 && (i == end || i == previous))
+		}
+		b.add(closeTurn)
+	}
+	b.add(closeTurn)
+	return b
+}
+
+// A body is a request in pieces, none of which is ever changed.
+type body struct {
+	parts  [][]byte
+	size   int
+	marker []byte // nil if nothing is cached
+}
+
+func (b *body) add(part []byte) {
+	b.parts = append(b.parts, part)
+	b.size += len(part)
+}
+
+// item adds object number i of a list, with a cache marker inside it if asked.
+func (b *body) item(i int, object []byte, mark bool) {
+	if i > 0 {
+		b.add(comma)
+	}
+	if mark && b.marker != nil {
+		b.add(object[:len(object)-1])
+		object = b.marker
+	}
+	b.add(object)
+}
+
+type bodyReader struct {
+	*body
+	part, offset int
+}
+
+func (r *bodyReader) Read(p []byte) (n int, err error) {
+	for n < len(p) && r.part < len(r.parts) {
+		copied := copy(p[n:], r.parts[r.part][r.offset:])
+		n += copied
+		if r.offset += copied; r.offset == len(r.parts[r.part]) {
+			r.part, r.offset = r.part+1, 0
+		}
+	}
+	if r.part == len(r.parts) {
+		err = io.EOF
+	}
+	return n, err
+}
+
+func (*bodyReader) Close() error { return nil }

@@ -1,0 +1,271 @@
+package claude
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+)
+
+// A Listener follows a reply as it arrives. What it hears is void if the attempt fails.
+type Listener interface {
+	// Delta receives a piece of a block of TypeText or TypeThinking.
+	Delta(blockType, text string)
+	// Closed receives each block when it is whole, unless it is a malformed call.
+	Closed(Block)
+}
+
+const (
+	maxEvent = 32 << 20 // bytes in one event
+	maxReply = 64 << 20 // bytes of content in one reply
+)
+
+// An assembler builds a Reply from server-sent events.
+type assembler struct {
+	listener  Listener
+	reply     *Reply
+	longCache bool
+
+	open    []*draft // by index
+	meter   meter
+	scratch []byte
+	began   bool
+	done    bool
+	err     *Error
+}
+
+var lineBuffers = sync.Pool{New: func() any { return new([4096]byte) }}
+
+// read consumes the stream, calling progress for each event but a ping.
+func (a *assembler) read(body io.Reader, progress func()) error {
+	buf := lineBuffers.Get().(*[4096]byte)
+	defer lineBuffers.Put(buf)
+	lines := bufio.NewScanner(body)
+	lines.Buffer(buf[:], maxEvent)
+	for !a.done && a.err == nil && lines.Scan() {
+		data, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:"))
+		if ok && (a.plainDelta(data) || a.event(data)) {
+			progress()
+		}
+		if a.reply.Received > maxReply {
+			a.err = &Error{Message: "the reply is larger than 64 MB"}
+		}
+	}
+	a.collect()
+	switch {
+	case a.done && a.err == nil:
+		// Reading to the end frees the connection for the next request.
+		_, _ = io.CopyN(io.Discard, body, maxEvent)
+		return nil
+	case lines.Err() != nil:
+		e := brokenStream("the connection broke during the reply: %v", rootCause(lines.Err()))
+		e.Err = lines.Err()
+		return e
+	}
+	return cmp.Or(a.err, brokenStream("the reply ended before it was complete"))
+}
+
+func (a *assembler) fail(format string, args ...any) {
+	a.err = brokenStream("malformed reply: "+format, args...)
+}
+
+// plainDelta takes a delta that is spelled as Anthropic's servers spell it,
+// which is nearly every event, without parsing it. It reports whether it did.
+func (a *assembler) plainDelta(data []byte) bool {
+	rest, ok := bytes.CutPrefix(data, []byte(` {"type":"content_block_delta","index":`))
+	if !ok {
+		return false
+	}
+	index, digits := 0, 0
+	for ; digits < min(len(rest), 6) && rest[digits]-'0' < 10; digits++ {
+		index = index*10 + int(rest[digits]-'0')
+	}
+	if rest, ok = bytes.CutPrefix(rest[digits:], []byte(`,"delta":{"type":"`)); !ok || digits == 0 {
+		return false
+	}
+	for _, kind := range plainDeltas {
+		value, ok := bytes.CutPrefix(rest, kind.opening)
+		if !ok {
+			continue
+		}
+		value, ok1 := bytes.CutSuffix(value, []byte("}"))
+		value, ok2 := bytes.CutSuffix(bytes.TrimRight(value, " "), []byte("}"))
+		var err error
+		if a.scratch, err = jsontext.AppendUnquote(a.scratch[:0], value); err != nil || !ok1 || !ok2 {
+			return false
+		}
+		if d := a.draft(index); d != nil {
+			a.extend(d, kind.field, a.scratch)
+		}
+		return true
+	}
+	return false
+}
+
+var plainDeltas = []struct {
+	opening []byte
+	field   string
+}{
+	{[]byte(`text_delta","text":`), "text"},
+	{[]byte(`thinking_delta","thinking":`), "thinking"},
+	{[]byte(`input_json_delta","partial_json":`), "input"},
+	{[]byte(`signature_delta","signature":`), "signature"},
+}
+
+// event takes any event, and reports whether it was more than a ping.
+func (a *assembler) event(raw []byte) bool {
+	data := strings.ToValidUTF8(string(raw), "\uFFFD")
+	if !gjson.Valid(data) {
+		a.fail("an event is not JSON")
+		return false
+	}
+	switch gjson.Get(data, "type").Str {
+	case "message_start":
+		if a.began {
+			a.fail("it began twice")
+			break
+		}
+		a.began = true
+		gjson.Get(data, "message").ForEach(a.field)
+	case "content_block_start":
+		a.start(indexOf(data), gjson.Get(data, "content_block"))
+	case "content_block_delta":
+		if d := a.draft(indexOf(data)); d != nil {
+			a.delta(d, gjson.Get(data, "delta"))
+		}
+	case "content_block_stop":
+		a.stop(indexOf(data))
+	case "message_delta":
+		gjson.Parse(data).ForEach(a.field)
+		a.reply.Final = len(a.reply.Passes) > 0
+	case "message_stop":
+		a.finish()
+	case "error":
+		a.err = eventError(data)
+	default:
+		if gjson.Get(data, "error").Exists() || gjson.Get(data, "message").Type == gjson.String {
+			a.err = eventError(data) // a local server's own shape
+		}
+		return false
+	}
+	return true
+}
+
+func indexOf(data string) int {
+	if v := gjson.Get(data, "index"); v.Type == gjson.Number {
+		return int(v.Int())
+	}
+	return -1
+}
+
+func (a *assembler) start(index int, block gjson.Result) {
+	d := newDraft(block)
+	if !a.began || index != len(a.open) || !block.IsObject() || d.Type == "" {
+		a.fail("block %d is out of place or has no type", index)
+		return
+	}
+	a.open = append(a.open, d)
+	a.reply.Received += len(block.Raw)
+	if d.Text != "" {
+		a.say(d, d.Text)
+	}
+}
+
+func (a *assembler) draft(index int) *draft {
+	if index < 0 || index >= len(a.open) || a.open[index].closed {
+		a.fail("block %d is not open", index)
+		return nil
+	}
+	return a.open[index]
+}
+
+func (a *assembler) delta(d *draft, delta gjson.Result) {
+	replaces := delta.Get("type").Str == "compaction_delta"
+	delta.ForEach(func(key, v gjson.Result) bool {
+		switch {
+		case key.Str == "type":
+		case key.Str == "partial_json":
+			a.extend(d, "input", []byte(v.Str))
+		case key.Str == "citation":
+			d.cite(v.Raw)
+			a.reply.Received += len(v.Raw)
+		case replaces:
+			d.replace(key.Str, v.Raw)
+			a.reply.Received += len(v.Raw)
+		case v.Type == gjson.String:
+			a.extend(d, key.Str, []byte(v.Str))
+		}
+		return true
+	})
+}
+
+func (a *assembler) extend(d *draft, field string, piece []byte) {
+	a.reply.Received += len(piece)
+	if added := d.extend(field, piece); field == d.Type && added != "" {
+		a.say(d, added)
+	}
+}
+
+func (a *assembler) say(d *draft, text string) {
+	if d.Type == TypeText || d.Type == TypeThinking {
+		a.listener.Delta(d.Type, text)
+	}
+}
+
+func (a *assembler) stop(index int) {
+	d := a.draft(index)
+	if d == nil {
+		return
+	}
+	d.close()
+	if d.Type == TypeToolUse {
+		for _, other := range a.open {
+			if d.ID == "" || other != d && other.Type == TypeToolUse && other.ID == d.ID {
+				a.fail("a call has no id of its own")
+				return
+			}
+		}
+	}
+	if !d.malformed {
+		a.listener.Closed(d.Block)
+	}
+}
+
+func (a *assembler) finish() {
+	a.done = true
+	a.reply.Final = len(a.reply.Passes) > 0
+	switch a.reply.StopReason {
+	case "":
+		a.fail("it has no stop reason")
+	case StopEndTurn, StopSequence, StopToolUse, StopPause, StopCompaction:
+		for i, d := range a.open {
+			if !d.closed {
+				a.fail("block %d was never closed", i)
+			}
+		}
+	}
+}
+
+// collect moves the finished blocks to the reply. Text is worth keeping even
+// when it was cut; half a thought or call is not.
+func (a *assembler) collect() {
+	r := a.reply
+	r.Blocks = make([]Block, 0, len(a.open))
+	for _, d := range a.open {
+		if !d.closed && d.Type == TypeText {
+			d.close()
+		}
+		if d.closed {
+			r.Blocks = append(r.Blocks, d.Block)
+		}
+		if d.malformed {
+			r.Malformed = append(r.Malformed, d.ID)
+		}
+		r.CutCall = d.Type == TypeToolUse && (!d.closed || d.malformed || r.StopReason == StopMaxTokens)
+	}
+}
