@@ -1,7 +1,100 @@
 package reckon
 
-// An Attachment is an image (PNG, JPEG, GIF or WebP) or a PDF.
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"image"
+	_ "image/gif" // the API's formats
+	"image/jpeg"
+	"image/png"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/image/draw"
+	_ "golang.org/x/image/webp"
+
+	"github.com/reckon/reckon/claude"
+)
+
+const (
+	maxAttachment = 20 << 20
+	maxPixels     = 120_000_000
+	// The API refuses a longer side once a conversation has many images, and the clouds a larger file.
+	maxSide       = 2000
+	maxImageBytes = 3_750_000
+)
+
+// An Attachment is an image (PNG, JPEG, GIF or WebP) or a PDF, of up to 20 MB.
+// It is checked before it enters a conversation, and a large image is scaled down.
 type Attachment struct {
 	Name string // for messages; optional
 	Data []byte
+}
+
+// Attach reads a file as an attachment.
+func Attach(path string) (Attachment, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxAttachment {
+		return Attachment{}, fmt.Errorf("%s is larger than %d MB", path, maxAttachment>>20)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return Attachment{}, err
+	}
+	a := Attachment{Name: filepath.Base(path), Data: data}
+	_, err = a.format()
+	return a, err
+}
+
+// format returns "pdf" or the name of an image format, going by the first bytes.
+func (a Attachment) format() (string, error) {
+	name := cmp.Or(a.Name, "an attachment")
+	if len(a.Data) > maxAttachment {
+		return "", fmt.Errorf("%s is larger than %d MB", name, maxAttachment>>20)
+	}
+	if bytes.HasPrefix(a.Data, []byte("%PDF-")) {
+		if !bytes.Contains(a.Data, []byte("%%EOF")) {
+			return "", fmt.Errorf("%s is a PDF that is cut off", name)
+		}
+		return "pdf", nil
+	}
+	size, format, err := image.DecodeConfig(bytes.NewReader(a.Data))
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("%s is not a PNG, JPEG, GIF, WebP or PDF file", name)
+	case size.Width < 1 || size.Height < 1 || size.Width > maxPixels/size.Height:
+		return "", fmt.Errorf("%s has %d by %d pixels, and the limit is %d million", name, size.Width, size.Height, maxPixels/1_000_000)
+	}
+	return format, nil
+}
+
+// block returns the attachment in a form that the API takes.
+func (a Attachment) block() (claude.Block, error) {
+	format, err := a.format()
+	if err != nil {
+		return claude.Block{}, err
+	} else if format == "pdf" {
+		return claude.MediaBlock("application/pdf", a.Data), nil
+	}
+	picture, _, err := image.Decode(bytes.NewReader(a.Data))
+	if err != nil {
+		return claude.Block{}, fmt.Errorf("%s is a damaged image: %w", cmp.Or(a.Name, "an attachment"), err)
+	}
+	size := picture.Bounds().Size()
+	long := max(size.X, size.Y)
+	if long <= maxSide && len(a.Data) <= maxImageBytes && (format == "png" || format == "jpeg" || format == "gif" || format == "webp") {
+		return claude.MediaBlock("image/"+format, a.Data), nil
+	}
+
+	side := min(long, maxSide)
+	scaled := image.NewRGBA(image.Rect(0, 0, max(size.X*side/long, 1), max(size.Y*side/long, 1)))
+	draw.Draw(scaled, scaled.Rect, image.White, image.Point{}, draw.Src)
+	draw.BiLinear.Scale(scaled, scaled.Rect, picture, picture.Bounds(), draw.Over, nil)
+	var out bytes.Buffer
+	if format != "jpeg" && png.Encode(&out, scaled) == nil && out.Len() <= maxImageBytes {
+		return claude.MediaBlock("image/png", out.Bytes()), nil
+	}
+	out.Reset()
+	err = jpeg.Encode(&out, scaled, &jpeg.Options{Quality: 85})
+	return claude.MediaBlock("image/jpeg", out.Bytes()), err
 }

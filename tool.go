@@ -1,12 +1,14 @@
 package reckon
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"reflect"
 	"time"
 
+	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/schema"
 )
 
@@ -37,6 +39,8 @@ type Tool struct {
 	Timeout time.Duration
 	// Callers says whether the model, its code or both may call the tool.
 	Callers Callers
+	// Pinned keeps the definition in the prompt, however many tools there are.
+	Pinned bool
 
 	// Describe marks a tool that runs the model's code, which calls the other
 	// tools through [Scope.Call]. It is given those tools, less any that are
@@ -46,7 +50,8 @@ type Tool struct {
 	// that the tool can get ready while the model thinks.
 	Warm func()
 
-	err error // from NewTool, for New to report
+	err      error // from NewTool, for New to report
+	forwards bool  // its input names the tool that is meant
 }
 
 // Callers says who may call a tool.
@@ -79,6 +84,13 @@ func NewTool[In, Out any](name, description string, run func(context.Context, In
 	return t
 }
 
+// decodeExact keeps numbers that land in an interface as they were written.
+func decodeExact(data []byte, v any) error {
+	d := json.NewDecoder(bytes.NewReader(data))
+	d.UseNumber()
+	return d.Decode(v)
+}
+
 // An Output is a tool's result in full. Most tools return a plain value instead.
 type Output struct {
 	// Text is what the model reads. If it is empty, the model reads Value.
@@ -95,32 +107,6 @@ type Output struct {
 	// Table is the path of a temporary Parquet file that holds the result, for
 	// a call with [Scope.WantsTable]. The caller removes it.
 	Table string
-}
 
-// A Scope tells a running tool about its call.
-type Scope struct {
-	// CallID is the same each time that this call is run, also after a crash,
-	// so it can serve as an idempotency key.
-	CallID string
-	// Conversation is the id of the conversation. State that a tool keeps
-	// between calls belongs under it.
-	Conversation string
-	// Earlier counts the conversation's earlier calls of this tool.
-	Earlier int
-	// FromCode is set when the model's code made the call. Code must get the
-	// whole result or an error, never part of one.
-	FromCode bool
-	// WantsTable is set when that code would like [Output.Table]. A tool
-	// that has no table ignores it.
-	WantsTable bool
-
-	call *call
-}
-
-type scopeKey struct{}
-
-// ScopeOf returns the scope of the call that ctx was given to, or the zero Scope.
-func ScopeOf(ctx context.Context) Scope {
-	s, _ := ctx.Value(scopeKey{}).(Scope)
-	return s
+	blocks []claude.Block // for the model, as they are
 }

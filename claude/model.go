@@ -137,3 +137,6 @@ func plainID(id string) string {
 	}
 	return idSuffix.ReplaceAllString(id[i:], "")
 }
+
+// Rank orders the lines by capability, lowest first.
+func Rank(m Model) int { return slices.Index([]string{"haiku", "sonnet", "opus", "fable"}, m.Line) }

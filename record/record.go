@@ -157,6 +157,7 @@ const (
 	TopicAdjusted  = "adjusted"   // the model cannot do what was asked, so the nearest setting is used
 	TopicModel     = "model"      // the model is about to retire, or has no known price
 	TopicPlan      = "plan"       // a plan was asked for
+	TopicGoOn      = "go_on"      // the model was told to carry on, after a plan or a limit
 	TopicLastRound = "last_round" // the model was asked for its best answer so far
 	TopicCutCall   = "cut_call"   // the output limit fell inside a call
 	TopicStuck     = "stuck"      // the model was told that it makes no progress
@@ -172,6 +173,7 @@ const (
 	TopicStripMedia = "strip_media"      // so are all earlier images and documents
 	TopicContainer  = "container"        // the hosted container and its unfinished work are given up
 	TopicOverflow   = "overflow"         // the window is full, so a summary is due
+	TopicOwnSummary = "own_summary"      // the server gives none, so the model is to write it
 	TopicDropRound  = "drop_round"       // the last round is left out, to make room for one
 )
 

@@ -1,0 +1,110 @@
+package reckon
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/redact"
+)
+
+// An Agent is a model with its tools and limits. It is immutable and safe to
+// share between goroutines; state lives in a [Conversation].
+type Agent struct {
+	cfg    Config
+	client *claude.Client
+	tools  *toolset
+
+	shown       *redact.Redactor // for what people see
+	credentials *redact.Redactor // for everything
+
+	guess   claude.Model
+	model   atomic.Pointer[claude.Model] // nil until an unknown model has been looked up
+	looking chan struct{}
+}
+
+// New returns an agent, or an error if the API would refuse its config. It sends nothing.
+func New(cfg Config) (*Agent, error) {
+	if err := cfg.check(); err != nil {
+		return nil, err
+	}
+	if cfg.Now == nil {
+		cfg.Now = time.Now
+	}
+	client, err := claude.NewClient(claude.ClientConfig{
+		APIKey: cfg.APIKey, BaseURL: cfg.BaseURL, HTTP: cfg.HTTPClient, Platform: cfg.Platform, Stall: cfg.StallTimeout,
+	})
+	if err != nil {
+		return nil, err
+	}
+	cfg.Model, cfg.Models = cmp.Or(cfg.Model, claude.DefaultModel), slices.Clone(cfg.Models)
+	model, known := claude.Lookup(cfg.Model, cfg.Models...)
+	if !known {
+		model = claude.Guess(cfg.Model)
+	}
+	model.ID = cfg.Model
+	if err := cfg.checkModel(model, client.Platform()); err != nil {
+		return nil, err
+	}
+	cfg.fillDefaults()
+
+	a := &Agent{cfg: cfg, client: client, guess: model, looking: make(chan struct{}, 1)}
+	if known || !model.IsClaude() || !client.Platform().ModelsAPI {
+		a.model.Store(&model)
+	}
+	credentials := slices.DeleteFunc(slices.Concat(cfg.Credentials, client.Keys()), couldBeText)
+	if len(credentials) > 0 {
+		a.credentials = redact.New(redact.Config{Secrets: credentials, OnlySecrets: true})
+		a.cfg.System, a.cfg.Meta = a.credentials.String(cfg.System), a.credentials.JSON(cfg.Meta)
+	}
+	if !cfg.Raw {
+		a.shown = redact.New(cfg.Redact)
+	}
+	if a.tools, err = newToolset(&a.cfg, model, client.Platform()); err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+// couldBeText reports whether a credential might also occur as an ordinary
+// word or number, as a password of "postgres" does.
+func couldBeText(s string) bool {
+	return len(s) < 8 || len(s) < 16 && (strings.Trim(s, "abcdefghijklmnopqrstuvwxyz_") == "" || strings.Trim(s, "0123456789") == "")
+}
+
+// Run answers a question in a new conversation. See [Conversation.Run].
+func (a *Agent) Run(ctx context.Context, question string, attachments ...Attachment) (*Result, error) {
+	return a.NewConversation().Run(ctx, question, attachments...)
+}
+
+// Stream is [Agent.Run] with its events. See [Conversation.Stream].
+func (a *Agent) Stream(ctx context.Context, question string, attachments ...Attachment) iter.Seq2[Event, error] {
+	return a.NewConversation().Stream(ctx, question, attachments...)
+}
+
+// lookUpModel returns the model's row, asking the Models API once about a
+// Claude model that the table lacks. If that fails, the guess stands.
+func (a *Agent) lookUpModel(ctx context.Context) *claude.Model {
+	if m := a.model.Load(); m != nil {
+		return m
+	}
+	select {
+	case a.looking <- struct{}{}:
+		defer func() { <-a.looking }()
+	case <-ctx.Done():
+		return &a.guess
+	}
+	if a.model.Load() == nil {
+		m, _ := a.client.Describe(ctx, a.guess)
+		if ctx.Err() != nil {
+			return &a.guess
+		}
+		a.model.Store(&m)
+	}
+	return a.model.Load()
+}

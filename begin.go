@@ -1,0 +1,96 @@
+package reckon
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/record"
+)
+
+// maxQuestion is the size of a question with its attachments, encoded. The API takes 32 MB in all.
+const maxQuestion = 30 << 20
+
+// ask begins a run, first tying up whatever the last one left open.
+func (r *run) ask(text string, attachments []Attachment, format json.RawMessage) error {
+	if blank(text) {
+		return errors.New("the question is empty")
+	}
+	q := &record.Question{Text: r.credentials.String(text), Format: format, Plan: r.cfg.Plan, Model: r.cfg.Model, Meta: r.cfg.Meta}
+	size := len(text)
+	for _, a := range attachments {
+		block, err := a.block()
+		if err != nil {
+			return err
+		}
+		q.Attachments, size = append(q.Attachments, block), size+len(block.Raw)
+	}
+	if size > maxQuestion {
+		return fmt.Errorf("the question and its attachments come to %d MB, and the limit is %d MB", size>>20, maxQuestion>>20)
+	}
+	depth, why, err := r.chooseDepth(text)
+	if err != nil {
+		return err
+	}
+	q.Depth, q.Why = string(depth), why
+
+	s := r.state
+	if s.settings == nil {
+		settings := r.tools.settings
+		if caller := r.conv.caller; caller != nil {
+			settings = &record.Settings{Prefix: settings.Prefix, Parent: caller.run.conv.id}
+		}
+		r.append(record.Entry{Settings: settings})
+	}
+	r.chargeLostRequest()
+	r.abandonCalls()
+	if len(s.serverCalls) > 0 {
+		r.giveUpContainer("")
+	}
+	if s.active || s.ended == AwaitingApproval {
+		r.end(Cancelled, fmt.Errorf("a new question was asked: %w", context.Canceled))
+		r.cause = nil
+		if err := r.commit(); err != nil { // a journal gets each end as the last of a batch
+			return err
+		}
+	}
+	r.append(record.Entry{Question: q})
+	return nil
+}
+
+// resume reopens the last run, if there is more that this agent can do for it.
+func (r *run) resume() error {
+	s := r.state
+	switch {
+	case s.question == nil:
+		return r.notFound()
+	case s.ended == Done, s.ended == MaxRounds && s.rounds() >= r.cfg.MaxRounds:
+	case s.seq > s.asked: // else it was only submitted
+		r.chargeLostRequest()
+		r.append(record.Entry{Resume: &record.Resume{Meta: r.cfg.Meta}})
+	}
+	return nil
+}
+
+func (r *run) notFound() error { return fmt.Errorf("conversation %s: %w", r.conv.id, ErrNotFound) }
+
+// chargeLostRequest closes a request that was in flight at a crash.
+func (r *run) chargeLostRequest() {
+	if q := r.state.request; q != nil {
+		r.append(record.Entry{Reply: &record.Reply{Discarded: "the run was interrupted during this reply", Spend: q.Worst}})
+	}
+}
+
+// modelNote returns what the user should know about the model, or "".
+func modelNote(m *claude.Model, tokenCap int) string {
+	switch {
+	case !m.Retires.IsZero():
+		return fmt.Sprintf("%s is deprecated, and Anthropic ends it on %s", m.ID, m.Retires.Format(time.DateOnly))
+	case m.Price == nil:
+		return fmt.Sprintf("the price of %s is unknown, so a run is capped at %d tokens instead", m.ID, tokenCap)
+	}
+	return ""
+}

@@ -1,0 +1,69 @@
+package reckon
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/record"
+)
+
+// A request may have 32 MB and, on the smaller models, 100 images.
+const (
+	compactAtBytes  = 18 << 20
+	compactAtImages = 80
+)
+
+const askForSummary = "This conversation is about to be replaced by your summary of it. Call no tool. Write all that you need to go on: " +
+	"what the user asked for and prefers, what has been done and must not be repeated, the facts and exact figures found, " +
+	"the names of files and variables, what failed, and what is left to do."
+
+// canCompact reports whether a summary is possible: between whole rounds, and
+// with something in the history beyond the last summary.
+func (r *run) canCompact() bool {
+	s := r.state
+	return r.cfg.CompactAt >= 0 && s.replies > 0 && len(s.serverCalls) == 0 && !s.history.EndsOnReply()
+}
+
+func (r *run) summaryDue() bool {
+	s := r.state
+	return r.canCompact() && (s.overflow || s.size.estimate() > cmp.Or(r.cfg.CompactAt, r.model.Context*7/10) ||
+		s.history.Size() > compactAtBytes || s.size.images > compactAtImages)
+}
+
+// forSummary turns req into a request for a summary: the server's where there
+// is one, and otherwise, or when that has failed, the model's own.
+func (r *run) forSummary(req *claude.Request) {
+	s := r.state
+	req.Format = nil
+	if req.Compact = r.model.Compaction && r.client.Platform().Compaction && s.badSummaries == 0; !req.Compact {
+		req.Aside, req.ForbidCall = askForSummary, s.badSummaries > 0
+	}
+}
+
+func isSummary(req *claude.Request, reply *claude.Reply) bool {
+	if req.Compact {
+		return reply.StopReason == claude.StopCompaction && hasCompaction(reply.Blocks)
+	}
+	return reply.StopReason == claude.StopEndTurn && answerOf(reply.Blocks) != ""
+}
+
+func hasCompaction(blocks []claude.Block) bool {
+	return slices.ContainsFunc(blocks, func(b claude.Block) bool { return b.Type == claude.TypeCompaction })
+}
+
+// adoptSummary restarts the history from the summary. The question and the
+// plan are repeated word for word, since a summary may blur them.
+func (r *run) adoptSummary() {
+	s := r.state
+	say := "The earlier messages have been replaced by the summary above."
+	if !hasCompaction(s.summary) {
+		say = "This is your own summary of the conversation so far, which it replaces:\n\n" + answerOf(s.summary)
+	}
+	say += "\n\nGo on with the user's current request, without repeating what is done:\n\n" + s.question.Text
+	if s.plan == planNone && s.planText != "" {
+		say += "\n\nThe agreed plan:\n\n" + s.planText
+	}
+	r.note(record.Note{Topic: record.TopicCompacted, Say: say, Text: fmt.Sprintf("a summary has replaced %d rounds, to keep within the window", s.replies)})
+}

@@ -1,0 +1,213 @@
+package reckon
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"time"
+
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/redact"
+)
+
+// Config describes an agent. Every zero value is a good default.
+type Config struct {
+	// Model is a Claude model, by any platform's id, or whatever a compatible
+	// server at BaseURL serves. The default is claude-opus-5-5.
+	Model string
+	// System is the system prompt.
+	System string
+	// Tools are what the model may call.
+	Tools []Tool
+
+	// Depth is how much the model thinks. The default is [Auto].
+	Depth Depth
+	// Thinking tunes what the depths mean, or replaces Depth by an exact setting.
+	Thinking Thinking
+	// Plan has the model write a plan for each question before any tool runs.
+	Plan bool
+	// ReviewPlan returns the plan to carry out, edited or not. An error
+	// rejects it and ends the run as [Cancelled]. Nil accepts every plan.
+	ReviewPlan func(ctx context.Context, plan string) (string, error)
+
+	// MaxRounds is the number of replies after which the model is asked, once,
+	// for its best answer so far. The default is 20.
+	MaxRounds int
+	// MaxCost is the most that one run may spend, in dollars. The default is 5.
+	// Setting it is an error if the model's price is unknown.
+	MaxCost float64
+	// TokenCap stands in for MaxCost where the price is unknown: the most
+	// tokens, read and written, of one run. The default is 2,000,000.
+	TokenCap int
+	// Budget is a further cap, shared by all the runs and agents that have it.
+	Budget *Budget
+	// MaxTokens bounds one reply, thinking included. By default it follows the
+	// depth, and rises to the model's limit when a reply is cut off.
+	MaxTokens int
+	// Alerts raise an [EventNote] when a run passes them.
+	Alerts Alerts
+	// OnStuck is called when the model makes no progress, with the reason. It
+	// returns advice for the model, or an error to end the run as [Stuck]. By
+	// default the model gets one note, and the run ends if that does not help.
+	OnStuck func(ctx context.Context, reason string) (advice string, err error)
+
+	// Approve decides on calls that need approval, one at a time within a run.
+	// It sees the real input, not redacted. Nil approves; the text of any other
+	// error is the reason that the model reads. Without Approve, or when it
+	// returns [ErrApprovalRequired], the run ends as [AwaitingApproval].
+	Approve func(ctx context.Context, call Call) error
+	// ToolTimeout bounds one call, less any wait for approval. The default is 2 minutes.
+	ToolTimeout time.Duration
+	// MaxParallel bounds the calls that run at once, for a reply and again for
+	// each script. The default is 16.
+	MaxParallel int
+	// MaxCodeCalls bounds the calls of one script. The default is 10,000.
+	MaxCodeCalls int
+	// MaxOutput is the most bytes of a result that the model reads. The default
+	// is 50,000, or less where the results of one reply could fill the window.
+	MaxOutput int
+
+	// Cache is the lifetime of the prompt cache. The default is 5 minutes.
+	Cache claude.Cache
+	// CompactAt is the size, in tokens, at which a summary replaces the earlier
+	// messages. The default is 70% of the model's window; negative is never.
+	CompactAt int
+	// DeferAbove is the size of all tool definitions, in bytes, above which the
+	// model searches for tools on demand. The default is 40,000; negative is never.
+	DeferAbove int
+
+	// HostedCode lets the model call Tools from Python in Anthropic's container.
+	HostedCode bool
+	// OutDir returns the folder for files that hosted code makes. Without it they are not fetched.
+	OutDir func(conversation string) string
+	// Advisor names a model that the model may consult, up to twice a request.
+	Advisor string
+	// ServerTools are definitions of tools that the API runs, such as web
+	// search. Those that cost money need max_uses, so that the cap can hold.
+	ServerTools []json.RawMessage
+	// Betas are further values for the anthropic-beta header.
+	Betas []string
+
+	// Journal stores every entry before it takes effect. Without one, a
+	// conversation lives in memory.
+	Journal Journal
+	// Meta is JSON that is recorded with each question, for the application to
+	// find its own settings again when it resumes.
+	Meta json.RawMessage
+	// Observe is called as each run begins, and its result with each event.
+	Observe func(ctx context.Context, conversation string) func(Event)
+	// Redact adds secrets and patterns to those that are hidden from events and results.
+	Redact redact.Config
+	// Raw turns redaction off.
+	Raw bool
+	// Credentials are kept out of everything: the record, requests and answers.
+	// The API key is always one. A value that could be an ordinary word is left
+	// alone, since replacing it would falsify data.
+	Credentials []string
+
+	// APIKey defaults to ANTHROPIC_API_KEY, then to the SDK's other sources.
+	APIKey string
+	// BaseURL defaults to ANTHROPIC_BASE_URL. One that is not Anthropic's needs no key.
+	BaseURL string
+	// HTTPClient sends the requests.
+	HTTPClient *http.Client
+	// Platform selects a cloud in place of the Claude API; see package cloud.
+	Platform *claude.Platform
+	// Models add to the table of models, or replace its rows.
+	Models []claude.Model
+	// Retries is how often a failed request is tried again. The default is 5; negative is never.
+	Retries int
+	// RetryDelay is the first wait, which then doubles. The default is half a second.
+	RetryDelay time.Duration
+	// StallTimeout is the longest silence in a reply. Pings count as life, for
+	// up to ten times as long. The default is 90 seconds.
+	StallTimeout time.Duration
+	// Now is the clock for entries, cache lifetimes and retirements. The default is [time.Now].
+	Now func() time.Time
+}
+
+// Alerts are thresholds for one run. Zero means none.
+type Alerts struct {
+	USD            float64
+	ThinkingTokens int
+	Rounds         int
+}
+
+// check refuses values that make no sense on any model.
+func (c *Config) check() error {
+	for _, v := range []struct {
+		name  string
+		value float64
+	}{
+		{"MaxRounds", float64(c.MaxRounds)}, {"MaxCost", c.MaxCost}, {"TokenCap", float64(c.TokenCap)},
+		{"MaxTokens", float64(c.MaxTokens)}, {"ToolTimeout", float64(c.ToolTimeout)}, {"MaxParallel", float64(c.MaxParallel)},
+		{"MaxCodeCalls", float64(c.MaxCodeCalls)}, {"MaxOutput", float64(c.MaxOutput)},
+		{"RetryDelay", float64(c.RetryDelay)}, {"StallTimeout", float64(c.StallTimeout)},
+	} {
+		if v.value < 0 || math.IsNaN(v.value) {
+			return fmt.Errorf("%s must be zero or more", v.name)
+		}
+	}
+	switch c.Cache {
+	case "", claude.Cache5m, claude.Cache1h, claude.CacheOff:
+	default:
+		return fmt.Errorf("unknown cache lifetime %q: use 5m, 1h or off", c.Cache)
+	}
+	if c.Meta != nil && !json.Valid(c.Meta) {
+		return errors.New("the value of Meta is not JSON")
+	}
+	for _, m := range c.Models {
+		if m.ID == "" || m.Context <= 0 || m.MaxOutput <= 0 {
+			return fmt.Errorf("model %q needs an id, a context size and an output limit", m.ID)
+		}
+	}
+	return c.Thinking.check(c.Depth)
+}
+
+// checkModel refuses what the API would refuse of this model on this platform.
+func (c *Config) checkModel(m claude.Model, p claude.Platform) error {
+	where := cmp.Or(p.Name, "this server")
+	switch {
+	case c.Platform == nil && m.Retired(c.Now()): // the clouds keep their own dates
+		return fmt.Errorf("%s was retired on %s: use a current model, such as %s", m.ID, m.Retires.Format(time.DateOnly), claude.DefaultModel)
+	case m.Price == nil && (c.MaxCost > 0 || c.Budget != nil):
+		return fmt.Errorf("a dollar cap cannot hold, because the price of %s is unknown: give its price in the table of models, or use the token cap", m.ID)
+	case c.MaxTokens > m.MaxOutput:
+		return fmt.Errorf("%s writes at most %d tokens a reply, not %d", m.ID, m.MaxOutput, c.MaxTokens)
+	case c.MaxTokens > 0 && c.MaxTokens < claude.MinBudget+leastAnswer && m.Fit(c.Thinking.wanted(c.Depth)).Mode == claude.Enabled:
+		return fmt.Errorf("%d tokens a reply leave %s no room to think and answer: allow %d, or turn thinking off", c.MaxTokens, m.ID, claude.MinBudget+leastAnswer)
+	case c.HostedCode && !m.HostedCode:
+		return fmt.Errorf("%s cannot call tools from hosted code: run the code locally, or use %s", m.ID, claude.DefaultModel)
+	case c.HostedCode && !p.HostedCode:
+		return fmt.Errorf("%s has no hosted code: run the code locally", where)
+	case c.Advisor != "" && (!p.Advisor || !m.IsClaude()):
+		return fmt.Errorf("%s on %s can have no advisor", m.ID, where)
+	case len(c.ServerTools)+len(c.Betas) > 0 && !m.IsClaude():
+		return fmt.Errorf("%s is not a Claude model, so it takes no server tools or betas", m.ID)
+	}
+	if c.Advisor != "" {
+		switch advisor, _ := claude.Lookup(c.Advisor, c.Models...); {
+		case advisor.Price == nil:
+			return fmt.Errorf("the advisor %s is not in the table of models: add it, with its price", c.Advisor)
+		case advisor.Retired(c.Now()), claude.Rank(advisor) < claude.Rank(m):
+			return fmt.Errorf("the advisor must be a current model at least as capable as %s, which %s is not", m.ID, c.Advisor)
+		}
+	}
+	return nil
+}
+
+func (c *Config) fillDefaults() {
+	c.MaxRounds = cmp.Or(c.MaxRounds, 20)
+	c.MaxCost = cmp.Or(c.MaxCost, 5)
+	c.TokenCap = cmp.Or(c.TokenCap, 2_000_000)
+	c.ToolTimeout = cmp.Or(c.ToolTimeout, 2*time.Minute)
+	c.MaxParallel = cmp.Or(c.MaxParallel, 16)
+	c.MaxCodeCalls = cmp.Or(c.MaxCodeCalls, 10_000)
+	c.DeferAbove = cmp.Or(c.DeferAbove, 40_000)
+	c.Retries = max(cmp.Or(c.Retries, 5), 0)
+	c.RetryDelay = cmp.Or(c.RetryDelay, 500*time.Millisecond)
+}

@@ -1,0 +1,209 @@
+package reckon
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/record"
+	"github.com/reckon/reckon/redact"
+)
+
+// A Replay turns the entries of a conversation into its events and results.
+// A live run uses one too, so a report shows just what was seen at the time,
+// without the deltas.
+type Replay struct {
+	shown   *redact.Redactor
+	result  Result // of the latest run, but for what Result fills in
+	spend   record.Spend
+	request *record.Request // the latest
+	sent    time.Time
+	calls   []Call // that have begun and have no result
+	thought []byte // the start of the redacted thinking
+}
+
+// NewReplay returns a Replay of conversation id that redacts with shown, or not at all if that is nil.
+func NewReplay(id string, shown *redact.Redactor) *Replay {
+	return &Replay{shown: shown, result: Result{ID: id, Status: Running}, request: &record.Request{}}
+}
+
+// Add takes the next entry, and returns its event if it has one.
+func (p *Replay) Add(e record.Entry) (Event, bool) {
+	res := &p.result
+	ev := Event{Seq: e.Seq, Time: e.Time, Round: res.Rounds}
+	if e.Time.After(res.Updated) {
+		res.Updated = e.Time
+	}
+	switch {
+	case e.Question != nil:
+		q := e.Question
+		ev.Kind, ev.Round, ev.Text = EventQuestion, 0, p.shown.String(q.Text)
+		*res = Result{ID: res.ID, Status: Running, Question: ev.Text, Model: q.Model, Depth: Depth(q.Depth), Started: e.Time, Updated: e.Time}
+		p.spend, p.calls, p.thought = record.Spend{}, nil, nil
+	case e.Resume != nil:
+		ev.Kind, res.Status, res.Error = EventResume, Running, ""
+	case e.Request != nil:
+		q := e.Request
+		p.request, p.sent, res.Model = q, e.Time, q.Model
+		ev.Kind, ev.Request = EventRequest, &Request{q.Model, q.Thinking, q.MaxTokens, q.Compact}
+		ev.Round++
+	case e.Reply != nil:
+		p.reply(&ev, e.Reply)
+	case e.Approval != nil:
+		a := e.Approval
+		ev.Kind, ev.Call, ev.Parent = EventApproval, p.call(&a.Call), a.Parent
+		ev.Topic, ev.Text = a.State, p.shown.String(a.Reason)
+		if res.Pending = without(res.Pending, a.ID); a.State == record.Asked {
+			res.Pending = append(res.Pending, *ev.Call)
+		}
+	case e.Call != nil:
+		ev.Kind, ev.Call, ev.Parent = EventCall, p.call(e.Call), e.Call.Parent
+		p.calls = append(without(p.calls, e.Call.ID), *ev.Call)
+	case e.Result != nil:
+		ev.Kind, ev.Call, ev.Parent = EventOutput, p.output(e.Result), e.Result.Parent
+	case e.Plan != nil:
+		ev.Kind, ev.Text, ev.Topic, res.Plan = EventPlan, e.Plan.Text, e.Plan.State, e.Plan.Text
+		res.Answer = "" // the words so far were the plan
+	case e.Note != nil:
+		res.Files = append(res.Files, e.Note.Files...)
+		ev.Kind, ev.Topic, ev.Text = EventNote, e.Note.Topic, e.Note.Text
+		return ev, ev.Text != ""
+	case e.End != nil:
+		res.Status, res.Error = Status(e.End.Status), p.shown.String(e.End.Error)
+		ev.Kind, ev.Result = EventEnd, p.Result()
+	default:
+		return ev, false
+	}
+	return ev, true
+}
+
+// Result returns the latest run as it stands. Its status is [Running] until it has ended.
+func (p *Replay) Result() *Result {
+	r := p.result
+	r.Files, r.Citations, r.Pending = append([]string{}, r.Files...), slices.Clone(r.Citations), slices.Clone(r.Pending)
+	r.Usage, r.CacheHitRate = p.spend.Usage, p.spend.Usage.HitRate()
+	r.SavedUSD, r.CostEstimated = p.spend.SavedUSD, p.spend.Estimated
+	if !p.spend.Unpriced {
+		r.CostUSD = new(p.spend.USD)
+	}
+	r.ThinkingSummary = string(p.thought)
+	if utf8.RuneCount(p.thought) > summaryLength {
+		const mark = " [cut]"
+		r.ThinkingSummary = firstRunes(r.ThinkingSummary, summaryLength-len(mark)) + mark
+	}
+	return &r
+}
+
+const summaryLength = 2000
+
+func (p *Replay) reply(ev *Event, r *record.Reply) {
+	res := &p.result
+	p.spend = p.spend.Add(r.Spend)
+	ev.Kind, ev.Round = EventReply, res.Rounds+1
+	ev.Reply = &Reply{ID: r.ID, Model: p.request.Model, StopReason: r.StopReason, Spend: r.Spend, Took: ev.Time.Sub(p.sent)}
+	if r.Discarded != "" {
+		ev.Kind, ev.Text = EventDiscard, p.shown.String(r.Discarded)
+		if r.StopReason != "" && r.StopReason != claude.StopRefusal && r.StopReason != claude.StopSchemaFailed && !p.request.Compact {
+			res.Answer = cmp.Or(answerOf(r.Blocks), res.Answer) // it is the work so far
+		}
+		return
+	}
+	if p.request.Compact {
+		return
+	}
+	if !isCodePause(r) {
+		res.Rounds++
+	}
+	res.Answer = cmp.Or(answerOf(r.Blocks), res.Answer)
+	ev.Reply.Parts = make([]Part, len(r.Blocks))
+	for i, b := range r.Blocks {
+		part := Part{Type: b.Type, Text: b.Text, Tool: b.Name}
+		switch {
+		case b.Type == claude.TypeThinking:
+			part.Text = p.shown.String(b.Text)
+			p.summarize(strings.TrimSpace(part.Text))
+		case b.IsServerCall():
+			part.Text = string(p.shown.JSON(b.Input))
+		}
+		for _, c := range b.Citations() {
+			if !slices.Contains(res.Citations, c) {
+				res.Citations = append(res.Citations, c)
+			}
+		}
+		ev.Reply.Parts[i] = part
+	}
+}
+
+func (p *Replay) summarize(thought string) {
+	room := summaryLength + 1 - utf8.RuneCount(p.thought)
+	if thought == "" || room <= 0 {
+		return
+	}
+	if len(p.thought) > 0 {
+		p.thought = append(p.thought, "\n\n"...)
+	}
+	p.thought = append(p.thought, firstRunes(thought, room)...)
+}
+
+func (p *Replay) call(c *record.Call) *Call {
+	return &Call{ID: c.ID, Tool: c.Tool, Input: p.shown.JSON(c.Input)}
+}
+
+func (p *Replay) output(r *record.Result) *Call {
+	res := &p.result
+	c := &Call{ID: r.ID, Tool: r.Tool, Output: p.shown.String(r.Text), IsError: r.IsError, Took: r.Took, Files: r.Files, Subagent: r.Subagent}
+	if i := slices.IndexFunc(p.calls, func(c Call) bool { return c.ID == r.ID }); i >= 0 {
+		c.Input = p.calls[i].Input
+		p.calls = slices.Delete(p.calls, i, i+1)
+	}
+	for _, note := range r.Notes {
+		c.Notes = append(c.Notes, p.shown.String(note))
+	}
+	for _, file := range r.Files {
+		if !slices.Contains(res.Files, file) {
+			res.Files = append(res.Files, file)
+		}
+	}
+	res.Pending = without(res.Pending, r.ID)
+	if res.ToolCalls++; r.IsError {
+		res.ToolErrors++
+	}
+	if r.Spend != nil {
+		p.spend = p.spend.Add(*r.Spend)
+	}
+	return c
+}
+
+func without(calls []Call, id string) []Call {
+	return slices.DeleteFunc(calls, func(c Call) bool { return c.ID == id })
+}
+
+// isCodePause reports whether a reply only passes on calls that hosted code
+// made. The model wrote none of them, so it is not a round.
+func isCodePause(r *record.Reply) bool {
+	return r.StopReason == claude.StopToolUse &&
+		slices.ContainsFunc(r.Blocks, func(b claude.Block) bool { return b.FromCode }) &&
+		!slices.ContainsFunc(r.Blocks, func(b claude.Block) bool { return b.Type == claude.TypeToolUse && !b.FromCode })
+}
+
+// answerOf returns the words of a reply, or "" if they are blank. What the
+// model said before using a server tool counts only if it said nothing after.
+func answerOf(blocks []claude.Block) string {
+	var earlier, latest []string
+	for _, b := range blocks {
+		if b.Type == claude.TypeText {
+			latest = append(latest, b.Text)
+		} else if b.IsServerResult() && len(latest) > 0 {
+			earlier, latest = latest, nil
+		}
+	}
+	for _, texts := range [][]string{latest, earlier} {
+		if text := strings.Join(texts, ""); !blank(text) {
+			return text
+		}
+	}
+	return ""
+}

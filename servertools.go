@@ -1,0 +1,76 @@
+package reckon
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"github.com/reckon/reckon/claude"
+)
+
+const (
+	advisorUses   = 2
+	advisorTokens = 4096
+	// serverResult is the allowance, in tokens, for a result whose size the API does not bound.
+	serverResult = 10_000
+	mostUses     = 100
+)
+
+// A serverUse is one use of a server tool that a request must be able to pay for.
+type serverUse struct {
+	result   int // tokens that it may add to the prompt
+	searches int
+	advisor  *claude.Model
+}
+
+// addServerTools declares the tools that the API runs itself.
+func (ts *toolset) addServerTools(cfg *Config, prefix *claude.Prefix) error {
+	definitions := slices.Clone(cfg.ServerTools)
+	if cfg.HostedCode {
+		definitions = append(definitions, json.RawMessage(`{"type":"`+codeCaller+`","name":"code_execution"}`))
+	}
+	if cfg.Advisor != "" {
+		definition, _ := encode(map[string]any{"type": "advisor_20260301", "name": "advisor", "model": cfg.Advisor, "max_uses": advisorUses, "max_tokens": advisorTokens})
+		definitions = append(definitions, definition)
+	}
+	for _, raw := range definitions {
+		definition := jsontext.Value(slices.Clone(raw))
+		d := gjson.ParseBytes(raw)
+		kind, name := d.Get("type").Str, d.Get("name").Str
+		if definition.Compact() != nil || kind == "" || d.Get("cache_control").Exists() {
+			return fmt.Errorf("a server tool is a JSON object with a type and no cache_control, not %.60s", raw)
+		}
+		if name != "" && (ts.byName[name] != nil || slices.ContainsFunc(prefix.Tools, func(t json.RawMessage) bool { return toolName(t) == name })) {
+			return fmt.Errorf("two tools are named %s", name)
+		}
+		prefix.Tools = append(prefix.Tools, json.RawMessage(definition))
+
+		use, uses := serverUse{result: serverResult}, int(d.Get("max_uses").Int())
+		switch {
+		case strings.HasPrefix(kind, "advisor_"):
+			advisor, _ := claude.Lookup(d.Get("model").Str, cfg.Models...)
+			if advisor.Price == nil {
+				return fmt.Errorf("the price of the advisor %q is unknown", d.Get("model").Str)
+			}
+			if use.advisor, use.result = &advisor, int(d.Get("max_tokens").Int()); use.result <= 0 {
+				use.result = advisor.MaxOutput
+			}
+			prefix.Betas = append(prefix.Betas, "advisor-tool-2026-03-01")
+		case strings.HasPrefix(kind, "web_search_"):
+			use.searches = 1
+		case strings.HasPrefix(kind, "web_fetch_"):
+			use.result = max(int(d.Get("max_content_tokens").Int()), serverResult)
+		default: // it has no limit of uses, so allow for one
+			uses = 1
+		}
+		if uses < 1 || uses > mostUses {
+			return fmt.Errorf("server tool %s needs a max_uses from 1 to %d, so that the cap can allow for it", kind, mostUses)
+		}
+		ts.serverUses = append(ts.serverUses, slices.Repeat([]serverUse{use}, uses)...)
+	}
+	return nil
+}
