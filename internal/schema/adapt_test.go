@@ -2,6 +2,9 @@ package schema
 
 import (
 	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -73,6 +76,49 @@ func TestForAnswer(t *testing.T) {
 		{many(25, `{"type":"string"}`), "25 optional properties"},
 		{many(17, `{"type":["string","null"]}`), "17 values of more than one type"},
 	})
+}
+
+// Keywords get every kind of value, right or wrong. Nothing may panic, and what
+// is adapted from a schema that compiles must compile too.
+func TestRandomSchemas(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	keywords := strings.Fields(`type type properties properties items prefixItems additionalProperties required allOf anyOf
+		oneOf not if then $ref $defs $dynamicRef $dynamicAnchor enum const minimum exclusiveMinimum multipleOf minItems
+		pattern patternProperties contains dependencies unevaluatedProperties unevaluatedItems propertyNames nullable a a`)
+	leaves := strings.Fields(`true false null 0 1.5 "" "a" "#" "#a" "#/$defs/a" "#/anyOf/0" "#/properties/a" "object" "array" "string" ["a"] {} []`)
+	var value func(depth int) string
+	value = func(depth int) string {
+		kind := random.IntN(4)
+		if depth == 0 || kind == 0 {
+			return leaves[random.IntN(len(leaves))]
+		}
+		if kind == 1 {
+			return "[" + value(depth-1) + "," + value(depth-1) + "]"
+		}
+		var members []string
+		for _, i := range random.Perm(len(keywords))[:1+random.IntN(3)] {
+			if name := `"` + keywords[i] + `":`; !slices.ContainsFunc(members, func(m string) bool { return strings.HasPrefix(m, name) }) {
+				members = append(members, name+value(depth-1))
+			}
+		}
+		return "{" + strings.Join(members, ",") + "}"
+	}
+	for range corpus.Size(10_000, 1_000_000) {
+		raw := []byte(value(4))
+		s, invalid := Compile(raw)
+		if invalid == nil {
+			if m, ok := errors.AsType[*Mismatch](s.Validate([]byte(value(3)))); ok && len(m.Problems) == 0 {
+				t.Errorf("%s gave a mismatch without a problem", raw)
+			}
+		}
+		for _, adapt := range []func([]byte) (json.RawMessage, error){ForTool, ForAnswer} {
+			if out, err := adapt(raw); err == nil && invalid == nil {
+				if _, err := Compile(out); err != nil {
+					t.Fatalf("%s became %s: %v", raw, out, err)
+				}
+			}
+		}
+	}
 }
 
 func catalogSchemas(t testing.TB) (schemas []json.RawMessage) {

@@ -72,20 +72,20 @@ func (r *run) explainAlternatives(rules []*rule, v *node) bool {
 	if len(likely) == 1 {
 		return r.apply(likely[0], v, nil)
 	}
-	if len(likely) == 0 || r.nested > 0 {
+	if len(likely) == 0 || r.explaining > 0 {
 		return r.fail("matches none of the %d alternatives", len(rules))
 	}
 
 	problems, count := r.problems, r.count
 	var reasons []string
-	r.nested++
+	r.explaining++
 	for _, s := range likely[:min(len(likely), 5)] {
 		r.problems = nil
 		if r.apply(s, v, nil); len(r.problems) > 0 {
 			reasons = append(reasons, strings.TrimPrefix(r.problems[0], place(r.path)))
 		}
 	}
-	r.nested--
+	r.explaining--
 	r.problems, r.count = problems, count
 	return r.fail("matches none of the %d alternatives (%s)", len(rules), strings.Join(slices.Compact(reasons), " | "))
 }

@@ -6,20 +6,24 @@ import (
 	"slices"
 )
 
-const maxProblems = 20
+const (
+	maxProblems = 20
+	maxNesting  = 100_000 // rules applied within each other, well inside Go's stack
+)
 
 // A run is the state of one validation.
 type run struct {
 	schema *Schema
 	size   int // of the text
 
-	path     []step
-	problems []string
-	count    int
-	quiet    bool // only the verdict matters
-	nested   int  // explanations of alternatives that are under way
+	path       []step
+	problems   []string
+	count      int
+	quiet      bool // only the verdict matters
+	explaining int  // alternatives, within each other
 
 	scope    []*resource // entered so far, outermost first
+	nesting  int         // rules being applied
 	hops     int         // references followed without moving into the value
 	followed int         // references followed in all
 	verdicts map[visit]bool
@@ -56,6 +60,8 @@ func (r *run) each(n int, f func(i int) bool) bool {
 }
 
 func (r *run) apply(s *rule, v *node, seen []bool) bool {
+	r.nesting++
+	defer func() { r.nesting-- }()
 	if !s.types.allows(v) {
 		return r.fail("expected %s, got %s", s.types, v)
 	}
@@ -123,6 +129,8 @@ func (r *run) follow(s *rule, v *node, seen []bool) bool {
 	case r.abort != nil:
 	case r.hops > r.schema.rules:
 		r.abort = errors.New("invalid schema: it refers to itself without end")
+	case r.nesting > maxNesting:
+		r.abort = errors.New("the value is nested too deeply to be checked")
 	case r.followed > 1<<20+r.schema.rules*r.size:
 		r.abort = errors.New("the schema's references branch too often to be checked")
 	}

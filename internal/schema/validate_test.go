@@ -137,10 +137,12 @@ func TestValidate(t *testing.T) {
 			strings.Repeat("[", 200) + strings.Repeat("]", 200), ""},
 		{`{"allOf":[{"items":{"$ref":"#"}},{"items":{"$ref":"#"}}],"type":"array"}`,
 			strings.Repeat("[", 60) + "1" + strings.Repeat("]", 60), "the schema's references branch too often to be checked"},
+		{strings.Repeat(`{"allOf":[`, 1000) + `{"items":{"$ref":"#"}}` + strings.Repeat(`]}`, 1000),
+			strings.Repeat("[", 9000) + strings.Repeat("]", 9000), "the value is nested too deeply to be checked"},
 		{`{"not":{"pattern":"^(?=a)(a+)+$"}}`, `"` + strings.Repeat("a", 60) + `!"`, "the pattern `^(?=a)(a+)+$` takes too long to match"},
 	} {
 		if got := message(compile(t, c.schema).Validate([]byte(c.value))); got != c.want {
-			t.Errorf("%s on %.60s:\n got %.300s\nwant %s", c.schema, c.value, got, c.want)
+			t.Errorf("%.300s on %.60s:\n got %.300s\nwant %s", c.schema, c.value, got, c.want)
 		}
 	}
 }
