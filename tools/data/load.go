@@ -218,7 +218,7 @@ func (l *loader) addFiles() {
 	for name, n := range claims {
 		if n >= 0 && !l.tableNames[name] {
 			d.aliases[name] = n
-			l.views = append(l.views, engine.View{Name: name, Path: l.views[n].Path})
+			l.views[n].Aliases = append(l.views[n].Aliases, name)
 		}
 	}
 	l.useWorkers(d, worker.Database{Views: l.views})

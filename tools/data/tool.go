@@ -56,9 +56,11 @@ func (db *DB) Tool() reckon.Tool {
 		Description:  db.describe(),
 		Schema:       json.RawMessage(inputSchema),
 		ResultSchema: json.RawMessage(resultSchema),
-		Run:          db.run,
-		ReadOnly:     true,
-		Timeout:      db.config.Timeout + 10*time.Second, // so that the query's own limit speaks first
+		Run: func(ctx context.Context, input json.RawMessage) (any, error) {
+			return db.run(ctx, reckon.ScopeOf(ctx), input)
+		},
+		ReadOnly: true,
+		Timeout:  db.config.Timeout + 10*time.Second, // so that the query's own limit speaks first
 		Warm: func() {
 			if db.HasTables() {
 				db.databases[0].warm()
@@ -67,43 +69,36 @@ func (db *DB) Tool() reckon.Tool {
 	}
 }
 
-func (db *DB) run(ctx context.Context, input json.RawMessage) (any, error) {
+func (db *DB) run(ctx context.Context, scope reckon.Scope, input json.RawMessage) (out reckon.Output, err error) {
 	var in struct{ SQL, Database string }
 	if err := json.Unmarshal(input, &in); err != nil {
-		return nil, fmt.Errorf("invalid input: %w", err)
+		return out, fmt.Errorf("invalid input: %w", err)
 	}
 	if strings.TrimSpace(in.SQL) == "" || len(in.SQL) > maxSQL || strings.Contains(in.SQL, "\x00") {
-		return nil, errors.New("sql must be a query of at most 1 MB, without a NUL character")
+		return out, errors.New("sql must be a query of at most 1 MB, without a NUL character")
 	}
 	d, err := db.choose(in.Database, in.SQL)
 	if err != nil {
-		return nil, err
+		return out, err
 	}
-	scope := reckon.ScopeOf(ctx)
 	request := engine.Request{SQL: in.SQL, Limits: modelLimits}
 	if scope.FromCode {
 		request.Limits = codeLimits
 	}
-	var out reckon.Output
 	if scope.WantsTable {
+		out.Text = "The result went to the code as a table."
 		out.Table, err = db.export(ctx, d, request)
 	} else {
 		out.Value, err = db.page(ctx, d, request, scope.FromCode)
 	}
-	if err != nil {
-		return nil, err
-	}
-	if scope.WantsTable {
-		out.Text = "The result went to the code as a table."
-	}
-	if d.local {
+	if err == nil && d.local {
 		db.unconfined.Do(func() {
 			if _, err := confine.Probe(); err != nil {
 				out.Notes = []string{fmt.Sprintf("Only the SQL engine's own locks keep queries read-only, as %v", err)}
 			}
 		})
 	}
-	return out, nil
+	return out, err
 }
 
 // choose returns the database of that name or, without one, the only database

@@ -13,7 +13,10 @@ import (
 )
 
 // A View gives a Parquet file a name.
-type View struct{ Name, Path string }
+type View struct {
+	Name, Path string
+	Aliases    []string // further names in lower case, which no listing shows
+}
 
 // Room is what a local engine may use.
 type Room struct {
@@ -24,8 +27,9 @@ type Room struct {
 const maxSpill = "20GB"
 
 type duckSession struct {
-	db   *sql.DB
-	conn *sql.Conn
+	connector *duckdb.Connector
+	db        *sql.DB
+	conn      *sql.Conn
 }
 
 // openDuck opens a database in memory that loads no extension, and runs setup.
@@ -34,7 +38,7 @@ func openDuck(ctx context.Context, room Room, setup ...string) (*duckSession, er
 	if err != nil {
 		return nil, err
 	}
-	s := &duckSession{db: sql.OpenDB(connector)}
+	s := &duckSession{connector: connector, db: sql.OpenDB(connector)}
 	if s.conn, err = s.db.Conn(ctx); err != nil {
 		return nil, errors.Join(err, s.db.Close())
 	}
@@ -54,16 +58,30 @@ func openDuck(ctx context.Context, room Room, setup ...string) (*duckSession, er
 // OpenDuckDB opens a database of views that can reach no other file.
 func OpenDuckDB(ctx context.Context, room Room, views []View) (Session, error) {
 	var setup, paths []string
+	aliases := map[string]string{}
 	for _, v := range views {
+		for _, alias := range v.Aliases {
+			aliases[alias] = quoted(v.Name, `"`)
+		}
 		setup = append(setup, v.create())
-		paths = append(paths, literal(v.Path), literal(globs.Replace(v.Path)))
+		paths = append(paths, literal(v.Path))
 	}
-	return openDuck(ctx, room, append(setup,
+	s, err := openDuck(ctx, room, append(setup,
 		"SET parquet_metadata_cache = true",
 		"SET allowed_paths = ["+strings.Join(paths, ", ")+"]",
 		"SET allowed_directories = ["+literal(room.Dir)+"]",
 		"SET enable_external_access = false",
 		"SET lock_configuration = true")...)
+	if err != nil {
+		return nil, err
+	}
+	duckdb.RegisterReplacementScan(s.connector, func(name string) (string, []any, error) {
+		if view, ok := aliases[strings.ToLower(name)]; ok {
+			return "query_table", []any{view}, nil
+		}
+		return "", nil, nil
+	})
+	return s, nil
 }
 
 // globs keeps DuckDB from taking a path for a pattern.
@@ -151,7 +169,11 @@ func (s *duckSession) Query(ctx context.Context, query string, limit int, sink t
 		if b, ok := v.([]byte); ok {
 			return table.Cell{Kind: kinds[i], Text: string(b)}
 		}
-		return table.Cell{Kind: kinds[i], Text: v.(string)}
+		text := v.(string)
+		if kinds[i] == table.Decimal && strings.HasPrefix(strings.TrimPrefix(text, "-"), ".") {
+			text = strings.Replace(text, ".", "0.", 1)
+		}
+		return table.Cell{Kind: kinds[i], Text: text}
 	})
 }
 

@@ -48,7 +48,7 @@ func WriteParquet(ctx context.Context, path string, fill func(table.Sink) error)
 
 // DescribeParquet returns the columns, size and samples of a Parquet file.
 func DescribeParquet(ctx context.Context, path string) (table.Table, error) {
-	s, err := openDuck(ctx, Room{Memory: conversionMemory}, View{"t", path}.create())
+	s, err := openDuck(ctx, Room{Memory: conversionMemory}, View{Name: "t", Path: path}.create())
 	if err != nil {
 		return table.Table{}, withoutExcerpt(err)
 	}

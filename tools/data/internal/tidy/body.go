@@ -3,7 +3,6 @@ package tidy
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -31,7 +30,7 @@ func (b *body) repeatsHeader(r row) bool {
 
 // oddRows are the rows of a body that deserve a note.
 type oddRows struct {
-	empty, headers, short, long, totals tally
+	empty, headers, short, long, totals, restarts tally
 }
 
 // A heldRow waits to be weighed until it is known not to be in the footer.
@@ -60,7 +59,7 @@ func (t *Table) weighBody() error {
 		default:
 			slot := &ring[held%searchRows]
 			if held >= searchRows {
-				t.keep(slot.row, &odd)
+				t.keep(*slot, &odd)
 			}
 			*slot = heldRow{row{r.number, append(slot.cells[:0], r.cells...)}, blank.n > 0}
 			odd.empty.merge(blank)
@@ -82,8 +81,11 @@ func (t *Table) weighBody() error {
 }
 
 // keep weighs a row of the body.
-func (t *Table) keep(r row, odd *oddRows) {
-	t.weigh(r)
+func (t *Table) keep(r heldRow, odd *oddRows) {
+	if r.gap && t.isHeader(r.row) {
+		odd.restarts.add(r.number, r.text(r.first()))
+	}
+	t.weigh(r.row)
 	if t.grid.delimiter != 0 && len(r.cells) != t.body.width {
 		if r.extent() > t.body.width {
 			odd.long.add(r.number, "")
@@ -91,114 +93,26 @@ func (t *Table) keep(r row, odd *oddRows) {
 			odd.short.add(r.number, "")
 		}
 	}
-	if label := totalLabel(r); label != "" {
+	if label := totalLabel(r.row); label != "" {
 		odd.totals.add(r.number, label)
 	}
 }
 
-// weighTail weighs the last rows of the grid, less any footer and totals.
-func (t *Table) weighTail(tail []heldRow, odd *oddRows) {
-	footer := t.footerStart(tail)
-	for i, r := range tail[:footer] {
-		if i == footer-1 && t.isTotal(r.row, odd.totals.n) {
-			t.body.end = r.number
-			t.notef("Left out as a row of totals: %s.", t.quoteRows([]row{r.row}))
-		} else {
-			t.keep(r.row, odd)
+// isHeader reports whether a row has only words, some of them below numbers or dates.
+func (t *Table) isHeader(r row) bool {
+	misfit := false
+	for i, cell := range r.cells {
+		if class := classOf(cell); class != text && class != missing {
+			return false
+		} else if class == text && i < len(t.columns) {
+			misfit = misfit || t.columns[i].filled > 2*t.columns[i].words.n
 		}
 	}
-	var below []row
-	for _, r := range tail[footer:] {
-		t.body.end = min(t.body.end, r.number)
-		if r.text(0) != "```" {
-			below = append(below, r.row)
-		}
-	}
-	if below != nil {
-		t.notef("Left out below the table: %s.", t.quoteRows(below))
-	}
-}
-
-var remark = regexp.MustCompile(`(?i)^(\*|©|\(c\)|#\s|(sources?|notes?|quelle|fuente|stand)\s*:|(generated|exported|printed|downloaded|copyright|confidential|end of)\b|page \d|\(?\d+ (rows?|records?)\b)`)
-
-// footerStart returns the index of the first of the last rows that are remarks.
-func (t *Table) footerStart(tail []heldRow) int {
-	rows := make([]row, len(tail))
-	for i, r := range tail {
-		rows[i] = r.row
-	}
-	h := head{shape: shapeOf(rows[:(len(rows)+1)/2])}
-	width := max(t.body.header.filled(), min(t.body.width, len(h.shape)))
-	start := len(tail)
-	for i := len(tail) - 1; i > 0; i-- {
-		r := tail[i]
-		first := r.cell(r.first())
-		values, labels := h.match(r.row)
-		unpadded := t.grid.delimiter != 0 && len(r.cells) == 1
-		switch lone := r.filled() == 1; {
-		case first.Text == "```":
-			start = i
-		case width < 2 && r.gap && remark.MatchString(first.Text):
-			start = i
-		case width < 2 || classOf(first) != text || r.filled() > 2 && (values > 0 || r.filled()*2 > width):
-			return start
-		case lone && (labels > 0 || unpadded && strings.Contains(first.Text, " ") && width > 2 && !isName(first.Text)),
-			r.filled() < width && remark.MatchString(first.Text),
-			r.gap && (lone || values == 0 && r.filled()*2 <= width):
-			start = i
-		case !lone && (values > 0 || r.filled()*2 > width):
-			return start
-		}
-	}
-	return start
-}
-
-// isName reports whether s is short enough to be a value, as against a remark.
-func isName(s string) bool { return strings.Count(s, " ") < 3 && !strings.Contains(s, ":") }
-
-var totalWords = regexp.MustCompile(`(?i)^((grand |sub-? ?)?totals?( général| general)?|sum|summe|gesamt(summe|ergebnis)?|zwischensumme|totaal|totale|suma|soma|итого|合計|合计|总计)( ?:| \(.*\))?$|^.{1,40} (sub)?total$`)
-
-// totalLabel returns the first cell of a row if it is a word such as Total.
-func totalLabel(r row) string {
-	label := r.text(r.first())
-	if len(label) < 3 || label[0] <= '9' {
-		return ""
-	}
-	// The pattern is too slow to try on every row.
-	if label[0] < 0x80 && !strings.Contains(label, "ota") && !strings.Contains(label, "OTA") &&
-		!slices.Contains([]string{"sum", "som", "ges", "zwi"}, string([]byte{label[0] | ' ', label[1] | ' ', label[2] | ' '})) {
-		return ""
-	}
-	if !totalWords.MatchString(label) {
-		return ""
-	}
-	return label
-}
-
-// isTotal reports whether the last row sums up the others. A word is not
-// enough, as Total is also a company: the row must add up or be out of shape.
-func (t *Table) isTotal(r row, earlierTotals int) bool {
-	sums, others, misfits := 0, 0, 0
-	for i, c := range t.columns {
-		switch cell := r.cell(i); {
-		case c.sumsTo(cell):
-			sums++
-		case cell.Text == "" && c.filled == t.Rows, classOf(cell) == text && c.words.n == 0 && c.filled > 0:
-			misfits++
-		case classOf(cell) == number:
-			others++
-		}
-	}
-	label := strings.ToLower(r.text(r.first()))
-	if totalLabel(r) != "" && (earlierTotals == 0 || strings.HasPrefix(label, "grand")) {
-		return sums > 0 || misfits > 0 && (label[0] == 't' || label[0] == 'g' || !strings.Contains(label, " "))
-	}
-	// Without a label, the first column is empty, or holds a word among numbers.
-	return t.Rows > 2 && sums > 0 && sums >= others && misfits > 0 && !t.columns[0].sumsTo(r.cell(0)) &&
-		(r.text(0) == "" || strings.HasPrefix(label, "total"))
+	return misfit && r.filled() > 1
 }
 
 func (t *Table) noteOddRows(odd oddRows) {
+	t.noteTally(odd.restarts, "place", "A second table seems to start in %s (%s). Its rows were kept and will spoil counts and sums; give it a sheet or file of its own.")
 	t.noteTally(odd.empty, "row", "Left out for being empty: %s (%s).")
 	t.noteTally(odd.headers, "row", "Left out for repeating the header: %s (%s).")
 	t.noteTally(odd.short, "row", "Fewer values than the header has names, so the last columns are NULL: %s (%s).")

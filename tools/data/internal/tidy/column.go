@@ -39,9 +39,8 @@ func (v *value) look(c table.Cell, hint class) {
 	if hint == date && v.lookAtMoment() {
 		return
 	}
-	var ok bool
-	switch v.numeral, ok = parseNumeral(v.text); {
-	case ok:
+	switch {
+	case v.numeral.parse(v.text):
 		if v.class = number; c.Kind == table.Float {
 			v.numeral.fits, v.numeral.code = 0, false // the file says that it is a number
 		}
@@ -55,13 +54,14 @@ func (v *value) look(c table.Cell, hint class) {
 	}
 }
 
-func (v *value) lookAtMoment() (ok bool) {
-	if v.moment, ok = parseMoment(v.text); v.moment.fits == 0 {
-		v.class = clock
-	} else {
-		v.class = date
+func (v *value) lookAtMoment() bool {
+	if !v.moment.parse(v.text) {
+		return false
 	}
-	return ok
+	if v.class = date; v.moment.fits == 0 {
+		v.class = clock
+	}
+	return true
 }
 
 func classOf(c table.Cell) class {
@@ -102,6 +102,7 @@ type evidence struct {
 	markers tally // of missing values, such as NA
 	words   tally // text
 	codes   tally // text such as C536379, which makes numbers beside it codes too
+	padded  tally // text with spaces around it
 	nested  int   // JSON arrays and objects
 	bools   tally
 	clocks  tally
@@ -161,7 +162,9 @@ func (c *column) weigh(cell table.Cell, at int) {
 	case boolean:
 		c.bools.add(at, v.text)
 	default:
-		c.words.add(at, v.text)
+		if c.words.add(at, v.text); len(v.text) < len(cell.Text) {
+			c.padded.add(at, cell.Text)
+		}
 		if cell.Kind == table.JSON {
 			c.nested++
 		} else if c.codes.n == 0 && isCode(v.text) {
@@ -258,8 +261,8 @@ func (e *dates) weigh(v *value, at int) {
 
 // sumsTo reports whether cell is the sum of the column's numbers so far.
 func (c *column) sumsTo(cell table.Cell) bool {
-	n, ok := parseNumeral(cell.Text)
-	if !ok || c.numbers.n < 2 {
+	var n numeral
+	if !n.parse(cell.Text) || c.numbers.n < 2 {
 		return false
 	}
 	for _, way := range []notation{point, comma} {
@@ -279,7 +282,9 @@ func (c *column) convert(cell table.Cell) (converted, rest table.Cell) {
 	switch {
 	case cell.Kind == table.Null:
 		return cell, cell
-	case c.kind == table.Text || c.kind == table.JSON:
+	case c.kind == table.Text:
+		return table.Cell{Kind: c.kind, Text: plainText(cell.Text)}, rest
+	case c.kind == table.JSON:
 		return table.Cell{Kind: c.kind, Text: cell.Text}, rest
 	}
 	v := &c.v
@@ -316,7 +321,7 @@ func (c *column) spell(v *value, native bool) (string, bool) {
 	if v.class != number || n.fits != 0 && n.fits&way == 0 {
 		return "", false
 	}
-	if n.plain && isASCII(v.text) && (n.fits == 0 && !native || way == point && c.kind != table.Int && !strings.Contains(v.text, ",")) {
+	if n.plain && (n.fits == 0 && !native || way == point && c.kind != table.Int && strings.IndexByte(v.text, ',') < 0) {
 		return v.text, true
 	}
 	return n.format(way, c.kind == table.Int), true

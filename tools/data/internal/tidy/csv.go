@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"regexp"
 	"strings"
 )
 
@@ -36,8 +35,8 @@ func CSV(ctx context.Context, path string) ([]*Table, error) {
 const oneColumn = '\n'
 
 var (
-	sepLine     = regexp.MustCompile(`^"?(?i:sep)=([,;\t|])"?\s`)
-	commaNumber = regexp.MustCompile(`^[-+]?[\d.]+(,\d+)*(\.\d+)?$`)
+	sepLine     = pattern(`^"?(?i:sep)=([,;\t|])"?\s`)
+	commaNumber = pattern(`^[-+]?[\d.]+(,\d+)*(\.\d+)?$`)
 )
 
 // findDelimiter picks the delimiter that gives most rows the same width. On a
@@ -55,7 +54,7 @@ func findDelimiter(file textFile) (byte, error) {
 	if err := checkText(text); err != nil {
 		return 0, err
 	}
-	if m := sepLine.FindStringSubmatch(text); m != nil {
+	if m := sepLine().FindStringSubmatch(text); m != nil {
 		return m[1][0], nil
 	}
 	if end := strings.LastIndexAny(text, "\r\n"); len(text) == sampleSize && end > 0 {
@@ -94,7 +93,7 @@ func checkText(head string) error {
 func isListOfNumbers(text string) bool {
 	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
 	for _, line := range lines[1:] {
-		if line = trim(line); !commaNumber.MatchString(line) && !isMissing(line) {
+		if line = trim(line); !commaNumber().MatchString(line) && !isMissing(line) {
 			return false
 		}
 	}
@@ -108,7 +107,7 @@ func evenness(text string, delimiter byte) float64 {
 	splitsFirst := false
 	s := splitter{delimiter: delimiter}
 	_ = s.split(strings.NewReader(text), func(r row) error { // a strings.Reader does not fail
-		if r.filled() == 0 {
+		if r.filled() == 0 || rows == 0 && isComment(r) {
 			return nil
 		}
 		if rows++; len(r.cells) > 1 {

@@ -30,12 +30,13 @@ type moment struct {
 	zone         string // such as +01:00
 }
 
-// parseMoment reads 2024-01-31, 1/31/24 8:26 PM, 31.01.2024, 31 Jan 2024,
+// parse reads 2024-01-31, 1/31/24 8:26 PM, 31.01.2024, 31 Jan 2024,
 // "Wed, January 31st, 2024", 2024-01-31T08:26:00.5+01:00, 08:26:00 and so on.
-func parseMoment(s string) (m moment, ok bool) {
+func (m *moment) parse(s string) bool {
 	if len(s) < 6 || len(s) > 48 || !hasDigit(s) {
-		return m, false
+		return false
 	}
+	*m = moment{}
 	day := s
 	if colon := strings.IndexByte(s, ':'); colon >= 0 {
 		start := colon
@@ -43,14 +44,14 @@ func parseMoment(s string) (m moment, ok bool) {
 			start--
 		}
 		if !m.readClock(s[start:]) {
-			return m, false
+			return false
 		}
 		if start == 0 {
 			// Without seconds, 3:45 may be minutes or a score.
-			return m, m.zone == "" && len(s) > 5
+			return m.zone == "" && len(s) > 5
 		}
 		if s[start-1] != ' ' && s[start-1] != 'T' {
-			return m, false
+			return false
 		}
 		day = strings.TrimRight(s[:start-1], " ,")
 	}
@@ -60,7 +61,7 @@ func parseMoment(s string) (m moment, ok bool) {
 	} else {
 		m.readDay(day)
 	}
-	return m, m.fits != 0
+	return m.fits != 0
 }
 
 func (m *moment) readDay(s string) {

@@ -2,7 +2,6 @@ package tidy
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/reckon/reckon/tools/data/internal/table"
@@ -89,6 +88,7 @@ func (j *judge) decide(c *column) {
 		c.kind = table.Bool
 	}
 	if c.kind == table.Text || c.kind == table.JSON {
+		j.noteText(c)
 		return
 	}
 	if c.markers.n > 0 && c.markers.text != "" {
@@ -97,6 +97,15 @@ func (j *judge) decide(c *column) {
 	if odd.n > 0 {
 		c.rest = j.taken.Take(c.name + "_text")
 		j.assume(c, "NULL in %s whose value does not fit the rest (%s); column %q has it as written", table.Count(odd.n, "row"), j.at(odd), c.rest)
+	}
+}
+
+func (j *judge) noteText(c *column) {
+	if marker := c.markers.text; len(marker) > 1 && !strings.EqualFold(marker, "none") {
+		j.assume(c, "%q may mark a missing value but is kept as text, so IS NULL does not find it", marker)
+	}
+	if c.padded.n > 0 {
+		j.assume(c, "text has spaces around it (%s), so compare it with trim()", j.at(c.padded))
 	}
 }
 
@@ -111,8 +120,8 @@ func (e *numbers) notations() (needed notation) {
 }
 
 var (
-	identifierName = regexp.MustCompile(`(?i:(^|[^a-z])(id|code|sku|zip|postcode|no|nr|ref|key|phone|isbn)\.?$)|[a-z](ID|Id|No|Code)$`)
-	dateName       = regexp.MustCompile(`(?i)date|datum|fecha|(^|[^a-z])day$|_(at|on)$`)
+	identifierName = pattern(`(?i:(^|[^a-z])(id|code|sku|zip|postcode|no|nr|ref|key|phone|isbn)\.?$)|[a-z](ID|Id|No|Code)$`)
+	dateName       = pattern(`(?i)date|datum|fecha|(^|[^a-z])day$|_(at|on)$`)
 )
 
 // decideNumbers decides on a column of which half or more are numbers, and
@@ -127,10 +136,10 @@ func (j *judge) decideNumbers(c *column) tally {
 	switch {
 	case e.padded.n > 0 && fractions && c.mostly(e.n):
 		// Amounts padded to a width, such as 0012.50, are still amounts.
-	case e.padded.n > 0 && e.padded.n*2 < e.n && !identifierName.MatchString(c.name):
+	case e.padded.n > 0 && e.padded.n*2 < e.n && !identifierName().MatchString(c.name):
 		j.assume(c, "kept as text, as a number would lose a leading zero or plus (%s)", j.at(e.padded))
 		return odd
-	case e.padded.n > 0, odd.n > 0 && identifierName.MatchString(c.name):
+	case e.padded.n > 0, odd.n > 0 && identifierName().MatchString(c.name):
 		return odd
 	}
 	reason := ""
@@ -211,7 +220,7 @@ func (j *judge) noteSpelling(c *column) {
 	if j.grid.delimiter == 0 && e.native < e.n {
 		j.assume(c, "numbers stored as text were read as numbers")
 	}
-	if e.low > 20000 && e.high < 60000 && dateName.MatchString(c.name) {
+	if e.low > 20000 && e.high < 60000 && dateName().MatchString(c.name) {
 		j.assume(c, "left as numbers, but they may be a spreadsheet's dates: DATE '1899-12-30' + floor(value)::INTEGER converts one")
 	}
 }

@@ -60,8 +60,9 @@ func JSON(ctx context.Context, path string, lines bool) ([]*Table, error) {
 }
 
 // decode gives use a decoder of the file, and says where any fault of syntax is.
+// Half an emoji, as a program leaves when it cuts text, is not taken for one.
 func decode(file textFile, use func(*jsontext.Decoder) error) error {
-	err := file.read(func(r io.Reader) error { return use(jsontext.NewDecoder(bufio.NewReaderSize(r, 1<<16))) })
+	err := file.read(func(r io.Reader) error { return use(jsontext.NewDecoder(r, jsontext.AllowInvalidUTF8(true))) })
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	if !ok {
 		return err

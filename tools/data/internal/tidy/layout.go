@@ -16,10 +16,13 @@ const (
 
 // A head is the first rows of a grid, without the empty ones.
 type head struct {
-	rows  []row
-	gaps  []bool // an empty row stands above
-	csv   bool
-	shape []class // what each column mostly holds; text if nothing stands out
+	rows []row
+	// comments are the lines above rows that start with #, all but the last,
+	// which may be the header.
+	comments []row
+	gaps     []bool // an empty row stands above
+	csv      bool
+	shape    []class // what each column mostly holds; text if nothing stands out
 }
 
 // findHeader fills in where the body starts and what its columns are called.
@@ -33,8 +36,8 @@ func (t *Table) findHeader() error {
 	if h.hasGroups(at) {
 		groups, at = h.rows[at], at+1
 	}
-	if above := slices.DeleteFunc(slices.Clone(h.rows[:at]), func(r row) bool {
-		return strings.HasPrefix(r.text(0), "```") || sepLine.MatchString(r.text(0)+", ")
+	if above := slices.DeleteFunc(append(h.comments, h.rows[:at]...), func(r row) bool {
+		return strings.HasPrefix(r.text(0), fence) || sepLine().MatchString(r.text(0)+", ")
 	}); len(above) > 0 {
 		t.notef("Left out above the header: %s.", t.quoteRows(above))
 	}
@@ -62,6 +65,9 @@ func readHead(g grid) (*head, error) {
 			gap = true
 			return nil
 		}
+		if len(h.rows) == 1 && isComment(h.rows[0]) && isComment(r) {
+			h.comments, h.rows, h.gaps = append(h.comments, h.rows[0]), nil, nil
+		}
 		h.rows, h.gaps, gap = append(h.rows, r.clone()), append(h.gaps, gap), false
 		if len(h.rows) == headRows {
 			return table.ErrEnough
@@ -76,6 +82,11 @@ func readHead(g grid) (*head, error) {
 	}
 	h.shape = shapeOf(h.rows[max(1, min(len(h.rows)/3, searchRows)):])
 	return h, nil
+}
+
+func isComment(r row) bool {
+	first := r.text(0)
+	return strings.HasPrefix(first, "# ") || strings.HasPrefix(first, "##") || first == "#" && r.filled() == 1
 }
 
 // shapeOf returns, for each column, the class of at least half of its values.
@@ -171,7 +182,7 @@ func (h *head) fits(r row) bool {
 func (h *head) isRemark(i, usual int) bool {
 	r, next := h.rows[i], h.rows[i+1]
 	switch filled := r.filled(); {
-	case strings.HasPrefix(r.text(0), "```"):
+	case strings.HasPrefix(r.text(0), fence):
 		return true
 	case usual < 2:
 		// One column: a title is told from the name only by the gap below it.
@@ -179,7 +190,7 @@ func (h *head) isRemark(i, usual int) bool {
 	case filled == 1:
 		// Above an index column without a name, a header of two is half empty.
 		return r.text(1) == "" || next.filled() > 2 || !h.fits(next)
-	case strings.HasPrefix(r.text(0), "#") && (strings.HasPrefix(next.text(0), "#") || filled < usual) && !h.fits(next):
+	case isComment(r) && (filled < usual || h.namesColumns(next)) && !h.fits(next):
 		return true
 	case filled >= usual:
 		return h.csv && h.namesColumns(next) && len(r.cells) != len(next.cells) && next.filled() >= usual && !h.isUnits(next)

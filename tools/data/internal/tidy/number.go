@@ -30,62 +30,65 @@ type numeral struct {
 	code     bool // has a leading zero, or is a telephone number
 }
 
-// parseNumeral reads 12, -1.5e3, 1.234,50, $1,200, (45.00), 12-, 3 kg and so on.
-func parseNumeral(s string) (n numeral, ok bool) {
-	if n, ok = parsePlain(s); ok {
-		return n, true
+// parse reads 12, -1.5e3, 1.234,50, $1,200, (45.00), 12-, 3 kg and so on.
+func (n *numeral) parse(s string) bool {
+	if n.parsePlain(s) {
+		return true
 	}
 	if len(s) > 64 || !hasDigit(s) {
-		return n, false
+		return false
 	}
-	if !isASCII(s) {
+	ascii := isASCII(s)
+	if !ascii {
 		s = typography.Replace(width.Narrow.String(s))
 	}
-	n = numeral{}
+	*n = numeral{}
 	from := strings.IndexFunc(s, isDigit)
 	to := strings.LastIndexFunc(s, isDigit) + 1
 	if from < 0 {
-		return n, false
+		return false
 	}
 	if from > 0 && (s[from-1] == '.' || s[from-1] == ',') && (from == 1 || !unicode.IsLetter(rune(s[from-2]))) {
 		from--
-	}
-	if s[to:] == "." {
-		s = s[:to]
 	}
 	n.digits = s[from:to]
 	if e := strings.IndexAny(n.digits, "eE"); e > 0 {
 		n.digits, n.exponent = n.digits[:e], n.digits[e:]
 		if power := strings.TrimLeft(n.exponent[1:], "+-"); !allDigits(power) || len(power) > 3 || len(n.exponent)-len(power) > 2 {
-			return n, false
+			return false
 		}
 	}
-	n.plain = to == len(s) && (from == 0 || s[:from] == "-")
+	n.plain = ascii && to == len(s) && (from == 0 || s[:from] == "-")
+	if s[to:] == "." {
+		s = s[:to]
+	}
 	n.code = s[0] == '+' && len(s) > 8 && !strings.ContainsAny(s, ".,")
-	return n, n.readAffixes(s[:from], s[to:]) && n.readSeparators()
+	return n.readAffixes(s[:from], s[to:]) && n.readSeparators()
 }
 
 // parsePlain is the fast path, for digits with at most a minus and a point.
-func parsePlain(s string) (n numeral, ok bool) {
-	n.digits, n.negative = strings.CutPrefix(s, "-")
+func (n *numeral) parsePlain(s string) bool {
+	digits, negative := strings.CutPrefix(s, "-")
 	dot := -1
-	for i := range len(n.digits) {
-		if c := n.digits[i]; c == '.' && dot < 0 {
+	for i := range len(digits) {
+		if c := digits[i]; c == '.' && dot < 0 {
 			dot = i
 		} else if c-'0' > 9 {
-			return n, false
+			return false
 		}
 	}
-	if dot == 0 || dot == len(n.digits)-1 {
-		return n, false
+	if dot == 0 || dot == len(digits)-1 {
+		return false
 	}
+	*n = numeral{}
+	n.digits, n.negative = digits, negative
 	n.plain, n.code = true, n.digits[0] == '0' && len(n.digits) > 1 && dot != 1
 	if dot > 0 {
 		if n.fits = point; dot <= 3 && len(n.digits)-dot == 4 && n.digits[0] != '0' {
 			n.fits = either
 		}
 	}
-	return n, true
+	return true
 }
 
 var typography = strings.NewReplacer("\u2212", "-", "\u2013", "-", "\u00a0", " ", "\u202f", " ", "\u2009", " ", "\u2019", "'")
@@ -204,7 +207,7 @@ func isGrouped(s string) bool {
 }
 
 // parts returns the digits before and after the mark of the given notation.
-func (n numeral) parts(way notation) (whole, fraction string) {
+func (n *numeral) parts(way notation) (whole, fraction string) {
 	whole, fraction, _ = strings.Cut(n.digits, way.mark())
 	if n.grouped || n.fits == either {
 		whole = strings.Map(func(r rune) rune {
@@ -218,7 +221,7 @@ func (n numeral) parts(way notation) (whole, fraction string) {
 }
 
 // format spells the number for SQL. A whole one loses its fraction of zeros.
-func (n numeral) format(way notation, whole bool) string {
+func (n *numeral) format(way notation, whole bool) string {
 	s, fraction := n.parts(way)
 	if s == "" {
 		s = "0"
@@ -239,7 +242,7 @@ type reading struct {
 	precision    int     // significant digits
 }
 
-func (n numeral) read(way notation) (r reading) {
+func (n *numeral) read(way notation) (r reading) {
 	mark, marked, places, zeros := way.mark()[0], false, 0, 0
 	for i := range len(n.digits) {
 		c := n.digits[i]

@@ -5,7 +5,6 @@ import (
 	"encoding/xml"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -24,13 +23,15 @@ type sheet struct {
 	rows  []row // rows[i].number is i+1
 	cells int
 
-	uncomputed, hidden, merged, durations tally
+	uncomputed, zeros, hidden, merged, durations tally
+	formulas                                     int
 
 	// Of the cell being read.
 	column  int
 	kind    string
 	format  format
 	formula bool
+	valued  bool
 }
 
 func (w *workbook) readSheet(ctx context.Context, entry sheetEntry) (*Table, error) {
@@ -59,6 +60,9 @@ func (w *workbook) readSheet(ctx context.Context, entry sheetEntry) (*Table, err
 		t.notef("The sheet is hidden in the workbook.")
 	}
 	t.noteTally(s.uncomputed, "cell", "NULL because the workbook has a formula but not its result: %s (%s). Open it in a spreadsheet and save it again.")
+	if s.zeros.n == s.formulas { // as some libraries write them
+		t.noteTally(s.zeros, "cell", "Every formula has the result 0, so may never have been computed: %s (%s). Open it in a spreadsheet and save it again.")
+	}
 	t.noteTally(s.hidden, "row", "Included although hidden or filtered out in the sheet: %s (%s).")
 	t.noteTally(s.merged, "cell", "Text in cells merged across rows was repeated in each row: %s (%s).")
 	t.noteTally(s.durations, "cell", "Durations are numbers of days: %s (%s).")
@@ -106,12 +110,15 @@ func (s *sheet) open(e xml.StartElement) error {
 		} else {
 			s.column++
 		}
-		s.kind, s.format, s.formula = attribute(e, "t"), format{}, false
+		s.kind, s.format, s.formula, s.valued = attribute(e, "t"), format{}, false, false
 		if style, _ := strconv.Atoi(attribute(e, "s")); style >= 0 && style < len(s.formats) {
 			s.format = s.formats[style]
 		}
 	case "f":
 		s.formula = true
+		s.formulas++
+	case "v":
+		s.valued = true
 	case "mergeCell":
 		s.merge(attribute(e, "ref"))
 	}
@@ -121,10 +128,13 @@ func (s *sheet) open(e xml.StartElement) error {
 func (s *sheet) shut(text string) error {
 	number := len(s.rows)
 	if text == "" || number == 0 {
-		if s.formula && s.kind != "str" {
+		if s.formula && (s.kind != "str" || !s.valued) {
 			s.uncomputed.add(number, "")
 		}
 		return nil
+	}
+	if s.formula && text == "0" {
+		s.zeros.add(number, "")
 	}
 	cell := textCell(trim(text))
 	switch s.kind {
@@ -221,8 +231,8 @@ func builtInFormat(id int) format {
 }
 
 var (
-	literals = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]]*\]|general`)
-	elapsed  = regexp.MustCompile(`\[(h+|m+|s+)\]`)
+	literals = pattern(`"[^"]*"|[\\_*].|\[[^\]]*\]|general`)
+	elapsed  = pattern(`\[(h+|m+|s+)\]`)
 )
 
 func parseFormat(code string) format {
@@ -230,8 +240,8 @@ func parseFormat(code string) format {
 	if strings.Trim(code, "0") == "" {
 		return format{zeros: len(code)}
 	}
-	bare := literals.ReplaceAllString(code, "")
-	f := format{duration: elapsed.MatchString(code), clock: strings.ContainsAny(bare, "hs")}
+	bare := literals().ReplaceAllString(code, "")
+	f := format{duration: elapsed().MatchString(code), clock: strings.ContainsAny(bare, "hs")}
 	f.date = strings.ContainsAny(bare, "yd") || !f.clock && strings.Contains(bare, "m")
 	return f
 }

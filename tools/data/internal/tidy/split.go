@@ -92,11 +92,10 @@ func (s *splitter) next() bool {
 			}
 		} else if strings.IndexByte(value, '\n') >= 0 || strings.IndexByte(value, '\r') >= 0 {
 			value = lineEnds.Replace(value)
-			breaks := strings.Count(value, "\n")
-			if s.width > 1 && strings.Count(value, string(s.delimiter)) == breaks*(s.width-1) {
+			if s.looksLikeRows(value) {
 				swallowed.add(s.line+lines, value)
 			}
-			lines += breaks
+			lines += strings.Count(value, "\n")
 		}
 		if end >= len(text)-1 && !s.final {
 			return false // the value, or the \r\n after it, may go on
@@ -113,6 +112,15 @@ func (s *splitter) next() bool {
 		s.stray, s.swallowed = stray, swallowed
 		return true
 	}
+}
+
+// looksLikeRows reports whether a value of several lines would, without its
+// quotation marks, give rows as wide as the one before.
+func (s *splitter) looksLikeRows(value string) bool {
+	first, _, _ := strings.Cut(value, "\n")
+	delimiter := string(s.delimiter)
+	return s.width > 1 && len(s.cells)+strings.Count(first, delimiter) == s.width-1 &&
+		strings.Count(value, delimiter) == strings.Count(value, "\n")*(s.width-1)
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")

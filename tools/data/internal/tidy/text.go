@@ -5,13 +5,16 @@ import (
 	"errors"
 	"io"
 	"os"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
 )
 
 // A textFile is a file of text, which may be compressed with gzip.
@@ -51,10 +54,24 @@ func readText(path string, pass func(textFile) ([]*Table, error)) ([]*Table, err
 	return tables, err
 }
 
+// plainText gives text the one spelling that someone would type in a query:
+// composed accents and ordinary spaces.
+func plainText(s string) string {
+	if isASCII(s) {
+		return s
+	}
+	return strings.ReplaceAll(norm.NFC.String(s), "\u00a0", " ")
+}
+
 // trim removes the padding that exports and copying leave around a value.
 func trim(s string) string {
 	if s == "" || s[0]-'!' <= '~'-'!' && s[len(s)-1]-'!' <= '~'-'!' {
 		return s
 	}
 	return strings.TrimFunc(s, func(r rune) bool { return unicode.IsSpace(r) || r == 0 || r == '\uFEFF' || r == '\u200B' })
+}
+
+// pattern compiles when it is first used, not each time that a program starts.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

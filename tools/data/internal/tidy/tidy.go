@@ -34,15 +34,14 @@ type Table struct {
 
 // A grid is a table as its file has it.
 type grid struct {
-	// scan calls yield with each row in turn, and can be called again. The
-	// row's cells are Text where the file gives no type.
-	scan func(yield func(row) error) error
+	// scan can be called again. Cells are Text where the file gives no type.
+	scan scan
 	// unit is what a row's number counts: "line", "row" or "record".
 	unit string
 	// delimiter is set for CSV, where rows can be too short.
 	delimiter byte
 	// names is set where the format names the columns. There is then no
-	// layout to find, and text is kept to the letter.
+	// layout to find, and text keeps its padding.
 	names func() []string
 }
 
@@ -143,18 +142,7 @@ func (t *Table) noteTally(n tally, noun, format string) {
 
 // analyze makes the first pass over a grid.
 func analyze(ctx context.Context, g grid) (*Table, error) {
-	scan := g.scan
-	g.scan = func(yield func(row) error) error {
-		return scan(func(r row) error {
-			if len(r.cells) > maxColumns {
-				return fmt.Errorf("%s %d has more than %d columns", g.unit, r.number, maxColumns)
-			}
-			if r.number%1024 == 0 && ctx.Err() != nil {
-				return ctx.Err()
-			}
-			return yield(r)
-		})
-	}
+	g.scan = prefetch(ctx, g.scan)
 	t := &Table{grid: g}
 	if g.names != nil {
 		if err := g.scan(func(r row) error { t.weigh(r); return nil }); err != nil {
@@ -189,7 +177,7 @@ func (t *Table) grow(width int) {
 func (t *Table) nameColumns() {
 	t.grow(len(t.body.names))
 	for i, name := range t.body.names {
-		t.columns[i].name = strings.Join(strings.Fields(name), " ")
+		t.columns[i].name = strings.Join(strings.Fields(plainText(name)), " ")
 	}
 	t.columns = slices.DeleteFunc(t.columns, func(c *column) bool { return c.name == "" && c.filled == 0 })
 	taken := table.Names{}

@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -174,14 +173,14 @@ func (w *workbook) walk(part string, open func(xml.StartElement) error, shut fun
 	})
 }
 
-var escaped = regexp.MustCompile(`_x[0-9A-Fa-f]{4}_`)
+var escaped = pattern(`_x[0-9A-Fa-f]{4}_`)
 
 // unescape restores the characters that XML cannot hold, written as _x000D_.
 func unescape(s string) string {
 	if !strings.Contains(s, "_x") {
 		return s
 	}
-	return lineEnds.Replace(escaped.ReplaceAllStringFunc(s, func(code string) string {
+	return lineEnds.Replace(escaped().ReplaceAllStringFunc(s, func(code string) string {
 		r, _ := strconv.ParseUint(code[2:6], 16, 16) // the pattern has checked it
 		return string(rune(r))
 	}))

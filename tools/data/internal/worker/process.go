@@ -9,7 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -39,12 +41,13 @@ func start(d Database, memory int64, parent string) (_ *process, err error) {
 	if p.dir, err = os.MkdirTemp(parent, ""); err != nil {
 		return nil, err
 	}
-	policy := confine.Policy{
-		Read: d.files(), Write: []string{p.dir}, Dir: p.dir, FileSize: maxFile,
-		Env: []string{"TMPDIR=" + p.dir, "TZ=UTC", "MALLOC_ARENA_MAX=2"},
+	files := d.files()
+	if d.Views, err = withPlainPaths(d.Views, p.dir); err != nil {
+		return nil, err
 	}
-	if capsMemory {
-		policy.Memory = memory
+	policy := confine.Policy{
+		Read: files, Write: []string{p.dir}, Dir: p.dir, FileSize: maxFile,
+		Env: []string{"TMPDIR=" + p.dir, "TZ=UTC", "MALLOC_ARENA_MAX=2"},
 	}
 	_, unavailable := confine.Probe()
 	policy.Unconfined = unavailable != nil
@@ -71,12 +74,30 @@ func start(d Database, memory int64, parent string) (_ *process, err error) {
 	return p, nil
 }
 
+// withPlainPaths links to the files whose paths DuckDB would take for patterns.
+// Escaping them will not do, as matching needs to list their folders.
+func withPlainPaths(views []engine.View, dir string) ([]engine.View, error) {
+	views = slices.Clone(views)
+	for i, v := range views {
+		if strings.ContainsAny(v.Path, "*?[") {
+			views[i].Path = filepath.Join(dir, fmt.Sprint(i, ".parquet"))
+			if err := os.Symlink(v.Path, views[i].Path); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return views, nil
+}
+
 // ask runs a request. If the process does not survive that, dead is set.
 func (p *process) ask(ctx context.Context, request engine.Request) (*table.Page, error) {
 	destination := request.Parquet
 	if destination != "" {
 		request.Parquet = filepath.Join(p.dir, "result.parquet")
 	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go p.watchMemory(ctx, cancel)
 	disarm := context.AfterFunc(ctx, p.kill)
 	var r reply
 	err := p.encoder.Encode(request)
@@ -103,6 +124,28 @@ func (p *process) ask(ctx context.Context, request engine.Request) (*table.Page,
 		return r.Page, os.Rename(request.Parquet, destination)
 	}
 	return r.Page, nil
+}
+
+// watchMemory stops a query whose process grows too large. A resource limit
+// cannot: DuckDB's allocator maps memory in a way that the limit does not stop.
+func (p *process) watchMemory(ctx context.Context, stop context.CancelCauseFunc) {
+	ticker := time.NewTicker(10 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", p.cmd.Process.Pid)) // only Linux has it
+		var size, resident, shared int64
+		if _, err := fmt.Sscan(string(statm), &size, &resident, &shared); err != nil {
+			return
+		}
+		if (resident-shared)*int64(os.Getpagesize()) > p.memory {
+			stop(p.outOfMemory())
+		}
+	}
 }
 
 func (p *process) kill() { _ = p.cmd.Process.Kill() } // it may have exited

@@ -1,0 +1,124 @@
+package data_test
+
+import (
+	"bufio"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/tools/data"
+)
+
+// salesFile generates a CSV file of 6 columns and about 44 bytes a row.
+func salesFile(tb testing.TB, rows int) string {
+	path := filepath.Join(tb.TempDir(), "sales.csv")
+	file, err := os.Create(path)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	defer file.Close()
+	w, random := bufio.NewWriter(file), rand.New(rand.NewPCG(1, 2))
+	categories := []string{"Beverages", "Dairy", "Produce", "Seafood", "Bakery", "Frozen", "Household", "Snacks"}
+	regions := []string{"North", "South", "East", "West"}
+	fmt.Fprintln(w, "id,day,category,region,quantity,price")
+	for id := range rows {
+		day := time.Date(2022, 1, 1+random.IntN(1000), 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
+		fmt.Fprintf(w, "%d,%s,%s,%s,%d,%d.%02d\n", id, day, categories[random.IntN(8)], regions[random.IntN(4)], 1+random.IntN(50), random.IntN(500), random.IntN(100))
+	}
+	if err := w.Flush(); err != nil {
+		tb.Fatal(err)
+	}
+	return path
+}
+
+// BenchmarkImport reports the peak memory of the process, so run it by itself.
+func BenchmarkImport(b *testing.B) {
+	for _, rows := range []int{500_000, 5_000_000} {
+		b.Run(fmt.Sprint("rows=", rows), func(b *testing.B) {
+			path := salesFile(b, rows)
+			for b.Loop() {
+				open(b, data.Config{}, path)
+			}
+			var usage syscall.Rusage
+			if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+				b.Fatal(err)
+			}
+			b.ReportMetric(float64(usage.Maxrss)/1024, "peak-MB")
+		})
+	}
+}
+
+func BenchmarkOpenCached(b *testing.B) {
+	config := data.Config{Sources: sources(b, salesFile(b, 500_000)), CacheDir: b.TempDir()}
+	open(b, config)
+	for b.Loop() {
+		db, err := data.Open(b.Context(), config)
+		if err != nil {
+			b.Fatal(err)
+		}
+		db.Tool()
+		db.Close()
+	}
+}
+
+func BenchmarkGroupBy(b *testing.B) {
+	path := salesFile(b, 5_000_000)
+	b.Run("reckon", func(b *testing.B) {
+		db := open(b, data.Config{}, path)
+		rows(b, db, "SELECT 1") // starts the worker
+		for b.Loop() {
+			rows(b, db, "SELECT category, sum(quantity * price) FROM sales GROUP BY 1")
+		}
+	})
+	for name, options := range map[string]string{"pandas": "", "pandas-usecols": ", usecols=['category', 'quantity', 'price']"} {
+		b.Run(name, func(b *testing.B) {
+			var total time.Duration
+			for b.Loop() {
+				total += timePandas(b, "d = pd.read_csv(path"+options+"); (d.quantity * d.price).groupby(d.category).sum()", path)
+			}
+			b.ReportMetric(float64(total)/float64(b.N), "ns/op")
+		})
+	}
+}
+
+// BenchmarkMillionRowsToPandas adds up the query that writes Parquet and pandas reading it.
+func BenchmarkMillionRowsToPandas(b *testing.B) {
+	db := open(b, data.Config{}, salesFile(b, 1_000_000))
+	rows(b, db, "SELECT 1")
+	var writing, reading time.Duration
+	for b.Loop() {
+		start := time.Now()
+		out, err := callAs(b.Context(), db, reckon.Scope{FromCode: true, WantsTable: true}, "", "FROM sales")
+		if err != nil {
+			b.Fatal(err)
+		}
+		writing += time.Since(start)
+		reading += timePandas(b, "assert len(pq.read_table(path).to_pandas(date_as_object=False)) == 1_000_000", out.Table)
+		os.Remove(out.Table)
+	}
+	b.ReportMetric(float64(writing+reading)/float64(b.N), "ns/op")
+	b.ReportMetric(writing.Seconds()*1000/float64(b.N), "write-ms")
+}
+
+// timePandas times a line of Python, less the start of the interpreter and its imports.
+func timePandas(b *testing.B, line, path string) time.Duration {
+	if exec.Command("python3", "-c", "import pandas, pyarrow").Run() != nil {
+		b.Skip("needs python3 with pandas and pyarrow on PATH")
+	}
+	script := "import sys, time, pandas as pd, pyarrow.dataset, pyarrow.parquet as pq\npath = sys.argv[1]\nstart = time.perf_counter_ns()\n" +
+		line + "\nprint(time.perf_counter_ns() - start)"
+	out, err := exec.Command("python3", "-c", script, path).CombinedOutput()
+	took, parseErr := strconv.ParseInt(strings.TrimSpace(string(out)), 10, 64)
+	if err != nil || parseErr != nil {
+		b.Fatalf("%v: %s", err, out)
+	}
+	return time.Duration(took)
+}

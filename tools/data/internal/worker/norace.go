@@ -1,5 +1,0 @@
-//go:build !race
-
-package worker
-
-const capsMemory = true
