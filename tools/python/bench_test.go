@@ -1,0 +1,126 @@
+package python
+
+import (
+	"encoding/json"
+	"os/exec"
+	"testing"
+	"time"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/tools/internal/confine"
+)
+
+const (
+	usePandas = "import pandas as pd, matplotlib.pyplot as plt; int(pd.Series([1, 2]).sum())"
+	plot      = "import matplotlib.pyplot as plt; _ = plt.plot([1, 2, 3])"
+)
+
+// firstScript times the first script of a new sandbox, after prepare.
+func firstScript(b *testing.B, code string, prepare func(*Sandbox)) {
+	for b.Loop() {
+		b.StopTimer()
+		c := newChat(b, Config{}, echo)
+		prepare(c.box)
+		b.StartTimer()
+		c.ok(code)
+		b.StopTimer()
+		if err := c.box.Close(); err != nil {
+			b.Fatal(err)
+		}
+		b.StartTimer()
+	}
+}
+
+func cold(*Sandbox) {}
+
+func thinking(s *Sandbox) {
+	s.warm()
+	time.Sleep(2 * time.Second)
+}
+
+// Run these with a fixed count, such as -benchtime 10x: most of their time is untimed.
+func BenchmarkFirstResult(b *testing.B) {
+	needs(b, corePackages...)
+	b.Run("cold", func(b *testing.B) { firstScript(b, "1 + 1", cold) })
+	b.Run("cold_with_pandas", func(b *testing.B) { firstScript(b, usePandas, cold) })
+	b.Run("spare", func(b *testing.B) { firstScript(b, "1 + 1", thinking) })
+	b.Run("spare_with_pandas", func(b *testing.B) { firstScript(b, usePandas, thinking) })
+	b.Run("spare_plot", func(b *testing.B) { firstScript(b, plot, thinking) })
+}
+
+func BenchmarkConfinement(b *testing.B) {
+	py := needs(b)
+	run := func(command func() (*exec.Cmd, error)) func(*testing.B) {
+		return func(b *testing.B) {
+			for b.Loop() {
+				cmd, err := command()
+				if err == nil {
+					err = cmd.Run()
+				}
+				if err != nil {
+					b.Fatal(err)
+				}
+			}
+		}
+	}
+	b.Run("without", run(func() (*exec.Cmd, error) { return exec.Command(py.Executable, "-Ic", "pass"), nil }))
+	b.Run("with", run(func() (*exec.Cmd, error) {
+		return confine.Command(confine.Policy{Read: py.files()}, py.Executable, "-Ic", "pass")
+	}))
+}
+
+// BenchmarkChannel leaves out the agent's door, which BenchmarkCalls includes.
+func BenchmarkChannel(b *testing.B) {
+	for name, code := range thousandCalls {
+		b.Run(name, func(b *testing.B) {
+			c := newChat(b, Config{}, echo)
+			c.ok(code)
+			for b.Loop() {
+				c.ok(code)
+			}
+		})
+	}
+}
+
+func BenchmarkCalls(b *testing.B) {
+	tool := echo
+	tool.ReadOnly = true
+	for name, source := range thousandCalls {
+		b.Run(name, func(b *testing.B) {
+			agent, _ := newAgent(b, newSandbox(b, Config{}), reckon.Config{Tools: []reckon.Tool{tool}})
+			conversation := agent.NewConversation()
+			input, _ := json.Marshal(map[string]string{"code": source})
+			call := func() {
+				if _, err := conversation.CallTool(b.Context(), "run_python_code", input); err != nil {
+					b.Fatal(err)
+				}
+			}
+			call()
+			for b.Loop() {
+				call()
+			}
+		})
+	}
+}
+
+var thousandCalls = map[string]string{
+	"1000_in_turn":  "for i in range(1000): await echo(a=i)",
+	"1000_gathered": "_ = await asyncio.gather(*(echo(a=i) for i in range(1000)))",
+}
+
+func BenchmarkMillionRows(b *testing.B) {
+	needs(b, "pandas", "pyarrow")
+	out := b.TempDir()
+	c := newChat(b, Config{Out: outIn(out)}, parquet(out))
+	c.ok(`
+import numpy as np, pyarrow as pa, pyarrow.parquet as pq
+n, r = 10**6, np.random.default_rng(1)
+pq.write_table(pa.table({
+    'id': np.arange(n), 'day': np.datetime64('2020-01-01') + r.integers(0, 2000, n), 'units': r.integers(1, 50, n),
+    'category': r.choice(['toys', 'garden', 'food'], n), 'weight': r.random(n),
+    'price': pa.array(r.integers(1, 10**5, n) / 100).cast(pa.decimal128(12, 2)),
+}), 't.parquet')`)
+	for b.Loop() {
+		c.ok("len(await table.df())", "1000000")
+	}
+}

@@ -1,0 +1,42 @@
+package python
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/reckon/reckon"
+)
+
+const (
+	aboutScripts = `Runs Python 3 and returns what it prints and the value of its last expression. Variables, imports and files last for the conversation. pandas, numpy, matplotlib and pyarrow are installed unless a result says otherwise. There is no network, no subprocess, and no file of the user's: data comes through the tools. A script may run for %g seconds. Figures left open or saved as images are shown to you.`
+	aboutFiles   = ` They, and files written to the working directory, are saved for the user.`
+
+	aboutCalls = `
+
+A script can call the tools below as async functions, with top-level await: ` + "`r = await tool(a=1)`, or `await asyncio.gather(*(tool(a=x) for x in xs))`" + ` for many at once. Results are Python values, whole, and reach you only if you print them. ` + "`await tool.df(...)`" + ` gives a tabular result of any size as a DataFrame. A failed call raises ToolError; ApprovalRequired means that you must make that call directly.
+
+Use a script for three or more calls, for calls that depend on earlier results, for large results of which you need a part or a summary, and for any arithmetic that must be exact; print only what you need. For one or two calls with small results, or when you must read each result to choose the next step, call the tool directly: that is cheaper.`
+
+	aboutDeferred = "\n\n%d more tools are not listed. `await search_tools(query=...)` finds them, and a script calls them in the same way: a hyphen in a name becomes _, and a name that Python already uses ends in _."
+)
+
+// describe writes the tool's description, which depends on nothing but Config
+// and its arguments: it is part of the conversation's frozen prefix.
+func (s *Sandbox) describe(callable []reckon.Tool, deferred int) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, aboutScripts, s.cfg.Timeout.Seconds())
+	if s.cfg.Out != nil {
+		b.WriteString(aboutFiles)
+	}
+	if len(callable)+deferred == 0 {
+		return b.String()
+	}
+	b.WriteString(aboutCalls + "\n")
+	for i, name := range spellings(callable) {
+		b.WriteString("\n" + signature(name, callable[i]))
+	}
+	if deferred > 0 {
+		fmt.Fprintf(&b, aboutDeferred, deferred)
+	}
+	return b.String()
+}

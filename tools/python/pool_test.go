@@ -1,0 +1,131 @@
+package python
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+func TestStateStaysInItsConversation(t *testing.T) {
+	a := newChat(t, Config{})
+	a.box.warm()
+	a.ok("x = 41; open('note', 'w').write('private')")
+	b := a.other("second")
+	if got := b.fails("x", "NameError"); strings.Contains(got, "new interpreter") {
+		t.Errorf("a first script is told of lost state:\n%s", got)
+	}
+	b.fails("open('note')", "FileNotFoundError")
+	b.fails(fmt.Sprintf("open('%s/note').read()", a.ok("import os; os.getcwd()").Text), "Error")
+	a.is("x + 1", "42")
+}
+
+func TestResumedConversationIsToldOfItsLoss(t *testing.T) {
+	c := newChat(t, Config{})
+	c.turn.earlier = 3
+	c.ok("x = 1", "new interpreter")
+	c.is("x", "1")
+	c.turn.earlier += 2 // as when another worker had the conversation meanwhile
+	c.ok("x", "Not every earlier script ran")
+}
+
+func TestScriptsOfOneReplyRunInOrder(t *testing.T) {
+	gate, entered := make(chan struct{}), make(chan struct{})
+	c := newChat(t, Config{}, tool("wait", func(context.Context, json.RawMessage) (any, error) {
+		close(entered)
+		<-gate
+		return nil, nil
+	}))
+	var wg sync.WaitGroup
+	send := func(n int, code string) {
+		wg.Go(func() {
+			if _, err := c.box.run(t.Context(), turn{"first", n}, c.tools, code); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	send(0, "order = []; await wait()")
+	<-entered
+	for n := 5; n > 0; n-- {
+		send(n, fmt.Sprintf("order.append(%d)", n))
+	}
+	eventually(t, "all wait", func() bool {
+		c.box.pool.mu.Lock()
+		defer c.box.pool.mu.Unlock()
+		return len(c.box.pool.seats["first"].waiting) == 5
+	})
+	close(gate)
+	wg.Wait()
+	c.turn.earlier = 6
+	c.is("order", "[1, 2, 3, 4, 5]")
+}
+
+func TestLongestIdleMakesRoom(t *testing.T) {
+	a := newChat(t, Config{MaxInterpreters: 2})
+	b, c := a.other("b"), a.other("c")
+	a.ok("x = 'a'")
+	b.ok("x = 'b'")
+	a.ok("x")
+	c.ok("x = 'c'")
+	a.is("x", "a")
+	b.fails("x", "NameError", "new interpreter")
+}
+
+func TestBusyInterpretersAreNotTaken(t *testing.T) {
+	entered := make(chan struct{})
+	a := newChat(t, Config{MaxInterpreters: 1}, tool("hold", func(ctx context.Context, in json.RawMessage) (any, error) {
+		close(entered)
+		return hang.Run(ctx, in)
+	}))
+	held := make(chan error)
+	go func() {
+		_, err := a.send(t.Context(), "await hold()")
+		held <- err
+	}()
+	<-entered
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	_, err := a.other("b").send(ctx, "1")
+	contains(t, fmt.Sprint(err), "no interpreter came free")
+
+	if err := a.box.Close(); err != nil {
+		t.Error(err)
+	}
+	if err := <-held; !errors.Is(err, errClosed) {
+		t.Errorf("the running script got %v", err)
+	}
+	if _, err := a.send(t.Context(), "1"); !errors.Is(err, errClosed) {
+		t.Errorf("a script after Close got %v", err)
+	}
+}
+
+func TestMoreConversationsThanInterpreters(t *testing.T) {
+	first := newChat(t, Config{MaxInterpreters: 2}, echo)
+	var wg sync.WaitGroup
+	for i := range 6 {
+		wg.Go(func() {
+			first.box.warm()
+			out, err := first.other(fmt.Sprint(i)).send(t.Context(), fmt.Sprintf("assert 'x' not in globals(); x = %d; await echo(a=x)", i))
+			contains(t, fmt.Sprint(out.Text, err), fmt.Sprintf("{'a': %d}", i))
+		})
+	}
+	wg.Wait()
+}
+
+func TestIdleInterpretersEnd(t *testing.T) {
+	c := newChat(t, Config{IdleTimeout: 20 * time.Millisecond})
+	c.ok("x = 1")
+	c.box.warm()
+	eventually(t, "none is left", func() bool {
+		c.box.pool.mu.Lock()
+		defer c.box.pool.mu.Unlock()
+		c.box.spare.mu.Lock()
+		defer c.box.spare.mu.Unlock()
+		return len(c.box.pool.seats) == 0 && c.box.spare.interpreter == nil
+	})
+	c.fails("x", "NameError", "new interpreter")
+}

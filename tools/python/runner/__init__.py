@@ -1,0 +1,1 @@
+"""The Python side of run_python_code. The Go package embeds it."""

@@ -1,0 +1,157 @@
+package python
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/reckon/reckon"
+)
+
+// drainTime is how long what a killed script had printed is still read.
+const drainTime = 50 * time.Millisecond
+
+// A script is one run of the model's code.
+type script struct {
+	door   door
+	outDir func() string // nil if files are not kept
+
+	in        *interpreter
+	calls     *calls
+	printed   clip
+	traceback clip
+	remarks   []string // for the model, after what was printed
+	files     int
+	out       reckon.Output
+}
+
+func (s *script) remark(format string, args ...any) {
+	if remark := "[" + fmt.Sprintf(format, args...) + "]"; !slices.Contains(s.remarks, remark) {
+		s.remarks = append(s.remarks, remark)
+	}
+}
+
+// run runs code. If that does not end by itself, the interpreter is killed.
+func (s *script) run(ctx context.Context, in *interpreter, code string) (reckon.Output, error) {
+	s.in = in
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	reprieve := context.AfterFunc(running, func() {
+		in.kill()
+		_ = in.from.SetReadDeadline(time.Now().Add(drainTime))
+		_ = in.to.SetWriteDeadline(time.Now())
+	})
+	var watching, sending sync.WaitGroup
+	watching.Go(func() {
+		if err := in.watch(running); err != nil {
+			stop(err)
+		}
+	})
+	s.calls = newCalls(running, s.door, in, stop)
+
+	// Between scripts the process is stopped, so no thread of its works unwatched.
+	pause(in.cmd.Process, false)
+	sending.Go(func() { s.begin(code) }) // not here: the child may be waiting for its output to be read
+	err := s.read(in.frames)
+	if err != nil {
+		stop(err)
+	}
+	if left := s.calls.finish(); left > 0 && running.Err() == nil {
+		s.remark("The script ended with %d tool calls under way. They were cancelled, and may or may not have had their effect.", left)
+	}
+	sending.Wait()
+	pause(in.cmd.Process, true)
+	if !in.private && running.Err() == nil { // or many short scripts could fill the disk
+		if err := in.overCap(); err != nil {
+			stop(err)
+		}
+	}
+	if in.broken = !reprieve(); in.broken {
+		s.remark("%s Its variables, imports and files are gone.", s.obituary(context.Cause(running)))
+	}
+	stop(nil)
+	watching.Wait()
+	return s.result(ctx)
+}
+
+// begin sends the script. An error shows as the end of the child's frames.
+func (s *script) begin(code string) {
+	if tools := toolList(s.door.Tools()); !bytes.Equal(tools, s.in.tools) {
+		s.in.tools = tools
+		_ = s.in.send(frameTools, 0, tools)
+	}
+	_ = s.in.send(frameRun, 0, []byte(code))
+}
+
+// read acts on the child's frames until the script ends.
+func (s *script) read(frames *frameReader) error {
+	buf := make([]byte, 4<<10)
+	for {
+		f, err := frames.next()
+		if err != nil {
+			return err
+		}
+		switch f.kind {
+		case framePrint:
+			_, err = io.CopyBuffer(&s.printed, f.body, buf)
+		case frameCall, frameCallForTable:
+			err = s.calls.start(f)
+		case frameFile:
+			err = s.receiveFile(f)
+		case frameFailed:
+			_, err = io.CopyBuffer(&s.traceback, f.body, buf)
+			return err
+		case frameDone:
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// obituary says why the interpreter has ended.
+func (s *script) obituary(cause error) string {
+	if errors.Is(cause, context.DeadlineExceeded) || errors.Is(cause, context.Canceled) {
+		return "The interpreter was stopped." // the door says why
+	}
+	if !errors.Is(cause, io.EOF) && !errors.Is(cause, io.ErrUnexpectedEOF) {
+		return fmt.Sprintf("The interpreter was stopped: %v.", cause)
+	}
+	select {
+	case <-s.in.exited:
+		return fmt.Sprintf("The interpreter crashed (%s); it may have run out of its %d MiB of memory.",
+			strings.TrimSpace(s.in.cmd.ProcessState.String()+" "+s.in.stderr.lastLines(5)), s.in.cfg.Memory>>20)
+	case <-time.After(3 * drainTime):
+		return "The interpreter crashed."
+	}
+}
+
+func (s *script) result(ctx context.Context) (reckon.Output, error) {
+	if strings.HasSuffix(s.traceback.String(), "\nMemoryError") {
+		s.remark("The interpreter has %d MiB of memory.", s.in.cfg.Memory>>20)
+	}
+	parts := append([]string{s.printed.String(), s.traceback.String()}, s.remarks...)
+	text := strings.Join(slices.DeleteFunc(parts, func(p string) bool { return strings.TrimSpace(p) == "" }), "\n")
+	if s.in.broken || s.traceback.total > 0 {
+		return s.out, &failure{text, context.Cause(ctx)}
+	}
+	s.out.Text = cmp.Or(text, "[The script ran and printed nothing.]")
+	return s.out, nil
+}
+
+// A failure is all that the model should read of a script that did not finish.
+type failure struct {
+	text  string
+	cause error // set if it was cancelled or timed out
+}
+
+func (f *failure) Error() string { return f.text }
+func (f *failure) Unwrap() error { return f.cause }
