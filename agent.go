@@ -65,7 +65,7 @@ func New(cfg Config) (*Agent, error) {
 	if !cfg.Raw {
 		a.shown = redact.New(cfg.Redact)
 	}
-	if a.tools, err = newToolset(&a.cfg, model, client.Platform()); err != nil {
+	if a.tools, err = newToolset(&a.cfg, model, client.Platform(), a.credentials); err != nil {
 		return nil, err
 	}
 	return a, nil

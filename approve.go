@@ -24,7 +24,7 @@ func (c *call) approve() error {
 		approver := r.approver()
 		canPark := c.parent == nil && !c.direct && r.conv.caller == nil
 		if a == nil && (approver != nil || canPark) {
-			r.append(record.Entry{Approval: &record.Approval{Call: *c.entry(), State: record.Asked}})
+			r.append(record.Entry{Approval: &record.Approval{Call: c.Call, State: record.Asked}})
 			r.signal()
 		}
 		err := ErrApprovalRequired
@@ -41,7 +41,7 @@ func (c *call) approve() error {
 		case errors.Is(err, ErrApprovalRequired):
 			return fmt.Errorf("%w, and nobody here can give it", ErrApprovalRequired)
 		}
-		a = &record.Approval{Call: *c.entry(), State: record.Approved}
+		a = &record.Approval{Call: c.Call, State: record.Approved}
 		if err != nil {
 			a.State, a.Reason = record.Denied, r.credentials.String(err.Error())
 		}

@@ -8,6 +8,7 @@ import (
 	_ "image/gif" // the API's formats
 	"image/jpeg"
 	"image/png"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -34,10 +35,12 @@ type Attachment struct {
 
 // Attach reads a file as an attachment.
 func Attach(path string) (Attachment, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > maxAttachment {
-		return Attachment{}, fmt.Errorf("%s is larger than %d MB", path, maxAttachment>>20)
+	f, err := os.Open(path)
+	if err != nil {
+		return Attachment{}, err
 	}
-	data, err := os.ReadFile(path)
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxAttachment+1))
 	if err != nil {
 		return Attachment{}, err
 	}

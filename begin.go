@@ -1,10 +1,10 @@
 package reckon
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/reckon/reckon/claude"
@@ -19,7 +19,8 @@ func (r *run) ask(text string, attachments []Attachment, format json.RawMessage)
 	if blank(text) {
 		return errors.New("the question is empty")
 	}
-	q := &record.Question{Text: r.credentials.String(text), Format: format, Plan: r.cfg.Plan, Model: r.cfg.Model, Meta: r.cfg.Meta}
+	text = r.credentials.String(strings.ToValidUTF8(text, "\uFFFD"))
+	q := &record.Question{Text: text, Format: format, Plan: r.cfg.Plan, Model: r.cfg.Model, Meta: r.cfg.Meta}
 	size := len(text)
 	for _, a := range attachments {
 		block, err := a.block()
@@ -50,15 +51,28 @@ func (r *run) ask(text string, attachments []Attachment, format json.RawMessage)
 	if len(s.serverCalls) > 0 {
 		r.giveUpContainer("")
 	}
-	if s.active || s.ended == AwaitingApproval {
-		r.end(Cancelled, fmt.Errorf("a new question was asked: %w", context.Canceled))
-		r.cause = nil
+	if r.callOff("a new question was asked") {
 		if err := r.commit(); err != nil { // a journal gets each end as the last of a batch
 			return err
 		}
 	}
 	r.append(record.Entry{Question: q})
 	return nil
+}
+
+// callOff ends the last run as cancelled, unless its last reply had settled it.
+// It reports whether that run was still open.
+func (r *run) callOff(reason string) bool {
+	switch s := r.state; {
+	case s.verdict != "":
+		r.conclude()
+	case s.active || s.ended == AwaitingApproval:
+		r.chargeLostRequest()
+		r.append(record.Entry{End: &record.End{Status: string(Cancelled), Error: reason}})
+	default:
+		return false
+	}
+	return true
 }
 
 // resume reopens the last run, if there is more that this agent can do for it.

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/record"
 )
@@ -83,6 +85,8 @@ func (r *run) reopen(p *pending) *call {
 	c := r.newCall(p.Block)
 	c.approval = p.approval
 	switch {
+	case p.approval != nil && p.approval.State == record.Denied: // so it never ran
+		c.recorded = p.begun != nil
 	case p.begun != nil && (!p.begun.ReadOnly || !c.ReadOnly):
 		c.refusal, c.recorded = errUnknownOutcome, true
 	case r.state.stop != claude.StopToolUse:
@@ -102,7 +106,7 @@ func (r *run) abandonCalls() {
 			continue
 		}
 		c := r.reopen(p)
-		if c.limit = r.outputLimit(1); !c.recorded {
+		if c.limit = r.outputLimit(1); !errors.Is(c.refusal, errUnknownOutcome) {
 			c.refusal = errors.New("not run: the user asked something else first")
 		}
 		c.begin()
@@ -112,11 +116,11 @@ func (r *run) abandonCalls() {
 }
 
 // startEarly starts a call while its reply still streams, if it is sure to be
-// harmless. It reports false if there was no free slot.
+// harmless. It reports whether a later call may start too.
 func (r *run) startEarly(b claude.Block) bool {
 	c := r.newCall(b)
 	if !c.ReadOnly || c.tool.NeedsApproval != nil || c.refusal != nil {
-		return true
+		return r.cfg.MaxParallel > 1 // one at a time means in order
 	}
 	select {
 	case r.slots <- struct{}{}:
@@ -147,10 +151,8 @@ func (r *run) tooManyCalls() error {
 
 // callDirectly runs a call that no model made, on a scratch run.
 func (r *run) callDirectly(name string, input json.RawMessage, earlier int) (Output, error) {
-	if len(input) == 0 {
-		input = json.RawMessage("{}")
-	}
-	if err := checkJSON(input); err != nil {
+	input, err := ownInput(input)
+	if err != nil {
 		return Output{}, err
 	}
 	c := r.newCall(claude.Block{ID: "call_" + newID(), Name: name, Input: input})
@@ -167,16 +169,21 @@ func (r *run) callDirectly(name string, input json.RawMessage, earlier int) (Out
 	return c.out, nil
 }
 
-func checkJSON(input []byte) error {
-	if err := json.Unmarshal(input, new(json.RawMessage)); err != nil {
-		return fmt.Errorf("the input is not JSON: %w", err)
+// ownInput returns a copy of a caller's input that is fit for the record.
+func ownInput(input json.RawMessage) (json.RawMessage, error) {
+	if len(input) == 0 {
+		return json.RawMessage("{}"), nil
 	}
-	return nil
+	own, err := jsontext.AppendFormat(nil, input, jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true))
+	if bad, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return nil, fmt.Errorf("the input is not JSON: %w, at byte %d", bad.Err, bad.ByteOffset)
+	}
+	return own, err
 }
 
 // recount tells the model which calls a script that it has lost had made: those
 // with effects one by one, and the others by number.
-func recount(calls []finished) string {
+func (r *run) recount(calls []finished) string {
 	const most = 20
 	var lines, readOnly []string
 	reads, unlisted := map[string]int{}, 0
@@ -198,7 +205,7 @@ func recount(calls []finished) string {
 		case f.failed:
 			outcome = "failed or was cut short"
 		}
-		lines = append(lines, fmt.Sprintf("%s(%s): %s", f.call.Tool, firstRunes(string(f.call.Input), 200), outcome))
+		lines = append(lines, fmt.Sprintf("%s(%s): %s", f.call.Tool, firstRunes(string(r.credentials.JSON(f.call.Input)), 200), outcome))
 	}
 	if unlisted > 0 {
 		lines = append(lines, fmt.Sprintf("%d more calls with effects", unlisted))

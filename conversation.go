@@ -75,8 +75,11 @@ func (a *Agent) Restore(id string, entries []record.Entry) (*Conversation, error
 		return nil, errors.New("an agent with a journal restores its conversations from there")
 	}
 	c := a.Conversation(id)
+	if err := c.state.load(entries); err != nil {
+		return nil, fmt.Errorf("conversation %s: %w", id, err)
+	}
 	c.entries = slices.Clone(entries)
-	return c, c.state.load(entries)
+	return c, nil
 }
 
 // ID returns the conversation's id.
@@ -131,10 +134,7 @@ func (c *Conversation) Cancel(ctx context.Context) error {
 		if r.state.question == nil {
 			return r.notFound()
 		}
-		if r.state.active || r.state.ended == AwaitingApproval {
-			r.chargeLostRequest()
-			r.end(Cancelled, context.Canceled)
-		}
+		r.callOff(context.Canceled.Error())
 		return nil
 	})
 }

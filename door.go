@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/reckon/reckon/record"
 )
 
@@ -115,11 +117,13 @@ func (c *call) pass() {
 	began = since
 	c.clock.start(timeout, func() { c.cancel(timeoutError(timeout)) })
 	stop = context.AfterFunc(c.ctx, func() {
-		grace := graceOnCancel
-		if errors.Is(context.Cause(c.ctx), context.DeadlineExceeded) && c.run.ctx.Err() == nil {
-			grace = graceOnTimeout
+		if errors.Is(context.Cause(c.ctx), context.DeadlineExceeded) {
+			select {
+			case <-time.After(graceOnTimeout - graceOnCancel):
+			case <-c.run.ctx.Done():
+			}
 		}
-		time.AfterFunc(grace, func() { c.finish(Output{}, c.ctx.Err(), since) })
+		time.AfterFunc(graceOnCancel, func() { c.finish(Output{}, c.ctx.Err(), since) })
 	})
 	value, failure := c.tool.Run(context.WithValue(c.ctx, scopeKey{}, Scope{
 		CallID: c.ID, Conversation: c.run.conv.id, Earlier: c.earlier,
@@ -144,6 +148,8 @@ func (c *call) admit() error {
 		return fmt.Errorf("%s cannot be called from code: call it directly", c.Tool)
 	case t.Callers == CodeOnly && !c.fromCode() && !c.direct:
 		return fmt.Errorf("%s can be called only from code", c.Tool)
+	case !jsontext.Value(c.Input).IsValid(): // or the approver and the tool might each read another value
+		return fmt.Errorf("invalid input for %s: an object has the same key twice. Give each once, and call again", c.Tool)
 	}
 	if err := t.check.Validate(c.Input); err != nil {
 		return fmt.Errorf("invalid input for %s: %w. Correct it to match the tool's schema, and call again", c.Tool, err)
@@ -154,20 +160,11 @@ func (c *call) admit() error {
 	return nil
 }
 
-// entry returns the call as it may be stored. Code can put a credential in an input; the model never sees one.
-func (c *call) entry() *record.Call {
-	stored := c.Call
-	if c.parent != nil {
-		stored.Input = c.run.credentials.JSON(c.Input)
-	}
-	return &stored
-}
-
 // begin records the call's start, unless that has been done.
 func (c *call) begin() {
 	if !c.recorded {
 		c.recorded = true
-		e := record.Entry{Call: c.entry()}
+		e := record.Entry{Call: new(c.Call)}
 		if c.early {
 			e.Time = c.began
 		}

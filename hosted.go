@@ -19,7 +19,7 @@ func (r *run) giveUpContainer(text string) {
 		say = "The server's tools have been reset."
 	}
 	if len(s.serverCalls) > 0 {
-		say += " Your last use of a server tool did not finish, and has been removed from the conversation." + recount(s.sinceServer)
+		say += " Your last use of a server tool did not finish, and has been removed from the conversation." + r.recount(s.sinceServer)
 	}
 	r.note(record.Note{Topic: record.TopicContainer, Text: text, Say: say})
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/reckon/reckon/claude"
@@ -109,7 +108,7 @@ func (r *run) judgeError(a *attempt, e *claude.Error) judgement {
 		return j
 	}
 	retries := r.cfg.Retries
-	if errors.Is(e, syscall.ECONNREFUSED) && s.replies == 0 {
+	if e.NobodyThere() && s.replies == 0 {
 		retries = min(retries, 2) // more likely a wrong address than a passing fault
 	}
 	wait := e.Wait(s.failures, r.cfg.RetryDelay)
@@ -141,7 +140,7 @@ func (r *run) mend(a *attempt, e *claude.Error) (judgement, bool) {
 		n = record.Note{Topic: record.TopicUnbind, Text: "earlier thinking no longer matches the conversation, so the API is asked to drop it"}
 	case (complaint == claude.BoundThinking || complaint == claude.BadThinking) && s.mended != record.TopicStrip:
 		n = record.Note{Topic: record.TopicStrip, Text: "the API refused earlier thinking, so it is left out from here on"}
-	case complaint == claude.BadImage && s.replies > 0 && (s.answered || len(s.question.Attachments) == 0) && s.mended != record.TopicStripMedia:
+	case complaint == claude.BadImage && (s.answered || len(s.question.Attachments) == 0) && s.mended != record.TopicStripMedia:
 		n = record.Note{Topic: record.TopicStripMedia, Text: "the API refused an image or document, so earlier ones are left out from here on, with earlier thinking"}
 	case s.container != "" && (complaint == claude.BadContainer || e.Status == http.StatusInternalServerError && s.failures >= min(r.cfg.Retries, 2)):
 		return judgement{e.Error(), func() {

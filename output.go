@@ -125,7 +125,7 @@ func (c *call) recountScript() (text string) {
 	r.conv.mu.Lock()
 	defer r.conv.mu.Unlock()
 	if p := r.state.pending(c.ID); p != nil {
-		text += recount(p.nested)
+		text += r.recount(p.nested)
 	}
 	return text
 }

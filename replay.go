@@ -23,11 +23,13 @@ type Replay struct {
 	sent    time.Time
 	calls   []Call // that have begun and have no result
 	thought []byte // the start of the redacted thinking
+
+	waiting map[string]string // for each call from code that asked for approval, its script
 }
 
 // NewReplay returns a Replay of conversation id that redacts with shown, or not at all if that is nil.
 func NewReplay(id string, shown *redact.Redactor) *Replay {
-	return &Replay{shown: shown, result: Result{ID: id, Status: Running}, request: &record.Request{}}
+	return &Replay{shown: shown, result: Result{ID: id, Status: Running}, request: &record.Request{}, waiting: map[string]string{}}
 }
 
 // Add takes the next entry, and returns its event if it has one.
@@ -58,6 +60,9 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 		ev.Topic, ev.Text = a.State, p.shown.String(a.Reason)
 		if res.Pending = without(res.Pending, a.ID); a.State == record.Asked {
 			res.Pending = append(res.Pending, *ev.Call)
+			if a.Parent != "" {
+				p.waiting[a.ID] = a.Parent
+			}
 		}
 	case e.Call != nil:
 		ev.Kind, ev.Call, ev.Parent = EventCall, p.call(e.Call), e.Call.Parent
@@ -167,7 +172,8 @@ func (p *Replay) output(r *record.Result) *Call {
 			res.Files = append(res.Files, file)
 		}
 	}
-	res.Pending = without(res.Pending, r.ID)
+	// A script that a crash has lost takes the calls that it waited for with it.
+	res.Pending = slices.DeleteFunc(res.Pending, func(c Call) bool { return c.ID == r.ID || p.waiting[c.ID] == r.ID })
 	if res.ToolCalls++; r.IsError {
 		res.ToolErrors++
 	}

@@ -61,10 +61,10 @@ func (r *run) request() {
 		Worst: r.worst(hold.prompt, a.req.MaxTokens),
 	}})
 	r.deliver()
-	entry := &record.Reply{}
+	entry, l := &record.Reply{}, r.newListener(a.summary)
 	if a.reply, a.err = new(claude.Reply), r.ctx.Err(); a.err == nil {
 		began := time.Now()
-		a.reply, a.err = r.client.Send(r.ctx, a.req, &listener{run: r, quiet: a.summary})
+		a.reply, a.err = r.client.Send(r.ctx, a.req, l)
 		entry.Spend = r.spend(a.req, a.reply, hold, time.Since(began))
 	}
 	hold.settle(entry.Spend)
@@ -84,9 +84,8 @@ func (r *run) request() {
 		}
 		r.dropEarlyCalls()
 	} else {
-		r.flush()
+		l.flush(claude.TypeText) // which a limit may have cut off
 	}
-	r.thinking, r.words = r.shown.Stream(), r.credentials.Stream()
 	r.append(record.Entry{Reply: entry})
 	r.alert(spent, rounds)
 	if miss != nil {
@@ -129,40 +128,4 @@ func (r *run) cacheMiss(a *attempt) *record.Note {
 		cause = "the prefix is unchanged, so the server has evicted it"
 	}
 	return &record.Note{Topic: record.TopicCacheMiss, Text: fmt.Sprintf("%d of %d cached tokens were read: %s", u.CacheRead, size.cached, cause)}
-}
-
-// A listener passes a reply's deltas on, redacted, and starts read-only calls.
-type listener struct {
-	*run
-	quiet bool // a summary is nobody's answer
-	full  bool // a call could not start for want of a slot, so later ones wait too
-}
-
-func (l *listener) Delta(blockType, text string) {
-	switch {
-	case l.quiet:
-	case blockType == claude.TypeThinking:
-		l.delta(EventThinking, l.thinking.Write(text))
-	default:
-		l.delta(EventText, l.words.Write(text))
-	}
-}
-
-func (l *listener) Closed(b claude.Block) {
-	l.flush()
-	if b.Type == claude.TypeToolUse && !l.quiet && !l.full {
-		l.full = !l.startEarly(b)
-	}
-}
-
-func (r *run) delta(kind EventKind, text string) {
-	if text != "" {
-		r.emit(Event{Kind: kind, Round: r.state.rounds() + 1, Text: text})
-	}
-}
-
-// flush lets go of what the redactors held back.
-func (r *run) flush() {
-	r.delta(EventThinking, r.thinking.Flush())
-	r.delta(EventText, r.words.Flush())
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/record"
-	"github.com/reckon/reckon/redact"
 )
 
 // A run drives a conversation for as long as one caller waits. All that
@@ -41,8 +40,6 @@ type run struct {
 	wake    chan struct{} // a call has news
 	early   []*call       // started while the reply streamed
 	asking  chan struct{} // held while the approver is asked
-
-	thinking, words redact.Stream
 
 	compared bool   // the agent's tools with the recorded ones
 	digest   string // of how they differ
@@ -100,7 +97,7 @@ func (c *Conversation) stream(ctx context.Context, begin func(*run) error) iter.
 			if last.Result == nil {
 				last.Result = NewReplay(c.id, nil).Result()
 			}
-			last.Seq, last.Result.Status, last.Result.Error, cause = 0, Failed, err.Error(), err
+			last.Seq, last.Result.Status, last.Result.Error, cause = 0, Failed, c.agent.credentials.String(err.Error()), err
 		}
 		if cause != nil && cause.Error() != last.Result.Error {
 			cause = &reworded{last.Result.Error, cause}
@@ -151,7 +148,6 @@ func (c *Conversation) newRun(ctx context.Context) *run {
 	r := &run{
 		Agent: a, conv: c, state: c.state, model: &a.guess,
 		slots: make(chan struct{}, a.cfg.MaxParallel), wake: make(chan struct{}, 1), asking: make(chan struct{}, 1),
-		thinking: a.shown.Stream(), words: a.credentials.Stream(),
 	}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	return r
@@ -196,7 +192,9 @@ func (r *run) append(entries ...record.Entry) {
 		if e.Seq = r.state.seq + 1; e.Time.IsZero() {
 			e.Time = now
 		}
-		if event, ok := r.state.apply(e); ok {
+		r.state.apply(e)
+		e = r.withoutCredentials(e)
+		if event, ok := r.state.view.Add(e); ok {
 			r.events = append(r.events, event)
 		}
 		if r.claim != nil {

@@ -60,14 +60,15 @@ func (c *call) nest(ctx context.Context, name string, input json.RawMessage, tab
 	if c == nil || c.tool.Describe == nil {
 		return Output{}, errors.New("only a tool that runs code can call others")
 	}
-	if err := checkJSON(input); err != nil {
+	input, err := ownInput(input)
+	if err != nil {
 		return Output{}, err
 	}
 	r := c.run
 	c.mu.Lock()
-	if c.closed || c.children >= r.cfg.MaxCodeCalls {
-		defer c.mu.Unlock()
-		if c.closed {
+	if ended := c.closed || c.ctx.Err() != nil; ended || c.children >= r.cfg.MaxCodeCalls {
+		c.mu.Unlock()
+		if ended {
 			return Output{}, errors.New("the script has ended")
 		}
 		return Output{}, r.tooManyCalls()

@@ -125,11 +125,13 @@ func (s *state) load(entries []record.Entry) error {
 			return fmt.Errorf("the record is damaged: entry %d cannot follow entry %d", e.Seq, s.seq)
 		}
 		s.apply(e)
+		s.view.Add(e)
 	}
 	return nil
 }
 
-func (s *state) apply(e record.Entry) (Event, bool) {
+// apply takes the next entry, which view must be given too.
+func (s *state) apply(e record.Entry) {
 	s.seq = e.Seq
 	switch {
 	case e.Settings != nil:
@@ -166,7 +168,6 @@ func (s *state) apply(e record.Entry) (Event, bool) {
 	case e.End != nil:
 		s.active, s.ended, s.verdict = false, Status(e.End.Status), ""
 	}
-	return s.view.Add(e)
 }
 
 func (s *state) applyQuestion(q *record.Question) {

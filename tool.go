@@ -24,10 +24,11 @@ type Tool struct {
 	Schema json.RawMessage
 	// ResultSchema, if set, shows code what shape of result to expect.
 	ResultSchema json.RawMessage
-	// Run is called, concurrently, with input that has passed Schema. The
-	// model reads a string result as it is, an [Output] as that type says,
-	// and anything else as JSON. An error goes to the model too, so it should
-	// say how to do better. [ScopeOf] tells Run about its call.
+	// Run is called, concurrently, with input that has passed Schema, and
+	// which it must not change. The model reads a string result as it is, an
+	// [Output] as that type says, and anything else as JSON. An error goes to
+	// the model too, so it should say how to do better. [ScopeOf] tells Run
+	// about its call.
 	Run func(ctx context.Context, input json.RawMessage) (any, error)
 
 	// ReadOnly promises that a call has no effect. It may then start while the

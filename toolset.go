@@ -15,6 +15,7 @@ import (
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/schema"
 	"github.com/reckon/reckon/record"
+	"github.com/reckon/reckon/redact"
 )
 
 const codeCaller = "code_execution_20260120"
@@ -38,7 +39,7 @@ type tool struct {
 	deferred bool
 }
 
-func newToolset(cfg *Config, model claude.Model, platform claude.Platform) (*toolset, error) {
+func newToolset(cfg *Config, model claude.Model, platform claude.Platform, credentials *redact.Redactor) (*toolset, error) {
 	ts := &toolset{byName: map[string]*tool{}, hasCode: cfg.HostedCode}
 	for _, t := range cfg.Tools {
 		if err := ts.add(t); err != nil {
@@ -73,9 +74,9 @@ func newToolset(cfg *Config, model claude.Model, platform claude.Platform) (*too
 		switch {
 		case t.Callers == CodeOnly && (!cfg.HostedCode || t.Name == searchName):
 		case !t.deferred:
-			prefix.Tools = append(prefix.Tools, t.definition(cfg.HostedCode))
+			prefix.Tools = append(prefix.Tools, credentials.JSON(t.definition(cfg.HostedCode)))
 		case model.IsClaude():
-			prefix.Deferred = append(prefix.Deferred, t.definition(cfg.HostedCode))
+			prefix.Deferred = append(prefix.Deferred, credentials.JSON(t.definition(cfg.HostedCode)))
 		}
 	}
 	if system := strings.TrimSpace(cfg.System + "\n\n" + guidance); system != "" {

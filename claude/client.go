@@ -89,11 +89,11 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 		opts = append(opts, option.WithBaseURL(strings.TrimSuffix(strings.TrimSuffix(cfg.BaseURL, "/"), "/v1")))
 	}
 	if cfg.Platform == nil {
-		key, token := cmp.Or(cfg.APIKey, os.Getenv("ANTHROPIC_API_KEY")), os.Getenv("ANTHROPIC_AUTH_TOKEN")
+		key, token := strings.TrimSpace(cmp.Or(cfg.APIKey, os.Getenv("ANTHROPIC_API_KEY"))), os.Getenv("ANTHROPIC_AUTH_TOKEN")
 		c.keys = []string{key, token}
 		switch {
 		case key != "":
-			opts = append(opts, option.WithAPIKey(strings.TrimSpace(key)))
+			opts = append(opts, option.WithAPIKey(key))
 		case token == "" && c.host != anthropicHost:
 			opts = append(opts, option.WithoutEnvironmentDefaults()) // a stored login is for Anthropic alone
 		}
@@ -128,6 +128,7 @@ func (c *Client) Send(ctx context.Context, req *Request, l Listener) (*Reply, er
 	}
 	switch {
 	case err == nil:
+		dog.drain()
 		return a.reply, nil
 	case ctx.Err() != nil:
 		return a.reply, ctx.Err()

@@ -2,6 +2,7 @@ package claude
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -9,6 +10,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
@@ -49,6 +51,12 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
+// NobodyThere reports whether the host has no address, or nothing listens at it.
+func (e *Error) NobodyThere() bool {
+	dns, ok := errors.AsType[*net.DNSError](e.Err)
+	return ok && dns.IsNotFound || errors.Is(e.Err, syscall.ECONNREFUSED)
+}
+
 // Wait returns how long to wait before retry number n, counted from 0: what
 // the server asked for, or else base doubled n times, up to sixteen times
 // base, less up to a quarter at random.
@@ -79,9 +87,15 @@ func (c *Client) explain(err error, model Model) *Error {
 		return &Error{Message: "there is no API key", Hint: hintKey + ", or give the base URL of a local server"}
 	}
 	e := &Error{Message: "cannot reach " + c.host + ": " + rootCause(err).Error(), Hint: "check the network and the base URL", Err: err}
-	if _, ok := errors.AsType[net.Error](err); ok {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	switch _, network := errors.AsType[net.Error](err); {
+	case untrusted:
+		e.Hint = "check the base URL, or have the system trust that certificate"
+	case errors.Is(err, http.ErrSchemeMismatch):
+		e.Hint = "begin the base URL with http://"
+	case network:
 		e.Retryable = true
-	} else { // such as a cloud's credentials
+	default: // such as a cloud's credentials
 		e.Message, e.Hint = "cannot send to "+c.host+": "+err.Error(), ""
 	}
 	return e
@@ -186,7 +200,8 @@ func (e *Error) Complaint() Complaint {
 		return NoComplaint
 	case says("bound to a different conversation"):
 		return BoundThinking
-	case says("Invalid `signature`"), says("thinking.signature"), says("Invalid `data` in `redacted_thinking`"):
+	case says("Invalid `signature`"), says("thinking.signature"), says("Invalid `data` in `redacted_thinking`"),
+		says("in the latest assistant message cannot be modified"), says("assistant message cannot be `thinking`"):
 		return BadThinking
 	case says(".image."), says("Could not process image"), says("many-image"), says("image input is not supported"), says(".pdf."):
 		return BadImage

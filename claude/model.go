@@ -92,8 +92,8 @@ func (m Model) PriceAt(prompt int) *Price {
 // Models returns the built-in table, newest first within each line.
 func Models() []Model { return slices.Clone(table) }
 
-// Lookup finds a model's row in extra, then in the built-in table. Dated,
-// Bedrock and Vertex ids resolve to the row of the plain id.
+// Lookup finds a model's row in extra, then in the built-in table. Aliases and
+// dated, Bedrock and Vertex ids resolve to the row of the plain id.
 func Lookup(id string, extra ...Model) (Model, bool) {
 	for _, rows := range [][]Model{extra, table} {
 		if i := slices.IndexFunc(rows, func(m Model) bool { return m.ID == id }); i >= 0 {
@@ -126,7 +126,7 @@ func Guess(id string) Model {
 	return m
 }
 
-var idSuffix = regexp.MustCompile(`([-@]\d{8})?(-v\d+(:\d+)?)?(-latest)?$`)
+var idSuffix = regexp.MustCompile(`(-0)?([-@]\d{8})?(-v\d+(:\d+)?)?(-latest)?$`)
 
 // plainID strips a cloud's prefix and any date or version:
 // us.anthropic.claude-opus-4-5-20251101-v1:0 becomes claude-opus-4-5.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"errors"
 	"io"
 	"strings"
 	"sync"
@@ -59,10 +60,10 @@ func (a *assembler) read(body io.Reader, progress func()) error {
 	a.collect()
 	switch {
 	case a.done && a.err == nil:
-		// Reading to the end frees the connection for the next request.
-		_, _ = io.CopyN(io.Discard, body, maxEvent)
 		return nil
-	case lines.Err() != nil:
+	case errors.Is(lines.Err(), bufio.ErrTooLong):
+		return &Error{Message: "an event of the reply is larger than 32 MB"}
+	case lines.Err() != nil && (a.err == nil || a.err.Type == ""): // the server's own error says more
 		e := brokenStream("the connection broke during the reply: %v", rootCause(lines.Err()))
 		e.Err = lines.Err()
 		return e

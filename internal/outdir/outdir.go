@@ -13,6 +13,9 @@ import (
 	"unicode"
 )
 
+// maxName, in bytes, leaves room for a number within what file systems take.
+const maxName = 200
+
 // Save writes content to a new file in dir, which it makes if need be, and
 // returns the file's path. The name is not trusted: only its last element is
 // used, and it gets a number if it is taken. No link is followed.
@@ -23,6 +26,7 @@ func Save(dir, name string, content io.Reader) (string, error) {
 		}
 		return r
 	}, path.Base(name))
+	name = strings.ToValidUTF8(name[max(len(name)-maxName, 0):], "")  // the end has the extension
 	if name = strings.TrimLeft(name, "./"); !filepath.IsLocal(name) { // no hidden files, which other programs may obey
 		name = "file"
 	}
