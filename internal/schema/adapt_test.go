@@ -74,7 +74,7 @@ func TestForAnswer(t *testing.T) {
 		{`{"properties":{"l":{"type":"array","items":{"properties":{"v":{}}}}}}`, "l[].v can be any value"},
 		{`{"properties":{"next":{"$ref":"#"}}}`, "next is recursive"},
 		{many(25, `{"type":"string"}`), "25 optional properties"},
-		{many(17, `{"type":["string","null"]}`), "17 values of more than one type"},
+		{many(16, `{"type":["string","null"]}`), "16 values of more than one type"},
 	})
 }
 

@@ -9,10 +9,11 @@ import (
 	"strings"
 )
 
-// The API's limits for one request.
+// The API's limits. It states 16 unions a request, but refuses a single schema
+// with that many as too complex.
 const (
 	maxOptional = 24
-	maxUnions   = 16
+	maxUnions   = 15
 )
 
 var answerFormats = []string{"date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid"}

@@ -93,6 +93,22 @@ func TestInferFollowsEncodingJSON(t *testing.T) {
 	}
 }
 
+func TestDecode(t *testing.T) {
+	var got struct {
+		N   []int64
+		Any any
+	}
+	err := Decode([]byte(`{"N":[5.0,-1e3,0.0,9007199254740993.0],"Any":12345678901234567890}`), &got)
+	if text, _ := json.Marshal(got); err != nil || string(text) != `{"N":[5,-1000,0,9007199254740993],"Any":12345678901234567890}` {
+		t.Errorf("got %s, %v", text, err)
+	}
+	for _, number := range []string{"1.5", "1e30", "1e999999999"} {
+		if err := Decode([]byte(number), new(int)); err == nil {
+			t.Errorf("%s was taken as an int", number)
+		}
+	}
+}
+
 func BenchmarkInferAndCompile(b *testing.B) {
 	for b.Loop() {
 		raw, _ := Infer(reflect.TypeFor[quote]())
