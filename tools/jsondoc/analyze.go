@@ -81,7 +81,7 @@ func (s *shape) levelsThatFit() int {
 		if len(next) == 0 {
 			return maxDepth
 		}
-		if shown > levels && shown+len(next) > maxShapes {
+		if shown >= maxShapes || shown > levels && shown+len(next) > maxShapes {
 			return levels
 		}
 		level, shown = next, shown+len(next)

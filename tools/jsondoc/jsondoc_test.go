@@ -1,12 +1,13 @@
 package jsondoc
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -18,14 +19,21 @@ import (
 
 type args = map[string]any
 
-// call runs a tool and returns its result as JSON.
+// call returns a tool's result as the model would get it.
 func call(t testing.TB, documents map[string]string, name string, input args) (string, error) {
 	t.Helper()
-	tools := Tools(documents)
+	return callThrough(t, Tools(documents), name, input)
+}
+
+func callThrough(t testing.TB, tools []reckon.Tool, name string, input args) (string, error) {
+	t.Helper()
+	agent, err := reckon.New(reckon.Config{Tools: tools, BaseURL: "http://127.0.0.1:0"}) // no model is called
+	if err != nil {
+		t.Fatal(err)
+	}
 	raw, _ := json.Marshal(input)
-	result, err := tools[slices.IndexFunc(tools, func(t reckon.Tool) bool { return t.Name == name })].Run(t.Context(), raw)
-	text, _ := json.Marshal(result)
-	return string(text), err
+	out, err := agent.CallTool(t.Context(), name, raw)
+	return cmp.Or(out.Text, string(out.Value)), err
 }
 
 // run calls a tool that must succeed, and decodes its result.
@@ -301,6 +309,29 @@ func TestManyLongCycles(t *testing.T) {
 	if r.CycleCount != 20_000 || r.UnresolvedCount != 1 || !r.Truncated || len(r.Cycles) != maxListed ||
 		r.Cycles[0].Length != 20_000 || len(r.Cycles[0].References) != maxShownSteps {
 		t.Errorf("got %.500s", fmt.Sprintf("%+v", r))
+	}
+}
+
+func TestCodeGetsWholeResults(t *testing.T) {
+	fromCode := func(text, name string) (string, error) {
+		script := reckon.Tool{Name: "script", Run: func(ctx context.Context, input json.RawMessage) (any, error) {
+			return reckon.ScopeOf(ctx).Call(ctx, name, input)
+		}, Describe: func([]reckon.Tool, int) string { return "Calls one tool." }}
+		return callThrough(t, append(Tools(saved(t, "a.json", text)), script), "script", theDocument)
+	}
+	deep := strings.Repeat(`{"a":1,"b":`, 400) + `{"last":1}` + strings.Repeat("}", 400)
+	for _, c := range []struct{ text, tool, want string }{
+		{chain(100), "validate_json", `"n99"]}`},
+		{chain(100), "detect_cycles", `{"length":1,"references":[{"at":"/n0/first/$ref"`},
+		{deep, "analyze_json_schema", `"last"`},
+	} {
+		forModel, _ := call(t, saved(t, "a.json", c.text), c.tool, theDocument)
+		if got, err := fromCode(c.text, c.tool); !strings.Contains(got, c.want) || strings.Contains(forModel, c.want) {
+			t.Errorf("%s: only code should get %s; it got %.200s, %v", c.tool, c.want, got, err)
+		}
+	}
+	if _, err := fromCode(chain(2000), "detect_cycles"); !strings.Contains(fmt.Sprint(err), "too many to list") {
+		t.Errorf("got %v", err)
 	}
 }
 

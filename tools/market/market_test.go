@@ -2,7 +2,6 @@ package market
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -29,7 +28,7 @@ const (
 type desk struct {
 	*testing.T
 	config Config
-	tools  []reckon.Tool
+	agent  *reckon.Agent
 
 	mu       sync.Mutex
 	requests []string
@@ -73,18 +72,21 @@ func newDesk(t *testing.T, replies map[string]string) *desk {
 func (d *desk) start(gap time.Duration) {
 	av, sec := newAlphaVantage(d.config), newEDGAR(d.config)
 	av.gap, sec.gap = gap, gap
-	d.tools = tools(av, sec)
+	var err error
+	if d.agent, err = reckon.New(reckon.Config{Tools: tools(av, sec), BaseURL: d.config.SECURL}); err != nil { // no model is called
+		d.Fatal(err)
+	}
 }
 
-func (d *desk) run(ctx context.Context, name, input string) (any, error) {
-	return d.tools[slices.IndexFunc(d.tools, func(t reckon.Tool) bool { return t.Name == name })].Run(ctx, []byte(input))
+func (d *desk) run(ctx context.Context, name, input string) ([]byte, error) {
+	out, err := d.agent.CallTool(ctx, name, []byte(input))
+	return out.Value, err
 }
 
 // expect calls a tool. want has the JSON at each gjson path or, after "~", a part of it.
 func (d *desk) expect(name, input string, want map[string]string) {
 	d.Helper()
-	result, err := d.run(d.Context(), name, input)
-	text, _ := json.Marshal(result)
+	text, err := d.run(d.Context(), name, input)
 	if err != nil || strings.Contains(string(text), "DUMMY") {
 		d.Errorf("%s %s: %s, %v", name, input, text, err)
 		return
