@@ -2,6 +2,7 @@ package market
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -214,25 +215,30 @@ func TestCacheAndSpacing(t *testing.T) {
 
 func TestValuation(t *testing.T) {
 	d := newDesk(t, nil)
-	input := func(more string) string {
-		return `{"current_price":175,"eps":4.5,"growth_rate":0.2,"discount_rate":0.1` + more + `}`
+	input := func(changes string) string {
+		values := map[string]float64{"current_price": 175, "eps": 4.5, "growth_rate": 0.2, "discount_rate": 0.1}
+		if err := json.Unmarshal([]byte("{"+changes+"}"), &values); err != nil {
+			t.Fatal(err)
+		}
+		text, _ := json.Marshal(values)
+		return string(text)
 	}
 	d.expect("calculate_valuation", input(""), map[string]string{
 		"[pe_ratio,forecast_present_value,terminal_present_value,total_value,upside_percent]": "[38.89,29.43,102.3,131.74,-24.7]",
 		"sensitivity.#": "9", "sensitivity.4": `{"growth_rate":0.2,"discount_rate":0.1,"total_value":131.74}`,
 	})
 	// Without growth it is a perpetuity, whatever the number of years.
-	d.expect("calculate_valuation", input(`,"growth_rate":0,"terminal_growth":0,"years":17`), map[string]string{"total_value": "45"})
-	d.expect("calculate_valuation", input(`,"discount_rate":0.04`), map[string]string{"sensitivity.#": "6"})
-	d.expect("calculate_valuation", input(`,"eps":-1`), map[string]string{"[pe_ratio,total_value]": "[null,null]", "notes": "~not meaningful"})
-	for more, want := range map[string]string{
-		`,"growth_rate":20`:     "growth_rate must be a fraction between -1 and 1: for 20%, give 0.2",
-		`,"discount_rate":10`:   "for 10%, give 0.1",
-		`,"terminal_growth":3`:  "for 3%, give 0.03",
-		`,"discount_rate":0.03`: "must be above terminal_growth",
-		`,"years":0`:            "from 1 to 50",
-		`,"current_price":0`:    "must be above 0",
+	d.expect("calculate_valuation", input(`"growth_rate":0,"terminal_growth":0,"years":17`), map[string]string{"total_value": "45"})
+	d.expect("calculate_valuation", input(`"discount_rate":0.04`), map[string]string{"sensitivity.#": "6"})
+	d.expect("calculate_valuation", input(`"eps":-1`), map[string]string{"[pe_ratio,total_value]": "[null,null]", "notes": "~not meaningful"})
+	for changes, want := range map[string]string{
+		`"growth_rate":20`:     "growth_rate must be a fraction between -1 and 1: for 20%, give 0.2",
+		`"discount_rate":10`:   "for 10%, give 0.1",
+		`"terminal_growth":3`:  "for 3%, give 0.03",
+		`"discount_rate":0.03`: "must be above terminal_growth",
+		`"years":0`:            "from 1 to 50",
+		`"current_price":0`:    "must be above 0",
 	} {
-		d.refuses("calculate_valuation", input(more), want)
+		d.refuses("calculate_valuation", input(changes), want)
 	}
 }
