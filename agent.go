@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -22,6 +23,8 @@ type Agent struct {
 
 	shown       *redact.Redactor // for what people see
 	credentials *redact.Redactor // for everything
+
+	capped bool // a dollar cap was asked for, and is not just the default
 
 	guess   claude.Model
 	model   atomic.Pointer[claude.Model] // nil until an unknown model has been looked up
@@ -51,24 +54,30 @@ func New(cfg Config) (*Agent, error) {
 	if err := cfg.checkModel(model, client.Platform()); err != nil {
 		return nil, err
 	}
-	cfg.fillDefaults()
+	cfg.Thinking.Ladder = maps.Clone(cfg.Thinking.Ladder)
+	cfg.Credentials = slices.DeleteFunc(slices.Concat(cfg.Credentials, client.Keys()), couldBeText)
 
-	a := &Agent{cfg: cfg, client: client, guess: model, looking: make(chan struct{}, 1)}
+	a := &Agent{cfg: cfg, client: client, capped: cfg.capped(), guess: model, looking: make(chan struct{}, 1)}
+	a.cfg.fillDefaults()
 	if known || !model.IsClaude() || !client.Platform().ModelsAPI {
 		a.model.Store(&model)
 	}
-	credentials := slices.DeleteFunc(slices.Concat(cfg.Credentials, client.Keys()), couldBeText)
-	if len(credentials) > 0 {
-		a.credentials = redact.New(redact.Config{Secrets: credentials, OnlySecrets: true})
+	if a.makeRedactors(); a.credentials != nil {
 		a.cfg.System, a.cfg.Meta = a.credentials.String(cfg.System), a.credentials.JSON(cfg.Meta)
-	}
-	if !cfg.Raw {
-		a.shown = redact.New(cfg.Redact)
 	}
 	if a.tools, err = newToolset(&a.cfg, model, client.Platform(), a.credentials); err != nil {
 		return nil, err
 	}
 	return a, nil
+}
+
+func (a *Agent) makeRedactors() {
+	if len(a.cfg.Credentials) > 0 {
+		a.credentials = redact.New(redact.Config{Secrets: a.cfg.Credentials, OnlySecrets: true})
+	}
+	if !a.cfg.Raw {
+		a.shown = redact.New(a.cfg.Redact)
+	}
 }
 
 // couldBeText reports whether a credential might also occur as an ordinary
@@ -79,12 +88,19 @@ func couldBeText(s string) bool {
 
 // Run answers a question in a new conversation. See [Conversation.Run].
 func (a *Agent) Run(ctx context.Context, question string, attachments ...Attachment) (*Result, error) {
-	return a.NewConversation().Run(ctx, question, attachments...)
+	return a.unseenConversation().Run(ctx, question, attachments...)
 }
 
 // Stream is [Agent.Run] with its events. See [Conversation.Stream].
 func (a *Agent) Stream(ctx context.Context, question string, attachments ...Attachment) iter.Seq2[Event, error] {
-	return a.NewConversation().Stream(ctx, question, attachments...)
+	return a.unseenConversation().Stream(ctx, question, attachments...)
+}
+
+// unseenConversation begins one that is never handed out, so its memory stays flat however long it runs.
+func (a *Agent) unseenConversation() *Conversation {
+	c := a.NewConversation()
+	c.unseen = true
+	return c
 }
 
 // lookUpModel returns the model's row, asking the Models API once about a

@@ -26,6 +26,7 @@ type breaker struct {
 
 	reason string // why the run looks stuck, until that has been dealt with
 	warned bool
+	waited int // rounds for which the reason has stood
 }
 
 // add takes a finished round, and reports whether all its calls failed.
@@ -54,6 +55,7 @@ func (b *breaker) add(calls []*pending) bool {
 		b.same, b.failed = 1, b.failed+1
 	}
 	b.failure = failure
+	b.waited++
 
 	switch {
 	case b.same >= repeats:
@@ -63,7 +65,7 @@ func (b *breaker) add(calls []*pending) bool {
 	case b.cycles():
 		b.reason = "the same calls keep giving the same results"
 	default:
-		b.reason, b.warned = "", false
+		b.reason, b.warned, b.waited = "", false, 0
 	}
 	return allFailed
 }
@@ -78,7 +80,10 @@ func (b *breaker) cycles() bool {
 	return false
 }
 
-func (b *breaker) warn() { b.reason, b.warned = "", true }
+func (b *breaker) warn() { b.reason, b.warned, b.waited = "", true, 0 }
+
+// urgent reports whether the reason cannot wait until the model can be given a note.
+func (b *breaker) urgent() bool { return b.reason != "" && (b.warned || b.waited > repeats) }
 
 // unstick gives a model that makes no progress a note, or ends the run.
 func (r *run) unstick() {

@@ -38,6 +38,8 @@ func (b *Budget) Spent() float64 {
 	return b.spent
 }
 
+func (b *Budget) left() float64 { return b.limit - b.Spent() }
+
 // reserve sets aside want, or all that is unspent if that is less. It fails
 // if that is below least, or if ctx ends first.
 func (b *Budget) reserve(ctx context.Context, least, want float64) (float64, bool) {

@@ -127,7 +127,7 @@ func (r *run) startEarly(b claude.Block) bool {
 	default:
 		return false
 	}
-	c.early, r.early = true, append(r.early, c)
+	c.early, c.adopted, r.early = true, make(chan struct{}), append(r.early, c)
 	c.start(r.ctx)
 	return true
 }

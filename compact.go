@@ -11,8 +11,8 @@ import (
 
 // A request may have 32 MB and, on the smaller models, 100 images.
 const (
-	compactAtBytes  = 18 << 20
-	compactAtImages = 80
+	compactAtBytes, mostBytes   = 18 << 20, 32 << 20
+	compactAtImages, mostImages = 80, 100
 )
 
 const askForSummary = "This conversation is about to be replaced by your summary of it. Call no tool. Write all that you need to go on: " +
@@ -27,9 +27,19 @@ func (r *run) canCompact() bool {
 }
 
 func (r *run) summaryDue() bool {
-	s := r.state
-	return r.canCompact() && (s.overflow || s.size.estimate() > cmp.Or(r.cfg.CompactAt, r.model.Context*7/10) ||
-		s.history.Size() > compactAtBytes || s.size.images > compactAtImages)
+	s, window := r.state, r.model.Context
+	floor := s.size.floor
+	return r.canCompact() && (s.overflow ||
+		outgrown(s.size.estimate(), cmp.Or(r.cfg.CompactAt, window*7/10), floor.tokens, window) ||
+		outgrown(s.history.Size(), compactAtBytes, floor.bytes, mostBytes) ||
+		outgrown(s.size.images, compactAtImages, floor.images, mostImages))
+}
+
+// outgrown reports whether size is past its threshold. Where the last summary
+// left it near that, as a huge question does, it must also have doubled or got
+// halfway to the limit, or every round would bring another summary.
+func outgrown(size, threshold, floor, limit int) bool {
+	return size > max(threshold, min(2*floor, (floor+limit)/2))
 }
 
 // forSummary turns req into a request for a summary: the server's where there
@@ -65,5 +75,8 @@ func (r *run) adoptSummary() {
 	if s.plan == planNone && s.planText != "" {
 		say += "\n\nThe agreed plan:\n\n" + s.planText
 	}
-	r.note(record.Note{Topic: record.TopicCompacted, Say: say, Text: fmt.Sprintf("a summary has replaced %d rounds, to keep within the window", s.replies)})
+	r.note(record.Note{
+		Topic: record.TopicCompacted, Text: fmt.Sprintf("a summary has replaced %d rounds, to keep within the window", s.replies),
+		Say: say, Model: r.model.ID, Thinking: new(s.inForce(r.model.MessageEffort)),
+	})
 }

@@ -130,13 +130,6 @@ type Config struct {
 	Now func() time.Time
 }
 
-// Alerts are thresholds for one run. Zero means none.
-type Alerts struct {
-	USD            float64
-	ThinkingTokens int
-	Rounds         int
-}
-
 // check refuses values that make no sense on any model.
 func (c *Config) check() error {
 	for _, v := range []struct {
@@ -147,10 +140,14 @@ func (c *Config) check() error {
 		{"MaxTokens", float64(c.MaxTokens)}, {"ToolTimeout", float64(c.ToolTimeout)}, {"MaxParallel", float64(c.MaxParallel)},
 		{"MaxCodeCalls", float64(c.MaxCodeCalls)}, {"MaxOutput", float64(c.MaxOutput)},
 		{"RetryDelay", float64(c.RetryDelay)}, {"StallTimeout", float64(c.StallTimeout)},
+		{"an alert", min(c.Alerts.USD, float64(c.Alerts.ThinkingTokens), float64(c.Alerts.Rounds))},
 	} {
 		if v.value < 0 || math.IsNaN(v.value) {
 			return fmt.Errorf("%s must be zero or more", v.name)
 		}
+	}
+	if c.Budget != nil && (c.Budget.order == 0 || !(c.Budget.limit >= 0)) {
+		return errors.New("a Budget must come from NewBudget, with zero or more dollars")
 	}
 	switch c.Cache {
 	case "", claude.Cache5m, claude.Cache1h, claude.CacheOff:
@@ -164,6 +161,15 @@ func (c *Config) check() error {
 		if m.ID == "" || m.Context <= 0 || m.MaxOutput <= 0 {
 			return fmt.Errorf("model %q needs an id, a context size and an output limit", m.ID)
 		}
+		for _, p := range []*claude.Price{m.Price, m.LongPrice} {
+			switch {
+			case p == nil:
+			case !(min(p.Input, p.Output, p.Write5m, p.Write1h, p.CacheRead) >= 0):
+				return fmt.Errorf("the prices of model %q must be zero or more", m.ID)
+			case m.MinCache > 0 && p.Input > 0 && (p.CacheRead == 0 || min(p.Write5m, p.Write1h) < p.Input):
+				return fmt.Errorf("model %q has a cache, so its price needs a cache read, and both cache writes at no less than input", m.ID)
+			}
+		}
 	}
 	return c.Thinking.check(c.Depth)
 }
@@ -174,7 +180,7 @@ func (c *Config) checkModel(m claude.Model, p claude.Platform) error {
 	switch {
 	case c.Platform == nil && m.Retired(c.Now()): // the clouds keep their own dates
 		return fmt.Errorf("%s was retired on %s: use a current model, such as %s", m.ID, m.Retires.Format(time.DateOnly), claude.DefaultModel)
-	case m.Price == nil && (c.MaxCost > 0 || c.Budget != nil):
+	case m.Price == nil && c.capped():
 		return fmt.Errorf("a dollar cap cannot hold, because the price of %s is unknown: give its price in the table of models, or use the token cap", m.ID)
 	case c.MaxTokens > m.MaxOutput:
 		return fmt.Errorf("%s writes at most %d tokens a reply, not %d", m.ID, m.MaxOutput, c.MaxTokens)
@@ -199,6 +205,8 @@ func (c *Config) checkModel(m claude.Model, p claude.Platform) error {
 	}
 	return nil
 }
+
+func (c *Config) capped() bool { return c.MaxCost > 0 || c.Budget != nil }
 
 func (c *Config) fillDefaults() {
 	c.MaxRounds = cmp.Or(c.MaxRounds, 20)

@@ -49,6 +49,7 @@ type Conversation struct {
 	agent  *Agent
 	id     string
 	caller *call // whose subagent this is
+	unseen bool  // nobody can ask for its entries, so they are not kept
 
 	driving sync.Mutex
 	mu      sync.Mutex // guards the rest against a run's calls and against readers

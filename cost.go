@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"sort"
-	"time"
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/record"
@@ -25,7 +24,7 @@ func (r *run) openBudgets() {
 	if r.model.Price == nil {
 		own.limit, own.tokens = float64(r.cfg.TokenCap), true
 	}
-	own.spent = own.amount(spend)
+	own.spent, r.alerted = own.amount(spend), r.standing()
 	r.budgets = []*Budget{own}
 	if r.cfg.Budget != nil {
 		r.budgets = append(r.budgets, r.cfg.Budget)
@@ -48,8 +47,11 @@ func (b *Budget) amount(s record.Spend) float64 {
 
 // price returns what one pass of a model costs.
 func price(m *claude.Model, u claude.Usage, usOnly bool) record.Spend {
+	return priceAt(m.PriceAt(u.Prompt()), u, usOnly)
+}
+
+func priceAt(p *claude.Price, u claude.Usage, usOnly bool) record.Spend {
 	s := record.Spend{Usage: u, USD: float64(u.WebSearches) * claude.WebSearchPrice}
-	p := m.PriceAt(u.Prompt())
 	if p == nil {
 		s.Unpriced = true
 		return s
@@ -82,15 +84,20 @@ func (r *run) worst(prompt, maxTokens int) record.Spend {
 	total := price(r.model, u, true)
 	for _, use := range r.tools.serverUses {
 		if use.advisor != nil {
-			total = total.Add(price(use.advisor, claude.Usage{Input: prompt + maxTokens, Output: use.result}, true))
+			u := claude.Usage{Input: prompt + maxTokens + advisorOverhead, Output: use.result}
+			if use.caches {
+				u.Input, u.CacheWrite, u.CacheWrite1h = 0, u.Input, u.Input
+			}
+			total = total.Add(price(use.advisor, u, true))
 		}
 		// The model then reads everything again, with the result, and goes on.
-		u := r.missed(use.result + maxTokens)
-		if u.Input > 0 {
-			u.Input += prompt
-		} else {
-			u.CacheRead = prompt
+		// The server caches between its passes, from the model's minimum up.
+		cached := 0
+		if r.cfg.Cache != claude.CacheOff {
+			cached = max(prompt-r.model.MinCache, 0)
 		}
+		u := r.missed(prompt - cached + use.result + maxTokens)
+		u.CacheRead = cached
 		u.Output, u.WebSearches = maxTokens, use.searches
 		total, prompt = total.Add(price(r.model, u, true)), prompt+use.result+maxTokens
 	}
@@ -117,39 +124,70 @@ func (h *hold) settle(s record.Spend) {
 // the caps can pay. It returns an error if no useful reply fits.
 func (r *run) reserve(req *claude.Request) (*hold, error) {
 	size := &r.state.size
-	prompt := size.bound() + len(req.Aside) + 2*len(req.Format)
-	if r.model.IsClaude() {
-		prompt = min(prompt, r.model.Context) // a longer one is refused, at no charge
-	}
-	least := leastAnswer
-	if req.Thinking.Mode == claude.Enabled {
-		least += claude.MinBudget
-	}
-	least = min(least, req.MaxTokens)
-
-	// The bound is loose, so before it stops a run, ask for the real figure.
-	if size.unsure || slices.ContainsFunc(r.budgets, func(b *Budget) bool { return b.amount(r.worst(prompt, least)) > b.limit-b.Spent() }) {
-		if n, err := r.client.CountTokens(r.ctx, req); err == nil {
-			prompt = n + n/50 + blockOverhead // the count is itself an estimate
+	prompt := r.promptBound(req)
+	count := size.unsure || slices.ContainsFunc(r.budgets, func(b *Budget) bool {
+		// The bound is loose, so ask for the real figure before it costs the reply much room.
+		left := b.left()
+		if b.amount(r.worst(prompt, req.MaxTokens)) <= left {
+			return false
 		}
+		least := b.amount(r.worst(prompt, leastTokens(req)))
+		return least-b.amount(r.worst(size.known, leastTokens(req))) > (left-least)/10
+	})
+	if !count {
+		if h, err := r.hold(req, prompt); err == nil || r.ctx.Err() != nil {
+			return h, err
+		} // others spent while it waited
 	}
+	if n, err := r.client.CountTokens(r.ctx, req); err == nil {
+		prompt = countBound(n)
+	}
+	return r.hold(req, prompt)
+}
 
-	h := &hold{budgets: r.budgets, prompt: prompt}
+// promptBound returns the most tokens that req can be billed for as its prompt.
+func (r *run) promptBound(req *claude.Request) int {
+	prompt := r.state.size.bound() + len(req.Aside) + 2*len(req.Format)
+	if r.model.IsClaude() {
+		return min(prompt, r.model.Context) // a longer one is refused, at no charge
+	}
+	return prompt
+}
+
+// countBound allows for the API's count being an estimate itself.
+func countBound(n int) int { return n + n/50 + blockOverhead }
+
+// leastTokens returns the smallest max_tokens of a useful reply.
+func leastTokens(req *claude.Request) int {
+	if req.Thinking.Mode == claude.Enabled {
+		return min(leastAnswer+claude.MinBudget, req.MaxTokens)
+	}
+	return min(leastAnswer, req.MaxTokens)
+}
+
+// hold is reserve for a prompt of at most that size. It leaves req alone if it fails.
+func (r *run) hold(req *claude.Request, prompt int) (*hold, error) {
+	h, maxTokens := &hold{budgets: r.budgets, prompt: prompt}, req.MaxTokens
+	least, most := r.worst(prompt, leastTokens(req)), r.worst(prompt, maxTokens)
 	for _, b := range r.budgets {
-		cost := func(maxTokens int) float64 { return b.amount(r.worst(prompt, maxTokens)) }
-		want := cost(req.MaxTokens)
-		amount, ok := b.reserve(r.ctx, cost(least), want)
+		amount, ok := b.reserve(r.ctx, b.amount(least), b.amount(most))
 		if !ok {
 			h.settle(record.Spend{})
-			return nil, b.exhausted(cost(least))
+			return nil, b.exhausted(b.amount(least))
 		}
-		h.amounts = append(h.amounts, amount)
-		if amount < want {
-			req.MaxTokens = least + sort.Search(req.MaxTokens-least, func(i int) bool { return cost(least+i+1) > amount })
+		if h.amounts = append(h.amounts, amount); amount < b.amount(most) {
+			maxTokens = r.affordable(b, amount, prompt, leastTokens(req), maxTokens)
+			most = r.worst(prompt, maxTokens)
 		}
 	}
+	req.MaxTokens = maxTokens
 	fitBudget(req)
 	return h, nil
+}
+
+// affordable returns the largest max_tokens, from least to most, that an amount of b pays for.
+func (r *run) affordable(b *Budget, amount float64, prompt, least, most int) int {
+	return least + sort.Search(most-least, func(i int) bool { return b.amount(r.worst(prompt, least+i+1)) > amount })
 }
 
 // fitBudget lowers the thinking budget until the answer has room.
@@ -166,23 +204,24 @@ func (b *Budget) exhausted(need float64) error {
 	return fmt.Errorf("the cap of %s is reached: %s is spent, and the next reply could cost %s", dollars(b.limit), dollars(b.Spent()), dollars(need))
 }
 
-// spend returns what an attempt cost. One that has no final count is charged
-// its prompt and as much output as it could have made in the time.
-func (r *run) spend(req *claude.Request, reply *claude.Reply, h *hold, took time.Duration) (s record.Spend) {
-	passes := reply.Passes
-	if !reply.Final {
-		if !reply.Started && r.ctx.Err() == nil {
-			return s
+// spend returns what an attempt cost.
+func (r *run) spend(req *claude.Request, reply *claude.Reply, h *hold) (s record.Spend) {
+	switch {
+	case !reply.Final:
+		return r.spendOfBroken(req, reply, h)
+	case reply.Summed():
+		// A long prompt's price goes by each pass, so the sum must not decide it.
+		u, first := reply.Usage(), reply.First.Prompt()
+		largest := first + u.Output
+		for _, b := range reply.Blocks {
+			largest += len(b.Raw)
 		}
-		u := reply.Usage()
-		if u.Prompt() == 0 {
-			u = r.missed(h.prompt)
-		}
-		could := reply.Received + int(math.Ceil(took.Seconds()*fastestOutput)) + 4*blockOverhead
-		u.Output = min(max(u.Output, could), req.MaxTokens)
-		passes, s.Estimated = []claude.Pass{{Usage: u}}, true
+		p := r.model.PriceAt(max(first, min(largest, u.Prompt()-first)))
+		s = priceAt(p, u, reply.USOnly)
+		s.Estimated = p != r.model.PriceAt(first)
+		return s
 	}
-	for _, pass := range passes {
+	for _, pass := range reply.Passes {
 		m := r.model
 		if pass.Model != "" && pass.Model != m.ID {
 			if other, known := claude.Lookup(pass.Model, r.cfg.Models...); known || !pass.Main {
@@ -194,19 +233,24 @@ func (r *run) spend(req *claude.Request, reply *claude.Reply, h *hold, took time
 	return s
 }
 
-// alert notes each threshold that the run has passed since it stood at before.
-func (r *run) alert(before record.Spend, rounds int) {
-	limits, now := r.cfg.Alerts, r.state.view.spend
-	say := func(format string, value any) {
-		r.note(record.Note{Topic: record.TopicAlert, Text: fmt.Sprintf(format, value)})
+// spendOfBroken charges an attempt that has no final count: its prompt, as much
+// output as it could have made in the time and, once it has called a tool of
+// the server, every use of those.
+func (r *run) spendOfBroken(req *claude.Request, reply *claude.Reply, h *hold) (s record.Spend) {
+	if !reply.Started && r.ctx.Err() == nil {
+		return s
 	}
-	if before.USD < limits.USD && limits.USD <= now.USD {
-		say("this run has cost %s", dollars(now.USD))
+	u := reply.Usage()
+	if u.Prompt() == 0 {
+		u = r.missed(h.prompt)
 	}
-	if before.Usage.Thinking < limits.ThinkingTokens && limits.ThinkingTokens <= now.Usage.Thinking {
-		say("this run has thought for %d tokens", now.Usage.Thinking)
+	took := max(r.cfg.Now().Sub(r.state.size.sending), 0)
+	could := min(reply.Received+int(math.Ceil(took.Seconds()*fastestOutput))+4*blockOverhead, req.MaxTokens)
+	if slices.ContainsFunc(reply.Blocks, func(b claude.Block) bool { return b.IsServerCall() || b.IsServerResult() }) {
+		return r.worst(min(u.Prompt(), h.prompt), could)
 	}
-	if rounds < limits.Rounds && limits.Rounds <= r.state.rounds() {
-		say("this run has taken %d rounds", r.state.rounds())
-	}
+	u.Output = max(u.Output, could)
+	s = price(r.model, u, reply.USOnly)
+	s.Estimated = true
+	return s
 }

@@ -41,6 +41,7 @@ type call struct {
 	// An early call is recorded only when both it and its reply have finished.
 	early    bool
 	arrivals atomic.Int32
+	adopted  chan struct{} // closed once its reply is kept
 
 	slots  chan struct{} // it holds one from start to finish
 	ctx    context.Context
@@ -175,6 +176,7 @@ func (c *call) begin() {
 // adopt makes an early call part of the record, now that its reply is.
 func (c *call) adopt() {
 	c.begin()
+	close(c.adopted)
 	if c.arrivals.Add(1) == 2 {
 		c.report()
 	}

@@ -1,7 +1,9 @@
 package reckon
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/reckon/reckon/claude"
@@ -16,7 +18,7 @@ type Estimate struct {
 	Thinking    claude.Thinking `json:"thinking"`
 	InputTokens int             `json:"input_tokens"` // of the first request
 	Counted     bool            `json:"counted"`      // by the API
-	MaxTokens   int             `json:"max_tokens"`
+	MaxTokens   int             `json:"max_tokens"`   // as far as the caps pay for
 
 	// The most that the first request and the whole run can cost; nil if the price is unknown.
 	WorstRequestUSD *float64 `json:"worst_request_usd"`
@@ -45,24 +47,31 @@ func (a *Agent) estimate(ctx context.Context, question string, attachments []Att
 	for r.steer() { //nolint:revive // it appends until nothing is due
 	}
 	q, req := r.state.question, r.nextRequest().req
-	fitBudget(req)
-	e := &Estimate{Model: r.model.ID, Depth: Depth(q.Depth), Why: q.Why, Thinking: req.Thinking, Counted: count, MaxTokens: req.MaxTokens}
+	e := &Estimate{Model: r.model.ID, Depth: Depth(q.Depth), Why: q.Why, Counted: count}
 	if e.Why == "" {
 		e.Why = "as configured"
 	}
 
-	bound := r.state.size.bound()
+	bound := r.promptBound(req)
 	if count {
 		var err error
 		if e.InputTokens, err = a.client.CountTokens(ctx, req); err != nil {
 			return nil, err
 		}
-		bound = e.InputTokens
+		bound = countBound(e.InputTokens)
 	} else {
 		e.InputTokens = guessTokens(req.Prefix, q.Text, q.Attachments)
 	}
-	if worst := r.worst(min(bound, r.model.Context), req.MaxTokens); !worst.Unpriced {
-		e.WorstRequestUSD, e.WorstRunUSD = new(min(worst.USD, a.cfg.MaxCost)), new(a.cfg.MaxCost)
+	r.openBudgets()
+	tightest := slices.MinFunc(r.budgets, func(a, b *Budget) int { return cmp.Compare(a.left(), b.left()) })
+	left := max(tightest.left(), 0)
+	req.MaxTokens = r.affordable(tightest, left, bound, leastTokens(req), req.MaxTokens)
+	fitBudget(req)
+	e.Thinking, e.MaxTokens = req.Thinking, req.MaxTokens
+	if worst := r.worst(bound, req.MaxTokens); !worst.Unpriced {
+		if e.WorstRequestUSD = new(min(worst.USD, left)); !math.IsInf(left, 1) {
+			e.WorstRunUSD = &left
+		}
 	}
 	return e, nil
 }

@@ -74,6 +74,9 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 		res.Answer = "" // the words so far were the plan
 	case e.Note != nil:
 		res.Files = append(res.Files, e.Note.Files...)
+		if e.Note.Spend != nil {
+			p.spend = p.spend.Add(*e.Note.Spend)
+		}
 		ev.Kind, ev.Topic, ev.Text = EventNote, e.Note.Topic, e.Note.Text
 		return ev, ev.Text != ""
 	case e.End != nil:
@@ -177,9 +180,6 @@ func (p *Replay) output(r *record.Result) *Call {
 	if res.ToolCalls++; r.IsError {
 		res.ToolErrors++
 	}
-	if r.Spend != nil {
-		p.spend = p.spend.Add(*r.Spend)
-	}
 	return c
 }
 
@@ -192,7 +192,7 @@ func without(calls []Call, id string) []Call {
 func isCodePause(r *record.Reply) bool {
 	return r.StopReason == claude.StopToolUse &&
 		slices.ContainsFunc(r.Blocks, func(b claude.Block) bool { return b.FromCode }) &&
-		!slices.ContainsFunc(r.Blocks, func(b claude.Block) bool { return b.Type == claude.TypeToolUse && !b.FromCode })
+		!slices.ContainsFunc(r.Blocks, func(b claude.Block) bool { return !b.FromCode && !b.IsServerResult() })
 }
 
 // answerOf returns the words of a reply, or "" if they are blank. What the

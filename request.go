@@ -63,9 +63,8 @@ func (r *run) request() {
 	r.deliver()
 	entry, l := &record.Reply{}, r.newListener(a.summary)
 	if a.reply, a.err = new(claude.Reply), r.ctx.Err(); a.err == nil {
-		began := time.Now()
 		a.reply, a.err = r.client.Send(r.ctx, a.req, l)
-		entry.Spend = r.spend(a.req, a.reply, hold, time.Since(began))
+		entry.Spend = r.spend(a.req, a.reply, hold)
 	}
 	hold.settle(entry.Spend)
 	if caller := r.conv.caller; caller != nil {
@@ -75,7 +74,10 @@ func (r *run) request() {
 	reply := a.reply
 	entry.ID, entry.StopReason, entry.Last = reply.ID, reply.StopReason, reply.Last()
 	entry.Blocks, entry.Malformed, entry.Container = reply.Blocks, reply.Malformed, reply.Container
-	spent, rounds, miss := s.view.spend, s.rounds(), r.cacheMiss(&a)
+	if reply.Summed() {
+		entry.First = reply.First
+	}
+	miss := r.cacheMiss(&a)
 	j := r.judge(&a)
 	if j.discard != "" {
 		entry.Discarded = r.credentials.String(j.discard)
@@ -87,7 +89,7 @@ func (r *run) request() {
 		l.flush(claude.TypeText) // which a limit may have cut off
 	}
 	r.append(record.Entry{Reply: entry})
-	r.alert(spent, rounds)
+	r.alert()
 	if miss != nil {
 		r.note(*miss)
 	}

@@ -27,6 +27,7 @@ type run struct {
 	yield   func(Event, error) bool // nil once nobody listens
 	observe func(Event)
 	budgets []*Budget
+	alerted Alerts // where the run stood when alerts were last looked at; under conv.mu
 
 	claim      Claim // nil without a journal
 	committing sync.Mutex
@@ -199,9 +200,10 @@ func (r *run) append(entries ...record.Entry) {
 		}
 		if r.claim != nil {
 			r.unstored = append(r.unstored, e)
-		} else {
+			continue
+		}
+		if r.stored = len(r.events); !r.conv.unseen {
 			r.conv.entries = append(r.conv.entries, e)
-			r.stored = len(r.events)
 		}
 	}
 }

@@ -13,10 +13,14 @@ import (
 )
 
 const (
+	advisorBeta   = "advisor-tool-2026-03-01"
 	advisorUses   = 2
 	advisorTokens = 4096
-	// serverResult is the allowance, in tokens, for a result whose size the API does not bound.
+	// advisorOverhead is the advisor's own instructions: up to 1,650 tokens in recorded traffic.
+	advisorOverhead = 2500
+	// Allowances, in tokens, for results whose size the API does not bound.
 	serverResult = 10_000
+	webResult    = 20_000 // a recorded search has 17,000
 	mostUses     = 100
 )
 
@@ -25,6 +29,7 @@ type serverUse struct {
 	result   int // tokens that it may add to the prompt
 	searches int
 	advisor  *claude.Model
+	caches   bool // the advisor writes a cache of its own
 }
 
 // addServerTools declares the tools that the API runs itself.
@@ -59,11 +64,13 @@ func (ts *toolset) addServerTools(cfg *Config, prefix *claude.Prefix) error {
 			if use.advisor, use.result = &advisor, int(d.Get("max_tokens").Int()); use.result <= 0 {
 				use.result = advisor.MaxOutput
 			}
-			prefix.Betas = append(prefix.Betas, "advisor-tool-2026-03-01")
+			if use.caches = d.Get("caching").IsObject(); !slices.Contains(prefix.Betas, advisorBeta) {
+				prefix.Betas = append(prefix.Betas, advisorBeta)
+			}
 		case strings.HasPrefix(kind, "web_search_"):
-			use.searches = 1
+			use.searches, use.result = 1, webResult
 		case strings.HasPrefix(kind, "web_fetch_"):
-			use.result = max(int(d.Get("max_content_tokens").Int()), serverResult)
+			use.result = max(int(d.Get("max_content_tokens").Int()), webResult)
 		default: // it has no limit of uses, so allow for one
 			uses = 1
 		}

@@ -228,7 +228,7 @@ func (s *state) applyReply(r *record.Reply) {
 		s.replies++
 	}
 	s.history.Assistant(blocks)
-	s.size.report(r)
+	s.size.report(r, &s.settings.Prefix)
 	for _, b := range blocks {
 		switch {
 		case b.Type == claude.TypeToolUse:
@@ -353,7 +353,7 @@ func (s *state) applyNote(n *record.Note) {
 		s.rewind(s.round)
 		s.round, s.replies = claude.Mark{}, s.replies-1
 	case record.TopicCompacted:
-		s.applySummary(n.Say)
+		s.applySummary(n)
 		return
 	case record.TopicGoOn:
 		s.lifted = false
@@ -380,15 +380,18 @@ func (s *state) applyNote(n *record.Note) {
 }
 
 // applySummary starts the history afresh from the summary, then the note that says how to go on.
-func (s *state) applySummary(note string) {
-	s.thinking = s.inForce(true) // messages that set the effort go with the rest
+func (s *state) applySummary(n *record.Note) {
+	if n.Thinking != nil { // messages that set the effort go with the rest
+		s.thinking = *n.Thinking
+	}
 	s.history = claude.History{}
 	s.size.begin(&s.settings.Prefix)
 	if i := slices.IndexFunc(s.summary, func(b claude.Block) bool { return b.Type == claude.TypeCompaction }); i >= 0 {
 		s.history.Assistant(s.summary[i : i+1])
 		s.size.fresh += max(s.size.summary, len(s.summary[i].Raw)/2)
 	}
-	s.say(s.question.Attachments, note)
+	s.say(s.question.Attachments, n.Say)
+	s.size.floor = load{bytes: s.history.Size(), images: s.size.images}
 	s.summary, s.overflow, s.badSummaries, s.replies, s.stop, s.digest = nil, false, 0, 0, "", ""
 	s.round, s.answered = claude.Mark{}, true
 }

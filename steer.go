@@ -28,7 +28,7 @@ func (r *run) steer() bool {
 	overRounds := s.rounds() >= r.cfg.MaxRounds
 	if len(s.serverCalls) > 0 || s.paused() { // the API takes nothing but results now
 		switch {
-		case s.breaker.reason != "":
+		case s.breaker.urgent():
 			r.unstick()
 		case s.rounds() > r.cfg.MaxRounds+1, s.hosted > 2*r.cfg.MaxCodeCalls:
 			r.end(MaxRounds, errors.New("the limit of rounds was reached while a tool of the server was still at work"))

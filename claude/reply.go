@@ -34,6 +34,7 @@ type Reply struct {
 	Started  bool   // the server may have done work, so the attempt may be billed
 	Final    bool   // Passes is the final count
 	Passes   []Pass // empty until the server reports usage
+	First    Usage  // as first reported, which covers the first pass alone
 	USOnly   bool   // USOnlyFactor applies
 	Received int    // bytes of content
 }
@@ -54,6 +55,13 @@ func (r *Reply) Last() Usage {
 		}
 	}
 	return Usage{}
+}
+
+// Summed reports whether the one Pass adds up several, as it does when server
+// tools have run and the API does not itemise. It is then more than the conversation's size.
+func (r *Reply) Summed() bool {
+	first := r.First.Prompt()
+	return len(r.Passes) == 1 && 0 < first && first < r.Passes[0].Usage.Prompt() && slices.ContainsFunc(r.Blocks, Block.IsServerResult)
 }
 
 // field takes one field of a message, or of its delta.
@@ -106,6 +114,9 @@ func (a *assembler) usage(v gjson.Result) {
 		return true
 	})
 	total := a.meter.usage(a.longCache)
+	if len(a.reply.Passes) == 0 {
+		a.reply.First = total
+	}
 	passes := append(a.reply.Passes[:0], Pass{Main: true, Usage: total})
 	if len(iterations) > 0 { // the totals leave out advisors and compaction
 		passes = passes[:0]

@@ -95,7 +95,13 @@ func (d *delivery) deliver(message string, flaws map[int]events.Flaw) {
 	if d.Stream {
 		d.begin()
 	}
-	if d.play(events.Of(message, flaws)) && !d.Stream {
+	stream := events.Of(message, flaws)
+	if d.reply != nil && len(d.reply.passes) > 1 { // message_start knows only of the first
+		opening := *d.reply
+		opening.passes = opening.passes[:1]
+		stream[0] = events.Of(opening.message(), nil)[0]
+	}
+	if d.play(stream) && !d.Stream {
 		d.server.send(d.exchange, "application/json", message)
 	}
 }

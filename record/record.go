@@ -71,7 +71,8 @@ type Reply struct {
 	Discarded string       `json:"discarded,omitempty"`
 	Malformed []string     `json:"malformed,omitempty"` // ids of calls whose input was no JSON object
 	Container string       `json:"container,omitempty"`
-	Last      claude.Usage `json:"last,omitzero"` // of the last main pass
+	Last      claude.Usage `json:"last,omitzero"`  // of the last main pass
+	First     claude.Usage `json:"first,omitzero"` // of the first pass, if Last is only a sum over all
 	Spend     Spend        `json:"spend"`
 }
 
@@ -112,7 +113,7 @@ type Result struct {
 	Notes   []string       `json:"notes,omitempty"`
 
 	Subagent string `json:"subagent,omitempty"` // the id of its conversation
-	Spend    *Spend `json:"spend,omitempty"`    // the subagent's
+	Spend    *Spend `json:"spend,omitempty"`    // the subagent's in all, which notes have already counted
 }
 
 // The states of an Approval or a Plan.
@@ -149,6 +150,7 @@ type Note struct {
 	Effort   claude.Effort    `json:"effort,omitempty"`   // set by a message, which keeps the cache
 	Files    []string         `json:"files,omitempty"`    // made by hosted code
 	Digest   string           `json:"digest,omitempty"`   // of the tools, when they have changed
+	Spend    *Spend           `json:"spend,omitempty"`    // of one request of a subagent
 }
 
 // The topics of notes.
@@ -165,6 +167,7 @@ const (
 	TopicCacheMiss = "cache_miss" // the cache served less than it should have
 	TopicTools     = "tools"      // the tools or system prompt differ from the recorded ones
 	TopicFiles     = "files"      // hosted code made files
+	TopicSubagent  = "subagent"   // a subagent has spent under this run's cap
 	TopicCompacted = "compacted"  // a summary has replaced the earlier messages
 
 	TopicDropped    = "thinking_dropped" // the API dropped earlier thinking
