@@ -1,7 +1,6 @@
 package reckon
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -77,19 +76,12 @@ func NewTool[In, Out any](name, description string, run func(context.Context, In
 	}
 	t.Run = func(ctx context.Context, input json.RawMessage) (any, error) {
 		var in In
-		if err := decodeExact(input, &in); err != nil {
+		if err := schema.Decode(input, &in); err != nil {
 			return nil, fmt.Errorf("invalid input: %w", err)
 		}
 		return run(ctx, in)
 	}
 	return t
-}
-
-// decodeExact keeps numbers that land in an interface as they were written.
-func decodeExact(data []byte, v any) error {
-	d := json.NewDecoder(bytes.NewReader(data))
-	d.UseNumber()
-	return d.Decode(v)
 }
 
 // An Output is a tool's result in full. Most tools return a plain value instead.

@@ -51,7 +51,7 @@ func Ask[T any](ctx context.Context, of Asker, question string, attachments ...A
 		if wrapped {
 			text = []byte(gjson.GetBytes(text, "answer").Raw)
 		}
-		err = decodeExact(text, &answer)
+		err = schema.Decode(text, &answer)
 	}
 	if err != nil {
 		return answer, result, fmt.Errorf("the answer does not fit %T: %w", answer, err)
