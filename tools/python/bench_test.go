@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	usePandas = "import pandas as pd, matplotlib.pyplot as plt; int(pd.Series([1, 2]).sum())"
+	usePandas = "import pandas as pd; int(pd.Series([1, 2]).sum())"
 	plot      = "import matplotlib.pyplot as plt; _ = plt.plot([1, 2, 3])"
 )
 
@@ -43,6 +43,7 @@ func BenchmarkFirstResult(b *testing.B) {
 	needs(b, corePackages...)
 	b.Run("cold", func(b *testing.B) { firstScript(b, "1 + 1", cold) })
 	b.Run("cold_with_pandas", func(b *testing.B) { firstScript(b, usePandas, cold) })
+	b.Run("cold_with_pandas_and_pyplot", func(b *testing.B) { firstScript(b, "import matplotlib.pyplot; "+usePandas, cold) })
 	b.Run("spare", func(b *testing.B) { firstScript(b, "1 + 1", thinking) })
 	b.Run("spare_with_pandas", func(b *testing.B) { firstScript(b, usePandas, thinking) })
 	b.Run("spare_plot", func(b *testing.B) { firstScript(b, plot, thinking) })

@@ -178,6 +178,14 @@ func TestCaps(t *testing.T) {
 	})
 }
 
+func TestDiskCannotBeHiddenFromTheWatcher(t *testing.T) {
+	c := newChat(t, Config{without: confine.Namespaces})
+	const file = "import ctypes, mmap, tempfile, threading, time; libc = ctypes.CDLL(None); f = tempfile.TemporaryFile(); f.truncate(1)\n"
+	c.ok(file + "m = mmap.mmap(f.fileno(), 1); f.close(); time.sleep(0.2)")
+	c.fails(file+"libc.mmap(None, 1, mmap.PROT_READ, mmap.MAP_SHARED, f.fileno(), 0); f.close(); time.sleep(30)", "no longer be measured")
+	c.fails(file+fmt.Sprintf("threading.Thread(target=time.sleep, args=[30]).start(); libc.syscall(%d, 0)", unix.SYS_EXIT), "no longer be measured")
+}
+
 // state returns a process's state, or "" if it is dead.
 func state(pid int) string {
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))

@@ -76,7 +76,7 @@ func (e environment) install(ctx context.Context, progress io.Writer) error {
 	if err := os.RemoveAll(string(e)); err != nil { // what an interrupted attempt left
 		return err
 	}
-	fmt.Fprintf(progress, "Installing pandas, numpy, matplotlib and pyarrow in %s, once: about 110 MB to download and 450 MB on disk.\n", e)
+	fmt.Fprintf(progress, "Installing pandas, numpy, matplotlib and pyarrow in %s, once: about 120 MB to download and 450 MB on disk.\n", e)
 	for _, step := range steps {
 		var said clip
 		cmd := exec.CommandContext(ctx, step[0], step[1:]...)

@@ -20,8 +20,8 @@ import (
 //go:embed runner/*.py
 var runner embed.FS
 
-// boot imports the runner from the folder in its first argument. Collecting less
-// often takes a tenth off the import of pandas.
+// boot imports the runner from the folder in its first argument. Collecting
+// garbage less often speeds up imports and large results.
 const boot = `import gc, sys; gc.set_threshold(50_000); sys.path.append(sys.argv[1]); from runner.main import main; sys.path.pop(); main(sys.argv[2:])`
 
 // An interpreter is a Python process and its folder. One script at a time uses it.
@@ -43,6 +43,7 @@ type interpreter struct {
 	broken bool   // killed, or about to be
 	tools  []byte // the last frameTools
 	saved  savedFiles
+	hiding bool // the last watch found room in use that it could not measure
 }
 
 // start starts an interpreter. It imports pandas and matplotlib until a script comes.
@@ -67,12 +68,25 @@ func start(cfg Config, py *installation) (_ *interpreter, err error) {
 		return nil, err
 	}
 
+	// Not standard output, where an init function or a .pth file may print.
+	var childIn, childOut *os.File
+	if childIn, in.to, err = os.Pipe(); err != nil {
+		return nil, err
+	}
+	defer childIn.Close()
+	if in.from, childOut, err = os.Pipe(); err != nil {
+		return nil, err
+	}
+	defer childOut.Close()
+	in.frames, in.w = newFrameReader(in.from), bufio.NewWriterSize(in.to, 64<<10)
+
 	temp := filepath.Join(in.scratch, "tmp")
 	policy := confine.Policy{
 		Read:    append(py.files(), code),
 		Scratch: in.scratch, ScratchSize: cfg.Disk, Dir: in.scratch,
 		Memory: cfg.Memory, FileSize: cfg.Disk,
-		Without: cfg.without, Unconfined: cfg.Unconfined,
+		ExtraFiles: []*os.File{childIn, childOut},
+		Without:    cfg.without, Unconfined: cfg.Unconfined,
 		Env: []string{
 			"HOME=" + temp, "TMPDIR=" + temp, "LANG=C.UTF-8", "MPLBACKEND=agg",
 			// Each of these would otherwise reserve much of the address space.
@@ -90,17 +104,7 @@ func start(cfg Config, py *installation) (_ *interpreter, err error) {
 		return nil, err
 	}
 
-	var stdin, stdout *os.File
-	if stdin, in.to, err = os.Pipe(); err != nil {
-		return nil, err
-	}
-	defer stdin.Close()
-	if in.from, stdout, err = os.Pipe(); err != nil {
-		return nil, err
-	}
-	defer stdout.Close()
-	in.frames, in.w = newFrameReader(in.from), bufio.NewWriterSize(in.to, 64<<10)
-	in.cmd.Stdin, in.cmd.Stdout, in.cmd.Stderr = stdin, stdout, &in.stderr
+	in.cmd.Stdout, in.cmd.Stderr = &in.stderr, &in.stderr
 	in.cmd.WaitDelay = drainTime // an unconfined script's own children may hold the pipe
 	wait, err := confine.Start(in.cmd)
 	if err != nil {

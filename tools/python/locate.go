@@ -1,6 +1,7 @@
 package python
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -45,7 +46,7 @@ func locate(ctx context.Context, python string) (*installation, error) {
 	out, err := cmd.Output()
 	var py installation
 	if err == nil {
-		err = json.Unmarshal(out, &py)
+		err = json.Unmarshal(out[bytes.LastIndexByte(out, '\n')+1:], &py)
 	}
 	if err != nil || len(py.Version) != 3 {
 		return nil, fmt.Errorf("%s does not work as Python (%s); install Python 3.11 or later, or name one",
@@ -98,7 +99,10 @@ func (py *installation) files() []string {
 		"/etc/alternatives", "/etc/matplotlibrc", "/usr/share/matplotlib", "/usr/share/fonts/truetype/dejavu",
 	})
 	if runtime.GOOS == "darwin" { // Homebrew's Python links libraries of other formulae
-		files = append(files, "/opt/homebrew/Cellar", "/usr/local/Cellar", filepath.Join(py.Libraries[0], "..", ".."))
+		files = append(files, "/opt/homebrew/Cellar", "/usr/local/Cellar")
+		if framework, _, ok := strings.Cut(py.Libraries[0], ".framework/"); ok {
+			files = append(files, framework+".framework")
+		}
 	}
 	return files
 }

@@ -122,7 +122,10 @@ func (s *Sandbox) Close() error {
 // warm starts a spare interpreter, unless that would take an installation:
 // most questions need no code.
 func (s *Sandbox) warm() {
-	if s.needsInstall() {
+	s.mu.Lock()
+	needed := s.finding != nil
+	s.mu.Unlock()
+	if !needed && s.needsInstall() {
 		return
 	}
 	if py, err := s.python(s.ctx); err == nil {

@@ -4,7 +4,9 @@ package python
 
 import (
 	"errors"
+	"io/fs"
 	"os"
+	"strconv"
 	"syscall"
 )
 
@@ -25,3 +27,5 @@ func tryLock(f *os.File) (bool, error) {
 	}
 	return err == nil, err
 }
+
+func inode(info fs.FileInfo) string { return strconv.FormatUint(info.Sys().(*syscall.Stat_t).Ino, 10) }

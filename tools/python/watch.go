@@ -2,10 +2,12 @@ package python
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -29,13 +31,16 @@ func (in *interpreter) watch(ctx context.Context) error {
 			if err := in.overCap(); err != nil {
 				return err
 			}
+			before := in.hiding // once may be a file caught as it closes
+			if in.hiding = !in.private && in.hidesFiles(); in.hiding && before {
+				return errors.New("its use of the disk can no longer be measured")
+			}
 		}
 	}
 }
 
 func (in *interpreter) overCap() error {
-	proc := fmt.Sprint("/proc/", in.cmd.Process.Pid)
-	if threads, _ := os.ReadDir(proc + "/task"); len(threads) > maxThreads {
+	if threads, _ := os.ReadDir(in.proc("task")); len(threads) > maxThreads {
 		return fmt.Errorf("it started more than %d threads", maxThreads)
 	}
 	if in.private {
@@ -48,13 +53,8 @@ func (in *interpreter) overCap() error {
 			files++
 		}
 	}
-	// Files that are open but deleted still take room.
-	descriptors, _ := os.ReadDir(proc + "/fd")
-	for _, d := range descriptors {
-		link := filepath.Join(proc, "fd", d.Name())
-		if target, _ := os.Readlink(link); strings.HasSuffix(target, " (deleted)") {
-			count(os.Stat(link))
-		}
+	for _, info := range in.deletedFiles() {
+		count(info, nil)
 	}
 	return filepath.WalkDir(in.scratch, func(_ string, d fs.DirEntry, err error) error {
 		switch {
@@ -68,4 +68,43 @@ func (in *interpreter) overCap() error {
 		}
 		return nil
 	})
+}
+
+// proc names a file about the process. Only Linux has these.
+func (in *interpreter) proc(name string) string {
+	return filepath.Join("/proc", strconv.Itoa(in.cmd.Process.Pid), name)
+}
+
+const deleted = " (deleted)"
+
+// deletedFiles returns the files that are open but deleted, which still take room.
+func (in *interpreter) deletedFiles() map[string]fs.FileInfo {
+	files := map[string]fs.FileInfo{} // by inode
+	descriptors, _ := os.ReadDir(in.proc("fd"))
+	for _, d := range descriptors {
+		link := in.proc("fd/" + d.Name())
+		if name, _ := os.Readlink(link); strings.HasSuffix(name, deleted) {
+			if info, err := os.Stat(link); err == nil {
+				files[inode(info)] = info
+			}
+		}
+	}
+	return files
+}
+
+// hidesFiles reports the two ways to hold a deleted file that shows no size: by
+// a mapping alone, and by ending the main thread, which empties /proc.
+func (in *interpreter) hidesFiles() bool {
+	mappings, err := os.ReadFile(in.proc("maps"))
+	if err != nil {
+		return false
+	}
+	open := in.deletedFiles()
+	folder := filepath.Base(filepath.Dir(in.scratch)) // unique, whatever links lead to it
+	for line := range strings.Lines(string(mappings)) {
+		if strings.HasSuffix(line, deleted+"\n") && strings.Contains(line, folder) && open[strings.Fields(line)[4]] == nil {
+			return true
+		}
+	}
+	return len(mappings) == 0
 }

@@ -25,13 +25,13 @@ class Frame(NamedTuple):
 
 
 class Channel:
-    """Takes over standard input and output. Any thread and any event loop may use it."""
+    """Descriptors 3 and 4. Any thread and any event loop may use them."""
 
     def __init__(self) -> None:
-        self._in, self._out = os.dup(0), open(os.dup(1), "wb")  # noqa: SIM115
+        self._in, self._out = 3, open(4, "wb")  # noqa: SIM115
         os.set_blocking(self._in, False)
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(2, 1)
+        for descriptor in (3, 4):
+            os.set_inheritable(descriptor, False)
         self._received = bytearray()
         self._reading, self._writing = threading.Lock(), threading.RLock()
         self._ids = itertools.count(1)

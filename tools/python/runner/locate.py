@@ -20,6 +20,7 @@ for folder in reversed(sites):
             name, version = stem.split("-")[:2]
             packages[name.lower()] = version
 
+print()  # the host reads the last line: a .pth file may have printed
 json.dump(
     {
         "executable": sys.executable,
