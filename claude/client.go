@@ -25,6 +25,7 @@ import (
 type Platform struct {
 	Name    string
 	Options []option.RequestOption // the SDK's endpoint and credentials for it
+	Keys    []string               // those credentials that are known, to keep out of records
 
 	HostedCode  bool // programmatic tool calling
 	ToolSearch  bool // the server's own search
@@ -73,7 +74,7 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 	}
 	opts := []option.RequestOption{option.WithHTTPClient(cfg.HTTP), option.WithMiddleware(attachBody)}
 	if cfg.Platform != nil {
-		c.platform, c.host = *cfg.Platform, cfg.Platform.Name
+		c.platform, c.host, c.keys = *cfg.Platform, cfg.Platform.Name, cfg.Platform.Keys
 		opts = append(append(opts, option.WithoutEnvironmentDefaults()), cfg.Platform.Options...)
 	} else {
 		c.platform = Platform{HostedCode: true, ToolSearch: true, Compaction: true, Advisor: true, ModelsAPI: true, CountTokens: true}
