@@ -1,0 +1,160 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+
+	"github.com/reckon/reckon/redact"
+)
+
+// A link keeps one server reachable. When its session has ended, the next request opens another.
+type link struct {
+	name   string
+	server Server
+	opts   Options
+	hide   *redact.Redactor // for what the server says outside results
+
+	life context.Context // ends with close
+	end  context.CancelFunc
+
+	turn    chan struct{} // held while the session is opened, examined or closed
+	session *session
+	work    sync.WaitGroup // the sessions' own goroutines
+}
+
+func newLink(name string, server Server, opts Options, hide *redact.Redactor) *link {
+	l := &link{name: name, server: server, opts: opts, hide: hide, turn: make(chan struct{}, 1)}
+	l.life, l.end = context.WithCancel(context.Background())
+	return l
+}
+
+func (l *link) close() {
+	l.end()
+	l.turn <- struct{}{}
+	defer func() { <-l.turn }()
+	l.work.Wait()
+}
+
+// current returns a live session.
+func (l *link) current(ctx context.Context) (*session, error) {
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if l.life.Err() != nil {
+		return nil, errors.New("the connection has been closed")
+	}
+	if l.session != nil && l.session.life.Err() == nil {
+		return l.session, nil
+	}
+	l.work.Wait() // the old program may hold what the new one needs
+	ctx, cancel := l.startTimeout(ctx)
+	defer cancel()
+
+	// Every server answers the older greeting, if only to refuse it. Some crash or hang on the newer.
+	s, err := l.open(ctx, "2025-11-25")
+	if _, refused := errors.AsType[*jsonrpc.Error](err); refused {
+		if newer, _ := l.open(ctx, ""); newer != nil {
+			s, err = newer, nil
+		}
+	}
+	l.session = s
+	return s, err
+}
+
+func (l *link) startTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, l.opts.StartTimeout, fmt.Errorf("no answer within %v", l.opts.StartTimeout))
+}
+
+// A sender makes one request through the SDK.
+type sender func(context.Context, *sdk.ClientSession) error
+
+// request returns the result of send as the server wrote it.
+func (l *link) request(ctx context.Context, send sender) (gjson.Result, error) {
+	result, err := l.try(ctx, send)
+	if errors.Is(err, sdk.ErrSessionMissing) { // the server has forgotten us, and did nothing
+		result, err = l.try(ctx, send)
+	}
+	if err != nil {
+		return result, &serverError{l.hide.String(fmt.Sprintf("MCP server %s: %v", l.name, err)), err}
+	}
+	return result, nil
+}
+
+func (l *link) try(ctx context.Context, send sender) (gjson.Result, error) {
+	s, err := l.current(ctx)
+	if err != nil {
+		return gjson.Result{}, err
+	}
+	s.busy.Add(1)
+	result, err := s.exchange(ctx, send)
+	others := s.busy.Add(-1)
+	// A server that does one thing at a time may be silent because it works for another caller.
+	if err != nil && ctx.Err() != nil && (others == 0 || errors.Is(context.Cause(ctx), context.DeadlineExceeded)) {
+		l.examine(s)
+	}
+	return result, err
+}
+
+// examine ends the session, in the background, unless it answers a ping. New requests wait for the verdict.
+func (l *link) examine(s *session) {
+	if !s.examined.CompareAndSwap(false, true) {
+		return
+	}
+	select {
+	case l.turn <- struct{}{}:
+	case <-s.life.Done():
+		return
+	}
+	go func() {
+		defer func() { <-l.turn }()
+		defer s.examined.Store(false)
+		ctx, cancel := context.WithTimeout(s.life, l.opts.PingTimeout)
+		defer cancel()
+		_, err := s.exchange(ctx, func(ctx context.Context, c *sdk.ClientSession) error { return c.Ping(ctx, nil) })
+		if err != nil && ctx.Err() != nil {
+			s.end(errors.New("it hung"))
+		}
+	}()
+}
+
+// listTools returns the definitions of the server's tools.
+func (l *link) listTools(ctx context.Context) (definitions []gjson.Result, err error) {
+	ctx, cancel := l.startTimeout(ctx)
+	defer cancel()
+	for cursors := []string{""}; ; {
+		page, err := l.request(ctx, func(ctx context.Context, s *sdk.ClientSession) error {
+			_, err := s.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursors[len(cursors)-1]})
+			return err
+		})
+		if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeMethodNotFound {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		definitions = append(definitions, page.Get("tools").Array()...)
+		next := page.Get("nextCursor").Str
+		if slices.Contains(cursors, next) {
+			return definitions, nil
+		}
+		cursors = append(cursors, next)
+	}
+}
+
+// A serverError has a text without secrets, and keeps its cause.
+type serverError struct {
+	text  string
+	cause error
+}
+
+func (e *serverError) Error() string { return e.text }
+func (e *serverError) Unwrap() error { return e.cause }
