@@ -1,0 +1,106 @@
+package display
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/reckon/reckon"
+)
+
+// HasAnswer reports whether a result's words are an answer, if perhaps an early one.
+func HasAnswer(r *reckon.Result) bool {
+	switch r.Status {
+	case reckon.Failed, reckon.Cancelled, reckon.AwaitingApproval, reckon.Interrupted:
+		return false
+	}
+	return r.Answer != ""
+}
+
+// Outcome shows how a run ended, with its sources, files and cost, and then further facts.
+func (s *Screen) Outcome(r *reckon.Result, took time.Duration, more ...string) {
+	s.update(func() {
+		s.space()
+		if !s.quiet {
+			s.add(belongings(r)...)
+		}
+		mark := green.of("✓")
+		if r.Status != reckon.Done {
+			if mark = yellow.of("■"); r.Status == reckon.Failed {
+				mark = red.of("✗")
+			}
+			text := bold.of(strings.ReplaceAll(string(r.Status), "_", " "))
+			if r.Error != "" && r.Error != "context canceled" {
+				text += ": " + clean(r.Error)
+			}
+			s.add(hang(mark+" ", "  ", wrap(text, inset(prose(s.width()), 2)))...)
+			mark = " "
+		}
+		if !s.quiet {
+			s.add(hang(mark+" ", "  ", faint.each(pack(append(figures(r, took), more...), inset(s.width(), 2))))...)
+		}
+	})
+}
+
+func belongings(r *reckon.Result) (lines []string) {
+	var urls []string
+	for _, c := range r.Citations {
+		if c.URL != "" && !slices.Contains(urls, c.URL) {
+			urls = append(urls, c.URL)
+			lines = append(lines, faint.of("Source")+" "+oneLine(c.Title+" "+c.URL))
+		}
+	}
+	for _, file := range r.Files {
+		lines = append(lines, faint.of("Saved")+" "+oneLine(file))
+	}
+	return lines
+}
+
+func figures(r *reckon.Result, took time.Duration) []string {
+	cost := Dollars(r.CostUSD)
+	if r.CostEstimated && r.CostUSD != nil {
+		cost = "at most " + cost
+	}
+	facts := []string{duration(took), Count(r.Rounds, "round"), Count(r.ToolCalls, "call"), cost}
+	if r.CacheHitRate > 0 {
+		cache := fmt.Sprintf("%.0f%% cached", 100*r.CacheHitRate)
+		if r.SavedUSD > 0 {
+			cache += ", saving " + Dollars(&r.SavedUSD)
+		}
+		facts = append(facts, cache)
+	}
+	return facts
+}
+
+// pack joins facts into as few lines as it can, and breaks none of them.
+func pack(facts []string, width int) (lines []string) {
+	for _, fact := range facts {
+		if last := len(lines) - 1; last >= 0 && (width == 0 || len([]rune(lines[last]+" · "+fact)) <= width) {
+			lines[last] += " · " + fact
+		} else {
+			lines = append(lines, fact)
+		}
+	}
+	return lines
+}
+
+// Estimate returns what a dry run has found, as text.
+func Estimate(e *reckon.Estimate) string {
+	depth := fmt.Sprintf("%s, with %s", e.Depth, e.Thinking)
+	if e.Why != "" {
+		depth += "\nWhy         " + e.Why
+	}
+	input := "about " + humanize.Comma(int64(e.InputTokens)) + " tokens"
+	if e.Counted {
+		input = humanize.Comma(int64(e.InputTokens)) + " tokens, by the API's count"
+	}
+	worst := "unknown, since the model has no price; --models can give it one"
+	if e.WorstRequestUSD != nil {
+		worst = Dollars(e.WorstRequestUSD) + " for the first request, " + Dollars(e.WorstRunUSD) + " for the run"
+	}
+	return fmt.Sprintf("Model       %s\nDepth       %s\nInput       %s\nOutput      at most %s tokens a reply\nWorst cost  %s",
+		e.Model, depth, input, humanize.Comma(int64(e.MaxTokens)), worst)
+}

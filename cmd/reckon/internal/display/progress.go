@@ -1,0 +1,248 @@
+package display
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/record"
+)
+
+// Follow shows a run as it goes, and returns its result.
+func (s *Screen) Follow(events iter.Seq2[reckon.Event, error]) (result *reckon.Result) {
+	p := &progress{Screen: s, started: time.Now(), doing: "Starting"}
+	s.update(func() { s.run = p })
+	defer s.update(func() { s.run = nil })
+	for e := range events { // the result says what the error does
+		result = e.Result
+		s.mu.Lock()
+		// Deltas and nested calls come by the thousand, so they wait for the next frame.
+		if p.take(e); len(s.queue) > 0 {
+			s.draw()
+		}
+		s.mu.Unlock()
+	}
+	return result
+}
+
+// progress is what a run has in hand. Each thing becomes finished lines once it
+// can no longer be discarded. The screen's lock guards it.
+type progress struct {
+	*Screen
+	started time.Time
+	doing   string
+	round   int
+	spend   record.Spend
+	model   string // once it has been announced
+	plan    string // once it has been shown
+
+	streaming       bool
+	thinking, words strings.Builder // of the reply that streams
+	last            string          // the words of a reply without calls, which may be a plan or the answer
+	calls           []*call
+}
+
+func (p *progress) take(e reckon.Event) {
+	switch e.Kind {
+	case reckon.EventRequest:
+		p.request(e)
+	case reckon.EventThinking:
+		p.doing = "Thinking"
+		p.thinking.WriteString(e.Text)
+	case reckon.EventText:
+		p.doing = "Writing"
+		p.words.WriteString(e.Text)
+	case reckon.EventReply, reckon.EventDiscard:
+		p.reply(e)
+	case reckon.EventCall, reckon.EventOutput:
+		p.follow(e)
+	case reckon.EventPlan:
+		if p.last = ""; e.Topic == record.Asked && !p.quiet {
+			p.plan = e.Text
+			p.showPlan(e.Text)
+		}
+	case reckon.EventNote:
+		switch e.Topic {
+		case record.TopicDepth, record.TopicFiles, record.TopicCompacted, record.TopicCacheMiss:
+			p.show(faint.each(hang("· ", "  ", wrap(clean(e.Text), inset(prose(p.width()), 2)))))
+		default:
+			p.space()
+			p.note(e.Text)
+		}
+	case reckon.EventEnd:
+		p.streaming = false
+		if !HasAnswer(e.Result) {
+			p.showWords(p.last)
+		}
+	}
+	if !p.streaming {
+		p.calls = slices.DeleteFunc(p.calls, func(c *call) bool { return p.showCall(c, e.Kind == reckon.EventEnd) })
+	}
+}
+
+// show adds a block of progress.
+func (p *progress) show(lines []string) {
+	if !p.quiet && len(lines) > 0 {
+		p.space()
+		p.add(lines...)
+	}
+}
+
+func (p *progress) request(e reckon.Event) {
+	p.showWords(p.last)
+	p.last, p.streaming, p.round, p.doing = "", true, e.Round, "Waiting for the model"
+	if e.Request.Compact {
+		p.doing = "Summarising the conversation"
+	}
+	if p.model == "" {
+		p.model = e.Request.Model
+		p.show([]string{faint.of(clean(p.model + " · " + e.Request.Thinking.String()))})
+	}
+}
+
+func (p *progress) reply(e reckon.Event) {
+	p.streaming, p.doing, p.spend = false, "Running tools", p.spend.Add(e.Reply.Spend)
+	p.thinking.Reset()
+	p.words.Reset()
+	if e.Kind == reckon.EventDiscard {
+		p.doing = "Waiting to try again"
+		p.show(faint.each(hang("· ", "  ", wrap("Reply dropped: "+clean(e.Text), inset(prose(p.width()), 2)))))
+		return
+	}
+	var words string
+	for _, part := range e.Reply.Parts {
+		switch {
+		case part.Type == claude.TypeText:
+			words += part.Text
+		case part.Type == claude.TypeThinking:
+			p.show(p.thought(part.Text))
+		case part.Tool != "":
+			p.showWords(words)
+			if words = ""; part.Type != claude.TypeToolUse { // the server runs it
+				c := &call{Call: reckon.Call{Tool: part.Tool, Input: []byte(part.Text)}}
+				p.show(c.opening(cyan.of("●"), p.width(), p.verbose))
+			}
+		}
+	}
+	p.last = words
+}
+
+func (p *progress) thought(text string) []string {
+	width := inset(prose(p.width()), 2)
+	var lines []string
+	if p.verbose {
+		lines = wrap(clean(strings.TrimSpace(text)), width)
+	} else if lines = wrap(clip(oneLine(text), 4*width), width); len(lines) > 2 {
+		lines = []string{lines[0], clip(lines[1]+" "+lines[2]+" …", width)}
+	}
+	if lines[0] == "" {
+		return nil
+	}
+	return faint.each(hang("∴ ", "  ", italic.each(lines)))
+}
+
+func (p *progress) showWords(text string) {
+	if strings.TrimSpace(text) != "" {
+		p.show(p.render(text))
+	}
+}
+
+// render returns Markdown as lines for standard error.
+func (s *Screen) render(text string) []string {
+	if !s.err.terminal {
+		return strings.Split(clean(strings.TrimSpace(text)), "\n")
+	}
+	return markdown(text, s.width())
+}
+
+func (s *Screen) showPlan(plan string) {
+	s.space()
+	s.add(bold.of("Plan"))
+	s.space()
+	s.add(s.render(plan)...)
+}
+
+// follow keeps up with a call. Those that a script makes are only counted, under the script.
+func (p *progress) follow(e reckon.Event) {
+	find := func(id string) *call {
+		if i := slices.IndexFunc(p.calls, func(c *call) bool { return c.ID == id }); i >= 0 {
+			return p.calls[i]
+		}
+		return nil
+	}
+	if script := find(e.Parent); script != nil {
+		if e.Kind == reckon.EventOutput {
+			script.count(e.Call)
+		}
+		return
+	}
+	c := find(e.Call.ID)
+	if c == nil {
+		c = &call{}
+		p.calls = append(p.calls, c)
+	}
+	c.Call, c.done = *e.Call, e.Kind == reckon.EventOutput
+}
+
+// showCall reports whether it has shown the last of a call. A terminal gets a
+// call whole, when it is done; a log also hears of its start.
+func (p *progress) showCall(c *call, runEnded bool) bool {
+	width := p.width()
+	if !p.err.terminal && !c.announced {
+		c.announced = true
+		p.show(c.opening("●", width, p.verbose))
+	}
+	if !c.done && !runEnded {
+		return false
+	}
+	var lines []string
+	if !c.announced {
+		lines = c.opening(c.mark(), width, p.verbose)
+	}
+	p.show(append(lines, c.closing(width, p.verbose)...))
+	for _, note := range c.Notes {
+		p.note(note)
+	}
+	return true
+}
+
+// live returns the lines of what is in progress.
+func (p *progress) live(width int) []string {
+	rows := 3
+	if p.verbose {
+		rows = 100 // as many as fit
+	}
+	var lines []string
+	if p.thinking.Len() > 0 && p.words.Len() == 0 {
+		lines = append(faint.each(hang("∴ ", "  ", italic.each(tail(p.thinking.String(), rows, inset(prose(width), 2))))), "")
+	} else if p.words.Len() > 0 {
+		lines = append(tail(p.words.String(), max(rows, 10), prose(width)), "")
+	}
+	for _, c := range p.calls {
+		lines = append(lines, c.running(width, len(p.calls) == 1)...)
+	}
+	if len(p.calls) > 0 {
+		lines = append(lines, "")
+	}
+	facts := []string{fmt.Sprint("round ", max(p.round, 1)), fmt.Sprintf("%.0f s", time.Since(p.started).Seconds())}
+	if !p.spend.Unpriced && p.spend.USD > 0 {
+		facts = append(facts, Dollars(&p.spend.USD))
+	}
+	if p.input.watching() {
+		facts = append(facts, "Ctrl-O folds")
+	}
+	return append(lines, spinner()+" "+p.doing+faint.of(" · "+strings.Join(facts, " · ")))
+}
+
+// tail returns the last rows of a growing text. It lets go of the start in large
+// steps, so that lines keep their breaks from one frame to the next.
+func tail(text string, rows, width int) []string {
+	const step = 8192
+	text = text[max(len(text)/step-1, 0)*step:]
+	lines := wrap(clean(strings.TrimSpace(strings.ToValidUTF8(text, ""))), width)
+	return lines[max(len(lines)-rows, 0):]
+}

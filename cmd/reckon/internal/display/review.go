@@ -1,0 +1,131 @@
+package display
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+
+	"github.com/reckon/reckon"
+)
+
+// A Reviewer asks the person at the terminal about the calls and the plan of one run.
+type Reviewer struct {
+	screen  *Screen
+	cancel  func()
+	allowed map[string]bool // tools, for the rest of the run
+}
+
+// Reviewer returns a reviewer that calls cancel on Ctrl-C.
+func (s *Screen) Reviewer(cancel func()) *Reviewer {
+	return &Reviewer{screen: s, cancel: cancel, allowed: map[string]bool{}}
+}
+
+// ShowCall shows all of a call that needs approval.
+func (s *Screen) ShowCall(c reckon.Call) {
+	s.update(func() {
+		s.space()
+		s.add(inFull(c, s.width())...)
+	})
+}
+
+// Approve is for [reckon.Config.Approve]. Ctrl-D leaves the call waiting.
+func (r *Reviewer) Approve(ctx context.Context, c reckon.Call) error {
+	if r.allowed[c.Tool] {
+		return nil
+	}
+	r.screen.ShowCall(c)
+	choice, err := r.choose(ctx, "Run it?", "yes", "no", "always")
+	switch {
+	case err != nil:
+		return reckon.ErrApprovalRequired
+	case choice == "no":
+		reason, _ := r.ask(ctx, "Tell the model why, or press Enter: ")
+		return errors.New(reason)
+	}
+	r.allowed[c.Tool] = choice == "always"
+	return nil
+}
+
+// ReviewPlan is for [reckon.Config.ReviewPlan].
+func (r *Reviewer) ReviewPlan(ctx context.Context, plan string) (string, error) {
+	s := r.screen
+	for {
+		s.update(func() {
+			if s.run == nil || s.run.plan != plan { // it was edited, or put forward before a resume
+				s.showPlan(plan)
+			}
+			s.space()
+		})
+		choice, err := r.choose(ctx, "Carry it out?", "yes", "edit", "no")
+		switch {
+		case err != nil || choice == "no":
+			return "", errors.New("you chose not to carry it out")
+		case choice == "yes":
+			return plan, nil
+		}
+		if err := s.converse(func() error { return r.editFile(ctx, &plan) }); err != nil {
+			s.Note(fmt.Sprintf("The plan was not edited: %v. Set EDITOR to your editor.", err))
+		}
+	}
+}
+
+// choose asks until the answer is one of the choices, or its start.
+func (r *Reviewer) choose(ctx context.Context, question string, choices ...string) (string, error) {
+	for _, c := range choices {
+		question += " [" + c[:1] + "]" + c[1:]
+	}
+	for {
+		answer, err := r.ask(ctx, question+" › ")
+		if err != nil {
+			return "", err
+		}
+		for _, c := range choices {
+			if answer != "" && strings.HasPrefix(c, strings.ToLower(answer)) {
+				return c, nil
+			}
+		}
+	}
+}
+
+func (r *Reviewer) ask(ctx context.Context, prompt string) (answer string, err error) {
+	err = r.screen.converse(func() error {
+		answer, err = r.screen.readLine(ctx, line{prompt: prompt})
+		return err
+	})
+	if err != nil && !errors.Is(err, io.EOF) {
+		r.cancel()
+	}
+	return strings.TrimSpace(answer), err
+}
+
+// editFile lets the user change a text in their own editor.
+func (r *Reviewer) editFile(ctx context.Context, text *string) error {
+	f, err := os.CreateTemp("", "reckon-plan-*.md")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	if _, err = f.WriteString(clean(*text) + "\n"); cmp.Or(err, f.Close()) != nil {
+		return fmt.Errorf("%s cannot be written", f.Name())
+	}
+	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"))
+	cmd := exec.CommandContext(ctx, "sh", "-c", cmp.Or(editor, "vi")+` "$0"`, f.Name()) // the variable holds a command line
+	if runtime.GOOS == "windows" {
+		cmd = exec.CommandContext(ctx, cmp.Or(editor, "notepad"), f.Name())
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = r.screen.in, r.screen.err.file, r.screen.err.file
+	if err := cmd.Run(); err != nil {
+		return err
+	}
+	edited, err := os.ReadFile(f.Name())
+	if plan := strings.TrimSpace(string(edited)); plan != "" {
+		*text = plan
+	}
+	return err
+}

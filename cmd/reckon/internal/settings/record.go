@@ -1,0 +1,160 @@
+package settings
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/reckon/reckon/tools/data"
+)
+
+// A Record is what the journal keeps of the settings, so that a run can be
+// resumed with them from any folder. It holds no password.
+type Record struct {
+	Settings map[string][]string `json:"settings,omitempty"`
+	Data     []RecordedSource    `json:"data,omitempty"`
+	// Overruled names the settings whose variable lost to a flag. It loses again at a resume.
+	Overruled []string `json:"overruled,omitempty"`
+}
+
+// A RecordedSource is one --data.
+type RecordedSource struct {
+	Name        string `json:"name"`
+	Source      string `json:"source"`
+	Fingerprint string `json:"fingerprint,omitempty"`
+	HadPassword bool   `json:"had_password,omitempty"`
+}
+
+// Record returns the settings as JSON, for [reckon.Config.Meta].
+func (s *Settings) Record() (json.RawMessage, error) {
+	r := Record{Settings: map[string][]string{}, Overruled: s.overruled}
+	s.flags.VisitAll(func(flag *pflag.Flag) {
+		if !flag.Changed || !isRecorded(flag) {
+			return
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		if flag.Name == "base-url" {
+			values[0] = WithoutPassword(values[0])
+		} else if marked(flag, pathMark) {
+			values[0] = anchor(flag.Name, values[0], ".")
+		}
+		r.Settings[flag.Name] = values
+	})
+	for _, source := range s.Sources[len(s.read):] { // once, since a later change is not read
+		fingerprint, err := source.Fingerprint()
+		if err != nil {
+			return nil, err
+		}
+		hadPassword := len(source.Secrets()) > 0 || slices.Contains(s.LostPasswords(), source.String())
+		s.read = append(s.read, RecordedSource{source.Name(), source.String(), fingerprint, hadPassword})
+	}
+	r.Data = s.read
+	return json.Marshal(r)
+}
+
+// isRecorded leaves out what must be asked for each time, and --data, which has its own place.
+func isRecorded(flag *pflag.Flag) bool {
+	group := GroupOf(flag)
+	return slices.Contains(Agent, group) && group != Journal && flag.Name != "raw" && flag.Name != "data"
+}
+
+// Restore gives each setting that is not set its recorded value, and adds the
+// recorded sources that no --data of the same name replaces. Patterns and
+// secrets are added to those given now. It returns a note for each source that
+// has changed.
+func (s *Settings) Restore(meta json.RawMessage) (notes []string, err error) {
+	if len(meta) > 0 {
+		if err := json.Unmarshal(meta, &s.recorded); err != nil {
+			return nil, fmt.Errorf("the run was not begun by this command, so its settings are unknown: %w", err)
+		}
+	}
+	for name, values := range s.recorded.Settings {
+		flag := s.flags.Lookup(name)
+		if flag == nil || !isRecorded(flag) {
+			continue
+		}
+		if s.origins[name] == fromVariable && slices.Contains(s.recorded.Overruled, name) {
+			s.unset(flag)
+			s.overruled = append(s.overruled, name)
+		}
+		if list, ok := flag.Value.(pflag.SliceValue); ok && GroupOf(flag) == Redaction {
+			values = slices.DeleteFunc(values, func(v string) bool { return slices.Contains(list.GetSlice(), v) })
+		} else if flag.Changed {
+			continue
+		}
+		if err := s.set(flag, values, fromRecord); err != nil {
+			return nil, fmt.Errorf("the recorded --%s: %w", name, err)
+		}
+	}
+	if err := s.settleThinking(); err != nil || s.flags.Lookup("data") == nil {
+		return nil, err
+	}
+	return s.restoreSources()
+}
+
+func (s *Settings) restoreSources() (notes []string, err error) {
+	given := s.Sources
+	if s.origins["data"] == fromVariable && slices.Contains(s.recorded.Overruled, "data") {
+		given, s.overruled = nil, append(s.overruled, "data")
+	}
+	s.Sources = nil
+	for _, old := range s.recorded.Data {
+		i := slices.IndexFunc(given, func(g data.Source) bool { return g.String() == old.Source })
+		if i < 0 {
+			i = slices.IndexFunc(given, func(g data.Source) bool {
+				return g.Name() == old.Name && !slices.ContainsFunc(s.recorded.Data, func(r RecordedSource) bool { return r.Source == g.String() })
+			})
+		}
+		var source data.Source
+		if i >= 0 {
+			source, given = given[i], slices.Delete(given, i, i+1)
+		} else if source, err = data.ParseSource(old.Source); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("the run's data is gone: %w. If it has moved, add --data with its new path", err)
+		} else if err != nil {
+			return nil, err
+		}
+		if fingerprint, err := source.Fingerprint(); err != nil {
+			return nil, err
+		} else if fingerprint != old.Fingerprint {
+			notes = append(notes, source.String()+" has changed since the run last read it, so earlier results may no longer hold")
+		}
+		s.Sources = append(s.Sources, source)
+	}
+	s.Sources = append(s.Sources, given...)
+	return notes, nil
+}
+
+// LostPasswords returns the restored sources that were first given with a password, and now have none.
+func (s *Settings) LostPasswords() (sources []string) {
+	for _, source := range s.Sources {
+		had := slices.ContainsFunc(s.recorded.Data, func(r RecordedSource) bool { return r.HadPassword && r.Source == source.String() })
+		if had && len(source.Secrets()) == 0 {
+			sources = append(sources, source.String())
+		}
+	}
+	return sources
+}
+
+// WithoutPassword returns a URL with no password in it, and any other text as it is.
+func WithoutPassword(location string) string {
+	u, err := url.Parse(location)
+	if err != nil || u.Scheme == "" || u.Opaque != "" {
+		return location
+	}
+	if u.User != nil {
+		u.User = url.User(u.User.Username())
+	}
+	query := u.Query()
+	query.Del("password")
+	query.Del("sslpassword")
+	u.RawQuery = query.Encode()
+	return u.String()
+}

@@ -1,0 +1,155 @@
+package setup
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/cmd/reckon/internal/settings"
+	"github.com/reckon/reckon/tools/data"
+	"github.com/reckon/reckon/tools/jsondoc"
+	"github.com/reckon/reckon/tools/market"
+	"github.com/reckon/reckon/tools/python"
+)
+
+const webSearch = `{"type":"web_search_20250305","name":"web_search","max_uses":5}`
+
+// addBuiltIn pins the tools, so that they stay in the prompt beside any number of MCP tools.
+func (k *Kit) addBuiltIn(tools ...reckon.Tool) {
+	for _, t := range tools {
+		t.Pinned = true
+		k.Config.Tools = append(k.Config.Tools, t)
+	}
+}
+
+// addData adds query_database if there are tables, and the JSON tools if there are documents or they were asked for.
+func (k *Kit) addData(ctx context.Context) error {
+	var documents map[string]string
+	if s := k.settings; len(s.Sources) > 0 {
+		for _, source := range s.Sources {
+			k.Config.Credentials = append(k.Config.Credentials, source.Secrets()...)
+		}
+		k.report.Busy("Opening the data")
+		db, err := data.Open(ctx, data.Config{Sources: s.Sources, Timeout: s.ToolTimeout, Progress: k.importing})
+		k.report.Busy("")
+		if lost := s.LostPasswords(); err != nil && len(lost) > 0 {
+			return fmt.Errorf("%w\nThe password of %s is missing, since the journal keeps none. Set PGPASSWORD or MYSQL_PWD, or repeat --data with the password", err, strings.Join(lost, " and "))
+		} else if err != nil {
+			return err
+		}
+		k.closers = append(k.closers, db.Close)
+		for _, note := range db.Notes() {
+			k.report.Note(note)
+		}
+		if documents = db.Documents(); db.HasTables() {
+			k.addBuiltIn(db.Tool())
+		}
+	}
+	if len(documents) > 0 || slices.Contains(k.settings.Tools, "json") {
+		k.addBuiltIn(jsondoc.Tools(documents)...)
+	}
+	return nil
+}
+
+func (k *Kit) importing(p data.Progress) {
+	text := fmt.Sprintf("Importing %s (%s)", filepath.Base(p.File), humanize.Bytes(uint64(p.Size)))
+	switch {
+	case p.Done:
+		text = "Opening the data"
+	case p.Total > 0:
+		text += fmt.Sprintf(": %s of %s rows", humanize.Comma(int64(p.Rows)), humanize.Comma(int64(p.Total)))
+	}
+	k.report.Busy(text)
+}
+
+func (k *Kit) addSets(context.Context) error {
+	if slices.Contains(k.settings.Tools, "market") {
+		config := market.ConfigFromEnv()
+		k.Config.Credentials = append(k.Config.Credentials, config.AlphaVantageKey)
+		k.addBuiltIn(market.Tools(config)...)
+	}
+	if slices.Contains(k.settings.Tools, "web") {
+		k.Config.ServerTools = append(k.Config.ServerTools, json.RawMessage(webSearch))
+	}
+	return nil
+}
+
+func (k *Kit) addCode(context.Context) error {
+	if code := k.settings.Code; code == "hosted" || code == "off" {
+		k.Config.HostedCode = code == "hosted"
+		return nil
+	}
+	config := Python(k.settings)
+	if _, err := exec.LookPath(config.Python); config.Python != "" && err != nil {
+		return fmt.Errorf("--python or RECKON_PYTHON: %w", err)
+	}
+	config.Progress, config.Out = k.report, k.Config.OutDir
+	sandbox, err := python.New(config)
+	if err != nil {
+		return err
+	}
+	k.closers = append(k.closers, sandbox.Close)
+	k.addBuiltIn(sandbox.Tool())
+	return nil
+}
+
+// Python returns how scripts are to run: on the user's Python, or else on a pinned one in their cache.
+func Python(s *settings.Settings) python.Config {
+	config := python.Config{Python: s.Python, Timeout: s.CodeTimeout, Unconfined: s.Unconfined}
+	if cache, err := os.UserCacheDir(); err == nil {
+		config.InstallDir = filepath.Join(cache, "reckon", "python")
+	}
+	return config
+}
+
+// setApprovals applies --confirm, --allow and --approvals. Where both lists
+// match a tool it is allowed, unless only --confirm has its very name.
+func (k *Kit) setApprovals(context.Context) error {
+	s := k.settings
+	var names []string
+	for i := range k.Config.Tools {
+		t := &k.Config.Tools[i]
+		names = append(names, t.Name)
+		switch {
+		case slices.Contains(s.Allow, t.Name), matches(s.Allow, t.Name) && !slices.Contains(s.Confirm, t.Name):
+			t.NeedsApproval = nil
+		case matches(s.Confirm, t.Name):
+			t.NeedsApproval = func(json.RawMessage) bool { return true }
+		}
+	}
+	for _, pattern := range slices.Concat(s.Confirm, s.Allow) {
+		switch {
+		case slices.ContainsFunc(names, func(name string) bool { return matches([]string{pattern}, name) }):
+		case slices.Contains(s.Confirm, pattern): // a slip of the hand must not let calls through
+			return fmt.Errorf("--confirm %s names none of the agent's tools%s", pattern, settings.Suggest(pattern, names))
+		default:
+			k.report.Note(fmt.Sprintf("--allow %s names none of the agent's tools%s", pattern, settings.Suggest(pattern, names)))
+		}
+	}
+	switch s.Approvals {
+	case "allow":
+		k.Config.Approve = func(context.Context, reckon.Call) error { return nil }
+	case "deny":
+		k.Config.Approve = func(context.Context, reckon.Call) error {
+			return errors.New("calls that need approval are turned off for this run")
+		}
+	}
+	return nil
+}
+
+func matches(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		ok, _ := path.Match(pattern, name) // a malformed pattern matches nothing, and is reported as such
+		return ok
+	})
+}

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/cmd/reckon/internal/display"
+	"github.com/reckon/reckon/cmd/reckon/internal/settings"
+	"github.com/reckon/reckon/cmd/reckon/internal/setup"
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/record"
+)
+
+// find returns the latest run of the conversation that the user names, by its id or as "last".
+func (in *invocation) find(ctx context.Context, name string) (*reckon.Result, error) {
+	if err := in.needJournal(ctx); err != nil {
+		return nil, err
+	}
+	if name == "last" {
+		latest, err := in.store.List(ctx, journal.Filter{Limit: 1})
+		if err != nil {
+			return nil, err
+		} else if len(latest) == 0 {
+			return nil, misuse(errors.New("no run has been recorded yet"))
+		}
+		return latest[0], nil
+	}
+	result, err := in.store.Get(ctx, name)
+	if errors.Is(err, reckon.ErrNotFound) {
+		err = misuse(fmt.Errorf("the journal has no run %q; reckon runs lists those that it has", name))
+	}
+	return result, err
+}
+
+// restore finds a conversation, takes on its settings and returns its record.
+func (in *invocation) restore(ctx context.Context, name string) (id string, entries []record.Entry, err error) {
+	latest, err := in.find(ctx, name)
+	if err != nil {
+		return "", nil, err
+	}
+	if entries, err = in.store.Entries(ctx, latest.ID, 0); err != nil {
+		return "", nil, err
+	}
+	var meta json.RawMessage
+	for _, e := range entries {
+		if e.Question != nil {
+			meta = e.Question.Meta
+		} else if e.Resume != nil && e.Resume.Meta != nil {
+			meta = e.Resume.Meta
+		}
+	}
+	changes, err := in.Restore(meta)
+	for _, change := range changes {
+		in.screen.Note(change)
+	}
+	return latest.ID, entries, misuse(err)
+}
+
+// reopen starts a session on a recorded conversation, with its settings.
+func (in *invocation) reopen(ctx context.Context, name string) (*session, error) {
+	id, _, err := in.restore(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return in.start(ctx, id)
+}
+
+// completeRun offers a shell the ids of recent runs, each with its question.
+func completeRun(cmd *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
+	where := cmp.Or(cmd.Flag("journal").Value.String(), os.Getenv(settings.Variable("journal")))
+	if len(args) > 0 || where == "off" {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	store, err := setup.OpenJournal(cmd.Context(), where)
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveError
+	}
+	defer store.Close()
+	recent, _ := store.List(cmd.Context(), journal.Filter{}) // a shell has no place for the error
+	for _, r := range recent {
+		ids = append(ids, cobra.CompletionWithDesc(r.ID, display.Brief(r.Question)))
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/cmd/reckon/internal/display"
+	"github.com/reckon/reckon/cmd/reckon/internal/settings"
+	"github.com/reckon/reckon/cmd/reckon/internal/setup"
+	"github.com/reckon/reckon/journal"
+)
+
+func newRuns() *cobra.Command {
+	var asJSON, stats bool
+	var limit int
+	var doomed []string
+	cmd := &cobra.Command{
+		Use:   "runs",
+		Short: "List, total or delete recorded runs",
+		Example: `reckon runs
+reckon runs --stats
+reckon runs --delete 4hq7zk2mwx5a`,
+		Args: needs(0, 0, "runs takes no argument; for one run, use reckon show ID or reckon runs --delete ID"),
+	}
+	cmd.Flags().IntVarP(&limit, "limit", "n", 50, "list the newest `N`, or with 0 all")
+	cmd.Flags().BoolVar(&stats, "stats", false, "total cost, thinking, cache and failures by day and model")
+	cmd.Flags().StringSliceVar(&doomed, "delete", nil, "delete the run with this `ID`; its files stay; repeats")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print an array of JSON")
+	settings.Actions(cmd.Flags(), "limit", "stats", "delete")
+	cmd.MarkFlagsMutuallyExclusive("stats", "delete")
+	return define(cmd, []settings.Group{settings.Journal, settings.Redaction}, func(ctx context.Context, in *invocation, _ []string) error {
+		if err := in.needJournal(ctx); err != nil {
+			return err
+		}
+		switch in.JSON = asJSON; {
+		case cmd.Flags().Changed("delete"):
+			return deleteRuns(ctx, in, doomed)
+		case stats:
+			return totalRuns(ctx, in)
+		case limit <= 0:
+			limit = -1
+		}
+		return listRuns(ctx, in, limit)
+	})
+}
+
+func listRuns(ctx context.Context, in *invocation, limit int) error {
+	redactor, err := setup.Redactor(in.Settings)
+	if err != nil {
+		return misuse(err)
+	}
+	results, err := in.store.Redacting(redactor).List(ctx, journal.Filter{Limit: limit})
+	switch {
+	case err != nil:
+		return err
+	case in.JSON:
+		return in.printJSON(append([]*reckon.Result{}, results...))
+	case len(results) == 0:
+		in.screen.Say("No run has been recorded yet.")
+		return nil
+	}
+	rows := [][]string{{"ID", "Asked", "Status", "Cost", "Question"}}
+	for _, r := range results {
+		rows = append(rows, []string{r.ID, r.Started.Local().Format("2006-01-02 15:04"), string(r.Status), display.Dollars(r.CostUSD), display.Brief(r.Question)})
+	}
+	err = in.screen.Table(rows, 3)
+	if len(results) == limit {
+		in.screen.Aside("There may be older runs; --limit 0 lists all.")
+	}
+	return err
+}
+
+func totalRuns(ctx context.Context, in *invocation) error {
+	stats, err := in.store.Stats(ctx, time.Time{})
+	if err != nil {
+		return err
+	} else if in.JSON {
+		return in.printJSON(append([]journal.Stat{}, stats...))
+	}
+	total := journal.Total(stats)
+	total.Day = "Total"
+	percent := func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
+	rows := [][]string{{"Day (UTC)", "Model", "Runs", "Cost", "Thinking", "Cached", "Calls", "Failed"}}
+	for _, s := range append(stats, total) {
+		cost := display.Dollars(&s.CostUSD)
+		if s.Unpriced > 0 {
+			cost += "+"
+		}
+		rows = append(rows, []string{s.Day, s.Model, strconv.Itoa(s.Runs), cost, percent(s.ThinkingShare), percent(s.CacheHitRate), strconv.Itoa(s.ToolCalls), strconv.Itoa(s.ToolErrors)})
+	}
+	err = in.screen.Table(rows, 2, 3, 4, 5, 6, 7)
+	if total.Unpriced > 0 {
+		in.screen.Aside("+ leaves out " + display.Count(total.Unpriced, "request") + " of unknown price.")
+	}
+	return err
+}
+
+func deleteRuns(ctx context.Context, in *invocation, names []string) error {
+	for _, name := range names {
+		run, err := in.find(ctx, name)
+		if err != nil {
+			return err
+		}
+		if err := in.store.Delete(ctx, run.ID); errors.Is(err, reckon.ErrBusy) {
+			return fmt.Errorf("run %s is still going: stop it, then delete it", run.ID)
+		} else if err != nil {
+			return err
+		}
+		in.screen.Say("Deleted " + run.ID)
+	}
+	return nil
+}
