@@ -1,0 +1,118 @@
+package reckon_test
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/claude"
+	rt "github.com/reckon/reckon/reckontest"
+)
+
+// counted returns a tool with an effect, and how often it has run.
+func counted(name string) (reckon.Tool, *atomic.Int32) {
+	runs := new(atomic.Int32)
+	return tool(name, func(context.Context) (any, error) { runs.Add(1); return "done", nil }), runs
+}
+
+func TestStopReasons(t *testing.T) {
+	pay, page := rt.Call("pay", `{"to":"somebody with a long name"}`), rt.Page{URL: "https://example.com", Title: "Example", Text: "Text."}
+	cutPay := rt.Reply(rt.Think("Pay."), rt.Call("pay", `{"to":"some`).Unclosed()).Stop(claude.StopMaxTokens)
+	for name, c := range map[string]struct {
+		cfg    reckon.Config
+		turns  []rt.Turn
+		status reckon.Status
+		answer string
+		says   string // in the error
+		told   string // in the last request
+	}{
+		"stop_sequence": {turns: []rt.Turn{rt.Say("Yes.").Stop(claude.StopSequence)}, status: reckon.Done, answer: "Yes."},
+		"pause_turn": {
+			cfg:   reckon.Config{ServerTools: webSearchOnce},
+			turns: []rt.Turn{rt.Reply(rt.Think("Search."), rt.WebSearch("q", page)).Stop(claude.StopPause), rt.Say("Found.")}, status: reckon.Done, answer: "Found.",
+		},
+		"pause_turn without end": {
+			cfg:   reckon.Config{ServerTools: webSearchOnce, MaxRounds: 2},
+			turns: []rt.Turn{rt.Reply(rt.WebSearch("q", page)).Stop(claude.StopPause).Times(4)}, status: reckon.MaxRounds, says: "limit of rounds",
+		},
+		"tool_use without a call": {turns: []rt.Turn{rt.Say("Yes.").Stop(claude.StopToolUse)}, status: reckon.Done, answer: "Yes."},
+		"a call under end_turn": {
+			turns: []rt.Turn{rt.Reply(pay).Stop(claude.StopEndTurn), rt.Say("Well.")}, status: reckon.Done, answer: "Well.", told: "not run",
+		},
+		"max_tokens in text": {
+			turns: []rt.Turn{rt.Say("Ha").Stop(claude.StopMaxTokens), rt.Say("Half and half.")}, status: reckon.Done, answer: "Half and half.",
+		},
+		"max_tokens at a fixed limit": {
+			cfg:   reckon.Config{MaxTokens: 5000},
+			turns: []rt.Turn{rt.Say("Ha").Stop(claude.StopMaxTokens)}, status: reckon.Truncated, answer: "Ha", says: "cut off",
+		},
+		"max_tokens in a thought": {
+			cfg:   reckon.Config{MaxTokens: 5000},
+			turns: []rt.Turn{rt.Reply(rt.Think("Hm").Unclosed()).Stop(claude.StopMaxTokens)}, status: reckon.Truncated, says: "cut off",
+		},
+		"max_tokens in a call":    {turns: []rt.Turn{cutPay, rt.Say("Fine.")}, status: reckon.Done, answer: "Fine.", told: "middle of a tool call"},
+		"max_tokens after a call": {turns: []rt.Turn{rt.Reply(pay, rt.Text("And")).Stop(claude.StopMaxTokens), rt.Say("Fine.")}, status: reckon.Done, answer: "Fine."},
+		"max_tokens in every call": {
+			cfg: reckon.Config{MaxTokens: 5000}, turns: []rt.Turn{cutPay.Times(3)}, status: reckon.Truncated, says: "cut off",
+		},
+		"full window":              {turns: []rt.Turn{rt.Say("Ha").Stop(claude.StopContext)}, status: reckon.Truncated, answer: "Ha", says: "context window"},
+		"full window after a call": {turns: []rt.Turn{rt.Reply(pay).Stop(claude.StopContext)}, status: reckon.Truncated, says: "context window"},
+		"refusal": {
+			turns: []rt.Turn{rt.Reply(rt.Text("Sure, first"), pay).Refuse("cyber", "It could do harm.")}, status: reckon.Refused, says: "cyber: It could do harm.",
+		},
+		"schema failure": {
+			turns: []rt.Turn{rt.Reply(pay, rt.Text("{").Unclosed()).Stop(claude.StopSchemaFailed), rt.Say("Fine.")}, status: reckon.Done, answer: "Fine.",
+		},
+		"schema failures": {turns: []rt.Turn{rt.Reply().Stop(claude.StopSchemaFailed).Times(6)}, status: reckon.Failed, says: "simpler"},
+		"unknown":         {turns: []rt.Turn{rt.Reply(pay).Stop("sunspots")}, status: reckon.Failed, says: "sunspots"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			effect, runs := counted("pay")
+			c.cfg.Tools = []reckon.Tool{effect}
+			agent, srv := start(t, c.cfg, append(c.turns, rt.Say("Next."))...)
+			conv := agent.NewConversation()
+			got := ask(t, conv, "Go.", c.status)
+			equal(t, "answer", got.Answer, c.answer)
+			equal(t, "has an error", got.err != nil, c.status == reckon.Failed)
+			equal(t, "effects", runs.Load(), 0)
+			mentions(t, got.Error, c.says)
+			mentions(t, srv.Last().Body(), c.told)
+			equal(t, "next answer", ask(t, conv, "And now?", reckon.Done).Answer, "Next.")
+		})
+	}
+}
+
+var webSearchOnce = []json.RawMessage{[]byte(`{"type":"web_search_20250305","name":"web_search","max_uses":1}`)}
+
+func TestACutReplyIsAskedForWithMoreRoom(t *testing.T) {
+	long := strings.Repeat("word ", 40_000)
+	srv := rt.Config{BytesPerToken: 4}.Start(t, rt.Rounds(rt.Say(long)))
+	got := ask(t, agentFor(t, srv, reckon.Config{Depth: reckon.Quick}), "Go on at length.", reckon.Done)
+	equal(t, "whole", got.Answer == long && got.joined(reckon.EventText) == long, true)
+	equal(t, "requests", len(srv.Requests()), 2)
+	equal(t, "output billed", got.Usage.Output, srv.Billed().Output)
+}
+
+func TestAPausedTurnIsSentBackWithNothingAdded(t *testing.T) {
+	agent, srv := start(t, reckon.Config{ServerTools: webSearchOnce},
+		rt.Reply(rt.WebSearch("q")).Stop(claude.StopPause), rt.Say("Found."))
+	ask(t, agent, "Search.", reckon.Done)
+	sent := srv.Last().Messages
+	equal(t, "messages", len(sent), 2)
+	equal(t, "last", typesOf(sent[1]), "server_tool_use web_search_tool_result")
+}
+
+func TestAQuestionThatFailedDoesNotSpoilTheNext(t *testing.T) {
+	for status, turn := range map[reckon.Status]rt.Turn{reckon.Refused: rt.Reply().Refuse("bio", ""), reckon.Failed: rt.Fail(400, "no")} {
+		agent, srv := start(t, reckon.Config{}, rt.Reply(rt.Think("Hm."), rt.Text("One.")), turn, rt.Say("Two."))
+		conv := agent.NewConversation()
+		ask(t, conv, "First.", reckon.Done)
+		ask(t, conv, "Poison.", status)
+		ask(t, conv, "Second.", reckon.Done)
+		equal(t, "poison sent again", strings.Contains(srv.Last().Body(), "Poison"), false)
+		equal(t, "replies kept", srv.Last().Replies, 1)
+	}
+}
