@@ -147,8 +147,7 @@ func TestRefusedThinkingIsMended(t *testing.T) {
 		equal(t, "drop_block", strings.Contains(srv.Last().Body(), "drop_block"), topic == record.TopicUnbind)
 		equal(t, "first thought kept", srv.Last().Messages[1].Blocks[0].Type == "thinking", topic == record.TopicUnbind)
 
-		agent, srv = start(t, reckon.Config{}, rt.Rounds(rt.Fail(400, refusal)))
-		ask(t, agent, "Go.", reckon.Failed)
-		equal(t, "each repair is tried once", len(srv.Requests()) <= 3, true)
+		agent, _ = start(t, reckon.Config{}, rt.Rounds(rt.Fail(400, refusal)))
+		equal(t, "each repair is tried once", len(ask(t, agent, "Go.", reckon.Failed).of(reckon.EventRequest)) <= 3, true)
 	}
 }

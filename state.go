@@ -42,6 +42,7 @@ type turn struct {
 	question *record.Question
 	asked    int         // its place in the record
 	start    claude.Mark // before it
+	knew     string      // the digest at that point
 	answered bool        // some reply to it was kept
 	active   bool
 	ended    Status
@@ -174,21 +175,22 @@ func (s *state) applyQuestion(q *record.Question) {
 	// A question that the API would not take must not spoil those after it.
 	if !s.answered && (s.ended == Failed || s.ended == Refused || s.ended == MaxCost) {
 		s.rewind(s.start)
+		s.digest = s.knew
 	}
 	if s.question != nil && string(q.Format) != string(s.question.Format) {
 		s.size.cached = 0
 	}
-	s.turn = turn{question: q, asked: s.seq, start: s.history.Mark(), active: true}
+	s.turn = turn{question: q, asked: s.seq, start: s.history.Mark(), knew: s.digest, active: true}
 	if q.Plan {
 		s.plan = planWanted
 	}
-	s.say(q.Attachments, q.Text)
+	s.say(s.history.User, q.Attachments, q.Text)
 }
 
 // say adds to the user's turn, which makes any steering lapse.
-func (s *state) say(attachments []claude.Block, text string) {
+func (s *state) say(add func(...claude.Block), attachments []claude.Block, text string) {
 	blocks := append(slices.Clip(attachments), claude.TextBlock(text))
-	s.history.User(blocks...)
+	add(blocks...)
 	s.size.add(blocks...)
 	s.told = false
 }
@@ -367,7 +369,7 @@ func (s *state) applyNote(n *record.Note) {
 		s.model, s.thinking = n.Model, *n.Thinking
 	}
 	if n.Say != "" {
-		s.say(nil, n.Say)
+		s.say(s.history.Remark, nil, n.Say)
 	}
 	if n.Steer != "" {
 		s.history.Steer(n.Steer)
@@ -390,7 +392,7 @@ func (s *state) applySummary(n *record.Note) {
 		s.history.Assistant(s.summary[i : i+1])
 		s.size.fresh += max(s.size.summary, len(s.summary[i].Raw)/2)
 	}
-	s.say(s.question.Attachments, n.Say)
+	s.say(s.history.User, s.question.Attachments, n.Say)
 	s.size.floor = load{bytes: s.history.Size(), images: s.size.images}
 	s.summary, s.overflow, s.badSummaries, s.replies, s.stop, s.digest = nil, false, 0, 0, "", ""
 	s.round, s.answered = claude.Mark{}, true

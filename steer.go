@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/record"
 )
 
@@ -66,6 +67,8 @@ func (r *run) steer() bool {
 func (r *run) goOn() string {
 	s := r.state
 	switch {
+	case s.stop == claude.StopMaxTokens || s.stop == claude.StopContext: // only the last reply counts as the answer
+		return "Your last reply was cut off. Give the whole of it again, more briefly if you can. You may call tools."
 	case !s.question.Plan || s.plan != planNone || s.rounds() > s.plannedAt:
 		return "Go on from where you stopped, and finish the request. You may call tools."
 	case s.planEdited:

@@ -38,6 +38,15 @@ func (h *History) User(blocks ...Block) {
 	h.add(user, blocks)
 }
 
+// Remark is User for words that are not the user's own. After results they get
+// a message to themselves, which the API merges, and a reader can tell from a question.
+func (h *History) Remark(blocks ...Block) {
+	if n := len(h.messages); n > 0 && h.messages[n-1].role == user && h.messages[n-1].blocks[0].Type == TypeToolResult {
+		h.messages = append(h.messages, message{role: user})
+	}
+	h.User(blocks...)
+}
+
 // Assistant adds a reply, which should have been through [Replayable].
 func (h *History) Assistant(blocks []Block) {
 	if len(blocks) == 0 {
