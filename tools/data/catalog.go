@@ -22,6 +22,7 @@ type detail uint8
 
 const (
 	withSamples detail = iota
+	withNotes
 	withTypes
 	withColumns
 	namesOnly
@@ -61,7 +62,7 @@ func (d *database) describe(size int) string {
 	title := fmt.Sprintf("\nDatabase %s (%s), %s", d.name, d.dialect, table.Count(len(d.tables), "table"))
 	for level := withSamples; ; level++ {
 		text := title + ":\n" + d.list(level)
-		if level > withSamples {
+		if level > withNotes {
 			text = fmt.Sprintf("%s. Look up the rest with %s:\n%s", title, d.lookUp, d.list(level))
 		}
 		if len(text) <= size {
@@ -79,16 +80,7 @@ func (d *database) list(level detail) string {
 			b.WriteString(t.Ref + " ")
 			continue
 		}
-		if t.View {
-			writeTable(&b, t, max(level, withColumns))
-		} else {
-			writeTable(&b, t, level)
-		}
-		if level == withSamples {
-			for _, note := range t.Notes {
-				b.WriteString("  Note: " + note + "\n")
-			}
-		}
+		writeTable(&b, t, level)
 	}
 	return b.String()
 }
@@ -111,7 +103,7 @@ func writeTable(b *strings.Builder, t table.Table, level detail) {
 	separator := ": "
 	for _, c := range t.Columns {
 		b.WriteString(separator + c.Ref)
-		if separator = ", "; level == withColumns {
+		if separator = ", "; level == withColumns || t.View {
 			continue
 		}
 		if c.Type != "" {
@@ -127,6 +119,9 @@ func writeTable(b *strings.Builder, t table.Table, level detail) {
 		}
 	}
 	b.WriteString("\n")
+	for i := 0; level <= withNotes && i < len(t.Notes); i++ {
+		b.WriteString("  Note: " + t.Notes[i] + "\n")
+	}
 }
 
 // mentioned returns the tables whose names stand in a query. It serves notes
@@ -180,10 +175,7 @@ func (db *DB) hint(d *database, sql string, err error) string {
 		fmt.Fprintf(&b, "Tables of %s: %s", d.name, d.list(namesOnly))
 	case aboutColumns.MatchString(message):
 		for _, t := range d.mentioned(sql) {
-			writeTable(&b, t, withTypes)
-			for _, note := range t.Notes {
-				b.WriteString("  Note: " + note + "\n")
-			}
+			writeTable(&b, t, withNotes)
 		}
 	}
 	return strings.TrimRight(fmt.Sprintf("\nThe dialect is %s.\n%s", d.dialect, table.Clip(b.String(), maxHint)), " \n")

@@ -1,6 +1,7 @@
 package data_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -205,6 +206,32 @@ func TestLargeValues(t *testing.T) {
 	}
 	_, err := callAs(t.Context(), db, reckon.Scope{FromCode: true}, "", "SELECT repeat('x', 1000000) FROM range(20)")
 	wantText(t, fmt.Sprint(err), "too large", "query_database.df")
+}
+
+func TestCalledFromCode(t *testing.T) {
+	query := json.RawMessage(`{"sql": "FROM range(100000)"}`)
+	var whole, table reckon.Output
+	code := reckon.Tool{
+		Name: "code", Description: "Stands in for Python.", Describe: func([]reckon.Tool, int) string { return "Runs code." },
+		Run: func(ctx context.Context, _ json.RawMessage) (_ any, err error) {
+			if whole, err = reckon.ScopeOf(ctx).Call(ctx, "query_database", query); err == nil {
+				table, err = reckon.ScopeOf(ctx).CallForTable(ctx, "query_database", query)
+			}
+			return "done", err
+		},
+	}
+	agent, err := reckon.New(reckon.Config{Tools: []reckon.Tool{open(t, data.Config{}, "testdata/sales.csv").Tool(), code}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := agent.CallTool(t.Context(), "code", json.RawMessage(`{}`)); err != nil {
+		t.Fatal(err)
+	}
+	defer os.Remove(table.Table)
+	wantText(t, string(whole.Value), `[99999]],"truncated":false`)
+	wantRows(t, open(t, data.Config{}, "t="+table.Table), "SELECT count(*) FROM t", "[[100000]]")
+	cut, err := agent.CallTool(t.Context(), "query_database", query)
+	wantText(t, fmt.Sprint(cut.Text, string(cut.Value), err), `[499]],"truncated":true`)
 }
 
 func TestMemoryLimit(t *testing.T) {

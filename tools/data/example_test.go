@@ -31,12 +31,16 @@ func Example() {
 		fmt.Println(note)
 	}
 
-	// An agent takes db.Tool() among its tools. Here it is run directly.
-	out, err := db.Tool().Run(ctx, []byte(`{"sql": "SELECT sum(amount) AS total FROM sales"}`))
+	agent, err := reckon.New(reckon.Config{Tools: []reckon.Tool{db.Tool()}})
 	if err != nil {
 		log.Panic(err)
 	}
-	fmt.Printf("%.38s\n", out.(reckon.Output).Value)
+	// agent.Run would have the model write the SQL.
+	out, err := agent.CallTool(ctx, "query_database", []byte(`{"sql": "SELECT sum(amount) AS total FROM sales"}`))
+	if err != nil {
+		log.Panic(err)
+	}
+	fmt.Printf("%.38s\n", out.Value)
 	// Output:
 	// sales: Left out above the header: line 1 "Sales by region".
 	// sales: Left out as a row of totals: line 5 "Total | 2.100,75".

@@ -9,7 +9,6 @@ import (
 
 	"github.com/reckon/reckon/tools/data/internal/engine"
 	"github.com/reckon/reckon/tools/data/internal/table"
-	"github.com/reckon/reckon/tools/data/internal/tidy"
 	"github.com/reckon/reckon/tools/data/internal/worker"
 )
 
@@ -87,9 +86,9 @@ func (l *loader) addFile(ctx context.Context, f file) error {
 		if f.format == parquet {
 			path = f.path
 		}
-		name, whole := f.name+"_"+part, f.name
+		name := f.name + "_" + part
 		if n == main {
-			name, whole = f.name, name
+			name = f.name
 		}
 		t.Name = l.tableNames.Take(identifier(name))
 		t.Ref = engine.Ref(t.Name)
@@ -98,10 +97,7 @@ func (l *loader) addFile(ctx context.Context, f file) error {
 		}
 		others := []string{name}
 		if part != "" {
-			others = append(others, part, identifier(part))
-		}
-		if part != "" && n == main {
-			others = append(others, identifier(whole))
+			others = append(others, part, identifier(part), identifier(f.name+"_"+part))
 		}
 		for _, other := range others {
 			l.aliases = append(l.aliases, alias{other, len(l.tables)})
@@ -133,73 +129,6 @@ func identifier(name string) string {
 		return "data"
 	}
 	return strings.Join(words, "_")
-}
-
-func (l *loader) importFile(ctx context.Context, f file, into *imported) error {
-	if f.format == parquet {
-		t, err := engine.DescribeParquet(ctx, f.path)
-		t.Name = ""
-		into.Tables = append(into.Tables, t)
-		return err
-	}
-	l.config.Progress(Progress{File: f.label, Size: f.size})
-	tables, err := readTables(ctx, f)
-	if f.format == jsonFormat && !f.zipped && (errors.Is(err, tidy.ErrNotTabular) || errors.Is(err, tidy.ErrInvalid) || errors.Is(err, tidy.ErrEmpty)) {
-		into.Untabled, err = err.Error(), nil
-	}
-	if err != nil {
-		return err
-	}
-	progress := &progressSink{report: l.config.Progress, Progress: Progress{File: f.label, Size: f.size}}
-	for _, t := range tables {
-		progress.Total += t.Rows
-	}
-	for n, source := range tables {
-		if err := engine.WriteParquet(ctx, into.parquet(n), func(sink table.Sink) error {
-			progress.Sink = sink
-			return source.Write(progress)
-		}); err != nil {
-			return err
-		}
-		t, err := engine.DescribeParquet(ctx, into.parquet(n))
-		if err != nil {
-			return err
-		}
-		if t.Rows != int64(source.Rows) {
-			return fmt.Errorf("only %d of its %d rows were imported", t.Rows, source.Rows)
-		}
-		t.Name, t.Notes = source.Part, source.Notes
-		into.Tables = append(into.Tables, t)
-	}
-	if version, err := f.currentVersion(); err != nil || version != f.version {
-		return errors.New("the file changed while it was read")
-	}
-	progress.Done = true
-	l.config.Progress(progress.Progress)
-	return nil
-}
-
-func readTables(ctx context.Context, f file) ([]*tidy.Table, error) {
-	switch f.format {
-	case workbook:
-		return tidy.Workbook(ctx, f.path)
-	case jsonFormat, jsonLines:
-		return tidy.JSON(ctx, f.path, f.format == jsonLines)
-	}
-	return tidy.CSV(ctx, f.path)
-}
-
-type progressSink struct {
-	table.Sink
-	Progress
-	report func(Progress)
-}
-
-func (p *progressSink) Row(cells []table.Cell) error {
-	if p.Rows++; p.Rows%100_000 == 0 {
-		p.report(p.Progress)
-	}
-	return p.Sink.Row(cells)
 }
 
 // addFiles adds the database of all the files' tables, if there are any.
@@ -250,51 +179,4 @@ func (l *loader) addSQLite(ctx context.Context, f file) error {
 	l.useWorkers(d, worker.Database{SQLite: f.path})
 	l.databases = append(l.databases, d)
 	return nil
-}
-
-// addServer adds a database that gets a new connection for each query, so that
-// no query can leave a setting or a lock behind for the next.
-func (l *loader) addServer(ctx context.Context, s Source) error {
-	connect := engine.OpenMySQL
-	if strings.HasPrefix(s.location.Scheme, "postgres") {
-		connect = engine.OpenPostgres
-	}
-	use := func(ctx context.Context, do func(engine.Server) error) error {
-		server, err := connect(ctx, s.location, l.config.Timeout)
-		if err != nil {
-			return fmt.Errorf("cannot connect to %s: %w", s.Name(), withoutSecrets(err, s))
-		}
-		defer server.Close()
-		return do(server)
-	}
-	d := &database{name: l.databaseNames.Take(s.Name()), lookUp: "information_schema.tables and information_schema.columns", warm: func() {}}
-	d.answer = func(ctx context.Context, r engine.Request) (page *table.Page, err error) {
-		err = use(ctx, func(server engine.Server) (err error) {
-			page, err = engine.Answer(ctx, server, r)
-			return err
-		})
-		return page, err
-	}
-	l.databases = append(l.databases, d)
-	ctx, cancel := context.WithTimeout(ctx, max(l.config.Timeout, defaultTimeout))
-	defer cancel()
-	return use(ctx, func(server engine.Server) (err error) {
-		d.dialect = server.Dialect()
-		if d.tables, err = server.Tables(ctx); err != nil {
-			return fmt.Errorf("listing the tables of %s: %w", s.Name(), err)
-		}
-		return nil
-	})
-}
-
-// withoutSecrets keeps a driver from quoting a password.
-func withoutSecrets(err error, s Source) error {
-	message := err.Error()
-	for _, secret := range s.Secrets() {
-		message = strings.ReplaceAll(message, secret, "***")
-	}
-	if message == err.Error() {
-		return err
-	}
-	return errors.New(message)
 }

@@ -65,8 +65,9 @@ func (s *Spool) Row(cells []Cell) error {
 			b = append(b, c.Text...)
 		}
 	}
-	s.line, s.Longest = append(b, '\n'), max(s.Longest, len(b)+1)
-	_, err := s.w.Write(s.line)
+	b = append(b, '\n')
+	s.line, s.Longest = b, max(s.Longest, len(b))
+	_, err := s.w.Write(b)
 	return err
 }
 

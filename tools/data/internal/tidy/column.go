@@ -98,16 +98,17 @@ type column struct {
 }
 
 type evidence struct {
-	filled  int
-	markers tally // of missing values, such as NA
-	words   tally // text
-	codes   tally // text such as C536379, which makes numbers beside it codes too
-	padded  tally // text with spaces around it
-	nested  int   // JSON arrays and objects
-	bools   tally
-	clocks  tally
-	numbers numbers
-	dates   dates
+	filled     int
+	markers    tally // of missing values, such as NA
+	words      tally // text
+	codes      tally // text such as C536379, which makes numbers beside it codes too
+	padded     tally // text with spaces around it
+	nested     int   // JSON arrays and objects
+	bools      tally
+	clocks     tally
+	categories categories
+	numbers    numbers
+	dates      dates
 }
 
 type numbers struct {
@@ -165,6 +166,7 @@ func (c *column) weigh(cell table.Cell, at int) {
 		if c.words.add(at, v.text); len(v.text) < len(cell.Text) {
 			c.padded.add(at, cell.Text)
 		}
+		c.categories.add(v.text)
 		if cell.Kind == table.JSON {
 			c.nested++
 		} else if c.codes.n == 0 && isCode(v.text) {

@@ -104,6 +104,9 @@ func (j *judge) noteText(c *column) {
 	if marker := c.markers.text; len(marker) > 1 && !strings.EqualFold(marker, "none") {
 		j.assume(c, "%q may mark a missing value but is kept as text, so IS NULL does not find it", marker)
 	}
+	if first, second, found := c.categories.twins(); found && c.kind == table.Text {
+		j.assume(c, "some values are nearly the same, such as %q and %q, and SQL counts them apart", first, second)
+	}
 	if c.padded.n > 0 {
 		j.assume(c, "text has spaces around it (%s), so compare it with trim()", j.at(c.padded))
 	}
@@ -120,7 +123,7 @@ func (e *numbers) notations() (needed notation) {
 }
 
 var (
-	identifierName = pattern(`(?i:(^|[^a-z])(id|code|sku|zip|postcode|no|nr|ref|key|phone|isbn)\.?$)|[a-z](ID|Id|No|Code)$`)
+	identifierName = pattern(`(?i:(^|[^a-z])(id|code|sku|zip|postcode|no|nr|ref|key|phone|isbn|version)\.?$)|[a-z](ID|Id|No|Code)$`)
 	dateName       = pattern(`(?i)date|datum|fecha|(^|[^a-z])day$|_(at|on)$`)
 )
 
@@ -154,6 +157,8 @@ func (j *judge) decideNumbers(c *column) tally {
 		reason = fmt.Sprintf("its units differ (%s, %s)", j.at(e.units), j.at(e.otherUnit))
 	case e.units.n > 0 && e.units.n < e.n && !isCurrency(e.unit):
 		reason = fmt.Sprintf("only some values have a unit (%s)", j.at(e.units))
+	case size.scale > 0 && e.native == 0 && e.units.n == 0 && identifierName().MatchString(c.name) && !strings.Contains(c.name, " per "):
+		reason = "its name suggests codes, in which 1.10 is not 1.1"
 	case e.terse.n > 0 && !fractions:
 		reason = fmt.Sprintf("a value may be a code or a power of ten (%s)", j.at(e.terse))
 	case size.whole+size.scale > 38 && e.exponents.n == 0 && size.precision > 17:

@@ -50,10 +50,10 @@ func (t *Table) findHeader() error {
 		return nil
 	}
 	t.body.start, t.body.header, t.body.names = header.number+1, header, joinNames(groups, header)
-	if at+2 < len(h.rows) && h.isUnits(h.rows[at+1]) {
+	if at+2 < len(h.rows) && (h.isUnits(h.rows[at+1]) || isRule(h.rows[at+1])) {
 		units := h.rows[at+1]
 		t.body.start = units.number + 1
-		t.notef("Left out below the header, as a row of units: %s.", t.quoteRows([]row{units}))
+		t.notef("Left out below the header, as a row of units or dashes: %s.", t.quoteRows([]row{units}))
 	}
 	return nil
 }
@@ -300,6 +300,11 @@ func (h *head) isPeriods(i int) bool {
 func asYear(s string) (int, bool) {
 	year, err := strconv.Atoi(s)
 	return year, err == nil && year >= 1800 && year <= 2200
+}
+
+// isRule reports whether a row has nothing but dashes.
+func isRule(r row) bool {
+	return !slices.ContainsFunc(r.cells, func(c table.Cell) bool { return strings.Trim(c.Text, "-=:") != "" })
 }
 
 // isUnits reports whether a row has short labels where numbers belong, and no

@@ -25,8 +25,10 @@ type splitter struct {
 }
 
 const (
-	blockSize = 1 << 18
-	maxRow    = 64 << 20
+	// Blocks grow from the first size to the second, which spares the collector.
+	blockSize, maxBlock = 64 << 10, 4 << 20
+
+	maxRow = 64 << 20
 )
 
 func (s *splitter) split(r io.Reader, yield func(row) error) error {
@@ -36,7 +38,7 @@ func (s *splitter) split(r io.Reader, yield func(row) error) error {
 			return fmt.Errorf("line %d starts a row of more than %d MB: a quotation mark may be left open", s.line+1, maxRow>>20)
 		}
 		// Doubling keeps the work on one long row in proportion to it.
-		if size := max(blockSize, len(s.text)); size > len(block) {
+		if size := max(blockSize, min(2*len(block), maxBlock), len(s.text)); size > len(block) {
 			block = make([]byte, size)
 		}
 		n, err := fill(r, block)
@@ -100,7 +102,9 @@ func (s *splitter) next() bool {
 		if end >= len(text)-1 && !s.final {
 			return false // the value, or the \r\n after it, may go on
 		}
-		s.cells = append(s.cells, textCell(trim(value)))
+		if len(s.cells) <= maxColumns { // one too many gets the row refused
+			s.cells = append(s.cells, textCell(trim(value)))
+		}
 		if end < len(text) && text[end] == s.delimiter && s.delimiter != oneColumn {
 			at = end + 1
 			continue

@@ -187,7 +187,8 @@ func TestLayout(t *testing.T) {
 		{"same names", "a,A,a_2\n1,2,3\n", "a|A_3|a_2 / 1|2|3", `numbered: "A_3"`},
 		{"groups", ",North,,South,\nitem,qty,sum,qty,sum\npen,1,2,3,4\nink,5,6,7,8\n",
 			"item|North qty|North sum|South qty|South sum / 'pen'|1|2|3|4 / 'ink'|5|6|7|8", "line 1"},
-		{"units", strings.Replace(body, "\n", "\n,pcs,EUR\n", 1), want, `row of units: line 2 "pcs | EUR"`},
+		{"units", strings.Replace(body, "\n", "\n,pcs,EUR\n", 1), want, `units or dashes: line 2 "pcs | EUR"`},
+		{"dashes", strings.Replace(body, "\n", "\n----,-,-\n", 1), want, "units or dashes"},
 		{"odd first row", "item,qty\npen,some\nink,3\npad,4\ncap,5\nbox,6\n", "…'pen'||'some' / 'ink'|3| / 'pad'|4| / 'cap'|5| / 'box'|6|", "does not fit"},
 		{"sparse rows", "a,b,c,d\nx,,,\ny,,,\nz,1,,\n", "a|b|c|d / 'x'||| / 'y'||| / 'z'|1||", ""},
 		{"footer", body + "Source: the shop\n", want, `below the table: line 5 "Source: the shop"`},
@@ -263,6 +264,8 @@ func TestNumbers(t *testing.T) {
 		{"only F", "F|F", "text", ""},
 		{"None is a category", "None|Minor", "text", ""},
 		{"Namibia", "NA|ZA", "text", "kept as text"},
+		{"case", "North|north|South", "text", `"North" and "north"`},
+		{"full stop and width", "red.|ｒｅｄ", "text", "nearly the same"},
 		{"booleans", "TRUE|false", "true|false", ""},
 	})
 	checkColumns(t, ";", []example{
@@ -276,6 +279,7 @@ func TestNumbers(t *testing.T) {
 	})
 	checkCSV(t, []example{
 		{"a neighbour decides", "qty;price\n1.234;2,5\n2.000;3\n", "qty|price / 1234|2.5 / 2000|3", "decimal comma"},
+		{"versions", "version,n\n1.1,1\n1.10,2\n", "version|n / '1.1'|1 / '1.10'|2", "suggests codes"},
 		{"serial dates", "date,n\n45306,1\n45323,2\n", "date|n / 45306|1 / 45323|2", "spreadsheet's dates"},
 	})
 }

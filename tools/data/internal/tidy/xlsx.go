@@ -162,11 +162,12 @@ func (w *workbook) walk(part string, open func(xml.StartElement) error, shut fun
 					err = shut(unescape(string(text)))
 				}
 			}
-			if errors.Is(err, io.EOF) && depth > 0 {
+			switch {
+			case errors.Is(err, io.EOF) && depth > 0:
 				return io.ErrUnexpectedEOF
-			} else if errors.Is(err, io.EOF) {
+			case errors.Is(err, io.EOF):
 				return nil
-			} else if err != nil {
+			case err != nil:
 				return err
 			}
 		}

@@ -14,7 +14,7 @@ import (
 // idle, so its user must bound how many queries run at once.
 type Pool struct {
 	Database Database
-	Memory   int64 // of each process, in bytes
+	Memory   int64 // of each process, in bytes; on Linux it is killed beyond that
 
 	mu     sync.Mutex
 	idle   []*process

@@ -1,0 +1,58 @@
+package data
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/reckon/reckon/tools/data/internal/engine"
+	"github.com/reckon/reckon/tools/data/internal/table"
+)
+
+// addServer adds a database that gets a new connection for each query, so that
+// no query can leave a setting or a lock behind for the next.
+func (l *loader) addServer(ctx context.Context, s Source) error {
+	connect := engine.OpenMySQL
+	if strings.HasPrefix(s.location.Scheme, "postgres") {
+		connect = engine.OpenPostgres
+	}
+	use := func(ctx context.Context, do func(engine.Server) error) error {
+		server, err := connect(ctx, s.location, l.config.Timeout)
+		if err != nil {
+			return fmt.Errorf("cannot connect to %s: %w", s.Name(), withoutSecrets(err, s))
+		}
+		defer server.Close()
+		return do(server)
+	}
+	d := &database{name: l.databaseNames.Take(s.Name()), lookUp: "information_schema.tables and information_schema.columns", warm: func() {}}
+	d.answer = func(ctx context.Context, r engine.Request) (page *table.Page, err error) {
+		err = use(ctx, func(server engine.Server) (err error) {
+			page, err = engine.Answer(ctx, server, r)
+			return err
+		})
+		return page, err
+	}
+	l.databases = append(l.databases, d)
+	ctx, cancel := context.WithTimeout(ctx, max(l.config.Timeout, defaultTimeout))
+	defer cancel()
+	return use(ctx, func(server engine.Server) (err error) {
+		d.dialect = server.Dialect()
+		if d.tables, err = server.Tables(ctx); err != nil {
+			return fmt.Errorf("listing the tables of %s: %w", s.Name(), err)
+		}
+		return nil
+	})
+}
+
+// withoutSecrets keeps a driver from quoting a password.
+func withoutSecrets(err error, s Source) error {
+	message := err.Error()
+	for _, secret := range s.Secrets() {
+		message = strings.ReplaceAll(message, secret, "***")
+	}
+	if message == err.Error() {
+		return err
+	}
+	return errors.New(message)
+}
