@@ -137,6 +137,10 @@ func (r *run) tune() {
 	if text := modelNote(m, r.cfg.TokenCap); text != "" && s.model != m.ID {
 		r.note(record.Note{Topic: record.TopicModel, Text: text})
 	}
+	if s.model != m.ID && s.replies > 0 && m.BindsThinking && !s.unbind {
+		// Another model may have seen the history differently, and its thinking is bound to that.
+		r.note(record.Note{Topic: record.TopicUnbind, Text: "the model has changed, so the API is asked to drop any earlier thinking that no longer fits"})
+	}
 	want := r.cfg.Thinking.wanted(Depth(q.Depth))
 	fit := m.Fit(want)
 	if asked := r.unmet(want, fit); asked != "" {

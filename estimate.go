@@ -44,7 +44,7 @@ func (a *Agent) estimate(ctx context.Context, question string, attachments []Att
 	if err := r.ask(question, attachments, nil); err != nil {
 		return nil, err
 	}
-	for r.steer() { //nolint:revive // it appends until nothing is due
+	for r.steer() { // it appends until nothing is due
 	}
 	q, req := r.state.question, r.nextRequest().req
 	e := &Estimate{Model: r.model.ID, Depth: Depth(q.Depth), Why: q.Why, Counted: count}

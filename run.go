@@ -210,6 +210,7 @@ func (r *run) append(entries ...record.Entry) {
 
 func (r *run) note(n record.Note) {
 	n.Say, n.Steer = r.credentials.String(n.Say), r.credentials.String(n.Steer)
+	n.AsUser = n.Steer != "" && !r.model.SystemMessages
 	r.append(record.Entry{Note: &n})
 }
 

@@ -372,7 +372,11 @@ func (s *state) applyNote(n *record.Note) {
 		s.say(s.history.Remark, nil, n.Say)
 	}
 	if n.Steer != "" {
-		s.history.Steer(n.Steer)
+		if n.AsUser {
+			s.history.SteerAsUser(n.Steer)
+		} else {
+			s.history.Steer(n.Steer)
+		}
 		s.size.fresh += len(n.Steer) + blockOverhead
 		s.told = s.told || n.Topic == record.TopicPlan || n.Topic == record.TopicLastRound
 	}

@@ -74,7 +74,7 @@ func (c *call) delegate(ctx context.Context, a *Agent, task string) (result *Res
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(c.ctx, func() { cancel(context.Cause(c.ctx)) })()
-	for event := range conv.Stream(ctx, task) {
+	for event := range conv.Stream(ctx, task) { //nolint:errcheck // the result says it too
 		result = event.Result
 		c.forward(event)
 	}

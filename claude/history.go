@@ -24,11 +24,13 @@ type message struct {
 // A History is the messages of a conversation. It holds each block's bytes
 // once, and a request points at them. The zero History is empty.
 type History struct {
-	messages []message
-	size     int
+	messages  []message
+	size      int
+	compacted bool // the server has summarised of its own accord, inside a reply
 
 	// Steering must stand last or right before a reply, so it waits here until one comes.
 	notes  []Block
+	asUser bool
 	effort Effort
 }
 
@@ -52,6 +54,7 @@ func (h *History) Assistant(blocks []Block) {
 	if len(blocks) == 0 {
 		return
 	}
+	h.compacted = h.compacted || len(h.messages) > 0 && slices.ContainsFunc(blocks, func(b Block) bool { return b.Type == TypeCompaction })
 	h.messages = append(h.messages, h.steering()...)
 	h.notes, h.effort = nil, ""
 	h.add(assistant, blocks)
@@ -59,7 +62,13 @@ func (h *History) Assistant(blocks []Block) {
 
 // Steer adds an instruction for the next reply: a system message where the
 // model and the place allow one, and user text elsewhere.
-func (h *History) Steer(text string) { h.notes = append(h.notes, TextBlock(text)) }
+func (h *History) Steer(text string) { h.notes, h.asUser = append(h.notes, TextBlock(text)), false }
+
+// SteerAsUser is Steer for a model without system messages. The text stays the
+// user's on any later model, since the thinking that follows is bound to that.
+func (h *History) SteerAsUser(text string) {
+	h.notes, h.asUser = append(h.notes, TextBlock(text)), true
+}
 
 // SetEffort changes the effort from the current user turn on, keeping the
 // cache. That turn must hold more than tool results.
@@ -80,7 +89,7 @@ func (h *History) steering() (tail []message) {
 	if len(h.notes) > 0 {
 		tail = append(tail, message{role: system, blocks: h.notes})
 		// Nothing says that two system messages in a row keep their meanings.
-		if h.effort != "" || h.EndsOnReply() {
+		if h.asUser || h.effort != "" || h.EndsOnReply() {
 			tail[0].role = user
 		}
 	}

@@ -73,6 +73,9 @@ func (r *Request) betas() []string {
 	if m := r.History.messages; r.Compact || len(m) > 0 && m[0].role == assistant {
 		betas = append(betas, "compact-2026-09-04")
 	}
+	if r.History.compacted {
+		betas = append(betas, "compact-2026-01-12")
+	}
 	return betas
 }
 

@@ -142,8 +142,9 @@ type Note struct {
 	Topic string `json:"topic"`          // one of the constants below
 	Text  string `json:"text,omitempty"` // for people
 
-	Say   string `json:"say,omitempty"`   // user text for the model
-	Steer string `json:"steer,omitempty"` // an instruction for its next reply
+	Say    string `json:"say,omitempty"`     // user text for the model
+	Steer  string `json:"steer,omitempty"`   // an instruction for its next reply
+	AsUser bool   `json:"as_user,omitempty"` // Steer is user text, since the model takes no system messages
 
 	Model    string           `json:"model,omitempty"`    // that Thinking was fitted to
 	Thinking *claude.Thinking `json:"thinking,omitempty"` // of requests from here on
