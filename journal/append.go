@@ -29,6 +29,11 @@ func (b *batch) do(query string, args ...any) {
 
 // Append implements [reckon.Claim].
 func (c *claim) Append(ctx context.Context, entries []record.Entry, ended *reckon.Result) error {
+	return c.append(ctx, entries, ended, nil)
+}
+
+// append calls also, if it is set, at the end of its transaction.
+func (c *claim) append(ctx context.Context, entries []record.Entry, ended *reckon.Result, also func(tx) error) error {
 	if len(entries) == 0 {
 		return nil
 	}
@@ -61,6 +66,9 @@ func (c *claim) Append(ctx context.Context, entries []record.Entry, ended *recko
 		}
 		for i := 0; err == nil && i < len(b.statements); i++ {
 			_, err = exec(b.statements[i].query, b.statements[i].args...)
+		}
+		if err == nil && also != nil {
+			err = also(exec)
 		}
 		return err
 	})

@@ -1,0 +1,93 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/record"
+)
+
+// An Editor is a claim that can also store what a server keeps beside the record.
+type Editor struct {
+	claim    *claim
+	released sync.Once
+}
+
+// A Change is what an [Editor] stores at once: all of it, or none.
+type Change struct {
+	// Entries must not be empty.
+	Entries []record.Entry
+	// Ended is the run's result if the last entry ends it. It may be left out.
+	Ended *reckon.Result
+	// Files came with the entries.
+	Files []NewFile
+	// Terms, if set, make the run that the entries begin or reopen a [Job].
+	Terms *Terms
+	// Key, if set, has Digest kept for [Store.Receipt].
+	Key, Digest string
+}
+
+// Edit is [Store.Claim] for an Editor. It returns all the entries.
+func (s *Store) Edit(ctx context.Context, id string) (*Editor, []record.Entry, error) {
+	c, entries, err := s.Claim(ctx, id, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	return &Editor{claim: c.(*claim)}, entries, nil
+}
+
+// Release gives the claim up. Later calls do nothing.
+func (e *Editor) Release() { e.released.Do(e.claim.Release) }
+
+// Commit stores a change. The error is [ErrOverspent] if its terms ask for more than is left.
+func (e *Editor) Commit(ctx context.Context, change Change) error {
+	if len(change.Entries) == 0 {
+		return errors.New("a change needs an entry")
+	}
+	c := e.claim
+	var rows batch
+	contents, err := c.saveFiles(ctx, change.Files, &rows)
+	if change.Key != "" {
+		rows.do(`INSERT INTO receipts VALUES ($1, $2, $3)`, c.id, storable(change.Key), storable(change.Digest))
+	}
+	if err == nil {
+		err = c.append(ctx, change.Entries, change.Ended, func(exec tx) error {
+			for _, s := range rows.statements {
+				if _, err := exec(s.query, s.args...); err != nil {
+					return err
+				}
+			}
+			if change.Terms == nil {
+				return nil
+			}
+			return c.admit(exec, change.Terms, change.Entries[len(change.Entries)-1])
+		})
+	}
+	if err != nil {
+		c.dropUnused(contents)
+	}
+	return err
+}
+
+// Receipt returns the digest that was committed with a key, or "".
+func (s *Store) Receipt(ctx context.Context, id, key string) (string, error) {
+	var where conditions
+	s.within(&where, id)
+	where.add("key = ?", storable(key))
+	digests, err := collect(ctx, s.pool, `SELECT digest FROM receipts JOIN conversations ON id = conversation `+where.text, where.args,
+		func(scan scanner, digest *string) error { return scan(digest) })
+	if len(digests) == 0 {
+		return "", err
+	}
+	return digests[0], nil
+}
+
+// within keeps a query that has joined conversations to one that this view sees.
+func (s *Store) within(where *conditions, id string) {
+	where.add("id = ?", storable(id))
+	if s.scoped {
+		where.add("owner = ?", s.owner)
+	}
+}

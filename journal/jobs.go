@@ -1,0 +1,121 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/record"
+)
+
+// ErrOverspent means that a run's [Terms] do not fit under its owner's daily cap.
+var ErrOverspent = errors.New("too little is left of the daily cap")
+
+// Terms are what a server allows a run.
+type Terms struct {
+	// MaxCost and MaxRounds are its limits. Zero leaves the agent's own.
+	MaxCost   float64
+	MaxRounds int
+	// SetAside is the most that it can still spend. That counts against Daily,
+	// its owner's cap, until it is spent or the run ends. A Daily of zero is no cap.
+	SetAside, Daily float64
+}
+
+// A Job is a run that a server has accepted, and owes work for as long as it has not ended.
+type Job struct {
+	ID        string // of the conversation
+	Seq       int    // of the entry that set it going
+	MaxCost   float64
+	MaxRounds int
+	Ended     bool
+}
+
+// The dollars of owner $1: spent on day $2, and set aside for runs that have not ended.
+const (
+	spentOn  = `(SELECT coalesce(sum(cost_usd), 0) FROM usage WHERE day = $2 AND owner = $1)`
+	setAside = `(SELECT coalesce(sum(rest), 0) FROM (
+		SELECT ceiling - (SELECT coalesce(sum(cost_usd), 0) FROM usage WHERE usage.conversation = id) AS rest
+		FROM conversations JOIN jobs ON conversation = id WHERE status = 'running' AND owner = $1) AS runs WHERE rest > 0)`
+)
+
+// admit makes a job of the run that the transaction has just set going.
+func (c *claim) admit(exec tx, t *Terms, last record.Entry) error {
+	_, err := exec(`
+		INSERT INTO jobs VALUES ($1, $2, $3, $4, $5 + (SELECT coalesce(sum(cost_usd), 0) FROM usage WHERE conversation = $1))
+		ON CONFLICT (conversation) DO UPDATE
+		SET seq = excluded.seq, max_cost = excluded.max_cost, max_rounds = excluded.max_rounds, ceiling = excluded.ceiling`,
+		c.id, last.Seq, t.MaxCost, t.MaxRounds, t.SetAside)
+	if err != nil || t.Daily == 0 {
+		return err
+	}
+	// Once the row is locked, the next statement sees what the owner's other transactions set aside.
+	if _, err := exec(`INSERT INTO spenders VALUES ($1) ON CONFLICT (owner) DO UPDATE SET owner = excluded.owner`, c.owner); err != nil {
+		return err
+	}
+	const rounding = 1e-9
+	n, err := exec(`UPDATE spenders SET owner = owner WHERE owner = $1 AND `+spentOn+` + `+setAside+` <= $3`,
+		c.owner, last.Time.UTC().Format(time.DateOnly), t.Daily+rounding)
+	if err == nil && n == 0 {
+		return ErrOverspent
+	}
+	return err
+}
+
+// Spending returns the dollars that this view's owner spent on the UTC day of
+// t, and those that are set aside for their jobs.
+func (s *Store) Spending(ctx context.Context, t time.Time) (spent, held float64, err error) {
+	err = s.pool.QueryRowContext(ctx, `SELECT `+spentOn+`, `+setAside, s.owner, t.UTC().Format(time.DateOnly)).Scan(&spent, &held)
+	return spent, held, err
+}
+
+// Job returns the latest job of a conversation. The error is [reckon.ErrNotFound] if it has had none.
+func (s *Store) Job(ctx context.Context, id string) (Job, error) {
+	var where conditions
+	s.within(&where, id)
+	jobs, err := s.jobs(ctx, where)
+	if err != nil {
+		return Job{}, err
+	} else if len(jobs) == 0 {
+		return Job{}, fmt.Errorf("conversation %s: %w", id, reckon.ErrNotFound)
+	}
+	return jobs[0].Job, nil
+}
+
+// IdleJobs returns the jobs, of all owners, that have not ended and that nothing is driving, oldest first.
+func (s *Store) IdleJobs(ctx context.Context) (idle []Job, err error) {
+	var where conditions
+	where.add("status = 'running'")
+	jobs, err := s.jobs(ctx, where)
+	claimed := map[int64]bool{}
+	for _, j := range jobs {
+		if _, asked := claimed[j.heldBy]; !asked {
+			if claimed[j.heldBy], err = s.claimed(ctx, &head{heldBy: j.heldBy}); err != nil {
+				return nil, err
+			}
+		}
+		if !claimed[j.heldBy] {
+			idle = append(idle, j.Job)
+		}
+	}
+	return idle, err
+}
+
+// Backlog counts the jobs, of all owners, that have not ended.
+func (s *Store) Backlog(ctx context.Context) (n int, err error) {
+	err = s.pool.QueryRowContext(ctx, `SELECT count(*) FROM conversations JOIN jobs ON conversation = id WHERE status = 'running'`).Scan(&n)
+	return n, err
+}
+
+type heldJob struct {
+	Job
+	heldBy int64
+}
+
+func (d *database) jobs(ctx context.Context, where conditions) ([]heldJob, error) {
+	const query = `SELECT id, jobs.seq, max_cost, max_rounds, status <> 'running', holder FROM conversations JOIN jobs ON conversation = id `
+	return collect(ctx, d.pool, query+where.text+` ORDER BY started`, where.args, func(scan scanner, j *heldJob) error {
+		return scan(&j.ID, &j.Seq, &j.MaxCost, &j.MaxRounds, &j.Ended, &j.heldBy)
+	})
+}
