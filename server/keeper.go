@@ -1,0 +1,84 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/record"
+)
+
+// A keeper is the journal of one run, whose claim is already held. It stores
+// each file with the entry that tells of it, and records the file's name in
+// place of its path, which means nothing on another machine.
+type keeper struct {
+	editor  *journal.Editor
+	entries []record.Entry // until the run has taken them
+	out     string
+}
+
+// Claim implements [reckon.Journal].
+func (k *keeper) Claim(context.Context, string, int) (reckon.Claim, []record.Entry, error) {
+	entries := k.entries
+	k.entries = nil
+	return k, entries, nil
+}
+
+// Release implements [reckon.Claim].
+func (k *keeper) Release() { k.editor.Release() }
+
+// Append implements [reckon.Claim].
+func (k *keeper) Append(ctx context.Context, entries []record.Entry, ended *reckon.Result) error {
+	change := journal.Change{Entries: slices.Clone(entries)}
+	for i, e := range entries {
+		switch {
+		case e.Result != nil && len(e.Result.Files) > 0:
+			result := *e.Result
+			result.Files = k.keep(&change, e.Seq, result.Files)
+			change.Entries[i].Result = &result
+		case e.Note != nil && len(e.Note.Files) > 0:
+			note := *e.Note
+			note.Files = k.keep(&change, e.Seq, note.Files)
+			change.Entries[i].Note = &note
+		}
+	}
+	if ended != nil && len(ended.Files) == 0 { // else it has paths, and the journal works the result out from the names
+		change.Ended = ended
+	}
+	return k.editor.Commit(ctx, change)
+}
+
+// keep adds files to a change and returns their names. It leaves out any that
+// is not a plain file within the output folder.
+func (k *keeper) keep(change *journal.Change, seq int, paths []string) (names []string) {
+	for _, path := range paths {
+		local, err := filepath.Rel(k.out, path)
+		name := filepath.ToSlash(local)
+		if err != nil || slices.Contains(names, name) {
+			continue
+		}
+		open := func() (io.ReadCloser, error) { return openPlain(k.out, local) }
+		if f, err := open(); err == nil {
+			f.Close()
+			names, change.Files = append(names, name), append(change.Files, journal.NewFile{Name: name, Seq: seq, Open: open})
+		}
+	}
+	return names
+}
+
+func openPlain(dir, name string) (io.ReadCloser, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a plain file")
+	}
+	return root.Open(name)
+}

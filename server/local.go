@@ -1,0 +1,119 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/reckon/reckon"
+)
+
+// local is the Driver that runs tickets in this process, first come first served.
+type local struct {
+	runner  *Runner
+	publish func(id string, e reckon.Event)
+	log     *slog.Logger
+	slots   *semaphore.Weighted
+
+	draining context.Context // once it ends, nothing more begins
+	drain    context.CancelFunc
+	working  sync.WaitGroup
+
+	mu      sync.Mutex
+	tickets map[Ticket]context.CancelCauseFunc
+}
+
+func newLocal(s *Server) *local {
+	l := &local{
+		runner: s.runner, publish: s.Publish, log: s.cfg.Log,
+		slots: semaphore.NewWeighted(int64(s.cfg.MaxRuns)), tickets: map[Ticket]context.CancelCauseFunc{},
+	}
+	l.draining, l.drain = context.WithCancel(context.Background())
+	return l
+}
+
+// Start implements [Driver].
+func (l *local) Start(ctx context.Context, t Ticket) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.tickets[t] != nil || l.draining.Err() != nil {
+		return nil
+	}
+	ctx, cancel := context.WithCancelCause(context.Background())
+	l.tickets[t] = cancel
+	l.working.Go(func() {
+		if l.await(ctx) {
+			l.drive(ctx, t)
+			l.slots.Release(1)
+		}
+		cancel(nil)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		delete(l.tickets, t)
+	})
+	return nil
+}
+
+// await takes a slot, unless the ticket is cancelled or the server stops first.
+func (l *local) await(ctx context.Context) bool {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(l.draining, cancel)()
+	return l.slots.Acquire(ctx, 1) == nil
+}
+
+// drive leaves a ticket that it cannot finish to the server's next sweep.
+func (l *local) drive(ctx context.Context, t Ticket) {
+	err := whileBusy(ctx, func() error {
+		return l.runner.Drive(ctx, t, func(e reckon.Event) { l.publish(t.ID, e) })
+	})
+	if err != nil && ctx.Err() == nil && !errors.Is(err, reckon.ErrBusy) {
+		l.log.Error("a run stopped, and will be resumed", "run", t.ID, "error", err)
+	}
+}
+
+// Cancel implements [Driver].
+func (l *local) Cancel(_ context.Context, t Ticket) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if cancel := l.tickets[t]; cancel != nil {
+		cancel(nil)
+	}
+	return nil
+}
+
+// stop lets the runs in progress go on until ctx ends, and then interrupts them.
+func (l *local) stop(ctx context.Context) {
+	l.mu.Lock()
+	l.drain()
+	l.mu.Unlock()
+	defer context.AfterFunc(ctx, func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		for _, cancel := range l.tickets {
+			cancel(reckon.ErrInterrupted)
+		}
+	})()
+	l.working.Wait()
+}
+
+// whileBusy tries again for a few seconds while a conversation is claimed, as
+// it is for a moment during any request that changes it and after any run.
+func whileBusy(ctx context.Context, try func() error) error {
+	deadline := time.Now().Add(5 * time.Second)
+	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
+		err := try()
+		if !errors.Is(err, reckon.ErrBusy) || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}

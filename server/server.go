@@ -1,0 +1,132 @@
+// Package server offers an agent to a team, through an HTTP API and a web page.
+//
+// A [Server] accepts runs and reports on them. A [Runner] carries them out.
+// The two share nothing but the journal, which has each run's record, limits
+// and files. By default a server drives its own runs; with a [Driver], runners
+// in other processes do.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/journal"
+)
+
+// Config describes a server. It needs Runner and Tokens.
+type Config struct {
+	// Runner has the agent and the journal.
+	Runner *Runner
+	// Tokens say who may use the server.
+	Tokens []Token
+	// Hosts are the names, besides localhost and IP addresses, by which it is reached.
+	Hosts []string
+	// Driver has runs driven elsewhere, and passes their events to
+	// [Server.Publish]. By default they are driven in this process.
+	Driver Driver
+
+	// MaxRuns is how many runs this process drives at once. The default is 1,000.
+	MaxRuns int
+	// MaxQueue is how many more may have been accepted and not have ended. The default is 1,000.
+	MaxQueue int
+	// MaxUpload is the most bytes of one request with files. The default is 256 MiB.
+	MaxUpload int64
+
+	// Metrics, if set, serves /metrics.
+	Metrics http.Handler
+	// Log gets the faults that are the operator's to mend. The default is [slog.Default].
+	Log *slog.Logger
+}
+
+// A Server is the [http.Handler] of the API and the page.
+type Server struct {
+	cfg     Config
+	runner  *Runner
+	driver  Driver
+	local   *local // nil if the driver is another
+	users   users
+	handler http.Handler
+	feeds   feeds
+
+	admitting atomic.Int64  // requests that may be about to add to the backlog
+	uploading chan struct{} // one for each request with files
+
+	draining, closed context.Context
+	drain, close     context.CancelFunc
+	sweeping         sync.WaitGroup
+}
+
+// New returns a server, which at once resumes the runs that a server left unfinished in its journal.
+func New(cfg Config) (*Server, error) {
+	if cfg.Runner == nil {
+		return nil, errors.New("a server needs a runner")
+	}
+	if cfg.MaxRuns < 0 || cfg.MaxQueue < 0 || cfg.MaxUpload < 0 {
+		return nil, errors.New("a server's limits must be zero or more")
+	}
+	cfg.MaxRuns, cfg.MaxQueue = cmp.Or(cfg.MaxRuns, 1000), cmp.Or(cfg.MaxQueue, 1000)
+	cfg.MaxUpload, cfg.Log = cmp.Or(cfg.MaxUpload, 256<<20), cmp.Or(cfg.Log, slog.Default())
+	s := &Server{cfg: cfg, runner: cfg.Runner, driver: cfg.Driver, uploading: make(chan struct{}, maxUploading)}
+	var err error
+	if s.users, err = newUsers(cfg.Tokens, cfg.Runner); err != nil {
+		return nil, err
+	}
+	if s.driver == nil {
+		s.local = newLocal(s)
+		s.driver = s.local
+	}
+	s.handler = s.guard(s.mux())
+	s.draining, s.drain = context.WithCancel(context.Background())
+	s.closed, s.close = context.WithCancel(context.Background())
+	s.sweeping.Go(s.sweep)
+	return s, nil
+}
+
+// ServeHTTP implements [http.Handler].
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.handler.ServeHTTP(w, r) }
+
+// Publish takes an event of a run that is being driven. It never blocks. Deltas
+// go to the run's clients. Of an event with a Seq only that and the Kind are
+// used, to learn at once of what clients would else find in the journal within a second.
+func (s *Server) Publish(id string, e reckon.Event) { s.feeds.publish(id, e) }
+
+// Shutdown refuses new runs and lets those in this process go on until ctx
+// ends. It interrupts the rest, for the next server to resume, and ends every
+// event stream. Call it before [http.Server.Shutdown].
+func (s *Server) Shutdown(ctx context.Context) {
+	s.drain()
+	s.sweeping.Wait()
+	if s.local != nil {
+		s.local.stop(ctx)
+	}
+	s.close()
+}
+
+// sweep hands the driver each job that nothing is driving: those that a restart
+// left, and those whose first handing over was lost.
+func (s *Server) sweep() {
+	for tick := time.Tick(15 * time.Second); ; {
+		jobs, err := s.runner.store.IdleJobs(s.draining)
+		for i := 0; err == nil && i < len(jobs); i++ {
+			err = s.driver.Start(s.draining, ticketOf(jobs[i]))
+		}
+		if err != nil && s.draining.Err() == nil {
+			s.cfg.Log.Error("unfinished runs cannot be resumed yet", "error", err)
+		}
+		s.feeds.dropIdle()
+		select {
+		case <-tick:
+		case <-s.draining.Done():
+			return
+		}
+	}
+}
+
+func ticketOf(j journal.Job) Ticket { return Ticket{j.ID, j.Seq} }
