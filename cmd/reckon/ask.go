@@ -46,7 +46,7 @@ reckon ask --attach chart.png --json - < question.txt`,
 }
 
 func bindAttach(cmd *cobra.Command, files *[]string) {
-	cmd.Flags().StringArrayVar(files, "attach", nil, "send this image or PDF `FILE` with the question; repeats")
+	cmd.Flags().StringArrayVar(files, "attach", nil, "`FILE` send this image or PDF with the question; repeats")
 	settings.Actions(cmd.Flags(), "attach")
 }
 

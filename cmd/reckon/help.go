@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -33,19 +34,30 @@ func printHelp(cmd *cobra.Command, _ []string) {
 		sections = append(sections, list)
 	}
 	for _, group := range append([]settings.Group{""}, runGroups...) {
-		flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-		flags.SortFlags = false
+		var list string
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 			if settings.GroupOf(flag) == group && flag.Name != "help" {
-				flags.AddFlag(flag)
+				list += "\n" + flagHelp(flag)
 			}
 		})
-		if flags.HasFlags() {
-			sections = append(sections, fmt.Sprintf("%s:\n%s", cmp.Or(group, "Flags"), strings.TrimRight(flags.FlagUsagesWrapped(80), "\n")))
+		if list != "" {
+			sections = append(sections, string(cmp.Or(group, "Flags"))+":"+list)
 		}
 	}
 	if cmd.Flags().Lookup("agent") != nil {
 		sections = append(sections, "A setting such as --max-cost is also the variable RECKON_MAX_COST and the key\nmax-cost in an agent file.")
 	}
 	fmt.Fprintln(cmd.OutOrStdout(), strings.Join(sections, "\n\n"))
+}
+
+// flagHelp moves a word in back quotes at the start of a flag's usage to the flag, as the name of its value.
+func flagHelp(flag *pflag.Flag) string {
+	const indent = 26
+	name := "--" + flag.Name
+	if flag.Shorthand != "" {
+		name = "-" + flag.Shorthand + ", " + name
+	}
+	value, usage := pflag.UnquoteUsage(flag)
+	usage = strings.ReplaceAll(ansi.Wrap(strings.TrimPrefix(usage, value+" "), 80-indent, ""), "\n", "\n"+strings.Repeat(" ", indent))
+	return fmt.Sprintf("  %-*s %s", indent-3, name+" "+value, usage)
 }

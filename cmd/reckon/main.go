@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/cmd/reckon/internal/display"
+	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 )
 
 func main() {
@@ -39,24 +39,21 @@ func newRoot() *cobra.Command {
 		Short: "Ask Claude about your data. It thinks, queries and computes, and shows its work",
 		Example: `reckon demo
 reckon ask --data sales.csv "Which categories grew fastest?"`,
-		Version:       version(),
+		Version:       setup.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
 		newAsk(),
+		newChat(),
+		newDemo(),
 		newTool(),
 		newRuns(),
 		newResume(),
+		newMCP(),
+		newDoctor(),
 	)
 	root.SetVersionTemplate("reckon {{.Version}}\n")
 	root.SetHelpFunc(printHelp)
 	return root
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }

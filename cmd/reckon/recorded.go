@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -68,6 +69,9 @@ func (in *invocation) reopen(ctx context.Context, name string) (*session, error)
 	id, _, err := in.restore(ctx, name)
 	if err != nil {
 		return nil, err
+	}
+	if strings.HasPrefix(id, demoPrefix) {
+		return nil, misuse(errors.New("the demo's model was a script, so it cannot go on: use reckon ask --data with the demo's files"))
 	}
 	return in.start(ctx, id)
 }

@@ -28,9 +28,9 @@ reckon resume 4hq7zk2mwx5a --deny toolu_01A --reason "Wrong account"`,
 		ValidArgsFunction: completeRun,
 	}
 	bindAttach(cmd, &files)
-	cmd.Flags().StringSliceVar(&approve, "approve", nil, "let this waiting `CALL` run; repeats")
-	cmd.Flags().StringSliceVar(&deny, "deny", nil, "refuse this waiting `CALL`; repeats")
-	cmd.Flags().StringVar(&reason, "reason", "", "`TEXT` that tells the model why it was refused")
+	cmd.Flags().StringSliceVar(&approve, "approve", nil, "`CALL` let this waiting call run; repeats")
+	cmd.Flags().StringSliceVar(&deny, "deny", nil, "`CALL` refuse this waiting call; repeats")
+	cmd.Flags().StringVar(&reason, "reason", "", "`TEXT` tell the model why it was refused")
 	settings.Actions(cmd.Flags(), "approve", "deny", "reason")
 	return define(cmd, runGroups, func(ctx context.Context, in *invocation, args []string) (err error) {
 		var question string

@@ -28,9 +28,9 @@ reckon runs --stats
 reckon runs --delete 4hq7zk2mwx5a`,
 		Args: needs(0, 0, "runs takes no argument; for one run, use reckon show ID or reckon runs --delete ID"),
 	}
-	cmd.Flags().IntVarP(&limit, "limit", "n", 50, "list the newest `N`, or with 0 all")
+	cmd.Flags().IntVarP(&limit, "limit", "n", 50, "`N` list so many, newest first, or with 0 all (default 50)")
 	cmd.Flags().BoolVar(&stats, "stats", false, "total cost, thinking, cache and failures by day and model")
-	cmd.Flags().StringSliceVar(&doomed, "delete", nil, "delete the run with this `ID`; its files stay; repeats")
+	cmd.Flags().StringSliceVar(&doomed, "delete", nil, "`ID` delete this run, but not its files; repeats")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print an array of JSON")
 	settings.Actions(cmd.Flags(), "limit", "stats", "delete")
 	cmd.MarkFlagsMutuallyExclusive("stats", "delete")

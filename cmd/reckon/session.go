@@ -28,10 +28,14 @@ func (in *invocation) start(ctx context.Context, id string) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
+	return in.startWith(ctx, kit.Config, id)
+}
+
+func (in *invocation) startWith(ctx context.Context, config reckon.Config, id string) (*session, error) {
 	if err := in.openJournal(ctx); err != nil {
 		return nil, err
 	}
-	s := &session{invocation: in, config: kit.Config}
+	s := &session{invocation: in, config: config}
 	if in.store != nil {
 		s.config.Journal = in.store
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,28 +26,35 @@ reckon tool validate_json --data order.json '{"document": "order"}'
 reckon tool run_python_code '{"code": "2 ** 100"}'`,
 		Args: needs(0, 2, `give the tool's name and one JSON object in quotes, such as '{"sql": "SELECT 1"}'`),
 	}
-	return define(cmd, []settings.Group{settings.Tools, settings.Approvals}, func(ctx context.Context, in *invocation, args []string) (err error) {
+	return define(cmd, []settings.Group{settings.Tools, settings.Code, settings.Approvals}, func(ctx context.Context, in *invocation, args []string) (err error) {
 		if len(args) == 2 {
 			if args[1], err = argument(ctx, args[1]); err != nil {
 				return err
 			}
 		}
-		in.Tools, in.Code = []string{"json", "market"}, "local"
+		in.WithoutModel("json", "market")
 		kit, err := in.openKit(ctx)
 		if err != nil {
 			return err
 		}
-		if len(args) == 0 {
-			return listTools(in, kit.Config.Tools)
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		if kit.Config.Approve == nil && in.screen.Interactive() {
+			kit.Config.Approve = in.screen.Reviewer(cancel).Approve
 		}
-		tool, err := findTool(in, kit.Config.Tools, args[0])
+		agent, err := reckon.New(kit.Config)
+		if err != nil {
+			return misuse(err)
+		} else if len(args) == 0 {
+			return listTools(in, agent.Tools())
+		}
+		tool, err := findTool(in, agent.Tools(), args[0])
 		if err != nil {
 			return err
+		} else if len(args) == 1 {
+			return in.screen.Print(tool.Description + "\n\nInput: " + string(tool.Schema))
 		}
-		if len(args) == 1 {
-			return in.screen.Print(describe(tool, kit.Config.Tools) + "\n\nInput: " + string(tool.Schema))
-		}
-		return callTool(ctx, in, kit.Config, tool.Name, args[1])
+		return callTool(ctx, in, agent, tool.Name, args[1])
 	})
 }
 
@@ -68,35 +74,19 @@ func findTool(in *invocation, tools []reckon.Tool, name string) (reckon.Tool, er
 	return reckon.Tool{}, misuse(err)
 }
 
-func describe(tool reckon.Tool, all []reckon.Tool) string {
-	if tool.Describe == nil {
-		return tool.Description
-	}
-	return tool.Describe(slices.DeleteFunc(slices.Clone(all), func(t reckon.Tool) bool { return t.Describe != nil }), 0)
-}
-
 func listTools(in *invocation, tools []reckon.Tool) error {
 	rows := [][]string{{"Tool", "Does"}}
 	if len(in.Sources) == 0 {
 		rows = append(rows, []string{"query_database", "Runs SQL on the files and databases of --data"})
 	}
 	for _, t := range tools {
-		sentence, _, _ := strings.Cut(describe(t, tools), ". ")
+		sentence, _, _ := strings.Cut(t.Description, ". ")
 		rows = append(rows, []string{t.Name, display.Brief(sentence)})
 	}
 	return in.screen.Table(rows)
 }
 
-func callTool(ctx context.Context, in *invocation, config reckon.Config, name, input string) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	if config.Approve == nil && in.screen.Interactive() {
-		config.Approve = in.screen.Reviewer(cancel).Approve
-	}
-	agent, err := reckon.New(config)
-	if err != nil {
-		return misuse(err)
-	}
+func callTool(ctx context.Context, in *invocation, agent *reckon.Agent, name, input string) error {
 	out, failure := agent.CallTool(ctx, name, json.RawMessage(input))
 	if ctx.Err() != nil {
 		return &exit{code: exitCancelled}
@@ -107,7 +97,7 @@ func callTool(ctx context.Context, in *invocation, config reckon.Config, name, i
 	if json.Valid([]byte(out.Text)) {
 		out.Text = display.SafeJSON([]byte(out.Text))
 	}
-	err = in.screen.Print(out.Text)
+	err := in.screen.Print(out.Text)
 	for _, note := range out.Notes {
 		in.screen.Note(note)
 	}

@@ -43,10 +43,14 @@ func (s *Screen) edit(ctx context.Context, l line) (string, error) {
 	if err := cmp.Or(ctx.Err(), err, e.err); err != nil {
 		return "", err
 	}
-	text := a.Value()
-	echo := hang(cyan.of(l.prompt), indent, bold.each(wrap(clean(text), inset(s.width(), len(indent)))))
-	_, err = s.err.styled.WriteString(strings.Join(echo, "\n") + "\n")
-	return text, err
+	return a.Value(), s.err.write(echo(l.prompt, a.Value(), s.width()))
+}
+
+const questionPrompt = "› "
+
+func echo(prompt, text string, width int) []string {
+	indent := ansi.StringWidth(prompt)
+	return hang(cyan.of(prompt), strings.Repeat(" ", indent), bold.each(wrap(clean(text), inset(prose(width), indent))))
 }
 
 type editor struct {

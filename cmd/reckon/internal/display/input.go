@@ -39,14 +39,17 @@ func (s *Screen) Question(ctx context.Context, commands []string) (text string, 
 	s.update(s.space)
 	err = s.converse(func() error {
 		in := &s.input
-		text, err = s.readLine(ctx, line{prompt: "› ", text: in.typed, history: in.history, commands: commands})
+		text, err = s.readLine(ctx, line{prompt: questionPrompt, text: in.typed, history: in.history, commands: commands})
 		if in.typed = ""; strings.TrimSpace(text) != "" {
-			in.history = append(in.history, text)
+			s.Remember(text)
 		}
 		return err
 	})
 	return text, err
 }
+
+// Remember adds an earlier question to the history.
+func (s *Screen) Remember(question string) { s.input.history = append(s.input.history, question) }
 
 // converse gives the terminal to ask. Lines that finish meanwhile wait.
 func (s *Screen) converse(ask func() error) error {

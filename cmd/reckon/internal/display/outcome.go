@@ -27,20 +27,20 @@ func (s *Screen) Outcome(r *reckon.Result, took time.Duration, more ...string) {
 		if !s.quiet {
 			s.add(belongings(r)...)
 		}
-		mark := green.of("✓")
+		mark := Good
 		if r.Status != reckon.Done {
-			if mark = yellow.of("■"); r.Status == reckon.Failed {
-				mark = red.of("✗")
+			if mark = Warning; r.Status == reckon.Failed {
+				mark = Bad
 			}
 			text := bold.of(strings.ReplaceAll(string(r.Status), "_", " "))
 			if r.Error != "" && r.Error != "context canceled" {
 				text += ": " + clean(r.Error)
 			}
-			s.add(hang(mark+" ", "  ", wrap(text, inset(prose(s.width()), 2)))...)
+			s.add(hang(string(mark)+" ", "  ", wrap(text, inset(prose(s.width()), 2)))...)
 			mark = " "
 		}
 		if !s.quiet {
-			s.add(hang(mark+" ", "  ", faint.each(pack(append(figures(r, took), more...), inset(s.width(), 2))))...)
+			s.add(hang(string(mark)+" ", "  ", faint.each(pack(append(figures(r, took), more...), inset(s.width(), 2))))...)
 		}
 	})
 }
@@ -103,4 +103,22 @@ func Estimate(e *reckon.Estimate) string {
 	}
 	return fmt.Sprintf("Model       %s\nDepth       %s\nInput       %s\nOutput      at most %s tokens a reply\nWorst cost  %s",
 		e.Model, depth, input, humanize.Comma(int64(e.MaxTokens)), worst)
+}
+
+// A Mark says how something has turned out.
+type Mark string
+
+// The marks.
+var (
+	Good    = Mark(green.of("✓"))
+	Warning = Mark(yellow.of("!"))
+	Bad     = Mark(red.of("✗"))
+)
+
+// Finding writes one entry of a checklist to standard output.
+func (s *Screen) Finding(mark Mark, subject, text string) error {
+	const indent = 15
+	width, _ := s.out.size()
+	head := string(mark) + " " + bold.of(fmt.Sprintf("%-*s", indent-2, subject))
+	return s.out.write(hang(head, strings.Repeat(" ", indent), wrap(clean(text), inset(prose(width), indent))))
 }

@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -44,6 +45,7 @@ type progress struct {
 	thinking, words strings.Builder // of the reply that streams
 	last            string          // the words of a reply without calls, which may be a plan or the answer
 	calls           []*call
+	hosted          *call // code that runs in the API's container
 }
 
 func (p *progress) take(e reckon.Event) {
@@ -124,8 +126,15 @@ func (p *progress) reply(e reckon.Event) {
 			p.showWords(words)
 			if words = ""; part.Type != claude.TypeToolUse { // the server runs it
 				c := &call{Call: reckon.Call{Tool: part.Tool, Input: []byte(part.Text)}}
-				p.show(c.opening(cyan.of("●"), p.width(), p.verbose))
+				if p.show(c.opening(cyan.of("●"), p.width(), p.verbose)); part.Tool == "code_execution" {
+					p.hosted = c
+				}
 			}
+		case part.Type == "code_execution_tool_result" && p.hosted != nil:
+			if !p.quiet {
+				p.add(p.hosted.tallies()...)
+			}
+			p.hosted = nil
 		}
 	}
 	p.last = words
@@ -174,7 +183,7 @@ func (p *progress) follow(e reckon.Event) {
 		}
 		return nil
 	}
-	if script := find(e.Parent); script != nil {
+	if script := cmp.Or(find(e.Parent), p.hosted); script != nil {
 		if e.Kind == reckon.EventOutput {
 			script.count(e.Call)
 		}

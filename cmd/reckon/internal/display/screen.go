@@ -49,6 +49,11 @@ func (s stream) size() (width, height int) {
 	return width - 1, height
 }
 
+func (s stream) write(lines []string) error {
+	_, err := s.styled.WriteString(strings.Join(lines, "\n") + "\n")
+	return err
+}
+
 // A Screen writes answers to standard output and all else to standard error.
 // On a terminal it keeps what is in progress below the finished lines. It is
 // safe for concurrent use.
@@ -79,6 +84,19 @@ func New(quiet, verbose bool) *Screen {
 // Interactive reports whether there is a person to ask.
 func (s *Screen) Interactive() bool {
 	return term.IsTerminal(int(s.in.Fd())) && term.IsTerminal(int(s.err.file.Fd()))
+}
+
+// Live reports whether progress is shown as it happens.
+func (s *Screen) Live() bool { return s.err.terminal && !s.quiet }
+
+// Asked shows a question as if it had been typed, unless the screen is quiet.
+func (s *Screen) Asked(question string) {
+	s.update(func() {
+		if !s.quiet {
+			s.space()
+			s.add(echo(questionPrompt, question, s.width())...)
+		}
+	})
 }
 
 // Note shows something that the user should read, however quiet the screen is.
@@ -142,7 +160,7 @@ func (s *Screen) Answer(text string) error {
 		return s.Print(text)
 	}
 	width, _ := s.out.size()
-	_, err := s.out.styled.WriteString(strings.Join(markdown(text, width), "\n") + "\n")
+	err := s.out.write(markdown(text, width))
 	s.update(func() { s.spaced = false })
 	return err
 }
@@ -206,7 +224,7 @@ func (s *Screen) draw() {
 }
 
 func (s *Screen) animated() bool {
-	return s.err.terminal && !s.quiet && !s.held && (s.run != nil || s.busy != "")
+	return s.Live() && !s.held && (s.run != nil || s.busy != "")
 }
 
 func (s *Screen) live() (lines []string) {

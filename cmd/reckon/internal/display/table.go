@@ -24,8 +24,7 @@ func (s *Screen) Table(rows [][]string, right ...int) error {
 	} else {
 		lines = slices.Delete(lines, 1, 2) // the rule is in a script's way
 	}
-	_, err := s.out.styled.WriteString(strings.Join(lines, "\n") + "\n")
-	return err
+	return s.out.write(lines)
 }
 
 // grid lays out styled cells under a heading, wrapping them to fit the width.

@@ -63,7 +63,7 @@ func (s *Settings) Record() (json.RawMessage, error) {
 // isRecorded leaves out what must be asked for each time, and --data, which has its own place.
 func isRecorded(flag *pflag.Flag) bool {
 	group := GroupOf(flag)
-	return slices.Contains(Agent, group) && group != Journal && flag.Name != "raw" && flag.Name != "data"
+	return slices.Contains(Agent, group) && group != Journal && group != Logs && flag.Name != "raw" && flag.Name != "data"
 }
 
 // Restore gives each setting that is not set its recorded value, and adds the

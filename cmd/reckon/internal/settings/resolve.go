@@ -126,3 +126,12 @@ func (s *Settings) Change(name, value string) error {
 	}
 	return s.settleThinking()
 }
+
+// WithoutModel readies the settings for a command that only calls tools. It adds
+// built-in sets, and drops or replaces what only the API can run.
+func (s *Settings) WithoutModel(sets ...string) {
+	s.Tools = append(slices.DeleteFunc(s.Tools, func(set string) bool { return set == "web" }), sets...)
+	if s.Code == "hosted" {
+		s.Code = "local"
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/cloud"
 	"github.com/reckon/reckon/tools/data"
 )
 
@@ -56,6 +57,7 @@ type Settings struct {
 	Secrets []string // names of environment variables
 	Raw     bool
 
+	Log     string
 	JSON    bool
 	Quiet   bool
 	Verbose bool
@@ -76,17 +78,22 @@ type Group string
 // The groups.
 const (
 	Tools     Group = "Data and tools"
+	Code      Group = "Code"
 	Model     Group = "Model"
 	Thinking  Group = "Thinking"
 	Limits    Group = "Limits"
 	Approvals Group = "Approvals"
 	Journal   Group = "Journal"
 	Redaction Group = "Redaction"
+	Logs      Group = "Logs"
 	Output    Group = "Output"
 )
 
 // Agent lists the groups that describe an agent.
-var Agent = []Group{Tools, Model, Thinking, Limits, Approvals, Journal, Redaction}
+var Agent = []Group{Tools, Code, Model, Thinking, Limits, Approvals, Journal, Redaction, Logs}
+
+// Depths lists the values of --depth.
+var Depths = []string{"auto", "off", "quick", "standard", "deep", "maximum"}
 
 // Marks on a flag, as keys of its annotations.
 const (
@@ -99,7 +106,7 @@ const (
 func Bind(flags *pflag.FlagSet, groups ...Group) *Settings {
 	s := &Settings{flags: flags, origins: map[string]origin{}}
 	flags.SortFlags = false
-	flags.StringVar(&s.Agent, "agent", "", "read settings from this YAML `FILE`")
+	flags.StringVar(&s.Agent, "agent", "", "`FILE` read settings from this YAML file")
 	for _, g := range groups {
 		f := pflag.NewFlagSet(string(g), pflag.ContinueOnError)
 		f.SortFlags = false
@@ -115,49 +122,53 @@ func Bind(flags *pflag.FlagSet, groups ...Group) *Settings {
 	return s
 }
 
+// declare starts each usage with the name of its value in back quotes, which the help moves beside the flag.
 func (s *Settings) declare(g Group, f *pflag.FlagSet) {
 	switch g {
 	case Tools:
-		f.StringArrayVar(&s.data, "data", nil, "a `SOURCE` to query: [NAME=]FILE, FOLDER or database URL; repeats")
-		f.Var(several(&s.Tools, "json", "market", "web"), "tools", "further built-in `SETS`: json, market, web")
-		f.StringVar(&s.MCP, "mcp", "", "use the MCP servers in this JSON `FILE`")
+		f.StringArrayVar(&s.data, "data", nil, "`SOURCE` a file, folder or database URL to query, after NAME= to name it; repeats")
+		f.Var(several(&s.Tools, "json", "market", "web"), "tools", "`SETS` further built-in tools: json, market, web")
+		f.StringVar(&s.MCP, "mcp", "", "`FILE` use the MCP servers in this JSON file")
+		f.Var(positive(&s.ToolTimeout), "tool-timeout", "`TIME` stop a call after this long (default 2m; 1m for a query)")
+	case Code:
 		f.Var(oneOf(&s.Code, "local", "hosted", "off"), "code", "`WHERE` the model's Python runs: local (default), hosted or off")
-		f.Var(positive(&s.CodeTimeout), "code-timeout", "the longest `TIME` of a local script (default 2m)")
-		f.Var(positive(&s.ToolTimeout), "tool-timeout", "the longest `TIME` of a query or MCP call (default 1m, 2m)")
-		f.StringVar(&s.Python, "python", "", "run scripts on this `PYTHON`, and install nothing")
-		f.BoolVar(&s.Unconfined, "unconfined", false, "let scripts do all that you can; for a disposable machine")
-		f.StringVar(&s.Out, "out", "", "save charts and files in `DIR` (default reckon-out/ID)")
+		f.Var(positive(&s.CodeTimeout), "code-timeout", "`TIME` stop a local script after this long (default 2m)")
+		f.StringVar(&s.Python, "python", "", "`PATH` run scripts on this Python, and install nothing")
+		f.BoolVar(&s.Unconfined, "unconfined", false, "let scripts do all that you can; only for a disposable machine")
+		f.StringVar(&s.Out, "out", "", "`DIR` save charts and files here (default reckon-out/ID)")
 	case Model:
-		f.StringVar(&s.Model, "model", "", "the model's `ID` (default "+claude.DefaultModel+")")
-		f.StringVar(&s.System, "system", "", "`TEXT` in place of the analyst's system prompt")
-		f.StringVar(&s.BaseURL, "base-url", "", "the `URL` of a server of the Messages API")
-		f.Var(oneOf(&s.Provider, "anthropic", "bedrock", "vertex", "foundry"), "provider", "`NAME`: anthropic (default), bedrock, vertex or foundry")
-		f.StringVar(&s.Advisor, "advisor", "", "a `MODEL` that the model may consult")
-		f.Var(oneOf(&s.Cache, "5m", "1h", "off"), "cache", "the prompt cache's `LIFE`: 5m (default), 1h or off")
-		f.StringVar(&s.Models, "models", "", "add or change models and prices from this YAML `FILE`")
+		f.StringVar(&s.Model, "model", "", "`ID` the model to ask (default "+claude.DefaultModel+")")
+		f.StringVar(&s.System, "system", "", "`TEXT` replace the analyst's system prompt")
+		f.StringVar(&s.BaseURL, "base-url", "", "`URL` another server of the Messages API")
+		f.Var(oneOf(&s.Provider, cloud.Names()...), "provider", "`NAME` anthropic (default), bedrock, vertex or foundry")
+		f.StringVar(&s.Advisor, "advisor", "", "`ID` a stronger model that the model may consult")
+		f.Var(oneOf(&s.Cache, "5m", "1h", "off"), "cache", "`LIFE` of the prompt cache: 5m (default), 1h or off")
+		f.StringVar(&s.Models, "models", "", "`FILE` add or change models and prices, in YAML")
 	case Thinking:
-		f.Var(Depths(&s.Depth), "depth", "`DEPTH`: auto (default), off, quick, standard, deep or maximum")
+		f.Var(oneOf(&s.Depth, Depths...), "depth", "`DEPTH` auto (default), off, quick, standard, deep or maximum")
 		f.BoolVar(&s.Plan, "plan", false, "write a plan first, to accept, edit or reject")
-		f.Var(oneOf(&s.Effort, "low", "medium", "high", "xhigh", "max"), "effort", "an exact `LEVEL`: low, medium, high, xhigh or max")
-		f.Var(positive(&s.Budget), "budget", "an exact budget of thinking `TOKENS`")
-		f.Var(pairs(&s.Ladder, "quick", "standard", "deep", "maximum"), "ladder", "the depths' budgets, as `PAIRS` such as quick=1500,deep=16000")
-		f.Var(positive(&s.MaxThinking), "max-thinking", "the largest budget, in `TOKENS` (default 128000)")
+		f.Var(oneOf(&s.Effort, "low", "medium", "high", "xhigh", "max"), "effort", "`LEVEL` in place of a depth: low, medium, high, xhigh or max")
+		f.Var(positive(&s.Budget), "budget", "`TOKENS` in place of a depth: an exact thinking budget")
+		f.Var(pairs(&s.Ladder, Depths[2:]...), "ladder", "`PAIRS` the depths' budgets, such as quick=1500,deep=16000")
+		f.Var(positive(&s.MaxThinking), "max-thinking", "`TOKENS` the largest budget (default 128000)")
 	case Limits:
-		f.Var(positive(&s.MaxCost), "max-cost", "the most that a run may spend, in `USD` (default 5)")
-		f.Var(positive(&s.MaxRounds), "max-rounds", "ask for a last answer after `N` replies (default 20)")
-		f.Var(positive(&s.MaxTokens), "max-tokens", "the most `TOKENS` in one reply (default: by the depth)")
-		f.Var(positive(&s.TokenCap), "token-cap", "the most `TOKENS` of a run with no known price (default 2000000)")
-		f.Var(pairs(&s.Alert, "usd", "thinking", "rounds"), "alert", "warn past these `PAIRS`, such as usd=1,thinking=20000,rounds=10")
+		f.Var(positive(&s.MaxCost), "max-cost", "`USD` the most that a run may spend (default 5)")
+		f.Var(positive(&s.MaxRounds), "max-rounds", "`N` ask for a last answer after so many replies (default 20)")
+		f.Var(positive(&s.MaxTokens), "max-tokens", "`TOKENS` the longest reply (default: by the depth)")
+		f.Var(positive(&s.TokenCap), "token-cap", "`TOKENS` the cap of a run whose price is unknown (default 2000000)")
+		f.Var(pairs(&s.Alert, "usd", "thinking", "rounds"), "alert", "`PAIRS` warn when a run passes these, such as usd=1,thinking=20000,rounds=10")
 	case Approvals:
-		f.Var(oneOf(&s.Approvals, "ask", "allow", "deny"), "approvals", "`HOW` to decide on calls: ask (default), allow or deny")
+		f.Var(oneOf(&s.Approvals, "ask", "allow", "deny"), "approvals", "`HOW` to decide on calls that need approval: ask (default), allow or deny")
 		f.StringSliceVar(&s.Confirm, "confirm", nil, "`TOOLS` whose calls need approval; * matches any text")
 		f.StringSliceVar(&s.Allow, "allow", nil, "`TOOLS` whose calls need none; * matches any text")
 	case Journal:
-		f.StringVar(&s.Journal, "journal", "", "`WHERE` runs are recorded: a file, a PostgreSQL URL or off (default: your data folder)")
+		f.StringVar(&s.Journal, "journal", "", "`WHERE` runs are recorded: a file, a PostgreSQL URL or off (default: in your data folder)")
 	case Redaction:
-		f.StringArrayVar(&s.Redact, "redact", nil, "also hide what this `REGEXP` matches; repeats")
-		f.StringSliceVar(&s.Secrets, "secret", nil, "keep the values of these environment `VARIABLES` out of everything")
-		f.BoolVar(&s.Raw, "raw", false, "show thinking, calls and errors without redaction")
+		f.StringArrayVar(&s.Redact, "redact", nil, "`REGEXP` also hide what this matches; repeats")
+		f.StringSliceVar(&s.Secrets, "secret", nil, "`NAMES` keep these environment variables' values from the model, the journal and all output")
+		f.BoolVar(&s.Raw, "raw", false, "show thinking, calls and errors unredacted")
+	case Logs:
+		f.Var(oneOf(&s.Log, "debug", "info", "warn", "error"), "log", "`LEVEL` log each step to standard error: debug, info, warn or error")
 	case Output:
 		f.BoolVar(&s.JSON, "json", false, "print the result as JSON")
 		f.BoolVarP(&s.Quiet, "quiet", "q", false, "show warnings, but no progress")

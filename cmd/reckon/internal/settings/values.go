@@ -34,11 +34,6 @@ func Choices(flag *pflag.Flag) []string {
 	return nil
 }
 
-// Depths returns a value that takes the name of a depth.
-func Depths(p *string) pflag.Value {
-	return oneOf(p, "auto", "off", "quick", "standard", "deep", "maximum")
-}
-
 func oneOf(p *string, choices ...string) *value {
 	return &value{choices: choices, clear: zero(p), text: func() string { return *p }, set: func(text string) error {
 		if !slices.Contains(choices, text) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/cloud"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/redact"
@@ -38,21 +40,31 @@ type Reporter interface {
 	io.Writer
 }
 
+// Options are what a command adds to the user's settings.
+type Options struct {
+	Report Reporter
+	// Scrape keeps metrics for [Kit.Metrics].
+	Scrape bool
+}
+
 // A Kit is an agent's configuration with the resources that it uses.
 type Kit struct {
 	// Config is ready for [reckon.New]. It has no Journal, no ReviewPlan and,
 	// under --approvals ask, no Approve: those are the caller's to add.
 	Config reckon.Config
+	// Metrics serves the agent's metrics to Prometheus, with [Options.Scrape].
+	Metrics http.Handler
 
 	settings *settings.Settings
 	report   Reporter
+	scrape   bool
 	closers  []func() error
 }
 
 // Open imports the data, starts what the tools need, and returns a kit for the caller to close.
-func Open(ctx context.Context, s *settings.Settings, report Reporter) (*Kit, error) {
-	k := &Kit{settings: s, report: report}
-	for _, step := range []func(context.Context) error{k.configure, k.addData, k.addSets, k.addCode, k.setApprovals} {
+func Open(ctx context.Context, s *settings.Settings, options Options) (*Kit, error) {
+	k := &Kit{settings: s, report: options.Report, scrape: options.Scrape}
+	for _, step := range []func(context.Context) error{k.configure, k.observe, k.addData, k.addSets, k.addCode, k.addMCP, k.setApprovals} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, k.Close())
 		}
@@ -69,21 +81,16 @@ func (k *Kit) Close() error {
 	return errors.Join(errs...)
 }
 
-func (k *Kit) configure(context.Context) (err error) {
+func (k *Kit) configure(ctx context.Context) (err error) {
 	s := k.settings
 	k.Config = reckon.Config{
 		Model: s.Model, System: cmp.Or(s.System, Analyst), BaseURL: s.BaseURL, Advisor: s.Advisor, Cache: claude.Cache(s.Cache),
-		Depth: reckon.Depth(s.Depth), Plan: s.Plan,
-		Thinking: reckon.Thinking{Effort: claude.Effort(s.Effort), Budget: s.Budget, Ceiling: s.MaxThinking, Ladder: map[reckon.Depth]int{}},
-		MaxCost:  s.MaxCost, MaxRounds: s.MaxRounds, MaxTokens: s.MaxTokens, TokenCap: s.TokenCap, ToolTimeout: s.ToolTimeout,
+		MaxCost: s.MaxCost, MaxRounds: s.MaxRounds, MaxTokens: s.MaxTokens, TokenCap: s.TokenCap, ToolTimeout: s.ToolTimeout,
 		Alerts: reckon.Alerts{USD: s.Alert["usd"], ThinkingTokens: int(s.Alert["thinking"]), Rounds: int(s.Alert["rounds"])},
 		Raw:    s.Raw,
-		OutDir: func(id string) string { return cmp.Or(s.Out, filepath.Join("reckon-out", id)) },
+		OutDir: func(id string) string { return OutDir(s, id) },
 	}
 	c := &k.Config
-	for depth, tokens := range s.Ladder {
-		c.Thinking.Ladder[reckon.Depth(depth)] = int(tokens)
-	}
 	for _, name := range s.Secrets {
 		if os.Getenv(name) == "" { // the name is not quoted, in case it is the secret itself
 			return errors.New("--secret takes the names of environment variables, and one of them is not set")
@@ -96,8 +103,28 @@ func (k *Kit) configure(context.Context) (err error) {
 	if c.Models, err = readModels(s.Models); err != nil {
 		return err
 	}
+	if c.Platform, err = cloud.ByName(ctx, s.Provider, s.BaseURL); err != nil {
+		return err
+	} else if c.Platform != nil {
+		c.BaseURL = "" // the platform has it
+	}
+	return Rethink(c, s)
+}
+
+// Rethink brings a config's thinking, planning and recorded settings up to date.
+func Rethink(c *reckon.Config, s *settings.Settings) (err error) {
+	c.Depth, c.Plan = reckon.Depth(s.Depth), s.Plan
+	c.Thinking = reckon.Thinking{Effort: claude.Effort(s.Effort), Budget: s.Budget, Ceiling: s.MaxThinking, Ladder: map[reckon.Depth]int{}}
+	for depth, tokens := range s.Ladder {
+		c.Thinking.Ladder[reckon.Depth(depth)] = int(tokens)
+	}
 	c.Meta, err = s.Record()
 	return err
+}
+
+// OutDir returns the folder for a conversation's files.
+func OutDir(s *settings.Settings, id string) string {
+	return cmp.Or(s.Out, filepath.Join("reckon-out", id))
 }
 
 // OpenJournal opens the journal in a file or at a URL, or for "" the one in the user's data folder.

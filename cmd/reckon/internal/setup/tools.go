@@ -19,6 +19,7 @@ import (
 	"github.com/reckon/reckon/tools/data"
 	"github.com/reckon/reckon/tools/jsondoc"
 	"github.com/reckon/reckon/tools/market"
+	"github.com/reckon/reckon/tools/mcp"
 	"github.com/reckon/reckon/tools/python"
 )
 
@@ -110,6 +111,43 @@ func Python(s *settings.Settings) python.Config {
 		config.InstallDir = filepath.Join(cache, "reckon", "python")
 	}
 	return config
+}
+
+// CheckPython runs a trial script, and installs nothing.
+func CheckPython(ctx context.Context, s *settings.Settings) (python.Report, error) {
+	sandbox, err := python.New(Python(s))
+	if err != nil {
+		return python.Report{}, err
+	}
+	defer sandbox.Close()
+	return sandbox.Check(ctx)
+}
+
+func (k *Kit) addMCP(ctx context.Context) error {
+	if k.settings.MCP == "" {
+		return nil
+	}
+	config, err := mcp.ReadConfig(k.settings.MCP)
+	if err != nil {
+		return fmt.Errorf("--mcp: %w", err)
+	}
+	var options mcp.Options
+	if k.settings.Log == "debug" {
+		options.Log = k.report
+	}
+	k.report.Busy("Starting the MCP servers")
+	client, err := mcp.Connect(ctx, config, &options)
+	k.report.Busy("")
+	if err != nil {
+		return err
+	}
+	k.closers = append(k.closers, client.Close)
+	for _, warning := range client.Warnings() {
+		k.report.Note(warning)
+	}
+	k.Config.Tools = append(k.Config.Tools, client.Tools()...)
+	k.Config.Credentials = append(k.Config.Credentials, client.Credentials()...)
+	return nil
 }
 
 // setApprovals applies --confirm, --allow and --approvals. Where both lists

@@ -1,0 +1,135 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/cmd/reckon/internal/display"
+	"github.com/reckon/reckon/cmd/reckon/internal/settings"
+	"github.com/reckon/reckon/journal"
+)
+
+func newChat() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "chat [ID]",
+		Short:             "Hold a conversation",
+		Long:              "Hold a conversation, or with an ID go on with a recorded one. Limits apply to\neach question. Without a terminal, each line of standard input is a question.\n\n" + chatHelp,
+		Example:           "reckon chat --data sales.csv\nreckon chat last",
+		Args:              needs(0, 1, "chat takes no question, but at most the id of a run; for one question, use reckon ask"),
+		ValidArgsFunction: completeRun,
+	}
+	return define(cmd, runGroups, func(ctx context.Context, in *invocation, args []string) (err error) {
+		c := &chat{spent: new(0.0)}
+		if len(args) == 1 {
+			c.session, err = in.reopen(ctx, args[0])
+			c.begun = true
+		} else {
+			c.session, err = in.start(ctx, "")
+		}
+		if err != nil {
+			return err
+		}
+		return c.converse(ctx)
+	})
+}
+
+type chat struct {
+	*session
+	attachments []reckon.Attachment // for the next question
+	begun       bool                // the conversation has a record
+	last        *reckon.Result      // of the latest turn
+	spent       *float64            // by the turns before it; nil if unknown
+}
+
+// converse takes turns until the input ends. Without a terminal, its exit is that of the last turn.
+func (c *chat) converse(ctx context.Context) error {
+	if err := c.greet(ctx); err != nil {
+		return err
+	}
+	completions := []string{"/depth", "/plan", "/thinking", "/attach", "/report", "/resume", "/help", "/quit"}
+	for _, depth := range settings.Depths {
+		completions = append(completions, "/depth "+depth)
+	}
+	defer func() {
+		if c.begun && c.store != nil {
+			c.screen.Aside("To go on: " + c.commandLine("chat", c.conv.ID()))
+		}
+	}()
+	for warned := false; ; {
+		text, err := c.screen.Question(ctx, completions)
+		switch text = strings.TrimSpace(text); {
+		case errors.Is(err, display.ErrInterrupt) && !warned:
+			warned = true
+			c.screen.Say("Press Ctrl-C again, or Ctrl-D, to leave.")
+			continue
+		case errors.Is(err, display.ErrInterrupt), errors.Is(err, io.EOF), text == "/quit", text == "/exit":
+			if c.last == nil || c.screen.Interactive() {
+				return nil
+			}
+			return exitOf(c.last.Status)
+		case err != nil:
+			return err
+		}
+		if warned, err = false, c.obey(ctx, text); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			c.screen.Note(err.Error())
+		}
+	}
+}
+
+// greet also fills the history with the questions of earlier runs.
+func (c *chat) greet(ctx context.Context) error {
+	if !c.screen.Interactive() {
+		return nil
+	}
+	about := "Ask anything"
+	if len(c.Sources) > 0 {
+		var names []string
+		for _, source := range c.Sources {
+			names = append(names, source.Name())
+		}
+		about = "Ask about " + strings.Join(names, ", ")
+	}
+	c.screen.Aside(about + ". /help lists commands, and Ctrl-D leaves.")
+	if c.store == nil {
+		return nil
+	}
+	earlier, err := c.store.List(ctx, journal.Filter{})
+	for _, r := range slices.Backward(earlier) {
+		c.screen.Remember(r.Question)
+	}
+	return err
+}
+
+func (c *chat) turn(ctx context.Context, begin run) error {
+	result, took := c.follow(ctx, begin, true)
+	c.last, c.begun = result, c.begun || !result.Started.IsZero()
+	err := c.answer(result)
+	if total := c.total(); total != nil && *c.spent > 0 {
+		c.screen.Outcome(result, took, display.Dollars(total)+" in all")
+	} else {
+		c.screen.Outcome(result, took)
+	}
+	if c.begun && (result.Status == reckon.Cancelled || result.Status == reckon.Failed || result.Status == reckon.AwaitingApproval) {
+		c.screen.Aside("/resume goes on with it.")
+	}
+	return err
+}
+
+// total returns the cost of all turns, or nil if it is unknown.
+func (c *chat) total() *float64 {
+	switch {
+	case c.last == nil:
+		return c.spent
+	case c.spent == nil || c.last.CostUSD == nil:
+		return nil
+	}
+	return new(*c.spent + *c.last.CostUSD)
+}
