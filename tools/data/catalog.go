@@ -101,7 +101,11 @@ func writeTable(b *strings.Builder, t table.Table, level detail) {
 		fmt.Fprintf(b, " (%s)", table.Count(t.Rows, "row"))
 	}
 	separator := ": "
-	for _, c := range t.Columns {
+	for i, c := range t.Columns {
+		if i == table.ListedColumns {
+			fmt.Fprintf(b, ", and %s more", table.Count(len(t.Columns)-i, "column"))
+			break
+		}
 		b.WriteString(separator + c.Ref)
 		if separator = ", "; level == withColumns || t.View {
 			continue

@@ -110,6 +110,8 @@ func Open(ctx context.Context, config Config) (_ *DB, err error) {
 	if l.cache, err = db.openCache(); err != nil {
 		return nil, fmt.Errorf("the cache of imported files: %w", err)
 	}
+	l.converter.Dir = string(l.cache)
+	defer l.converter.Close()
 	for i, s := range config.Sources {
 		if slices.Index(config.Sources, s) < i {
 			continue

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -58,6 +60,7 @@ func TestFolder(t *testing.T) {
 	wantRows(t, db, "SHOW TABLES", `[["Sales_2024"],["kinds"],["old_events"],["people"],["plan_Q2"],["plan_Q_1"],["stock"],["stock_Read_me"]]`)
 	wantRows(t, db, `SELECT amount, name, home->>'city', goal, "left", label FROM sales_2024 JOIN people USING (id) JOIN old_events USING (id)
 		JOIN plan_q2 USING (id) JOIN stock USING (id) JOIN kinds USING (id)`, `[[2.5,"Al","Oslo",20,7,"pen"]]`)
+	wantRows(t, db, "SELECT home FROM people", `[[{"city":"Oslo"}],[null]]`)
 	wantRows(t, db, "FROM kinds LIMIT 1", `[[1,"pen"]]`)
 	r := queryAs(t, db, reckon.Scope{}, `SELECT sum(amount), any_value(goal) FROM "Sales 2024", "Q 1"`)
 	if string(r.Rows) != "[[6.5,10]]" || len(r.Notes) != 1 || !strings.Contains(r.Notes[0], "decimal comma") {
@@ -192,6 +195,16 @@ func TestHundredsOfTables(t *testing.T) {
 	}
 }
 
+func TestWideTable(t *testing.T) {
+	var names []string
+	for i := range 450 {
+		names = append(names, fmt.Sprint("c", i))
+	}
+	db := open(t, data.Config{}, write(t, t.TempDir(), "t.csv", strings.Join(names, ",")+"\n"+strings.Repeat("1,", 449)+"7\n"))
+	wantText(t, db.Tool().Description, "c199 BIGINT [1], and 250 columns more")
+	wantRows(t, db, "SELECT c449 FROM t", "[[7]]")
+}
+
 func TestLargeValues(t *testing.T) {
 	db := open(t, data.Config{}, newFixture(t, "duckdb").spec)
 	for _, sql := range []string{"SELECT repeat('é', 100000)", "SELECT repeat(chr(1), 900) FROM range(400)", "SELECT range(100000)", "SELECT repeat('x', 9000)::BLOB"} {
@@ -232,6 +245,15 @@ func TestCalledFromCode(t *testing.T) {
 	wantRows(t, open(t, data.Config{}, "t="+table.Table), "SELECT count(*) FROM t", "[[100000]]")
 	cut, err := agent.CallTool(t.Context(), "query_database", query)
 	wantText(t, fmt.Sprint(cut.Text, string(cut.Value), err), `[499]],"truncated":true`)
+}
+
+func TestNoNetwork(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("a query asked for %s", r.URL) }))
+	defer server.Close()
+	db := open(t, data.Config{}, "testdata/sales.csv")
+	for _, sql := range []string{"FROM '%s/a.csv'", "FROM read_json('%s/a')", "INSTALL httpfs FROM '%s'", "ATTACH '%s/a.db'"} {
+		wantError(t, db, fmt.Sprintf(sql, server.URL))
+	}
 }
 
 func TestMemoryLimit(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/reckon/reckon/tools/data/internal/engine"
 	"github.com/reckon/reckon/tools/data/internal/table"
 	"github.com/reckon/reckon/tools/data/internal/tidy"
 )
@@ -13,7 +12,7 @@ import (
 // importFile converts the tables of a file to Parquet, and describes them.
 func (l *loader) importFile(ctx context.Context, f file, into *imported) error {
 	if f.format == parquet {
-		t, err := engine.DescribeParquet(ctx, f.path)
+		t, err := l.converter.Describe(ctx, f.path)
 		t.Name = ""
 		into.Tables = append(into.Tables, t)
 		return err
@@ -31,13 +30,13 @@ func (l *loader) importFile(ctx context.Context, f file, into *imported) error {
 		progress.Total += t.Rows
 	}
 	for n, source := range tables {
-		if err := engine.WriteParquet(ctx, into.parquet(n), func(sink table.Sink) error {
+		if err := l.converter.Write(ctx, into.parquet(n), func(sink table.Sink) error {
 			progress.Sink = sink
 			return source.Write(progress)
 		}); err != nil {
 			return err
 		}
-		t, err := engine.DescribeParquet(ctx, into.parquet(n))
+		t, err := l.converter.Describe(ctx, into.parquet(n))
 		if err != nil {
 			return err
 		}

@@ -18,7 +18,8 @@ const filesName = "files"
 // A loader fills a [DB] from its sources.
 type loader struct {
 	*DB
-	cache cache
+	cache     cache
+	converter engine.Converter
 
 	databaseNames, tableNames, documentNames table.Names
 

@@ -67,9 +67,9 @@ func addDetails(ctx context.Context, s Session, tables []table.Table) {
 }
 
 func detail(ctx context.Context, s Session, t *table.Table) error {
-	names := make([]string, len(t.Columns))
-	for i, c := range t.Columns {
-		names[i] = c.Ref
+	names := make([]string, min(len(t.Columns), table.ListedColumns))
+	for i := range names {
+		names[i] = t.Columns[i].Ref
 	}
 	var seen samples
 	if err := s.Query(ctx, "SELECT "+strings.Join(names, ", ")+" FROM "+t.Ref+" LIMIT "+strconv.Itoa(sampleRows), 0, &seen); err != nil {

@@ -42,17 +42,24 @@ func openDuck(ctx context.Context, room Room, setup ...string) (*duckSession, er
 	if s.conn, err = s.db.Conn(ctx); err != nil {
 		return nil, errors.Join(err, s.db.Close())
 	}
-	for _, statement := range append([]string{
+	if err := s.exec(ctx, append([]string{
 		fmt.Sprintf("SET memory_limit = '%dB'", room.Memory),
 		"SET temp_directory = " + literal(room.Dir),
 		"SET max_temp_directory_size = " + literal(maxSpill),
 		"SET TimeZone = 'UTC'",
-	}, setup...) {
-		if _, err := s.conn.ExecContext(ctx, statement); err != nil {
-			return nil, errors.Join(err, s.Close())
-		}
+	}, setup...)...); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+func (s *duckSession) exec(ctx context.Context, statements ...string) error {
+	for _, statement := range statements {
+		if _, err := s.conn.ExecContext(ctx, statement); err != nil {
+			return withoutExcerpt(err)
+		}
+	}
+	return nil
 }
 
 // OpenDuckDB opens a database of views that can reach no other file.
@@ -88,7 +95,7 @@ func OpenDuckDB(ctx context.Context, room Room, views []View) (Session, error) {
 var globs = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
 
 func (v View) create() string {
-	return fmt.Sprintf("CREATE VIEW %s AS FROM read_parquet(%s, hive_partitioning = false)", quoted(v.Name, `"`), literal(globs.Replace(v.Path)))
+	return fmt.Sprintf("CREATE OR REPLACE VIEW %s AS FROM read_parquet(%s, hive_partitioning = false)", quoted(v.Name, `"`), literal(globs.Replace(v.Path)))
 }
 
 func (s *duckSession) Close() error { return errors.Join(s.conn.Close(), s.db.Close()) }
@@ -114,6 +121,9 @@ func (s *duckSession) columns(ctx context.Context, query string) (names []string
 			name, nameErr := statement.ColumnName(i)
 			t, typeErr := statement.ColumnType(i)
 			names, types, kinds, err = append(names, name), append(types, t), append(kinds, duckKind(t)), errors.Join(nameErr, typeErr)
+			if info, err := statement.ColumnTypeInfo(i); err == nil && info.Alias() == "JSON" {
+				kinds[i] = table.JSON
+			}
 		}
 		return err
 	})
@@ -224,13 +234,11 @@ func (s *duckSession) export(ctx context.Context, query, path string) error {
 			}
 			columns[i] = fmt.Sprintf("#%d%s AS %s", i+1, cast, quoted(taken.Take(names[i]), `"`))
 		}
-		_, err = s.conn.ExecContext(ctx, fmt.Sprintf("COPY (SELECT %s FROM query(%s)) TO %s (FORMAT parquet)",
+		err = s.exec(ctx, fmt.Sprintf("COPY (SELECT %s FROM query(%s)) TO %s (FORMAT parquet)",
 			strings.Join(columns, ", "), literal(query), literal(path)))
-		if err == nil {
-			return nil
-		} else if !narrowed || !strings.Contains(err.Error(), "INT128") {
+		if err == nil || !narrowed || !strings.Contains(err.Error(), "INT128") {
 			break
 		}
 	}
-	return withoutExcerpt(err)
+	return err
 }

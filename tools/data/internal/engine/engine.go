@@ -5,6 +5,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -36,7 +37,9 @@ func Answer(ctx context.Context, s Session, r Request) (*table.Page, error) {
 	if duck, ok := s.(*duckSession); ok {
 		return page, duck.export(ctx, r.SQL, r.Parquet)
 	}
-	return page, WriteParquet(ctx, r.Parquet, func(sink table.Sink) error { return s.Query(ctx, r.SQL, 0, sink) })
+	converter := Converter{Dir: filepath.Dir(r.Parquet)}
+	defer converter.Close()
+	return page, converter.Write(ctx, r.Parquet, func(sink table.Sink) error { return s.Query(ctx, r.SQL, 0, sink) })
 }
 
 // errNotQuery is the answer to whatever could write.

@@ -15,8 +15,8 @@ import (
 // an empty field of its own, lest a lone NULL pass for a blank line.
 type Spool struct {
 	Names []string
-	// Longest is the length of the longest row, which DuckDB must be told.
-	Longest int
+	// Rows and Bytes have been written, and Longest is the most bytes in a row.
+	Rows, Bytes, Longest int
 
 	w       *bufio.Writer
 	columns []spooled
@@ -66,7 +66,7 @@ func (s *Spool) Row(cells []Cell) error {
 		}
 	}
 	b = append(b, '\n')
-	s.line, s.Longest = b, max(s.Longest, len(b))
+	s.line, s.Rows, s.Bytes, s.Longest = b, s.Rows+1, s.Bytes+len(b), max(s.Longest, len(b))
 	_, err := s.w.Write(b)
 	return err
 }

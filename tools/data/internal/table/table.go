@@ -79,6 +79,9 @@ type Table struct {
 	Notes   []string // what was assumed in reading it
 }
 
+// ListedColumns is how many of a table's columns the model is told about.
+const ListedColumns = 200
+
 // A Column is part of a [Table].
 type Column struct {
 	Name       string

@@ -70,7 +70,7 @@ func (m *moment) readDay(s string) {
 	n, month := 0, -1
 	for s != "" {
 		size := 0
-		for size < len(s) && !strings.ContainsRune(" ,./-", rune(s[size])) {
+		for size < len(s) && s[size] != ' ' && (s[size] < ',' || s[size] > '/') {
 			size++
 		}
 		word, separator := s[:size], byte(0)

@@ -154,7 +154,7 @@ func survey(d *jsontext.Decoder, path []string) (lists []*jsonList, keys []strin
 			lists = append(lists, inner...)
 		}
 	}
-	if alike && (kind == '[' && count > 0 || count > 1 && (lists == nil || len(lists) > maxLists)) {
+	if alike && (kind == '[' && count > 0 || count > 1 && (lists == nil || len(lists) > maxLists || len(firstKeys) > 1)) {
 		lists = []*jsonList{{path: path, open: kind}}
 	}
 	_, err = d.ReadToken()

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/width"
 )
 
 // A notation is a set of ways to mark the fraction of a number.
@@ -35,12 +33,12 @@ func (n *numeral) parse(s string) bool {
 	if n.parsePlain(s) {
 		return true
 	}
-	if len(s) > 64 || !hasDigit(s) {
+	if len(s) > 64 || !hasDigit(s) || startsWithWord(s) {
 		return false
 	}
 	ascii := isASCII(s)
 	if !ascii {
-		s = typography.Replace(width.Narrow.String(s))
+		s = strings.Map(typewriter, s)
 	}
 	*n = numeral{}
 	from := strings.IndexFunc(s, isDigit)
@@ -91,7 +89,30 @@ func (n *numeral) parsePlain(s string) bool {
 	return true
 }
 
-var typography = strings.NewReplacer("\u2212", "-", "\u2013", "-", "\u00a0", " ", "\u202f", " ", "\u2009", " ", "\u2019", "'")
+// startsWithWord reports whether a small letter comes before any digit.
+func startsWithWord(s string) bool {
+	for i := 0; i < len(s) && s[i]-'0' > 9; i++ {
+		if s[i]-'a' <= 'z'-'a' {
+			return true
+		}
+	}
+	return false
+}
+
+// typewriter maps the minus signs, spaces and full-width forms of print to ASCII.
+func typewriter(r rune) rune {
+	switch {
+	case r == '−' || r == '–':
+		return '-'
+	case r == '’':
+		return '\''
+	case r >= '！' && r <= '～':
+		return r - '！' + '!'
+	case unicode.IsSpace(r):
+		return ' '
+	}
+	return r
+}
 
 // readAffixes finds the sign and the unit in what stands around the digits.
 func (n *numeral) readAffixes(before, after string) bool {
