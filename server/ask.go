@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/reckon/reckon"
@@ -126,7 +127,7 @@ func (s *Server) ask(c *call, editor *journal.Editor, entries []record.Entry, m 
 	attachments, err := m.moveFiles(dir, &w)
 	if err == nil {
 		if change.Entries, err = r.submit(c, w, entries, m.Question, attachments); err != nil {
-			err = refuse(http.StatusBadRequest, "%s", r.explain(err))
+			err = refuse(http.StatusBadRequest, "%s", r.reword(err.Error()))
 		}
 	}
 	if err == nil {
@@ -165,9 +166,19 @@ func (m *message) moveFiles(dir string, w *Workspace) (attachments []reckon.Atta
 	return attachments, nil
 }
 
+// topicData is the topic of a note about uploaded files.
+const topicData = "data"
+
 // submit returns the entries that a question adds to a record.
 func (r *Runner) submit(c *call, w Workspace, entries []record.Entry, question string, attachments []reckon.Attachment) ([]record.Entry, error) {
 	agent := r.clerk
+	var notes []string
+	w.Note = func(text string) {
+		text = r.reword(text)
+		if !slices.ContainsFunc(entries, func(e record.Entry) bool { return e.Note != nil && e.Note.Text == text }) {
+			notes = append(notes, text)
+		}
+	}
 	if len(w.Files) > 0 {
 		equipped, release, err := r.equip(c.Context(), r.cfg.Agent, w)
 		if err != nil {
@@ -183,5 +194,9 @@ func (r *Runner) submit(c *call, w Workspace, entries []record.Entry, question s
 	if err != nil {
 		return nil, err
 	}
-	return conv.Entries()[len(entries):], nil
+	all := conv.Entries()
+	for _, text := range notes {
+		all = append(all, record.Entry{Seq: len(all) + 1, Time: all[len(all)-1].Time, Note: &record.Note{Topic: topicData, Text: text}})
+	}
+	return all[len(entries):], nil
 }

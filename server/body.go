@@ -13,7 +13,6 @@ import (
 	"path"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -201,5 +200,5 @@ func (m *message) save(part *multipart.Part, digest io.Writer) error {
 
 // isAttachment reports whether the model looks at a file itself, and does not query it.
 func isAttachment(name string) bool {
-	return slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf"}, strings.ToLower(path.Ext(name)))
+	return pictureType(name) != "" || strings.EqualFold(path.Ext(name), ".pdf")
 }

@@ -11,10 +11,51 @@ import (
 	"github.com/reckon/reckon/record"
 )
 
-// sent is the data of one server-sent event.
-type sent struct {
-	reckon.Event
-	HTML string `json:"html,omitempty" jsonschema:"the event as the page shows it, if that was asked for"`
+func (s *Server) events(c *call) error {
+	after, err := number("Last-Event-ID", c.Header.Get("Last-Event-ID"), 0, 0, math.MaxInt32)
+	if err != nil {
+		return err
+	}
+	return s.stream(c, after, &eventWriter{replay: reckon.NewReplay(c.id, s.runner.shown), after: after})
+}
+
+// An eventWriter is the format that has each event as JSON.
+type eventWriter struct {
+	replay *reckon.Replay
+	after  int // the client has the events up to here
+	out    []byte
+}
+
+func (w *eventWriter) entry(entry record.Entry) {
+	if e, ok := w.replay.Add(entry); ok && e.Seq > w.after {
+		w.out = fmt.Appendf(w.out, "id: %d\n", e.Seq)
+		w.live(e)
+	}
+}
+
+func (w *eventWriter) live(e reckon.Event) { w.out = appendEvent(w.out, string(e.Kind), e) }
+
+func (w *eventWriter) take() ([]byte, time.Duration, error) {
+	out := w.out
+	if w.out = out[:0]; cap(out) > 4<<10 {
+		w.out = nil
+	}
+	return out, 0, nil
+}
+
+func appendEvent(out []byte, name string, data any) []byte {
+	text, _ := json.Marshal(data) // it is plain data, or came from JSON
+	return fmt.Appendf(out, "event: %s\ndata: %s\n\n", name, text)
+}
+
+// A format turns what happens in a conversation into server-sent events.
+type format interface {
+	// entry takes each entry of the record, in order.
+	entry(record.Entry)
+	// live takes a delta of the reply to the latest request, or a subagent's event.
+	live(reckon.Event)
+	// take returns what there is to send, and how long to let more gather afterwards.
+	take() (out []byte, pause time.Duration, err error)
 }
 
 const (
@@ -24,30 +65,24 @@ const (
 	keepAlive = 15 * time.Second
 )
 
-// A stream sends one client a conversation's events. Whole events come from
-// the journal, so they are the same on any server. The feed adds the deltas,
-// and says when to read on.
+// A stream follows a conversation for one client. Entries come from the
+// journal, so they are the same on any server. The feed adds the deltas, and
+// says when to read on.
 type stream struct {
 	*call
-	replay *reckon.Replay
-	render func(reckon.Event) string // nil unless HTML was asked for
+	format
 
-	after   int            // the client has the events up to here
+	after   int            // the client has had the entries up to here
 	read    int            // entries that were read from the journal
 	unsent  []record.Entry // of those
 	request int            // the Seq of the request whose deltas the client is to get, or 0
 	ended   bool           // no run is going on after the entries that were sent
-
-	out     []byte
 	written time.Time
 }
 
-func (s *Server) events(c *call) error {
-	after, err := number("Last-Event-ID", c.Header.Get("Last-Event-ID"), 0, 0, math.MaxInt32)
-	if err != nil {
-		return err
-	}
-	st := &stream{call: c, replay: reckon.NewReplay(c.id, s.runner.shown), after: after}
+// stream sends events until the latest run has ended, the client has left or the server has stopped.
+func (s *Server) stream(c *call, after int, f format) error {
+	st := &stream{call: c, format: f, after: after}
 	at, leave := s.feeds.follow(c.id) // first, so that nothing falls between the journal and the feed
 	defer leave()
 	if err := st.fetch(); err != nil {
@@ -63,25 +98,26 @@ func (s *Server) events(c *call) error {
 	c.w.Header().Set("Content-Type", "text/event-stream")
 	c.w.Header().Set("X-Accel-Buffering", "no")
 	if err := st.follow(at, s.closed.Done()); err != nil && c.Context().Err() == nil {
-		s.cfg.Log.Debug("a stream of events broke off", "run", c.id, "error", err)
+		s.cfg.Log.Warn("a stream of events broke off", "run", c.id, "error", err)
 	}
 	return nil
 }
 
-// follow sends events until the latest run has ended, the client has left or closed is.
 func (st *stream) follow(at *link, closed <-chan struct{}) error {
 	quiet := time.NewTimer(poll)
 	defer quiet.Stop()
 	for closing := false; ; {
-		for ; isReady(at); at = at.next {
+		for ; at.isReady(); at = at.next {
 			if err := st.relay(at); err != nil {
 				return err
 			}
 		}
 		st.sendUpTo(st.read)
-		if err := st.flush(); err != nil || st.ended || closing {
+		out, pause, err := st.take()
+		if err != nil || !st.flush(out) || st.ended || closing {
 			return err
 		}
+		time.Sleep(pause)
 		quiet.Reset(poll)
 		select {
 		case <-at.ready:
@@ -98,15 +134,6 @@ func (st *stream) follow(at *link, closed <-chan struct{}) error {
 	}
 }
 
-func isReady(l *link) bool {
-	select {
-	case <-l.ready:
-		return true
-	default:
-		return false
-	}
-}
-
 // relay passes on a delta, or what the journal has up to a whole event.
 func (st *stream) relay(l *link) error {
 	switch e := l.event; {
@@ -118,10 +145,7 @@ func (st *stream) relay(l *link) error {
 		}
 		st.sendUpTo(e.Seq)
 	case e.Parent != "", l.request == st.request && l.request > 0:
-		st.send(e)
-	}
-	if len(st.out) > 64<<10 {
-		return st.flush()
+		st.live(e)
 	}
 	return nil
 }
@@ -134,54 +158,31 @@ func (st *stream) fetch() error {
 
 func (st *stream) sendUpTo(seq int) {
 	for ; len(st.unsent) > 0 && st.unsent[0].Seq <= seq; st.unsent = st.unsent[1:] {
-		e, ok := st.replay.Add(st.unsent[0])
-		if !ok {
-			continue
-		}
-		switch e.Kind {
-		case reckon.EventQuestion, reckon.EventResume, reckon.EventEnd:
-			st.ended, st.request = e.Kind == reckon.EventEnd, 0
-		case reckon.EventReply, reckon.EventDiscard:
+		e := st.unsent[0]
+		switch {
+		case e.Question != nil, e.Resume != nil, e.End != nil:
+			st.ended, st.request = e.End != nil, 0
+		case e.Reply != nil:
 			st.request = 0
-		case reckon.EventRequest:
-			if e.Seq > st.after { // else the client may have some of its deltas, and gets the reply whole
-				st.request = e.Seq
-			}
+		case e.Request != nil && e.Seq > st.after: // else the client may have some of its deltas, and gets the reply whole
+			st.request = e.Seq
 		}
-		if e.Seq > st.after {
-			st.send(e)
-		}
+		st.entry(e)
 	}
 	if len(st.unsent) == 0 {
 		st.unsent = nil
 	}
 }
 
-func (st *stream) send(e reckon.Event) {
-	data := sent{Event: e}
-	if st.render != nil {
-		data.HTML = st.render(e)
-	}
-	text, _ := json.Marshal(data) // it came from the journal's JSON
-	if e.Seq > 0 {
-		st.out = fmt.Appendf(st.out, "id: %d\n", e.Seq)
-	}
-	st.out = fmt.Appendf(st.out, "event: %s\ndata: %s\n\n", e.Kind, text)
-}
-
-func (st *stream) flush() error {
-	if len(st.out) == 0 {
+// flush reports whether the client is still there.
+func (st *stream) flush(out []byte) bool {
+	if len(out) == 0 {
 		if time.Since(st.written) < keepAlive {
-			return nil
+			return true
 		}
-		st.out = append(st.out, ":\n\n"...)
+		out = []byte(":\n\n")
 	}
-	_, err := st.Write(st.out)
-	if st.out, st.written = st.out[:0], time.Now(); cap(st.out) > 4<<10 {
-		st.out = nil
-	}
-	if err != nil {
-		return err
-	}
-	return http.NewResponseController(st.w).Flush()
+	_, err := st.Write(out)
+	st.written = time.Now()
+	return err == nil && http.NewResponseController(st.w).Flush() == nil
 }

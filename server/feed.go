@@ -33,6 +33,15 @@ type link struct {
 
 func newLink() *link { return &link{ready: make(chan struct{})} }
 
+func (l *link) isReady() bool {
+	select {
+	case <-l.ready:
+		return true
+	default:
+		return false
+	}
+}
+
 // get returns a conversation's feed. The caller holds the lock.
 func (fs *feeds) get(id string) *feed {
 	f := fs.byID[id]

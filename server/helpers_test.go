@@ -180,13 +180,13 @@ func (s *site) ask(text string) string {
 }
 
 // events connects to a run's stream at once.
-func (s *site) events(run string) iter.Seq[sent] {
+func (s *site) events(run string) iter.Seq[reckon.Event] {
 	s.t.Helper()
 	resp := s.send("GET", run+"/events", nil)
 	if resp.StatusCode != http.StatusOK {
 		s.t.Fatalf("events: status %d", resp.StatusCode)
 	}
-	return func(yield func(sent) bool) {
+	return func(yield func(reckon.Event) bool) {
 		defer resp.Body.Close()
 		lines := bufio.NewScanner(resp.Body)
 		lines.Buffer(nil, 1<<24)
@@ -195,7 +195,7 @@ func (s *site) events(run string) iter.Seq[sent] {
 			case "id":
 				id, _ = strconv.Atoi(value)
 			case "data":
-				var e sent
+				var e reckon.Event
 				if err := json.Unmarshal([]byte(value), &e); err != nil || e.Seq != id {
 					s.t.Errorf("event with id %d: %s: %v", id, value, err)
 				}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"mime"
@@ -8,7 +9,6 @@ import (
 	"path"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/journal"
@@ -77,9 +77,6 @@ func (s *Server) files(c *call) error {
 	return c.reply(fileList{files})
 }
 
-// pictures are the types that a browser can show with no script. Any other file is just bytes.
-var pictures = map[string]string{".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".gif": "image/gif", ".webp": "image/webp"}
-
 func (s *Server) download(c *call) error {
 	seq, err := number("seq", c.FormValue("seq"), math.MaxInt32, 0, math.MaxInt32)
 	if err != nil {
@@ -94,10 +91,7 @@ func (s *Server) download(c *call) error {
 		return refuse(http.StatusNotFound, "the run has no such file")
 	}
 	f, h := files[len(files)-1], c.w.Header()
-	h.Set("Content-Type", "application/octet-stream")
-	if picture := pictures[strings.ToLower(path.Ext(f.Name))]; picture != "" {
-		h.Set("Content-Type", picture)
-	}
+	h.Set("Content-Type", cmp.Or(pictureType(f.Name), "application/octet-stream"))
 	h.Set("Content-Security-Policy", "default-src 'none'; sandbox")
 	h.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(f.Name)}))
 	h.Set("Content-Length", strconv.FormatInt(f.Size, 10))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -46,7 +47,14 @@ func (s *Server) routes() []route {
 	}, {
 		method: get, path: "/v1/runs/{id}/events", name: "streamEvents", summary: "Stream a conversation's events until its latest run ends",
 		params: []param{{"header", "Last-Event-ID", "integer", "The last id that was received."}},
-		status: ok, result: reflect.TypeFor[sent](), media: "text/event-stream", serve: s.events,
+		status: ok, result: reflect.TypeFor[reckon.Event](), media: "text/event-stream", serve: s.events,
+	}, {
+		method: get, path: "/v1/runs/{id}/view", name: "streamView", summary: "Stream a conversation as the page shows it",
+		params: []param{{"query", "from", "integer", "Leave out so many runs."}},
+		status: ok, result: reflect.TypeFor[scene](), media: "text/event-stream", serve: s.view,
+	}, {
+		method: get, path: "/v1/runs/{id}/report", name: "getReport", summary: "Download a conversation's report",
+		status: ok, media: "text/html", serve: s.report,
 	}, {
 		method: post, path: "/v1/runs/{id}/messages", name: "followUp", summary: "Ask a further question",
 		params: key, body: reflect.TypeFor[question](), files: true, status: accepted, result: reflect.TypeFor[started](), serve: s.followUp,
@@ -91,7 +99,7 @@ func (s *Server) mux() http.Handler {
 		methods[rt.path] = append(methods[rt.path], rt.method)
 		mux.HandleFunc(rt.method+" "+rt.path, func(w http.ResponseWriter, r *http.Request) {
 			c := &call{w: w, Request: r, user: s.users.bearer(r), id: r.PathValue("id"), status: rt.status}
-			c.allow(patience)
+			allow(w)
 			if c.user == nil && !rt.public {
 				w.Header().Set("WWW-Authenticate", "Bearer")
 				s.fail(w, r, refuse(http.StatusUnauthorized, "send a token of this server, as Authorization: Bearer TOKEN"))
@@ -109,6 +117,7 @@ func (s *Server) mux() http.Handler {
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, refuse(http.StatusNotFound, "there is no such route: /openapi.json lists them"))
 	})
+	servePage(mux)
 	return mux
 }
 
@@ -124,15 +133,21 @@ type call struct {
 // patience is how long a client may take to send or to take a piece of data.
 const patience = 30 * time.Second
 
-// allow gives the client time from now on to take what is written.
-func (c *call) allow(d time.Duration) {
-	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(d)) // not every writer has deadlines
+// allow gives the client time, from now on, to take what is written.
+func allow(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(patience)) // not every writer has deadlines
 }
 
 // Write writes to the client, and fails if that has stopped reading.
-func (c *call) Write(p []byte) (int, error) {
-	c.allow(patience)
-	return c.w.Write(p)
+func (c *call) Write(p []byte) (written int, err error) {
+	for piece := range slices.Chunk(p, 64<<10) {
+		allow(c.w)
+		n, err := c.w.Write(piece)
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return written, nil
 }
 
 func (c *call) reply(v any) error {
@@ -153,7 +168,7 @@ func number(name, text string, otherwise, least, most int) (int, error) {
 }
 
 func writeJSON(w http.ResponseWriter, status int, v any) {
-	(&call{w: w}).allow(patience)
+	allow(w)
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(v) // it fails only if the client has left

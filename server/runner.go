@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/record"
@@ -41,6 +43,9 @@ type RunnerConfig struct {
 	// slices in the copy. The user who uploaded the files reads its error.
 	// Without Equip, only images and PDFs can be uploaded.
 	Equip func(ctx context.Context, agent *reckon.Config, w Workspace) (release func(), err error)
+	// MaxEquipped bounds the runs with data files that go on at once, as each
+	// may have processes of its own. Others wait their turn. The default is 16.
+	MaxEquipped int
 	// Dir is a folder for working copies, which no other Runner uses. It is required.
 	Dir string
 }
@@ -53,6 +58,7 @@ type Runner struct {
 	shown      *redact.Redactor
 	clerk      *reckon.Agent // writes the entries that need none of a conversation's own tools
 	workspaces *workspaces
+	equipped   *semaphore.Weighted
 }
 
 // NewRunner returns a runner, or an error if the agent is not valid.
@@ -60,7 +66,7 @@ func NewRunner(cfg RunnerConfig) (*Runner, error) {
 	if cfg.Journal == nil || cfg.Dir == "" {
 		return nil, errors.New("a runner needs a journal and a folder")
 	}
-	r := &Runner{cfg: cfg, workspaces: newWorkspaces(cfg.Dir)}
+	r := &Runner{cfg: cfg, workspaces: newWorkspaces(cfg.Dir), equipped: semaphore.NewWeighted(int64(cmp.Or(max(cfg.MaxEquipped, 0), 16)))}
 	r.cfg.Agent.Journal, r.cfg.Agent.OutDir = nil, OutDir(cfg.Dir)
 	if cfg.Agent.Now == nil {
 		r.cfg.Agent.Now = time.Now
@@ -102,6 +108,9 @@ func (r *Runner) Drive(ctx context.Context, t Ticket, publish func(reckon.Event)
 	w, err := r.workspace(ctx, t.ID)
 	if err != nil && ctx.Err() == nil {
 		return err
+	}
+	if len(w.Files) > 0 && r.equipped.Acquire(ctx, 1) == nil { // else ctx has ended, which equip reports
+		defer r.equipped.Release(1)
 	}
 	agent, release, err := r.equip(ctx, cfg, w)
 	if err != nil {
@@ -166,7 +175,7 @@ func (r *Runner) end(ctx context.Context, editor *journal.Editor, id string, ent
 		return nil
 	}
 	if end := added[len(added)-1].End; reason != nil && end.Status == string(reckon.Cancelled) {
-		end.Status, end.Error = string(reckon.Failed), r.explain(reason)
+		end.Status, end.Error = string(reckon.Failed), r.reword(reason.Error())
 	}
 	return editor.Commit(ctx, journal.Change{Entries: added})
 }
@@ -194,10 +203,10 @@ func (r *Runner) equip(ctx context.Context, cfg reckon.Config, w Workspace) (*re
 	return agent, release, nil
 }
 
-// explain words an error for a user, who knows files by their names alone and must see no credential.
-func (r *Runner) explain(err error) string {
+// reword fits a text for a user, who knows files by their names alone and must see no credential.
+func (r *Runner) reword(text string) string {
 	credentials := redact.New(redact.Config{Secrets: r.cfg.Agent.Credentials, OnlySecrets: true})
-	return r.shown.String(credentials.String(r.workspaces.withoutFolders(err.Error())))
+	return r.shown.String(credentials.String(r.workspaces.withoutFolders(text)))
 }
 
 func (r *Runner) maxCost() float64 { return cmp.Or(r.cfg.Agent.MaxCost, 5) }

@@ -21,6 +21,8 @@ type Workspace struct {
 	Files []string
 	// Scratch names a folder for what is derived from them. It goes when they do.
 	Scratch string
+	// Note tells the user something about the files, such as what was assumed in reading them.
+	Note func(text string)
 }
 
 // OutDir returns the function that names where a conversation's tools must put
@@ -90,7 +92,7 @@ func (w *workspaces) remove(id string, u *usage) {
 
 // workspace copies out of the journal the uploads that this machine lacks. The caller holds the claim.
 func (r *Runner) workspace(ctx context.Context, id string) (Workspace, error) {
-	w := Workspace{Scratch: filepath.Join(r.cfg.Dir, id, "scratch")}
+	w := Workspace{Scratch: filepath.Join(r.cfg.Dir, id, "scratch"), Note: func(string) {}}
 	files, err := r.store.Files(ctx, id)
 	if err != nil {
 		return w, err

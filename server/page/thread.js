@@ -1,0 +1,127 @@
+// A conversation on the page. The server draws it, with all text escaped; this only puts the pieces in place.
+
+import * as api from "./api.js";
+
+export class Thread {
+  /** The status of the latest run, once it is known. */
+  status = null;
+
+  #root;
+  #scroller;
+  #listener;
+  #turns = [];
+  #following = new AbortController();
+
+  /** The listener has changed(), for each new status, connected(boolean) and failed(error). */
+  constructor(id, root, scroller, listener) {
+    this.id = id;
+    this.path = `runs/${encodeURIComponent(id)}`;
+    [this.#root, this.#scroller, this.#listener] = [root, scroller, listener];
+  }
+
+  close() {
+    this.#following.abort();
+    forgetPictures(this.#root);
+    this.#root.replaceChildren();
+  }
+
+  filePath(name, seq) {
+    return `${this.path}/files/${name.split("/").map(encodeURIComponent).join("/")}?seq=${seq}`;
+  }
+
+  /** Shows what is new, and goes on doing so until the latest run has ended. */
+  async follow() {
+    this.#following.abort();
+    const { signal } = (this.#following = new AbortController());
+    for (let pause = 500; !signal.aborted; pause = Math.min(2 * pause, 8000)) {
+      try {
+        for await (const scene of api.events(`${this.path}/view?from=${Math.max(this.#turns.length - 1, 0)}`, signal)) {
+          if (signal.aborted) return;
+          pause = 500;
+          this.#listener.connected(true);
+          this.#show(scene);
+        }
+        if (this.status !== "running") return;
+      } catch (error) {
+        if (signal.aborted) return;
+        if (error instanceof api.Refusal && error.status < 500) return this.#listener.failed(error);
+      }
+      this.#listener.connected(false);
+      await new Promise((resolve) => setTimeout(resolve, pause));
+    }
+  }
+
+  #show(scene) {
+    const view = this.#scroller;
+    const isNew = !this.#turns[scene.run];
+    const atEnd = view.scrollHeight - view.scrollTop - view.clientHeight < 80;
+    const turn = (this.#turns[scene.run] ??= this.#addTurn());
+    const before = turn.status;
+    turn.status = scene.status;
+    this.#place(turn, scene.pieces);
+
+    // The work is open while it goes on, and folds away for the answer unless somebody is reading it.
+    const done = scene.status === "done";
+    const folds = done && (isNew || (before !== "done" && atEnd && !turn.touched));
+    if (folds || (!done && before !== scene.status)) turn.work.open = !done;
+    if (folds) turn.element.scrollIntoView();
+    else if (isNew || atEnd) view.scrollTop = view.scrollHeight;
+
+    if (scene.run === this.#turns.length - 1 && (isNew || this.status !== scene.status)) {
+      this.status = scene.status;
+      this.#listener.changed();
+    }
+  }
+
+  #addTurn() {
+    const element = document.getElementById("turn").content.firstElementChild.cloneNode(true);
+    const turn = { element, work: element.querySelector(".work"), pieces: new Map(), touched: false };
+    turn.work.addEventListener("click", () => (turn.touched = true));
+    this.#root.append(element);
+    return turn;
+  }
+
+  #place(turn, pieces) {
+    const keys = new Set(pieces.map((piece) => piece.key));
+    for (const [key, element] of turn.pieces) {
+      if (!keys.has(key) && turn.pieces.delete(key)) element.remove();
+    }
+    for (const { key, html } of pieces.filter((piece) => piece.html)) {
+      const old = turn.pieces.get(key);
+      const element = parse(html);
+      const focused = old?.contains(document.activeElement) ? summaries(old).indexOf(document.activeElement) : -1;
+      unfold(element, old);
+      if (old) {
+        forgetPictures(old);
+        old.replaceWith(element);
+      } else if (key === "question") turn.element.prepend(element);
+      else if (key === "outcome") turn.element.append(element);
+      else turn.work.append(element);
+      summaries(element)[focused]?.focus({ preventScroll: true });
+      turn.pieces.set(key, element);
+      for (const image of element.querySelectorAll("img[data-picture]")) {
+        api.objectURL(this.filePath(image.dataset.picture, image.dataset.seq)).then((url) => (image.src = url), () => image.remove());
+      }
+    }
+  }
+}
+
+function parse(html) {
+  const template = document.createElement("template");
+  template.innerHTML = html;
+  return template.content.firstElementChild;
+}
+
+const summaries = (element) => (element.matches("summary") ? [element] : [...element.querySelectorAll("summary")]);
+
+/** Opens a round's own calls, and keeps whatever the reader had opened or closed in its older self. */
+function unfold(element, old) {
+  for (const [selector, open] of [[":scope > .call", true], [":scope > .thought", false], [".calls .call", false]]) {
+    const before = old?.querySelectorAll(selector) ?? [];
+    element.querySelectorAll(selector).forEach((details, i) => (details.open = before[i]?.open ?? open));
+  }
+}
+
+function forgetPictures(element) {
+  for (const image of element.querySelectorAll("img[data-picture]")) URL.revokeObjectURL(image.src);
+}
