@@ -24,7 +24,7 @@ func restore(t testing.TB, agent *reckon.Agent, entries []record.Entry) *reckon.
 	return conv
 }
 
-// A tally counts the runs of each call.
+// A tally counts the runs of each call that has an effect.
 type tally struct {
 	mu   sync.Mutex
 	runs map[string]int
@@ -39,7 +39,7 @@ func (l *tally) tool(name string) reckon.Tool {
 			l.runs = map[string]int{}
 		}
 		l.runs[id]++
-		return "<done> " + id, nil
+		return "<done>", nil
 	})
 }
 
@@ -55,7 +55,7 @@ func (l *tally) take() (runs map[string]int) {
 func errands(l *tally) (reckon.Config, rt.Turn) {
 	cfg := reckon.Config{
 		System: "Run errands <fast>.",
-		Tools:  []reckon.Tool{l.tool("pay"), readOnly(l.tool("look")), needsApproval(l.tool("ship")), codeTool(nil)},
+		Tools:  []reckon.Tool{l.tool("pay"), readOnly(tool("look", func(context.Context) (any, error) { return "seen", nil })), needsApproval(l.tool("ship")), codeTool(nil)},
 		Approve: func(_ context.Context, call reckon.Call) error {
 			if strings.Contains(string(call.Input), "far") {
 				return errors.New("too far")
@@ -115,14 +115,20 @@ func keptReplies(entries []record.Entry) (n int) {
 	return n
 }
 
-// checkNothingRepeats checks the calls that ran while a record grew from before to after.
-func checkNothingRepeats(t *testing.T, before, after []record.Entry, runs map[string]int) {
+// checkEffects checks that each effect ran once, and that none had begun before.
+func checkEffects(t *testing.T, before []record.Entry, runs map[string]int) {
 	t.Helper()
-	for _, e := range before {
-		if e.Call != nil && !e.Call.ReadOnly && runs[e.Call.ID] > 0 || e.Result != nil && runs[e.Result.ID] > 0 {
-			t.Errorf("the call of entry %d ran again", e.Seq)
+	for id, n := range runs {
+		if n > 1 || slices.ContainsFunc(before, func(e record.Entry) bool { return e.Call != nil && e.Call.ID == id }) {
+			t.Errorf("call %s ran again", id)
 		}
 	}
+}
+
+// checkNothingRepeats is checkEffects for a run that is done, so that each of the model's calls has one result.
+func checkNothingRepeats(t *testing.T, before, after []record.Entry, runs map[string]int) {
+	t.Helper()
+	checkEffects(t, before, runs)
 	results := map[string]int{}
 	for _, e := range after {
 		if e.Result != nil {
@@ -130,14 +136,14 @@ func checkNothingRepeats(t *testing.T, before, after []record.Entry, runs map[st
 		}
 	}
 	for _, e := range after {
-		if e.Call != nil && (e.Call.Parent == "" && results[e.Call.ID] != 1 || !e.Call.ReadOnly && runs[e.Call.ID] > 1) {
-			t.Errorf("the call of entry %d ran %d times and has %d results", e.Seq, runs[e.Call.ID], results[e.Call.ID])
+		if e.Call != nil && e.Call.Parent == "" && results[e.Call.ID] != 1 {
+			t.Errorf("the call of entry %d has %d results", e.Seq, results[e.Call.ID])
 		}
 	}
 }
 
 func TestCallsInFlightAtACrash(t *testing.T) {
-	for name, want := range map[string]string{"look": "<done> toolu_1", "pay": "outcome is unknown", "ship": "too far"} {
+	for name, want := range map[string]string{"look": "seen", "pay": "outcome is unknown", "ship": "too far"} {
 		cfg, _ := errands(new(tally))
 		agent, srv := start(t, cfg, rt.Rounds(rt.Reply(rt.Call(name, `{"to":"far"}`).ID("toolu_1")), rt.Say("Done.")))
 		conv := agent.NewConversation()

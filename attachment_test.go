@@ -1,0 +1,127 @@
+package reckon_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"image"
+	"image/color"
+	"image/gif"
+	"image/jpeg"
+	"image/png"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/reckon/reckon"
+	rt "github.com/reckon/reckon/reckontest"
+	"github.com/reckon/reckon/record"
+)
+
+const tinyPDF = "%PDF-1.4\n1 0 obj <</Type /Catalog /Pages 2 0 R>> endobj\n2 0 obj <</Type /Pages /Kids [3 0 R] /Count 1>> endobj\n3 0 obj <</Type /Page /Parent 2 0 R>> endobj\n%%EOF\n"
+
+func picture(t testing.TB, format string, width, height int, noisy bool) reckon.Attachment {
+	t.Helper()
+	img := image.NewRGBA(image.Rect(0, 0, width, height))
+	img.Set(0, 0, color.White)
+	if noisy {
+		_, _ = rand.NewChaCha8([32]byte{}).Read(img.Pix)
+	}
+	var b bytes.Buffer
+	encode := map[string]func() error{
+		"png":  func() error { return (&png.Encoder{CompressionLevel: png.NoCompression}).Encode(&b, img) },
+		"jpeg": func() error { return jpeg.Encode(&b, img, nil) },
+		"gif":  func() error { return gif.Encode(&b, img, nil) },
+	}
+	if err := encode[format](); err != nil {
+		t.Fatal(err)
+	}
+	return reckon.Attachment{Name: "picture.bin", Data: b.Bytes()}
+}
+
+// firstAttachment returns the media type and bytes of the first block of a request.
+func firstAttachment(t *testing.T, r *rt.Request) (string, []byte) {
+	t.Helper()
+	data, err := base64.StdEncoding.DecodeString(strings.Trim(r.Field("messages.0.content.0.source.data"), `"`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.Trim(r.Field("messages.0.content.0.source.media_type"), `"`), data
+}
+
+func TestAttachmentsAreSentAsTheyAre(t *testing.T) {
+	agent, srv := start(t, reckon.Config{}, rt.Rounds(rt.Say("Seen.")))
+	for want, a := range map[string]reckon.Attachment{
+		"image/png": picture(t, "png", 20, 10, false), "image/jpeg": picture(t, "jpeg", 20, 10, false),
+		"image/gif": picture(t, "gif", 20, 10, false), "application/pdf": {Data: []byte(tinyPDF)},
+	} {
+		watch(t, agent.Stream(t.Context(), "What is it?", a), reckon.Done)
+		mediaType, data := firstAttachment(t, srv.Last())
+		equal(t, "media type", mediaType, want)
+		equal(t, "same bytes", bytes.Equal(data, a.Data), true)
+	}
+}
+
+func TestALargeImageIsMadeToFit(t *testing.T) {
+	agent, srv := start(t, reckon.Config{}, rt.Rounds(rt.Say("Seen.")))
+	for want, a := range map[string]reckon.Attachment{
+		"2000x2": picture(t, "png", 9000, 9, false), "1x2000": picture(t, "jpeg", 1, 9000, false), "1000x950": picture(t, "png", 1000, 950, true),
+	} {
+		watch(t, agent.Stream(t.Context(), "What is it?", a), reckon.Done)
+		mediaType, data := firstAttachment(t, srv.Last())
+		size, format, err := image.DecodeConfig(bytes.NewReader(data))
+		equal(t, "error", err, nil)
+		equal(t, "size", fmt.Sprint(size.Width, "x", size.Height), want)
+		equal(t, "media type", mediaType, "image/"+format)
+		equal(t, "within 5 MB, encoded", base64.StdEncoding.EncodedLen(len(data)) <= 5_000_000, true)
+	}
+}
+
+func TestABadAttachmentNeverEnters(t *testing.T) {
+	agent, srv := start(t, reckon.Config{})
+	conv := agent.NewConversation()
+	whole := picture(t, "png", 50, 50, true).Data
+	large := reckon.Attachment{Data: append([]byte(tinyPDF), make([]byte, 12<<20)...)}
+	for says, attachments := range map[string][]reckon.Attachment{
+		"notes.txt is not a PNG": {{Name: "notes.txt", Data: []byte("hello")}},
+		"damaged":                {{Data: whole[:len(whole)/2]}},
+		"cut off":                {{Data: []byte(tinyPDF[:40])}},
+		"larger than 20 MB":      {{Data: make([]byte, 21<<20)}},
+		"65535 by 65535":         {{Data: []byte("GIF89a\xff\xff\xff\xff\x00\x00\x00")}},
+		"limit is 30 MB":         {large, large},
+	} {
+		mentions(t, watch(t, conv.Stream(t.Context(), "What is it?", attachments...), reckon.Failed).Error, says)
+	}
+	equal(t, "entries and requests", len(conv.Entries())+len(srv.Requests()), 0)
+}
+
+func TestAttachReadsAFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "report.pdf")
+	_, err := reckon.Attach(path)
+	mentions(t, fmt.Sprint(err), path)
+	equal(t, "write", os.WriteFile(path, []byte(tinyPDF), 0o600), nil)
+	a, err := reckon.Attach(path)
+	equal(t, "attachment", fmt.Sprint(a.Name, " ", string(a.Data), err), "report.pdf "+tinyPDF+"<nil>")
+	equal(t, "grow", os.Truncate(path, 1<<30), nil)
+	_, err = reckon.Attach(path)
+	mentions(t, fmt.Sprint(err), "report.pdf is larger than 20 MB")
+}
+
+func TestAToolsImagesReachTheModel(t *testing.T) {
+	plots := append([]reckon.Attachment{{Name: "bad.png"}}, slices.Repeat([]reckon.Attachment{picture(t, "png", 4, 4, false)}, 11)...)
+	plot := tool("plot", func(context.Context) (any, error) { return reckon.Output{Text: "plotted", Attachments: plots}, nil })
+	agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{plot}}, rt.Reply(rt.Think("Plot."), rt.Call("plot", nil)),
+		rt.Fail(400, "messages.2.content.0.tool_result.content.1.image.source.base64.data: Could not process image"), rt.Say("Done."))
+	got := ask(t, agent, "Plot it.", reckon.Done)
+	first := srv.Requests()[1].Results[0]
+	equal(t, "images", first.Images, 9)
+	mentions(t, first.Text, "plotted", "bad.png is not", "2 more")
+
+	equal(t, "notes on the refusal", len(got.notes(record.TopicStripMedia)), 1)
+	equal(t, "images after it", srv.Last().Results[0].Images, 0)
+	mentions(t, srv.Last().Results[0].Text, "plotted", "removed")
+}

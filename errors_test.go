@@ -1,0 +1,140 @@
+package reckon_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/reckon/reckon"
+	rt "github.com/reckon/reckon/reckontest"
+)
+
+func TestNewRefusesWhatTheAPIWould(t *testing.T) {
+	with := func(change func(*reckon.Tool)) reckon.Config {
+		changed := echo
+		change(&changed)
+		return reckon.Config{Tools: []reckon.Tool{changed}}
+	}
+	for says, cfg := range map[string]reckon.Config{
+		"retired on 2026-11-30": {Model: "claude-sonnet-4-5", Now: func() time.Time { return time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC) }},
+		"retired on 2026-06-15": {Model: "claude-sonnet-4-0"},
+		"at most 128000":        {MaxTokens: 200_000},
+		"unknown depth":         {Depth: "profound"},
+		"MaxRounds":             {MaxRounds: -1},
+		"base URL":              {BaseURL: "localhost:8080"},
+		"two tools":             {Tools: []reckon.Tool{echo, echo}},
+		"tool loop":             {Tools: []reckon.Tool{reckon.NewTool("loop", "", func(context.Context, struct{ C chan int }) (int, error) { return 0, nil })}},
+		"tool scalar":           {Tools: []reckon.Tool{reckon.NewTool("scalar", "", func(context.Context, string) (int, error) { return 0, nil })}},
+		`"a.b"`:                 with(func(t *reckon.Tool) { t.Name = "a.b" }),
+		"no Run":                with(func(t *reckon.Tool) { t.Run = nil }),
+		"runs none":             with(func(t *reckon.Tool) { t.Callers = reckon.CodeOnly }),
+		"schema of tool echo":   with(func(t *reckon.Tool) { t.Schema = json.RawMessage(`{"type":`) }),
+	} {
+		_, err := reckon.New(cfg)
+		mentions(t, fmt.Sprint(err), says)
+	}
+}
+
+// A deadEnd is a transport that dials nothing, and fails with its error.
+type deadEnd struct {
+	err   error
+	tries atomic.Int32
+}
+
+func (d *deadEnd) RoundTrip(*http.Request) (*http.Response, error) {
+	d.tries.Add(1)
+	return nil, d.err
+}
+
+// failure runs a question that must fail, and returns what the user reads and the number of attempts.
+func failure(t *testing.T, cfg reckon.Config) (string, int) {
+	t.Helper()
+	cfg.RetryDelay = time.Microsecond
+	agent, err := reckon.New(cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := ask(t, agent, "Go.", reckon.Failed)
+	if got.CostUSD != nil {
+		equal(t, "cost", *got.CostUSD, 0)
+	}
+	return got.err.Error(), len(got.of(reckon.EventRequest))
+}
+
+func TestNoKey(t *testing.T) {
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "APPDATA"} {
+		t.Setenv(name, t.TempDir())
+	}
+	wire := &deadEnd{err: errors.New("nothing may be sent")}
+	text, attempts := failure(t, reckon.Config{HTTPClient: &http.Client{Transport: wire}})
+	mentions(t, text, "no API key", "ANTHROPIC_API_KEY")
+	equal(t, "attempts", attempts, 1)
+	equal(t, "sent", wire.tries.Load(), 0)
+}
+
+func TestErrorsSayWhatToDoNext(t *testing.T) {
+	srv := rt.Config{Key: "the-right-key", AllowRefusals: true}.Start(t)
+	serve := func(start func(*httptest.Server), h http.HandlerFunc) string {
+		s := httptest.NewUnstartedServer(h)
+		s.Config.ErrorLog = log.New(io.Discard, "", 0)
+		start(s)
+		t.Cleanup(s.Close)
+		return s.URL
+	}
+	plain := (*httptest.Server).Start
+	site := serve(plain, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>Welcome</html>") })
+	moved := serve(plain, func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, srv.URL, http.StatusTemporaryRedirect)
+	})
+	unreachable := func(err error) reckon.Config {
+		return reckon.Config{BaseURL: site, HTTPClient: &http.Client{Transport: &deadEnd{err: &net.OpError{Op: "dial", Err: err}}}}
+	}
+	for name, c := range map[string]struct {
+		cfg      reckon.Config
+		says     []string
+		attempts int
+	}{
+		"bad key":       {reckon.Config{BaseURL: srv.URL, APIKey: "a-wrong-key"}, []string{"401", "ANTHROPIC_API_KEY"}, 1},
+		"unknown model": {reckon.Config{BaseURL: srv.URL, APIKey: "the-right-key", Model: "claude-opus-9"}, []string{"claude-opus-9", "try claude-opus-5-5"}, 1},
+		"refused":       {unreachable(syscall.ECONNREFUSED), []string{"cannot reach 127.0.0.1", "base URL"}, 3},
+		"no such host":  {unreachable(&net.DNSError{Err: "no such host", IsNotFound: true}), []string{"no such host", "base URL"}, 3},
+		"a web site":    {reckon.Config{BaseURL: site}, []string{"not an event stream", "base URL"}, 1},
+		"a wrong path":  {reckon.Config{BaseURL: serve(plain, http.NotFound)}, []string{"404", "base URL"}, 1},
+		"a redirect":    {reckon.Config{BaseURL: moved, APIKey: "the-right-key"}, []string{"307", "base URL"}, 1},
+		"no TLS":        {reckon.Config{BaseURL: "https" + site[4:]}, []string{"http://"}, 1},
+		"a certificate": {reckon.Config{BaseURL: serve((*httptest.Server).StartTLS, http.NotFound)}, []string{"trust"}, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			text, attempts := failure(t, c.cfg)
+			mentions(t, text, c.says...)
+			equal(t, "attempts", attempts, c.attempts)
+		})
+	}
+}
+
+func TestTheEnvironmentWorksAsUsual(t *testing.T) {
+	srv := rt.Config{Key: "the-right-key"}.Start(t, rt.Rounds(rt.Say("Yes.")))
+	t.Setenv("ANTHROPIC_BASE_URL", srv.URL+"/v1/")
+	t.Setenv("ANTHROPIC_API_KEY", "the-right-key\n")
+	t.Setenv("ANTHROPIC_AUTH_TOKEN", "a-token-as-well")
+	agent, err := reckon.New(reckon.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	ask(t, agent, "Go.", reckon.Done)
+
+	t.Setenv("ANTHROPIC_API_KEY", "")
+	agent, srv = start(t, reckon.Config{}, rt.Say("Yes."))
+	ask(t, agent, "Go.", reckon.Done)
+	equal(t, "header", srv.Last().Header.Get("Authorization"), "Bearer a-token-as-well")
+}
