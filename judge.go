@@ -77,7 +77,6 @@ func limitName(stop string) string {
 func (r *run) judgeCut(a *attempt, spare bool) judgement {
 	s, reply := r.state, a.reply
 	cut := errors.New("the reply was cut off by " + limitName(reply.StopReason))
-	calls := reply.CutCall || slices.ContainsFunc(reply.Blocks, func(b claude.Block) bool { return b.Type == claude.TypeToolUse || b.IsServerCall() })
 	canRaise := r.cfg.MaxTokens == 0 && a.req.MaxTokens < r.model.MaxOutput
 	switch {
 	case reply.StopReason == claude.StopContext:
@@ -95,10 +94,23 @@ func (r *run) judgeCut(a *attempt, spare bool) judgement {
 	case canRaise && spare:
 		return judgement{discard: cut.Error() + "; asking again with a higher one"}
 	}
-	if calls || len(s.serverCalls) > 0 {
+	if reply.CutCall || leavesCallOpen(s.serverCalls, reply.Blocks) {
 		return r.ending(Truncated, cut)
 	}
 	return judgement{}
+}
+
+// leavesCallOpen reports whether any call, among the earlier or in blocks, has no result in blocks.
+func leavesCallOpen(earlier []string, blocks []claude.Block) bool {
+	open := slices.Clone(earlier)
+	for _, b := range blocks {
+		if b.Type == claude.TypeToolUse || b.IsServerCall() {
+			open = append(open, b.ID)
+		} else if b.IsServerResult() {
+			open = slices.DeleteFunc(open, func(id string) bool { return id == b.ID })
+		}
+	}
+	return len(open) > 0
 }
 
 // judgeError mends what the API complains of, or waits and tries again.

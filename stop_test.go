@@ -49,6 +49,10 @@ func TestStopReasons(t *testing.T) {
 			cfg:   reckon.Config{MaxTokens: 5000},
 			turns: []rt.Turn{rt.Say("Ha").Stop(claude.StopMaxTokens)}, status: reckon.Truncated, answer: "Ha", says: "cut off",
 		},
+		"max_tokens after a search": {
+			cfg:   reckon.Config{MaxTokens: 5000, ServerTools: webSearchOnce},
+			turns: []rt.Turn{rt.Reply(rt.WebSearch("q", page), rt.Cite("Ha", page)).Stop(claude.StopMaxTokens)}, status: reckon.Truncated, answer: "Ha", says: "answer was cut off",
+		},
 		"max_tokens in a thought": {
 			cfg:   reckon.Config{MaxTokens: 5000},
 			turns: []rt.Turn{rt.Reply(rt.Think("Hm").Unclosed()).Stop(claude.StopMaxTokens)}, status: reckon.Truncated, says: "cut off",

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -50,6 +51,7 @@ type Client struct {
 	platform Platform
 	host     string
 	keys     []string
+	keyless  bool // it has a stored login, or nothing
 	stall    time.Duration
 }
 
@@ -72,7 +74,7 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 	if cfg.HTTP == nil {
 		cfg.HTTP = sharedHTTP()
 	}
-	opts := []option.RequestOption{option.WithHTTPClient(cfg.HTTP), option.WithMiddleware(attachBody)}
+	opts := []option.RequestOption{option.WithHTTPClient(cfg.HTTP)}
 	if cfg.Platform != nil {
 		c.platform, c.host, c.keys = *cfg.Platform, cfg.Platform.Name, cfg.Platform.Keys
 		opts = append(append(opts, option.WithoutEnvironmentDefaults()), cfg.Platform.Options...)
@@ -95,9 +97,15 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 		switch {
 		case key != "":
 			opts = append(opts, option.WithAPIKey(key))
-		case token == "" && c.host != anthropicHost:
+		case token != "": // which the SDK finds too
+		case c.host != anthropicHost:
 			opts = append(opts, option.WithoutEnvironmentDefaults()) // a stored login is for Anthropic alone
+		default:
+			c.keyless = true
 		}
+	}
+	if !c.keyless { // the SDK takes any middleware for a source of credentials, and would send without one
+		opts = slices.Insert(opts, 0, option.WithMiddleware(attachBody)) // before a cloud's, which reads the body
 	}
 	c.sdk = anthropic.NewClient(append(opts, option.WithMaxRetries(0))...)
 	return c, nil
@@ -159,7 +167,7 @@ func (c *Client) post(ctx context.Context, path string, req *Request, generate b
 		opts = append(opts, option.WithHeader("anthropic-beta", strings.Join(betas, ",")))
 	}
 	b := req.body(generate)
-	if b.size <= smallBody {
+	if b.size <= smallBody || c.keyless {
 		return c.sdk.Post(ctx, path, bytes.Join(b.parts, nil), into, opts...)
 	}
 	return c.sdk.Post(ctx, path, &bodyReader{body: b}, into, opts...)

@@ -25,7 +25,7 @@ type field struct {
 func newDraft(opening gjson.Result) *draft {
 	d := &draft{fields: make([]field, 0, 5)}
 	opening.ForEach(func(key, v gjson.Result) bool {
-		d.fields = append(d.fields, field{key: key.Str, raw: v.Raw})
+		d.replace(key.Str, v.Raw)
 		d.set(key.Str, v)
 		return true
 	})
@@ -95,10 +95,12 @@ func (d *draft) close() {
 		case f.grown != nil:
 			raw = quote(raw, f.grown.String())
 			d.set(f.key, gjson.Result{Type: gjson.String, Str: f.grown.String()})
-		case f.raw[0] == '{' || f.raw[0] == '[':
-			raw, _ = compact(raw, f.raw) // the event was valid JSON
 		default:
-			raw = append(raw, f.raw...)
+			if d.set(f.key, gjson.Parse(f.raw)); f.raw[0] == '{' || f.raw[0] == '[' {
+				raw, _ = compact(raw, f.raw) // the event was valid JSON
+			} else {
+				raw = append(raw, f.raw...)
+			}
 		}
 		raw = append(raw, ',')
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
@@ -120,8 +121,8 @@ var plainDeltas = []struct {
 
 // event takes any event, and reports whether it was more than a ping.
 func (a *assembler) event(raw []byte) bool {
-	data := strings.ToValidUTF8(string(raw), "\uFFFD")
-	if !gjson.Valid(data) {
+	data, ok := sendable(raw)
+	if !ok {
 		a.fail("an event is not JSON")
 		return false
 	}
@@ -155,6 +156,21 @@ func (a *assembler) event(raw []byte) bool {
 		return false
 	}
 	return true
+}
+
+// sendable reports whether raw is JSON, and returns it with U+FFFD for any
+// broken character or half a surrogate pair, which the API would not take back.
+func sendable(raw []byte) (string, bool) {
+	data := string(raw)
+	if !gjson.Valid(data) {
+		return "", false
+	}
+	suspect := !utf8.ValidString(data) || strings.Contains(data, `\ud`) || strings.Contains(data, `\uD`)
+	if !suspect || jsontext.Value(raw).IsValid(jsontext.AllowDuplicateNames(true)) {
+		return data, true
+	}
+	mended, err := jsontext.AppendFormat(nil, raw, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return string(mended), err == nil
 }
 
 func indexOf(data string) int {

@@ -1,0 +1,114 @@
+package claude
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/reckon/reckon/internal/recording/events"
+)
+
+type deaf struct{}
+
+func (deaf) Delta(string, string) {}
+func (deaf) Closed(Block)         {}
+
+const sampleMessage = `{"id":"msg_1","stop_reason":"tool_use","usage":{"input_tokens":5,"output_tokens":9},"content":[
+	{"type":"thinking","thinking":"Hm, \"é\" 😀","signature":"c2ln"},{"type":"redacted_thinking","data":"ZA=="},
+	{"type":"text","text":"So.","citations":[{"url":"u"}]},{"type":"compaction","content":"Earlier."},
+	{"type":"server_tool_use","id":"s","name":"web_search","input":{"q":1}},{"type":"tool_use","id":"t","name":"f","input":{"a":[1.0,"\n"]}}]}`
+
+func assemble(stream string) (*Reply, error) {
+	a := assembler{listener: deaf{}, reply: &Reply{}}
+	return a.reply, a.read(strings.NewReader(stream), func() {})
+}
+
+// stream returns a reply of one block, from the members of its opening and of its deltas.
+func stream(opening string, deltas ...string) string {
+	s := events.Frame("message_start", `"message":{}`) + events.Frame("content_block_start", `"index":0,"content_block":{`+opening+`}`)
+	for _, d := range deltas {
+		s += events.Frame("content_block_delta", `"index":0,"delta":{`+d+`}`)
+	}
+	return s + events.Frame("content_block_stop", `"index":0`) + events.Frame("message_delta", `"delta":{"stop_reason":"end_turn"}`) + events.Frame("message_stop", "")
+}
+
+func FuzzAssembler(f *testing.F) {
+	f.Add(events.Join(events.Of(sampleMessage, nil)))
+	f.Add(events.Join(events.Of(sampleMessage, map[int]events.Flaw{5: {Input: `{"a":`}})))
+	f.Add(stream(`"type":"text","text":"\ud800"`))
+	f.Add(stream(`"type":"text","text":"a"`, "\"type\":\"text_delta\",\"text\":\"\xff\\ud83d\""))
+	f.Add(stream(`"type":"text","text":"a","text":"b"`, `"type":"text_delta","text":"c"`))
+	f.Add(stream(`"type":"text","text":"a"`, `"type":"compaction_delta","text":"b"`))
+	f.Add(stream(`"type":"x","x":["\ud800"]`, `"type":"x_delta","caller":"c"`))
+	f.Add(stream(`"type":"text","citations":[1 ] `, `"type":"citations_delta","citation":{ }`))
+	f.Add(stream(`"type":"tool_use","id":"t"`, `"type":"input_json_delta","partial_json":"null"`))
+	f.Add(stream(`"type":"tool_use","id":"t","input":"{}"`))
+	f.Fuzz(func(t *testing.T, stream string) {
+		reply, err := assemble(stream)
+
+		// The short way through a delta, and the way that the bytes arrive, change nothing.
+		slow := assembler{listener: deaf{}, reply: &Reply{}}
+		slowErr := slow.read(iotest.OneByteReader(strings.NewReader(strings.ReplaceAll("\n"+stream, "\ndata: {", "\ndata:{"))), func() {})
+		if (err == nil) != (slowErr == nil) || err == nil && !reflect.DeepEqual(reply.Blocks, slow.reply.Blocks) {
+			t.Fatalf("read two ways:\n%+v, %v\n%+v, %v", reply.Blocks, err, slow.reply.Blocks, slowErr)
+		}
+		if err != nil {
+			return
+		}
+		for _, b := range reply.Blocks {
+			if !jsontext.Value(b.Raw).IsValid(jsontext.AllowDuplicateNames(true)) || !utf8.ValidString(b.Text) {
+				t.Fatalf("block %s cannot be sent", b.Raw)
+			}
+			var stored Block
+			if err := json.Unmarshal(b.Raw, &stored); err != nil || !reflect.DeepEqual(stored, b) {
+				t.Fatalf("block %s is read back differently: %q, %q, %v", b.Raw, b.Text, stored.Text, err)
+			}
+			if b.Type == TypeToolUse && (b.ID == "" || b.Input[0] != '{') {
+				t.Fatalf("call %s cannot be answered", b.Raw)
+			}
+		}
+	})
+}
+
+func TestAReplyCutAnywhereIsAnError(t *testing.T) {
+	whole := events.Join(events.Of(sampleMessage, nil))
+	for n := range len(strings.TrimSpace(whole)) {
+		if _, err := assemble(whole[:n]); err == nil || !err.(*Error).Retryable { //nolint:errorlint // read returns nothing else
+			t.Fatalf("cut after %d bytes: got %v, want an error to retry", n, err)
+		}
+	}
+}
+
+func TestStreamsAsOtherServersWriteThem(t *testing.T) {
+	whole := events.Join(events.Of(sampleMessage, nil))
+	want, err := assemble(whole)
+	if err != nil || len(want.Blocks) != 6 {
+		t.Fatalf("got %d blocks, %v", len(want.Blocks), err)
+	}
+	for name, stream := range map[string]string{
+		"CRLF":     strings.ReplaceAll(whole, "\n", "\r\n"),
+		"spaces":   strings.ReplaceAll(whole, `","index":`, `", "index": `),
+		"no names": strings.ReplaceAll(whole, "event: ", ": "),
+	} {
+		if got, err := assemble(stream); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
+	}
+}
+
+func TestOpenBlocksMayInterleave(t *testing.T) {
+	delta := func(index, text string) string {
+		return events.Frame("content_block_delta", `"index":`+index+`,"delta":{"type":"text_delta","text":"`+text+`"}`)
+	}
+	before, after, _ := strings.Cut(stream(`"type":"text","text":""`), "event: content_block_stop")
+	reply, err := assemble(before + events.Frame("content_block_start", `"index":1,"content_block":{"type":"text","text":""}`) +
+		delta("1", "c") + delta("0", "a") + delta("1", "d") + events.Frame("content_block_stop", `"index":1`) + delta("0", "b") + after)
+	if err != nil || reply.Blocks[0].Text+reply.Blocks[1].Text != "abcd" {
+		t.Errorf("got %+v, %v", reply.Blocks, err)
+	}
+}
