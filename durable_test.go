@@ -13,8 +13,8 @@ import (
 	"github.com/reckon/reckon/record"
 )
 
-// A shelf is a journal for one conversation, whose appends fail from a chosen one on.
-type shelf struct {
+// A disk is a journal for one conversation, whose appends fail from a chosen one on.
+type disk struct {
 	t        *testing.T
 	mu       sync.Mutex
 	entries  []record.Entry
@@ -25,7 +25,7 @@ type shelf struct {
 
 var errDiskFull = errors.New("disk full")
 
-func (s *shelf) Claim(_ context.Context, _ string, known int) (reckon.Claim, []record.Entry, error) {
+func (s *disk) Claim(_ context.Context, _ string, known int) (reckon.Claim, []record.Entry, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.claimed {
@@ -35,7 +35,7 @@ func (s *shelf) Claim(_ context.Context, _ string, known int) (reckon.Claim, []r
 	return s, slices.Clone(s.entries[known:]), nil
 }
 
-func (s *shelf) Append(_ context.Context, entries []record.Entry, ended *reckon.Result) error {
+func (s *disk) Append(_ context.Context, entries []record.Entry, ended *reckon.Result) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.appends++; s.failFrom > 0 && s.appends >= s.failFrom {
@@ -49,13 +49,13 @@ func (s *shelf) Append(_ context.Context, entries []record.Entry, ended *reckon.
 	return nil
 }
 
-func (s *shelf) Release() {
+func (s *disk) Release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.claimed = false
 }
 
-func (s *shelf) stored() []record.Entry {
+func (s *disk) stored() []record.Entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.entries)
@@ -64,7 +64,7 @@ func (s *shelf) stored() []record.Entry {
 func TestAJournalThatFailsStopsTheRunBeforeAnyEffect(t *testing.T) {
 	for failFrom := 1; ; failFrom++ {
 		var l tally
-		journal := &shelf{t: t, failFrom: failFrom}
+		journal := &disk{t: t, failFrom: failFrom}
 		cfg, script := errands(&l)
 		cfg.Journal = journal
 		agent, srv := start(t, cfg, script)
@@ -106,7 +106,7 @@ func TestAJournalThatFailsStopsTheRunBeforeAnyEffect(t *testing.T) {
 }
 
 func TestAnEffectIsStoredBeforeItRuns(t *testing.T) {
-	journal := &shelf{t: t}
+	journal := &disk{t: t}
 	check := tool("check", func(ctx context.Context) (any, error) {
 		id := reckon.ScopeOf(ctx).CallID
 		return slices.ContainsFunc(journal.stored(), func(e record.Entry) bool { return e.Call != nil && e.Call.ID == id }), nil
@@ -121,7 +121,7 @@ func TestAnEffectIsStoredBeforeItRuns(t *testing.T) {
 
 func TestTwoHandlesShareAConversationThroughTheJournal(t *testing.T) {
 	pay, runs := counted("pay")
-	agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{needsApproval(pay)}, Journal: &shelf{t: t}},
+	agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{needsApproval(pay)}, Journal: &disk{t: t}},
 		rt.Rounds(rt.Reply(rt.Think("Pay."), rt.Call("pay", nil)), rt.Say("Paid.")))
 	one, other := agent.Conversation("c"), agent.Conversation("c")
 	for event := range one.Stream(t.Context(), "Pay.") {
