@@ -50,6 +50,7 @@ reckon ask --data sales.csv "Which categories grew fastest?"`,
 		newTool(),
 		newRuns(),
 		newResume(),
+		newServe(),
 		newMCP(),
 		newDoctor(),
 	)

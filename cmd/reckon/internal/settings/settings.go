@@ -183,6 +183,13 @@ func Actions(flags *pflag.FlagSet, names ...string) {
 	}
 }
 
+// Paths marks a command's own flags whose values are paths, which an agent file gives from its own folder.
+func Paths(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		mark(flags.Lookup(name), pathMark)
+	}
+}
+
 // IsSetting reports whether a flag has a variable and a key in an agent file.
 func IsSetting(flag *pflag.Flag) bool {
 	return !marked(flag, actionMark) && flag.Name != "help" && flag.Name != "version"

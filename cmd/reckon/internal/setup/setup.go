@@ -45,6 +45,10 @@ type Options struct {
 	Report Reporter
 	// Scrape keeps metrics for [Kit.Metrics].
 	Scrape bool
+	// Uploads readies the agent for [Kit.Equip].
+	Uploads bool
+	// OutDir, if set, names a conversation's folder in place of --out.
+	OutDir func(id string) string
 }
 
 // A Kit is an agent's configuration with the resources that it uses.
@@ -58,13 +62,16 @@ type Kit struct {
 	settings *settings.Settings
 	report   Reporter
 	scrape   bool
+	uploads  bool
+	outDir   func(id string) string
+	notes    []string // on the data
 	closers  []func() error
 }
 
 // Open imports the data, starts what the tools need, and returns a kit for the caller to close.
 func Open(ctx context.Context, s *settings.Settings, options Options) (*Kit, error) {
-	k := &Kit{settings: s, report: options.Report, scrape: options.Scrape}
-	for _, step := range []func(context.Context) error{k.configure, k.observe, k.addData, k.addSets, k.addCode, k.addMCP, k.setApprovals} {
+	k := &Kit{settings: s, report: options.Report, scrape: options.Scrape, uploads: options.Uploads, outDir: options.OutDir}
+	for _, step := range []func(context.Context) error{k.configure, k.observe, k.addData, k.offerQueries, k.addSets, k.addCode, k.addMCP, k.setApprovals} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, k.Close())
 		}
@@ -91,6 +98,9 @@ func (k *Kit) configure(ctx context.Context) (err error) {
 		OutDir: func(id string) string { return OutDir(s, id) },
 	}
 	c := &k.Config
+	if k.outDir != nil {
+		c.OutDir = k.outDir
+	}
 	for _, name := range s.Secrets {
 		if os.Getenv(name) == "" { // the name is not quoted, in case it is the secret itself
 			return errors.New("--secret takes the names of environment variables, and one of them is not set")

@@ -49,7 +49,8 @@ func (k *Kit) addData(ctx context.Context) error {
 			return err
 		}
 		k.closers = append(k.closers, db.Close)
-		for _, note := range db.Notes() {
+		k.notes = db.Notes()
+		for _, note := range k.notes {
 			k.report.Note(note)
 		}
 		if documents = db.Documents(); db.HasTables() {
@@ -158,12 +159,7 @@ func (k *Kit) setApprovals(context.Context) error {
 	for i := range k.Config.Tools {
 		t := &k.Config.Tools[i]
 		names = append(names, t.Name)
-		switch {
-		case slices.Contains(s.Allow, t.Name), matches(s.Allow, t.Name) && !slices.Contains(s.Confirm, t.Name):
-			t.NeedsApproval = nil
-		case matches(s.Confirm, t.Name):
-			t.NeedsApproval = func(json.RawMessage) bool { return true }
-		}
+		k.confirm(t)
 	}
 	for _, pattern := range slices.Concat(s.Confirm, s.Allow) {
 		switch {
@@ -183,6 +179,16 @@ func (k *Kit) setApprovals(context.Context) error {
 		}
 	}
 	return nil
+}
+
+// confirm applies --confirm and --allow to one tool.
+func (k *Kit) confirm(t *reckon.Tool) {
+	switch s := k.settings; {
+	case slices.Contains(s.Allow, t.Name), matches(s.Allow, t.Name) && !slices.Contains(s.Confirm, t.Name):
+		t.NeedsApproval = nil
+	case matches(s.Confirm, t.Name):
+		t.NeedsApproval = func(json.RawMessage) bool { return true }
+	}
 }
 
 func matches(patterns []string, name string) bool {

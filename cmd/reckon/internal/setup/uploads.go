@@ -1,0 +1,79 @@
+package setup
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/server"
+	"github.com/reckon/reckon/tools/data"
+	"github.com/reckon/reckon/tools/jsondoc"
+)
+
+// offerQueries adds query_database even with nothing to query, since a
+// conversation keeps the tools that it began with and a file may come later.
+func (k *Kit) offerQueries(ctx context.Context) error {
+	if !k.uploads || slices.ContainsFunc(k.Config.Tools, func(t reckon.Tool) bool { return t.Name == "query_database" }) {
+		return nil
+	}
+	db, err := data.Open(ctx, data.Config{})
+	if err != nil {
+		return err
+	}
+	k.closers = append(k.closers, db.Close)
+	tool := db.Tool()
+	tool.Description = "Runs one read-only SQL query on the user's data. There is none yet: you will be told if they upload a file."
+	k.addBuiltIn(tool)
+	return nil
+}
+
+// Equip gives a copy of the kit's config the tools for the operator's data and
+// a conversation's uploads together. It is for [server.RunnerConfig].
+func (k *Kit) Equip(ctx context.Context, agent *reckon.Config, w server.Workspace) (release func(), err error) {
+	config := data.Config{Sources: slices.Clone(k.settings.Sources), Timeout: k.settings.ToolTimeout}
+	// The operator's files are in the usual cache, and must not be imported again for each conversation.
+	if !slices.ContainsFunc(config.Sources, func(s data.Source) bool { return !strings.Contains(s.String(), "://") }) {
+		config.CacheDir = w.Scratch
+	}
+	for _, path := range w.Files {
+		source, err := data.ParseSource(path)
+		if err != nil {
+			return nil, err
+		}
+		config.Sources = append(config.Sources, source)
+	}
+	db, err := data.Open(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if !db.HasTables() && len(db.Documents()) == 0 {
+		return nil, errors.Join(errors.New("they hold no data"), db.Close())
+	}
+	for _, note := range db.Notes() {
+		if !slices.Contains(k.notes, note) {
+			w.Note(note)
+		}
+	}
+
+	tools := []reckon.Tool{db.Tool()}
+	if documents := db.Documents(); len(documents) > 0 {
+		tools = append(tools, jsondoc.Tools(documents)...)
+	}
+	agent.Tools = slices.Clone(agent.Tools)
+	for _, tool := range tools {
+		tool.Pinned = true
+		k.confirm(&tool)
+		if i := slices.IndexFunc(agent.Tools, func(t reckon.Tool) bool { return t.Name == tool.Name }); i >= 0 {
+			agent.Tools[i] = tool
+		} else {
+			agent.Tools = append(agent.Tools, tool)
+		}
+	}
+	return func() {
+		if err := db.Close(); err != nil {
+			k.report.Note(err.Error())
+		}
+	}, nil
+}
