@@ -1,12 +1,14 @@
 package python
 
 import (
-	"encoding/json"
 	"os/exec"
+	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/reckontest"
 	"github.com/reckon/reckon/tools/internal/confine"
 )
 
@@ -74,7 +76,7 @@ func BenchmarkConfinement(b *testing.B) {
 func BenchmarkChannel(b *testing.B) {
 	for name, code := range thousandCalls {
 		b.Run(name, func(b *testing.B) {
-			c := newChat(b, Config{}, echo)
+			c := newChat(b, Config{}, double)
 			c.ok(code)
 			for b.Loop() {
 				c.ok(code)
@@ -83,30 +85,43 @@ func BenchmarkChannel(b *testing.B) {
 	}
 }
 
+// BenchmarkCalls times a whole run, of two requests to the stand-in and one script.
+// The journal waits for the disk around each call that has effects.
 func BenchmarkCalls(b *testing.B) {
-	tool := echo
-	tool.ReadOnly = true
-	for name, source := range thousandCalls {
-		b.Run(name, func(b *testing.B) {
-			agent, _ := newAgent(b, newSandbox(b, Config{}), reckon.Config{Tools: []reckon.Tool{tool}})
-			conversation := agent.NewConversation()
-			input, _ := json.Marshal(map[string]string{"code": source})
-			call := func() {
-				if _, err := conversation.CallTool(b.Context(), "run_python_code", input); err != nil {
-					b.Fatal(err)
+	for _, mode := range []string{"journal_off", "journal_on", "journal_on_with_effects"} {
+		for name, source := range thousandCalls {
+			b.Run(mode+"/"+name, func(b *testing.B) {
+				cfg := reckon.Config{Tools: []reckon.Tool{double}}
+				cfg.Tools[0].ReadOnly = mode != "journal_on_with_effects"
+				if mode != "journal_off" {
+					store, err := journal.Open(b.Context(), filepath.Join(b.TempDir(), "journal.db"))
+					if err != nil {
+						b.Fatal(err)
+					}
+					defer store.Close()
+					cfg.Journal = store
 				}
-			}
-			call()
-			for b.Loop() {
-				call()
-			}
-		})
+				agent, _ := newAgent(b, newSandbox(b, Config{}), cfg, reckontest.Rounds(reckontest.Reply(code(source)), reckontest.Say("Done.")))
+				conversation := agent.NewConversation()
+				run := func() {
+					if result, err := conversation.Run(b.Context(), "Go."); err != nil || result.ToolCalls != 1001 || result.ToolErrors > 0 {
+						b.Fatalf("%+v, %v", result, err)
+					}
+				}
+				run()
+				run() // this one starts a spare, whose imports are not the subject
+				time.Sleep(2 * time.Second)
+				for b.Loop() {
+					run()
+				}
+			})
+		}
 	}
 }
 
 var thousandCalls = map[string]string{
-	"1000_in_turn":  "for i in range(1000): await echo(a=i)",
-	"1000_gathered": "_ = await asyncio.gather(*(echo(a=i) for i in range(1000)))",
+	"1000_in_turn":  "for i in range(1000): await double(n=i)",
+	"1000_gathered": "_ = await asyncio.gather(*(double(n=i) for i in range(1000)))",
 }
 
 func BenchmarkMillionRows(b *testing.B) {

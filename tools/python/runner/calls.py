@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import decimal
+import importlib.util
 import json
 from typing import Any
 
@@ -35,7 +36,8 @@ class Tool:
         """Calls the tool and returns its whole result as a DataFrame."""
         import pandas  # noqa: F401  (fail before the call has had its effect)
 
-        answer = await self._call(channel.CALL_FOR_TABLE, args, kwargs)
+        kind = channel.CALL_FOR_TABLE if importlib.util.find_spec("pyarrow") else channel.CALL
+        answer = await self._call(kind, args, kwargs)
         if answer.kind == channel.TABLE:
             return _from_parquet(answer.body)
         return _from_json(self.__name__, _value(answer))
