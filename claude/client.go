@@ -47,12 +47,18 @@ type ClientConfig struct {
 
 // A Client sends requests. It is safe for concurrent use.
 type Client struct {
-	sdk      anthropic.Client
+	sdk      transport
 	platform Platform
 	host     string
 	keys     []string
 	keyless  bool // it has a stored login, or nothing
 	stall    time.Duration
+}
+
+// A transport is all that is used of the SDK's client. A field of that type
+// would have the linker keep every service of the API in a program that uses templates.
+type transport struct {
+	Get, Post func(ctx context.Context, path string, body, into any, opts ...option.RequestOption) error
 }
 
 const anthropicHost = "api.anthropic.com"
@@ -107,7 +113,8 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 	if !c.keyless { // the SDK takes any middleware for a source of credentials, and would send without one
 		opts = slices.Insert(opts, 0, option.WithMiddleware(attachBody)) // before a cloud's, which reads the body
 	}
-	c.sdk = anthropic.NewClient(append(opts, option.WithMaxRetries(0))...)
+	sdk := anthropic.NewClient(append(opts, option.WithMaxRetries(0))...)
+	c.sdk = transport{sdk.Get, sdk.Post}
 	return c, nil
 }
 
