@@ -65,8 +65,9 @@ func (t *tree) release(id string, c *call) {
 	delete(t.inner, id)
 }
 
+// find returns the latest open call with that id. A local server may give a subagent's call the id of its caller's.
 func (t *tree) find(id string) *call {
-	for _, c := range t.calls {
+	for _, c := range slices.Backward(t.calls) {
 		if c.id == id {
 			return c
 		}
@@ -118,6 +119,9 @@ func (t *tree) place(e reckon.Event) (*run, *call) {
 		return t.root, nil
 	}
 	parent := t.find(e.Parent)
+	if e.Kind == reckon.EventOutput && e.Call.ID == e.Parent && parent != nil && parent.parent != nil {
+		parent = parent.parent // it has found itself
+	}
 	if parent == nil || parent.selfObserved {
 		return nil, nil
 	}
@@ -127,7 +131,7 @@ func (t *tree) place(e reckon.Event) (*run, *call) {
 	switch {
 	case parent.subagent != nil:
 		return parent.subagent, parent
-	case e.Call == nil: // the end of a subagent that never began
+	case e.Call == nil, e.Seq == 0 && parent.run == t.root: // from a subagent that has no run here
 		return nil, nil
 	}
 	return parent.run, parent // a script made the call

@@ -22,21 +22,23 @@ type link struct {
 	hide   *redact.Redactor // for what the server says outside results
 
 	life context.Context // ends with close
-	end  context.CancelFunc
+	end  context.CancelCauseFunc
 
 	turn    chan struct{} // held while the session is opened, examined or closed
 	session *session
 	work    sync.WaitGroup // the sessions' own goroutines
 }
 
+var errClosed = errors.New("the connection has been closed")
+
 func newLink(name string, server Server, opts Options, hide *redact.Redactor) *link {
 	l := &link{name: name, server: server, opts: opts, hide: hide, turn: make(chan struct{}, 1)}
-	l.life, l.end = context.WithCancel(context.Background())
+	l.life, l.end = context.WithCancelCause(context.Background())
 	return l
 }
 
 func (l *link) close() {
-	l.end()
+	l.end(errClosed)
 	l.turn <- struct{}{}
 	defer func() { <-l.turn }()
 	l.work.Wait()
@@ -51,7 +53,7 @@ func (l *link) current(ctx context.Context) (*session, error) {
 		return nil, context.Cause(ctx)
 	}
 	if l.life.Err() != nil {
-		return nil, errors.New("the connection has been closed")
+		return nil, errClosed
 	}
 	if l.session != nil && l.session.life.Err() == nil {
 		return l.session, nil

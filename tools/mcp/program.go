@@ -77,7 +77,7 @@ func (p *program) Connect(context.Context) (sdk.Connection, error) {
 	}
 	if err != nil {
 		stdout.Close()
-		return nil, fmt.Errorf("cannot start: %w", err)
+		return nil, err
 	}
 	p.pipes.Go(p.feed)
 	return p, nil

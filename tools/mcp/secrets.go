@@ -11,14 +11,22 @@ import (
 
 // credentials returns the secrets among the server's settings.
 func (s *Server) credentials() []string {
-	found := slices.Clone(s.secrets)
+	found := slices.Concat(s.secrets, secretsIn("", s.URL))
 	for _, table := range []map[string]string{s.Env, s.Headers} {
 		for name, value := range table {
 			found = append(found, secretsIn(name, value)...)
 		}
 	}
-	for _, value := range append([]string{s.URL}, s.Args...) {
-		found = append(found, secretsIn("", value)...)
+	flag := ""
+	for _, arg := range s.Args {
+		if name, value, joined := strings.Cut(arg, "="); joined && strings.HasPrefix(name, "-") {
+			flag, arg = name, value
+		}
+		if strings.HasPrefix(arg, "-") {
+			flag = arg
+			continue
+		}
+		found, flag = append(found, secretsIn(flag, arg)...), ""
 	}
 	return found
 }

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,6 +38,8 @@ type slot = atomic.Pointer[jsonrpc.Response]
 
 type slotKey struct{}
 
+var errHungUp = errors.New("the connection was given up")
+
 // open starts a session, asking for that version of the protocol, or for the newest.
 func (l *link) open(ctx context.Context, version string) (*session, error) {
 	s := &session{}
@@ -47,10 +50,11 @@ func (l *link) open(ctx context.Context, version string) (*session, error) {
 	} else {
 		s.transport = &program{link: l}
 	}
+	stop := context.AfterFunc(ctx, func() { s.end(context.Cause(ctx)) })
 	conn, err := s.transport.Connect(s.life)
-	if err != nil {
+	if stop(); err != nil {
 		s.end(err)
-		return nil, err
+		return nil, fmt.Errorf("cannot connect: %w", context.Cause(s.life))
 	}
 	s.Connection = conn
 	l.work.Go(func() {
@@ -58,12 +62,14 @@ func (l *link) open(ctx context.Context, version string) (*session, error) {
 		_ = conn.Close() // nothing more can be done about it
 	})
 
-	stop := context.AfterFunc(ctx, func() { s.end(context.Cause(ctx)) })
-	defer stop()
 	client := sdk.NewClient(identity(), &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
-	if s.client, err = client.Connect(s.life, s, &sdk.ClientSessionOptions{ProtocolVersion: version}); err != nil {
+	greeting, response, done := s.expect(ctx)
+	defer done()
+	if s.client, err = client.Connect(greeting, s, &sdk.ClientSessionOptions{ProtocolVersion: version}); err != nil {
 		s.end(err)
-		if cause := context.Cause(s.life); !errors.Is(cause, errHungUp) {
+		if r := response.Load(); r != nil && r.Error != nil {
+			err = r.Error
+		} else if cause := cmp.Or(context.Cause(ctx), context.Cause(s.life)); !errors.Is(cause, errHungUp) {
 			err = cause
 		}
 		return nil, fmt.Errorf("cannot connect: %w%s", err, s.lastWords())
@@ -72,14 +78,18 @@ func (l *link) open(ctx context.Context, version string) (*session, error) {
 	return s, nil
 }
 
-var errHungUp = errors.New("the client hung up")
+// expect returns a context for a request, which also ends with the session, and the slot for its response.
+func (s *session) expect(ctx context.Context) (_ context.Context, response *slot, done func()) {
+	response = new(slot)
+	ctx, cancel := context.WithCancel(context.WithValue(ctx, slotKey{}, response))
+	stop := context.AfterFunc(s.life, cancel)
+	return ctx, response, func() { stop(); cancel() }
+}
 
 // exchange returns the result of one request. It returns when ctx or the session ends, whatever the server does.
 func (s *session) exchange(ctx context.Context, send sender) (gjson.Result, error) {
-	var response slot
-	call, cancel := context.WithCancel(context.WithValue(ctx, slotKey{}, &response))
-	defer cancel()
-	defer context.AfterFunc(s.life, cancel)()
+	call, response, done := s.expect(ctx)
+	defer done()
 	err := send(call, s.client)
 
 	switch r := response.Load(); {
@@ -89,10 +99,8 @@ func (s *session) exchange(ctx context.Context, send sender) (gjson.Result, erro
 		return gjson.ParseBytes(r.Result), nil
 	case ctx.Err() != nil:
 		return gjson.Result{}, context.Cause(ctx)
-	case errors.Is(err, sdk.ErrSessionMissing):
-		s.end(err)
-	case s.life.Err() != nil:
-		err = fmt.Errorf("%w. The call may have taken effect. The next one gets a new session%s", context.Cause(s.life), s.lastWords())
+	case s.life.Err() != nil: // not wrapped, so that no cause has it sent again
+		err = errors.New(context.Cause(s.life).Error() + ". The call may have taken effect, so check before you repeat it" + s.lastWords())
 	case err == nil:
 		err = errors.New("it asks for input that only a person can give")
 	}
@@ -117,11 +125,22 @@ func (s *session) Close() error {
 }
 
 func (s *session) Write(ctx context.Context, message jsonrpc.Message) error {
-	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && ctx.Value(slotKey{}) != nil {
-		s.waiting.Store(request.ID, ctx.Value(slotKey{}))
-		context.AfterFunc(ctx, func() { s.waiting.Delete(request.ID) })
+	request, _ := message.(*jsonrpc.Request)
+	response, _ := ctx.Value(slotKey{}).(*slot)
+	if request == nil || !request.IsCall() || response == nil {
+		return s.Connection.Write(ctx, message)
 	}
-	return s.Connection.Write(ctx, message)
+	response.Store(nil) // the SDK may ask twice
+	s.waiting.Store(request.ID, response)
+	context.AfterFunc(ctx, func() { s.waiting.Delete(request.ID) })
+	err := s.Connection.Write(ctx, message)
+	if err != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
+		response.Store(&jsonrpc.Response{Error: err})
+		if _, rejected := errors.AsType[*jsonrpc.Error](err); !rejected {
+			s.end(err) // as the SDK is about to
+		}
+	}
+	return err
 }
 
 func (s *session) Read(ctx context.Context) (jsonrpc.Message, error) {

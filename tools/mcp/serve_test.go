@@ -1,0 +1,123 @@
+package mcp_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"image"
+	"image/png"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/tools/mcp"
+	"github.com/reckon/reckon/tools/python"
+)
+
+func picture() []byte {
+	var b bytes.Buffer
+	_ = png.Encode(&b, image.NewGray(image.Rect(0, 0, 8, 8)))
+	return b.Bytes()
+}
+
+const credential = "cred-7c1e0b9a4d2f6358"
+
+func servedAgent(more ...reckon.Tool) *reckon.Agent {
+	returning := func(name string, v any) reckon.Tool {
+		return reckon.Tool{Name: name, Run: func(context.Context, json.RawMessage) (any, error) { return v, nil }}
+	}
+	guarded := func(name string) reckon.Tool {
+		t := returning(name, "done")
+		t.NeedsApproval = func(json.RawMessage) bool { return true }
+		return t
+	}
+	return agentFor(append(more, guarded("allowed"), guarded("erase"),
+		returning("draw", reckon.Output{Text: "A square.", Attachments: []reckon.Attachment{{Data: picture()}}, Files: []string{"square.png"}}),
+		returning("settings", map[string]string{"login": credential}),
+		reckon.Tool{
+			Name: "echo", ReadOnly: true, Run: func(_ context.Context, input json.RawMessage) (any, error) { return input, nil },
+			Schema: json.RawMessage(`{"type":"object","properties":{"id":{"type":"integer","maximum":9007199254740993,"x-mcp-header":7}}}`),
+		},
+	), func(c *reckon.Config) {
+		c.Credentials = []string{credential}
+		c.Approve = func(_ context.Context, call reckon.Call) error {
+			if call.Tool == "allowed" {
+				return nil
+			}
+			return reckon.ErrApprovalRequired
+		}
+	})
+}
+
+func serveAnAgent() {
+	var more []reckon.Tool
+	if interpreter, ok := os.LookupEnv("PYTHON"); ok {
+		sandbox, err := python.New(python.Config{Python: interpreter})
+		if err != nil {
+			panic(err)
+		}
+		defer sandbox.Close()
+		more = append(more, sandbox.Tool())
+	}
+	if err := mcp.Serve(context.Background(), servedAgent(more...), os.Stdin, os.Stdout); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func TestServe(t *testing.T) {
+	server := self("reckon")
+	server.Trusted = true
+	tools := connect(t, mcp.Config{"r": server}, nil).Tools()
+	echo := tools[slices.Index(names(tools), "r__echo")]
+	if len(tools) != 5 || !echo.ReadOnly || !strings.Contains(string(echo.Schema), "9007199254740993") {
+		t.Errorf("got %q, and echo has ReadOnly %v and the schema %s", names(tools), echo.ReadOnly, echo.Schema)
+	}
+	agent := agentFor(tools)
+	if out := call(t, agent, "r__echo", exact); out.Text != exact || string(out.Value) != exact {
+		t.Errorf("the echo is %s and %s", out.Text, out.Value)
+	}
+	if out := call(t, agent, "r__draw", ""); len(out.Attachments) != 1 || !bytes.Equal(out.Attachments[0].Data, picture()) || !strings.Contains(out.Text, "Saved square.png") {
+		t.Errorf("draw gave %+v", out)
+	}
+	if out := call(t, agent, "r__settings", ""); out.Value == nil || strings.Contains(out.Text+string(out.Value), credential) {
+		t.Errorf("settings gave %s and %s", out.Text, out.Value)
+	}
+	call(t, agent, "r__allowed", "")
+	_, err := agent.CallTool(t.Context(), "r__erase", nil)
+	wantError(t, err, "needs approval")
+	_, err = echo.Run(t.Context(), json.RawMessage(`{"id":"seven"}`)) // past this side's check
+	wantError(t, err, "invalid input for echo")
+}
+
+const greeting = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
+{"jsonrpc":"2.0","method":"notifications/initialized"}
+`
+
+func TestServeEndsItsCallsWhenItEnds(t *testing.T) {
+	for _, by := range []string{"context", "input"} {
+		ctx, cancel := context.WithCancel(t.Context())
+		in, client := io.Pipe()
+		wait := reckon.Tool{Name: "wait", Timeout: time.Hour, Run: func(call context.Context, _ json.RawMessage) (any, error) {
+			if by == "context" {
+				cancel()
+			} else {
+				client.Close()
+			}
+			<-call.Done()
+			return nil, call.Err()
+		}}
+		go io.WriteString(client, greeting+`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"wait"}}`+"\n") //nolint:errcheck // Serve would hang
+		if err := mcp.Serve(ctx, servedAgent(wait), in, io.Discard); !errors.Is(err, ctx.Err()) {
+			t.Errorf("by its %s: got %v", by, err)
+		}
+		cancel()
+		client.Close()
+	}
+}
