@@ -18,6 +18,7 @@ type builder struct {
 	replay  *reckon.Replay
 	visited map[string]bool  // conversations, so that a damaged record cannot loop
 	words   *redact.Redactor // for a subagent, whose words are a tool's output
+	earlier record.Spend     // by the runs before the latest
 	run     *Run
 	round   *Round
 	request *record.Request
@@ -40,6 +41,7 @@ func (r *Report) Add(entries ...record.Entry) {
 	for _, e := range entries {
 		if e.Question != nil {
 			r.settle()
+			r.earlier = r.Total
 		}
 		if ev, ok := r.replay.Add(e); ok && (r.run != nil || e.Question != nil) {
 			r.take(&e, &ev)
@@ -52,6 +54,7 @@ func (r *Report) Add(entries ...record.Entry) {
 func (r *Report) settle() {
 	if r.Result = r.replay.Result(); r.run != nil {
 		r.run.Result, r.Answer, r.Plan = r.Result, r.words.String(r.Answer), r.words.String(r.Plan)
+		r.Total = r.earlier.Add(r.run.spend())
 		r.run.Thinking.settle(r.Usage.Thinking)
 		r.run.Took = squeeze(r.run.bars(0))
 	}
@@ -69,7 +72,6 @@ func (r *Report) take(e *record.Entry, ev *reckon.Event) {
 		r.round = &Round{Number: ev.Round, Seq: e.Seq, Started: e.Time, Model: q.Model, Thinking: q.Thinking, Compaction: q.Compact, Steps: []Step{}}
 		r.run.Timeline = append(r.run.Timeline, r.round)
 	case reckon.EventReply, reckon.EventDiscard:
-		r.Total = r.Total.Add(e.Reply.Spend)
 		if r.round != nil {
 			r.reply(e.Reply, ev)
 		}
@@ -192,9 +194,6 @@ func (r *Report) call(ev *reckon.Event) *Call {
 func (r *Report) output(result *record.Result, ev *reckon.Event) {
 	c := r.call(ev)
 	c.finish()
-	if result.Spend != nil {
-		r.Total = r.Total.Add(*result.Spend)
-	}
 	if c.figures = images(result.Blocks, "Image from "+c.Tool); len(c.figures) == 0 && c.Subagent == "" {
 		c.figures = r.opts.imageFiles(result.Files)
 	}

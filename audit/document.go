@@ -108,7 +108,7 @@ func (r *Run) writeThinking(d document) {
 	d.heading(3, "Thinking", "")
 	in := d.nested()
 	in.table(r.Thinking.table())
-	log := [][]string{{"Log", "Round", "Characters", "Tokens"}}
+	log := [][]string{{"Log", "Round", "Chars", "Tokens"}}
 	for _, t := range r.Thinking.Log {
 		log = append(log, []string{positionNames[t.Position], number(t.Round), number(t.Chars), number(t.Tokens)})
 	}

@@ -105,7 +105,7 @@ func excerpt(text string, lines int) string {
 type fact struct{ Name, Value, Detail string }
 
 func (r *Run) spend() record.Spend {
-	s := record.Spend{Usage: r.Usage, Estimated: r.CostEstimated, Unpriced: r.CostUSD == nil}
+	s := record.Spend{Usage: r.Usage, SavedUSD: r.SavedUSD, Estimated: r.CostEstimated, Unpriced: r.CostUSD == nil}
 	if r.CostUSD != nil {
 		s.USD = *r.CostUSD
 	}

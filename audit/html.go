@@ -93,6 +93,6 @@ var templates = sync.OnceValue(func() *template.Template {
 		"roundFigures": func(r *Round) []figure { return r.figures },
 
 		"callFigures": func(c *Call) []figure { return c.figures },
-		"sources":     (*Call).sources, "gist": (*Call).gist, "grid": (*Call).grid,
+		"sources":     (*Call).sources, "gist": (*Call).gist, "grid": (*Call).grid, "aligned": (*Call).aligned,
 	}).Parse(pageSource))
 })

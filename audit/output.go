@@ -63,6 +63,12 @@ func (c *Call) grid() *grid {
 	return g
 }
 
+// aligned reports whether the output seems laid out in columns, which wrapping would break.
+func (c *Call) aligned() bool {
+	first, _, several := strings.Cut(c.Output, "\n")
+	return several && strings.Contains(first, "  ")
+}
+
 // indented returns s laid out on lines, if it is JSON that is too long for one.
 func indented(s source) source {
 	if s.Language != "" && s.Language != "json" || !strings.ContainsAny(s.Text[:min(len(s.Text), 1)], "{[") || !json.Valid([]byte(s.Text)) {

@@ -27,18 +27,22 @@ func Prose(markdown string) template.HTML {
 	return template.HTML(termtext.Clean(out.String())) // afterwards, as entities can spell controls
 }
 
-// tangled reports whether a paragraph has so much markup that parsing it, in
-// quadratic time, would take long.
+// tangled reports whether a paragraph is one of those that take quadratic time
+// or space: thick with markup, deeply nested, or a wide table of missing cells.
 func tangled(markdown string) bool {
-	const most = 5000
-	for paragraph := range strings.SplitSeq(markdown, "\n\n") {
-		marks := 0
-		for _, c := range []byte(paragraph) {
-			if strings.IndexByte("[]*_~`>", c) >= 0 {
-				marks++
-			}
+	const mostMarks, deepest = 5000, 100
+	marks, lines, columns, size := 0, 0, 0, 0
+	for line := range strings.Lines(markdown) {
+		if strings.Trim(line, " \t\r\n") == "" {
+			marks, lines, columns, size = 0, 0, 0, 0
+			continue
 		}
-		if marks > most {
+		for _, mark := range []string{"[", "]", "*", "_", "`", ">"} {
+			marks += strings.Count(line, mark)
+		}
+		lines, columns, size = lines+1, max(columns, strings.Count(line, "|")), size+len(line)
+		markers := line[:len(line)-len(strings.TrimLeft(line, " \t>-+*0123456789.)"))]
+		if marks > mostMarks || len(strings.Fields(markers)) > deepest || lines*columns > 4*size {
 			return true
 		}
 	}

@@ -125,11 +125,11 @@ func (t *Thinking) table() [][]string {
 		return []string{positionNames[p], number(t.Count), number(t.Chars), number(int(t.AverageChars + 0.5)), number(t.Tokens), number(int(t.AverageTokens + 0.5))}
 	}
 	rows := [][]string{
-		{"Where", "Blocks", "Characters", "Average", "Tokens", "Average"},
+		{"Where", "Blocks", "Chars", "Avg", "Tokens", "Avg"},
 		row(BeforeFirstCall, t.BeforeFirstCall), row(AfterResults, t.AfterResults), row(BeforeAnswer, t.BeforeAnswer),
 	}
 	if t.OtherTokens > 0 {
-		rows = append(rows, []string{"Subagents and other requests", "", "", "", number(t.OtherTokens), ""})
+		rows = append(rows, []string{"Other requests", "", "", "", number(t.OtherTokens), ""})
 	}
 	return rows
 }

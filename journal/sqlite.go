@@ -47,7 +47,11 @@ func openSQLite(ctx context.Context, path string, holder int64) (backend, *sql.D
 	s := &sqlite{pool: pool, locks: path + "-locks"}
 	s.life = flock.New(s.lockOf(holder))
 	ok, err := current(ctx, pool)
-	if !ok && err == nil {
+	var mode string // a backup comes back without its write-ahead log
+	if ok {
+		err = pool.QueryRowContext(ctx, `PRAGMA journal_mode`).Scan(&mode)
+	}
+	if mode != "wal" && err == nil {
 		err = s.prepare(ctx, path)
 	}
 	if err != nil {

@@ -1,0 +1,240 @@
+//go:build unix
+
+package journal
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/corpus"
+	rt "github.com/reckon/reckon/reckontest"
+	"github.com/reckon/reckon/record"
+)
+
+// A job is what the test binary does when it is run as a victim.
+type job struct {
+	Journal, ID, Model, Effects string
+	Point                       int64         // at which it is killed; 0 is never
+	Delay                       time.Duration // after that point, so that some kills land inside a commit
+	Freeze                      bool
+}
+
+func TestMain(m *testing.M) {
+	var j job
+	switch {
+	case json.Unmarshal([]byte(os.Getenv("JOURNAL_TEST_JOB")), &j) != nil:
+		os.Exit(m.Run())
+	case j.Freeze:
+		j.freeze()
+	default:
+		j.run()
+	}
+}
+
+func (j job) command(t *testing.T) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), os.Args[0])
+	cmd.Env, cmd.Stderr = append(os.Environ(), "JOURNAL_TEST_JOB="+asJSON(j), "GORACE=atexit_sleep_ms=0"), os.Stderr
+	return cmd
+}
+
+// mortal is a journal that passes a point before and after each append.
+type mortal struct {
+	store *Store
+	point func()
+}
+
+type mortalClaim struct {
+	reckon.Claim
+	point func()
+}
+
+func (m mortal) Claim(ctx context.Context, id string, known int) (reckon.Claim, []record.Entry, error) {
+	c, entries, err := m.store.Claim(ctx, id, known)
+	return mortalClaim{c, m.point}, entries, err
+}
+
+func (c mortalClaim) Append(ctx context.Context, entries []record.Entry, ended *reckon.Result) error {
+	c.point()
+	defer c.point()
+	return c.Claim.Append(ctx, entries, ended)
+}
+
+// run asks the question or resumes it, and prints how many points it passed.
+func (j job) run() {
+	ctx := context.Background()
+	lease = time.Hour // so only the kill can free the claim
+	var passed atomic.Int64
+	point := func() {
+		if passed.Add(1) != j.Point {
+			return
+		}
+		kill := func() { _ = syscall.Kill(os.Getpid(), syscall.SIGKILL) }
+		if j.Delay == 0 {
+			kill()
+		}
+		time.AfterFunc(j.Delay, kill)
+	}
+	effects := must(os.OpenFile(j.Effects, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600))
+	pay := tool("pay", func(_ context.Context, input json.RawMessage) (any, error) {
+		point()
+		defer point()
+		return fmt.Fprintf(effects, "%s\n", input)
+	})
+	look := tool("look", func(context.Context, json.RawMessage) (any, error) { point(); return "seen", nil })
+	look.ReadOnly = true
+	script := tool("script", func(ctx context.Context, _ json.RawMessage) (any, error) {
+		_, first := reckon.ScopeOf(ctx).Call(ctx, "pay", []byte(`{"n":"s1"}`))
+		_, second := reckon.ScopeOf(ctx).Call(ctx, "pay", []byte(`{"n":"s2"}`))
+		return "ran", errors.Join(first, second)
+	})
+	script.Describe = func([]reckon.Tool, int) string { return "Runs code." }
+
+	c := must(reckon.New(reckon.Config{
+		Journal: mortal{must(Open(ctx, j.Journal)), point}, BaseURL: j.Model, Depth: reckon.Deep, MaxCost: 100, Tools: []reckon.Tool{pay, look, script},
+		Observe: func(context.Context, string) func(reckon.Event) {
+			return func(e reckon.Event) {
+				if e.Kind == reckon.EventThinking {
+					point()
+				}
+			}
+		},
+	})).Conversation(j.ID)
+	_, err := c.Resume(ctx)
+	if errors.Is(err, reckon.ErrNotFound) {
+		_, err = c.Run(ctx, "Pay the bills.")
+	}
+	if j.Point > 0 && passed.Load() >= j.Point {
+		time.Sleep(time.Hour)
+	}
+	fmt.Print(must(passed.Load(), err))
+}
+
+func TestKilledRunsResume(t *testing.T) {
+	inEach(t, func(t *testing.T, where string) {
+		model := rt.Start(t, rt.Rounds(
+			rt.Reply(rt.Think("First the rent."), rt.Call("look", nil), rt.Call("pay", `{"n":"1"}`)),
+			rt.Reply(rt.Think("Now three at once."), rt.Call("pay", `{"n":"2"}`), rt.Call("pay", `{"n":"3"}`), rt.Call("pay", `{"n":"4"}`)),
+			rt.Reply(rt.Text("And the rest."), rt.Call("script", nil), rt.Call("look", `{"again":true}`)),
+			rt.Reply(rt.Think("That is all."), rt.Text("Paid.")),
+		))
+		s, dir := open(t, where), t.TempDir()
+		newJob := func(id string) job {
+			return job{Journal: where, ID: id, Model: model.URL, Effects: filepath.Join(dir, id)}
+		}
+		var points int64
+		must(fmt.Sscan(string(must(newJob("whole").command(t).Output())), &points))
+
+		kills, unknown := 0, 0
+		for seed := uint64(0); kills < corpus.Size(20, 100); seed++ {
+			random, j := rand.New(rand.NewPCG(seed, 1)), newJob(fmt.Sprint("seed", seed))
+			for life, killed := 0, true; killed; life++ {
+				j.Point, j.Delay = 1+random.Int64N(points), time.Duration(random.IntN(2)*random.IntN(2e6))
+				if life > int(seed%2) { // every other run is also killed as it resumes
+					j.Point = 0
+				}
+				err := j.command(t).Run()
+				if killed = err != nil; killed && !strings.Contains(err.Error(), "killed") {
+					t.Fatalf("%+v: %v", j, err)
+				}
+				if killed && life == 0 {
+					kills++
+				}
+				free := func() bool { r, err := s.Get(t.Context(), j.ID); return err != nil || r.Status != reckon.Running }
+				if strings.HasPrefix(where, "postgres") { // whose server must first see the connections close
+					eventually(t, "the claim to end", func() bool { return free() && tryClaim(s, j.ID, 0) == nil })
+				} else if !free() {
+					t.Fatalf("%+v is running after its process has gone", j)
+				}
+			}
+			unknown += checkEffects(t, s, j)
+		}
+		t.Logf("%d runs were killed, at any of %d points; %d calls had an unknown outcome", kills, points, unknown)
+		if unknown == 0 {
+			t.Error("no kill landed inside a call")
+		}
+	})
+}
+
+// checkEffects compares what a run did with its record, and returns how many calls have an unknown outcome.
+func checkEffects(t *testing.T, s *Store, j job) (unknown int) {
+	if r := must(s.Get(t.Context(), j.ID)); r.Status != reckon.Done || r.Answer != "Paid." || r.Rounds != 4 {
+		t.Errorf("%s ended as %s", j.ID, asJSON(r))
+	}
+	effects, begun := must(os.ReadFile(j.Effects)), map[string]*record.Call{}
+	inputs := map[string]bool{}
+	for _, e := range must(s.Entries(t.Context(), j.ID, 0)) {
+		if e.Call != nil {
+			begun[e.Call.ID], inputs[string(e.Call.Input)] = e.Call, true
+		}
+		switch r := e.Result; {
+		case r == nil:
+		case r.IsError && (r.Tool == "look" || !strings.Contains(r.Text, "outcome is unknown")):
+			t.Errorf("%s: %s failed: %s", j.ID, r.Tool, r.Text)
+		case r.IsError:
+			unknown++
+		case r.Tool == "pay" && !bytes.Contains(effects, begun[r.ID].Input):
+			t.Errorf("%s: %s is recorded, and did not happen", j.ID, begun[r.ID].Input)
+		}
+	}
+	for effect := range strings.FieldsSeq(string(effects)) {
+		if n := bytes.Count(effects, []byte(effect)); n != 1 || !inputs[effect] {
+			t.Errorf("%s: %s happened %d times; in the record: %v", j.ID, effect, n, inputs[effect])
+		}
+	}
+	return unknown
+}
+
+// freeze stops the process while it has a claim's row locked, and prints what it may do once it goes on.
+func (j job) freeze() {
+	ctx := context.Background()
+	lease = time.Second
+	s := must(Open(ctx, j.Journal))
+	c, _, err := s.Claim(ctx, j.ID, 0)
+	must(0, errors.Join(err, c.Append(ctx, opening(noon), nil)))
+	_ = s.write(ctx, func(exec tx) error {
+		must(exec(`UPDATE conversations SET seq = seq`))
+		fmt.Println("locked")
+		_, err := fmt.Scanln(new(string))
+		return err
+	})
+	fmt.Println(errors.Is(c.Append(ctx, note(2), nil), ErrClaimLost))
+	c.Release()
+}
+
+func TestFrozenHolderIsFenced(t *testing.T) {
+	where := inPostgres(t)
+	s := open(t, where)
+	cmd := job{Journal: where, ID: "a", Freeze: true}.command(t)
+	in, out := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
+	must(0, cmd.Start())
+	must(fmt.Fscan(out, new(string)))
+	must(0, cmd.Process.Signal(syscall.SIGSTOP))
+
+	var c reckon.Claim
+	eventually(t, "the lease to end", func() bool {
+		var err error
+		c, _, err = s.Claim(t.Context(), "a", 0)
+		return err == nil
+	})
+	must(0, cmd.Process.Signal(syscall.SIGCONT))
+	must(fmt.Fprintln(in, "go"))
+	var fenced bool
+	must(fmt.Fscan(out, &fenced))
+	if err := cmd.Wait(); !fenced || err != nil {
+		t.Errorf("fenced: %v; %v", fenced, err)
+	}
+	put(t, c, note(2))
+}
