@@ -291,6 +291,18 @@ func TestSizeIsLinear(t *testing.T) {
 	}
 }
 
+func TestWaterfall(t *testing.T) {
+	short, long := written(audit.New("a", longRun(2), audit.Options{}).HTML), written(audit.New("a", longRun(100), audit.Options{}).HTML)
+	var got []string
+	for _, m := range regexp.MustCompile(`>([^<]+)</span><svg aria-hidden="true"><rect x="(.*?)" width="(.*?)"`).FindAllStringSubmatch(short+long, -1) {
+		got = append(got, strings.Join(m[1:], " "))
+	}
+	equal(t, "lanes", got, []string{
+		"Round 1 0.00% 25.00%", "query_database 25.00% 25.00%", "Round 2 50.00% 25.00%", "query_database 75.00% 25.00%",
+		"Model ×100 0.00% 0.50%", "query_database ×100 0.50% 0.50%",
+	})
+}
+
 func BenchmarkPage(b *testing.B) {
 	for _, rounds := range []int{10, 1000, 10_000} {
 		b.Run(fmt.Sprint(rounds, "rounds"), func(b *testing.B) {

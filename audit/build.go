@@ -56,7 +56,7 @@ func (r *Report) settle() {
 		r.run.Result, r.Answer, r.Plan = r.Result, r.words.String(r.Answer), r.words.String(r.Plan)
 		r.Total = r.earlier.Add(r.run.spend())
 		r.run.Thinking.settle(r.Usage.Thinking)
-		r.run.Took = squeeze(r.run.bars(0))
+		r.run.Took = squeeze(r.run.bars())
 	}
 }
 

@@ -4,84 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/reckon/reckon/record"
 )
-
-type span struct {
-	start time.Time
-	took  time.Duration
-}
-
-// A bar is a row of the waterfall.
-type bar struct {
-	span
-	offset time.Duration
-
-	Label, Class string
-	Seq          int     // of its round
-	X, Width     float64 // in percent
-}
-
-func (b *bar) Took() string { return duration(b.took) }
-
-// bars returns the requests and calls of a run, with up to nested of those that each script made.
-func (r *Run) bars(nested int) (bars []*bar) {
-	for _, round := range r.Timeline {
-		add := func(s span, label, class string) {
-			if !s.start.IsZero() {
-				bars = append(bars, &bar{span: s, Label: label, Class: class, Seq: round.Seq})
-			}
-		}
-		for _, request := range round.requests {
-			add(request, round.title(), "model"+when(round.Discarded != "", " failed"))
-		}
-		for _, step := range round.Steps {
-			c := step.Call
-			if c == nil {
-				continue
-			}
-			add(span{c.Started, c.Took}, c.Tool, "tool"+when(c.IsError, " failed"))
-			inner := c.Calls
-			if !c.OnServer { // whose own time covers theirs
-				inner = inner[:min(len(inner), nested)]
-			}
-			for _, c := range inner {
-				add(span{c.Started, c.Took}, c.Tool, "tool inner"+when(c.IsError, " failed"))
-			}
-		}
-	}
-	return bars
-}
-
-// squeeze gives bars their offsets on a clock that stands still while none of
-// them runs, so that a night's wait for approval does not flatten the rest. It
-// returns the time on that clock at the end.
-func squeeze(bars []*bar) (total time.Duration) {
-	var end time.Time
-	for _, b := range slices.SortedStableFunc(slices.Values(bars), func(a, b *bar) int { return a.start.Compare(b.start) }) {
-		if b.start.After(end) {
-			end = b.start
-		}
-		b.offset = total - end.Sub(b.start)
-		if own := b.start.Add(b.took); own.After(end) {
-			total, end = total+own.Sub(end), own
-		}
-	}
-	return total
-}
-
-func (r *Run) waterfall() []*bar {
-	bars := r.bars(nestedCalls)
-	total := float64(max(squeeze(bars), 1))
-	const least = 0.4
-	for _, b := range bars {
-		b.Width = max(100*float64(b.took)/total, least)
-		b.X = min(100*float64(b.offset)/total, 100-b.Width)
-	}
-	return bars
-}
 
 // A chart has a column for each round, or for each few where there are many.
 type chart struct {

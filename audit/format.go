@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,6 +45,9 @@ func cost(s record.Spend) string {
 	}
 	return dollars(s.USD)
 }
+
+// share rounds down, so that 100% means all.
+func share(of float64) string { return fmt.Sprintf("%d%%", int(100*of)) }
 
 func duration(d time.Duration) string {
 	switch {
@@ -124,7 +126,7 @@ func (r *Run) facts() []fact {
 		{"Calls", number(r.ToolCalls), when(r.ToolErrors > 0, number(r.ToolErrors)+" failed")},
 		{"Tokens in", number(u.Prompt()), when(u.CacheWrite > 0, number(u.CacheWrite)+" to cache")},
 		{"Tokens out", number(u.Output), when(u.Thinking > 0, number(u.Thinking)+" thinking")},
-		{"Cache hits", fmt.Sprintf("%.0f%%", 100*r.CacheHitRate), when(r.SavedUSD != 0, saved)},
+		{"Cache hits", share(r.CacheHitRate), when(r.SavedUSD != 0, saved)},
 	}
 }
 
@@ -137,7 +139,7 @@ func (r *Report) describe() string {
 }
 
 func tokens(u claude.Usage) string {
-	return number(u.Prompt()) + " in" + when(u.CacheRead > 0, fmt.Sprintf(" (%.0f%% cached)", 100*u.HitRate())) + " · " + number(u.Output) + " out"
+	return number(u.Prompt()) + " in" + when(u.CacheRead > 0, " ("+share(u.HitRate())+" cached)") + " · " + number(u.Output) + " out"
 }
 
 func (r *Round) title() string {
@@ -201,5 +203,5 @@ func (c *Call) gist() string {
 }
 
 func (r *Run) answerTitle() string {
-	return cmp.Or(when(r.Status != reckon.Done, "Answer so far"), "Answer")
+	return "Answer" + when(r.Status != reckon.Done, " so far")
 }
