@@ -15,6 +15,9 @@ const (
 	compactAtImages, mostImages = 80, 100
 )
 
+// leastCompactAt keeps a small cap from bringing summaries of short conversations.
+const leastCompactAt = 140_000
+
 const askForSummary = "This conversation is about to be replaced by your summary of it. Call no tool. Write all that you need to go on: " +
 	"what the user asked for and prefers, what has been done and must not be repeated, the facts and exact figures found, " +
 	"the names of files and variables, what failed, and what is left to do."
@@ -30,9 +33,20 @@ func (r *run) summaryDue() bool {
 	s, window := r.state, r.model.Context
 	floor := s.size.floor
 	return r.canCompact() && (s.overflow ||
-		outgrown(s.size.estimate(), cmp.Or(r.cfg.CompactAt, window*7/10), floor.tokens, window) ||
+		outgrown(s.size.estimate(), r.compactAt(), floor.tokens, window) ||
 		outgrown(s.history.Size(), compactAtBytes, floor.bytes, mostBytes) ||
 		outgrown(s.size.images, compactAtImages, floor.images, mostImages))
+}
+
+// compactAt returns the size in tokens above which a summary is due. A large
+// window can hold more than the cap pays for, and then no request could be made
+// any more, not even for a summary. So a prompt is kept to half of the cap.
+func (r *run) compactAt() int {
+	at := r.model.Context * 7 / 10
+	if usd := price(r.model, r.missed(at), true).USD; usd > r.cfg.MaxCost/2 {
+		at = max(int(float64(at)*r.cfg.MaxCost/2/usd), min(at, leastCompactAt))
+	}
+	return cmp.Or(r.cfg.CompactAt, at)
 }
 
 // outgrown reports whether size is past its threshold. Where the last summary

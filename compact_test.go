@@ -128,6 +128,15 @@ func TestAHugeQuestionIsNotSummarisedEveryRound(t *testing.T) {
 	equal(t, "summaries", len(o.notes(record.TopicCompacted)), 1)
 }
 
+func TestAConversationDoesNotOutgrowItsCap(t *testing.T) {
+	// At $13.75 a million, $5 pays for no prompt of 400,000 tokens, which is well inside the window.
+	srv := reckontest.Config{BytesPerToken: 2}.Start(t, reckontest.Say("So.").Times(6))
+	conv := agentFor(t, srv, reckon.Config{Model: "claude-fable-5-1", Depth: reckon.Quick}).NewConversation()
+	for range 6 {
+		ask(t, conv, strings.Repeat(longSystem, 7), reckon.Done) // 80,000 tokens
+	}
+}
+
 func TestARoundThatOverflowsTheWindow(t *testing.T) {
 	models := withWindow("claude-opus-5-5", 20_000)
 	srv := reckontest.Config{Models: models, AllowRefusals: true}.Start(t, reckontest.Reply(callEcho("a")), reading(1))

@@ -74,7 +74,8 @@ type Config struct {
 	// Cache is the lifetime of the prompt cache. The default is 5 minutes.
 	Cache claude.Cache
 	// CompactAt is the size, in tokens, at which a summary replaces the earlier
-	// messages. The default is 70% of the model's window; negative is never.
+	// messages. The default is 70% of the model's window or, from 140,000 up, the
+	// prompt that could cost half of MaxCost. Negative is never.
 	CompactAt int
 	// DeferAbove is the size of all tool definitions, in bytes, above which the
 	// model searches for tools on demand. The default is 40,000; negative is never.

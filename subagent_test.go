@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
@@ -108,7 +109,7 @@ func TestASubagentDoesNotStartOnAReplyThatIsLost(t *testing.T) {
 	idle := reckontest.Start(t)
 	tools := clerkOf(t, idle, reckon.Config{})
 	agent, _ := start(t, reckon.Config{Tools: []reckon.Tool{readOnly(tools[0])}},
-		reckontest.Reply(handOver("a"), reckontest.Pings(5, 4e6), reckontest.Cut()), reckontest.Say("So."))
+		reckontest.Reply(handOver("a"), reckontest.Pings(5, 4*time.Millisecond), reckontest.Cut()), reckontest.Say("So."))
 	ask(t, agent, "Go.", reckon.Done)
 	equal(t, "requests of the subagent", len(idle.Requests()), 0)
 }
@@ -164,6 +165,15 @@ func TestASubagentKeepsItsCallersRules(t *testing.T) {
 	equal(t, "a credential in a request", slices.ContainsFunc(srv.Requests(), func(r *reckontest.Request) bool { return strings.Contains(r.Body(), password) }), false)
 	mentions(t, srv.Requests()[2].Results[0].Text, secret)
 	mentions(t, srv.Requests()[2].Results[1].Text, "not today")
+}
+
+func TestASubagentCalledDirectly(t *testing.T) {
+	srv, budget := reckontest.Start(t, reckontest.Say("So.")), reckon.NewBudget(1)
+	agent := agentFor(t, srv, reckon.Config{Budget: budget, Tools: clerkOf(t, srv, reckon.Config{})})
+	out, err := agent.CallTool(t.Context(), "clerk", json.RawMessage(`{"task":"Go."}`))
+	equal(t, "error", err, nil)
+	equal(t, "answer", out.Text, "So.")
+	costs(t, "spent", budget.Spent(), srv.Cost())
 }
 
 func TestASubagentOfUnknownPrice(t *testing.T) {
