@@ -92,7 +92,7 @@ func (s *spree) turn(r *reckontest.Request) reckontest.Turn {
 }
 
 func TestTheCapHoldsAndIsUsed(t *testing.T) {
-	for seed := range uint64(corpus.Size(60, 2000)) {
+	for seed := range uint64(corpus.Size(40, 2000)) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			s := newSpree(seed)
 			srv := reckontest.Config{Seed: seed, Now: s.clock.now}.Start(t, reckontest.Script(s.turn))

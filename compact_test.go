@@ -38,7 +38,7 @@ func withWindow(id string, tokens int) []claude.Model {
 }
 
 func TestLongRunStaysFlat(t *testing.T) {
-	rounds, window := corpus.Size(400, 1000), corpus.Size(40_000, 200_000)
+	rounds, window := corpus.Size(200, 1000), corpus.Size(40_000, 200_000)
 	for _, model := range []string{"claude-opus-5-5", "claude-haiku-4-5"} { // by the server's summary, and by the model's
 		t.Run(model, func(t *testing.T) {
 			// The stand-in shares the heap, so only memory that was allocated under reckon's frames counts.

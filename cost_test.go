@@ -150,8 +150,8 @@ func TestDryRun(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			for event := range agent.Stream(t.Context(), question) {
-				if event.Kind == reckon.EventDiscard {
+			for event, err := range agent.Stream(t.Context(), question) {
+				if err != nil || event.Kind == reckon.EventDiscard {
 					break
 				}
 			}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/corpus"
 	"github.com/reckon/reckon/reckontest"
 	"github.com/reckon/reckon/record"
 )
@@ -209,7 +210,8 @@ func switched(t testing.TB, conv *reckon.Conversation, to *reckon.Agent) *reckon
 }
 
 func TestSwitchBetweenAnyTwoModels(t *testing.T) {
-	models := []string{"fable-5-2", "opus-5-6", "opus-5-5", "opus-5", "opus-4-6", "opus-4-5", "sonnet-5-5", "sonnet-5", "haiku-5-5", "haiku-4-5"}
+	models := []string{"opus-5-6", "opus-5-5", "opus-4-6", "sonnet-5-5", "haiku-4-5"}
+	models = append(models, corpus.Size(nil, []string{"fable-5-2", "opus-5", "opus-4-5", "sonnet-5", "haiku-5-5"})...)
 	think := reckontest.Think("Hm.")
 	for _, from := range models {
 		for _, to := range models {
