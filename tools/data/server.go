@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/reckon/reckon/tools/data/internal/engine"
 	"github.com/reckon/reckon/tools/data/internal/table"
@@ -17,8 +18,8 @@ func (l *loader) addServer(ctx context.Context, s Source) error {
 	if strings.HasPrefix(s.location.Scheme, "postgres") {
 		connect = engine.OpenPostgres
 	}
-	use := func(ctx context.Context, do func(engine.Server) error) error {
-		server, err := connect(ctx, s.location, l.config.Timeout)
+	use := func(ctx context.Context, timeout time.Duration, do func(engine.Server) error) error {
+		server, err := connect(ctx, s.location, timeout)
 		if err != nil {
 			return fmt.Errorf("cannot connect to %s: %w", s.Name(), withoutSecrets(err, s))
 		}
@@ -27,16 +28,17 @@ func (l *loader) addServer(ctx context.Context, s Source) error {
 	}
 	d := &database{name: l.databaseNames.Take(s.Name()), lookUp: "information_schema.tables and information_schema.columns", warm: func() {}}
 	d.answer = func(ctx context.Context, r engine.Request) (page *table.Page, err error) {
-		err = use(ctx, func(server engine.Server) (err error) {
+		err = use(ctx, l.config.Timeout, func(server engine.Server) (err error) {
 			page, err = engine.Answer(ctx, server, r)
 			return err
 		})
 		return page, err
 	}
 	l.databases = append(l.databases, d)
-	ctx, cancel := context.WithTimeout(ctx, max(l.config.Timeout, defaultTimeout))
+	listing := max(l.config.Timeout, defaultTimeout)
+	ctx, cancel := context.WithTimeout(ctx, listing)
 	defer cancel()
-	return use(ctx, func(server engine.Server) (err error) {
+	return use(ctx, listing, func(server engine.Server) (err error) {
 		d.dialect = server.Dialect()
 		if d.tables, err = server.Tables(ctx); err != nil {
 			return fmt.Errorf("listing the tables of %s: %w", s.Name(), err)
