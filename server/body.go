@@ -121,7 +121,7 @@ func (c *call) readBody() ([]byte, error) {
 func (s *Server) receive(c *call) (m *message, done func(), err error) {
 	m, done = &message{key: c.Header.Get("Idempotency-Key")}, func() {}
 	if len(m.key) > maxKey {
-		return nil, done, refuse(http.StatusBadRequest, "an idempotency key has at most %d bytes", maxKey)
+		return m, done, refuse(http.StatusBadRequest, "an idempotency key has at most %d bytes", maxKey)
 	}
 	var body []byte
 	digest := sha256.New()
@@ -131,7 +131,7 @@ func (s *Server) receive(c *call) (m *message, done func(), err error) {
 		select {
 		case s.uploading <- struct{}{}:
 		default:
-			return nil, done, refuse(http.StatusTooManyRequests, "the server is busy with other uploads").retryAfter(5 * time.Second)
+			return m, done, refuse(http.StatusTooManyRequests, "the server is busy with other uploads").retryAfter(5 * time.Second)
 		}
 		m.dir = filepath.Join(s.runner.cfg.Dir, "incoming-"+newID())
 		done = func() {
@@ -146,7 +146,7 @@ func (s *Server) receive(c *call) (m *message, done func(), err error) {
 		m.question, err = decodeQuestion(body)
 	}
 	if err != nil {
-		return nil, done, err
+		return m, done, err
 	}
 	_ = json.NewEncoder(digest).Encode(m.question) // it came from JSON
 	m.digest = fmt.Sprintf("%x", digest.Sum(nil))

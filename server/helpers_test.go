@@ -11,6 +11,8 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -248,4 +250,19 @@ func (s *site) untilDelta(run string) (last int) {
 	}
 	s.t.Fatal("the stream had no delta")
 	return 0
+}
+
+// eachJournal runs a test on a new journal of each kind.
+func eachJournal(t *testing.T, test func(t *testing.T, journal string)) {
+	t.Run("sqlite", func(t *testing.T) { test(t, filepath.Join(t.TempDir(), "journal.db")) })
+	t.Run("postgres", func(t *testing.T) {
+		where, err := url.Parse(os.Getenv("RECKON_TEST_POSTGRES"))
+		if err != nil || where.Host == "" {
+			t.Skip("set RECKON_TEST_POSTGRES to the URL of a PostgreSQL database")
+		}
+		query := where.Query()
+		query.Set("search_path", "server_"+newID())
+		where.RawQuery = query.Encode()
+		test(t, where.String())
+	})
 }

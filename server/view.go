@@ -136,7 +136,7 @@ func (v *viewWriter) scene(n int, recorded bool) (s scene, err error) {
 	if !latest {
 		t.Next = v.asked[n+1]
 	} else {
-		t.Waiting = waitingOf(v.real.Result()).Pending
+		t.Waiting = inOrderOf(run, waitingOf(v.real.Result()).Pending)
 	}
 
 	add("question", false, draw("question", t))
@@ -159,6 +159,15 @@ func (v *viewWriter) scene(n int, recorded bool) (s scene, err error) {
 	}
 	add("outcome", recorded, draw("outcome", t))
 	return s, err
+}
+
+// inOrderOf sorts calls as the model made them. They are recorded in the order that they happened to start.
+func inOrderOf(run *audit.Run, calls []reckon.Call) []reckon.Call {
+	place := func(c reckon.Call) int {
+		return slices.IndexFunc(run.Timeline[len(run.Timeline)-1].Steps, func(s audit.Step) bool { return s.Call != nil && s.Call.ID == c.ID })
+	}
+	slices.SortStableFunc(calls, func(a, b reckon.Call) int { return place(a) - place(b) })
+	return calls
 }
 
 // withoutAnswer returns a copy of the last round that lacks its last words, which the outcome shows.

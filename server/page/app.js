@@ -196,6 +196,8 @@ $("cancel").addEventListener("click", guarded(() => act("cancel")));
 $("report").addEventListener("click", guarded(() => api.download(`${thread.path}/report`, `reckon-${thread.id}.html`)));
 
 $("thread").addEventListener("click", guarded(async (event) => {
+  // The second click of a double click could land on the next approval, which has just moved up.
+  if (event.detail > 1 && event.target.closest("button")) return event.preventDefault();
   const link = event.target.closest("a[href]");
   if (link) link.target = "_blank";
   const { download, seq, resume } = event.target.closest("button")?.dataset ?? {};

@@ -1,0 +1,180 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"image"
+	"image/png"
+	"io/fs"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/reckontest"
+)
+
+// reader equips an agent with a tool that returns each file's name and first line. It takes no empty file.
+func reader(_ context.Context, agent *reckon.Config, w Workspace) (func(), error) {
+	var lines []string
+	for _, path := range w.Files {
+		content, err := os.ReadFile(path)
+		if err != nil || len(content) == 0 {
+			return nil, errors.Join(err, fmt.Errorf("%s is empty", path))
+		}
+		first, _, _ := strings.Cut(string(content), "\n")
+		lines = append(lines, fmt.Sprintf("%s=%.20q", filepath.Base(path), first))
+		w.Note(path + " was read as text.")
+	}
+	read := reckon.NewTool("read", "Reads the files.", func(context.Context, struct{}) (string, error) { return strings.Join(lines, " "), nil })
+	agent.Tools = append(slices.Clip(agent.Tools), read)
+	return func() {}, nil
+}
+
+// reading is a model that answers with the result of a call.
+func reading(t testing.TB, tool string) *reckontest.Server {
+	return reckontest.Start(t, reckontest.Script(func(r *reckontest.Request) reckontest.Turn {
+		if r.Round == 0 {
+			return reckontest.Reply(reckontest.Call(tool, nil))
+		}
+		return reckontest.Say(r.Results[0].Text)
+	}))
+}
+
+func picture() string {
+	var out bytes.Buffer
+	_ = png.Encode(&out, image.NewGray(image.Rect(0, 0, 64, 48)))
+	return out.String()
+}
+
+func TestUploadsReachAnyServer(t *testing.T) {
+	eachJournal(t, func(t *testing.T, journal string) {
+		large := make([]byte, 1<<20+17) // several chunks
+		_, _ = rand.NewChaCha8([32]byte{}).Read(large)
+		model, o := reading(t, "read"), options{journal: journal, equip: reader}
+		first, second := serve(t, model, o), serve(t, model, o)
+		run := first.upload("/v1/runs", "Read.", "a.csv", "one\n"+string(large), "b.csv", "two").run()
+		if got := first.await(run, reckon.Done).Answer; got != `a.csv="one" b.csv="two"` {
+			t.Errorf("the tool read %s", got)
+		}
+		second.upload(run+"/messages", "Again.", "b.csv", "three", "c.csv", "four").is(http.StatusAccepted)
+		if got := first.await(run, reckon.Done).Answer; got != `a.csv="one" b.csv="three" c.csv="four"` {
+			t.Errorf("the other server's tool read %s", got)
+		}
+		if got := second.get(run + "/files/a.csv").is(http.StatusOK).body; got != "one\n"+string(large) {
+			t.Errorf("a download of %d bytes differs", len(got))
+		}
+		second.get(run+"/files/b.csv").is(http.StatusOK, "three")
+		second.get(run+"/files/b.csv?seq=0").is(http.StatusOK, "two")
+		if n := strings.Count(first.get(run+"/events").body, `"a.csv was read as text."`); n != 1 {
+			t.Errorf("the note was given %d times", n)
+		}
+	})
+}
+
+func TestUploadNamesAreNotTrusted(t *testing.T) {
+	top := t.TempDir()
+	dir := filepath.Join(top, "a", "b", "work")
+	s := serve(t, reading(t, "read"), options{equip: reader, dir: dir})
+	var form []string
+	for _, name := range []string{"../../../up.csv", `C:\Users\ada\win.csv`, ".hidden", "..", "same.csv", "same.csv", `<b>"x".csv`, "数据 #1?.csv", strings.Repeat("n", 999) + ".csv"} {
+		form = append(form, name, "x")
+	}
+	run := s.upload("/v1/runs", "Read.", form...).run()
+	s.await(run, reckon.Done)
+	var names []string
+	for _, f := range parse[fileList](s.get(run + "/files")).Files {
+		names = append(names, f.Name)
+		s.get(run+"/files/"+url.PathEscape(f.Name)).is(http.StatusOK, "x")
+	}
+	want := []string{"_b__x_.csv", "file", "hidden", strings.Repeat("n", 196) + ".csv", "same-2.csv", "same.csv", "up.csv", "win.csv", "数据 #1_.csv"}
+	if !slices.Equal(names, want) {
+		t.Errorf("names: %q", names)
+	}
+	_ = filepath.WalkDir(top, func(path string, d fs.DirEntry, _ error) error {
+		if !d.IsDir() && !strings.HasPrefix(path, filepath.Join(dir, filepath.Base(run))) {
+			t.Errorf("%s was written", path)
+		}
+		return nil
+	})
+}
+
+func TestBadUploadsStartNothing(t *testing.T) {
+	dir := t.TempDir()
+	s := serve(t, echo(t), options{equip: reader, dir: dir})
+	for name, want := range map[string]string{"a.csv": ": a.csv is empty", "a.png": "a.png"} {
+		if body := s.upload("/v1/runs", "Read.", name, "").is(http.StatusBadRequest, want).body; strings.Contains(body, dir) {
+			t.Errorf("the error has the server's path: %s", body)
+		}
+	}
+	s.get("/v1/runs").is(http.StatusOK, `"runs":[]`)
+	if left, _ := filepath.Glob(filepath.Join(dir, "*", "*")); len(left) > 0 {
+		t.Errorf("left behind: %q", left)
+	}
+	serve(t, echo(t), options{}).upload("/v1/runs", "Read.", "a.csv", "1").is(http.StatusBadRequest, "no data files")
+}
+
+func TestPicturesGoToTheModel(t *testing.T) {
+	model := echo(t)
+	s := serve(t, model, options{})
+	s.await(s.upload("/v1/runs", "What is this?", "shot.PNG", picture()).run(), reckon.Done)
+	if !strings.Contains(model.Last().Body(), `"image/png"`) {
+		t.Error("the request has no image")
+	}
+}
+
+// maker returns a tool that writes files, given as names and contents in turn, to the output folder under dir.
+func maker(dir string, files ...string) reckon.Tool {
+	return reckon.NewTool("draw", "Makes files.", func(ctx context.Context, _ struct{}) (reckon.Output, error) {
+		out := reckon.Output{Text: "Made them."}
+		for i := 0; i < len(files); i += 2 {
+			path := filepath.Join(OutDir(dir)(reckon.ScopeOf(ctx).Conversation), files[i])
+			err := os.MkdirAll(filepath.Dir(path), 0o700)
+			if target, ok := strings.CutPrefix(files[i+1], "-> "); ok {
+				err = errors.Join(err, os.Symlink(target, path))
+			} else {
+				err = errors.Join(err, os.WriteFile(path, []byte(files[i+1]), 0o600))
+			}
+			if out.Files = append(out.Files, path); err != nil {
+				return out, err
+			}
+		}
+		return out, nil
+	})
+}
+
+func TestMadeFilesAreKeptAndInert(t *testing.T) {
+	eachJournal(t, func(t *testing.T, journal string) {
+		dir, model := t.TempDir(), reading(t, "draw")
+		tool := maker(dir, "chart.png", picture(), "sub/page.html", "<script>1</script>", "empty.txt", "", "../outside.txt", "private", "link.txt", "-> ../outside.txt")
+		s := serve(t, model, options{agent: reckon.Config{Tools: []reckon.Tool{tool}}, dir: dir, journal: journal})
+		run := s.ask("Draw.")
+		if r := s.await(run, reckon.Done); !slices.Equal(r.Files, []string{"chart.png", "sub/page.html", "empty.txt"}) {
+			t.Errorf("files: %q", r.Files)
+		}
+		if strings.Contains(s.get(run+"/events").body, dir) {
+			t.Error("the events have the server's path")
+		}
+		other := serve(t, model, options{journal: journal})
+		for name, want := range map[string]string{"chart.png": "image/png", "sub/page.html": "application/octet-stream", "empty.txt": "application/octet-stream"} {
+			h := other.get(run + "/files/" + name).is(http.StatusOK).Header
+			if h.Get("Content-Type") != want || !strings.HasPrefix(h.Get("Content-Disposition"), "attachment") || !strings.Contains(h.Get("Content-Security-Policy"), "sandbox") {
+				t.Errorf("%s: %v", name, h)
+			}
+		}
+		for _, name := range []string{"link.txt", "..%2Foutside.txt"} {
+			s.get(run + "/files/" + name).is(http.StatusNotFound)
+		}
+		if err := s.runner.store.Delete(t.Context(), filepath.Base(run)); err != nil {
+			t.Fatal(err)
+		}
+		s.get(run + "/files/chart.png").is(http.StatusNotFound)
+	})
+}
