@@ -97,7 +97,7 @@ var turnTemplates = sync.OnceValue(func() *template.Template {
 		"percent":   func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
 		"seconds":   func(d time.Duration) string { return fmt.Sprintf("%.1f s", d.Seconds()) },
 		"dollars": func(usd float64) string {
-			if usd < 1 {
+			if 0 < usd && usd < 1 {
 				return fmt.Sprintf("$%.3f", usd)
 			}
 			return fmt.Sprintf("$%.2f", usd)

@@ -170,11 +170,13 @@ function update() {
   const offline = running && $("app").classList.contains("offline");
   $("app").classList.toggle("empty", !thread);
   $("question").placeholder = thread ? "Ask a follow-up" : "Ask about your data";
+  $("question").style.height = "";
+  if ($("question").value) $("question").style.height = `${$("question").scrollHeight}px`;
   $("cancel").hidden = !running && status !== "awaiting_approval";
   $("send").hidden = running;
   $("send").disabled = sending || !$("question").value.trim();
-  $("hint").textContent = sending && files.length ? "Reading your files…" : offline ? "Reconnecting…" : running ? "Working…"
-    : status === "awaiting_approval" ? "Waiting for your approval" : "";
+  $("hint").textContent = sending && files.length ? "Reading your files…" : offline ? "Reconnecting…" : "";
+  $("spoken").textContent = !status ? "" : `Run ${labels[status] || status}`;
   $("no-runs").hidden = $("runs").children.length > 0;
   for (const item of $("runs").children) item.firstElementChild.ariaCurrent = item.dataset.id === thread?.id ? "page" : null;
   const question = thread && $("thread").querySelector("h2")?.textContent.slice(0, 80);
@@ -219,8 +221,6 @@ const size = (bytes) => (bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(byte
 
 function edited() {
   key = undefined;
-  $("question").style.height = "";
-  $("question").style.height = `${$("question").scrollHeight}px`;
   $("attached").replaceChildren(...files.map((file) => {
     const item = copyOf("file-item");
     item.querySelector(".gist").textContent = file.name;

@@ -11,16 +11,27 @@ export class Thread {
   #listener;
   #turns = [];
   #following = new AbortController();
+  #pinned = false; // the view keeps to the end as it grows
+  #growth = new ResizeObserver(() => this.#pinned && (this.#scroller.scrollTop = this.#scroller.scrollHeight));
 
   /** The listener has changed(), for each new status, connected(boolean) and failed(error). */
   constructor(id, root, scroller, listener) {
     this.id = id;
     this.path = `runs/${encodeURIComponent(id)}`;
     [this.#root, this.#scroller, this.#listener] = [root, scroller, listener];
+    this.#growth.observe(root);
+    let top = 0;
+    scroller.onscroll = () => {
+      const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 24;
+      if (this.status === "running" && (atEnd || scroller.scrollTop < top)) this.#pinned = atEnd;
+      top = scroller.scrollTop;
+    };
+    root.onpointerdown = root.onkeydown = () => (this.#pinned = false);
   }
 
   close() {
     this.#following.abort();
+    this.#growth.disconnect();
     forgetPictures(this.#root);
     this.#root.replaceChildren();
   }
@@ -52,21 +63,20 @@ export class Thread {
   }
 
   #show(scene) {
-    const view = this.#scroller;
     const isNew = !this.#turns[scene.run];
-    const atEnd = view.scrollHeight - view.scrollTop - view.clientHeight < 80;
     const turn = (this.#turns[scene.run] ??= this.#addTurn());
-    const before = turn.status;
-    turn.status = scene.status;
     this.#place(turn, scene.pieces);
 
-    // The work is open while it goes on, and folds away for the answer unless somebody is reading it.
-    const done = scene.status === "done";
-    const folds = done && (isNew || (before !== "done" && atEnd && !turn.touched));
-    if (folds || (!done && before !== scene.status)) turn.work.open = !done;
-    if (folds) turn.element.scrollIntoView();
-    else if (isNew || atEnd) view.scrollTop = view.scrollHeight;
-
+    // The work is open while it goes on, and folds away for the outcome unless somebody is reading it.
+    if (turn.status !== scene.status) {
+      turn.status = scene.status;
+      if (scene.status !== "done" && scene.status !== "failed") {
+        turn.work.open = this.#pinned = true;
+      } else if (isNew || this.#pinned) {
+        turn.work.open = this.#pinned = false;
+        turn.element.scrollIntoView();
+      }
+    }
     if (scene.run === this.#turns.length - 1 && (isNew || this.status !== scene.status)) {
       this.status = scene.status;
       this.#listener.changed();
@@ -75,8 +85,7 @@ export class Thread {
 
   #addTurn() {
     const element = document.getElementById("turn").content.firstElementChild.cloneNode(true);
-    const turn = { element, work: element.querySelector(".work"), pieces: new Map(), touched: false };
-    turn.work.addEventListener("click", () => (turn.touched = true));
+    const turn = { element, work: element.querySelector(".work"), pieces: new Map() };
     this.#root.append(element);
     return turn;
   }
@@ -90,6 +99,7 @@ export class Thread {
       const old = turn.pieces.get(key);
       const element = parse(html);
       const focused = old?.contains(document.activeElement) ? summaries(old).indexOf(document.activeElement) : -1;
+      const offsets = old ? boxes(old).map((box) => box.scrollTop) : [];
       unfold(element, old);
       if (old) {
         forgetPictures(old);
@@ -98,6 +108,7 @@ export class Thread {
       else if (key === "outcome") turn.element.append(element);
       else turn.work.append(element);
       summaries(element)[focused]?.focus({ preventScroll: true });
+      boxes(element).forEach((box, i) => offsets[i] && (box.scrollTop = offsets[i]));
       turn.pieces.set(key, element);
       for (const image of element.querySelectorAll("img[data-picture]")) {
         api.objectURL(this.filePath(image.dataset.picture, image.dataset.seq)).then((url) => (image.src = url), () => image.remove());
@@ -112,6 +123,7 @@ function parse(html) {
   return template.content.firstElementChild;
 }
 
+const boxes = (element) => [...element.querySelectorAll("pre, .scroll, .calls")];
 const summaries = (element) => (element.matches("summary") ? [element] : [...element.querySelectorAll("summary")]);
 
 /** Opens a round's own calls, and keeps whatever the reader had opened or closed in its older self. */
