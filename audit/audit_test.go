@@ -91,7 +91,7 @@ func TestTimeline(t *testing.T) {
 
 func TestHostedCodeAndServerTools(t *testing.T) {
 	page := rt.Page{URL: "https://example.com/dice", Title: "Dice", Text: "Six sides."}
-	r := reportOf(t, reckon.Config{HostedCode: true, Tools: []reckon.Tool{tool("roll", 3, nil)}},
+	r := reportOf(t, reckon.Config{HostedCode: true, Tools: []reckon.Tool{tool("roll", 3)}},
 		rt.Reply(rt.Think("Roll."), rt.Code("print(await roll({}) + await roll({}))"), rt.CodeCall("roll", nil)),
 		rt.Reply(rt.CodeCall("roll", nil)),
 		rt.Reply(rt.CodeResult("6"), rt.Text("Six.")))
@@ -106,7 +106,7 @@ func TestHostedCodeAndServerTools(t *testing.T) {
 
 func TestDecisionsAndWaits(t *testing.T) {
 	now := time.Now()
-	pay := tool("pay", "paid", nil)
+	pay := tool("pay", "paid")
 	pay.NeedsApproval = func(json.RawMessage) bool { return true }
 	c := converse(t, reckon.Config{Tools: []reckon.Tool{pay}, Now: func() time.Time { return now }},
 		rt.Reply(rt.Call("pay", `{"n":1}`).ID("toolu_a"), rt.Call("pay", `{"n":2}`).ID("toolu_b")), rt.Say("Done."))
@@ -162,7 +162,7 @@ func TestThinkingPositions(t *testing.T) {
 			want: "1 before_first_call 10;1 after_results 20;1 before_answer 60;1 before_answer 30;",
 		},
 	} {
-		c.cfg.Tools = []reckon.Tool{tool("look", "seen", nil)}
+		c.cfg.Tools = []reckon.Tool{tool("look", "seen")}
 		got := ""
 		for _, thought := range reportOf(t, c.cfg, c.turns...).Runs[0].Thinking.Log {
 			got += fmt.Sprint(thought.Round, " ", thought.Position, " ", thought.Tokens, ";")

@@ -56,7 +56,7 @@ func render(w io.Writer, name string, data any) error {
 type cleaner struct{ *bufio.Writer }
 
 func (c cleaner) Write(p []byte) (int, error) {
-	_, err := c.Writer.WriteString(termtext.Clean(string(p)))
+	_, err := c.WriteString(termtext.Clean(string(p)))
 	return len(p), err
 }
 

@@ -38,11 +38,11 @@ func (m markdown) quote(label, text string) {
 	separator := " "
 	for line := range strings.Lines(text) {
 		if line = escape(line); line != "" {
-			m.out.WriteString(separator + line)
+			fmt.Fprint(m.out, separator + line)
 			separator = "\\\n> "
 		}
 	}
-	m.out.WriteString("\n\n")
+	fmt.Fprint(m.out, "\n\n")
 }
 
 // active matches what could load or run something in some viewer. It does not
@@ -83,7 +83,7 @@ func (m markdown) table(rows [][]string) {
 			fmt.Fprintf(m.out, "|---|%s\n", strings.Repeat("--:|", len(row)-1))
 		}
 	}
-	m.out.WriteByte('\n')
+	fmt.Fprintln(m.out)
 }
 
 // escape returns text on one line, with a backslash before all that could be markup.

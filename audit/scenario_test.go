@@ -41,9 +41,9 @@ func reportOf(t testing.TB, cfg reckon.Config, turns ...rt.Turn) *audit.Report {
 	return audit.New(c.ID(), c.Entries(), audit.Options{})
 }
 
-func tool(name string, result any, err error) reckon.Tool {
+func tool(name string, result any) reckon.Tool {
 	return reckon.Tool{Name: name, Description: "A tool.", Schema: json.RawMessage(`{"type":"object"}`),
-		Run: func(context.Context, json.RawMessage) (any, error) { return result, err }}
+		Run: func(context.Context, json.RawMessage) (any, error) { return result, nil }}
 }
 
 func written(write func(io.Writer) error) string {
@@ -79,12 +79,12 @@ func analysis(t testing.TB, said, rest string) (*journal.Store, string) {
 	t.Cleanup(func() { store.Close() })
 
 	checker := must(reckon.New(reckon.Config{
-		Journal: store, Depth: reckon.Deep, Tools: []reckon.Tool{tool("ledger", "Total booked: 4,182,310.55"+rest, nil)},
+		Journal: store, Depth: reckon.Deep, Tools: []reckon.Tool{tool("ledger", "Total booked: 4,182,310.55"+rest)},
 		BaseURL: rt.Start(t,
 			rt.Reply(rt.Think("The ledger has the booked total."+rest).Tokens(70), rt.Call("ledger", in{"year": 2026})),
 			rt.Say("The ledger agrees."+said)).URL,
 	}))
-	python := tool("run_python_code", nil, nil)
+	python := tool("run_python_code", nil)
 	python.Describe = func([]reckon.Tool, int) string { return "Runs code." }
 	python.Run = func(ctx context.Context, _ json.RawMessage) (any, error) {
 		for _, currency := range []string{"EUR", "JPY", "BRL"} {
@@ -95,7 +95,7 @@ func analysis(t testing.TB, said, rest string) (*journal.Store, string) {
 			Attachments: []reckon.Attachment{{Data: barChart()}}, Files: []string{"reckon-out/growth.png" + said},
 		}, nil
 	}
-	query := tool("query_database", nil, nil)
+	query := tool("query_database", nil)
 	query.Run = func(_ context.Context, input json.RawMessage) (any, error) {
 		if bytes.Contains(input, []byte("amt")) {
 			return nil, errors.New(`column "amt" does not exist. Did you mean "amount"?` + rest)
@@ -103,10 +103,10 @@ func analysis(t testing.TB, said, rest string) (*journal.Store, string) {
 		return in{"columns": []string{"region" + rest, "orders", "revenue"}, "truncated": false, "rows": [][]any{
 			{"EMEA" + rest, 4120, 1733020.5}, {"Americas", 3980, 1402118.05}, {"APAC", 2211, json.Number("9007199254740993")}, {nil, 12, 940}}}, nil
 	}
-	email := tool("send_email", "sent", nil)
+	email := tool("send_email", "sent")
 	email.NeedsApproval = func(json.RawMessage) bool { return true }
 
-	c := converse(t, reckon.Config{Journal: store, Tools: []reckon.Tool{query, python, email, tool("exchange_rate", in{"usd": 1.08}, nil), checker.AsTool("checker", "Checks a figure.")}},
+	c := converse(t, reckon.Config{Journal: store, Tools: []reckon.Tool{query, python, email, tool("exchange_rate", in{"usd": 1.08}), checker.AsTool("checker", "Checks a figure.")}},
 		rt.Reply(
 			rt.Think(strings.Repeat("The question compares regions over two years, so I need revenue by region and year, net of refunds. ", 4)+rest).Tokens(640),
 			rt.Text("I'll start with revenue by **region**."+said),

@@ -34,7 +34,7 @@ func (p plain) nested() document { return plain{p.out, p.indent + "  "} }
 
 func (p plain) heading(level int, title, detail string) {
 	if level > 1 && p.indent == "" {
-		p.out.WriteByte('\n')
+		fmt.Fprintln(p.out)
 	}
 	p.line(join(title, detail))
 }
@@ -68,11 +68,11 @@ func (p plain) table(rows [][]string) {
 		}
 	}
 	for _, row := range rows {
-		line := fmt.Sprintf("%-*s", widths[0], row[0])
+		line := fmt.Appendf(nil, "%-*s", widths[0], row[0])
 		for i := 1; i < len(row); i++ {
-			line += fmt.Sprintf("  %*s", widths[i], row[i])
+			line = fmt.Appendf(line, "  %*s", widths[i], row[i])
 		}
-		p.lines("", "", line)
+		p.lines("", "", string(line))
 	}
-	p.out.WriteByte('\n')
+	fmt.Fprintln(p.out)
 }

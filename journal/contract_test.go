@@ -346,7 +346,7 @@ func testApprovals(t *testing.T, where string) {
 	var ran sync.Map
 	run := func(_ context.Context, input json.RawMessage) (any, error) {
 		if _, again := ran.Swap(string(input), true); again {
-			t.Errorf("%s ran twice", input)
+			return nil, fmt.Errorf("%s ran twice", input)
 		}
 		return "ok", nil
 	}
