@@ -12,7 +12,6 @@ import (
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cmd/reckon/internal/display"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
-	"github.com/reckon/reckon/journal"
 )
 
 func newChat() *cobra.Command {
@@ -101,7 +100,7 @@ func (c *chat) greet(ctx context.Context) error {
 	if c.store == nil {
 		return nil
 	}
-	earlier, err := c.store.List(ctx, journal.Filter{})
+	earlier, err := c.list(ctx, 50)
 	for _, r := range slices.Backward(earlier) {
 		c.screen.Remember(r.Question)
 	}

@@ -23,8 +23,8 @@ func newDemo() *cobra.Command {
 		Use:   "demo",
 		Short: "See it work on generated data, with no key",
 		Long: `See it work on generated sales data, with no key and no network. A script stands
-in for the model, so the cost is simulated. The queries, the Python and the chart
-are real, and the answer is built from their results. It installs nothing.`,
+in for the model, so the cost is simulated. The queries, the Python and the
+chart are real, and the answer is built from their results. It installs nothing.`,
 		Args: needs(0, 0, "the demo has its own question; for yours, use reckon ask"),
 	}
 	return define(cmd, []settings.Group{settings.Code, settings.Journal, settings.Output}, func(ctx context.Context, in *invocation, _ []string) error {

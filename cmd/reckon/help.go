@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -60,4 +61,14 @@ func flagHelp(flag *pflag.Flag) string {
 	value, usage := pflag.UnquoteUsage(flag)
 	usage = strings.ReplaceAll(ansi.Wrap(strings.TrimPrefix(usage, value+" "), 80-indent, ""), "\n", "\n"+strings.Repeat(" ", indent))
 	return fmt.Sprintf("  %-*s %s", indent-3, name+" "+value, usage)
+}
+
+func suggestFlag(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+	return fmt.Errorf("%w%s", err, settings.Suggest("--"+unknown.GetSpecifiedName(), names))
 }

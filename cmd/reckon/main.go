@@ -49,6 +49,7 @@ reckon ask --data sales.csv "Which categories grew fastest?"`,
 		newDemo(),
 		newTool(),
 		newRuns(),
+		newShow(),
 		newResume(),
 		newServe(),
 		newMCP(),
@@ -56,5 +57,6 @@ reckon ask --data sales.csv "Which categories grew fastest?"`,
 	)
 	root.SetVersionTemplate("reckon {{.Version}}\n")
 	root.SetHelpFunc(printHelp)
+	root.SetFlagErrorFunc(suggestFlag)
 	return root
 }

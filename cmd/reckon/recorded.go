@@ -16,7 +16,6 @@ import (
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 	"github.com/reckon/reckon/journal"
-	"github.com/reckon/reckon/record"
 )
 
 // find returns the latest run of the conversation that the user names, by its id or as "last".
@@ -40,16 +39,26 @@ func (in *invocation) find(ctx context.Context, name string) (*reckon.Result, er
 	return result, err
 }
 
-// restore finds a conversation, takes on its settings and returns its record.
-func (in *invocation) restore(ctx context.Context, name string) (id string, entries []record.Entry, err error) {
+// restore finds a conversation, takes on its settings and returns its id.
+func (in *invocation) restore(ctx context.Context, name string) (id string, err error) {
 	latest, err := in.find(ctx, name)
 	if err != nil {
-		return "", nil, err
+		return "", err
 	}
-	if entries, err = in.store.Entries(ctx, latest.ID, 0); err != nil {
-		return "", nil, err
+	meta, err := in.recordedSettings(ctx, latest.ID)
+	if err != nil {
+		return "", err
 	}
-	var meta json.RawMessage
+	changes, err := in.Restore(meta)
+	for _, change := range changes {
+		in.screen.Note(change)
+	}
+	return latest.ID, misuse(err)
+}
+
+// recordedSettings returns the settings that a conversation last ran with.
+func (in *invocation) recordedSettings(ctx context.Context, id string) (meta json.RawMessage, err error) {
+	entries, err := in.store.Entries(ctx, id, 0)
 	for _, e := range entries {
 		if e.Question != nil {
 			meta = e.Question.Meta
@@ -57,16 +66,37 @@ func (in *invocation) restore(ctx context.Context, name string) (id string, entr
 			meta = e.Resume.Meta
 		}
 	}
-	changes, err := in.Restore(meta)
-	for _, change := range changes {
-		in.screen.Note(change)
+	return meta, err
+}
+
+// list returns the newest runs, redacted.
+func (in *invocation) list(ctx context.Context, limit int) ([]*reckon.Result, error) {
+	redactor, err := setup.Redactor(in.Settings)
+	if err != nil {
+		return nil, misuse(err)
 	}
-	return latest.ID, entries, misuse(err)
+	results, err := in.store.Redacting(redactor).List(ctx, journal.Filter{Limit: limit})
+	for i, r := range results {
+		if in.Raw || r.Status != reckon.Running && r.Status != reckon.Interrupted {
+			continue
+		}
+		// The result of a run that has ended was stored with its own patterns applied. This one was not.
+		meta, err := in.recordedSettings(ctx, r.ID)
+		if patterns := settings.Patterns(meta); err == nil && len(patterns) > 0 {
+			if redactor, err = setup.Redactor(in.Settings, patterns...); err == nil {
+				results[i], err = in.store.Redacting(redactor).Get(ctx, r.ID)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return results, err
 }
 
 // reopen starts a session on a recorded conversation, with its settings.
 func (in *invocation) reopen(ctx context.Context, name string) (*session, error) {
-	id, _, err := in.restore(ctx, name)
+	id, err := in.restore(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -78,16 +108,13 @@ func (in *invocation) reopen(ctx context.Context, name string) (*session, error)
 
 // completeRun offers a shell the ids of recent runs, each with its question.
 func completeRun(cmd *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
-	where := cmp.Or(cmd.Flag("journal").Value.String(), os.Getenv(settings.Variable("journal")))
-	if len(args) > 0 || where == "off" {
+	in := &invocation{Settings: &settings.Settings{}, screen: display.New(true, false)}
+	defer in.close()
+	in.Journal = cmp.Or(cmd.Flag("journal").Value.String(), os.Getenv(settings.Variable("journal")))
+	if len(args) > 0 || in.needJournal(cmd.Context()) != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	store, err := setup.OpenJournal(cmd.Context(), where)
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveError
-	}
-	defer store.Close()
-	recent, _ := store.List(cmd.Context(), journal.Filter{}) // a shell has no place for the error
+	recent, _ := in.list(cmd.Context(), 20) // a shell has no place for the error
 	for _, r := range recent {
 		ids = append(ids, cobra.CompletionWithDesc(r.ID, display.Brief(r.Question)))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
+	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 )
 
 func newResume() *cobra.Command {
@@ -52,20 +53,21 @@ reckon resume 4hq7zk2mwx5a --deny toolu_01A --reason "Wrong account"`,
 		if question != "" {
 			return s.finish(ctx, s.asking(question, attachments))
 		}
-		if err := decide(ctx, s.conv, approve, deny, reason); err != nil {
+		if err := s.decide(ctx, approve, deny, reason); err != nil {
 			return err
 		}
 		return s.finish(ctx, s.conv.ResumeStream)
 	})
 }
 
-// decide records all the decisions or, if one names no waiting call, none.
-func decide(ctx context.Context, conv *reckon.Conversation, approve, deny []string, reason string) error {
+// decide records all the decisions or, if one names no waiting call, none. It
+// also approves the waiting calls of tools that --allow has freed.
+func (s *session) decide(ctx context.Context, approve, deny []string, reason string) error {
 	named := slices.Concat(approve, deny)
-	if len(named) == 0 {
+	if len(named)+len(s.Allow) == 0 {
 		return nil
 	}
-	waiting, err := conv.Pending(ctx)
+	waiting, err := s.conv.Pending(ctx)
 	if err != nil {
 		return err
 	}
@@ -76,11 +78,16 @@ func decide(ctx context.Context, conv *reckon.Conversation, approve, deny []stri
 			return misuse(fmt.Errorf("no call %s awaits approval; resume with neither --approve nor --deny to see those that do", id))
 		}
 	}
+	for _, call := range waiting {
+		if !slices.Contains(named, call.ID) && setup.Allowed(s.Settings, call.Tool) {
+			approve = append(approve, call.ID)
+		}
+	}
 	for _, id := range approve {
-		err = errors.Join(err, conv.Approve(ctx, id))
+		err = errors.Join(err, s.conv.Approve(ctx, id))
 	}
 	for _, id := range deny {
-		err = errors.Join(err, conv.Deny(ctx, id, reason))
+		err = errors.Join(err, s.conv.Deny(ctx, id, reason))
 	}
 	return err
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cmd/reckon/internal/display"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
-	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 	"github.com/reckon/reckon/journal"
 )
 
@@ -51,11 +50,7 @@ reckon runs --delete 4hq7zk2mwx5a`,
 }
 
 func listRuns(ctx context.Context, in *invocation, limit int) error {
-	redactor, err := setup.Redactor(in.Settings)
-	if err != nil {
-		return misuse(err)
-	}
-	results, err := in.store.Redacting(redactor).List(ctx, journal.Filter{Limit: limit})
+	results, err := in.list(ctx, limit)
 	switch {
 	case err != nil:
 		return err

@@ -34,14 +34,14 @@ func Model() claude.Model {
 func Listen(paced bool) (*reckontest.Server, error) {
 	return reckontest.Config{Models: []claude.Model{Model()}, BytesPerToken: 4}.Listen(reckontest.Script(func(r *reckontest.Request) reckontest.Turn {
 		if paced {
-			return reply(r).Pace(20 * time.Millisecond)
+			return reply(r).Pace(12 * time.Millisecond)
 		}
 		return reply(r)
 	}))
 }
 
 const (
-	spanSQL   = "SELECT min(date), max(date), count(*) FROM sales"
+	spanSQL   = "SELECT min(date) AS first, max(date) AS last, count(*) AS n FROM sales"
 	growthSQL = `WITH aged AS (SELECT *, datediff('month', date, max(date) OVER ()) AS age
               FROM sales)
 SELECT category,

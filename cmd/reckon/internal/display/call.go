@@ -92,7 +92,10 @@ func (c *call) closing(width int, whole bool) []string {
 	case c.IsError && whole:
 		body = red.each(wrap(text, width))
 	case c.IsError:
-		body = clipEach(fold(red.each(wrap(clip(text, 2000), width)), 4), width)
+		if strings.Contains(text, "Traceback (") { // its point comes last
+			text = strings.Join(last(strings.Split(text, "\n"), 3), "\n")
+		}
+		body = clipEach(fold(red.each(wrap(clip(strings.ReplaceAll(text, "\n\n", "\n"), 2000), width)), 4), width)
 	case whole:
 		body = faint.each(chop(text, width))
 	default:
@@ -147,13 +150,6 @@ func (c *call) running(width int, alone bool) []string {
 	}
 	source, rest := split(c.Input)
 	return append([]string{mark + " " + bold.of(oneLine(c.Tool)) + " " + faint.of(oneLine(rest+" "+source))}, c.tallies()...)
-}
-
-func clipEach(lines []string, width int) []string {
-	for i, line := range lines {
-		lines[i] = clip(line, width)
-	}
-	return lines
 }
 
 // inFull returns all of a call, with nothing folded or cut, for whoever must approve it.

@@ -70,6 +70,9 @@ func (e *editor) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			e.area.SetWidth(msg.Width - 1)
 		}
 	case tea.KeyPressMsg:
+		if msg.String() == "ctrl+z" {
+			return e, tea.Suspend
+		}
 		if !e.done && e.press(msg.String()) && !e.done {
 			return e, nil
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
@@ -25,8 +26,8 @@ type input struct {
 	history []string
 	typed   string // during a run, for the next question
 
-	interrupt func() // set while keys are to be watched
-	unwatch   func() // set while they are
+	interrupt func()        // set while keys are to be watched
+	unwatch   func() string // set while they are
 	watched   atomic.Bool
 }
 
@@ -120,37 +121,52 @@ func (s *Screen) Fold() (folded bool) {
 }
 
 func (s *Screen) startWatching() {
-	in, interrupt := &s.input, s.input.interrupt
-	if interrupt == nil || !s.hasEditor() {
-		return
-	}
-	// If either fails, Ctrl-C still arrives as a signal.
-	keys, err := cancelreader.NewReader(s.in)
-	if err != nil {
-		return
-	}
-	fd := int(s.in.Fd())
-	before, err := term.MakeRaw(fd)
-	if err != nil {
-		keys.Close()
-		return
-	}
-	typed := make(chan string)
-	go func() { typed <- s.readKeys(keys, interrupt) }()
-	in.watched.Store(true)
-	in.unwatch = func() {
-		keys.Cancel()
-		in.typed += <-typed
-		keys.Close()
-		_ = term.Restore(fd, before) // it fails only if the terminal has gone
-		in.watched.Store(false)
+	if in := &s.input; in.interrupt != nil {
+		in.unwatch = s.listen(in.interrupt)
+		in.watched.Store(in.unwatch != nil)
 	}
 }
 
 func (s *Screen) stopWatching() {
 	if in := &s.input; in.unwatch != nil {
-		in.unwatch()
+		in.typed += in.unwatch()
 		in.unwatch = nil
+		in.watched.Store(false)
+	}
+}
+
+// forgetTyped discards what was typed ahead, which cannot be an answer to what has not been shown.
+func (s *Screen) forgetTyped(interrupt func()) {
+	if stop := s.listen(interrupt); stop != nil {
+		time.Sleep(50 * time.Millisecond)
+		stop()
+	}
+}
+
+// listen reads single keys until stop is called, which returns the text that
+// was typed. If it cannot, stop is nil and Ctrl-C still arrives as a signal.
+func (s *Screen) listen(interrupt func()) (stop func() string) {
+	if !s.hasEditor() {
+		return nil
+	}
+	keys, err := cancelreader.NewReader(s.in)
+	if err != nil {
+		return nil
+	}
+	fd := int(s.in.Fd())
+	before, err := term.MakeRaw(fd)
+	if err != nil {
+		keys.Close()
+		return nil
+	}
+	typed := make(chan string)
+	go func() { typed <- s.readKeys(keys, interrupt) }()
+	return func() string {
+		keys.Cancel()
+		text := <-typed
+		keys.Close()
+		_ = term.Restore(fd, before) // it fails only if the terminal has gone
+		return text
 	}
 }
 

@@ -1,6 +1,7 @@
 package display
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,7 +34,7 @@ func (s *Screen) Outcome(r *reckon.Result, took time.Duration, more ...string) {
 				mark = Bad
 			}
 			text := bold.of(strings.ReplaceAll(string(r.Status), "_", " "))
-			if r.Error != "" && r.Error != "context canceled" {
+			if r.Error != "" && r.Error != context.Canceled.Error() && r.Status != reckon.AwaitingApproval {
 				text += ": " + clean(r.Error)
 			}
 			s.add(hang(string(mark)+" ", "  ", wrap(text, inset(prose(s.width()), 2)))...)

@@ -34,16 +34,18 @@ func (s *Screen) Follow(events iter.Seq2[reckon.Event, error]) (result *reckon.R
 // can no longer be discarded. The screen's lock guards it.
 type progress struct {
 	*Screen
-	started time.Time
-	doing   string
-	round   int
-	spend   record.Spend
-	model   string // once it has been announced
-	plan    string // once it has been shown
+	started   time.Time
+	doing     string
+	round     int
+	spend     record.Spend
+	announced bool   // the model and its depth
+	depth     string // as the run has noted it
+	plan      string // once it has been shown
 
 	streaming       bool
 	thinking, words strings.Builder // of the reply that streams
 	last            string          // the words of a reply without calls, which may be a plan or the answer
+	dropped         string          // why the last reply was
 	calls           []*call
 	hosted          *call // code that runs in the API's container
 }
@@ -68,13 +70,7 @@ func (p *progress) take(e reckon.Event) {
 			p.showPlan(e.Text)
 		}
 	case reckon.EventNote:
-		switch e.Topic {
-		case record.TopicDepth, record.TopicFiles, record.TopicCompacted, record.TopicCacheMiss:
-			p.show(faint.each(hang("· ", "  ", wrap(clean(e.Text), inset(prose(p.width()), 2)))))
-		default:
-			p.space()
-			p.note(e.Text)
-		}
+		p.remark(e)
 	case reckon.EventEnd:
 		p.streaming = false
 		if !HasAnswer(e.Result) {
@@ -95,24 +91,46 @@ func (p *progress) show(lines []string) {
 }
 
 func (p *progress) request(e reckon.Event) {
-	p.showWords(p.last)
-	p.last, p.streaming, p.round, p.doing = "", true, e.Round, "Waiting for the model"
+	if p.showWords(p.last); p.dropped != "" { // had the run ended, its error would say this
+		p.aside("Trying again: " + p.dropped)
+	}
+	p.dropped, p.last, p.streaming, p.round, p.doing = "", "", true, e.Round, "Waiting for the model"
 	if e.Request.Compact {
 		p.doing = "Summarising the conversation"
 	}
-	if p.model == "" {
-		p.model = e.Request.Model
-		p.show([]string{faint.of(clean(p.model + " · " + e.Request.Thinking.String()))})
+	if !p.announced {
+		p.announced = true
+		p.aside(e.Request.Model + " · " + cmp.Or(p.depth, e.Request.Thinking.String()))
 	}
 }
+
+func (p *progress) remark(e reckon.Event) {
+	switch e.Topic {
+	case record.TopicDepth:
+		if p.depth = e.Text; p.announced {
+			p.aside(e.Text)
+		} else if from, to := strings.Index(e.Text, " ("), strings.LastIndex(e.Text, ")"); 0 < from && from < to && !p.verbose {
+			p.depth = e.Text[:from] + e.Text[to+1:] // the reason would not fit on the first line
+		}
+	case record.TopicFiles, record.TopicCompacted:
+		p.aside(e.Text)
+	case record.TopicCacheMiss:
+		p.aside("Cache: " + e.Text)
+	default:
+		p.space()
+		p.note(e.Text)
+	}
+}
+
+func (p *progress) aside(text string) { p.show(faint.each(wrap(clean(text), prose(p.width())))) }
 
 func (p *progress) reply(e reckon.Event) {
 	p.streaming, p.doing, p.spend = false, "Running tools", p.spend.Add(e.Reply.Spend)
 	p.thinking.Reset()
 	p.words.Reset()
 	if e.Kind == reckon.EventDiscard {
-		p.doing = "Waiting to try again"
-		p.show(faint.each(hang("· ", "  ", wrap("Reply dropped: "+clean(e.Text), inset(prose(p.width()), 2)))))
+		p.doing = "Waiting after: " + Brief(e.Text)
+		p.dropped = e.Text
 		return
 	}
 	var words string
@@ -226,10 +244,12 @@ func (p *progress) live(width int) []string {
 		rows = 100 // as many as fit
 	}
 	var lines []string
-	if p.thinking.Len() > 0 && p.words.Len() == 0 {
-		lines = append(faint.each(hang("∴ ", "  ", italic.each(tail(p.thinking.String(), rows, inset(prose(width), 2))))), "")
-	} else if p.words.Len() > 0 {
-		lines = append(tail(p.words.String(), max(rows, 10), prose(width)), "")
+	if p.thinking.Len() > 0 {
+		thought := last(wrap(clean(recent(&p.thinking)), inset(prose(width), 2)), rows)
+		lines = append(faint.each(hang("∴ ", "  ", italic.each(thought))), "")
+	}
+	if p.words.Len() > 0 {
+		lines = append(append(lines, last(markdown(recent(&p.words), width), max(rows, 12))...), "")
 	}
 	for _, c := range p.calls {
 		lines = append(lines, c.running(width, len(p.calls) == 1)...)
@@ -247,11 +267,10 @@ func (p *progress) live(width int) []string {
 	return append(lines, spinner()+" "+p.doing+faint.of(" · "+strings.Join(facts, " · ")))
 }
 
-// tail returns the last rows of a growing text. It lets go of the start in large
+// recent returns the end of a growing text. It lets go of the start in large
 // steps, so that lines keep their breaks from one frame to the next.
-func tail(text string, rows, width int) []string {
-	const step = 8192
-	text = text[max(len(text)/step-1, 0)*step:]
-	lines := wrap(clean(strings.TrimSpace(strings.ToValidUTF8(text, ""))), width)
-	return lines[max(len(lines)-rows, 0):]
+func recent(growing *strings.Builder) string {
+	const step = 4096
+	text := growing.String()
+	return strings.TrimSpace(strings.ToValidUTF8(text[max(len(text)/step-1, 0)*step:], ""))
 }

@@ -80,6 +80,7 @@ func (r *Reviewer) choose(ctx context.Context, question string, choices ...strin
 	for _, c := range choices {
 		question += " [" + c[:1] + "]" + c[1:]
 	}
+	_ = r.screen.converse(func() error { r.screen.forgetTyped(r.cancel); return nil })
 	for {
 		answer, err := r.ask(ctx, question+" › ")
 		if err != nil {

@@ -237,11 +237,7 @@ func (s *Screen) live() (lines []string) {
 	} else if time.Since(s.since) > 2*frameTime {
 		lines = []string{spinner() + " " + oneLine(s.busy)}
 	}
-	lines = lines[max(len(lines)-max(height-2, 1), 0):]
-	for i, line := range lines {
-		lines[i] = clip(line, width)
-	}
-	return lines
+	return clipEach(last(lines, max(height-2, 1)), width)
 }
 
 func spinner() string {

@@ -46,7 +46,7 @@ func Brief(text string) string { return clip(oneLine(text), 100) }
 
 // wrap breaks styled text between words. A width of 0 means any.
 func wrap(text string, width int) []string {
-	if width > 0 {
+	if width > 0 && (strings.Contains(text, "\n") || ansi.StringWidth(text) > width) {
 		// The library breaks after a hyphen, which would part a minus sign from its number.
 		const firmHyphen = "\u2011"
 		text = lipgloss.Wrap(strings.ReplaceAll(text, "-", firmHyphen), width, "")
@@ -67,6 +67,15 @@ func clip(line string, width int) string {
 	}
 	return ansi.Truncate(line, width, "…")
 }
+
+func clipEach(lines []string, width int) []string {
+	for i, line := range lines {
+		lines[i] = clip(line, width)
+	}
+	return lines
+}
+
+func last(lines []string, n int) []string { return lines[max(len(lines)-n, 0):] }
 
 // hang puts one prefix before the first line and another before the rest.
 func hang(first, rest string, lines []string) []string {

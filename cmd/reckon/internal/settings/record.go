@@ -13,17 +13,17 @@ import (
 	"github.com/reckon/reckon/tools/data"
 )
 
-// A Record is what the journal keeps of the settings, so that a run can be
+// A record is what the journal keeps of the settings, so that a run can be
 // resumed with them from any folder. It holds no password.
-type Record struct {
+type record struct {
 	Settings map[string][]string `json:"settings,omitempty"`
-	Data     []RecordedSource    `json:"data,omitempty"`
+	Data     []recordedSource    `json:"data,omitempty"`
 	// Overruled names the settings whose variable lost to a flag. It loses again at a resume.
 	Overruled []string `json:"overruled,omitempty"`
 }
 
-// A RecordedSource is one --data.
-type RecordedSource struct {
+// A recordedSource is one --data.
+type recordedSource struct {
 	Name        string `json:"name"`
 	Source      string `json:"source"`
 	Fingerprint string `json:"fingerprint,omitempty"`
@@ -32,7 +32,7 @@ type RecordedSource struct {
 
 // Record returns the settings as JSON, for [reckon.Config.Meta].
 func (s *Settings) Record() (json.RawMessage, error) {
-	r := Record{Settings: map[string][]string{}, Overruled: s.overruled}
+	r := record{Settings: map[string][]string{}, Overruled: s.overruled}
 	s.flags.VisitAll(func(flag *pflag.Flag) {
 		if !flag.Changed || !isRecorded(flag) {
 			return
@@ -54,7 +54,7 @@ func (s *Settings) Record() (json.RawMessage, error) {
 			return nil, err
 		}
 		hadPassword := len(source.Secrets()) > 0 || slices.Contains(s.LostPasswords(), source.String())
-		s.read = append(s.read, RecordedSource{source.Name(), source.String(), fingerprint, hadPassword})
+		s.read = append(s.read, recordedSource{source.Name(), source.String(), fingerprint, hadPassword})
 	}
 	r.Data = s.read
 	return json.Marshal(r)
@@ -63,19 +63,26 @@ func (s *Settings) Record() (json.RawMessage, error) {
 // isRecorded leaves out what must be asked for each time, and --data, which has its own place.
 func isRecorded(flag *pflag.Flag) bool {
 	group := GroupOf(flag)
-	return slices.Contains(Agent, group) && group != Journal && group != Logs && flag.Name != "raw" && flag.Name != "data"
+	return slices.Contains(Agent, group) && group != Journal && group != Logs && !slices.Contains([]string{"raw", "unconfined", "data"}, flag.Name)
 }
+
+// readRecord returns nothing for what another program has recorded.
+func readRecord(meta json.RawMessage) (r record) {
+	if json.Unmarshal(meta, &r) != nil {
+		return record{}
+	}
+	return r
+}
+
+// Patterns returns the recorded values of --redact.
+func Patterns(meta json.RawMessage) []string { return readRecord(meta).Settings["redact"] }
 
 // Restore gives each setting that is not set its recorded value, and adds the
 // recorded sources that no --data of the same name replaces. Patterns and
 // secrets are added to those given now. It returns a note for each source that
 // has changed.
 func (s *Settings) Restore(meta json.RawMessage) (notes []string, err error) {
-	if len(meta) > 0 {
-		if err := json.Unmarshal(meta, &s.recorded); err != nil {
-			return nil, fmt.Errorf("the run was not begun by this command, so its settings are unknown: %w", err)
-		}
-	}
+	s.recorded = readRecord(meta)
 	for name, values := range s.recorded.Settings {
 		flag := s.flags.Lookup(name)
 		if flag == nil || !isRecorded(flag) {
@@ -110,12 +117,13 @@ func (s *Settings) restoreSources() (notes []string, err error) {
 		i := slices.IndexFunc(given, func(g data.Source) bool { return g.String() == old.Source })
 		if i < 0 {
 			i = slices.IndexFunc(given, func(g data.Source) bool {
-				return g.Name() == old.Name && !slices.ContainsFunc(s.recorded.Data, func(r RecordedSource) bool { return r.Source == g.String() })
+				return g.Name() == old.Name && !slices.ContainsFunc(s.recorded.Data, func(r recordedSource) bool { return r.Source == g.String() })
 			})
 		}
 		var source data.Source
 		if i >= 0 {
-			source, given = given[i], slices.Delete(given, i, i+1)
+			source = given[i]
+			given = slices.Delete(given, i, i+1)
 		} else if source, err = data.ParseSource(old.Source); errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("the run's data is gone: %w. If it has moved, add --data with its new path", err)
 		} else if err != nil {
@@ -135,7 +143,7 @@ func (s *Settings) restoreSources() (notes []string, err error) {
 // LostPasswords returns the restored sources that were first given with a password, and now have none.
 func (s *Settings) LostPasswords() (sources []string) {
 	for _, source := range s.Sources {
-		had := slices.ContainsFunc(s.recorded.Data, func(r RecordedSource) bool { return r.HadPassword && r.Source == source.String() })
+		had := slices.ContainsFunc(s.recorded.Data, func(r recordedSource) bool { return r.HadPassword && r.Source == source.String() })
 		if had && len(source.Secrets()) == 0 {
 			sources = append(sources, source.String())
 		}

@@ -68,8 +68,8 @@ type Settings struct {
 	data      []string
 	origins   map[string]origin
 	overruled []string         // settings whose variable lost to a flag
-	recorded  Record           // of the run that is resumed
-	read      []RecordedSource // the sources as this process found them
+	recorded  record           // of the run that is resumed
+	read      []recordedSource // the sources as this process found them
 }
 
 // A Group is a set of flags that a command takes as a whole. Its value is their heading in the help.

@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
@@ -102,14 +104,23 @@ func (k *Kit) configure(ctx context.Context) (err error) {
 		c.OutDir = k.outDir
 	}
 	for _, name := range s.Secrets {
-		if os.Getenv(name) == "" { // the name is not quoted, in case it is the secret itself
-			return errors.New("--secret takes the names of environment variables, and one of them is not set")
+		if os.Getenv(name) != "" {
+			continue
+		} else if strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") != "" { // it may be the secret itself
+			name = "one of them"
 		}
+		return fmt.Errorf("--secret takes the names of environment variables, and %s is not set", name)
 	}
 	if c.Redact, err = redaction(s); err != nil {
 		return err
 	}
 	c.Credentials = append(slices.Clone(c.Redact.Secrets), os.Getenv("RECKON_TOKEN"), os.Getenv("PGPASSWORD"), os.Getenv("MYSQL_PWD"))
+	for _, location := range []string{s.Journal, s.BaseURL} {
+		if u, err := url.Parse(location); err == nil {
+			password, _ := u.User.Password()
+			c.Credentials = append(c.Credentials, password, u.Query().Get("password"))
+		}
+	}
 	if c.Models, err = readModels(s.Models); err != nil {
 		return err
 	}
@@ -152,8 +163,8 @@ func OpenJournal(ctx context.Context, where string) (store *journal.Store, err e
 }
 
 // Redactor returns what hides secrets in a recorded run, or nil under --raw.
-func Redactor(s *settings.Settings) (*redact.Redactor, error) {
-	config, err := redaction(s)
+func Redactor(s *settings.Settings, morePatterns ...string) (*redact.Redactor, error) {
+	config, err := redaction(s, morePatterns...)
 	if err != nil || s.Raw {
 		return nil, err
 	}
@@ -161,8 +172,8 @@ func Redactor(s *settings.Settings) (*redact.Redactor, error) {
 }
 
 // redaction returns the user's own patterns and secrets.
-func redaction(s *settings.Settings) (c redact.Config, err error) {
-	for _, text := range s.Redact {
+func redaction(s *settings.Settings, morePatterns ...string) (c redact.Config, err error) {
+	for _, text := range slices.Concat(s.Redact, morePatterns) {
 		pattern, err := regexp.Compile(text)
 		if err != nil {
 			return c, fmt.Errorf("--redact: %w", err)

@@ -3,11 +3,9 @@ package setup
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -149,51 +147,4 @@ func (k *Kit) addMCP(ctx context.Context) error {
 	k.Config.Tools = append(k.Config.Tools, client.Tools()...)
 	k.Config.Credentials = append(k.Config.Credentials, client.Credentials()...)
 	return nil
-}
-
-// setApprovals applies --confirm, --allow and --approvals. Where both lists
-// match a tool it is allowed, unless only --confirm has its very name.
-func (k *Kit) setApprovals(context.Context) error {
-	s := k.settings
-	var names []string
-	for i := range k.Config.Tools {
-		t := &k.Config.Tools[i]
-		names = append(names, t.Name)
-		k.confirm(t)
-	}
-	for _, pattern := range slices.Concat(s.Confirm, s.Allow) {
-		switch {
-		case slices.ContainsFunc(names, func(name string) bool { return matches([]string{pattern}, name) }):
-		case slices.Contains(s.Confirm, pattern): // a slip of the hand must not let calls through
-			return fmt.Errorf("--confirm %s names none of the agent's tools%s", pattern, settings.Suggest(pattern, names))
-		default:
-			k.report.Note(fmt.Sprintf("--allow %s names none of the agent's tools%s", pattern, settings.Suggest(pattern, names)))
-		}
-	}
-	switch s.Approvals {
-	case "allow":
-		k.Config.Approve = func(context.Context, reckon.Call) error { return nil }
-	case "deny":
-		k.Config.Approve = func(context.Context, reckon.Call) error {
-			return errors.New("calls that need approval are turned off for this run")
-		}
-	}
-	return nil
-}
-
-// confirm applies --confirm and --allow to one tool.
-func (k *Kit) confirm(t *reckon.Tool) {
-	switch s := k.settings; {
-	case slices.Contains(s.Allow, t.Name), matches(s.Allow, t.Name) && !slices.Contains(s.Confirm, t.Name):
-		t.NeedsApproval = nil
-	case matches(s.Confirm, t.Name):
-		t.NeedsApproval = func(json.RawMessage) bool { return true }
-	}
-}
-
-func matches(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		ok, _ := path.Match(pattern, name) // a malformed pattern matches nothing, and is reported as such
-		return ok
-	})
 }

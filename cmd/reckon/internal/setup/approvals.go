@@ -1,0 +1,65 @@
+package setup
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/cmd/reckon/internal/settings"
+)
+
+// setApprovals applies --confirm, --allow and --approvals.
+func (k *Kit) setApprovals(context.Context) error {
+	s := k.settings
+	var names []string
+	for i := range k.Config.Tools {
+		t := &k.Config.Tools[i]
+		names = append(names, t.Name)
+		k.confirm(t)
+	}
+	for _, pattern := range slices.Concat(s.Confirm, s.Allow) {
+		switch {
+		case slices.ContainsFunc(names, func(name string) bool { return matches([]string{pattern}, name) }):
+		case slices.Contains(s.Confirm, pattern): // a slip of the hand must not let calls through
+			return fmt.Errorf("--confirm %s names none of the agent's tools%s", pattern, settings.Suggest(pattern, names))
+		default:
+			k.report.Note(fmt.Sprintf("--allow %s names none of the agent's tools%s", pattern, settings.Suggest(pattern, names)))
+		}
+	}
+	switch s.Approvals {
+	case "allow":
+		k.Config.Approve = func(context.Context, reckon.Call) error { return nil }
+	case "deny":
+		k.Config.Approve = func(context.Context, reckon.Call) error {
+			return errors.New("calls that need approval are turned off for this run")
+		}
+	}
+	return nil
+}
+
+// confirm applies --confirm and --allow to one tool.
+func (k *Kit) confirm(t *reckon.Tool) {
+	switch {
+	case Allowed(k.settings, t.Name):
+		t.NeedsApproval = nil
+	case matches(k.settings.Confirm, t.Name):
+		t.NeedsApproval = func(json.RawMessage) bool { return true }
+	}
+}
+
+// Allowed reports whether --allow frees a tool from approval. A pattern does
+// not free one whose very name is in --confirm.
+func Allowed(s *settings.Settings, tool string) bool {
+	return slices.Contains(s.Allow, tool) || matches(s.Allow, tool) && !slices.Contains(s.Confirm, tool)
+}
+
+func matches(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		ok, _ := path.Match(pattern, name) // a malformed pattern matches nothing, and is reported as such
+		return ok
+	})
+}

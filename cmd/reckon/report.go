@@ -1,5 +1,0 @@
-package main
-
-import "context"
-
-func (s *session) saveReport(context.Context) error { return nil }
