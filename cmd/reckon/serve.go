@@ -36,7 +36,7 @@ func newServe() *cobra.Command {
 limits; users can add files and lower the limits. Every request needs a token:
 RECKON_TOKEN, those of --tokens, or else one that is made and printed.`,
 		Example: `reckon serve
-reckon serve --data sales.csv --addr :8080 --host reckon.example.com --tokens team.yaml`,
+reckon serve --addr :8080 --host reckon.example.com --tokens team.yaml`,
 		Args: needs(0, 0, "serve takes no argument; give its address with --addr"),
 	}
 	var f serveFlags
