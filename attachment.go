@@ -92,7 +92,11 @@ func (a Attachment) block() (claude.Block, error) {
 	side := min(long, maxSide)
 	scaled := image.NewRGBA(image.Rect(0, 0, max(size.X*side/long, 1), max(size.Y*side/long, 1)))
 	draw.Draw(scaled, scaled.Rect, image.White, image.Point{}, draw.Src)
-	draw.BiLinear.Scale(scaled, scaled.Rect, picture, picture.Bounds(), draw.Over, nil)
+	if side < long {
+		draw.BiLinear.Scale(scaled, scaled.Rect, picture, picture.Bounds(), draw.Over, nil)
+	} else { // only its encoding was unfit
+		draw.Draw(scaled, scaled.Rect, picture, picture.Bounds().Min, draw.Over)
+	}
 	var out bytes.Buffer
 	if format != "jpeg" && png.Encode(&out, scaled) == nil && out.Len() <= maxImageBytes {
 		return claude.MediaBlock("image/png", out.Bytes()), nil

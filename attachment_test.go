@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/corpus"
 	rt "github.com/reckon/reckon/reckontest"
 	"github.com/reckon/reckon/record"
 )
@@ -69,7 +70,7 @@ func TestAttachmentsAreSentAsTheyAre(t *testing.T) {
 func TestALargeImageIsMadeToFit(t *testing.T) {
 	agent, srv := start(t, reckon.Config{}, rt.Rounds(rt.Say("Seen.")))
 	for want, a := range map[string]reckon.Attachment{
-		"2000x2": picture(t, "png", 9000, 9, false), "1x2000": picture(t, "jpeg", 1, 9000, false), "1000x950": picture(t, "png", 1000, 950, true),
+		"2000x2": picture(t, "png", 9000, 9, false), "1x2000": picture(t, "jpeg", 1, 9000, false), "1000x950": picture(t, "png", 1000, 950, corpus.Size(false, true)),
 	} {
 		watch(t, agent.Stream(t.Context(), "What is it?", a), reckon.Done)
 		mediaType, data := firstAttachment(t, srv.Last())

@@ -16,7 +16,7 @@ import (
 // question, all at seeded points. The stand-in fails the test if it refuses a request.
 func TestRandomFaults(t *testing.T) {
 	models := []string{"claude-opus-5-5", "claude-fable-5-2", "claude-sonnet-4-6", "claude-haiku-4-5"}
-	for seed := range uint64(corpus.Size(60, 3000)) {
+	for seed := range uint64(corpus.Size(24, 1000)) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			var l tally

@@ -65,6 +65,8 @@ func errands(l *tally) (reckon.Config, rt.Turn) {
 	}
 	return cfg, rt.Script(func(r *rt.Request) rt.Turn {
 		switch {
+		case strings.Contains(r.Note, "replaced by your summary"):
+			return rt.Say("I have run some errands.")
 		case r.Replies >= 6 || r.Replies%3 == 2:
 			return rt.Reply(rt.Think("Enough."), rt.Text("All done."))
 		case r.Replies%3 == 1:

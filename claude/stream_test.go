@@ -2,7 +2,10 @@ package claude
 
 import (
 	"encoding/json"
+	"math/rand/v2"
 	"reflect"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -10,6 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/reckon/reckon/internal/corpus"
 	"github.com/reckon/reckon/internal/recording/events"
 )
 
@@ -37,42 +41,71 @@ func stream(opening string, deltas ...string) string {
 	return s + events.Frame("content_block_stop", `"index":0`) + events.Frame("message_delta", `"delta":{"stop_reason":"end_turn"}`) + events.Frame("message_stop", "")
 }
 
-func FuzzAssembler(f *testing.F) {
-	f.Add(events.Join(events.Of(sampleMessage, nil)))
-	f.Add(events.Join(events.Of(sampleMessage, map[int]events.Flaw{5: {Input: `{"a":`}})))
-	f.Add(stream(`"type":"text","text":"\ud800"`))
-	f.Add(stream(`"type":"text","text":"a"`, "\"type\":\"text_delta\",\"text\":\"\xff\\ud83d\""))
-	f.Add(stream(`"type":"text","text":"a","text":"b"`, `"type":"text_delta","text":"c"`))
-	f.Add(stream(`"type":"text","text":"a"`, `"type":"compaction_delta","text":"b"`))
-	f.Add(stream(`"type":"x","x":["\ud800"]`, `"type":"x_delta","caller":"c"`))
-	f.Add(stream(`"type":"text","citations":[1 ] `, `"type":"citations_delta","citation":{ }`))
-	f.Add(stream(`"type":"tool_use","id":"t"`, `"type":"input_json_delta","partial_json":"null"`))
-	f.Add(stream(`"type":"tool_use","id":"t","input":"{}"`))
-	f.Fuzz(func(t *testing.T, stream string) {
-		reply, err := assemble(stream)
+var seeds = []string{
+	events.Join(events.Of(sampleMessage, nil)),
+	events.Join(events.Of(sampleMessage, map[int]events.Flaw{5: {Input: `{"a":`}})),
+	stream(`"type":"text","text":"\ud800"`),
+	stream(`"type":"text","text":"a"`, "\"type\":\"text_delta\",\"text\":\"\xff\\ud83d\""),
+	stream(`"type":"text","text":"a","text":"b"`, `"type":"text_delta","text":"c"`),
+	stream(`"type":"text","text":"a"`, `"type":"compaction_delta","text":"b"`),
+	stream(`"type":"x","x":["\ud800"]`, `"type":"x_delta","caller":"c"`),
+	stream(`"type":"text","citations":[1 ] `, `"type":"citations_delta","citation":{ }`),
+	stream(`"type":"tool_use","id":"t"`, `"type":"input_json_delta","partial_json":"null"`),
+	stream(`"type":"tool_use","id":"t","input":"{}"`),
+}
 
-		// The short way through a delta, and the way that the bytes arrive, change nothing.
-		slow := assembler{listener: deaf{}, reply: &Reply{}}
-		slowErr := slow.read(iotest.OneByteReader(strings.NewReader(strings.ReplaceAll("\n"+stream, "\ndata: {", "\ndata:{"))), func() {})
-		if (err == nil) != (slowErr == nil) || err == nil && !reflect.DeepEqual(reply.Blocks, slow.reply.Blocks) {
-			t.Fatalf("read two ways:\n%+v, %v\n%+v, %v", reply.Blocks, err, slow.reply.Blocks, slowErr)
-		}
-		if err != nil {
-			return
-		}
-		for _, b := range reply.Blocks {
-			if !jsontext.Value(b.Raw).IsValid(jsontext.AllowDuplicateNames(true)) || !utf8.ValidString(b.Text) {
-				t.Fatalf("block %s cannot be sent", b.Raw)
+func FuzzAssembler(f *testing.F) {
+	for _, seed := range seeds {
+		f.Add(seed)
+	}
+	f.Fuzz(checkAssembly)
+}
+
+// TestMutatedStreams is a seeded fuzz that swaps tokens, so that most events stay JSON.
+func TestMutatedStreams(t *testing.T) {
+	split := regexp.MustCompile(`"(\\.|[^"\\])*"|\d+|[^"\d]`)
+	values := append(regexp.MustCompile(`"\w*"`).FindAllString(strings.Join(seeds, ""), -1), "null", "0", "1", "-1", "{}", "[]", "[{}]", `"\ud83d"`, "\"\xff\"", "}", "")
+	var tokens [][]string
+	for _, seed := range seeds {
+		tokens = append(tokens, split.FindAllString(seed, -1))
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range corpus.Size(2000, 200_000) {
+		mutant := slices.Clone(tokens[random.IntN(len(tokens))])
+		for swaps := 1 + random.IntN(3); swaps > 0; {
+			if i := random.IntN(len(mutant)); strings.ContainsAny(mutant[i], `"0123456789`) {
+				mutant[i], swaps = values[random.IntN(len(values))], swaps-1
 			}
-			var stored Block
-			if err := json.Unmarshal(b.Raw, &stored); err != nil || !reflect.DeepEqual(stored, b) {
-				t.Fatalf("block %s is read back differently: %q, %q, %v", b.Raw, b.Text, stored.Text, err)
-			}
-			if b.Type == TypeToolUse && (b.ID == "" || b.Input[0] != '{') {
-				t.Fatalf("call %s cannot be answered", b.Raw)
-			}
 		}
-	})
+		checkAssembly(t, strings.Join(mutant, ""))
+	}
+}
+
+// checkAssembly checks that whatever is accepted can be stored, answered and sent back.
+func checkAssembly(t *testing.T, stream string) {
+	reply, err := assemble(stream)
+
+	// The short way through a delta, and the way that the bytes arrive, change nothing.
+	slow := assembler{listener: deaf{}, reply: &Reply{}}
+	slowErr := slow.read(iotest.OneByteReader(strings.NewReader(strings.ReplaceAll("\n"+stream, "\ndata: {", "\ndata:{"))), func() {})
+	if (err == nil) != (slowErr == nil) || err == nil && !reflect.DeepEqual(reply.Blocks, slow.reply.Blocks) {
+		t.Fatalf("%q is read in two ways: %v, %v", stream, err, slowErr)
+	}
+	if err != nil {
+		return
+	}
+	for _, b := range reply.Blocks {
+		if !jsontext.Value(b.Raw).IsValid(jsontext.AllowDuplicateNames(true)) || !utf8.ValidString(b.Text) {
+			t.Fatalf("block %s cannot be sent", b.Raw)
+		}
+		var stored Block
+		if err := json.Unmarshal(b.Raw, &stored); err != nil || !reflect.DeepEqual(stored, b) {
+			t.Fatalf("block %s is read back differently: %q, %q, %v", b.Raw, b.Text, stored.Text, err)
+		}
+		if b.Type == TypeToolUse && (b.ID == "" || b.Input[0] != '{') {
+			t.Fatalf("call %s cannot be answered", b.Raw)
+		}
+	}
 }
 
 func TestAReplyCutAnywhereIsAnError(t *testing.T) {
