@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"image"
-	_ "image/gif" // the API's formats
+	_ "image/gif" // three of the API's formats
 	"image/jpeg"
 	"image/png"
 	"io"
@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 
 	"golang.org/x/image/draw"
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // and the fourth
 
 	"github.com/reckon/reckon/claude"
 )

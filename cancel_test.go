@@ -77,8 +77,8 @@ func TestLeavingTheStreamCancels(t *testing.T) {
 		agent, _ := start(t, reckon.Config{Tools: []reckon.Tool{effect}},
 			rt.Rounds(rt.Reply(rt.Think("I will pay now."), rt.Call("pay", nil)), rt.Say("Paid.")))
 		conv := agent.NewConversation()
-		for event := range conv.Stream(t.Context(), "Go.") {
-			if event.Kind == at {
+		for event, err := range conv.Stream(t.Context(), "Go.") {
+			if equal(t, "error", err, nil); event.Kind == at {
 				break
 			}
 		}
@@ -94,8 +94,8 @@ func TestAPanicInTheConsumerFreesTheConversation(t *testing.T) {
 		conv := agent.NewConversation()
 		func() {
 			defer func() { equal[any](t, "panic", recover(), "oops") }()
-			for event := range conv.Stream(t.Context(), "Go.") {
-				if event.Kind == at {
+			for event, err := range conv.Stream(t.Context(), "Go.") {
+				if equal(t, "error", err, nil); event.Kind == at {
 					panic("oops")
 				}
 			}

@@ -21,8 +21,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrApprovalRequired means that a call needs an approval that nobody here can give.
 	ErrApprovalRequired = errors.New("this call needs approval")
-	// ErrInterrupted, as the cause of a context's end, stops a run without ending
-	// it, as a crash would: for a shutdown after which the run is to be resumed.
+	// ErrInterrupted is the cause with which to end a context for a shutdown: the
+	// run stops without ending, as at a crash, and is to be resumed.
 	ErrInterrupted = errors.New("interrupted")
 )
 

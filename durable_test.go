@@ -124,7 +124,8 @@ func TestTwoHandlesShareAConversationThroughTheJournal(t *testing.T) {
 	agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{needsApproval(pay)}, Journal: &disk{t: t}},
 		rt.Rounds(rt.Reply(rt.Think("Pay."), rt.Call("pay", nil)), rt.Say("Paid.")))
 	one, other := agent.Conversation("c"), agent.Conversation("c")
-	for event := range one.Stream(t.Context(), "Pay.") {
+	for event, err := range one.Stream(t.Context(), "Pay.") {
+		equal(t, "error", err, nil)
 		switch event.Kind {
 		case reckon.EventQuestion:
 			equal(t, "busy", errors.Is(other.Cancel(t.Context()), reckon.ErrBusy), true)

@@ -2,6 +2,7 @@ package reckon_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -40,12 +41,12 @@ func TestRandomFaults(t *testing.T) {
 					stream = conv.Stream(ctx, "And this one.")
 				}
 				left := random.IntN(40)
-				for event := range stream {
+				for _, err := range stream {
 					if left--; left < 0 {
 						cancel()
 					}
-					if event.Kind == reckon.EventEnd && event.Result.Status == reckon.Failed {
-						mentions(t, event.Result.Error, `"new"`)
+					if err != nil && !errors.Is(err, context.Canceled) {
+						mentions(t, err.Error(), `"new"`)
 					}
 				}
 				cancel()

@@ -130,7 +130,7 @@ func MediaBlock(mediaType string, data []byte) Block {
 	return b
 }
 
-// ReferenceBlock, in a result, loads a deferred tool.
+// ReferenceBlock returns the block that, in a result, loads a deferred tool.
 func ReferenceBlock(tool string) Block {
 	return ParseBlock(append(quote([]byte(`{"type":"tool_reference","tool_name":`), tool), '}'))
 }

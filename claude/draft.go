@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -113,14 +114,15 @@ func (d *draft) appendInput(raw []byte, f field) []byte {
 	if f.grown != nil {
 		input = f.grown.String()
 	}
-	with, err := compact(raw, input)
+	start := len(raw)
+	raw, err := compact(raw, input)
 	isCall := d.Type == TypeToolUse || d.IsServerCall()
-	if err != nil || isCall && with[len(raw)] != '{' {
+	if err != nil || isCall && raw[start] != '{' {
 		d.malformed = d.Type == TypeToolUse && input != "null"
-		with = append(raw, "{}"...)
+		raw = append(raw[:start], "{}"...)
 	}
-	d.Input = with[len(raw):len(with):len(with)]
-	return with
+	d.Input = slices.Clip(raw[start:])
+	return raw
 }
 
 func compact(dst []byte, value string) ([]byte, error) {

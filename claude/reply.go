@@ -117,9 +117,10 @@ func (a *assembler) usage(v gjson.Result) {
 	if len(a.reply.Passes) == 0 {
 		a.reply.First = total
 	}
-	passes := append(a.reply.Passes[:0], Pass{Main: true, Usage: total})
-	if len(iterations) > 0 { // the totals leave out advisors and compaction
-		passes = passes[:0]
+	passes := a.reply.Passes[:0]
+	if len(iterations) == 0 {
+		passes = append(passes, Pass{Main: true, Usage: total})
+	} else { // the totals leave out advisors and compaction
 		for _, it := range iterations {
 			var m meter
 			it.ForEach(func(key, v gjson.Result) bool { m.set(key.Str, v); return true })
