@@ -262,9 +262,11 @@ func TestCancelledRunEndsEverySpan(t *testing.T) {
 	wait.ReadOnly = true // so that it is left without a result
 	agent, _ := newAgent(t, r.observe, []reckon.Tool{wait}, rt.Reply(rt.Call("wait", "{}")))
 	defer cancel()
-	for e := range agent.Stream(ctx, "Go.") {
+	for e, err := range agent.Stream(ctx, "Go.") {
 		if e.Kind == reckon.EventCall {
 			cancel()
+		} else if e.Kind == reckon.EventEnd && !errors.Is(err, context.Canceled) {
+			t.Errorf("the run ended with %v", err)
 		}
 	}
 	r.wantTree(t, `
@@ -305,7 +307,10 @@ func TestLog(t *testing.T) {
 func BenchmarkObserve(b *testing.B) {
 	agent, _ := newAgent(b, nil, []reckon.Tool{look}, rt.Reply(rt.Think("Hm."), rt.Call("look", "{}")), rt.Say("Done."))
 	var events []reckon.Event
-	for e := range agent.Stream(b.Context(), "Go.") {
+	for e, err := range agent.Stream(b.Context(), "Go.") {
+		if err != nil {
+			b.Fatal(err)
+		}
 		events = append(events, e)
 	}
 	observe := telemetry.New(telemetry.Config{

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -67,8 +68,7 @@ func (p *program) Connect(context.Context) (sdk.Connection, error) {
 	}
 	defer theirs.Close()
 	p.stdout, p.cmd.Stdout = stdout, theirs
-	p.lines = bufio.NewScanner(stdout)
-	p.lines.Buffer(make([]byte, 64<<10), largestMessage)
+	p.lines = scanLines(stdout)
 	p.outgoing, p.exited = make(chan []byte), make(chan struct{})
 	if p.stdin, err = p.cmd.StdinPipe(); err == nil {
 		started := make(chan error)
@@ -81,6 +81,21 @@ func (p *program) Connect(context.Context) (sdk.Connection, error) {
 	}
 	p.pipes.Go(p.feed)
 	return p, nil
+}
+
+// scanLines searches each byte once. A plain Scanner begins again at every read of a long line.
+func scanLines(r io.Reader) *bufio.Scanner {
+	lines, searched := bufio.NewScanner(r), 0
+	lines.Buffer(make([]byte, 64<<10), largestMessage)
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	})
+	return lines
 }
 
 func (p *program) run(started chan<- error) {

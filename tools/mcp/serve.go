@@ -15,8 +15,8 @@ import (
 )
 
 // Serve offers the agent's tools to one MCP client, which writes to in and
-// reads from out: usually standard input and output. It returns when in or ctx
-// ends. No model is asked.
+// reads from out: usually standard input and output. It returns when ctx ends,
+// or when in has ended and its requests are answered. No model is asked.
 //
 // All calls belong to one conversation, so code keeps its variables. They are
 // checked and bounded as a model's are, and one that needs approval is refused
@@ -53,12 +53,8 @@ func Serve(ctx context.Context, agent *reckon.Agent, in io.Reader, out io.Writer
 			return result, err
 		}
 	})
-	return server.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}, MaxLineLength: largestMessage})
+	return server.Run(ctx, drain(in, out))
 }
-
-type keptOpen struct{ io.Writer }
-
-func (keptOpen) Close() error { return nil }
 
 // resultOf is built from the output's Text, which is bounded and free of credentials, as its Value is not.
 func resultOf(out reckon.Output, err error) *sdk.CallToolResult {

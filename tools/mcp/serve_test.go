@@ -66,8 +66,7 @@ func serveAnAgent() {
 		more = append(more, sandbox.Tool())
 	}
 	if err := mcp.Serve(context.Background(), servedAgent(more...), os.Stdin, os.Stdout); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+		panic(err)
 	}
 }
 
@@ -100,24 +99,37 @@ const greeting = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"proto
 {"jsonrpc":"2.0","method":"notifications/initialized"}
 `
 
-func TestServeEndsItsCallsWhenItEnds(t *testing.T) {
-	for _, by := range []string{"context", "input"} {
-		ctx, cancel := context.WithCancel(t.Context())
-		in, client := io.Pipe()
-		wait := reckon.Tool{Name: "wait", Timeout: time.Hour, Run: func(call context.Context, _ json.RawMessage) (any, error) {
-			if by == "context" {
-				cancel()
-			} else {
-				client.Close()
-			}
-			<-call.Done()
-			return nil, call.Err()
-		}}
-		go io.WriteString(client, greeting+`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"wait"}}`+"\n") //nolint:errcheck // Serve would hang
-		if err := mcp.Serve(ctx, servedAgent(wait), in, io.Discard); !errors.Is(err, ctx.Err()) {
-			t.Errorf("by its %s: got %v", by, err)
+func callOf(tool, input string) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%q,"method":"tools/call","params":{"name":%[1]q,"arguments":%s}}`+"\n", tool, input)
+}
+
+func TestServeAnswersAllThatAPipeBrings(t *testing.T) {
+	cancelled := callOf("wait", "{}") + `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"wait"}}` + "\n"
+	var out strings.Builder
+	err := mcp.Serve(t.Context(), servedAgent(waitTool(func() {})), strings.NewReader(greeting+cancelled+callOf("missing", "{}")+callOf("allowed", "null")+callOf("echo", exact)), &out)
+	for _, want := range []string{`"structuredContent":` + exact, `"text":"done"`, `"id":"missing","error"`} {
+		if err != nil || !strings.Contains(out.String(), want) {
+			t.Errorf("got %v, and no %s in:\n%s", err, want, &out)
 		}
-		cancel()
-		client.Close()
+	}
+	wantError(t, mcp.Serve(t.Context(), servedAgent(), strings.NewReader("hello\n"), io.Discard), "reading from the MCP client")
+}
+
+func waitTool(began func()) reckon.Tool {
+	return reckon.Tool{Name: "wait", Timeout: time.Hour, Run: func(ctx context.Context, _ json.RawMessage) (any, error) {
+		began()
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}}
+}
+
+func TestServeEndsItsCallsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	if err := mcp.Serve(ctx, servedAgent(waitTool(cancel)), strings.NewReader(greeting+callOf("wait", "{}")), io.Discard); err != nil && !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
+	if ctx.Err() == nil {
+		t.Error("the call was never made")
 	}
 }
