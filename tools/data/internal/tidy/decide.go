@@ -124,7 +124,7 @@ func (e *numbers) notations() (needed notation) {
 
 var (
 	identifierName = pattern(`(?i:(^|[^a-z])(id|code|sku|zip|postcode|no|nr|ref|key|phone|isbn|version)\.?$)|[a-z](ID|Id|No|Code)$`)
-	dateName       = pattern(`(?i)date|datum|fecha|(^|[^a-z])day$|_(at|on)$`)
+	dateName       = pattern(`(?i)date|datum|fecha|timestamp|(^|[^a-z])(day|month|time|ts|when|created|updated)$|_(at|on)$`)
 )
 
 // decideNumbers decides on a column of which half or more are numbers, and

@@ -280,6 +280,7 @@ func TestNumbers(t *testing.T) {
 	checkCSV(t, []example{
 		{"a neighbour decides", "qty;price\n1.234;2,5\n2.000;3\n", "qty|price / 1234|2.5 / 2000|3", "decimal comma"},
 		{"versions", "version,n\n1.1,1\n1.10,2\n", "version|n / '1.1'|1 / '1.10'|2", "suggests codes"},
+		{"serial times", "created,n\n45306.5,1\n", "created|n / 45306.5|1", "spreadsheet's dates"},
 		{"serial dates", "date,n\n45306,1\n45323,2\n", "date|n / 45306|1 / 45323|2", "spreadsheet's dates"},
 	})
 }
