@@ -11,7 +11,7 @@ import (
 )
 
 // BenchmarkStart times whole processes, with warm caches and the journal on.
-// For ask it also reports the time until the model has the first request.
+// The CPU time includes their children. For ask it also reports the time until the model has the first request.
 func BenchmarkStart(b *testing.B) {
 	dir := b.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, "n.csv"), []byte("n\n1\n2\n"), 0o600); err != nil {
@@ -29,6 +29,7 @@ func BenchmarkStart(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			model := reckontest.Start(b, reckontest.Rounds(reckontest.Say("Hello.")))
+			var cpu time.Duration
 			run := func() (untilRequest time.Duration) {
 				cmd := exec.Command("reckon", c.args...)
 				cmd.Dir, cmd.Env = dir, environment(dir, model.URL)
@@ -36,13 +37,16 @@ func BenchmarkStart(b *testing.B) {
 				if out, err := cmd.CombinedOutput(); err != nil {
 					b.Fatalf("%v: %s", err, out)
 				}
+				cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 				return model.Last().Time.Sub(started)
 			}
 			run()
+			cpu = 0
 			var untilRequests time.Duration
 			for b.Loop() {
 				untilRequests += run()
 			}
+			b.ReportMetric(cpu.Seconds()*1000/float64(b.N), "cpu-ms/op")
 			if c.args[0] == "ask" {
 				b.ReportMetric(untilRequests.Seconds()*1000/float64(b.N), "ms-to-request")
 			}

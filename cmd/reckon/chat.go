@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -99,6 +100,13 @@ func (c *chat) greet(ctx context.Context) error {
 	c.screen.Aside(about + ". /help lists commands, and Ctrl-D leaves.")
 	if c.store == nil {
 		return nil
+	}
+	if c.begun {
+		r, err := c.store.Get(ctx, c.conv.ID())
+		if err != nil {
+			return err
+		}
+		c.screen.Aside(fmt.Sprintf("Last asked (%s): %s", r.Status, display.Brief(r.Question)))
 	}
 	earlier, err := c.list(ctx, 50)
 	for _, r := range slices.Backward(earlier) {

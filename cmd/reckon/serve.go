@@ -41,14 +41,14 @@ reckon serve --addr :8080 --host reckon.example.com --tokens team.yaml`,
 	}
 	var f serveFlags
 	flags := cmd.Flags()
-	flags.StringVar(&f.addr, "addr", "127.0.0.1:8080", "listen at this `ADDRESS` (default 127.0.0.1:8080)")
-	flags.StringSliceVar(&f.Hosts, "host", nil, "also answer to these `NAMES`, besides localhost and IP addresses")
-	flags.StringVar(&f.tokens, "tokens", "", "read named tokens and their daily caps from this YAML `FILE`")
-	flags.Float64Var(&f.daily, "daily-cost", 0, "the most that a token may spend in a day, in `USD`, unless it has its own cap")
-	flags.IntVar(&f.MaxRuns, "max-runs", 0, "drive at most `N` runs at once (default 1000)")
-	flags.IntVar(&f.MaxQueue, "max-queue", 0, "let at most `N` more wait (default 1000)")
-	flags.Int64Var(&f.uploadMB, "max-upload", 0, "take at most `MIB` of files in one request (default 256)")
-	flags.DurationVar(&f.drain, "drain", 20*time.Second, "at a shutdown, give runs this `TIME` to end (default 20s)")
+	flags.StringVar(&f.addr, "addr", "127.0.0.1:8080", "`ADDRESS` listen here (default 127.0.0.1:8080)")
+	flags.StringSliceVar(&f.Hosts, "host", nil, "`NAMES` also answer to these, besides localhost and IP addresses")
+	flags.StringVar(&f.tokens, "tokens", "", "`FILE` named tokens and their daily caps, in YAML")
+	flags.Float64Var(&f.daily, "daily-cost", 0, "`USD` the most that a token may spend in a day, unless it has its own cap")
+	flags.IntVar(&f.MaxRuns, "max-runs", 0, "`N` drive at most so many runs at once (default 1000)")
+	flags.IntVar(&f.MaxQueue, "max-queue", 0, "`N` let at most so many more wait (default 1000)")
+	flags.Int64Var(&f.uploadMB, "max-upload", 0, "`MIB` the most that one request may upload (default 256)")
+	flags.DurationVar(&f.drain, "drain", 20*time.Second, "`TIME` at a shutdown, give runs so long to end (default 20s)")
 	settings.Paths(flags, "tokens")
 	return define(cmd, settings.Agent, f.serve)
 }

@@ -135,6 +135,12 @@ func (p *progress) reply(e reckon.Event) {
 	}
 	var words string
 	for _, part := range e.Reply.Parts {
+		if p.hosted != nil && part.Type != claude.TypeToolUse { // while it runs, nothing comes but its calls
+			if !p.quiet {
+				p.add(p.hosted.tallies()...)
+			}
+			p.hosted = nil
+		}
 		switch {
 		case part.Type == claude.TypeText:
 			words += part.Text
@@ -148,11 +154,6 @@ func (p *progress) reply(e reckon.Event) {
 					p.hosted = c
 				}
 			}
-		case part.Type == "code_execution_tool_result" && p.hosted != nil:
-			if !p.quiet {
-				p.add(p.hosted.tallies()...)
-			}
-			p.hosted = nil
 		}
 	}
 	p.last = words
@@ -204,6 +205,9 @@ func (p *progress) follow(e reckon.Event) {
 	if script := cmp.Or(find(e.Parent), p.hosted); script != nil {
 		if e.Kind == reckon.EventOutput {
 			script.count(e.Call)
+			for _, note := range e.Call.Notes {
+				p.note(note)
+			}
 		}
 		return
 	}

@@ -69,7 +69,7 @@ type Screen struct {
 	spaced  bool     // the last of them is blank, or there is none
 	partial []byte   // of a line given to Write
 	busy    string
-	since   time.Time // that it is busy
+	since   time.Time // that it is busy, or has last said so in a log
 	run     *progress
 	timer   *time.Timer // of the next frame
 	drawn   bool        // something in progress is on the terminal
@@ -125,11 +125,14 @@ func (s *Screen) Error(err error) {
 	s.update(func() { s.add(hang(red.of("reckon:")+" ", "", strings.Split(clean(err.Error()), "\n"))...) })
 }
 
-// Busy says what is taking time, or with "" that nothing is. It shows only on a terminal, and not at once.
+// Busy says what is taking time, or with "" that nothing is. What is soon over is not shown.
 func (s *Screen) Busy(text string) {
 	s.update(func() {
 		if s.busy == "" {
 			s.since = time.Now()
+		} else if text != "" && !s.err.terminal && !s.quiet && time.Since(s.since) > 2*time.Second {
+			s.since = time.Now()
+			s.add(oneLine(text))
 		}
 		s.busy = text
 	})

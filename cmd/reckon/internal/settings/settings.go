@@ -131,7 +131,7 @@ func (s *Settings) declare(g Group, f *pflag.FlagSet) {
 		f.StringVar(&s.MCP, "mcp", "", "`FILE` use the MCP servers in this JSON file")
 		f.Var(positive(&s.ToolTimeout), "tool-timeout", "`TIME` stop a call after this long (default 2m; 1m for a query)")
 	case Code:
-		f.Var(oneOf(&s.Code, "local", "hosted", "off"), "code", "`WHERE` the model's Python runs: local (default), hosted or off")
+		f.Var(oneOf(&s.Code, "local", "hosted", "off"), "code", "`WHERE` where the model's Python runs: local (default), hosted or off")
 		f.Var(positive(&s.CodeTimeout), "code-timeout", "`TIME` stop a local script after this long (default 2m)")
 		f.StringVar(&s.Python, "python", "", "`PATH` run scripts on this Python, and install nothing")
 		f.BoolVar(&s.Unconfined, "unconfined", false, "let scripts do all that you can; only for a disposable machine")
@@ -142,7 +142,7 @@ func (s *Settings) declare(g Group, f *pflag.FlagSet) {
 		f.StringVar(&s.BaseURL, "base-url", "", "`URL` another server of the Messages API")
 		f.Var(oneOf(&s.Provider, cloud.Names()...), "provider", "`NAME` anthropic (default), bedrock, vertex or foundry")
 		f.StringVar(&s.Advisor, "advisor", "", "`ID` a stronger model that the model may consult")
-		f.Var(oneOf(&s.Cache, "5m", "1h", "off"), "cache", "`LIFE` of the prompt cache: 5m (default), 1h or off")
+		f.Var(oneOf(&s.Cache, "5m", "1h", "off"), "cache", "`LIFE` the prompt cache's life: 5m (default), 1h or off")
 		f.StringVar(&s.Models, "models", "", "`FILE` add or change models and prices, in YAML")
 	case Thinking:
 		f.Var(oneOf(&s.Depth, Depths...), "depth", "`DEPTH` auto (default), off, quick, standard, deep or maximum")
@@ -158,11 +158,11 @@ func (s *Settings) declare(g Group, f *pflag.FlagSet) {
 		f.Var(positive(&s.TokenCap), "token-cap", "`TOKENS` the cap of a run whose price is unknown (default 2000000)")
 		f.Var(pairs(&s.Alert, "usd", "thinking", "rounds"), "alert", "`PAIRS` warn when a run passes these, such as usd=1,thinking=20000,rounds=10")
 	case Approvals:
-		f.Var(oneOf(&s.Approvals, "ask", "allow", "deny"), "approvals", "`HOW` to decide on calls that need approval: ask (default), allow or deny")
-		f.StringSliceVar(&s.Confirm, "confirm", nil, "`TOOLS` whose calls need approval; * matches any text")
-		f.StringSliceVar(&s.Allow, "allow", nil, "`TOOLS` whose calls need none; * matches any text")
+		f.Var(oneOf(&s.Approvals, "ask", "allow", "deny"), "approvals", "`HOW` how to decide on calls that need approval: ask (default), allow or deny")
+		f.StringSliceVar(&s.Confirm, "confirm", nil, "`TOOLS` tools whose calls need approval; * matches any text")
+		f.StringSliceVar(&s.Allow, "allow", nil, "`TOOLS` tools whose calls need none; * matches any text")
 	case Journal:
-		f.StringVar(&s.Journal, "journal", "", "`WHERE` runs are recorded: a file, a PostgreSQL URL or off (default: in your data folder)")
+		f.StringVar(&s.Journal, "journal", "", "`WHERE` where runs are recorded: a file, a PostgreSQL URL or off (default: in your data folder)")
 	case Redaction:
 		f.StringArrayVar(&s.Redact, "redact", nil, "`REGEXP` also hide what this matches; repeats")
 		f.StringSliceVar(&s.Secrets, "secret", nil, "`NAMES` keep these environment variables' values from the model, the journal and all output")
