@@ -36,7 +36,7 @@ func (c *call) approve() error {
 			return c.ctx.Err()
 		case errors.Is(err, ErrApprovalRequired) && canPark:
 			return errParked
-		case errors.Is(err, ErrApprovalRequired) && c.parent != nil:
+		case errors.Is(err, ErrApprovalRequired) && c.parent != nil && c.tool.Callers != CodeOnly:
 			return fmt.Errorf("%w, which a script cannot wait for: call %s directly, outside the code", ErrApprovalRequired, c.Tool)
 		case errors.Is(err, ErrApprovalRequired):
 			return fmt.Errorf("%w, and nobody here can give it", ErrApprovalRequired)

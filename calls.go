@@ -27,7 +27,13 @@ func (r *run) answerCalls() {
 		case i >= 0 && s.stop == claude.StopToolUse:
 			begun, r.early = append(begun, r.early[i]), slices.Delete(r.early, i, i+1)
 		default:
-			queue = append(queue, r.reopen(p))
+			c := r.reopen(p)
+			for _, before := range queue {
+				if before.Tool == c.Tool && !before.recorded {
+					c.earlier++
+				}
+			}
+			queue = append(queue, c)
 		}
 	}
 	r.dropEarlyCalls()

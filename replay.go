@@ -21,8 +21,9 @@ type Replay struct {
 	spend   record.Spend
 	request *record.Request // the latest
 	sent    time.Time
-	calls   []Call // that have begun and have no result
-	thought []byte // the start of the redacted thinking
+	calls   []Call   // that have begun and have no result
+	thought []string // the start of the redacted thinking
+	runes   int      // in thought, joined
 
 	waiting map[string]string // for each call from code that asked for approval, its script
 }
@@ -44,7 +45,7 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 		q := e.Question
 		ev.Kind, ev.Round, ev.Text = EventQuestion, 0, p.shown.String(q.Text)
 		*res = Result{ID: res.ID, Status: Running, Question: ev.Text, Model: q.Model, Depth: Depth(q.Depth), Started: e.Time, Updated: e.Time}
-		p.spend, p.calls, p.thought = record.Spend{}, nil, nil
+		p.spend, p.calls, p.thought, p.runes = record.Spend{}, nil, nil, 0
 	case e.Resume != nil:
 		ev.Kind, res.Status, res.Error = EventResume, Running, ""
 	case e.Request != nil:
@@ -97,8 +98,8 @@ func (p *Replay) Result() *Result {
 	if !p.spend.Unpriced {
 		r.CostUSD = new(p.spend.USD)
 	}
-	r.ThinkingSummary = string(p.thought)
-	if utf8.RuneCount(p.thought) > summaryLength {
+	r.ThinkingSummary = strings.Join(p.thought, "\n\n")
+	if p.runes > summaryLength {
 		const mark = " [cut]"
 		r.ThinkingSummary = firstRunes(r.ThinkingSummary, summaryLength-len(mark)) + mark
 	}
@@ -146,14 +147,15 @@ func (p *Replay) reply(ev *Event, r *record.Reply) {
 }
 
 func (p *Replay) summarize(thought string) {
-	room := summaryLength + 1 - utf8.RuneCount(p.thought)
+	room := summaryLength + 1 - p.runes
 	if thought == "" || room <= 0 {
 		return
 	}
 	if len(p.thought) > 0 {
-		p.thought = append(p.thought, "\n\n"...)
+		p.runes += len("\n\n")
 	}
-	p.thought = append(p.thought, firstRunes(thought, room)...)
+	thought = firstRunes(thought, room)
+	p.thought, p.runes = append(p.thought, thought), p.runes+utf8.RuneCountInString(thought)
 }
 
 func (p *Replay) call(c *record.Call) *Call {

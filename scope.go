@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 )
 
 // A Scope tells a running tool about its call.
@@ -42,6 +43,15 @@ func (s Scope) Tools() []Tool {
 		return nil
 	}
 	return slices.Clone(s.call.run.tools.callable)
+}
+
+// Pause stops the call's timeout until resume is called, for a wait that is not the call's own work.
+func (s Scope) Pause() (resume func()) {
+	if s.call == nil {
+		return func() {}
+	}
+	s.call.clock.pause()
+	return sync.OnceFunc(s.call.clock.resume)
 }
 
 // Call calls a tool on behalf of the model's code, with the checks, approval,

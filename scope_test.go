@@ -226,3 +226,36 @@ func TestAToolKnowsItsCall(t *testing.T) {
 	_, err := reckon.ScopeOf(t.Context()).Call(t.Context(), "where", nil)
 	equal(t, "a call from outside a tool fails", err != nil, true)
 }
+
+func TestAPausedCallDoesNotTimeOut(t *testing.T) {
+	slow := tool("slow", func(ctx context.Context) (any, error) {
+		defer reckon.ScopeOf(ctx).Pause()()
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(600 * time.Millisecond):
+			return "ready", nil
+		}
+	})
+	agent, _ := start(t, reckon.Config{Tools: []reckon.Tool{slow}, ToolTimeout: 300 * time.Millisecond})
+	if out, err := agent.CallTool(t.Context(), "slow", nil); err != nil || out.Text != "ready" {
+		t.Errorf("got %q, %v", out.Text, err)
+	}
+}
+
+func TestCodeCannotMistakeADeferredToolForItsTwin(t *testing.T) {
+	nothing := func(context.Context) (any, error) { return nil, nil }
+	hyphen, underscore := tool("get-it", nothing), tool("get_it", nothing)
+	hyphen.Pinned = true
+	list := codeTool(func(_ context.Context, scope reckon.Scope) (any, error) {
+		var names []string
+		for _, t := range scope.Tools() {
+			names = append(names, t.Name)
+		}
+		return strings.Join(names, " "), nil
+	})
+	agent, _ := start(t, reckon.Config{Tools: []reckon.Tool{hyphen, underscore, list}, DeferAbove: 1})
+	if out, err := agent.CallTool(t.Context(), "code", nil); err != nil || out.Text != "get_it search_tools" {
+		t.Errorf("code may call %q, %v", out.Text, err)
+	}
+}

@@ -125,7 +125,9 @@ func (ts *toolset) add(t Tool) error {
 func (ts *toolset) describeCode() {
 	var loaded []Tool
 	for _, t := range ts.all {
-		if t.Callers != DirectOnly {
+		// Code spells a hyphen as an underscore, and is told of a clash only between loaded tools.
+		twin := ts.byName[strings.ReplaceAll(t.Name, "-", "_")]
+		if t.Callers != DirectOnly && (twin == nil || twin == t || !t.deferred && !twin.deferred) {
 			if ts.callable = append(ts.callable, t.Tool); !t.deferred {
 				loaded = append(loaded, t.Tool)
 			}

@@ -53,6 +53,7 @@ type Client struct {
 	keys     []string
 	keyless  bool // it has a stored login, or nothing
 	stall    time.Duration
+	buffers  sync.Pool // for small bodies
 }
 
 // A transport is all that is used of the SDK's client. A field of that type
@@ -134,7 +135,11 @@ func (c *Client) Send(ctx context.Context, req *Request, l Listener) (*Reply, er
 	defer dog.stop()
 
 	var resp *http.Response
-	err := c.post(attempt, "v1/messages", req, true, &resp)
+	buffer, _ := c.buffers.Get().(*bytes.Buffer)
+	if buffer == nil {
+		buffer = new(bytes.Buffer)
+	}
+	err := c.post(attempt, "v1/messages", req, true, buffer, &resp)
 	if err == nil {
 		defer resp.Body.Close()
 		if err = checkStream(resp); err == nil {
@@ -145,6 +150,9 @@ func (c *Client) Send(ctx context.Context, req *Request, l Listener) (*Reply, er
 	switch {
 	case err == nil:
 		dog.drain()
+		if buffer.Cap() <= 2*smallBody { // after a failure net/http may still be reading it
+			c.buffers.Put(buffer)
+		}
 		return a.reply, nil
 	case ctx.Err() != nil:
 		return a.reply, ctx.Err()
@@ -166,7 +174,7 @@ func checkStream(resp *http.Response) error {
 // it along with the headers. Above it, copying the history would cost more.
 const smallBody = 32 << 10
 
-func (c *Client) post(ctx context.Context, path string, req *Request, generate bool, into any) error {
+func (c *Client) post(ctx context.Context, path string, req *Request, generate bool, buffer *bytes.Buffer, into any) error {
 	var opts []option.RequestOption
 	if !req.Model.IsClaude() {
 		opts = append(opts, option.WithHeader("anthropic-version", "2023-06-01"))
@@ -175,7 +183,12 @@ func (c *Client) post(ctx context.Context, path string, req *Request, generate b
 	}
 	b := req.body(generate)
 	if b.size <= smallBody || c.keyless {
-		return c.sdk.Post(ctx, path, bytes.Join(b.parts, nil), into, opts...)
+		buffer.Reset()
+		buffer.Grow(b.size)
+		for _, part := range b.parts {
+			buffer.Write(part)
+		}
+		return c.sdk.Post(ctx, path, buffer.Bytes(), into, opts...)
 	}
 	return c.sdk.Post(ctx, path, &bodyReader{body: b}, into, opts...)
 }

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -19,7 +20,7 @@ func (c *Client) CountTokens(ctx context.Context, req *Request) (int, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.stall)
 	defer cancel()
 	var raw []byte
-	if err := c.post(ctx, "v1/messages/count_tokens", req, false, &raw); err != nil {
+	if err := c.post(ctx, "v1/messages/count_tokens", req, false, new(bytes.Buffer), &raw); err != nil {
 		return 0, c.explain(err, req.Model)
 	}
 	n := gjson.GetBytes(raw, "input_tokens").Int()

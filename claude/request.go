@@ -150,9 +150,12 @@ func (r *Request) body(generate bool) *body {
 		}
 		return &tail[i-len(messages)]
 	}
-	count := len(messages) + len(tail)
+	count, blocks := len(messages)+len(tail), 0
+	for i := range count {
+		blocks += len(at(i).blocks)
+	}
 
-	b := &body{parts: make([][]byte, 0, 16+2*len(r.Prefix.Tools)+5*count)}
+	b := &body{parts: make([][]byte, 0, 16+2*(len(r.Prefix.Tools)+len(r.Prefix.Deferred)+blocks)+count)}
 	end, previous := -1, -1
 	if generate && r.Cache != CacheOff && r.Model.MinCache > 0 {
 		if b.marker = marker5m; r.Cache == Cache1h {

@@ -158,3 +158,12 @@ func TestLargeFigureReachesModelAndUser(t *testing.T) {
 		t.Errorf("%d images, files %q, %v", read[0].Images, result.Files, err)
 	}
 }
+
+func TestScriptsOfOneReplyRunInOrder(t *testing.T) {
+	parts := []reckontest.Part{code("seen = []")}
+	for i := range 8 {
+		parts = append(parts, code(fmt.Sprintf("seen.append(%d)\nseen", i)))
+	}
+	_, read := ask(t, newSandbox(t, Config{}), reckon.Config{}, parts...)
+	contains(t, read[8].Text, "[0, 1, 2, 3, 4, 5, 6, 7]")
+}

@@ -138,7 +138,9 @@ func (s *Sandbox) run(ctx context.Context, t turn, door door, code string) (reck
 	defer cancel(nil)
 	defer context.AfterFunc(s.ctx, func() { cancel(errClosed) })()
 
+	resume := reckon.ScopeOf(ctx).Pause() // an installation is not the script's work
 	py, err := s.python(ctx)
+	resume()
 	if err != nil {
 		return unavailable(ctx, err)
 	}

@@ -38,7 +38,9 @@ type Policy struct {
 	// ExtraFiles become descriptors 3 and up. Leave Cmd.ExtraFiles alone.
 	ExtraFiles []*os.File
 	// Memory caps, in bytes, a command's address space and a worker's writable
-	// memory, since Go reserves far more than it uses. Linux only; 0 is no cap.
+	// memory, since Go reserves far more than it uses. The second does not count
+	// what is mapped over such a reservation, so watch a worker's resident size
+	// too. Linux only; 0 is no cap.
 	Memory int64
 	// FileSize caps each file that the child writes, in bytes; 0 is no cap.
 	FileSize int64
