@@ -159,7 +159,7 @@ func TestLargeFigureReachesModelAndUser(t *testing.T) {
 	}
 }
 
-func TestScriptsOfOneReplyRunInOrder(t *testing.T) {
+func TestTheDoorKeepsScriptsInOrder(t *testing.T) {
 	parts := []reckontest.Part{code("seen = []")}
 	for i := range 8 {
 		parts = append(parts, code(fmt.Sprintf("seen.append(%d)\nseen", i)))
