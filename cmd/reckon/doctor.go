@@ -10,7 +10,6 @@ import (
 	"github.com/reckon/reckon/cmd/reckon/internal/doctor"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/cmd/reckon/internal/setup"
-	"github.com/reckon/reckon/tools/python"
 )
 
 func newDoctor() *cobra.Command {
@@ -30,7 +29,7 @@ MCP servers that you name. The exit code is 1 if something is broken.`,
 	groups := []settings.Group{settings.Tools, settings.Code, settings.Model, settings.Journal}
 	return define(cmd, groups, func(ctx context.Context, in *invocation, _ []string) (err error) {
 		if install {
-			if _, err := python.Install(ctx, setup.Python(in.Settings).InstallDir, in.screen); err != nil {
+			if err := setup.InstallPython(ctx, in.Settings, in.screen); err != nil {
 				return err
 			}
 		}

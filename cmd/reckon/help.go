@@ -26,13 +26,13 @@ func printHelp(cmd *cobra.Command, _ []string) {
 		sections = append(sections, "Examples:\n  "+strings.ReplaceAll(cmd.Example, "\n", "\n  "))
 	}
 	if cmd.HasSubCommands() {
-		list := "Commands:"
+		list := []string{"Commands:"}
 		for _, sub := range cmd.Commands() {
 			if sub.IsAvailableCommand() {
-				list += fmt.Sprintf("\n  %-12s%s", sub.Name(), sub.Short)
+				list = append(list, fmt.Sprintf("  %-12s%s", sub.Name(), sub.Short))
 			}
 		}
-		sections = append(sections, list)
+		sections = append(sections, strings.Join(list, "\n"))
 	}
 	for _, group := range append([]settings.Group{""}, runGroups...) {
 		var list string

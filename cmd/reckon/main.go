@@ -55,6 +55,7 @@ reckon ask --data sales.csv "Which categories grew fastest?"`,
 		newMCP(),
 		newDoctor(),
 	)
+	root.Flags().Bool("version", false, "print the version")
 	root.SetVersionTemplate("reckon {{.Version}}\n")
 	root.SetHelpFunc(printHelp)
 	root.SetFlagErrorFunc(suggestFlag)

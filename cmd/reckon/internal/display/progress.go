@@ -18,7 +18,7 @@ func (s *Screen) Follow(events iter.Seq2[reckon.Event, error]) (result *reckon.R
 	p := &progress{Screen: s, started: time.Now(), doing: "Starting"}
 	s.update(func() { s.run = p })
 	defer s.update(func() { s.run = nil })
-	for e := range events { // the result says what the error does
+	for e := range events { //nolint:errcheck // the result says what the error does
 		result = e.Result
 		s.mu.Lock()
 		// Deltas and nested calls come by the thousand, so they wait for the next frame.
@@ -92,7 +92,7 @@ func (p *progress) show(lines []string) {
 
 func (p *progress) request(e reckon.Event) {
 	if p.showWords(p.last); p.dropped != "" { // had the run ended, its error would say this
-		p.aside("Trying again: " + p.dropped)
+		p.aside("Reply dropped: " + p.dropped)
 	}
 	p.dropped, p.last, p.streaming, p.round, p.doing = "", "", true, e.Round, "Waiting for the model"
 	if e.Request.Compact {
@@ -129,8 +129,10 @@ func (p *progress) reply(e reckon.Event) {
 	p.thinking.Reset()
 	p.words.Reset()
 	if e.Kind == reckon.EventDiscard {
-		p.doing = "Waiting after: " + Brief(e.Text)
-		p.dropped = e.Text
+		if p.doing, p.dropped = "Waiting", e.Text; strings.Contains(e.Text, "trying again") {
+			p.dropped = ""
+			p.aside(e.Text)
+		}
 		return
 	}
 	var words string

@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,12 +11,10 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/reckon/reckon"
-	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/tools/data"
 	"github.com/reckon/reckon/tools/jsondoc"
 	"github.com/reckon/reckon/tools/market"
 	"github.com/reckon/reckon/tools/mcp"
-	"github.com/reckon/reckon/tools/python"
 )
 
 const webSearch = `{"type":"web_search_20250305","name":"web_search","max_uses":5}`
@@ -82,44 +78,6 @@ func (k *Kit) addSets(context.Context) error {
 		k.Config.ServerTools = append(k.Config.ServerTools, json.RawMessage(webSearch))
 	}
 	return nil
-}
-
-func (k *Kit) addCode(context.Context) error {
-	if code := k.settings.Code; code == "hosted" || code == "off" {
-		k.Config.HostedCode = code == "hosted"
-		return nil
-	}
-	config := Python(k.settings)
-	if _, err := exec.LookPath(config.Python); config.Python != "" && err != nil {
-		return fmt.Errorf("--python or RECKON_PYTHON: %w", err)
-	}
-	config.Progress, config.Out = k.report, k.Config.OutDir
-	sandbox, err := python.New(config)
-	if err != nil {
-		return err
-	}
-	k.closers = append(k.closers, sandbox.Close)
-	k.addBuiltIn(sandbox.Tool())
-	return nil
-}
-
-// Python returns how scripts are to run: on the user's Python, or else on a pinned one in their cache.
-func Python(s *settings.Settings) python.Config {
-	config := python.Config{Python: s.Python, Timeout: s.CodeTimeout, Unconfined: s.Unconfined}
-	if cache, err := os.UserCacheDir(); err == nil {
-		config.InstallDir = filepath.Join(cache, "reckon", "python")
-	}
-	return config
-}
-
-// CheckPython runs a trial script, and installs nothing.
-func CheckPython(ctx context.Context, s *settings.Settings) (python.Report, error) {
-	sandbox, err := python.New(Python(s))
-	if err != nil {
-		return python.Report{}, err
-	}
-	defer sandbox.Close()
-	return sandbox.Check(ctx)
 }
 
 func (k *Kit) addMCP(ctx context.Context) error {
