@@ -38,7 +38,7 @@ func (m markdown) quote(label, text string) {
 	separator := " "
 	for line := range strings.Lines(text) {
 		if line = escape(line); line != "" {
-			fmt.Fprint(m.out, separator + line)
+			fmt.Fprint(m.out, separator+line)
 			separator = "\\\n> "
 		}
 	}
