@@ -52,6 +52,7 @@ reckon ask --data sales.csv "Which categories grew fastest?"`,
 		newShow(),
 		newResume(),
 		newServe(),
+		newWorker(),
 		newMCP(),
 		newDoctor(),
 	)

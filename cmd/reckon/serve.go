@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reckon/reckon/cluster"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 	"github.com/reckon/reckon/server"
@@ -23,6 +24,7 @@ import (
 type serveFlags struct {
 	server.Config
 	addr, tokens string
+	temporal     string
 	daily        float64
 	uploadMB     int64
 	drain        time.Duration
@@ -49,6 +51,7 @@ reckon serve --addr :8080 --host reckon.example.com --tokens team.yaml`,
 	flags.IntVar(&f.MaxQueue, "max-queue", 0, "`N` let at most so many more wait (default 1000)")
 	flags.Int64Var(&f.uploadMB, "max-upload", 0, "`MIB` the most that one request may upload (default 256)")
 	flags.DurationVar(&f.drain, "drain", 20*time.Second, "`TIME` at a shutdown, give runs so long to end (default 20s)")
+	flags.StringVar(&f.temporal, "temporal", "", "`ADDRESS` of Temporal, to leave the runs to reckon worker processes")
 	settings.Paths(flags, "tokens")
 	return define(cmd, settings.Agent, f.serve)
 }
@@ -68,6 +71,13 @@ func (f *serveFlags) serve(ctx context.Context, in *invocation, _ []string) erro
 	for _, token := range f.Tokens {
 		secrets = append(secrets, token.Secret)
 	}
+	var workers *cluster.Cluster
+	if f.temporal != "" {
+		if workers, err = in.joinCluster(ctx, f.temporal); err != nil {
+			return err
+		}
+		f.Driver = workers
+	}
 	runner, kit, err := in.openRunner(ctx, secrets...)
 	if err != nil {
 		return err
@@ -80,6 +90,9 @@ func (f *serveFlags) serve(ctx context.Context, in *invocation, _ []string) erro
 	if err != nil {
 		return misuse(err)
 	}
+	if workers != nil {
+		go workers.Listen(ctx, handler.Publish)
+	}
 
 	web := &http.Server{
 		Handler: handler, ErrorLog: slog.NewLogLogger(f.Log.Handler(), slog.LevelWarn),
@@ -91,7 +104,9 @@ func (f *serveFlags) serve(ctx context.Context, in *invocation, _ []string) erro
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
-		in.screen.Say(fmt.Sprintf("Stopping. Runs have %v to end; the rest go on at the next start.", f.drain))
+		if workers == nil {
+			in.screen.Say(fmt.Sprintf("Stopping. Runs have %v to end; the rest go on at the next start.", f.drain))
+		}
 	}
 
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), f.drain)

@@ -114,7 +114,7 @@ func (k *Kit) configure(ctx context.Context) (err error) {
 	if c.Redact, err = redaction(s); err != nil {
 		return err
 	}
-	c.Credentials = append(slices.Clone(c.Redact.Secrets), os.Getenv("RECKON_TOKEN"), os.Getenv("PGPASSWORD"), os.Getenv("MYSQL_PWD"))
+	c.Credentials = append(slices.Clone(c.Redact.Secrets), os.Getenv("RECKON_TOKEN"), os.Getenv("PGPASSWORD"), os.Getenv("MYSQL_PWD"), os.Getenv("TEMPORAL_API_KEY"))
 	for _, location := range []string{s.Journal, s.BaseURL} {
 		if u, err := url.Parse(location); err == nil {
 			password, _ := u.User.Password()

@@ -1,0 +1,104 @@
+// Package cluster spreads a server's runs over worker processes, with Temporal
+// to schedule them and to notice when a worker is lost.
+//
+// Each [server.Ticket] is one workflow, whose activity calls
+// [server.Runner.Drive]. Temporal sees only tickets. The record, the limits and
+// the files are in the PostgreSQL journal, whose claims keep a worker that has
+// lost a run from going on with it.
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+
+	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/server"
+)
+
+// Config says what a cluster's processes share. It needs Temporal and Journal, which the caller closes.
+type Config struct {
+	// Temporal is a client of the cluster's namespace.
+	Temporal client.Client
+	// Journal is the one that the process's [server.Runner] has. It must be in PostgreSQL.
+	Journal *journal.Store
+	// Log gets the faults that are the operator's to mend. The default is [slog.Default].
+	Log *slog.Logger
+}
+
+// A Cluster is one process's part in a cluster. A server has it as its
+// [server.Driver] and calls [Cluster.Listen]; a worker calls [Cluster.Work].
+type Cluster struct {
+	temporal client.Client
+	channel  *journal.Channel
+	log      *slog.Logger
+}
+
+// New returns the cluster of a journal.
+func New(ctx context.Context, cfg Config) (*Cluster, error) {
+	if cfg.Temporal == nil || cfg.Journal == nil {
+		return nil, errors.New("a cluster needs a Temporal client and a journal")
+	}
+	channel, err := cfg.Journal.Channel(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Else a server with a wrong namespace would accept runs that never start.
+	if _, err := cfg.Temporal.DescribeTaskQueue(ctx, channel.Name(), enums.TASK_QUEUE_TYPE_WORKFLOW); err != nil {
+		return nil, fmt.Errorf("asking Temporal for the task queue: %w", err)
+	}
+	return &Cluster{cfg.Temporal, channel, cmp.Or(cfg.Log, slog.Default())}, nil
+}
+
+// Queue returns the name of the Temporal task queue. It derives from the
+// journal, so a worker never gets a run that its journal does not have.
+func (c *Cluster) Queue() string { return c.channel.Name() }
+
+// workflowID differs for each ticket, so an approval or a follow-up need not wait for the workflow before it to close.
+func (c *Cluster) workflowID(t server.Ticket) string {
+	return fmt.Sprintf("%s/%d/%s", t.ID, t.Seq, c.Queue())
+}
+
+// patience bounds what a server asks of Temporal, whose client would retry for much longer.
+const patience = 5 * time.Second
+
+// Start implements [server.Driver].
+func (c *Cluster) Start(ctx context.Context, t server.Ticket) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_, err := c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID: c.workflowID(t), TaskQueue: c.Queue(), WorkflowTaskTimeout: silence,
+		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
+	}, runWorkflow, t)
+	if err != nil {
+		return fmt.Errorf("starting a workflow in Temporal: %w", err)
+	}
+	return nil
+}
+
+// Cancel implements [server.Driver].
+func (c *Cluster) Cancel(ctx context.Context, t server.Ticket) error {
+	// Another server may be about to start the workflow, which would then know of no cancel.
+	if err := c.Start(ctx, t); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := c.temporal.CancelWorkflow(ctx, c.workflowID(t), ""); err != nil && !isGone(err) {
+		return fmt.Errorf("cancelling a workflow in Temporal: %w", err)
+	}
+	return nil
+}
+
+// isGone reports whether Temporal has closed the workflow, or the attempt at an activity, that it was asked about.
+func isGone(err error) bool {
+	_, ok := errors.AsType[*serviceerror.NotFound](err)
+	return ok
+}

@@ -1,0 +1,139 @@
+package cluster
+
+import (
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/journal"
+	rt "github.com/reckon/reckon/reckontest"
+)
+
+func TestAnyServerStreamsAndCancels(t *testing.T) {
+	words := strings.Repeat("Größer als eine Meldung. ", 2000)
+	l := newLab(t, rt.Reply(rt.Text(words), rt.Text("And more."), rt.Stall()))
+	first, second := l.server(), l.server()
+	l.awaitListeners(2)
+	count(l.role.Journal, `SELECT pg_terminate_backend(pid, 60000) `+listeners)
+	l.awaitListeners(2)
+
+	id := first.ask("Go.")
+	events := second.events(id, 0)
+	l.worker("w", WorkerConfig{})
+	var live strings.Builder
+	var last reckon.Event
+	for last = range events {
+		if last.Kind == reckon.EventText {
+			if live.WriteString(last.Text); live.Len() >= len(words) && live.Len()-len(last.Text) < len(words) {
+				second.ok("POST", "/"+id+"/cancel", nil)
+			}
+		}
+	}
+	if !strings.HasPrefix(live.String(), words) || last.Kind != reckon.EventEnd || last.Result.Status != reckon.Cancelled {
+		t.Errorf("got %d bytes of deltas, want %d, and at last %+v", live.Len(), len(words), last)
+	}
+}
+
+// Each request comes as soon as the run before it has ended, which is before its workflow has.
+func TestApprovalsAndFollowUps(t *testing.T) {
+	l := newLab(t, rt.Script(func(r *rt.Request) rt.Turn {
+		if r.Round == 0 {
+			return calling("guarded", r.Question)
+		}
+		return rt.Say(r.Results[0].Text)
+	}))
+	sites := []*site{l.server(), l.server()}
+	l.worker("w", WorkerConfig{MaxRuns: 1})
+	parked := sites[0].ask("parked")
+	sites[0].await(parked, reckon.AwaitingApproval) // and leaves the worker's one place free
+
+	id := sites[0].ask("question 0")
+	seen := 0
+	follow := func(s *site) (r *reckon.Result) {
+		for e := range s.events(id, seen) {
+			seen, r = max(seen, e.Seq), e.Result
+		}
+		return r
+	}
+	for i := range 4 {
+		one, other, question := sites[i%2], sites[1-i%2], fmt.Sprint("question ", i)
+		if i > 0 {
+			one.ok("POST", "/"+id+"/messages", object{"question": question})
+		}
+		r := follow(one)
+		if l.wantActors(question); r.Status != reckon.AwaitingApproval {
+			t.Fatalf("got %+v", r)
+		}
+		other.ok("POST", "/"+id+"/approvals", object{"call": r.Pending[0].ID, "approve": true})
+		if r = follow(other); r.Status != reckon.Done || r.Answer != "did "+question {
+			t.Fatalf("got %+v", r)
+		}
+		l.wantActors(question, "w")
+	}
+	sites[1].ok("POST", "/"+parked+"/cancel", nil)
+	sites[0].await(parked, reckon.Cancelled)
+	l.wantActors("parked")
+}
+
+func TestCancelWithNoWorkerAndResume(t *testing.T) {
+	l := newLab(t, calling("save", "large.txt"), echo)
+	s := l.server()
+	id := s.ask("Go.")
+	if r := s.ok("POST", "/"+id+"/cancel", nil); r.Status != reckon.Cancelled {
+		t.Fatalf("got %+v", r)
+	}
+	s.ok("POST", "/"+id+"/resume", nil)
+	w := l.worker("w", WorkerConfig{}) // it gets the cancelled workflow too, which must leave the resumed run alone
+	s.await(id, reckon.Done)
+	w.kill()
+	if _, file := s.send("GET", "/"+id+"/files/large.txt", nil); file != largeFile() {
+		t.Errorf("the file has %d bytes", len(file))
+	}
+}
+
+func TestDailyCapHoldsAcrossProcesses(t *testing.T) {
+	const daily = 1.0
+	l := newLab(t, rt.Script(func(r *rt.Request) rt.Turn {
+		return rt.Reply(rt.Text(strings.Repeat("word ", 1000)), rt.Call("act", keyed{fmt.Sprint(r.Question, r.Round)}))
+	}))
+	l.role.Daily = daily
+	sites := []*site{l.server(), l.server()}
+	var ids []string
+	for i := range 4 {
+		ids = append(ids, sites[i%2].ok("POST", "", object{"question": fmt.Sprint("run ", i), "max_cost": daily / 4}).ID)
+	}
+	if status, answer := sites[0].send("POST", "", object{"question": "one too many"}); status != http.StatusTooManyRequests {
+		t.Errorf("got %d %s", status, answer)
+	}
+	l.worker("w1", WorkerConfig{MaxRuns: 1})
+	l.worker("w2", WorkerConfig{MaxRuns: 1})
+	for _, id := range ids {
+		sites[1].await(id, reckon.MaxCost)
+	}
+	if cost := l.model.Cost(); cost > daily || cost < daily/4 {
+		t.Errorf("the runs cost $%.2f under a cap of $%.2f", cost, daily)
+	}
+}
+
+func TestNew(t *testing.T) {
+	l := newLab(t)
+	join := func(namespace, where string) (*Cluster, error) {
+		temporal, store := must(dial(l.role.Temporal, namespace)), must(journal.Open(t.Context(), where))
+		defer temporal.Close()
+		defer store.Close()
+		return New(t.Context(), Config{Temporal: temporal, Journal: store})
+	}
+	one, same, other := must(join("default", l.role.Journal)), must(join("default", l.role.Journal+"&connect_timeout=60")), must(join("default", newSchema(t)))
+	if one.Queue() != same.Queue() || one.Queue() == other.Queue() {
+		t.Errorf("one journal has the queues %s and %s, and another %s", one.Queue(), same.Queue(), other.Queue())
+	}
+	if _, err := join("misspelt", l.role.Journal); err == nil || !strings.Contains(err.Error(), "misspelt") {
+		t.Errorf("a wrong namespace: %v", err)
+	}
+	if _, err := join("default", filepath.Join(t.TempDir(), "journal.db")); err == nil || !strings.Contains(err.Error(), "PostgreSQL") {
+		t.Errorf("a SQLite journal: %v", err)
+	}
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/contrib/envconfig"
+	temporallog "go.temporal.io/sdk/log"
+
+	"github.com/reckon/reckon/cluster"
+	"github.com/reckon/reckon/cmd/reckon/internal/settings"
+)
+
+// workerFlags are the settings of the worker itself.
+type workerFlags struct {
+	cluster.WorkerConfig
+	temporal string
+}
+
+func newWorker() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "worker",
+		Short: "Carry out the runs of a cluster's servers",
+		Long: `Carry out the runs that reckon serve --temporal accepts. Give every server and
+worker the same journal, tools, data and limits, best by one agent file.
+TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS work as in Temporal's tools.`,
+		Example: `reckon worker --temporal localhost:7233 --journal postgres://reckon@localhost/reckon
+reckon worker --agent cluster.yaml`,
+		Args: needs(0, 0, "worker takes no argument; give Temporal's address with --temporal"),
+	}
+	var f workerFlags
+	flags := cmd.Flags()
+	flags.StringVar(&f.temporal, "temporal", "", "`ADDRESS` of Temporal, as HOST:PORT")
+	flags.IntVar(&f.MaxRuns, "max-runs", 0, "`N` drive at most so many runs at once (default 1000)")
+	flags.DurationVar(&f.Drain, "drain", 20*time.Second, "`TIME` at a shutdown, give runs so long to end (default 20s)")
+	return define(cmd, settings.Agent, f.work)
+}
+
+func (f *workerFlags) work(ctx context.Context, in *invocation, _ []string) error {
+	switch {
+	case f.temporal == "":
+		return misuse(errors.New("a worker needs Temporal's address: give it with --temporal HOST:PORT"))
+	case f.MaxRuns < 0 || f.Drain < 0:
+		return misuse(errors.New("--max-runs and --drain must be zero or more"))
+	}
+	c, err := in.joinCluster(ctx, f.temporal)
+	if err != nil {
+		return err
+	}
+	if f.Runner, _, err = in.openRunner(ctx); err != nil {
+		return err
+	}
+	in.screen.Say("Taking runs from the task queue " + c.Queue())
+	defer context.AfterFunc(ctx, func() {
+		in.screen.Say(fmt.Sprintf("Stopping. Runs have %v to end; other workers go on with the rest.", f.Drain))
+	})()
+	return c.Work(ctx, f.WorkerConfig)
+}
+
+// joinCluster opens the journal and connects to Temporal. Both are closed when the command ends.
+func (in *invocation) joinCluster(ctx context.Context, address string) (*cluster.Cluster, error) {
+	switch {
+	case strings.Contains(address, "://") || !strings.Contains(address, ":"):
+		return nil, misuse(errors.New("--temporal takes HOST:PORT, such as localhost:7233"))
+	case !strings.Contains(in.Journal, "://"):
+		return nil, misuse(errors.New("a cluster shares its journal: name a PostgreSQL database with --journal postgres://USER@HOST/NAME"))
+	}
+	if err := in.openJournal(ctx); err != nil {
+		return nil, err
+	}
+	options, err := envconfig.LoadClientOptions(envconfig.LoadClientOptionsRequest{DisableFile: true})
+	if err != nil {
+		return nil, misuse(fmt.Errorf("the TEMPORAL_ variables: %w", err))
+	}
+	log := slog.New(slog.NewTextHandler(in.screen, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	options.HostPort, options.Logger = address, temporallog.NewStructuredLogger(log)
+	temporal, err := client.DialContext(ctx, options)
+	if err != nil {
+		return nil, misuse(fmt.Errorf("no connection to Temporal at %s: %w", address, err))
+	}
+	in.closers = append(in.closers, func() error { temporal.Close(); return nil })
+	c, err := cluster.New(ctx, cluster.Config{Temporal: temporal, Journal: in.store, Log: log})
+	return c, misuse(err)
+}
