@@ -73,6 +73,7 @@ func (a Attachment) format() (string, error) {
 
 // block returns the attachment in a form that the API takes.
 func (a Attachment) block() (claude.Block, error) {
+	a.Data = mendPNG(a.Data)
 	format, err := a.format()
 	if err != nil {
 		return claude.Block{}, err

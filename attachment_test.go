@@ -126,3 +126,16 @@ func TestAToolsImagesReachTheModel(t *testing.T) {
 	equal(t, "images after it", srv.Last().Results[0].Images, 0)
 	mentions(t, srv.Last().Results[0].Text, "plotted", "removed")
 }
+
+func TestAPNGWithADamagedOptionalChunkIsMended(t *testing.T) {
+	clean := picture(t, "png", 4, 4, false)
+	const afterHeader = 33
+	damaged := slices.Concat(clean.Data[:afterHeader], []byte("\x00\x00\x00\x01tEXtx\x00\x00\x00\x00"), clean.Data[afterHeader:])
+	agent, srv := start(t, reckon.Config{}, rt.Say("A dot."))
+	if _, err := agent.Run(t.Context(), "What is it?", reckon.Attachment{Data: damaged}); err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(srv.Last().Body(), base64.StdEncoding.EncodeToString(clean.Data)) {
+		t.Error("the request does not hold the image without that chunk")
+	}
+}

@@ -168,7 +168,7 @@ func (r *run) callDirectly(name string, input json.RawMessage, earlier int) (Out
 	if _, err := c.wait(r.ctx); c.final == nil {
 		return Output{}, err
 	}
-	c.out.Text = c.final.Text
+	c.out.Text, c.out.Value = c.final.Text, r.credentials.JSON(c.out.Value)
 	if c.err != nil {
 		return c.out, &reworded{c.final.Text, c.err}
 	}

@@ -53,7 +53,7 @@ func Bedrock(ctx context.Context, cfg BedrockConfig) (*claude.Platform, error) {
 		options = append(options, option.WithBaseURL(cfg.BaseURL))
 	}
 	return &claude.Platform{
-		Name: "Amazon Bedrock", Options: options, ToolSearch: true,
+		Name: "Amazon Bedrock", Options: options, // its own tool search has no BM25, so ours is used
 		Keys: []string{os.Getenv("AWS_BEARER_TOKEN_BEDROCK"), os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SESSION_TOKEN")},
 	}, nil
 }

@@ -53,7 +53,7 @@ func attach(out *reckon.Output, uri, kind, encoded string) string {
 	case err != nil:
 		return fmt.Sprintf("[%s: not valid base64]", label)
 	case strings.HasPrefix(kind, "image/"), kind == "application/pdf":
-		out.Attachments = append(out.Attachments, reckon.Attachment{Name: label, Data: mendPNG(data)})
+		out.Attachments = append(out.Attachments, reckon.Attachment{Name: label, Data: data})
 		return "[" + label + "]"
 	case strings.HasPrefix(kind, "text/"), kind == "application/json":
 		return string(data)

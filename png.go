@@ -1,4 +1,4 @@
-package mcp
+package reckon
 
 import (
 	"bytes"
@@ -7,8 +7,8 @@ import (
 )
 
 // mendPNG drops the optional chunks of a PNG whose checksums are wrong, and
-// returns anything else as it is. Viewers skip such chunks, so servers ship
-// them (the protocol's reference server does), but Go refuses the whole image.
+// returns anything else as it is. Viewers skip such chunks, so real files have
+// them (MCP's reference server sends one), but Go refuses the whole image.
 func mendPNG(data []byte) []byte {
 	const signature, framing = "\x89PNG\r\n\x1a\n", 12 // a chunk's length, type and checksum
 	rest, ok := bytes.CutPrefix(data, []byte(signature))
