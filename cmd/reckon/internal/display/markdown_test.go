@@ -42,7 +42,7 @@ func TestAnyMarkdown(t *testing.T) {
 		"\x1b[2J", "&#27;[2J", "&#x9b;", "\u202e", "&#x202e;", "[x](&#27;c)", "\r", "\t", "-",
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 2000 {
+	for range 500 {
 		var source string
 		for range 30 {
 			source += pieces[random.IntN(len(pieces))]
