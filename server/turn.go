@@ -95,7 +95,7 @@ var turnTemplates = sync.OnceValue(func() *template.Template {
 		"size":      func(n int64) string { return humanize.Bytes(uint64(n)) },
 		"count":     func(n int) string { return humanize.Comma(int64(n)) },
 		"percent":   func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
-		"seconds":   func(d time.Duration) string { return fmt.Sprintf("%.1f s", d.Seconds()) },
+		"seconds":   func(d time.Duration) string { return fmt.Sprintf("%.1f s", max(d.Seconds(), 0.1)) },
 		"dollars": func(usd float64) string {
 			if 0 < usd && usd < 1 {
 				return fmt.Sprintf("$%.3f", usd)
