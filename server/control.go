@@ -114,19 +114,19 @@ func (s *Server) cancel(c *call) error {
 		return err
 	}
 	var undelivered error
-	if !job.Ended {
-		undelivered = s.driver.Cancel(ctx, ticketOf(job))
-	}
 	err = whileBusy(ctx, func() error {
-		editor, entries, err := c.store.Edit(ctx, c.id)
-		latest, _ := c.store.Job(ctx, c.id)
-		if err == nil {
+		if !job.Ended { // each time, as the driver may only just have been given the ticket
+			undelivered = s.driver.Cancel(ctx, ticketOf(job))
+		}
+		editor, entries, unclaimed := c.store.Edit(ctx, c.id)
+		if unclaimed == nil {
 			defer editor.Release()
 		}
-		if latest.Seq > job.Seq { // it has ended, and another has begun
-			return nil
-		} else if err != nil {
+		switch latest, err := c.store.Job(ctx, c.id); {
+		case err != nil, latest.Seq > job.Seq: // it has ended, and another has begun
 			return err
+		case unclaimed != nil:
+			return unclaimed
 		}
 		return s.runner.end(ctx, editor, c.id, entries, nil)
 	})

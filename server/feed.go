@@ -1,6 +1,7 @@
 package server
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -16,11 +17,18 @@ type feeds struct {
 }
 
 type feed struct {
-	start   *link // where a new client begins: at the request whose reply is streaming
 	last    *link
-	request int // the Seq of that request, or 0
+	request int       // the Seq of the request whose reply is streaming, or 0
+	soFar   []passage // of that reply, for a client that comes late
 	clients int
 	touched time.Time
+}
+
+// A passage is a row of deltas of one kind.
+type passage struct {
+	kind  reckon.EventKind
+	round int
+	text  []byte
 }
 
 // A link is a place in a feed. Its other fields are set before ready is closed.
@@ -32,6 +40,13 @@ type link struct {
 }
 
 func newLink() *link { return &link{ready: make(chan struct{})} }
+
+// set fills a link in, and returns the next.
+func (l *link) set(e reckon.Event, request int, next *link) *link {
+	l.event, l.request, l.next = e, request, next
+	close(l.ready)
+	return next
+}
 
 func (l *link) isReady() bool {
 	select {
@@ -49,8 +64,7 @@ func (fs *feeds) get(id string) *feed {
 		if fs.byID == nil {
 			fs.byID = map[string]*feed{}
 		}
-		first := newLink()
-		f = &feed{start: first, last: first}
+		f = &feed{last: newLink()}
 		fs.byID[id] = f
 	}
 	return f
@@ -63,23 +77,46 @@ func (fs *feeds) publish(id string, e reckon.Event) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	f := fs.get(id)
-	l := f.last
-	f.last, f.touched = newLink(), time.Now()
-	switch {
-	case e.Parent != "":
-	case e.Kind == reckon.EventRequest:
-		f.start, f.request = l, e.Seq
-	case e.Kind == reckon.EventReply, e.Kind == reckon.EventDiscard, e.Kind == reckon.EventEnd:
-		f.request = 0
+	if e.Parent == "" {
+		f.track(e)
 	}
-	if f.request == 0 {
-		f.start = f.last
-	}
-	l.event, l.request, l.next = e, f.request, f.last
-	close(l.ready)
+	f.last, f.touched = f.last.set(e, f.request, newLink()), time.Now()
 	if f.request == 0 && f.clients == 0 {
 		delete(fs.byID, id)
 	}
+}
+
+// track keeps what there is of the reply that is streaming.
+func (f *feed) track(e reckon.Event) {
+	switch e.Kind {
+	case reckon.EventRequest:
+		f.request, f.soFar = e.Seq, nil
+	case reckon.EventReply, reckon.EventDiscard, reckon.EventEnd:
+		f.request, f.soFar = 0, nil
+	case reckon.EventThinking, reckon.EventText:
+		if n := len(f.soFar); n == 0 || f.soFar[n-1].kind != e.Kind {
+			f.soFar = append(f.soFar, passage{kind: e.Kind, round: e.Round})
+		}
+		p := &f.soFar[len(f.soFar)-1]
+		p.text = append(p.text, e.Text...)
+	}
+}
+
+// start returns links that lead a new client through the reply so far, and into the feed.
+func (f *feed) start() *link {
+	at := f.last
+	before := func(e reckon.Event) {
+		l := newLink()
+		l.set(e, f.request, at)
+		at = l
+	}
+	if f.request > 0 {
+		for _, p := range slices.Backward(f.soFar) {
+			before(reckon.Event{Kind: p.kind, Round: p.round, Text: string(p.text)})
+		}
+		before(reckon.Event{Kind: reckon.EventRequest, Seq: f.request})
+	}
+	return at
 }
 
 // follow returns where a new client begins, and what it calls when it leaves.
@@ -88,7 +125,7 @@ func (fs *feeds) follow(id string) (*link, func()) {
 	defer fs.mu.Unlock()
 	f := fs.get(id)
 	f.clients++
-	return f.start, func() {
+	return f.start(), func() {
 		fs.mu.Lock()
 		defer fs.mu.Unlock()
 		if f.clients--; f.clients == 0 && f.request == 0 {

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/reckontest"
@@ -177,4 +178,37 @@ func TestMadeFilesAreKeptAndInert(t *testing.T) {
 		}
 		s.get(run + "/files/chart.png").is(http.StatusNotFound)
 	})
+}
+
+func TestSubagentsWorkUnderTheirCaller(t *testing.T) {
+	dir := t.TempDir()
+	artist, err := reckon.New(reckon.Config{BaseURL: reading(t, "draw").URL, Tools: []reckon.Tool{maker(dir, "chart.png", picture())}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	model := reckontest.Start(t, reckontest.Reply(reckontest.Call("artist", `{"task":"Draw."}`)), reckontest.Say("Drawn."))
+	s := serve(t, model, options{agent: reckon.Config{Tools: []reckon.Tool{artist.AsTool("artist", "Draws.")}}, dir: dir})
+	run := s.ask("q")
+	r := s.await(run, reckon.Done)
+	s.get(run+"/files/chart.png").is(http.StatusOK, "PNG")
+	s.get(run+"/view").is(http.StatusOK, "Made them.")
+	if me := parse[account](s.get("/v1/me")); r.ToolErrors > 0 || me.SpentUSD <= model.Cost() {
+		t.Errorf("%d errors, and $%f spent, of which $%f by the caller", r.ToolErrors, me.SpentUSD, model.Cost())
+	}
+}
+
+func TestWorkingCopiesAreRemoved(t *testing.T) {
+	dir := t.TempDir()
+	s := serve(t, reading(t, "read"), options{equip: reader, dir: dir})
+	s.runner.workspaces.linger = time.Millisecond
+	run := s.upload("/v1/runs", "Read.", "a.csv", "one").run()
+	s.await(run, reckon.Done)
+	eventually(t, "the folder is empty", func() bool {
+		left, _ := os.ReadDir(dir)
+		return len(left) == 0
+	})
+	s.post(run+"/messages", `{"question":"Again."}`).is(http.StatusAccepted)
+	if got := s.await(run, reckon.Done).Answer; got != `a.csv="one"` {
+		t.Errorf("the tool read %s", got)
+	}
 }

@@ -19,11 +19,15 @@ import (
 type keeper struct {
 	editor  *journal.Editor
 	entries []record.Entry // until the run has taken them
-	out     string
+	id      string
+	runner  *Runner
 }
 
 // Claim implements [reckon.Journal].
-func (k *keeper) Claim(context.Context, string, int) (reckon.Claim, []record.Entry, error) {
+func (k *keeper) Claim(ctx context.Context, id string, known int) (reckon.Claim, []record.Entry, error) {
+	if id != k.id { // a subagent's
+		return k.runner.store.Claim(ctx, id, known)
+	}
 	entries := k.entries
 	k.entries = nil
 	return k, entries, nil
@@ -39,11 +43,11 @@ func (k *keeper) Append(ctx context.Context, entries []record.Entry, ended *reck
 		switch {
 		case e.Result != nil && len(e.Result.Files) > 0:
 			result := *e.Result
-			result.Files = k.keep(&change, e.Seq, result.Files)
+			result.Files = k.keep(&change, e.Seq, result.Files, k.id, result.Subagent)
 			change.Entries[i].Result = &result
 		case e.Note != nil && len(e.Note.Files) > 0:
 			note := *e.Note
-			note.Files = k.keep(&change, e.Seq, note.Files)
+			note.Files = k.keep(&change, e.Seq, note.Files, k.id)
 			change.Entries[i].Note = &note
 		}
 	}
@@ -54,18 +58,25 @@ func (k *keeper) Append(ctx context.Context, entries []record.Entry, ended *reck
 }
 
 // keep adds files to a change and returns their names. It leaves out any that
-// is not a plain file within the output folder.
-func (k *keeper) keep(change *journal.Change, seq int, paths []string) (names []string) {
-	for _, path := range paths {
-		local, err := filepath.Rel(k.out, path)
-		name := filepath.ToSlash(local)
-		if err != nil || slices.Contains(names, name) {
+// is not a plain file within the output folder of one of the conversations.
+func (k *keeper) keep(change *journal.Change, seq int, paths []string, conversations ...string) (names []string) {
+	for _, id := range conversations {
+		if id == "" {
 			continue
 		}
-		open := func() (io.ReadCloser, error) { return openPlain(k.out, local) }
-		if f, err := open(); err == nil {
-			f.Close()
-			names, change.Files = append(names, name), append(change.Files, journal.NewFile{Name: name, Seq: seq, Open: open})
+		k.runner.workspaces.use(id)() // so that a subagent's folder is removed too
+		dir := k.runner.cfg.Agent.OutDir(id)
+		for _, path := range paths {
+			local, err := filepath.Rel(dir, path)
+			name := filepath.ToSlash(local)
+			if err != nil || slices.Contains(names, name) {
+				continue
+			}
+			open := func() (io.ReadCloser, error) { return openPlain(dir, local) }
+			if f, err := open(); err == nil {
+				f.Close()
+				names, change.Files = append(names, name), append(change.Files, journal.NewFile{Name: name, Seq: seq, Open: open})
+			}
 		}
 	}
 	return names

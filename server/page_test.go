@@ -73,10 +73,12 @@ func (p tab) types(keys string) { p.t.Helper(); p.do(chromedp.KeyEvent(keys)) }
 func (p tab) clicks(selector string) {
 	p.t.Helper()
 	p.shows(selector, "")
+	p.until(`!document.getAnimations().some(a => a instanceof CSSTransition)`)
 	p.do(chromedp.Click(selector))
 }
 
 func TestPageMainPath(t *testing.T) {
+	t.Parallel()
 	p := openTab(t)
 	const secret = "x9!kQ2-vv81-Lm0z"
 	gate, dir := make(chan struct{}), t.TempDir()
@@ -152,6 +154,7 @@ func TestPageMainPath(t *testing.T) {
 }
 
 func TestPageKeepsTextAsText(t *testing.T) {
+	t.Parallel()
 	p := openTab(t)
 	var reached atomic.Int32
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Add(1) }))

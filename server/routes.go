@@ -99,7 +99,6 @@ func (s *Server) mux() http.Handler {
 		methods[rt.path] = append(methods[rt.path], rt.method)
 		mux.HandleFunc(rt.method+" "+rt.path, func(w http.ResponseWriter, r *http.Request) {
 			c := &call{w: w, Request: r, user: s.users.bearer(r), id: r.PathValue("id"), status: rt.status}
-			allow(w)
 			if c.user == nil && !rt.public {
 				w.Header().Set("WWW-Authenticate", "Bearer")
 				s.fail(w, r, refuse(http.StatusUnauthorized, "send a token of this server, as Authorization: Bearer TOKEN"))

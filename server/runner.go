@@ -93,7 +93,7 @@ func (r *Runner) Drive(ctx context.Context, t Ticket, publish func(reckon.Event)
 	if editor == nil {
 		return err
 	}
-	kept := &keeper{editor: editor, entries: entries, out: r.cfg.Agent.OutDir(t.ID)}
+	kept := &keeper{editor: editor, entries: entries, id: t.ID, runner: r}
 	defer kept.Release()
 	defer r.workspaces.use(t.ID)()
 

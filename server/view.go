@@ -152,7 +152,7 @@ func (v *viewWriter) scene(n int, recorded bool) (s scene, err error) {
 			round = withoutAnswer(round)
 		}
 		// A round can change until the next has had its reply.
-		add(fmt.Sprint("round-", round.Seq), recorded && round.Seq > v.settled, round.HTML)
+		add(fmt.Sprint("round-", round.Seq), recorded && round.Seq > v.settled, func(w io.Writer) error { return abridged(round).HTML(w) })
 	}
 	if n := len(run.Timeline); n > 2 {
 		v.settled = run.Timeline[n-3].Seq
@@ -175,6 +175,24 @@ func withoutAnswer(round *audit.Round) *audit.Round {
 	short := *round
 	if n := len(short.Steps); n > 0 && short.Steps[n-1].Type == audit.StepText {
 		short.Steps = short.Steps[:n-1]
+	}
+	return &short
+}
+
+// shownCalls is how many of a script's calls the page lists.
+const shownCalls = 200
+
+// abridged returns a copy of a round that a browser can redraw many times a second.
+func abridged(round *audit.Round) *audit.Round {
+	short := *round
+	short.Steps = slices.Clone(short.Steps)
+	for i, step := range short.Steps {
+		if step.Call != nil && len(step.Call.Calls) > shownCalls {
+			call := *step.Call
+			note := fmt.Sprintf("These are the first %d of its %d calls. The report has them all.", shownCalls, len(call.Calls))
+			call.Calls, call.Notes = call.Calls[:shownCalls], append([]string{note}, call.Notes...)
+			short.Steps[i].Call = &call
+		}
 	}
 	return &short
 }

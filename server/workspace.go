@@ -31,13 +31,11 @@ func OutDir(dir string) func(conversation string) string {
 	return func(id string) string { return filepath.Join(dir, id, "out") }
 }
 
-// linger is how long an unused workspace is kept for a follow-up.
-const linger = 10 * time.Minute
-
 // workspaces removes the folders that have gone unused. The journal has the originals.
 type workspaces struct {
 	dir     string
 	folders *regexp.Regexp // the part of an upload's path that precedes its name
+	linger  time.Duration  // how long an unused folder is kept for a follow-up
 
 	mu    sync.Mutex
 	inUse map[string]*usage
@@ -50,7 +48,7 @@ type usage struct {
 
 func newWorkspaces(dir string) *workspaces {
 	folders := regexp.MustCompile(regexp.QuoteMeta(filepath.Clean(dir)) + `[/\\]\w+[/\\]\d+[/\\]`)
-	return &workspaces{dir: dir, folders: folders, inUse: map[string]*usage{}}
+	return &workspaces{dir: dir, folders: folders, linger: 10 * time.Minute, inUse: map[string]*usage{}}
 }
 
 func (w *workspaces) withoutFolders(text string) string { return w.folders.ReplaceAllString(text, "") }
@@ -75,18 +73,25 @@ func (w *workspaces) use(id string) (done func()) {
 	return func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if u.users--; u.users == 0 {
-			u.removal = time.AfterFunc(linger, func() { w.remove(id, u) })
+		if u.users--; u.users > 0 {
+			return
+		}
+		if _, err := os.Stat(filepath.Join(w.dir, id)); err != nil {
+			delete(w.inUse, id)
+		} else {
+			u.removal = time.AfterFunc(w.linger, func() { w.remove(id, u) })
 		}
 	}
 }
 
 func (w *workspaces) remove(id string, u *usage) {
+	doomed := filepath.Join(w.dir, "unused-"+newID())
+	defer os.RemoveAll(doomed) // without the lock, which every run needs
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.inUse[id] == u && u.users == 0 {
 		delete(w.inUse, id)
-		os.RemoveAll(filepath.Join(w.dir, id))
+		_ = os.Rename(filepath.Join(w.dir, id), doomed) // at worst it stays
 	}
 }
 
