@@ -29,8 +29,8 @@ func newWorker() *cobra.Command {
 		Short: "Carry out the runs of a cluster's servers",
 		Long: `Carry out the runs that reckon serve --temporal accepts. Give every server and
 worker the same journal, tools, data and limits, best by one agent file.
-TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS work as in Temporal's tools.`,
-		Example: `reckon worker --temporal localhost:7233 --journal postgres://reckon@localhost/reckon
+TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS work as usual.`,
+		Example: `reckon worker --temporal localhost:7233 --journal postgres://localhost/reckon
 reckon worker --agent cluster.yaml`,
 		Args: needs(0, 0, "worker takes no argument; give Temporal's address with --temporal"),
 	}
