@@ -1,0 +1,191 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/cmd/reckon/internal/display"
+	"github.com/reckon/reckon/cmd/reckon/internal/setup"
+	"github.com/reckon/reckon/eval"
+	"github.com/reckon/reckon/server"
+	"github.com/reckon/reckon/tools/data"
+)
+
+// An evaluation is a use of the eval command.
+type evaluation struct {
+	*invocation
+	modes, depths   []string
+	limit, parallel int
+	csv             bool
+	dir             string
+}
+
+func newEval() *cobra.Command {
+	var e evaluation
+	cmd := &cobra.Command{
+		Use:   "eval SUITE",
+		Short: "Compare modes on tasks with known answers",
+		Long: `Compare modes on tasks with known answers. SUITE is a YAML or JSON Lines file, or
+json-100 or sales, which are built in. --model takes a list, and --max-cost caps
+all the runs together. The results go in --out (default reckon-out/eval-SUITE),
+and the same command goes on from what is there.`,
+		Example: `reckon eval sales --modes tools,both,code
+reckon eval json-100 --model claude-haiku-5-5,claude-sonnet-5-6 --limit 20
+reckon eval tasks.yaml --modes both --depths quick,deep --max-cost 20`,
+		Args: needs(1, 1, "give one suite: a YAML or JSON Lines file, json-100 or sales"),
+	}
+	cmd.Flags().StringSliceVar(&e.modes, "modes", nil, "`MODES` to compare: tools, thinking, both, code, auto (default all)")
+	cmd.Flags().StringSliceVar(&e.depths, "depths", nil, "`DEPTHS` at which thinking, both and code run (default --depth, or standard)")
+	cmd.Flags().IntVar(&e.limit, "limit", 0, "`N` take only the first so many tasks")
+	cmd.Flags().IntVar(&e.parallel, "parallel", 0, "`N` runs at once (default 8)")
+	cmd.Flags().BoolVar(&e.csv, "csv", false, "print the result as CSV")
+	return define(cmd, runGroups, func(ctx context.Context, in *invocation, args []string) error {
+		e.invocation = in
+		switch {
+		case e.Effort != "" || e.Budget > 0:
+			return misuse(errors.New("each mode sets its own thinking: use --depths in place of --effort and --budget"))
+		case e.csv && e.JSON:
+			return misuse(errors.New("give --json or --csv, not both"))
+		case e.limit < 0:
+			return misuse(errors.New("--limit cannot be negative"))
+		}
+		suite, err := e.suite(args[0])
+		if err != nil {
+			return misuse(err)
+		}
+		config, err := e.config(ctx)
+		if err != nil {
+			return err
+		}
+		report, stopped := eval.Run(ctx, suite, config)
+		if e.screen.Busy(""); report == nil {
+			return misuse(stopped)
+		} else if err := e.show(report); err != nil {
+			return err
+		}
+		if errors.Is(stopped, eval.ErrMaxCost) {
+			e.screen.Say("The cap stopped it. To go on, repeat the command with a higher --max-cost.")
+			return &exit{code: exitStopped}
+		} else if stopped != nil {
+			e.screen.Say("To go on, repeat the command.")
+		}
+		return stopped
+	})
+}
+
+// suite returns the suite of that name, and settles the folder for its results.
+func (e *evaluation) suite(name string) (suite *eval.Suite, err error) {
+	e.dir = cmp.Or(e.Out, filepath.Join("reckon-out", "eval-"+strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))))
+	switch name {
+	case "json-100":
+		suite, e.Tools = eval.JSON100(), append(e.Tools, "json")
+	case "sales":
+		suite, err = eval.Sales(filepath.Join(e.dir, "data"))
+	default:
+		if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%q is neither a file nor a built-in suite, which json-100 and sales are", name)
+		}
+		suite, err = eval.Read(name)
+	}
+	if err == nil && e.limit > 0 {
+		suite.Tasks = suite.Tasks[:min(e.limit, len(suite.Tasks))]
+	}
+	return suite, err
+}
+
+func (e *evaluation) config(ctx context.Context) (c eval.Config, err error) {
+	c = eval.Config{MaxCost: e.MaxCost, Parallel: e.parallel, Dir: e.dir, Revision: setup.Version(), Progress: e.progress()}
+	if len(e.depths) == 0 && e.Depth != "" {
+		e.depths = []string{e.Depth}
+	}
+	c.Modes, c.Depths, c.Models = listOf[eval.Mode](e.modes), listOf[reckon.Depth](e.depths), listOf[string](strings.Split(e.Model, ","))
+	for _, source := range e.Sources {
+		c.Data = append(c.Data, source.String())
+	}
+	kit, err := setup.Open(ctx, e.Settings, setup.Options{Report: e.screen, OutDir: func(id string) string { return filepath.Join(e.dir, "runs", id) }})
+	if err != nil {
+		return c, misuse(err)
+	}
+	e.closers = append(e.closers, kit.Close)
+	c.Agent = kit.Config
+	c.Agent.Meta = nil // these are not the settings of any one run
+	c.Equip = func(ctx context.Context, agent *reckon.Config, sources []string) (func(), error) {
+		for _, text := range sources {
+			source, err := data.ParseSource(text)
+			if err != nil {
+				return nil, err
+			}
+			agent.Credentials = append(source.Secrets(), agent.Credentials...)
+		}
+		return kit.Equip(ctx, agent, server.Workspace{Files: sources, Note: e.screen.Note})
+	}
+	if e.Journal != "" { // hundreds of runs would bury the user's own in the usual one
+		if err = e.openJournal(ctx); e.store != nil {
+			c.Agent.Journal = e.store
+		}
+	}
+	return c, err
+}
+
+func listOf[T ~string](words []string) (list []T) {
+	for _, word := range words {
+		if word = strings.TrimSpace(word); word != "" {
+			list = append(list, T(word))
+		}
+	}
+	return list
+}
+
+// progress draws a bar on a terminal, and elsewhere writes a line for each tenth.
+func (e *evaluation) progress() func(eval.Progress) {
+	const width = 20
+	tenth := -1
+	return func(p eval.Progress) {
+		if tenth < 0 && p.Reused > 0 {
+			e.screen.Note(fmt.Sprintf("Reusing %s from %s. To start afresh, name another --out.", display.Count(p.Reused, "run"), e.dir))
+		}
+		filled := width * p.Done / max(p.Total, 1)
+		text := fmt.Sprintf("%d of %s", p.Done, display.Count(p.Total, "run"))
+		if p.SpentUSD > 0 {
+			text += ", " + display.Dollars(&p.SpentUSD)
+		}
+		if e.screen.Live() {
+			e.screen.Busy(strings.Repeat("█", filled) + strings.Repeat("░", width-filled) + " " + text)
+		} else if filled/2 > tenth && !e.Quiet {
+			e.screen.Aside(text)
+		}
+		tenth = filled / 2
+	}
+}
+
+func (e *evaluation) show(report *eval.Report) error {
+	for _, gap := range report.Gaps() {
+		e.screen.Note(gap)
+	}
+	if !e.Quiet {
+		defer e.screen.Aside("Report: " + filepath.Join(e.dir, eval.Page))
+	}
+	switch {
+	case e.JSON:
+		return e.printJSON(report)
+	case e.csv:
+		var text strings.Builder
+		if err := report.CSV(&text); err != nil {
+			return err
+		}
+		return e.screen.Print(text.String())
+	}
+	if err := e.screen.Table(report.Rows(), 1, 2, 3, 4, 5, 6, 7, 8); err != nil {
+		return err
+	}
+	return e.screen.Print("\n" + report.Recommendation)
+}

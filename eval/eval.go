@@ -1,0 +1,127 @@
+// Package eval measures whether thinking, tools and code pay on tasks with
+// known answers.
+//
+// [Run] asks every question of a [Suite] in every [Mode], scores the answers by
+// code, and returns a [Report] with each mode's accuracy and cost, and a
+// recommendation that allows for chance. [Read] reads a suite from a file;
+// [JSON100] and [Sales] are built in.
+package eval
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/claude"
+)
+
+// Config says what to compare. Every zero value is a good default.
+type Config struct {
+	// Agent has all the tools, code included. Each mode takes away what it goes
+	// without, and sets the depth.
+	Agent reckon.Config
+	// Data names what Agent's tools read for every task, as [Task.Data] does.
+	Data []string
+	// Equip adds the tools for some tasks' data to a copy of Agent. It is called
+	// once for all the tasks with the same data, and is needed only if there is any.
+	Equip func(ctx context.Context, agent *reckon.Config, data []string) (release func(), err error)
+
+	// Modes defaults to all that Agent has the means for.
+	Modes []Mode
+	// Models defaults to Agent's.
+	Models []string
+	// Depths defaults to [reckon.Standard].
+	Depths []reckon.Depth
+
+	// MaxCost caps the dollars of all the runs, those already in Dir included.
+	// The default is 5. Setting it is an error if a model's price is unknown.
+	MaxCost float64
+	// Parallel bounds the runs in progress. The default is 8.
+	Parallel int
+
+	// Dir is a folder for the reports and for a log of the runs. A run in the log
+	// is not made again unless its question, data or settings have changed.
+	// Without Dir nothing is kept.
+	Dir string
+	// Revision stands for whatever else the answers depend on, such as the code of your tools.
+	Revision string
+	// Progress is called at the start and after each run, never concurrently.
+	Progress func(Progress)
+}
+
+// Progress says how far an evaluation has got.
+type Progress struct {
+	Done, Total int // runs
+	Reused      int // of those done, from the log
+	SpentUSD    float64
+}
+
+// ErrMaxCost means that the cap stopped an evaluation.
+var ErrMaxCost = errors.New("the cap pays for no more runs")
+
+const defaultMaxCost = 5
+
+// Run evaluates a suite. If it cannot begin, the report is nil. Otherwise the
+// report has all that was scored, and the error says why something was not: the
+// context's end, [ErrMaxCost], or a failure. Run it again with the same
+// [Config.Dir] to go on.
+func Run(ctx context.Context, suite *Suite, cfg Config) (*Report, error) {
+	tasks, err := suite.prepared()
+	if err != nil {
+		return nil, err
+	}
+	variants, err := cfg.prepare(tasks)
+	if err != nil {
+		return nil, err
+	}
+	log, err := openLog(cfg.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer log.close()
+	r := newRunner(cfg, log)
+	if err := r.plan(tasks, variants); err != nil {
+		return nil, err
+	}
+	err = r.run(ctx)
+	report := newReport(suite.Name, variants, r.trials, log.spent)
+	return report, errors.Join(err, report.save(cfg.Dir))
+}
+
+// prepare fills in the defaults, and returns the variants if an agent can be made for each.
+func (c *Config) prepare(tasks []Task) ([]Variant, error) {
+	if !(c.MaxCost >= 0) || c.Parallel < 0 {
+		return nil, errors.New("the cap and the number of runs at once cannot be negative")
+	}
+	if c.Equip == nil && slices.ContainsFunc(tasks, func(t Task) bool { return len(t.Data) > 0 }) {
+		return nil, errors.New("the tasks have data, so Config.Equip is needed")
+	}
+	if len(c.Modes) == 0 {
+		c.Modes = slices.DeleteFunc(Modes(), func(m Mode) bool { return m == Code && !hasCode(c.Agent) })
+	}
+	if len(c.Models) == 0 {
+		c.Models = []string{cmp.Or(c.Agent.Model, claude.DefaultModel)}
+	}
+	if len(c.Depths) == 0 {
+		c.Depths = []reckon.Depth{reckon.Standard}
+	}
+	c.Parallel = cmp.Or(c.Parallel, 8)
+	c.Agent.MaxCost = c.MaxCost // so that no run is stopped by a cap of its own
+	variants, err := c.variants()
+	for _, v := range variants {
+		if !c.priced(v.Model) && claude.Guess(v.Model).IsClaude() {
+			return nil, fmt.Errorf("the price of %s is unknown, so no cap could hold: add it to the table of models", v.Model)
+		} else if _, err := reckon.New(v.shape(c.Agent, "")); err != nil {
+			return nil, err
+		}
+	}
+	return variants, err
+}
+
+func (c *Config) priced(model string) bool {
+	row, _ := claude.Lookup(model, c.Agent.Models...)
+	return row.Price != nil
+}

@@ -1,0 +1,133 @@
+package eval
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/reckon/reckon"
+)
+
+// A Mode is a way to answer.
+type Mode string
+
+// The modes. Thinking, Both and Code run at each of [Config.Depths].
+const (
+	Tools    Mode = "tools"    // tools but no code, with as little thinking as the model allows
+	Thinking Mode = "thinking" // no tools; the data is in the prompt
+	Both     Mode = "both"     // thinking and tools, but no code
+	Code     Mode = "code"     // thinking, tools and code
+	Auto     Mode = "auto"     // tools and any code, at a depth chosen for each question
+)
+
+// Modes returns all the modes.
+func Modes() []Mode { return []Mode{Tools, Thinking, Both, Code, Auto} }
+
+// A Variant is one mode on one model at one depth.
+type Variant struct {
+	Mode  Mode         `json:"mode"`
+	Model string       `json:"model"`
+	Depth reckon.Depth `json:"depth"`
+}
+
+// variants returns every combination that differs from the others.
+func (c *Config) variants() (all []Variant, err error) {
+	for _, model := range c.Models {
+		for _, mode := range c.Modes {
+			depths := c.Depths
+			switch {
+			case !slices.Contains(Modes(), mode):
+				return nil, fmt.Errorf("the mode %q must be tools, thinking, both, code or auto", mode)
+			case mode == Code && !hasCode(c.Agent):
+				return nil, errors.New("the mode code needs an agent that can run code")
+			case mode == Tools:
+				depths = []reckon.Depth{reckon.Off}
+			case mode == Auto:
+				depths = []reckon.Depth{reckon.Auto}
+			}
+			for _, depth := range depths {
+				if v := (Variant{mode, model, depth}); !slices.Contains(all, v) {
+					all = append(all, v)
+				}
+			}
+		}
+	}
+	return all, nil
+}
+
+func runsCode(t reckon.Tool) bool { return t.Describe != nil }
+
+func hasCode(c reckon.Config) bool { return c.HostedCode || slices.ContainsFunc(c.Tools, runsCode) }
+
+// shape returns the agent as the variant has it.
+func (v Variant) shape(c reckon.Config, inlined string) reckon.Config {
+	c.Model, c.Depth, c.Thinking.Effort, c.Thinking.Budget = v.Model, v.Depth, "", 0
+	switch v.Mode {
+	case Tools, Both:
+		c.Tools, c.HostedCode = slices.DeleteFunc(slices.Clone(c.Tools), runsCode), false
+	case Thinking: // the data goes where all the questions about it share its place in the cache
+		c.Tools, c.HostedCode, c.ServerTools, c.Advisor = nil, false, nil, ""
+		c.System = strings.TrimSpace(c.System + "\n\nThis time you have no tools, so work the answer out yourself from what you are given." + inlined)
+	}
+	return c
+}
+
+const maxInlined = 500_000 // bytes
+
+var textFormats = []string{".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson"}
+
+// inline returns the data as text for a prompt, or says why it cannot be.
+func inline(sources []string) (string, error) {
+	var all bytes.Buffer
+	for _, source := range sources {
+		prefix, place := splitSource(source)
+		if isURL(place) {
+			return "", errors.New("a database cannot be put in a prompt")
+		}
+		err := eachFile(place, func(path string, content io.Reader) error {
+			if !slices.Contains(textFormats, strings.ToLower(filepath.Ext(path))) {
+				return fmt.Errorf("%s cannot be put in a prompt, since it is not CSV or JSON", filepath.Base(path))
+			}
+			fmt.Fprintf(&all, "\n\n<data name=%q file=%q>\n", cmp.Or(strings.TrimSuffix(prefix, "="), filepath.Base(place)), filepath.Base(path))
+			_, err := all.ReadFrom(io.LimitReader(decoded(content, unicode.UTF8.NewDecoder()), maxInlined+1))
+			if all.WriteString("</data>"); all.Len() > maxInlined {
+				return fmt.Errorf("the data is too large for a prompt, at over %d KB", maxInlined/1000)
+			}
+			return err
+		})
+		if err != nil {
+			return "", err
+		}
+	}
+	return all.String(), nil
+}
+
+// eachFile reads a file, or those in a folder that are not hidden.
+func eachFile(root string, read func(path string, content io.Reader) error) error {
+	if info, err := os.Stat(root); err == nil && info.IsDir() {
+		root += string(filepath.Separator) // so that a link to a folder is followed
+	}
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch hidden := err == nil && path != root && strings.HasPrefix(entry.Name(), "."); {
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case err != nil, hidden, entry.IsDir():
+			return err
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		return read(path, file)
+	})
+}

@@ -1,0 +1,213 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"path"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/audit"
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/redact"
+)
+
+// mostFailures is how many runs in a row may fail before the rest are not tried.
+const mostFailures = 10
+
+type runner struct {
+	Config
+	budget *reckon.Budget
+	shown  audit.Options
+	groups []*group
+
+	mu       sync.Mutex
+	log      *log
+	trials   []Trial
+	progress Progress
+	stopped  error // why no further run begins
+	failure  error // the latest
+	streak   int   // of failures
+}
+
+func newRunner(cfg Config, log *log) *runner {
+	return &runner{
+		Config: cfg, log: log,
+		budget: reckon.NewBudget(max(cmp.Or(cfg.MaxCost, defaultMaxCost)-log.spent, 0)),
+		shown:  audit.Options{Raw: cfg.Agent.Raw, Redactor: redact.New(cfg.Agent.Redact)},
+	}
+}
+
+// run does the jobs. When it has to stop, those in progress still finish, since they are partly paid for.
+func (r *runner) run(ctx context.Context) error {
+	r.announce()
+	var pool errgroup.Group
+	pool.SetLimit(r.Parallel)
+	for _, g := range r.groups {
+		for _, j := range g.jobs {
+			pool.Go(func() error {
+				defer r.leave(g)
+				if ctx.Err() == nil {
+					r.stop(r.do(ctx, j))
+				}
+				return nil
+			})
+		}
+	}
+	_ = pool.Wait() // the jobs report through stop
+	return cmp.Or(ctx.Err(), r.stopped, r.failure)
+}
+
+// stop keeps the first cause that is not nil, and reports whether there has been one.
+func (r *runner) stop(cause error) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stopped = cmp.Or(r.stopped, cause)
+	return r.stopped != nil
+}
+
+func (r *runner) leave(g *group) {
+	r.mu.Lock()
+	g.finished++
+	last := g.finished == len(g.jobs)
+	r.mu.Unlock()
+	if last && g.release != nil {
+		g.release()
+	}
+}
+
+func (r *runner) announce() {
+	if r.progress.SpentUSD = r.log.spent; r.Progress != nil {
+		r.Progress(r.progress)
+	}
+}
+
+// do makes one run. An error stops the evaluation.
+func (r *runner) do(ctx context.Context, j job) (err error) {
+	leads := false
+	j.lane.leading.Do(func() { leads = true })
+	warmed := func() {}
+	if leads {
+		warmed = sync.OnceFunc(func() { close(j.lane.warm) })
+		defer func() { r.stop(err); warmed() }()
+	} else {
+		<-j.lane.warm
+	}
+	if r.stop(ctx.Err()) {
+		return nil
+	}
+	if leads {
+		if j.lane.agent, err = r.newAgent(ctx, j); err != nil {
+			return fmt.Errorf("task %s: %w", j.task.ID, err)
+		}
+	}
+
+	conv := j.lane.agent.NewConversation()
+	var result *reckon.Result
+	var cause error
+	for event, err := range conv.Stream(ctx, j.task.prompt()) {
+		switch event.Kind {
+		case reckon.EventThinking, reckon.EventText, reckon.EventCall, reckon.EventReply:
+			warmed()
+		case reckon.EventEnd:
+			result, cause = event.Result, err
+		}
+	}
+	a := attempt{Key: j.key, Reply: result.Answer, Outcome: Outcome{
+		State: r.stateOf(result, cause, j.lane.Model), Status: result.Status, Error: result.Error, Run: result.ID,
+		CostUSD: result.CostUSD, Rounds: result.Rounds, ToolCalls: result.ToolCalls, Usage: result.Usage,
+	}}
+	saveErr := r.saveRun(context.WithoutCancel(ctx), conv, &a.Outcome)
+	return errors.Join(r.record(j, a, cause), saveErr)
+}
+
+func (r *runner) newAgent(ctx context.Context, j job) (*reckon.Agent, error) {
+	cfg, g := r.Agent, j.group
+	if j.lane.Mode != Thinking && len(g.data) > 0 {
+		g.opening.Do(func() {
+			g.agent = r.Agent
+			g.agent.Tools = slices.Clone(g.agent.Tools)
+			g.release, g.openErr = r.Equip(ctx, &g.agent, g.data)
+		})
+		if cfg = g.agent; g.openErr != nil {
+			return nil, g.openErr
+		}
+	}
+	if r.priced(j.lane.Model) {
+		cfg.Budget = r.budget
+	}
+	return reckon.New(j.lane.shape(cfg, g.inlined))
+}
+
+// stateOf scores a run whose end is the model's doing, and no other.
+func (r *runner) stateOf(result *reckon.Result, cause error, model string) State {
+	refusal, _ := errors.AsType[*claude.Error](cause)
+	switch status := result.Status; {
+	case status == reckon.Cancelled, status == reckon.Interrupted, status == reckon.MaxCost && r.priced(model):
+		return Pending
+	case status == reckon.Failed && (refusal == nil || refusal.Complaint() != claude.TooLong):
+		return Failed
+	}
+	return Scored
+}
+
+// saveRun writes a run's own report, and takes its latency from it, which leaves out any wait for the budget.
+func (r *runner) saveRun(ctx context.Context, conv *reckon.Conversation, o *Outcome) (err error) {
+	if o.State == Pending {
+		return nil
+	}
+	report := audit.New(conv.ID(), conv.Entries(), r.shown)
+	if store, ok := r.Agent.Journal.(audit.Source); ok {
+		if report, err = audit.Load(ctx, store, conv.ID(), r.shown); err != nil {
+			return err
+		}
+	}
+	for _, run := range report.Runs {
+		o.Seconds += run.Took.Seconds()
+	}
+	if r.Dir == "" || len(report.Runs) == 0 {
+		return nil
+	}
+	o.Report = path.Join("runs", conv.ID()+".html")
+	return writeFile(filepath.Join(r.Dir, o.Report), report.HTML)
+}
+
+// record logs and scores an attempt. It returns an error if there is no use in going on.
+func (r *runner) record(j job, a attempt, cause error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer r.announce()
+	r.trials[j.trial].score(j.task, a)
+	if err := r.log.add(a); err != nil {
+		return err
+	}
+	switch a.State {
+	case Pending:
+		if a.Status == reckon.MaxCost {
+			return ErrMaxCost
+		}
+		return cause
+	case Failed:
+		r.failure = fmt.Errorf("task %s, in mode %s: %s", j.task.ID, j.lane.Mode, a.Error)
+		if r.streak++; r.streak >= mostFailures || affectsAll(cause) {
+			return r.failure
+		}
+	default:
+		r.streak = 0
+	}
+	r.progress.Done++
+	return nil
+}
+
+// affectsAll reports whether a failure is one of the key, the model or the address.
+func affectsAll(cause error) bool {
+	e, ok := errors.AsType[*claude.Error](cause)
+	return ok && (e.NobodyThere() || !e.Retryable && e.Status != http.StatusBadRequest)
+}
