@@ -54,6 +54,7 @@ reckon ask --data sales.csv "Which categories grew fastest?"`,
 		newServe(),
 		newWorker(),
 		newMCP(),
+		newEval(),
 		newDoctor(),
 	)
 	root.Flags().Bool("version", false, "print the version")
