@@ -8,12 +8,14 @@ import (
 
 	"github.com/reckon/reckon/cmd/reckon/internal/display"
 	"github.com/reckon/reckon/cmd/reckon/internal/doctor"
+	"github.com/reckon/reckon/cmd/reckon/internal/live"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 )
 
 func newDoctor() *cobra.Command {
-	var install, asJSON bool
+	var install, asJSON, paid bool
+	var maxCost float64
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what works on this machine, and how to mend the rest",
@@ -25,7 +27,9 @@ MCP servers that you name. The exit code is 1 if something is broken.`,
 	}
 	cmd.Flags().BoolVar(&install, "install", false, "first install the pinned Python packages")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the findings as JSON")
-	settings.Actions(cmd.Flags(), "install")
+	cmd.Flags().BoolVar(&paid, "live", false, "instead spend a few cents to check what reckon assumes of the API")
+	cmd.Flags().Float64Var(&maxCost, "max-cost", 0.5, "`USD` the most that --live may spend (default 0.50)")
+	settings.Actions(cmd.Flags(), "install", "live")
 	groups := []settings.Group{settings.Tools, settings.Code, settings.Model, settings.Journal}
 	return define(cmd, groups, func(ctx context.Context, in *invocation, _ []string) (err error) {
 		if install {
@@ -34,7 +38,14 @@ MCP servers that you name. The exit code is 1 if something is broken.`,
 			}
 		}
 		in.screen.Busy("Checking")
-		findings := doctor.Examine(ctx, in.Settings)
+		var findings []doctor.Finding
+		if !paid {
+			findings = doctor.Examine(ctx, in.Settings)
+		} else if kit, err := in.openKit(ctx); err != nil {
+			return err
+		} else if findings, err = live.Examine(ctx, kit.Config, maxCost); err != nil {
+			return misuse(err)
+		}
 		if in.screen.Busy(""); ctx.Err() != nil {
 			return ctx.Err()
 		}
