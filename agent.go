@@ -39,18 +39,21 @@ func New(cfg Config) (*Agent, error) {
 	if cfg.Now == nil {
 		cfg.Now = time.Now
 	}
-	client, err := claude.NewClient(claude.ClientConfig{
-		APIKey: cfg.APIKey, BaseURL: cfg.BaseURL, HTTP: cfg.HTTPClient, Platform: cfg.Platform, Stall: cfg.StallTimeout,
-	})
-	if err != nil {
-		return nil, err
-	}
 	cfg.Model, cfg.Models = cmp.Or(cfg.Model, claude.DefaultModel), slices.Clone(cfg.Models)
 	model, known := claude.Lookup(cfg.Model, cfg.Models...)
 	if !known {
 		model = claude.Guess(cfg.Model)
 	}
 	model.ID = cfg.Model
+	if !model.IsClaude() { // a local server sends nothing while it reads the prompt, which on a CPU takes minutes
+		cfg.StallTimeout = cmp.Or(cfg.StallTimeout, 15*time.Minute)
+	}
+	client, err := claude.NewClient(claude.ClientConfig{
+		APIKey: cfg.APIKey, BaseURL: cfg.BaseURL, HTTP: cfg.HTTPClient, Platform: cfg.Platform, Stall: cfg.StallTimeout,
+	})
+	if err != nil {
+		return nil, err
+	}
 	if err := cfg.checkModel(model, client.Platform()); err != nil {
 		return nil, err
 	}

@@ -22,6 +22,16 @@ const askForSummary = "This conversation is about to be replaced by your summary
 	"what the user asked for and prefers, what has been done and must not be repeated, the facts and exact figures found, " +
 	"the names of files and variables, what failed, and what is left to do."
 
+// learnWindow replaces the guess at a local server's window by what the server
+// has let on, so that from now on a summary comes in time.
+func (r *run) learnWindow(tokens int) {
+	if tokens > 0 {
+		learned := *r.model
+		learned.Context, r.model = tokens, &learned
+		r.Agent.model.Store(&learned)
+	}
+}
+
 // canCompact reports whether a summary is possible: between whole rounds, and
 // with something in the history beyond the last summary.
 func (r *run) canCompact() bool {

@@ -125,7 +125,8 @@ type Config struct {
 	// RetryDelay is the first wait, which then doubles. The default is half a second.
 	RetryDelay time.Duration
 	// StallTimeout is the longest silence in a reply. Pings count as life, for
-	// up to ten times as long. The default is 90 seconds.
+	// up to ten times as long. The default is 90 seconds, or 15 minutes for a
+	// model that is not Claude.
 	StallTimeout time.Duration
 	// Now is the clock for entries, cache lifetimes and retirements. The default is [time.Now].
 	Now func() time.Time

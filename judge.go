@@ -34,11 +34,13 @@ func (r *run) noting(discard string, n record.Note) judgement {
 func (r *run) judge(a *attempt) judgement {
 	if a.err != nil {
 		if e, ok := errors.AsType[*claude.Error](a.err); ok {
+			r.learnWindow(e.Window)
 			return r.judgeError(a, e)
 		}
 		return judgement{discard: "the run was stopped during this reply"}
 	}
 	s, reply := r.state, a.reply
+	r.learnWindow(reply.Window)
 	spare := s.failures < max(r.cfg.Retries, 2)
 	if a.summary {
 		switch {

@@ -150,6 +150,7 @@ func (c *Client) Send(ctx context.Context, req *Request, l Listener) (*Reply, er
 	switch {
 	case err == nil:
 		dog.drain()
+		a.reply.noticeFullWindow(req)
 		if buffer.Cap() <= 2*smallBody { // after a failure net/http may still be reading it
 			c.buffers.Put(buffer)
 		}

@@ -25,6 +25,7 @@ type Error struct {
 	Message   string
 	RequestID string
 	Hint      string // what to do next
+	Window    int    // the tokens that fit, if a local server says so as it refuses more
 
 	Retryable  bool          // the same request may succeed later
 	RetryAfter time.Duration // how long the server asked to wait
@@ -136,7 +137,7 @@ func bodyError(body string) *Error {
 	return &Error{
 		Type: detail.Get("type").Str, Code: detail.Get("details.error_code").Str,
 		Message:   cmp.Or(detail.Get("message").Str, detail.Str, root.Get("message").Str),
-		RequestID: root.Get("request_id").Str,
+		RequestID: root.Get("request_id").Str, Window: int(detail.Get("n_ctx").Int()),
 	}
 }
 

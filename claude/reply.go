@@ -26,6 +26,7 @@ type Reply struct {
 	StopReason string
 	Refusal    string // the category and explanation, with StopRefusal
 	Container  string // the id of the hosted container, if there is one
+	Window     int    // the tokens that fit, if the reply has filled a local server's window
 
 	CutCall   bool     // the reply ended inside a call
 	Malformed []string // ids of calls whose input was no JSON object, and now is {}
@@ -62,6 +63,15 @@ func (r *Reply) Last() Usage {
 func (r *Reply) Summed() bool {
 	first := r.First.Prompt()
 	return len(r.Passes) == 1 && 0 < first && first < r.Passes[0].Usage.Prompt() && slices.ContainsFunc(r.Blocks, Block.IsServerResult)
+}
+
+// noticeFullWindow corrects llama.cpp, which reports a full window as
+// max_tokens. Its window is a multiple of 256, and the reply ends exactly there.
+func (r *Reply) noticeFullWindow(req *Request) {
+	u := r.Last()
+	if total := u.Prompt() + u.Output; !req.Model.IsClaude() && r.StopReason == StopMaxTokens && u.Output < req.MaxTokens && total > 0 && total%256 == 0 {
+		r.StopReason, r.Window = StopContext, total
+	}
 }
 
 // field takes one field of a message, or of its delta.
