@@ -94,9 +94,11 @@ func model(ctx context.Context, a *reckon.Agent, c reckon.Config) Finding {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	_, err := a.Count(ctx, "Hello")
+	counted, err := a.Count(ctx, "Hello")
 	refusal, _ := errors.AsType[*claude.Error](err)
 	switch {
+	case err == nil && dropsTools(ctx, c, counted.InputTokens):
+		return Finding{"Model", Limited, name + " is served, but the server leaves the tools out of its prompt, so it can only guess at your data: use a model whose chat template takes tools"}
 	case err == nil:
 		return Finding{"Model", Works, name + " is served, and your credentials are accepted"}
 	case ctx.Err() != nil:
@@ -107,6 +109,23 @@ func model(ctx context.Context, a *reckon.Agent, c reckon.Config) Finding {
 		return Finding{"Model", Limited, "the server answers, but it cannot count tokens, so " + name + " was not tried: try reckon ask hello"}
 	}
 	return Finding{"Model", Broken, err.Error()}
+}
+
+// dropsTools reports whether a local server counts no more tokens with a further
+// tool, as llama.cpp does, without a word, if the model's template has no place for tools.
+func dropsTools(ctx context.Context, c reckon.Config, tokens int) bool {
+	if claude.Guess(cmp.Or(c.Model, claude.DefaultModel)).IsClaude() {
+		return false
+	}
+	trial := reckon.NewTool("doctor_trial", "Does nothing.", func(context.Context, struct{}) (string, error) { return "", nil })
+	trial.Pinned = true
+	c.Tools = append(slices.Clip(c.Tools), trial)
+	a, err := reckon.New(c)
+	if err != nil {
+		return false
+	}
+	counted, err := a.Count(ctx, "Hello")
+	return err == nil && counted.InputTokens == tokens
 }
 
 func records(ctx context.Context, s *settings.Settings) []Finding {
