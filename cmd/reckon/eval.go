@@ -34,9 +34,9 @@ func newEval() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "eval SUITE",
 		Short: "Compare modes on tasks with known answers",
-		Long: `Compare modes on tasks with known answers. SUITE is a YAML or JSON Lines file, or
-json-100 or sales, which are built in. --model takes a list, and --max-cost caps
-all the runs together. The results go in --out (default reckon-out/eval-SUITE),
+		Long: `Compare modes on tasks with known answers. SUITE is a YAML or JSON Lines file,
+or json-100 or sales, which are built in. --model takes a list, and --max-cost
+caps all the runs together. The results go in reckon-out/eval-SUITE, or --out,
 and the same command goes on from what is there.`,
 		Example: `reckon eval sales --modes tools,both,code
 reckon eval json-100 --model claude-haiku-5-5,claude-sonnet-5-6 --limit 20
