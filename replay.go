@@ -78,6 +78,9 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 		if e.Note.Spend != nil {
 			p.spend = p.spend.Add(*e.Note.Spend)
 		}
+		if i := p.begun(e.Note.Call); i >= 0 {
+			p.calls[i].Subagent = e.Note.Subagent
+		}
 		ev.Kind, ev.Topic, ev.Text = EventNote, e.Note.Topic, e.Note.Text
 		return ev, ev.Text != ""
 	case e.End != nil:
@@ -165,8 +168,8 @@ func (p *Replay) call(c *record.Call) *Call {
 func (p *Replay) output(r *record.Result) *Call {
 	res := &p.result
 	c := &Call{ID: r.ID, Tool: r.Tool, Output: p.shown.String(r.Text), IsError: r.IsError, Took: r.Took, Files: r.Files, Subagent: r.Subagent}
-	if i := slices.IndexFunc(p.calls, func(c Call) bool { return c.ID == r.ID }); i >= 0 {
-		c.Input = p.calls[i].Input
+	if i := p.begun(r.ID); i >= 0 {
+		c.Input, c.Subagent = p.calls[i].Input, cmp.Or(c.Subagent, p.calls[i].Subagent)
 		p.calls = slices.Delete(p.calls, i, i+1)
 	}
 	for _, note := range r.Notes {
@@ -183,6 +186,11 @@ func (p *Replay) output(r *record.Result) *Call {
 		res.ToolErrors++
 	}
 	return c
+}
+
+// begun returns the place of a call in p.calls, or -1.
+func (p *Replay) begun(id string) int {
+	return slices.IndexFunc(p.calls, func(c Call) bool { return c.ID == id })
 }
 
 func without(calls []Call, id string) []Call {

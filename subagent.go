@@ -71,6 +71,12 @@ func (c *call) delegate(ctx context.Context, a *Agent, task string) (result *Res
 	c.mu.Unlock()
 	defer c.nested.Done()
 
+	// A crash or a cancel may leave the call without a result to name the conversation.
+	c.run.note(record.Note{Topic: record.TopicSubagent, Subagent: conv.id, Call: c.ID})
+	if err := c.run.commit(); err != nil {
+		return nil, err
+	}
+
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(c.ctx, func() { cancel(context.Cause(c.ctx)) })()

@@ -157,8 +157,8 @@ func Load(ctx context.Context, from Source, id string, opts Options) (*Report, e
 		opts.Subagent = func(id string) ([]record.Entry, error) { return from.Entries(ctx, id, 0) }
 	}
 	r := New(id, entries, opts)
-	if r.Status == reckon.Running && latest.Status == reckon.Interrupted {
-		r.Status = reckon.Interrupted
+	if latest.Status == reckon.Interrupted {
+		r.interrupt()
 	}
 	return r, ctx.Err() // or subagents may be missing
 }

@@ -23,6 +23,7 @@ type builder struct {
 	round   *Round
 	request *record.Request
 	calls   map[string]*Call // of the run, by id
+	open    []*Call          // whose subagents may still be at work
 }
 
 func newReport(id string, entries []record.Entry, opts Options, visited map[string]bool) *Report {
@@ -39,6 +40,12 @@ func newReport(id string, entries []record.Entry, opts Options, visited map[stri
 // can follow a run. A Report is not safe for concurrent use.
 func (r *Report) Add(entries ...record.Entry) {
 	for _, e := range entries {
+		if e.Question != nil || e.Resume != nil || e.End != nil {
+			r.closeSubagents()
+		}
+		if e.Note != nil && e.Note.Subagent != "" {
+			r.openSubagent(e.Note)
+		}
 		if e.Question != nil {
 			r.settle()
 			r.earlier = r.Total
@@ -47,6 +54,7 @@ func (r *Report) Add(entries ...record.Entry) {
 			r.take(&e, &ev)
 		}
 	}
+	r.followSubagents()
 	r.settle()
 }
 
@@ -180,7 +188,8 @@ func (r *Report) place(c *Call, parent string) {
 // call returns the call that an event is about, as the event has it.
 func (r *Report) call(ev *reckon.Event) *Call {
 	c := r.calls[ev.Call.ID]
-	if c == nil || c.State == CallDone || c.State == CallFailed { // a script that runs again uses its ids again
+	// A script that runs again uses its ids again, and a subagent that does has a new conversation.
+	if c == nil || c.State == CallDone || c.State == CallFailed || c.Subagent != "" && ev.Kind == reckon.EventCall {
 		c = &Call{Call: *ev.Call}
 		r.place(c, ev.Parent)
 	}
@@ -198,17 +207,7 @@ func (r *Report) output(result *record.Result, ev *reckon.Event) {
 		c.figures = r.opts.imageFiles(result.Files)
 	}
 	r.run.figures = append(r.run.figures, c.figures...)
-	if c.Subagent == "" || r.opts.Subagent == nil || r.visited[c.Subagent] {
-		return
-	}
-	if entries, err := r.opts.Subagent(c.Subagent); err != nil {
-		c.Notes = append(c.Notes, "The subagent's record cannot be read: "+err.Error())
-	} else {
-		c.Report = newReport(c.Subagent, entries, r.opts, r.visited)
-		for _, run := range c.Report.Runs {
-			r.run.figures = append(r.run.figures, run.figures...)
-		}
-	}
+	r.closeSubagent(c)
 }
 
 func (c *Call) finish() {

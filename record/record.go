@@ -152,6 +152,8 @@ type Note struct {
 	Files    []string         `json:"files,omitempty"`    // made by hosted code
 	Digest   string           `json:"digest,omitempty"`   // of the tools, when they have changed
 	Spend    *Spend           `json:"spend,omitempty"`    // of one request of a subagent
+	Subagent string           `json:"subagent,omitempty"` // the id of the conversation of one that begins
+	Call     string           `json:"call,omitempty"`     // the id of the call that it works for
 }
 
 // The topics of notes.
@@ -168,7 +170,7 @@ const (
 	TopicCacheMiss = "cache_miss" // the cache served less than it should have
 	TopicTools     = "tools"      // the tools or system prompt differ from the recorded ones
 	TopicFiles     = "files"      // hosted code made files
-	TopicSubagent  = "subagent"   // a subagent has spent under this run's cap
+	TopicSubagent  = "subagent"   // a subagent begins, or has spent under this run's cap
 	TopicCompacted = "compacted"  // a summary has replaced the earlier messages
 
 	TopicDropped    = "thinking_dropped" // the API dropped earlier thinking
