@@ -35,7 +35,7 @@ func TestReconnectGetsWholeBlocks(t *testing.T) {
 			text.WriteString(e.Text)
 		}
 	}
-	if !strings.HasPrefix(text.String(), "First half. ") || !strings.HasPrefix("First half. Second half.", text.String()) {
+	if whole := "First half. Second half."; text.Len() < len("First half. ") || !strings.HasPrefix(whole, text.String()) {
 		t.Errorf("a client that came late got %q", text.String())
 	}
 }
@@ -107,7 +107,7 @@ func TestStuckClientDoesNotStallTheRun(t *testing.T) {
 	s := serve(t, model, options{})
 	run := s.ask("q")
 	w := stuck{httptest.NewRecorder(), make(chan struct{}), make(chan struct{})}
-	r := httptest.NewRequest("GET", s.url+run+"/events", nil)
+	r := httptest.NewRequest(http.MethodGet, s.url+run+"/events", nil)
 	r.Header.Set("Authorization", "Bearer "+ada)
 	go s.ServeHTTP(w, r)
 	<-w.writing

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -99,10 +100,8 @@ func TestAnotherProcessDrives(t *testing.T) {
 		run := s.upload("/v1/runs", "Read.", "a.csv", "one").run()
 		events, stale := s.events(run), next(run)
 		drive(worker, stale)
-		var last reckon.Event
-		for last = range events { // with nothing published
-		}
-		if last.Result == nil || last.Result.Answer != `a.csv="one"` {
+		all := slices.Collect(events) // with nothing published
+		if last := all[len(all)-1]; last.Result == nil || last.Result.Answer != `a.csv="one"` {
 			t.Fatalf("the last event: %+v", last)
 		}
 
