@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"strconv"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/record"
@@ -29,11 +32,22 @@ type eventWriter struct {
 func (w *eventWriter) entry(entry record.Entry) {
 	if e, ok := w.replay.Add(entry); ok && e.Seq > w.after {
 		w.out = fmt.Appendf(w.out, "id: %d\n", e.Seq)
-		w.live(e)
+		w.out = appendEvent(w.out, string(e.Kind), e)
 	}
 }
 
-func (w *eventWriter) live(e reckon.Event) { w.out = appendEvent(w.out, string(e.Kind), e) }
+// live writes a delta as its Event would be encoded, without the garbage.
+func (w *eventWriter) live(n news) {
+	if n.nested != nil {
+		w.out = appendEvent(w.out, string(n.nested.Kind), n.nested)
+		return
+	}
+	w.out = append(append(w.out, "event: "...), n.kind...)
+	w.out = append(append(w.out, "\ndata: {\"kind\":\""...), n.kind...)
+	w.out = strconv.AppendInt(append(w.out, `","round":`...), int64(n.round), 10)
+	w.out, _ = jsontext.AppendQuote(append(w.out, `,"text":`...), n.text) // it mends broken UTF-8
+	w.out = append(w.out, "}\n\n"...)
+}
 
 func (w *eventWriter) take() ([]byte, time.Duration, error) {
 	out := w.out
@@ -53,7 +67,7 @@ type format interface {
 	// entry takes each entry of the record, in order.
 	entry(record.Entry)
 	// live takes a delta of the reply to the latest request, or a subagent's event.
-	live(reckon.Event)
+	live(news)
 	// take returns what there is to send, and how long to let more gather afterwards.
 	take() (out []byte, pause time.Duration, err error)
 }
@@ -71,6 +85,7 @@ const (
 type stream struct {
 	*call
 	format
+	wake chan struct{}
 
 	after   int            // the client has had the entries up to here
 	read    int            // entries that were read from the journal
@@ -82,8 +97,8 @@ type stream struct {
 
 // stream sends events until the latest run has ended, the client has left or the server has stopped.
 func (s *Server) stream(c *call, after int, f format) error {
-	st := &stream{call: c, format: f, after: after}
-	at, leave := s.feeds.follow(c.id) // first, so that nothing falls between the journal and the feed
+	st := &stream{call: c, format: f, after: after, wake: make(chan struct{}, 1)}
+	at, leave := s.feeds.follow(c.id, st.wake) // first, so that nothing falls between the journal and the feed
 	defer leave()
 	if err := st.fetch(); err != nil {
 		return err
@@ -107,8 +122,8 @@ func (st *stream) follow(at *link, closed <-chan struct{}) error {
 	quiet := time.NewTimer(poll)
 	defer quiet.Stop()
 	for closing := false; ; {
-		for ; at.isReady(); at = at.next {
-			if err := st.relay(at); err != nil {
+		for next := at.next.Load(); next != nil; at, next = next, next.next.Load() {
+			if err := st.relay(at.news); err != nil {
 				return err
 			}
 		}
@@ -120,7 +135,7 @@ func (st *stream) follow(at *link, closed <-chan struct{}) error {
 		time.Sleep(pause)
 		quiet.Reset(poll)
 		select {
-		case <-at.ready:
+		case <-st.wake:
 			continue
 		case <-quiet.C:
 		case <-closed:
@@ -135,17 +150,17 @@ func (st *stream) follow(at *link, closed <-chan struct{}) error {
 }
 
 // relay passes on a delta, or what the journal has up to a whole event.
-func (st *stream) relay(l *link) error {
-	switch e := l.event; {
-	case e.Seq > 0 || e.Kind == reckon.EventEnd && e.Parent == "":
-		if e.Seq == 0 || e.Seq > st.read {
+func (st *stream) relay(n news) error {
+	switch {
+	case n.seq > 0 || n.kind == reckon.EventEnd:
+		if n.seq == 0 || n.seq > st.read {
 			if err := st.fetch(); err != nil {
 				return err
 			}
 		}
-		st.sendUpTo(e.Seq)
-	case e.Parent != "", l.request == st.request && l.request > 0:
-		st.live(e)
+		st.sendUpTo(n.seq)
+	case n.nested != nil, n.request == st.request && n.request > 0:
+		st.live(n)
 	}
 	return nil
 }

@@ -1,12 +1,15 @@
 package server
 
 import (
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/reckontest"
@@ -119,5 +122,18 @@ func TestStuckClientDoesNotStallTheRun(t *testing.T) {
 		s.feeds.mu.Lock()
 		defer s.feeds.mu.Unlock()
 		return len(s.feeds.byID) == 0
+	})
+}
+
+func TestDeltasAreEncodedAsEvents(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		n := news{kind: reckon.EventThinking, round: rapid.IntRange(1, 999).Draw(t, "round"), text: "\n\n" + rapid.String().Draw(t, "text")}
+		var w eventWriter
+		w.live(n)
+		var got reckon.Event
+		data := strings.TrimSuffix(strings.TrimPrefix(string(w.out), "event: thinking\ndata: "), "\n\n")
+		if err := json.Unmarshal([]byte(data), &got); err != nil || strings.ContainsAny(data, "\r\n") || got != (reckon.Event{Kind: n.kind, Round: n.round, Text: n.text}) {
+			t.Fatalf("%q: %v", w.out, err)
+		}
 	})
 }

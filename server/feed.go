@@ -3,6 +3,7 @@ package server
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/reckon/reckon"
@@ -20,7 +21,7 @@ type feed struct {
 	last    *link
 	request int       // the Seq of the request whose reply is streaming, or 0
 	soFar   []passage // of that reply, for a client that comes late
-	clients int
+	clients []chan struct{}
 	touched time.Time
 }
 
@@ -31,30 +32,20 @@ type passage struct {
 	text  []byte
 }
 
-// A link is a place in a feed. Its other fields are set before ready is closed.
+// A link is a place in a feed. Its news is set before its next is.
 type link struct {
-	ready   chan struct{}
-	event   reckon.Event
-	request int // that the event came after
-	next    *link
+	news
+	next atomic.Pointer[link]
 }
 
-func newLink() *link { return &link{ready: make(chan struct{})} }
-
-// set fills a link in, and returns the next.
-func (l *link) set(e reckon.Event, request int, next *link) *link {
-	l.event, l.request, l.next = e, request, next
-	close(l.ready)
-	return next
-}
-
-func (l *link) isReady() bool {
-	select {
-	case <-l.ready:
-		return true
-	default:
-		return false
-	}
+// news is what a client needs of an event. It is kept small, since garbage
+// from deltas is what sets the pace of collections, and so their delays.
+type news struct {
+	kind       reckon.EventKind
+	text       string
+	seq, round int
+	request    int           // that it came after
+	nested     *reckon.Event // all of it, if it is a subagent's
 }
 
 // get returns a conversation's feed. The caller holds the lock.
@@ -64,83 +55,96 @@ func (fs *feeds) get(id string) *feed {
 		if fs.byID == nil {
 			fs.byID = map[string]*feed{}
 		}
-		f = &feed{last: newLink()}
+		f = &feed{last: new(link)}
 		fs.byID[id] = f
 	}
 	return f
 }
 
 func (fs *feeds) publish(id string, e reckon.Event) {
-	if e.Seq > 0 {
-		e = reckon.Event{Kind: e.Kind, Seq: e.Seq}
+	n := news{kind: e.Kind, seq: e.Seq, round: e.Round}
+	if e.Seq == 0 && e.Parent != "" {
+		n = news{nested: new(e)}
+	} else if e.Seq == 0 {
+		n.text = e.Text
 	}
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	f := fs.get(id)
-	if e.Parent == "" {
-		f.track(e)
+	f.track(n)
+	n.request = f.request
+	l := f.last
+	l.news, f.last, f.touched = n, new(link), time.Now()
+	l.next.Store(f.last)
+	for _, wake := range f.clients {
+		select {
+		case wake <- struct{}{}:
+		default:
+		}
 	}
-	f.last, f.touched = f.last.set(e, f.request, newLink()), time.Now()
-	if f.request == 0 && f.clients == 0 {
-		delete(fs.byID, id)
-	}
+	fs.dropUnused(id)
 }
 
 // track keeps what there is of the reply that is streaming.
-func (f *feed) track(e reckon.Event) {
-	switch e.Kind {
+func (f *feed) track(n news) {
+	switch n.kind {
 	case reckon.EventRequest:
-		f.request, f.soFar = e.Seq, nil
+		f.request, f.soFar = n.seq, nil
 	case reckon.EventReply, reckon.EventDiscard, reckon.EventEnd:
 		f.request, f.soFar = 0, nil
 	case reckon.EventThinking, reckon.EventText:
-		if n := len(f.soFar); n == 0 || f.soFar[n-1].kind != e.Kind {
-			f.soFar = append(f.soFar, passage{kind: e.Kind, round: e.Round})
+		if len(f.soFar) == 0 || f.soFar[len(f.soFar)-1].kind != n.kind {
+			f.soFar = append(f.soFar, passage{kind: n.kind, round: n.round})
 		}
 		p := &f.soFar[len(f.soFar)-1]
-		p.text = append(p.text, e.Text...)
+		p.text = append(p.text, n.text...)
 	}
 }
 
 // start returns links that lead a new client through the reply so far, and into the feed.
 func (f *feed) start() *link {
 	at := f.last
-	before := func(e reckon.Event) {
-		l := newLink()
-		l.set(e, f.request, at)
+	before := func(n news) {
+		l := &link{news: n}
+		l.next.Store(at)
 		at = l
 	}
 	if f.request > 0 {
 		for _, p := range slices.Backward(f.soFar) {
-			before(reckon.Event{Kind: p.kind, Round: p.round, Text: string(p.text)})
+			before(news{kind: p.kind, text: string(p.text), round: p.round, request: f.request})
 		}
-		before(reckon.Event{Kind: reckon.EventRequest, Seq: f.request})
+		before(news{kind: reckon.EventRequest, seq: f.request})
 	}
 	return at
 }
 
 // follow returns where a new client begins, and what it calls when it leaves.
-func (fs *feeds) follow(id string) (*link, func()) {
+// Until then, wake is signalled whenever the feed grows.
+func (fs *feeds) follow(id string, wake chan struct{}) (*link, func()) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	f := fs.get(id)
-	f.clients++
+	f.clients = append(f.clients, wake)
 	return f.start(), func() {
 		fs.mu.Lock()
 		defer fs.mu.Unlock()
-		if f.clients--; f.clients == 0 && f.request == 0 {
-			delete(fs.byID, id)
-		}
+		f.clients = slices.DeleteFunc(f.clients, func(c chan struct{}) bool { return c == wake })
+		fs.dropUnused(id)
 	}
 }
 
-// dropIdle forgets the feeds of runs that went silent in a reply, as when their worker died.
+// dropUnused forgets a feed that has no client and no reply. One that went
+// silent in a reply, as when its worker died, goes too. The caller holds the lock.
+func (fs *feeds) dropUnused(id string) {
+	if f := fs.byID[id]; len(f.clients) == 0 && (f.request == 0 || time.Since(f.touched) > 10*time.Minute) {
+		delete(fs.byID, id)
+	}
+}
+
 func (fs *feeds) dropIdle() {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	for id, f := range fs.byID {
-		if f.clients == 0 && time.Since(f.touched) > 10*time.Minute {
-			delete(fs.byID, id)
-		}
+	for id := range fs.byID {
+		fs.dropUnused(id)
 	}
 }

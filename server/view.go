@@ -75,14 +75,14 @@ func (v *viewWriter) entry(e record.Entry) {
 	}
 }
 
-func (v *viewWriter) live(e reckon.Event) {
-	if e.Parent != "" {
+func (v *viewWriter) live(n news) {
+	if n.nested != nil {
 		return
 	}
-	if v.dirty = true; e.Kind == reckon.EventThinking {
-		v.draft.Thinking.WriteString(e.Text)
+	if v.dirty = true; n.kind == reckon.EventThinking {
+		v.draft.Thinking.WriteString(n.text)
 	} else {
-		v.draft.Words.WriteString(e.Text)
+		v.draft.Words.WriteString(n.text)
 	}
 }
 
