@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -91,10 +92,13 @@ func (r *run) resume() error {
 
 func (r *run) notFound() error { return fmt.Errorf("conversation %s: %w", r.conv.id, ErrNotFound) }
 
-// chargeLostRequest closes a request that was in flight at a crash.
+// chargeLostRequest closes what was in flight at a crash: the run's own request, or those of its subagents.
 func (r *run) chargeLostRequest() {
 	if q := r.state.request; q != nil {
 		r.append(record.Entry{Reply: &record.Reply{Discarded: "the run was interrupted during this reply", Spend: q.Worst}})
+	}
+	for _, n := range slices.Clone(r.state.owed) {
+		r.note(record.Note{Topic: record.TopicSubagent, Subagent: n.Subagent, Spend: n.Worst})
 	}
 }
 

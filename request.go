@@ -56,20 +56,17 @@ func (r *run) request() {
 
 	thinking := s.inForce(r.model.MessageEffort)
 	thinking.Budget = a.req.Thinking.Budget
-	r.append(record.Entry{Request: &record.Request{
-		Model: r.model.ID, Thinking: thinking, MaxTokens: a.req.MaxTokens, Compact: a.summary,
-		Worst: r.worst(hold.prompt, a.req.MaxTokens),
-	}})
+	worst := r.worst(hold.prompt, a.req.MaxTokens)
+	r.append(record.Entry{Request: &record.Request{Model: r.model.ID, Thinking: thinking, MaxTokens: a.req.MaxTokens, Compact: a.summary, Worst: worst}})
 	r.deliver()
+	r.conv.caller.account(record.Note{Subagent: r.conv.id, Worst: &worst})
 	entry, l := &record.Reply{}, r.newListener(a.summary)
 	if a.reply, a.err = new(claude.Reply), r.ctx.Err(); a.err == nil {
 		a.reply, a.err = r.client.Send(r.ctx, a.req, l)
 		entry.Spend = r.spend(a.req, a.reply, hold)
 	}
 	hold.settle(entry.Spend)
-	if caller := r.conv.caller; caller != nil {
-		caller.charge(entry.Spend)
-	}
+	r.conv.caller.account(record.Note{Subagent: r.conv.id, Spend: new(entry.Spend)})
 
 	reply := a.reply
 	entry.ID, entry.StopReason, entry.Last = reply.ID, reply.StopReason, reply.Last()

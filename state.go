@@ -34,6 +34,7 @@ type state struct {
 	sinceServer []finished  // our calls since then
 
 	uses map[string]int // calls of each tool
+	owed []*record.Note // for the subagents' requests in flight
 	turn
 }
 
@@ -337,6 +338,11 @@ func (s *state) applyNote(n *record.Note) {
 		s.breaker.warn()
 	case record.TopicTools:
 		s.digest = n.Digest
+	case record.TopicSubagent:
+		s.owed = slices.DeleteFunc(s.owed, func(o *record.Note) bool { return o.Subagent == n.Subagent })
+		if n.Worst != nil {
+			s.owed = append(s.owed, n)
+		}
 	case record.TopicUnbind:
 		s.unbind, s.size.cached = true, 0
 	case record.TopicStrip, record.TopicStripMedia:

@@ -122,20 +122,18 @@ func (c *call) forward(e Event) {
 	r.signal()
 }
 
-// charge records what one request of a subagent cost, in each run around it.
-// It cannot wait for the call's result: a cancel or a crash may leave none.
-func (c *call) charge(s record.Spend) {
-	if s == (record.Spend{}) {
-		return
-	}
-	c.mu.Lock()
-	c.spend = new(cmp.Or(c.spend, &record.Spend{}).Add(s))
-	c.mu.Unlock()
-	r := c.run
-	r.note(record.Note{Topic: record.TopicSubagent, Spend: &s})
-	r.alert()
-	_ = r.commit() // a failure has ended r.ctx
-	if outer := r.conv.caller; outer != nil {
-		outer.charge(s)
+// account records a subagent's request in each run around the call: its worst
+// case before it is sent, and then its cost. Neither can wait for the call's
+// result: a cancel or a crash may leave none. Outside a subagent, c is nil.
+func (c *call) account(n record.Note) {
+	for n.Topic = record.TopicSubagent; c != nil; c = c.run.conv.caller {
+		if s := n.Spend; s != nil && *s != (record.Spend{}) {
+			c.mu.Lock()
+			c.spend = new(cmp.Or(c.spend, &record.Spend{}).Add(*s))
+			c.mu.Unlock()
+		}
+		c.run.note(n)
+		c.run.alert()
+		_ = c.run.commit() // a failure has ended the run's context
 	}
 }

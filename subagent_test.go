@@ -149,6 +149,25 @@ func TestACancelledSubagentIsPaidFor(t *testing.T) {
 	}
 }
 
+func TestASubagentsRequestLostInACrashIsPaidFor(t *testing.T) {
+	var conv *reckon.Conversation
+	atCrash := make(chan []record.Entry, 1)
+	clerks := reckontest.Start(t, reckontest.Reply(reckontest.Text("Costly."), reckontest.Do(func() { atCrash <- conv.Entries() })))
+	cfg := reckon.Config{Tools: clerkOf(t, clerks, reckon.Config{})}
+	agent, srv := start(t, cfg, reckontest.Reply(handOver("a")), reckontest.Say("Done.").Times(2))
+	conv = agent.NewConversation()
+	ask(t, conv, "Go.", reckon.Done)
+
+	restored, err := agent.Restore(conv.ID(), <-atCrash)
+	if err != nil {
+		t.Fatal(err)
+	}
+	o := watch(t, restored.ResumeStream(t.Context()), reckon.Done)
+	if billed := srv.Requests()[0].Cost + clerks.Cost() + srv.Last().Cost; *o.CostUSD < billed || !o.CostEstimated {
+		t.Errorf("$%f was billed, but the run gives $%f, estimated: %v", billed, *o.CostUSD, o.CostEstimated)
+	}
+}
+
 func TestASubagentKeepsItsCallersRules(t *testing.T) {
 	const secret, password = "the-merger-with-acme", "hunter2-Xq81-hunter2"
 	vault := tool("vault", func(context.Context) (any, error) { return secret + " " + password, nil })

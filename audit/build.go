@@ -43,7 +43,7 @@ func (r *Report) Add(entries ...record.Entry) {
 		if e.Question != nil || e.Resume != nil || e.End != nil {
 			r.closeSubagents()
 		}
-		if e.Note != nil && e.Note.Subagent != "" {
+		if e.Note != nil && e.Note.Call != "" {
 			r.openSubagent(e.Note)
 		}
 		if e.Question != nil {

@@ -151,9 +151,11 @@ type Note struct {
 	Effort   claude.Effort    `json:"effort,omitempty"`   // set by a message, which keeps the cache
 	Files    []string         `json:"files,omitempty"`    // made by hosted code
 	Digest   string           `json:"digest,omitempty"`   // of the tools, when they have changed
-	Spend    *Spend           `json:"spend,omitempty"`    // of one request of a subagent
-	Subagent string           `json:"subagent,omitempty"` // the id of the conversation of one that begins
-	Call     string           `json:"call,omitempty"`     // the id of the call that it works for
+
+	Subagent string `json:"subagent,omitempty"` // the id of its conversation
+	Call     string `json:"call,omitempty"`     // the id of the call that it begins to work for
+	Worst    *Spend `json:"worst,omitempty"`    // of a request that it is about to send; charged if no Spend follows
+	Spend    *Spend `json:"spend,omitempty"`    // of that request
 }
 
 // The topics of notes.
@@ -170,7 +172,7 @@ const (
 	TopicCacheMiss = "cache_miss" // the cache served less than it should have
 	TopicTools     = "tools"      // the tools or system prompt differ from the recorded ones
 	TopicFiles     = "files"      // hosted code made files
-	TopicSubagent  = "subagent"   // a subagent begins, or has spent under this run's cap
+	TopicSubagent  = "subagent"   // a subagent begins, or spends under this run's cap
 	TopicCompacted = "compacted"  // a summary has replaced the earlier messages
 
 	TopicDropped    = "thinking_dropped" // the API dropped earlier thinking
