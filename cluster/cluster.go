@@ -13,20 +13,24 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+	"google.golang.org/grpc"
 
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/server"
 )
 
-// Config says what a cluster's processes share. It needs Temporal and Journal, which the caller closes.
+// Config says what a cluster's processes share. It needs Journal.
 type Config struct {
-	// Temporal is a client of the cluster's namespace.
-	Temporal client.Client
+	// Temporal says how to reach the cluster's namespace. Its Logger is Log by default.
+	Temporal client.Options
 	// Journal is the one that the process's [server.Runner] has. It must be in PostgreSQL.
 	Journal *journal.Store
 	// Log gets the faults that are the operator's to mend. The default is [slog.Default].
@@ -41,21 +45,47 @@ type Cluster struct {
 	log      *slog.Logger
 }
 
-// New returns the cluster of a journal.
-func New(ctx context.Context, cfg Config) (*Cluster, error) {
-	if cfg.Temporal == nil || cfg.Journal == nil {
-		return nil, errors.New("a cluster needs a Temporal client and a journal")
+// Join connects to Temporal, and returns the journal's cluster for the caller to close.
+func Join(ctx context.Context, cfg Config) (*Cluster, error) {
+	if cfg.Journal == nil {
+		return nil, errors.New("a cluster needs a journal")
 	}
-	channel, err := cfg.Journal.Channel(ctx)
-	if err != nil {
+	c := &Cluster{log: cmp.Or(cfg.Log, slog.Default())}
+	var err error
+	if c.channel, err = cfg.Journal.Channel(ctx); err != nil {
 		return nil, err
 	}
+	options := cfg.Temporal
+	if options.Logger == nil {
+		options.Logger = log.NewStructuredLogger(c.log)
+	}
+	dial := &options.ConnectionOptions.DialOptions
+	*dial = append(slices.Clip(*dial), grpc.WithChainUnaryInterceptor(shortenPolls))
+	if c.temporal, err = client.DialContext(ctx, options); err != nil {
+		return nil, fmt.Errorf("no connection to Temporal at %s: %w", cmp.Or(options.HostPort, client.DefaultHostPort), err)
+	}
 	// Else a server with a wrong namespace would accept runs that never start.
-	if _, err := cfg.Temporal.DescribeTaskQueue(ctx, channel.Name(), enums.TASK_QUEUE_TYPE_WORKFLOW); err != nil {
+	if _, err := c.temporal.DescribeTaskQueue(ctx, c.Queue(), enums.TASK_QUEUE_TYPE_WORKFLOW); err != nil {
+		c.Close()
 		return nil, fmt.Errorf("asking Temporal for the task queue: %w", err)
 	}
-	return &Cluster{cfg.Temporal, channel, cmp.Or(cfg.Log, slog.Default())}, nil
+	return c, nil
 }
+
+// shortenPolls has a frozen worker's polls end before its runs are retried.
+// They would last a minute, and each could swallow a retry.
+func shortenPolls(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	switch method {
+	case workflowservice.WorkflowService_PollActivityTaskQueue_FullMethodName, workflowservice.WorkflowService_PollWorkflowTaskQueue_FullMethodName:
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, silence-beat)
+		defer cancel()
+	}
+	return invoke(ctx, method, request, reply, conn, options...)
+}
+
+// Close ends the connection to Temporal.
+func (c *Cluster) Close() { c.temporal.Close() }
 
 // Queue returns the name of the Temporal task queue. It derives from the
 // journal, so a worker never gets a run that its journal does not have.

@@ -19,8 +19,7 @@ import (
 func Example() {
 	ctx := context.Background()
 	store := must(journal.Open(ctx, os.Getenv("DATABASE_URL")))
-	temporal := must(client.Dial(client.Options{HostPort: "localhost:7233"}))
-	c := must(cluster.New(ctx, cluster.Config{Temporal: temporal, Journal: store}))
+	c := must(cluster.Join(ctx, cluster.Config{Temporal: client.Options{HostPort: "localhost:7233"}, Journal: store}))
 	runner := must(server.NewRunner(server.RunnerConfig{
 		Journal: store, Agent: reckon.Config{System: "Be brief."}, Dir: must(os.MkdirTemp("", "agent")),
 	}))

@@ -103,7 +103,7 @@ func TestDrain(t *testing.T) {
 	short := s.ask("short")
 	eventually(t, "the effect", func() bool { return l.actors("short") != nil })
 	patient.signal(syscall.SIGTERM)
-	time.Sleep(2 * beat)
+	time.Sleep(beat)
 	close(release)
 	if r := s.await(short, reckon.Done); r.ToolErrors > 0 {
 		t.Error("the drain cut a call short")
@@ -145,7 +145,7 @@ func TestRunGoesOnWithoutTemporal(t *testing.T) {
 	id := s.ask("Go.")
 	eventually(t, "the effect", func() bool { return l.actors("slow") != nil })
 	temporal.kill()
-	time.Sleep(silence + 2*beat) // so that a heartbeat has failed for good
+	time.Sleep(silence + beat + time.Second) // so that a heartbeat has failed for good
 	close(release)
 	if r := s.await(id, reckon.Done); r.Answer != "did slow" {
 		t.Errorf("got %q", r.Answer)

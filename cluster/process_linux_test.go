@@ -20,6 +20,7 @@ import (
 	"testing"
 	"time"
 
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
 	temporallog "go.temporal.io/sdk/log"
 
@@ -73,9 +74,8 @@ func (r role) play() {
 	defer stop()
 	store := must(journal.Open(ctx, r.Journal))
 	defer store.Close()
-	temporal := must(dial(r.Temporal, "default"))
-	defer temporal.Close()
-	c := must(New(ctx, Config{Temporal: temporal, Journal: store}))
+	c := must(Join(ctx, Config{Temporal: reach(r.Temporal, "default"), Journal: store}))
+	defer c.Close()
 	agent := reckon.Config{BaseURL: r.Model, APIKey: keyPrefix + r.Name, MaxCost: 50, MaxRounds: 500, Depth: "off", Tools: r.tools()}
 	if r.Python {
 		sandbox := must(newSandbox())
@@ -199,9 +199,9 @@ func spawn(t *testing.T, r role) (*process, string) {
 	return p, strings.TrimSpace(line)
 }
 
-func dial(address, namespace string) (client.Client, error) {
+func reach(address, namespace string) client.Options {
 	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	return client.Dial(client.Options{HostPort: address, Namespace: namespace, Logger: temporallog.NewStructuredLogger(log)})
+	return client.Options{HostPort: address, Namespace: namespace, Logger: temporallog.NewStructuredLogger(log)}
 }
 
 // startTemporal starts a development server that keeps to loopback and to memory.
@@ -213,9 +213,9 @@ func startTemporal() (*process, string) {
 		"--ip", "127.0.0.1", "--port", fmt.Sprint(free.Addr().(*net.TCPAddr).Port),
 		"--dynamic-config-value", "frontend.enableServerVersionCheck=false"))
 	for deadline := time.Now().Add(ample); ; time.Sleep(100 * time.Millisecond) {
-		c, err := dial(address, "default")
+		c, err := client.Dial(reach(address, "default"))
 		if err == nil {
-			_, err = c.DescribeTaskQueue(context.Background(), "any", 1)
+			_, err = c.DescribeTaskQueue(context.Background(), "any", enums.TASK_QUEUE_TYPE_WORKFLOW)
 			c.Close()
 		}
 		if err == nil {

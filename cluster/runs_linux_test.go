@@ -118,13 +118,16 @@ func TestDailyCapHoldsAcrossProcesses(t *testing.T) {
 	}
 }
 
-func TestNew(t *testing.T) {
+func TestJoin(t *testing.T) {
 	l := newLab(t)
 	join := func(namespace, where string) (*Cluster, error) {
-		temporal, store := must(dial(l.role.Temporal, namespace)), must(journal.Open(t.Context(), where))
-		defer temporal.Close()
+		store := must(journal.Open(t.Context(), where))
 		defer store.Close()
-		return New(t.Context(), Config{Temporal: temporal, Journal: store})
+		c, err := Join(t.Context(), Config{Temporal: reach(l.role.Temporal, namespace), Journal: store})
+		if err == nil {
+			c.Close()
+		}
+		return c, err
 	}
 	one, same, other := must(join("default", l.role.Journal)), must(join("default", l.role.Journal+"&connect_timeout=60")), must(join("default", newSchema(t)))
 	if one.Queue() != same.Queue() || one.Queue() == other.Queue() {

@@ -14,6 +14,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/server"
 )
 
@@ -49,8 +50,8 @@ func (c *Cluster) Work(ctx context.Context, cfg WorkerConfig) error {
 	fatal := make(chan error, 1)
 	w := worker.New(c.temporal, c.Queue(), worker.Options{
 		MaxConcurrentActivityExecutionSize: cmp.Or(cfg.MaxRuns, 1000),
-		MaxConcurrentActivityTaskPollers:   1, // each poll of a frozen worker holds a run up for the length of silence
-		StickyScheduleToStartTimeout:       beat,
+		MaxConcurrentActivityTaskPollers:   8, // a lost worker's runs all come at once
+		StickyScheduleToStartTimeout:       time.Second,
 		DeadlockDetectionTimeout:           silence,
 		DisableEagerActivities:             true, // they would jump the queue
 		WorkerStopTimeout:                  cfg.Drain + silence,
@@ -155,7 +156,7 @@ func retry(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, reckon.ErrBusy), errors.Is(err, reckon.ErrInterrupted):
+	case errors.Is(err, reckon.ErrBusy), errors.Is(err, reckon.ErrInterrupted), errors.Is(err, journal.ErrClaimLost):
 		return temporal.NewApplicationErrorWithOptions(err.Error(), "handover", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
 	}
 	return temporal.NewApplicationErrorWithOptions(err.Error(), "fault", temporal.ApplicationErrorOptions{NextRetryDelay: 5 * time.Second})

@@ -18,14 +18,14 @@ const (
 
 const (
 	// beat is how often a worker tells Temporal that it has a run, and so learns of a cancel.
-	beat = time.Second
-	// silence is how long Temporal waits for that. It can pass twice in one takeover,
-	// as a frozen worker's open poll may be handed the retry.
-	silence = 6 * time.Second
+	beat = 2 * time.Second
+	// silence is how long Temporal waits for that. A frozen worker's lease in
+	// the journal is as long, so an earlier retry would find the run still claimed.
+	silence = 8 * time.Second
 )
 
 // retries go on for ever. Most wait for a claim, which is held for a moment or until a lease ends.
-var retries = &temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, MaximumInterval: 500 * time.Millisecond}
+var retries = &temporal.RetryPolicy{InitialInterval: 250 * time.Millisecond, MaximumInterval: time.Second}
 
 // run is the workflow of a ticket. Temporal replays it, so a change to its steps needs [workflow.GetVersion].
 func run(ctx workflow.Context, t server.Ticket) error {

@@ -9,9 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
-	temporallog "go.temporal.io/sdk/log"
 
 	"github.com/reckon/reckon/cluster"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
@@ -78,13 +76,12 @@ func (in *invocation) joinCluster(ctx context.Context, address string) (*cluster
 	if err != nil {
 		return nil, misuse(fmt.Errorf("the TEMPORAL_ variables: %w", err))
 	}
+	options.HostPort = address
 	log := slog.New(slog.NewTextHandler(in.screen, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	options.HostPort, options.Logger = address, temporallog.NewStructuredLogger(log)
-	temporal, err := client.DialContext(ctx, options)
+	c, err := cluster.Join(ctx, cluster.Config{Temporal: options, Journal: in.store, Log: log})
 	if err != nil {
-		return nil, misuse(fmt.Errorf("no connection to Temporal at %s: %w", address, err))
+		return nil, misuse(err)
 	}
-	in.closers = append(in.closers, func() error { temporal.Close(); return nil })
-	c, err := cluster.New(ctx, cluster.Config{Temporal: temporal, Journal: in.store, Log: log})
-	return c, misuse(err)
+	in.closers = append(in.closers, func() error { c.Close(); return nil })
+	return c, nil
 }
