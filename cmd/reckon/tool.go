@@ -12,7 +12,6 @@ import (
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cmd/reckon/internal/display"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
-	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 )
 
 func newTool() *cobra.Command {
@@ -34,13 +33,6 @@ reckon tool run_python_code '{"code": "2 ** 100"}'`,
 			}
 		}
 		in.WithoutModel("json", "market")
-		if len(args) == 2 && args[0] == "run_python_code" && in.Python == "" && in.Code != "off" {
-			// No model is here to try again, so installing must not use up the script's time.
-			if err := setup.InstallPython(ctx, in.Settings, in.screen); err != nil {
-				in.screen.Note("The script runs on the system's Python: " + err.Error())
-				in.Python = "python3"
-			}
-		}
 		kit, err := in.openKit(ctx)
 		if err != nil {
 			return err
