@@ -151,7 +151,7 @@ func TestRunsAreConcurrent(t *testing.T) {
 
 func TestCapHoldsAcrossSittings(t *testing.T) {
 	suite := sums(30)
-	srv := reckontest.Start(t, reckontest.Script(func(r *reckontest.Request) reckontest.Turn {
+	srv := reckontest.Start(t, reckontest.Script(func(*reckontest.Request) reckontest.Turn {
 		return reckontest.Reply(reckontest.Think("Hm.").Tokens(400), reckontest.Text("ANSWER: 1"))
 	}))
 	cfg := configFor(srv, eval.Both)

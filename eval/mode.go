@@ -111,16 +111,19 @@ func inline(sources []string) (string, error) {
 	return all.String(), nil
 }
 
-// eachFile reads a file, or those in a folder that are not hidden.
+// eachFile reads a file, or those in a folder that are neither hidden nor reckon's own output.
 func eachFile(root string, read func(path string, content io.Reader) error) error {
 	if info, err := os.Stat(root); err == nil && info.IsDir() {
 		root += string(filepath.Separator) // so that a link to a folder is followed
 	}
 	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		switch hidden := err == nil && path != root && strings.HasPrefix(entry.Name(), "."); {
+		switch hidden := err == nil && path != root && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "reckon-out"); {
 		case hidden && entry.IsDir():
 			return fs.SkipDir
-		case err != nil, hidden, entry.IsDir():
+		case err != nil, hidden:
+			return err
+		}
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 			return err
 		}
 		file, err := os.Open(path)

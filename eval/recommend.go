@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
+
+	"github.com/dustin/go-humanize/english"
 )
 
 // wilson returns the 95% interval of a share.
@@ -95,19 +96,19 @@ func choose(field []*Summary) string {
 	}
 	best := slices.MinFunc(unbeaten, func(a, b *Summary) int { return cmp.Compare(burden(a), burden(b)) })
 	best.Recommended = true
-	switch {
-	case len(beaten) == 0:
-		return fmt.Sprintf("The differences in accuracy are within noise on %d tasks. Of the modes with a right answer, %s %s.", best.Tasks, best.Name, merit)
-	case len(names) == 1:
-		return fmt.Sprintf("Use %s: every other mode is less accurate than a rival, by more than chance would explain.", best.Name)
+	text := "Use " + best.Name + "."
+	if len(beaten) == 0 {
+		text = fmt.Sprintf("The differences in accuracy are within noise on %s. Of the modes with a right answer, %s %s.", english.Plural(best.Tasks, "task", ""), best.Name, merit)
+	} else if len(names) > 1 {
+		text += fmt.Sprintf(" It %s among %s, whose differences in accuracy are within noise.", merit, listed(names))
 	}
-	return fmt.Sprintf("Use %s. The differences between %s are within noise, and it %s. Less accurate, by more than chance would explain: %s.",
-		best.Name, listed(names), merit, listed(beaten))
+	if top := slices.MaxFunc(unbeaten, func(a, b *Summary) int { return cmp.Compare(a.Accuracy, b.Accuracy) }); top.Accuracy > best.Accuracy {
+		text += fmt.Sprintf(" More tasks would show whether the lead of %s, %s to %s, is real.", top.Name, percent(top.Accuracy), percent(best.Accuracy))
+	}
+	if len(beaten) > 0 {
+		text += " Less accurate, by more than chance would explain: " + listed(beaten) + "."
+	}
+	return text
 }
 
-func listed(names []string) string {
-	if last := len(names) - 1; last > 0 {
-		return strings.Join(names[:last], ", ") + " and " + names[last]
-	}
-	return names[0]
-}
+func listed(names []string) string { return english.WordSeries(names, "and") }

@@ -152,7 +152,7 @@ func (r *runner) stateOf(result *reckon.Result, cause error, model string) State
 	switch status := result.Status; {
 	case status == reckon.Cancelled, status == reckon.Interrupted, status == reckon.MaxCost && r.priced(model):
 		return Pending
-	case status == reckon.Failed && (refusal == nil || refusal.Complaint() != claude.TooLong):
+	case status == reckon.AwaitingApproval, status == reckon.Failed && (refusal == nil || refusal.Complaint() != claude.TooLong):
 		return Failed
 	}
 	return Scored

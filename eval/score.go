@@ -37,9 +37,8 @@ var forms = map[Match]string{
 }
 
 func matchFor(answer any) Match {
-	_, isNumber := answer.(json.Number)
 	switch {
-	case isNumber:
+	case number(plain(answer)) != nil:
 		return Number
 	case isScalar(answer):
 		return Exact
@@ -120,7 +119,7 @@ func (t *Task) accepts(given string) bool {
 			} else if t.Ordered {
 				return slices.EqualFunc(asList(got), asList(want), t.sameRow)
 			}
-			return pairOff(asList(got), asList(want), t.sameRow)
+			return pairOff(sorted(asList(got)), sorted(asList(want)), t.sameRow)
 		}
 		return isJSON && t.sameJSON(got, want)
 	})
@@ -176,8 +175,32 @@ func (t *Task) sameRow(got, want any) bool {
 }
 
 func (t *Task) sameSet(got, want []any) bool {
-	return every(got, func(g any) bool { return slices.ContainsFunc(want, func(w any) bool { return t.sameCell(g, w) }) }) &&
-		every(want, func(w any) bool { return slices.ContainsFunc(got, func(g any) bool { return t.sameCell(g, w) }) })
+	return covered(got, want, t.sameCell) && covered(want, got, func(w, g any) bool { return t.sameCell(g, w) })
+}
+
+// covered reports whether each item has its like among others. Only one that is spelled differently is searched for.
+func covered(items, others []any, same func(item, other any) bool) bool {
+	spelled := map[string]bool{}
+	for _, other := range others {
+		spelled[normal(plain(other))] = true
+	}
+	return every(items, func(item any) bool {
+		return spelled[normal(plain(item))] || slices.ContainsFunc(others, func(other any) bool { return same(item, other) })
+	})
+}
+
+// sorted orders rows by their text, so that pairOff mostly finds a row's like at the first try.
+func sorted(rows []any) []any {
+	byText := map[string][]any{}
+	for _, row := range rows {
+		text := strings.ToLower(strings.ReplaceAll(plain(row), `"`, ""))
+		byText[text] = append(byText[text], row)
+	}
+	rows = nil
+	for _, text := range slices.Sorted(maps.Keys(byText)) {
+		rows = append(rows, byText[text]...)
+	}
+	return rows
 }
 
 func (t *Task) sameJSON(got, want any) bool {

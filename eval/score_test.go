@@ -1,8 +1,10 @@
 package eval
 
 import (
+	"math/rand/v2"
 	"os"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -27,7 +29,8 @@ func TestScoring(t *testing.T) {
 		{"answer: 007", []string{"007"}, []string{"7"}},
 		{"answer: no", []string{"No."}, []string{"false", "not"}},
 		{"answer: 2026-01-02", []string{"2026-01-02"}, []string{"2026"}},
-		{"answer: '.5'", []string{".5"}, []string{"5"}},
+		{"answer: '1,234.50'", []string{"1234.5"}, []string{"1.2345"}},
+		{"answer: 1.10, match: exact", []string{"1.10"}, []string{"1.1"}},
 		{"answer: a, also: [b]", []string{"a", "b"}, []string{"a b"}},
 		{"answer: -1234.5", []string{"-$1,234.50", "−1234.5", "-1.2345e3", "**-1234.5**."}, []string{"1234.5", "-1234.51", "-1234.5 or 3", "-1234.5 million", "-12,34.5", "1e999999999"}},
 		{"answer: 9007199254740993", []string{"9007199254740993"}, []string{"9007199254740992"}},
@@ -56,6 +59,27 @@ func TestScoring(t *testing.T) {
 	}
 }
 
+// A right table is right in any order, and wrong with any one cell changed.
+func TestShuffledTables(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, size := range []int{1, 2, 7, 50, 3000} {
+		var rows []any
+		for range size {
+			rows = append(rows, []any{"n" + strconv.Itoa(random.IntN(size)), random.IntN(1000)})
+		}
+		task := Task{Question: "q", Answer: rows, Tolerance: 0.5}
+		if err := task.prepare(); err != nil {
+			t.Fatal(err)
+		}
+		random.Shuffle(size, reflect.Swapper(rows))
+		right := task.accepts(plain(rows))
+		rows[0].([]any)[1] = -1
+		if !right || task.accepts(plain(rows)) {
+			t.Errorf("%d rows are scored wrongly", size)
+		}
+	}
+}
+
 func TestFormsOfASuiteAgree(t *testing.T) {
 	const list = "- question: Où?\n  answer: 1.50\n- question: b\n  answer: [x]\n"
 	const one, two = `{"question": "Où?", "answer": 1.50}`, `{"question": "b", "answer": ["x"]}`
@@ -72,13 +96,14 @@ func TestFormsOfASuiteAgree(t *testing.T) {
 
 func TestFaultsInASuiteAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                       "no tasks",
-		"# nothing":                              "no tasks",
-		"- question: q":                          "task 1: it has no answer",
-		"- {id: a, answer: 1}":                   "task a: it has no question",
-		"- {question: q, anwser: 1}":             `"anwser" is not a key`,
-		"- {question: q, answer: 1, answer: 2}":  `line 1: "answer" is given twice`,
-		"- {question: q, answer: x, match: set}": "a set must be a list",
+		"":                                                          "no tasks",
+		"tasks:\n\t- question: q":                                   `has "\t"`,
+		"# nothing":                                                 "no tasks",
+		"- question: q":                                             "task 1: it has no answer",
+		"- {id: a, answer: 1}":                                      "task a: it has no question",
+		"- {question: q, anwser: 1}":                                `"anwser" is not a key`,
+		"- {question: q, answer: 1, answer: 2}":                     `line 1: "answer" is given twice`,
+		"- {question: q, answer: x, match: set}":                    "a set must be a list",
 		"- {question: q, answer: 1, tolerance: -1}":                 "zero or more",
 		"- {question: q, answer: 1, data: lost.csv}":                "lost.csv",
 		"- &a {id: a, question: q, answer: 1}\n- *a":                "two tasks have the id",

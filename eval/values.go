@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -33,6 +34,9 @@ func jsonValues(text []byte) values {
 	}
 }
 
+// strayInYAML finds what editors and web pages leave behind: a tab in an indent, a no-break space or a code fence.
+var strayInYAML = regexp.MustCompile("(?m)^ *\t|\u00a0|^```")
+
 func yamlValues(text []byte) values {
 	return func(yield func(any, error) bool) {
 		d := yaml.NewDecoder(bytes.NewReader(text))
@@ -45,6 +49,8 @@ func yamlValues(text []byte) values {
 			} else if err == nil {
 				room := maxSuite / 16
 				value, err = fromYAML(&node, &room, 0)
+			} else if stray := strayInYAML.Find(text); stray != nil {
+				err = fmt.Errorf("%w; the file has %q, which YAML takes only inside a value", err, stray)
 			}
 			if !yield(value, err) {
 				return

@@ -23,35 +23,36 @@ def solve_json(kind: str, question: str) -> Any:
         doc = json.loads(question.split("```json\n")[1].removesuffix("\n```"))
     except json.JSONDecodeError as error:
         return error.lineno
-    match kind:
-        case "extract":
-            (user,) = (u for u in doc["users"] if u["id"] == re.findall(r"u\d+", question)[0])
-            return user["address"]["shipping"]
-        case "count":
-            return sum(o["status"] != "refunded" and o["price"] > 50 for o in doc)
-        case "sum":
-            return sum(o["qty"] * o["price"] for o in doc if o["status"] == "paid")
-        case "group":
-            return Counter(o["status"] for o in doc for _ in range(o["qty"]))
-        case "depth":
-            return depth(doc)
-        case "schema":
-            return {
-                key: {
-                    "type": next(TYPES[type(r[key])] for r in doc if r.get(key) is not None),
-                    "required": all(key in r for r in doc),
-                    "nullable": any(r.get(key, 0) is None for r in doc),
-                }
-                for key in set().union(*doc)
+    if kind == "extract":
+        (user,) = (u for u in doc["users"] if u["id"] == re.findall(r"u\d+", question)[0])
+        return user["address"]["shipping"]
+    if kind == "count":
+        return sum(o["status"] != "refunded" and o["price"] > 50 for o in doc)
+    if kind == "sum":
+        return sum(o["qty"] * o["price"] for o in doc if o["status"] == "paid")
+    if kind == "group":
+        return Counter(o["status"] for o in doc for _ in range(o["qty"]))
+    if kind == "depth":
+        return depth(doc)
+    if kind == "schema":
+        return {
+            key: {
+                "type": next(TYPES[type(r[key])] for r in doc if r.get(key) is not None),
+                "required": all(key in r for r in doc),
+                "nullable": any(r.get(key, 0) is None for r in doc),
             }
-        case "cycle":
-            reached = set(doc["nodes"])
-            for _ in doc["nodes"]:
-                reached = {doc["nodes"][n]["next"]["$ref"].split("/")[-1] for n in reached}
-            return list(reached)
-        case "references":
-            return [o["id"] for o in doc["orders"] if o["customer"] not in doc["customers"]]
-    numbers = [[o["id"], f] for o in doc for f in ("qty", "price") if not isinstance(o.get(f), int) or o[f] <= 0]
+            for key in set().union(*doc)
+        }
+    if kind == "cycle":
+        reached = set(doc["nodes"])
+        for _ in doc["nodes"]:
+            reached = {doc["nodes"][n]["next"]["$ref"].split("/")[-1] for n in reached}
+        return list(reached)
+    if kind == "references":
+        return [o["id"] for o in doc["orders"] if o["customer"] not in doc["customers"]]
+    numbers = [
+        [o["id"], f] for o in doc for f in ("qty", "price") if not isinstance(o.get(f), int) or o[f] <= 0
+    ]
     return numbers + [[o["id"], "status"] for o in doc if o.get("status") not in ("paid", "open", "refunded")]
 
 

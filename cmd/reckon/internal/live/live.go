@@ -108,11 +108,11 @@ func (p *prober) try(ctx context.Context, cfg reckon.Config, c change, questions
 	}
 	conv := agent.NewConversation()
 	for _, question := range questions {
-		for event := range conv.Stream(ctx, question) {
+		for event, err := range conv.Stream(ctx, question) {
 			if event.Kind == reckon.EventReply {
 				t.replies = append(t.replies, event.Reply)
 			} else if event.Kind == reckon.EventEnd && event.Result.Status != reckon.Done {
-				t.err = errors.New(event.Result.Error)
+				t.err = cmp.Or(err, errors.New(event.Result.Error))
 				return t
 			}
 		}
