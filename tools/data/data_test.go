@@ -304,3 +304,11 @@ func TestParseSource(t *testing.T) {
 		t.Errorf("a missing file gave %v", err)
 	}
 }
+
+func TestNoSystemTableIsSuggested(t *testing.T) {
+	db := open(t, data.Config{}, write(t, t.TempDir(), "s.csv", "month,sales\nJan,10\n"))
+	_, err := callAs(t.Context(), db, reckon.Scope{}, "", "SELECT sum(sales) FROM sales")
+	if err == nil || strings.Contains(err.Error(), "pg_") || !strings.HasSuffix(err.Error(), ": s") {
+		t.Errorf("error %v", err)
+	}
+}

@@ -197,7 +197,7 @@ func (db *DB) query(ctx context.Context, d *database, request engine.Request) (*
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx) // also without an error: an interrupted function may return anything
 	case err != nil:
-		return nil, errors.New(table.Clip(err.Error(), maxErrorBytes) + db.hint(d, request.SQL, err))
+		return nil, errors.New(systemSuggestion.ReplaceAllString(table.Clip(err.Error(), maxErrorBytes), "") + db.hint(d, request.SQL, err))
 	}
 	return page, nil
 }
