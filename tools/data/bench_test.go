@@ -101,7 +101,7 @@ func BenchmarkMillionRowsToPandas(b *testing.B) {
 			b.Fatal(err)
 		}
 		writing += time.Since(start)
-		reading += timePandas(b, "assert len(pq.read_table(path).to_pandas(date_as_object=False)) == 1_000_000", out.Table)
+		reading += timePandas(b, "assert len(calls._from_parquet(open(path, 'rb').read())) == 1_000_000", out.Table)
 		os.Remove(out.Table)
 	}
 	b.ReportMetric(float64(writing+reading)/float64(b.N), "ns/op")
@@ -113,9 +113,10 @@ func timePandas(b *testing.B, line, path string) time.Duration {
 	if exec.Command("python3", "-c", "import pandas, pyarrow").Run() != nil {
 		b.Skip("needs python3 with pandas and pyarrow on PATH")
 	}
-	script := "import sys, time, pandas as pd, pyarrow.dataset, pyarrow.parquet as pq\npath = sys.argv[1]\nstart = time.perf_counter_ns()\n" +
+	script := "import sys, time, pandas as pd, pyarrow.compute, pyarrow.parquet\n" +
+		"sys.path.append('../python')\nfrom runner import calls\npath = sys.argv[1]\nstart = time.perf_counter_ns()\n" +
 		line + "\nprint(time.perf_counter_ns() - start)"
-	out, err := exec.Command("python3", "-c", script, path).CombinedOutput()
+	out, err := exec.Command("python3", "-B", "-c", script, path).CombinedOutput()
 	took, parseErr := strconv.ParseInt(strings.TrimSpace(string(out)), 10, 64)
 	if err != nil || parseErr != nil {
 		b.Fatalf("%v: %s", err, out)

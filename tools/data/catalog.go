@@ -33,7 +33,7 @@ func (db *DB) describe() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Runs one read-only SQL query on the user's data. A result is cut after %d rows or %d KB, and says so: compute in SQL rather than read rows. "+
 		"Heed its notes, which say what was assumed in reading a file, and tell the user those that bear on the answer. "+
-		"Sample values are examples, not the full set. Round sums of floating-point numbers before you compare or report them.\n",
+		"Sample values are examples, not the full set. Sums of DECIMAL are exact; round those of floating-point numbers before you compare or report them.\n",
 		modelLimits.MaxRows, modelLimits.MaxBytes/1000)
 	if len(db.databases) > 1 {
 		b.WriteString("Say which database to query. A query cannot join two databases: fetch from each with query_database.df and join in Python.\n")

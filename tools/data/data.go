@@ -106,7 +106,7 @@ func Open(ctx context.Context, config Config) (_ *DB, err error) {
 			_ = db.Close() // the first error is the one to tell
 		}
 	}()
-	l := loader{DB: db, databaseNames: table.Names{filesName: true}, tableNames: table.Names{}, documentNames: table.Names{}}
+	l := loader{DB: db, databaseNames: table.Names{filesName: 1}, tableNames: table.Names{}, documentNames: table.Names{}}
 	if l.cache, err = db.openCache(); err != nil {
 		return nil, fmt.Errorf("the cache of imported files: %w", err)
 	}

@@ -272,7 +272,7 @@ func TestValuesKeepTheirMeaning(t *testing.T) {
 			{"-0.5::DECIMAL(1,1)", `-0.5`, `"DECIMAL(1,1)","-.5"`},
 			{"DATE '2024-01-31'", `"2024-01-31"`, `"DATE","2024-01-31"`},
 			{"TIMESTAMPTZ '2024-01-31 23:30:00.25-05'", `"2024-02-01 04:30:00.25+00"`, `"TIMESTAMP WITH TIME ZONE","2024-02-01 04:30:00.25+00"`},
-			{"INTERVAL 90 MINUTE", `"01:30:00"`, `"INTERVAL","01:30:00"`},
+			{"INTERVAL 90 MINUTE", `"01:30:00"`, `"VARCHAR","01:30:00"`},
 			{`'\x00\xff'::BLOB`, `{"hex":"00ff"}`, `"BLOB","\\x00\\xFF"`},
 			{"{days: [DATE '2024-01-31', NULL]}", `{"days":["2024-01-31",null]}`, `"STRUCT(\"days\" DATE[])","{'days': [2024-01-31, NULL]}"`},
 		},

@@ -146,7 +146,7 @@ func (l *loader) addFiles() {
 		claims[strings.ToLower(a.name)] = a.table
 	}
 	for name, n := range claims {
-		if n >= 0 && !l.tableNames[name] {
+		if n >= 0 && !l.tableNames.Has(name) {
 			d.aliases[name] = n
 			l.views[n].Aliases = append(l.views[n].Aliases, name)
 		}

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 )
@@ -26,12 +27,19 @@ func (c *clip) Write(p []byte) (int, error) {
 }
 
 func (c *clip) String() string {
-	tail := c.tail[max(0, len(c.tail)-clipTail):]
+	head, tail := c.head, c.tail[max(0, len(c.tail)-clipTail):]
 	var gap string
-	if lost := c.total - int64(len(c.head)+len(tail)); lost > 0 {
+	if c.total > int64(len(head)+len(tail)) {
+		// Half a number would pass for a whole one, and half a secret would escape redaction.
+		const separators, reach = " \t\r\n\",", 256
+		if i := bytes.LastIndexAny(head[clipHead-reach:], separators); i >= 0 {
+			head = head[:clipHead-reach+i+1]
+		}
+		tail = tail[bytes.IndexAny(tail[:reach], separators)+1:]
+		lost := c.total - int64(len(head)+len(tail))
 		gap = fmt.Sprintf("\n[%d bytes of output are left out here. Print less: filter or summarize in code.]\n", lost)
 	}
-	return strings.TrimRight(strings.ToValidUTF8(string(c.head)+gap+string(tail), "\uFFFD"), "\n")
+	return strings.TrimRight(strings.ToValidUTF8(string(head)+gap+string(tail), "\uFFFD"), "\n")
 }
 
 func (c *clip) lastLines(n int) string {

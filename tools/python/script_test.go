@@ -67,6 +67,16 @@ func TestLongOutputKeepsItsEnds(t *testing.T) {
 	}
 }
 
+func TestLongOutputIsCutBetweenWords(t *testing.T) {
+	var c clip
+	_, _ = c.Write([]byte(strings.Repeat("123456789012 ", 5000)))
+	head, rest, _ := strings.Cut(c.String(), "[")
+	_, tail, _ := strings.Cut(rest, "]")
+	if left := strings.Fields(strings.ReplaceAll(head+tail, "123456789012", "")); len(left) > 0 || tail == "" {
+		t.Errorf("pieces of words: %q", left)
+	}
+}
+
 func TestCalls(t *testing.T) {
 	c := newChat(t, Config{}, echo,
 		tool("get-text", func(context.Context, json.RawMessage) (any, error) { return reckon.Output{Text: "[1]"}, nil }),

@@ -111,8 +111,11 @@ def _narrow(column: Any) -> Any:
     largest = max(abs(end.as_py() or 0) for end in pc.min_max(column).values())
     if column.type.scale == 0 and largest < 2**63:
         return column.cast(pa.int64())
-    if largest < 10 ** (15 - column.type.scale):
-        return column.cast(pa.string()).cast(pa.float64())  # the direct cast can miss the nearest float
+    if column.type.scale <= 15 and largest < 10 ** (15 - column.type.scale):
+        # A direct cast can miss the nearest float; one division of exact operands cannot.
+        whole = (pa.decimal128 if column.type.bit_width == 128 else pa.decimal256)(column.type.precision, 0)
+        units = pa.chunked_array([chunk.view(whole) for chunk in column.chunks], whole)
+        return pc.divide(units.cast(pa.int64()).cast(pa.float64()), 10.0**column.type.scale)
     return column
 
 

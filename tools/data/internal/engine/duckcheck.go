@@ -20,20 +20,30 @@ var (
 	}
 )
 
-func (s *duckSession) check(ctx context.Context, query string) error {
+type parseTree struct {
+	Type       string `json:"error_type,omitempty"`
+	Message    string `json:"error_message,omitempty"`
+	Statements []any  `json:"statements"`
+}
+
+func (s *duckSession) parse(ctx context.Context, query string) (parsed parseTree, err error) {
 	var text string
 	if err := s.conn.QueryRowContext(ctx, "SELECT json_serialize_sql(?::VARCHAR)::VARCHAR", query).Scan(&text); err != nil {
-		return err
+		return parsed, err
 	}
-	var parsed struct {
-		Type       string `json:"error_type"`
-		Message    string `json:"error_message"`
-		Statements []any
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	if err := decoder.Decode(&parsed); err != nil {
+		return parsed, fmt.Errorf("the query could not be checked: %w", err)
 	}
-	if err := json.Unmarshal([]byte(text), &parsed); err != nil {
-		return fmt.Errorf("the query could not be checked: %w", err)
-	}
+	return parsed, nil
+}
+
+func (s *duckSession) check(ctx context.Context, query string) error {
+	parsed, err := s.parse(ctx, query)
 	switch {
+	case err != nil:
+		return err
 	case parsed.Type == "parser":
 		return fmt.Errorf("syntax: %s", parsed.Message)
 	case len(parsed.Statements) == 0 && strings.Contains(strings.ToLower(query), "pivot"):

@@ -100,11 +100,33 @@ func (v View) create() string {
 
 func (s *duckSession) Close() error { return errors.Join(s.conn.Close(), s.db.Close()) }
 
-// columns checks a query and returns the names and types of its result.
-func (s *duckSession) columns(ctx context.Context, query string) (names []string, types []duckdb.Type, kinds []table.Kind, err error) {
+// A plan is a query and the shape of its result.
+type plan struct {
+	query string
+	names []string
+	types []duckdb.Type
+	kinds []table.Kind
+}
+
+// plan checks a query and returns what to run for it.
+func (s *duckSession) plan(ctx context.Context, query string) (plan, error) {
 	if err := s.check(ctx, query); err != nil {
-		return nil, nil, nil, err
+		return plan{}, err
 	}
+	asked, err := s.shape(query)
+	if err != nil {
+		return asked, err
+	}
+	if query, err = s.withTrueMedians(ctx, query); err != nil || query == asked.query {
+		return asked, err
+	}
+	mended, err := s.shape(query)
+	mended.names = asked.names
+	return mended, err
+}
+
+func (s *duckSession) shape(query string) (p plan, err error) {
+	p.query = query
 	err = s.conn.Raw(func(conn any) error {
 		// PrepareContext would run every statement but the last.
 		prepared, err := conn.(*duckdb.Conn).Prepare(query)
@@ -120,14 +142,14 @@ func (s *duckSession) columns(ctx context.Context, query string) (names []string
 		for i := 0; i < n && err == nil; i++ {
 			name, nameErr := statement.ColumnName(i)
 			t, typeErr := statement.ColumnType(i)
-			names, types, kinds, err = append(names, name), append(types, t), append(kinds, duckKind(t)), errors.Join(nameErr, typeErr)
+			p.names, p.types, p.kinds, err = append(p.names, name), append(p.types, t), append(p.kinds, duckKind(t)), errors.Join(nameErr, typeErr)
 			if info, err := statement.ColumnTypeInfo(i); err == nil && info.Alias() == "JSON" {
-				kinds[i] = table.JSON
+				p.kinds[i] = table.JSON
 			}
 		}
 		return err
 	})
-	return names, types, kinds, err
+	return p, err
 }
 
 func duckKind(t duckdb.Type) table.Kind {
@@ -151,10 +173,11 @@ func duckKind(t duckdb.Type) table.Kind {
 
 // Query has DuckDB spell each value, which it does exactly for every type.
 func (s *duckSession) Query(ctx context.Context, query string, limit int, sink table.Sink) error {
-	names, _, kinds, err := s.columns(ctx, query)
+	p, err := s.plan(ctx, query)
 	if err != nil {
 		return err
 	}
+	names, kinds := p.names, p.kinds
 	spelled := make([]string, len(names))
 	for i, kind := range kinds {
 		switch kind {
@@ -166,7 +189,7 @@ func (s *duckSession) Query(ctx context.Context, query string, limit int, sink t
 			spelled[i] = fmt.Sprintf("#%d::VARCHAR", i+1)
 		}
 	}
-	outer := "SELECT " + strings.Join(spelled, ", ") + " FROM query(" + literal(query) + ")"
+	outer := "SELECT " + strings.Join(spelled, ", ") + " FROM query(" + literal(p.query) + ")"
 	if limit > 0 {
 		outer += fmt.Sprint(" LIMIT ", limit) // the driver holds the whole result
 	}
@@ -220,22 +243,25 @@ func drain(rows *sql.Rows, width int, sink table.Sink, cell func(column int, v a
 
 // export writes the result of a query to a Parquet file.
 func (s *duckSession) export(ctx context.Context, query, path string) error {
-	names, types, _, err := s.columns(ctx, query)
+	p, err := s.plan(ctx, query)
 	if err != nil {
 		return err
 	}
 	// Sums of integers have 128 bits, which DuckDB would write as doubles.
 	for _, huge := range []string{"BIGINT", "DECIMAL(38,0)"} {
-		columns, taken, narrowed := make([]string, len(names)), table.Names{}, false
-		for i, t := range types {
+		columns, taken, narrowed := make([]string, len(p.names)), table.Names{}, false
+		for i, t := range p.types {
 			cast := ""
-			if t == duckdb.TYPE_HUGEINT || t == duckdb.TYPE_UHUGEINT {
+			switch t {
+			case duckdb.TYPE_HUGEINT, duckdb.TYPE_UHUGEINT:
 				cast, narrowed = "::"+huge, true
+			case duckdb.TYPE_INTERVAL: // pandas would get Parquet's twelve bytes
+				cast = "::VARCHAR"
 			}
-			columns[i] = fmt.Sprintf("#%d%s AS %s", i+1, cast, quoted(taken.Take(names[i]), `"`))
+			columns[i] = fmt.Sprintf("#%d%s AS %s", i+1, cast, quoted(taken.Take(p.names[i]), `"`))
 		}
 		err = s.exec(ctx, fmt.Sprintf("COPY (SELECT %s FROM query(%s)) TO %s (FORMAT parquet)",
-			strings.Join(columns, ", "), literal(query), literal(path)))
+			strings.Join(columns, ", "), literal(p.query), literal(path)))
 		if err == nil || !narrowed || !strings.Contains(err.Error(), "INT128") {
 			break
 		}

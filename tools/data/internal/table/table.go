@@ -112,14 +112,19 @@ func Count[N int | int64](n N, noun string) string {
 }
 
 // Names hands out names that differ in more than their case, as SQL needs.
-type Names map[string]bool
+// It holds the last number that was put after each, or 1.
+type Names map[string]int
+
+// Has reports whether name is taken.
+func (taken Names) Has(name string) bool { return taken[strings.ToLower(name)] > 0 }
 
 // Take returns name, with a number after it if it has been taken before.
 func (taken Names) Take(name string) string {
-	free := name
-	for n := 2; taken[strings.ToLower(free)]; n++ {
-		free = fmt.Sprintf("%s_%d", name, n)
+	free, key := name, strings.ToLower(name)
+	for taken.Has(free) {
+		taken[key]++
+		free = fmt.Sprintf("%s_%d", name, taken[key])
 	}
-	taken[strings.ToLower(free)] = true
+	taken[strings.ToLower(free)] = 1
 	return free
 }

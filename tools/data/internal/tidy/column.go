@@ -119,6 +119,8 @@ type numbers struct {
 	padded     tally        // with leading zeros
 	exponents  tally
 	terse      tally // such as 1E5, which may be a code
+	shortened  tally // such as 4.11111E+15, as a spreadsheet saves a long number
+	dashes     int   // such as $ -
 	grouped    tally
 	accounting tally // such as (12) and 12-
 	units      tally
@@ -129,8 +131,9 @@ type numbers struct {
 
 // A size is how large the numbers of a column are in one notation.
 type size struct {
-	sum                     float64
-	whole, scale, precision int
+	sum          float64
+	whole, scale int
+	inexact      bool // a double would lose digits of one
 }
 
 type dates struct {
@@ -190,6 +193,9 @@ func (e *numbers) weigh(v *value, native bool, at int) {
 		if !native && n.fits == 0 && allDigits(n.exponent[1:]) {
 			e.terse.add(at, v.text)
 		}
+		if !native && len(n.digits) <= len("4.11111") && len(n.exponent) == 4 && strings.HasPrefix(n.exponent, "E+1") {
+			e.shortened.add(at, v.text)
+		}
 	}
 	if n.fits != comma {
 		e.sizes[point].add(r)
@@ -216,6 +222,9 @@ func (e *numbers) weigh(v *value, native bool, at int) {
 	if n.grouped {
 		e.grouped.add(at, v.text)
 	}
+	if n.dash {
+		e.dashes++
+	}
 	if n.negative && (strings.Contains(v.text, "(") || strings.HasSuffix(v.text, "-")) {
 		e.accounting.add(at, v.text)
 	}
@@ -230,7 +239,7 @@ func (e *numbers) weigh(v *value, native bool, at int) {
 
 func (s *size) add(r reading) {
 	s.sum += r.value
-	s.whole, s.scale, s.precision = max(s.whole, r.whole), max(s.scale, r.scale), max(s.precision, r.precision)
+	s.whole, s.scale, s.inexact = max(s.whole, r.whole), max(s.scale, r.scale), s.inexact || r.inexact
 }
 
 func (e *dates) weigh(v *value, at int) {

@@ -37,6 +37,7 @@ const oneColumn = '\n'
 var (
 	sepLine     = pattern(`^"?(?i:sep)=([,;\t|])"?\s`)
 	commaNumber = pattern(`^[-+]?[\d.]+(,\d+)*(\.\d+)?$`)
+	unlikeProse = pattern(`[\t;|"]|,($|\S)|(^|, +)[-+\d.]+(,|$)`)
 )
 
 // findDelimiter picks the delimiter that gives most rows the same width. On a
@@ -60,7 +61,7 @@ func findDelimiter(file textFile) (byte, error) {
 	if end := strings.LastIndexAny(text, "\r\n"); len(text) == sampleSize && end > 0 {
 		text = text[:end]
 	}
-	if isListOfNumbers(text) {
+	if isOneColumn(text) {
 		return oneColumn, nil
 	}
 	best, bestScore := byte(oneColumn), 0.0
@@ -88,16 +89,17 @@ func checkText(head string) error {
 	return nil
 }
 
-// isListOfNumbers reports whether text is one name above numbers such as 1,5,
-// which would otherwise pass for a title above two columns.
-func isListOfNumbers(text string) bool {
+// isOneColumn reports whether text is one name above numbers such as 1,5 or
+// words such as "Smith, John", which would otherwise pass for a title above two columns.
+func isOneColumn(text string) bool {
 	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+	numbers, words := true, true
 	for _, line := range lines[1:] {
-		if line = trim(line); !commaNumber().MatchString(line) && !isMissing(line) {
-			return false
-		}
+		line = trim(line)
+		numbers = numbers && (commaNumber().MatchString(line) || isMissing(line))
+		words = words && !unlikeProse().MatchString(line)
 	}
-	return !strings.ContainsAny(lines[0], "\t;|,")
+	return (numbers || words) && !strings.ContainsAny(lines[0], "\t;|,")
 }
 
 // evenness scores a delimiter by the share of rows that it splits, and by the

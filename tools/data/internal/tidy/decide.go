@@ -7,6 +7,9 @@ import (
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
+// amountPlaces is the most decimal places that money is commonly given in.
+const amountPlaces = 4
+
 // habits are what the clear columns of a table say about its unclear ones.
 type habits struct {
 	notations notation
@@ -161,7 +164,7 @@ func (j *judge) decideNumbers(c *column) tally {
 		reason = "its name suggests codes, in which 1.10 is not 1.1"
 	case e.terse.n > 0 && !fractions:
 		reason = fmt.Sprintf("a value may be a code or a power of ten (%s)", j.at(e.terse))
-	case size.whole+size.scale > 38 && e.exponents.n == 0 && size.precision > 17:
+	case size.whole+size.scale > 38 && e.exponents.n == 0 && size.inexact:
 		reason = "its numbers have more than 38 digits"
 	}
 	if reason != "" {
@@ -169,12 +172,12 @@ func (j *judge) decideNumbers(c *column) tally {
 		return odd
 	}
 
-	// A double holds what programs print. DECIMAL is kept for what it cannot
-	// hold, since DuckDB rounds the median of a DECIMAL to its scale.
+	// Amounts must add up to the cent, so few places make a DECIMAL. Many places
+	// come from a program's doubles, and as decimals their products would overflow.
 	switch c.notation = way; {
 	case !fractions:
 		c.kind = table.Int
-	case e.exponents.n == 0 && size.whole+size.scale <= 38 && (size.precision > 17 || size.precision > 15 && size.scale <= 4):
+	case e.exponents.n == 0 && size.whole+size.scale <= 38 && (size.scale <= amountPlaces || size.inexact):
 		c.kind = table.Decimal
 	default:
 		c.kind = table.Float
@@ -216,6 +219,12 @@ func (j *judge) noteSpelling(c *column) {
 	}
 	if e.accounting.n > 0 {
 		j.assume(c, "numbers in brackets or with a minus after them are negative")
+	}
+	if e.dashes > 0 {
+		j.assume(c, "a currency sign with a dash is 0, as accountants write it")
+	}
+	if e.shortened.n > 0 {
+		j.assume(c, "a spreadsheet may have shortened long numbers (%s), whose last digits are then lost", j.at(e.shortened))
 	}
 	if e.unit == "%" {
 		j.assume(c, "in percent, so 12%% is 12")

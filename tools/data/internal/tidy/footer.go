@@ -72,8 +72,10 @@ func (t *Table) footerStart(tail []heldRow) int {
 		first, filled := r.cell(r.first()), r.filled()
 		values, labels := h.match(r.row)
 		unpadded := t.grid.delimiter != 0 && len(r.cells) == 1
+		// A record may begin as a remark does: "End of year review,Ann,".
+		thin := filled < width && (filled == 1 || filled*2 <= width || t.grid.delimiter != 0 && len(r.cells) != t.body.width)
 		switch {
-		case first.Text == fence, (filled < width || r.gap) && values == 0 && remark().MatchString(first.Text):
+		case first.Text == fence, (thin || r.gap) && values == 0 && remark().MatchString(first.Text):
 			start = i
 		case filled >= width || values > 0 || classOf(first) != text:
 			return start

@@ -32,31 +32,44 @@ const (
 // for their keys. Nested values stay JSON.
 func JSON(ctx context.Context, path string, lines bool) ([]*Table, error) {
 	return readText(path, func(file textFile) ([]*Table, error) {
-		lists, err := findLists(file, lines)
-		if err != nil {
+		tables, err := readLists(ctx, file, lines)
+		if !errors.Is(err, ErrInvalid) {
+			return tables, err
+		}
+		file.nonFinite = true
+		tables, err = readLists(ctx, file, lines)
+		for _, t := range tables {
+			t.notef("The file has NaN or Infinity, which JSON lacks. NaN was read as NULL, and Infinity as text.")
+		}
+		return tables, err
+	})
+}
+
+func readLists(ctx context.Context, file textFile, lines bool) ([]*Table, error) {
+	lists, err := findLists(file, lines)
+	if err != nil {
+		return nil, err
+	}
+	var tables []*Table
+	for _, l := range lists {
+		t, err := analyze(ctx, grid{unit: "record", scan: l.scan, names: func() []string { return l.names }})
+		if errors.Is(err, ErrNotTabular) && len(lists) > 1 || err == nil && len(t.columns) == 0 {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
-		var tables []*Table
-		for _, l := range lists {
-			t, err := analyze(ctx, grid{unit: "record", scan: l.scan, names: func() []string { return l.names }})
-			if errors.Is(err, ErrNotTabular) && len(lists) > 1 || err == nil && len(t.columns) == 0 {
-				continue
-			} else if err != nil {
-				return nil, err
-			}
-			if len(l.path) > 0 {
-				t.notef("The rows are the member %q of the file.", strings.Join(l.path, "."))
-			}
-			if len(lists) > 1 {
-				t.Part = strings.Join(l.path, "_")
-			}
-			tables = append(tables, t)
+		if len(l.path) > 0 {
+			t.notef("The rows are the member %q of the file.", strings.Join(l.path, "."))
 		}
-		if tables == nil {
-			return nil, ErrNotTabular
+		if len(lists) > 1 {
+			t.Part = strings.Join(l.path, "_")
 		}
-		return tables, nil
-	})
+		tables = append(tables, t)
+	}
+	if tables == nil {
+		return nil, ErrNotTabular
+	}
+	return tables, nil
 }
 
 // decode gives use a decoder of the file, and says where any fault of syntax is.
@@ -131,7 +144,7 @@ func survey(d *jsontext.Decoder, path []string) (lists []*jsonList, keys []strin
 	var firstKeys []string
 	for ; d.PeekKind() != '}' && d.PeekKind() != ']'; count++ {
 		if kind == '[' {
-			alike = alike && (d.PeekKind() == '{' || count > 0)
+			alike = alike && (d.PeekKind() == '{' || d.PeekKind() == 'n' || count > 0)
 			if err := d.SkipValue(); err != nil {
 				return nil, nil, err
 			}
@@ -219,7 +232,7 @@ func (l *jsonList) readRecord(d *jsontext.Decoder, r *row) error {
 		}
 		r.set(0, table.Cell{Kind: table.Text, Text: key.String()})
 	}
-	if token, err := d.ReadToken(); err != nil {
+	if token, err := d.ReadToken(); err != nil || token.Kind() == 'n' {
 		return err
 	} else if token.Kind() != '{' {
 		return fmt.Errorf("%w: record %d is not an object", ErrNotTabular, r.number)

@@ -22,6 +22,9 @@ func TestJSON(t *testing.T) {
 		{"empty is not null", `[{"a":""},{"a":null},{"a":"x"}]`, "a / '' /  / 'x'", ""},
 		{"padding", `[{"a":" x"}]`, "a / ' x'", "trim()"},
 		{"keys that differ by case", `[{"a":1,"A":2}]`, "a|A_2 / 1|2", "numbered"},
+		{"NaN", `[{"a":1.5,"b":"\\\" NaN\\"},{"a":NaN,"b":-Infinity}]`, `a|b / 1.5|'\" NaN\' / |'-Infinity'`, "NaN was read as NULL"},
+		{"late NaN", "[" + strings.Repeat(`{"a":NaN},{"a":-1},`, 5000) + `{"a":NaN}]`, "… / -1 / ", "NaN was read as NULL"},
+		{"null records", `[null,{"a":1},null]`, "a /  / 1 / ", ""},
 		{"half an emoji", `[{"a":"x\ud83d"}]`, "a / 'x\uFFFD'", ""},
 	} {
 		t.Run(e.name, func(t *testing.T) {
@@ -53,7 +56,7 @@ func TestJSONWithoutATable(t *testing.T) {
 		{`{"a":1}`, ErrNotTabular, ""},
 		{`[1,2]`, ErrNotTabular, ""},
 		{`[{"a":1},2]`, ErrNotTabular, "record 2"},
-		{"[{\"a\":1},\n{\"a\":NaN}]", ErrInvalid, "line 2"},
+		{"[{\"a\":1},\n{\"a\":Nope}]", ErrInvalid, "line 2"},
 		{"[{\"a\":1},\n\n{\"a\":2", ErrInvalid, "line 3"},
 		{"{\"a\":1}\n{\"a\":2}\n{\"a\":", ErrInvalid, "line 3"},
 		{`[{"a":1,"a":2}]`, ErrInvalid, "duplicate"},

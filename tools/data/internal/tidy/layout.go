@@ -36,13 +36,13 @@ func (t *Table) findHeader() error {
 	if h.hasGroups(at) {
 		groups, at = h.rows[at], at+1
 	}
+	header := h.rows[at]
 	if above := slices.DeleteFunc(append(h.comments, h.rows[:at]...), func(r row) bool {
-		return strings.HasPrefix(r.text(0), fence) || sepLine().MatchString(r.text(0)+", ")
+		return r.number == groups.number && hasRepeats(header) || strings.HasPrefix(r.text(0), fence) || sepLine().MatchString(r.text(0)+", ")
 	}); len(above) > 0 {
 		t.notef("Left out above the header: %s.", t.quoteRows(above))
 	}
 
-	header := h.rows[at]
 	t.body.width = len(header.cells)
 	if h.isData(at) {
 		t.body.start = header.number
@@ -232,12 +232,7 @@ func (h *head) hasGroups(i int) bool {
 // is needed to tell them apart.
 func joinNames(groups, header row) []string {
 	names := make([]string, max(header.extent(), groups.extent()))
-	uses, repeats := map[string]int{}, false
-	for _, c := range header.cells {
-		uses[c.Text]++
-		repeats = repeats || c.Text != "" && uses[c.Text] > 1
-	}
-	group := ""
+	repeats, group := hasRepeats(header), ""
 	for i := range names {
 		if groups.text(i) != "" {
 			group = groups.text(i)
@@ -245,13 +240,24 @@ func joinNames(groups, header row) []string {
 		switch name := header.text(i); {
 		case name == "":
 			names[i] = groups.text(i)
-		case repeats:
+		case repeats && name != group:
 			names[i] = trim(group + " " + name)
 		default:
 			names[i] = name
 		}
 	}
 	return names
+}
+
+func hasRepeats(header row) bool {
+	seen := map[string]bool{}
+	for _, c := range header.cells {
+		if c.Text != "" && seen[c.Text] {
+			return true
+		}
+		seen[c.Text] = true
+	}
+	return false
 }
 
 // isData reports whether the row at i is like those below it, so no header.

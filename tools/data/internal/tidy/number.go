@@ -2,6 +2,7 @@ package tidy
 
 import (
 	"math"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -25,12 +26,16 @@ type numeral struct {
 	negative bool
 	grouped  bool // has thousands separators however it is read
 	plain    bool // is written as SQL would write it, but for a decimal comma
+	dash     bool // is a zero in the accounting format: $ -
 	code     bool // has a leading zero, or is a telephone number
 }
 
 // parse reads 12, -1.5e3, 1.234,50, $1,200, (45.00), 12-, 3 kg and so on.
 func (n *numeral) parse(s string) bool {
 	if n.parsePlain(s) {
+		return true
+	}
+	if n.parseDash(s) {
 		return true
 	}
 	if len(s) > 64 || !hasDigit(s) || startsWithWord(s) {
@@ -86,6 +91,19 @@ func (n *numeral) parsePlain(s string) bool {
 			n.fits = either
 		}
 	}
+	return true
+}
+
+// parseDash reads "$ -" and "- €".
+func (n *numeral) parseDash(s string) bool {
+	unit, ok := strings.CutSuffix(s, "-")
+	if !ok {
+		unit, ok = strings.CutPrefix(s, "-")
+	}
+	if !ok || !isCurrency(trim(unit)) {
+		return false
+	}
+	*n = numeral{digits: "0", unit: trim(unit), dash: true}
 	return true
 }
 
@@ -260,11 +278,11 @@ func (n *numeral) format(way notation, whole bool) string {
 type reading struct {
 	value        float64 // near enough to check a total
 	whole, scale int     // digits before the mark and, without trailing zeros, after it
-	precision    int     // significant digits
+	inexact      bool    // a double would lose digits of it
 }
 
 func (n *numeral) read(way notation) (r reading) {
-	mark, marked, places, zeros := way.mark()[0], false, 0, 0
+	mark, marked, places, zeros, precision := way.mark()[0], false, 0, 0, 0
 	for i := range len(n.digits) {
 		c := n.digits[i]
 		if marked = marked || c == mark; c-'0' > 9 {
@@ -277,15 +295,25 @@ func (n *numeral) read(way notation) (r reading) {
 			r.whole++
 		}
 		if c != '0' {
-			r.scale, r.precision, zeros = places, r.precision+zeros+1, 0
-		} else if r.precision > 0 {
+			r.scale, precision, zeros = places, precision+zeros+1, 0
+		} else if precision > 0 {
 			zeros++
 		}
 	}
 	if r.value /= math.Pow10(places); n.negative {
 		r.value = -r.value
 	}
+	r.inexact = precision > 17 || precision > 15 && !n.survivesDouble(way, precision)
 	return r
+}
+
+// survivesDouble reports whether the nearest double gives back the number's
+// significant digits, of which there are so many.
+func (n *numeral) survivesDouble(way notation, precision int) bool {
+	whole, fraction := n.parts(way)
+	x, _ := strconv.ParseFloat(whole+"."+fraction, 64) // anything else is 0, and does not survive
+	back := strconv.FormatFloat(x, 'e', precision-1, 64)
+	return back[:1]+back[2:precision+1] == strings.Trim(whole+fraction, "0")
 }
 
 func isDigit(r rune) bool { return r >= '0' && r <= '9' }

@@ -23,8 +23,8 @@ type sheet struct {
 	rows  []row // rows[i].number is i+1
 	cells int
 
-	uncomputed, zeros, hidden, merged, durations tally
-	formulas                                     int
+	uncomputed, zeros, hidden, merged, amounts, durations tally
+	formulas                                              int
 
 	// Of the cell being read.
 	column  int
@@ -64,7 +64,8 @@ func (w *workbook) readSheet(ctx context.Context, entry sheetEntry) (*Table, err
 		t.noteTally(s.zeros, "cell", "Every formula has the result 0, so may never have been computed: %s (%s). Open it in a spreadsheet and save it again.")
 	}
 	t.noteTally(s.hidden, "row", "Included although hidden or filtered out in the sheet: %s (%s).")
-	t.noteTally(s.merged, "cell", "Text in cells merged across rows was repeated in each row: %s (%s).")
+	t.noteTally(s.merged, "cell", "Labels in cells merged across rows were repeated in each row: %s (%s).")
+	t.noteTally(s.amounts, "cell", "Numbers in cells merged across rows stand in the first row alone, lest they count twice, and the others are NULL: %s (%s).")
 	t.noteTally(s.durations, "cell", "Durations are numbers of days: %s (%s).")
 	return t, nil
 }
@@ -159,20 +160,26 @@ func (s *sheet) shut(text string) error {
 	return nil
 }
 
-// merge repeats the text of a range down its rows, as a reader of the sheet
-// would. A number is not repeated, since it would then count twice.
+// merge repeats the label of a range down its rows, as a reader of the sheet
+// would. An amount is not repeated, since it would then count twice.
 func (s *sheet) merge(reference string) {
 	from, to, _ := strings.Cut(reference, ":")
 	column, top := position(from)
-	right, bottom := position(to)
-	if top < 1 || column < 0 || right != column || bottom > len(s.rows) || bottom <= top {
+	_, bottom := position(to)
+	if top < 1 || column < 0 || bottom > len(s.rows) || bottom <= top {
 		return
 	}
-	if cell := s.rows[top-1].cell(column); cell.Kind == table.Text {
+	cell := s.rows[top-1].cell(column)
+	leads := allDigits(cell.Text) && s.rows[top-1].first() == column // as a year or an order's number does
+	switch {
+	case cell.Text == "":
+	case cell.Kind == table.Text || leads:
 		s.merged.add(top, cell.Text)
 		for i := top; i < bottom; i++ {
 			s.rows[i].set(column, cell)
 		}
+	default:
+		s.amounts.add(top, cell.Text)
 	}
 }
 

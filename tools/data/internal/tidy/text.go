@@ -22,6 +22,8 @@ type textFile struct {
 	path string
 	// decoder applies if the file has no byte-order mark.
 	decoder transform.Transformer
+	// nonFinite is set for JSON that may have Python's NaN and Infinity.
+	nonFinite bool
 }
 
 // read gives use the content as UTF-8.
@@ -37,17 +39,21 @@ func (f textFile) read(use func(io.Reader) error) error {
 			return err
 		}
 	}
-	return use(transform.NewReader(r, textunicode.BOMOverride(f.decoder)))
+	r = transform.NewReader(r, textunicode.BOMOverride(f.decoder))
+	if f.nonFinite {
+		r = transform.NewReader(r, &nonFinite{})
+	}
+	return use(r)
 }
 
 // readText runs a first pass on a file as Unicode or, if any byte of it says
 // otherwise, as Windows-1252, which is what Excel saves in the West.
 func readText(path string, pass func(textFile) ([]*Table, error)) ([]*Table, error) {
-	tables, err := pass(textFile{path, encoding.UTF8Validator})
+	tables, err := pass(textFile{path: path, decoder: encoding.UTF8Validator})
 	if !errors.Is(err, encoding.ErrInvalidUTF8) {
 		return tables, err
 	}
-	tables, err = pass(textFile{path, charmap.Windows1252.NewDecoder()})
+	tables, err = pass(textFile{path: path, decoder: charmap.Windows1252.NewDecoder()})
 	for _, t := range tables {
 		t.notef("The file is not UTF-8 and was read as Windows-1252. If letters look wrong, save it as UTF-8.")
 	}

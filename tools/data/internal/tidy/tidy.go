@@ -183,7 +183,7 @@ func (t *Table) nameColumns() {
 	taken := table.Names{}
 	var repeats []*column
 	for _, c := range t.columns {
-		if c.name == "" || taken[strings.ToLower(c.name)] {
+		if c.name == "" || taken.Has(c.name) {
 			repeats = append(repeats, c)
 		} else {
 			taken.Take(c.name)

@@ -102,6 +102,16 @@ func late(header, plain, last string) string {
 	return header + "\n" + strings.Repeat(plain+"\n", 31_000) + last + "\n"
 }
 
+func TestExports(t *testing.T) {
+	checkCSV(t, []example{
+		{"accounting zeros", "k,n\na, $-   \nb, $(4.10)\nc, $ -\n", "k|n / 'a'|0 / 'b'|-4.10 / 'c'|0", "dash is 0"},
+		{"shortened by a spreadsheet", "k,card\na,4.11111E+15\n", "k|card / 'a'|4.11111E+15", "last digits are then lost"},
+		{"a record like a remark", "task,who,n\nPlan,Ann,3\nTest,Cy,5\nEnd of year,Dee,\n", "…'End of year'|'Dee'|", ""},
+		{"one column with commas", "name\nSmith, John\nDoe, Jane\nLee, Bo\n", "name / 'Smith, John' / 'Doe, Jane' / 'Lee, Bo'", ""},
+		{"spaced commas under a title", "People\nname, age\nAnn, 30\nBo, 4\n", "name|age / 'Ann'|30 / 'Bo'|4", "People"},
+	})
+}
+
 func TestLateChanges(t *testing.T) {
 	checkCSV(t, []example{
 		{"decimals", late("k,n", "a,1", "b,1.6"), "…'a'|1 / 'b'|1.6", ""},
@@ -186,7 +196,7 @@ func TestLayout(t *testing.T) {
 		{"only a header", "a,b\n", "a|b", ""},
 		{"same names", "a,A,a_2\n1,2,3\n", "a|A_3|a_2 / 1|2|3", `numbered: "A_3"`},
 		{"groups", ",North,,South,\nitem,qty,sum,qty,sum\npen,1,2,3,4\nink,5,6,7,8\n",
-			"item|North qty|North sum|South qty|South sum / 'pen'|1|2|3|4 / 'ink'|5|6|7|8", "line 1"},
+			"item|North qty|North sum|South qty|South sum / 'pen'|1|2|3|4 / 'ink'|5|6|7|8", ""},
 		{"units", strings.Replace(body, "\n", "\n,pcs,EUR\n", 1), want, `units or dashes: line 2 "pcs | EUR"`},
 		{"dashes", strings.Replace(body, "\n", "\n----,-,-\n", 1), want, "units or dashes"},
 		{"odd first row", "item,qty\npen,some\nink,3\npad,4\ncap,5\nbox,6\n", "…'pen'||'some' / 'ink'|3| / 'pad'|4| / 'cap'|5| / 'box'|6|", "does not fit"},
