@@ -109,7 +109,7 @@ func TestSyntaxErrors(t *testing.T) {
 		{`{'a': 1}`, "line 1, column 2", "double quotes"},
 		{"// note\n{}", "line 1, column 1", "no comments"},
 		{"[NaN]", "line 1, column 2", "no NaN"},
-		{"[-Infinity]", "line 1", "no NaN or Infinity"},
+		{"[-Infinity]", "line 1, column 3", "no NaN or Infinity"},
 		{"```json\n{}\n```", "line 1, column 1", "Markdown fence"},
 		{"{\"a\": [1\n", "line 1, column 9", "ends before"},
 		{"{}\n{}", "line 2, column 1", ".jsonl"},

@@ -124,7 +124,7 @@ func (d document) explain(offset int, err error) error {
 		hint = "strings take double quotes"
 	case bytes.HasPrefix(rest, []byte("//")), bytes.HasPrefix(rest, []byte("/*")):
 		hint = "JSON has no comments"
-	case bytes.HasPrefix(rest, []byte("NaN")), bytes.HasPrefix(bytes.TrimPrefix(rest, []byte("-")), []byte("Infinity")):
+	case bytes.HasPrefix(rest, []byte("NaN")), bytes.HasPrefix(rest, []byte("Infinity")):
 		hint = "JSON has no NaN or Infinity, though Python writes them: use null"
 	case bytes.HasPrefix(rest, []byte("```")):
 		hint = "remove the Markdown fence around it"

@@ -26,6 +26,8 @@ const (
 	maxMembers = 2000 // beyond which the keys of records are data, not columns
 )
 
+var errTooManyKeys = fmt.Errorf("%w with at most %d different keys", ErrNotTabular, maxMembers)
+
 // JSON reads the tables of a JSON or JSON Lines file. A table is a list of
 // objects: the file's lines, its top array, or an array among its members.
 // An object whose members are all alike objects is a table too, with a column
@@ -60,6 +62,9 @@ func readLists(ctx context.Context, file textFile, lines bool) ([]*Table, error)
 		}
 		if len(l.path) > 0 {
 			t.notef("The rows are the member %q of the file.", strings.Join(l.path, "."))
+		}
+		if l.byColumn {
+			t.notef("Each member of the file was read as a column, as pandas writes them.")
 		}
 		if len(lists) > 1 {
 			t.Part = strings.Join(l.path, "_")
@@ -98,9 +103,11 @@ type jsonList struct {
 	file textFile
 	path []string
 	// open is '[' for an array, '{' for an object of records and 0 for lines.
-	open    jsontext.Kind
-	names   []string
-	columns map[string]int
+	open jsontext.Kind
+	// byColumn is set for {"price": {"0": 1.5, "1": 2}, …}, which pandas writes by default.
+	byColumn bool
+	names    []string
+	columns  map[string]int
 }
 
 // findLists checks the whole file and returns its lists.
@@ -168,10 +175,16 @@ func survey(d *jsontext.Decoder, path []string) (lists []*jsonList, keys []strin
 		}
 	}
 	if alike && (kind == '[' && count > 0 || count > 1 && (lists == nil || len(lists) > maxLists || len(firstKeys) > 1)) {
-		lists = []*jsonList{{path: path, open: kind}}
+		lists = []*jsonList{{path: path, open: kind, byColumn: kind == '{' && path == nil && isIndex(firstKeys)}}
 	}
 	_, err = d.ReadToken()
 	return lists, keys, err
+}
+
+// isIndex reports whether keys number rows. Years name columns.
+func isIndex(keys []string) bool {
+	_, year := asYear(keys[0])
+	return !year && !slices.ContainsFunc(keys, func(key string) bool { return !allDigits(key) })
 }
 
 // enter moves d to the first record.
@@ -205,6 +218,9 @@ func (l *jsonList) scan(yield func(row) error) error {
 		if err := l.enter(d); err != nil {
 			return err
 		}
+		if l.byColumn {
+			return l.scanColumns(d, yield)
+		}
 		var r row
 		for r.number = 1; d.PeekKind() != ']' && d.PeekKind() != '}' || l.open == 0; r.number++ {
 			clear(r.cells)
@@ -219,6 +235,44 @@ func (l *jsonList) scan(yield func(row) error) error {
 		}
 		return nil
 	})
+}
+
+// scanColumns holds the table in memory, since no row is whole before the end.
+func (l *jsonList) scanColumns(d *jsontext.Decoder, yield func(row) error) error {
+	var rows []row
+	names, places := []string{"key"}, map[string]int{}
+	for d.PeekKind() != '}' {
+		name, err := d.ReadToken()
+		if err != nil {
+			return err
+		}
+		if names = append(names, name.String()); len(names) > maxMembers {
+			return errTooManyKeys
+		}
+		if _, err := d.ReadToken(); err != nil {
+			return err
+		}
+		for d.PeekKind() != '}' {
+			token, err := d.ReadToken()
+			if err != nil {
+				return err
+			}
+			key := token.String()
+			if _, ok := places[key]; !ok {
+				places[key], rows = len(rows), append(rows, row{len(rows) + 1, []table.Cell{textCell(key)}})
+			}
+			cell, err := readCell(d)
+			if err != nil {
+				return err
+			}
+			rows[places[key]].set(len(names)-1, cell)
+		}
+		if _, err := d.ReadToken(); err != nil {
+			return err
+		}
+	}
+	l.names = names
+	return scanOf(rows)(yield)
 }
 
 func (l *jsonList) readRecord(d *jsontext.Decoder, r *row) error {
@@ -245,7 +299,7 @@ func (l *jsonList) readRecord(d *jsontext.Decoder, r *row) error {
 		i, ok := l.columns[key.String()]
 		if !ok {
 			if i = len(l.names); i == maxMembers {
-				return fmt.Errorf("%w with at most %d different keys", ErrNotTabular, maxMembers)
+				return errTooManyKeys
 			}
 			l.names = append(l.names, key.String())
 			l.columns[l.names[i]] = i

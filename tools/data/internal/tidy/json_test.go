@@ -24,6 +24,8 @@ func TestJSON(t *testing.T) {
 		{"keys that differ by case", `[{"a":1,"A":2}]`, "a|A_2 / 1|2", "numbered"},
 		{"NaN", `[{"a":1.5,"b":"\\\" NaN\\"},{"a":NaN,"b":-Infinity}]`, `a|b / 1.5|'\" NaN\' / |'-Infinity'`, "NaN was read as NULL"},
 		{"late NaN", "[" + strings.Repeat(`{"a":NaN},{"a":-1},`, 5000) + `{"a":NaN}]`, "… / -1 / ", "NaN was read as NULL"},
+		{"by column", `{"a":{"0":1,"7":2.5},"b":{"7":"y","0":"x"}}`, "key|a|b / 0|1|'x' / 7|2.5|'y'", "as pandas"},
+		{"keyed, by year", `{"p":{"2023":1},"q":{"2023":2}}`, "key|2023 / 'p'|1 / 'q'|2", ""},
 		{"null records", `[null,{"a":1},null]`, "a /  / 1 / ", ""},
 		{"half an emoji", `[{"a":"x\ud83d"}]`, "a / 'x\uFFFD'", ""},
 	} {

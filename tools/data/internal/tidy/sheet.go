@@ -45,14 +45,7 @@ func (w *workbook) readSheet(ctx context.Context, entry sheetEntry) (*Table, err
 	if err := w.walk(entry.part, open, s.shut); err != nil {
 		return nil, err
 	}
-	t, err := analyze(ctx, grid{unit: "row", scan: func(yield func(row) error) error {
-		for _, r := range s.rows {
-			if err := yield(r); err != nil {
-				return err
-			}
-		}
-		return nil
-	}})
+	t, err := analyze(ctx, grid{unit: "row", scan: scanOf(s.rows)})
 	if err != nil {
 		return nil, err
 	}

@@ -45,6 +45,17 @@ type grid struct {
 	names func() []string
 }
 
+func scanOf(rows []row) scan {
+	return func(yield func(row) error) error {
+		for _, r := range rows {
+			if err := yield(r); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
 type row struct {
 	number int
 	cells  []table.Cell // valid until the next row
