@@ -91,11 +91,11 @@ func newSchema(t *testing.T) string {
 }
 
 // count runs a statement, and returns how many rows it gave.
-func count(database, statement string, args ...any) int {
+func count(database, statement string) int {
 	ctx := context.Background()
 	conn := must(pgx.Connect(ctx, database))
 	defer conn.Close(ctx)
-	return int(must(conn.Exec(ctx, statement, args...)).RowsAffected())
+	return int(must(conn.Exec(ctx, statement)).RowsAffected())
 }
 
 // hold keeps an effect from returning until the channel is closed.
@@ -158,9 +158,9 @@ func (s *site) try(method, path string, body any, header ...string) (*http.Respo
 	return http.DefaultClient.Do(req)
 }
 
-func (s *site) send(method, path string, body any, header ...string) (status int, answer string) {
+func (s *site) send(method, path string, body any) (status int, answer string) {
 	s.t.Helper()
-	resp, err := s.try(method, path, body, header...)
+	resp, err := s.try(method, path, body)
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -169,9 +169,9 @@ func (s *site) send(method, path string, body any, header ...string) (status int
 }
 
 // ok sends a request that must succeed, and returns as much of a result as its answer has.
-func (s *site) ok(method, path string, body any, header ...string) (r reckon.Result) {
+func (s *site) ok(method, path string, body any) (r reckon.Result) {
 	s.t.Helper()
-	status, answer := s.send(method, path, body, header...)
+	status, answer := s.send(method, path, body)
 	if status > 299 {
 		s.t.Fatalf("%s %s: %d %s", method, path, status, answer)
 	}
