@@ -184,7 +184,7 @@ func survey(d *jsontext.Decoder, path []string) (lists []*jsonList, keys []strin
 // isIndex reports whether keys number rows. Years name columns.
 func isIndex(keys []string) bool {
 	_, year := asYear(keys[0])
-	return !year && !slices.ContainsFunc(keys, func(key string) bool { return !allDigits(key) })
+	return !year && !slices.ContainsFunc(keys, func(key string) bool { return !allDigits(key) || key[0] == '0' && key != "0" })
 }
 
 // enter moves d to the first record.
@@ -259,7 +259,7 @@ func (l *jsonList) scanColumns(d *jsontext.Decoder, yield func(row) error) error
 			}
 			key := token.String()
 			if _, ok := places[key]; !ok {
-				places[key], rows = len(rows), append(rows, row{len(rows) + 1, []table.Cell{textCell(key)}})
+				places[key], rows = len(rows), append(rows, row{len(rows) + 1, []table.Cell{{Kind: table.Float, Text: key}}})
 			}
 			cell, err := readCell(d)
 			if err != nil {
