@@ -171,3 +171,13 @@ func TestAModelWithoutCompactionTakesOverASummary(t *testing.T) {
 	ask(t, switched(t, conv, agentFor(t, srv, cfg)), "And?", reckon.Done)
 	mentions(t, srv.Last().Body(), "The work so far, in brief.")
 }
+
+func TestAQuestionOutlivesTheRoundThatMakesRoomForIt(t *testing.T) {
+	models := withWindow("claude-opus-5-5", 20_000)
+	srv := reckontest.Config{Models: models, AllowRefusals: true, BytesPerToken: 4}.Start(t, reckontest.Say(strings.Repeat("long ", 8000)), reckontest.Say("Rome."))
+	conv := agentFor(t, srv, reckon.Config{Models: models}).NewConversation()
+	ask(t, conv, "Tell me of France.", reckon.Done)
+	o := ask(t, conv, strings.Repeat("data ", 9000)+"And of Italy?", reckon.Done)
+	equal(t, "notes", len(o.notes(record.TopicDropRound)), 1)
+	equal(t, "times that the question is sent", strings.Count(srv.Last().Body(), "And of Italy?"), 1)
+}

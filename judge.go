@@ -167,6 +167,9 @@ func (r *run) mend(a *attempt, e *claude.Error) (judgement, bool) {
 			Topic: record.TopicDropRound, Text: "the last round does not fit in the window, so it is left out",
 			Say: "Your last calls were made, but they and their results were too large for the context window and have been removed. Ask for less at a time.",
 		}
+		if !s.answered { // that round was an earlier question's, so this question goes with it and must be put again
+			n.Say = "Your reply to this has been removed to make room. Go on with the user's current request:\n\n" + s.question.Text
+		}
 	case a.req.Compact && (!e.Retryable || e.Code == "compaction_unavailable"):
 		return r.noting(e.Error(), record.Note{Topic: record.TopicOwnSummary}), true
 	default:

@@ -329,6 +329,7 @@ func (s *state) applyResult(r *record.Result) {
 }
 
 func (s *state) applyNote(n *record.Note) {
+	var attachments []claude.Block // of a question that the note puts again
 	switch n.Topic {
 	case record.TopicDepth:
 		s.tuned, s.failedRound = true, false
@@ -360,6 +361,9 @@ func (s *state) applyNote(n *record.Note) {
 	case record.TopicDropRound:
 		s.rewind(s.round)
 		s.round, s.replies = claude.Mark{}, s.replies-1
+		if !s.answered {
+			s.start, attachments = s.history.Mark(), s.question.Attachments
+		}
 	case record.TopicCompacted:
 		s.applySummary(n)
 		return
@@ -375,7 +379,7 @@ func (s *state) applyNote(n *record.Note) {
 		s.model, s.thinking = n.Model, *n.Thinking
 	}
 	if n.Say != "" {
-		s.say(s.history.Remark, nil, n.Say)
+		s.say(s.history.Remark, attachments, n.Say)
 	}
 	if n.Steer != "" {
 		if n.AsUser {
