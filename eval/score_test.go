@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/reckon/reckon/internal/corpus"
 )
 
 func readText(t *testing.T, name, text string) (*Suite, error) {
@@ -62,7 +64,7 @@ func TestScoring(t *testing.T) {
 // A right table is right in any order, and wrong with any one cell changed.
 func TestShuffledTables(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, size := range []int{1, 2, 7, 50, 3000} {
+	for _, size := range []int{1, 2, 7, 50, corpus.Size(300, 3000)} {
 		var rows []any
 		for range size {
 			rows = append(rows, []any{"n" + strconv.Itoa(random.IntN(size)), random.IntN(1000)})
