@@ -86,6 +86,9 @@ func (r *run) resume() error {
 	case s.seq > s.asked: // else it was only submitted
 		r.chargeLostRequest()
 		r.append(record.Entry{Resume: &record.Resume{Meta: r.cfg.Meta}})
+		if d := r.cfg.Depth; d != "" && d != Auto && string(d) != s.question.Depth {
+			r.note(record.Note{Topic: record.TopicAdjusted, Text: fmt.Sprintf("this question stays at depth %s; %s holds from the next", s.question.Depth, d)})
+		}
 	}
 	return nil
 }

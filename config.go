@@ -201,7 +201,7 @@ func (c *Config) checkModel(m claude.Model, p claude.Platform) error {
 		switch advisor, _ := claude.Lookup(c.Advisor, c.Models...); {
 		case advisor.Price == nil:
 			return fmt.Errorf("the advisor %s is not in the table of models: add it, with its price", c.Advisor)
-		case advisor.Retired(c.Now()), claude.Rank(advisor) < claude.Rank(m):
+		case advisor.Retired(c.Now()), m.Outranks(advisor):
 			return fmt.Errorf("the advisor must be a current model at least as capable as %s, which %s is not", m.ID, c.Advisor)
 		}
 	}

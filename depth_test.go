@@ -308,20 +308,21 @@ func TestLimitsAreCheckedEarly(t *testing.T) {
 	opus, _ := claude.Lookup("claude-opus-5-5")
 	opus.Price = &claude.Price{Input: 4, Output: 20}
 	for want, cfg := range map[string]reckon.Config{
-		"unknown depth":       {Depth: "huge"},
-		"only one of":         {Depth: reckon.Deep, Thinking: reckon.Thinking{Budget: 2000}},
-		"at least 1024":       {Thinking: reckon.Thinking{Budget: 500}},
-		"retired":             {Model: "claude-sonnet-4-5"},
-		"price of qwen3":      {Model: "qwen3", MaxCost: 1},
-		"zero or more":        {Alerts: reckon.Alerts{USD: -1}},
-		"NewBudget":           {Budget: &reckon.Budget{}},
-		"both cache writes":   {Models: []claude.Model{opus}},
-		"no room to think":    {Model: "claude-haiku-4-5", MaxTokens: 1500},
-		"from hosted code":    {Model: "claude-haiku-4-5", HostedCode: true},
-		"has no hosted code":  {Platform: &claude.Platform{Name: "Bedrock"}, HostedCode: true},
-		"at least as capable": {Advisor: "claude-haiku-5-5"},
-		"can have no advisor": {Platform: &claude.Platform{Name: "Vertex"}, Advisor: "claude-fable-5-2"},
-		"needs a max_uses":    {ServerTools: serverTools(`{"type":"web_search_20250305","name":"web_search"}`)},
+		"unknown depth":                {Depth: "huge"},
+		"only one of":                  {Depth: reckon.Deep, Thinking: reckon.Thinking{Budget: 2000}},
+		"at least 1024":                {Thinking: reckon.Thinking{Budget: 500}},
+		"retired":                      {Model: "claude-sonnet-4-5"},
+		"price of qwen3":               {Model: "qwen3", MaxCost: 1},
+		"zero or more":                 {Alerts: reckon.Alerts{USD: -1}},
+		"NewBudget":                    {Budget: &reckon.Budget{}},
+		"both cache writes":            {Models: []claude.Model{opus}},
+		"no room to think":             {Model: "claude-haiku-4-5", MaxTokens: 1500},
+		"from hosted code":             {Model: "claude-haiku-4-5", HostedCode: true},
+		"has no hosted code":           {Platform: &claude.Platform{Name: "Bedrock"}, HostedCode: true},
+		"at least as capable":          {Advisor: "claude-haiku-5-5"},
+		"which claude-opus-4-6 is not": {Advisor: "claude-opus-4-6"},
+		"can have no advisor":          {Platform: &claude.Platform{Name: "Vertex"}, Advisor: "claude-fable-5-2"},
+		"needs a max_uses":             {ServerTools: serverTools(`{"type":"web_search_20250305","name":"web_search"}`)},
 	} {
 		cfg.BaseURL, cfg.Now = "http://127.0.0.1", tableDay
 		_, err := reckon.New(cfg)

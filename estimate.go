@@ -92,7 +92,7 @@ func guessTokens(p *claude.Prefix, question string, attachments []claude.Block) 
 		if b.Type == claude.TypeImage {
 			n += imageTokens / 3
 		} else {
-			n += max(len(b.Raw)/40, imageTokens/2) // a page is about 3,000 tokens and 100 KB
+			n += 3000 * cmp.Or(pdfPages(b), 1+len(b.Raw)/100_000) // as a page usually is
 		}
 	}
 	return n

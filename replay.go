@@ -24,6 +24,7 @@ type Replay struct {
 	calls   []Call   // that have begun and have no result
 	thought []string // the start of the redacted thinking
 	runes   int      // in thought, joined
+	cut     string   // the words of a discarded reply, which are the work so far until one is kept
 
 	waiting map[string]string // for each call from code that asked for approval, its script
 }
@@ -45,7 +46,7 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 		q := e.Question
 		ev.Kind, ev.Round, ev.Text = EventQuestion, 0, p.shown.String(q.Text)
 		*res = Result{ID: res.ID, Status: Running, Question: ev.Text, Model: q.Model, Depth: Depth(q.Depth), Started: e.Time, Updated: e.Time}
-		p.spend, p.calls, p.thought, p.runes = record.Spend{}, nil, nil, 0
+		p.spend, p.calls, p.thought, p.runes, p.cut = record.Spend{}, nil, nil, 0, ""
 	case e.Resume != nil:
 		ev.Kind, res.Status, res.Error = EventResume, Running, ""
 	case e.Request != nil:
@@ -95,6 +96,7 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 // Result returns the latest run as it stands. Its status is [Running] until it has ended.
 func (p *Replay) Result() *Result {
 	r := p.result
+	r.Answer = cmp.Or(p.cut, r.Answer)
 	r.Files, r.Citations, r.Pending = append([]string{}, r.Files...), slices.Clone(r.Citations), slices.Clone(r.Pending)
 	r.Usage, r.CacheHitRate = p.spend.Usage, p.spend.Usage.HitRate()
 	r.SavedUSD, r.CostEstimated = p.spend.SavedUSD, p.spend.Estimated
@@ -119,7 +121,7 @@ func (p *Replay) reply(ev *Event, r *record.Reply) {
 	if r.Discarded != "" {
 		ev.Kind, ev.Text = EventDiscard, p.shown.String(r.Discarded)
 		if r.StopReason != "" && r.StopReason != claude.StopRefusal && r.StopReason != claude.StopSchemaFailed && !p.request.Compact {
-			res.Answer = cmp.Or(answerOf(r.Blocks), res.Answer) // it is the work so far
+			p.cut = cmp.Or(answerOf(r.Blocks), p.cut)
 		}
 		return
 	}
@@ -129,7 +131,7 @@ func (p *Replay) reply(ev *Event, r *record.Reply) {
 	if !isCodePause(r) {
 		res.Rounds++
 	}
-	res.Answer = cmp.Or(answerOf(r.Blocks), res.Answer)
+	res.Answer, p.cut = cmp.Or(answerOf(r.Blocks), res.Answer), ""
 	ev.Reply.Parts = make([]Part, len(r.Blocks))
 	for i, b := range r.Blocks {
 		part := Part{Type: b.Type, Text: b.Text, Tool: b.Name}

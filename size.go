@@ -71,8 +71,11 @@ func (z *promptSize) add(blocks ...claude.Block) {
 			z.images++
 			continue
 		}
-		z.fresh += len(b.Raw) + blockOverhead
-		z.unsure = z.unsure || b.Type == claude.TypeDocument
+		tokens := len(b.Raw)
+		if b.Type == claude.TypeDocument {
+			tokens, z.unsure = cmp.Or(pdfPages(b)*pageTokens, tokens), true
+		}
+		z.fresh += tokens + blockOverhead
 	}
 }
 

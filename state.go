@@ -53,6 +53,7 @@ type turn struct {
 	failures int             // attempts since the last kept reply
 	mended   string          // the topic of the last repair among them
 	cuts     int             // replies lost to max_tokens
+	silent   bool            // that reply had no words
 	stop     string          // of the last kept reply
 	calls    []*pending      // of that reply, until all have results
 	hosted   int             // calls from the hosted script in progress
@@ -252,6 +253,7 @@ func (s *state) applyReply(r *record.Reply) {
 		s.planText += text
 	}
 	if len(s.calls) == 0 {
+		s.silent = answerOf(blocks) == ""
 		s.afterWords()
 	}
 }

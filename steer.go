@@ -109,6 +109,9 @@ func (r *run) conclude() {
 	case Truncated:
 		r.end(Truncated, errors.New("the answer was cut off by "+limitName(r.state.stop)))
 	default:
+		if r.state.silent {
+			r.note(record.Note{Topic: record.TopicSilent, Text: "the model ended with no further words, so the answer is what it said earlier, if anything"})
+		}
 		r.end(r.state.verdict, nil)
 	}
 }

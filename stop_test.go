@@ -10,6 +10,7 @@ import (
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
 	rt "github.com/reckon/reckon/reckontest"
+	"github.com/reckon/reckon/record"
 )
 
 // counted returns a tool with an effect, and how often it has run.
@@ -119,4 +120,11 @@ func TestAQuestionThatFailedDoesNotSpoilTheNext(t *testing.T) {
 		equal(t, "poison sent again", strings.Contains(srv.Last().Body(), "Poison"), false)
 		equal(t, "replies kept", srv.Last().Replies, 1)
 	}
+}
+
+func TestASilentEndIsNotedAndNeverAnsweredByADiscardedReply(t *testing.T) {
+	agent, _ := start(t, reckon.Config{}, rt.Say("The total is 1").Stop("max_tokens"), rt.Reply())
+	o := ask(t, agent, "What is the total?", reckon.Done)
+	equal(t, "answer", o.Answer, "")
+	equal(t, "notes", len(o.notes(record.TopicSilent)), 1)
 }

@@ -138,5 +138,14 @@ func plainID(id string) string {
 	return idSuffix.ReplaceAllString(id[i:], "")
 }
 
-// Rank orders the lines by capability, lowest first.
-func Rank(m Model) int { return slices.Index([]string{"haiku", "sonnet", "opus", "fable"}, m.Line) }
+// Outranks reports whether m is of a more capable line than other or, as far
+// as the built-in table knows, newer within the same line.
+func (m Model) Outranks(other Model) bool {
+	if lines := []string{"haiku", "sonnet", "opus", "fable"}; m.Line != other.Line {
+		return slices.Index(lines, m.Line) > slices.Index(lines, other.Line)
+	}
+	place := func(id string) int {
+		return slices.IndexFunc(table, func(row Model) bool { return plainID(row.ID) == plainID(id) })
+	}
+	return place(m.ID) >= 0 && place(m.ID) < place(other.ID)
+}

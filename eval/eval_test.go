@@ -99,7 +99,12 @@ func TestWhatEachModeSends(t *testing.T) {
 		srv := reckontest.Start(t, reckontest.Say("1"))
 		cfg := configFor(srv, mode)
 		cfg.Depths = []reckon.Depth{reckon.Deep}
-		cfg.Agent.Thinking.Policy = func(string, int) (reckon.Depth, string) { return reckon.Maximum, "" }
+		cfg.Agent.Thinking.Policy = func(question string, _ int) (reckon.Depth, string) {
+			if strings.Contains(question, "ANSWER:") {
+				t.Errorf("the policy read more than the question: %q", question)
+			}
+			return reckon.Maximum, ""
+		}
 		must(eval.Run(t.Context(), suite, cfg))
 		var tools []string
 		for _, tool := range srv.Last().Tools {

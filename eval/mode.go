@@ -71,6 +71,14 @@ func hasCode(c reckon.Config) bool { return c.HostedCode || slices.ContainsFunc(
 // shape returns the agent as the variant has it.
 func (v Variant) shape(c reckon.Config, inlined string) reckon.Config {
 	c.Model, c.Depth, c.Thinking.Effort, c.Thinking.Budget = v.Model, v.Depth, "", 0
+	policy := c.Thinking.Policy
+	if policy == nil {
+		policy = reckon.AutoDepth
+	}
+	c.Thinking.Policy = func(prompt string, tools int) (reckon.Depth, string) {
+		question, _, _ := strings.Cut(prompt, askForLabel) // which would count as a further step
+		return policy(question, tools)
+	}
 	switch v.Mode {
 	case Tools, Both:
 		c.Tools, c.HostedCode = slices.DeleteFunc(slices.Clone(c.Tools), runsCode), false

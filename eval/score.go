@@ -72,8 +72,10 @@ func every(items []any, ok func(any) bool) bool {
 	return !slices.ContainsFunc(items, func(v any) bool { return !ok(v) })
 }
 
+const askForLabel = "\n\nEnd your reply with a line that has ANSWER: and then "
+
 func (t *Task) prompt() string {
-	return strings.TrimSpace(t.Question) + "\n\nEnd your reply with a line that has ANSWER: and then " + forms[t.Match] + "."
+	return strings.TrimSpace(t.Question) + askForLabel + forms[t.Match] + "."
 }
 
 // The label is in capitals or begins its line, since "answer:" may well stand inside an answer.

@@ -168,6 +168,7 @@ const (
 	TopicLastRound = "last_round" // the model was asked for its best answer so far
 	TopicCutCall   = "cut_call"   // the output limit fell inside a call
 	TopicStuck     = "stuck"      // the model was told that it makes no progress
+	TopicSilent    = "silent"     // the model ended its turn with no words
 	TopicAlert     = "alert"      // a threshold of Config.Alerts was passed
 	TopicCacheMiss = "cache_miss" // the cache served less than it should have
 	TopicTools     = "tools"      // the tools or system prompt differ from the recorded ones

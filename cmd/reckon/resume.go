@@ -21,7 +21,8 @@ func newResume() *cobra.Command {
 		Short: "Go on with a recorded run, or ask a further question",
 		Long: `Go on with a run after a crash, a cancel, a limit or a wait for approval, or ask
 a further question. It has the data and settings that it had, but for those that
-you give now. Finished replies and calls are not repeated.`,
+you give now; a new depth holds from the next question. Finished replies and
+calls are not repeated.`,
 		Example: `reckon resume last "And by region?"
 reckon resume 4hq7zk2mwx5a --max-cost 10
 reckon resume 4hq7zk2mwx5a --deny toolu_01A --reason "Wrong account"`,
