@@ -86,7 +86,17 @@ func (c *call) wait(ctx context.Context) (Output, error) {
 	return c.out, c.err
 }
 
+// growStack makes a new goroutine's stack large enough for a usual call at one
+// go, while it is empty, which is cheaper than doubling it deep inside a decoder.
+//
+//go:noinline
+func growStack(i int) byte {
+	var room [6 << 10]byte
+	return room[i]
+}
+
 func (c *call) pass() {
+	growStack(0)
 	var out Output
 	var began time.Time
 	err := errors.New("the tool ended its goroutine without returning")

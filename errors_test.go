@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -137,4 +138,13 @@ func TestTheEnvironmentWorksAsUsual(t *testing.T) {
 	agent, srv = start(t, reckon.Config{}, rt.Say("Yes."))
 	ask(t, agent, "Go.", reckon.Done)
 	equal(t, "header", srv.Last().Header.Get("Authorization"), "Bearer a-token-as-well")
+}
+
+func TestTheSDKsVariablesStillApply(t *testing.T) {
+	t.Setenv("ANTHROPIC_AUTH_TOKEN", "made-up-token-1")
+	t.Setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Team: sales")
+	agent, srv := start(t, reckon.Config{}, rt.Say("So."))
+	ask(t, agent, strings.Repeat("A long question. ", 5000), reckon.Done)
+	equal(t, "token", srv.Last().Header.Get("Authorization"), "Bearer made-up-token-1")
+	equal(t, "header", srv.Last().Header.Get("X-Team"), "sales")
 }

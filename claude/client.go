@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -49,6 +48,7 @@ type ClientConfig struct {
 // A Client sends requests. It is safe for concurrent use.
 type Client struct {
 	sdk      transport
+	plain    *plainEndpoint // if it can stand in for the SDK's Post
 	platform Platform
 	host     string
 	keys     []string
@@ -99,7 +99,8 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 		}
 		c.host = u.Host
 		// Other clients take the URL with its /v1, so people write it that way.
-		opts = append(opts, option.WithBaseURL(strings.TrimSuffix(strings.TrimSuffix(cfg.BaseURL, "/"), "/v1")))
+		cfg.BaseURL = strings.TrimSuffix(strings.TrimSuffix(cfg.BaseURL, "/"), "/v1")
+		opts = append(opts, option.WithBaseURL(cfg.BaseURL))
 	}
 	if cfg.Platform == nil {
 		key, token := strings.TrimSpace(cmp.Or(cfg.APIKey, os.Getenv("ANTHROPIC_API_KEY"))), os.Getenv("ANTHROPIC_AUTH_TOKEN")
@@ -112,6 +113,9 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 			opts = append(opts, option.WithoutEnvironmentDefaults()) // a stored login is for Anthropic alone
 		default:
 			c.keyless = true
+		}
+		if !c.keyless && (key != "" || token == "") && os.Getenv("ANTHROPIC_CUSTOM_HEADERS") == "" && !strings.Contains(cfg.BaseURL, "?") {
+			c.plain = &plainEndpoint{cfg.HTTP, cfg.BaseURL, key}
 		}
 	}
 	if !c.keyless { // the SDK takes any middleware for a source of credentials, and would send without one
@@ -137,26 +141,28 @@ func (c *Client) Send(ctx context.Context, req *Request, l Listener) (*Reply, er
 	attempt, dog := watch(ctx, c.stall)
 	defer dog.stop()
 
-	var resp *http.Response
 	buffer, _ := c.buffers.Get().(*bytes.Buffer)
 	if buffer == nil {
 		buffer = new(bytes.Buffer)
 	}
-	err := c.post(attempt, "v1/messages", req, true, buffer, &resp)
+	resp, err := c.post(attempt, req, true, buffer)
 	if err == nil {
 		defer resp.Body.Close()
 		if err = checkStream(resp); err == nil {
 			a.reply.Started = true
-			err = a.read(dog.reader(resp.Body), dog.progress)
+			err = a.read(dog.reader(resp.Body), func() {
+				// A reply shows that the body has been sent. Until then net/http may be reading it.
+				if dog.progress(); buffer != nil && a.began && buffer.Cap() <= 2*smallBody {
+					c.buffers.Put(buffer)
+					buffer = nil
+				}
+			})
 		}
 	}
 	switch {
 	case err == nil:
 		dog.drain()
 		a.reply.noticeFullWindow(req)
-		if buffer.Cap() <= 2*smallBody { // after a failure net/http may still be reading it
-			c.buffers.Put(buffer)
-		}
 		return a.reply, nil
 	case ctx.Err() != nil:
 		return a.reply, ctx.Err()
@@ -172,36 +178,4 @@ func checkStream(resp *http.Response) error {
 		return &Error{Status: resp.StatusCode, Message: fmt.Sprintf("the reply is %q, not an event stream", kind), Hint: hintBaseURL}
 	}
 	return nil
-}
-
-// smallBody is the size up to which a body is joined, which lets net/http send
-// it along with the headers. Above it, copying the history would cost more.
-const smallBody = 32 << 10
-
-func (c *Client) post(ctx context.Context, path string, req *Request, generate bool, buffer *bytes.Buffer, into any) error {
-	var opts []option.RequestOption
-	if !req.Model.IsClaude() {
-		opts = append(opts, option.WithHeader("anthropic-version", "2023-06-01"))
-	} else if betas := req.betas(); len(betas) > 0 {
-		opts = append(opts, option.WithHeader("anthropic-beta", strings.Join(betas, ",")))
-	}
-	b := req.body(generate)
-	if b.size <= smallBody || c.keyless {
-		buffer.Reset()
-		buffer.Grow(b.size)
-		for _, part := range b.parts {
-			buffer.Write(part)
-		}
-		return c.sdk.Post(ctx, path, buffer.Bytes(), into, opts...)
-	}
-	return c.sdk.Post(ctx, path, &bodyReader{body: b}, into, opts...)
-}
-
-// attachBody gives a request the length and rewinding that the SDK knows only for a []byte.
-func attachBody(r *http.Request, next option.MiddlewareNext) (*http.Response, error) {
-	if b, ok := r.Body.(*bodyReader); ok {
-		r.ContentLength = int64(b.size)
-		r.GetBody = func() (io.ReadCloser, error) { return &bodyReader{body: b.body}, nil }
-	}
-	return next(r)
 }

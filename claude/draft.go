@@ -13,6 +13,7 @@ import (
 type draft struct {
 	Block
 	fields    []field
+	few       [4]field // where fields begins, to save an allocation
 	closed    bool
 	malformed bool
 }
@@ -24,7 +25,8 @@ type field struct {
 }
 
 func newDraft(opening gjson.Result) *draft {
-	d := &draft{fields: make([]field, 0, 5)}
+	d := new(draft)
+	d.fields = d.few[:0]
 	opening.ForEach(func(key, v gjson.Result) bool {
 		d.replace(key.Str, v.Raw)
 		d.set(key.Str, v)

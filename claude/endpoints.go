@@ -19,8 +19,13 @@ func (c *Client) CountTokens(ctx context.Context, req *Request) (int, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.stall)
 	defer cancel()
-	var raw []byte
-	if err := c.post(ctx, "v1/messages/count_tokens", req, false, new(bytes.Buffer), &raw); err != nil {
+	resp, err := c.post(ctx, req, false, new(bytes.Buffer))
+	if err != nil {
+		return 0, c.explain(err, req.Model)
+	}
+	defer resp.Body.Close()
+	raw, err := io.ReadAll(io.LimitReader(resp.Body, 1<<20))
+	if err != nil {
 		return 0, c.explain(err, req.Model)
 	}
 	n := gjson.GetBytes(raw, "input_tokens").Int()

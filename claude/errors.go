@@ -76,12 +76,11 @@ const (
 
 // explain turns an error of the SDK or the connection into an *Error.
 func (c *Client) explain(err error, model Model) *Error {
-	if e, ok := errors.AsType[*Error](err); ok {
-		return e
-	}
 	if api, ok := errors.AsType[*anthropic.Error](err); ok {
-		e := statusError(api.StatusCode, api.Response.Header, api.RawJSON())
-		e.Hint = c.hint(e, model)
+		err = statusError(api.StatusCode, api.Response.Header, api.RawJSON())
+	}
+	if e, ok := errors.AsType[*Error](err); ok {
+		e.Hint = cmp.Or(e.Hint, c.hint(e, model))
 		return e
 	}
 	if strings.Contains(err.Error(), "no Anthropic credentials found") { // the SDK keeps its sentinel private

@@ -41,11 +41,11 @@ type assembler struct {
 	err     *Error
 }
 
-var lineBuffers = sync.Pool{New: func() any { return new([4096]byte) }}
+var lineBuffers = sync.Pool{New: func() any { return new([1024]byte) }}
 
 // read consumes the stream, calling progress for each event but a ping.
 func (a *assembler) read(body io.Reader, progress func()) error {
-	buf := lineBuffers.Get().(*[4096]byte)
+	buf := lineBuffers.Get().(*[1024]byte)
 	defer lineBuffers.Put(buf)
 	lines := bufio.NewScanner(body)
 	lines.Buffer(buf[:], maxEvent)
