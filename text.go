@@ -3,7 +3,8 @@ package reckon
 import (
 	"fmt"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/reckon/reckon/internal/cut"
 )
 
 func blank(s string) bool { return strings.TrimSpace(s) == "" }
@@ -22,28 +23,13 @@ func firstRunes(s string, n int) string {
 }
 
 // clip cuts the middle out of text that is over limit bytes, and says so. The
-// end stays because errors and totals stand there. Cuts fall between words
-// where they can, so that no secret is left in halves that redaction would miss.
+// end stays because errors and totals stand there.
 func clip(text string, limit int, advice string) string {
 	if len(text) <= limit {
 		return text
 	}
-	const separators, reach = " \t\r\n\",", 256
-	head, tail := limit-limit/5, len(text)-limit/5
-	from := max(head-reach, head/2)
-	if i := strings.LastIndexAny(text[from:head], separators); i >= 0 {
-		head = from + i + 1
-	}
-	if i := strings.IndexAny(text[tail:tail+min(reach, limit/10)], separators); i >= 0 {
-		tail += i
-	}
-	for head > 0 && !utf8.RuneStart(text[head]) {
-		head--
-	}
-	for tail < len(text) && !utf8.RuneStart(text[tail]) {
-		tail++
-	}
-	return fmt.Sprintf("%s\n[Clipped: %d of %d bytes are left out here.%s]\n%s", text[:head], tail-head, len(text), advice, text[tail:])
+	head, tail := cut.Head(text[:limit-limit/5]), cut.Tail(text[len(text)-limit/5:])
+	return fmt.Sprintf("%s\n[Clipped: %d of %d bytes are left out here.%s]\n%s", head, len(text)-len(head)-len(tail), len(text), advice, tail)
 }
 
 // dollars formats an amount with enough places to show a small one.

@@ -1,9 +1,10 @@
 package python
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
+
+	"github.com/reckon/reckon/internal/cut"
 )
 
 // How much of a script's output the model reads.
@@ -27,22 +28,17 @@ func (c *clip) Write(p []byte) (int, error) {
 }
 
 func (c *clip) String() string {
-	head, tail := c.head, c.tail[max(0, len(c.tail)-clipTail):]
+	head, tail := string(c.head), string(c.tail[max(0, len(c.tail)-clipTail):])
 	var gap string
 	if c.total > int64(len(head)+len(tail)) {
-		// Half a number would pass for a whole one, and half a secret would escape redaction.
-		const separators, reach = " \t\r\n\",", 256
-		if i := bytes.LastIndexAny(head[clipHead-reach:], separators); i >= 0 {
-			head = head[:clipHead-reach+i+1]
-		}
-		tail = tail[bytes.IndexAny(tail[:reach], separators)+1:]
+		head, tail = cut.Head(head), cut.Tail(tail)
 		lost := c.total - int64(len(head)+len(tail))
 		gap = fmt.Sprintf("\n[%d bytes of output are left out here. Print less: filter or summarize in code.]\n", lost)
 	}
-	return strings.TrimRight(strings.ToValidUTF8(string(head)+gap+string(tail), "\uFFFD"), "\n")
+	return strings.TrimRight(strings.ToValidUTF8(head+gap+tail, "\uFFFD"), "\n")
 }
 
 func (c *clip) lastLines(n int) string {
 	lines := strings.Split(c.String(), "\n")
-	return strings.Join(lines[max(0, len(lines)-n):], "\n")
+	return cut.PastKey(strings.Join(lines[max(0, len(lines)-n):], "\n"))
 }

@@ -1,0 +1,47 @@
+// Package cut says where a text may lose its middle. Half a number would pass
+// for a whole one, and half a secret would escape redaction.
+package cut
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	separators = " \t\r\n\","
+	reach      = 256 // how far a separator is sought
+)
+
+// Head shortens the start of a text, which is being kept, so that it ends
+// between words if it can, and else between characters.
+func Head(s string) string {
+	from := max(len(s)-reach, len(s)/2)
+	if i := strings.LastIndexAny(s[from:], separators); i >= 0 {
+		return s[:from+i+1]
+	}
+	for i := len(s) - 1; i >= max(0, len(s)-utf8.UTFMax); i-- {
+		if utf8.RuneStart(s[i]) && !utf8.FullRuneInString(s[i:]) {
+			return s[:i]
+		}
+	}
+	return s
+}
+
+// Tail is [Head] for the end of a text. It also applies [PastKey].
+func Tail(s string) string {
+	s = s[strings.IndexAny(s[:min(reach, len(s)/2)], separators)+1:]
+	for n := 1; n < utf8.UTFMax && s != "" && !utf8.RuneStart(s[0]); n++ {
+		s = s[1:]
+	}
+	return PastKey(s)
+}
+
+// PastKey returns the end of a text without the rest of any private key in
+// which it begins, since redaction knows a key only by its first line.
+func PastKey(s string) string {
+	before, after, _ := strings.Cut(s, "-----END ")
+	if label, _, _ := strings.Cut(after, "-"); !strings.Contains(label, "PRIVATE KEY") || strings.Contains(before, "-----BEGIN ") {
+		return s
+	}
+	return s[len(before):]
+}
