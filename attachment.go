@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"golang.org/x/image/draw"
 	_ "golang.org/x/image/webp" // and the fourth
@@ -71,6 +72,9 @@ func (a Attachment) format() (string, error) {
 	return format, nil
 }
 
+// decodingLarge is held while a large image is in memory, as a small file can decode to hundreds of MB.
+var decodingLarge sync.Mutex
+
 // block returns the attachment in a form that the API takes.
 func (a Attachment) block() (claude.Block, error) {
 	a.Data = mendPNG(a.Data)
@@ -79,6 +83,10 @@ func (a Attachment) block() (claude.Block, error) {
 		return claude.Block{}, err
 	} else if format == "pdf" {
 		return claude.MediaBlock("application/pdf", a.Data), nil
+	}
+	if size, _, _ := image.DecodeConfig(bytes.NewReader(a.Data)); size.Width*size.Height > maxSide*maxSide { // format has checked it
+		decodingLarge.Lock()
+		defer decodingLarge.Unlock()
 	}
 	picture, _, err := image.Decode(bytes.NewReader(a.Data))
 	if err != nil {
@@ -94,7 +102,8 @@ func (a Attachment) block() (claude.Block, error) {
 	scaled := image.NewRGBA(image.Rect(0, 0, max(size.X*side/long, 1), max(size.Y*side/long, 1)))
 	draw.Draw(scaled, scaled.Rect, image.White, image.Point{}, draw.Src)
 	if side < long {
-		draw.BiLinear.Scale(scaled, scaled.Rect, picture, picture.Bounds(), draw.Over, nil)
+		picture = halveTo(picture, 2*side)
+		draw.ApproxBiLinear.Scale(scaled, scaled.Rect, picture, picture.Bounds(), draw.Over, nil)
 	} else { // only its encoding was unfit
 		draw.Draw(scaled, scaled.Rect, picture, picture.Bounds().Min, draw.Over)
 	}
@@ -105,4 +114,16 @@ func (a Attachment) block() (claude.Block, error) {
 	out.Reset()
 	err = jpeg.Encode(&out, scaled, &jpeg.Options{Quality: 85})
 	return claude.MediaBlock("image/jpeg", out.Bytes()), err
+}
+
+// halveTo halves a picture until no side is over limit. ApproxBiLinear needs no
+// memory of its own, but takes in every pixel only if it shrinks by half at most.
+func halveTo(picture image.Image, limit int) image.Image {
+	for size := picture.Bounds().Size(); max(size.X, size.Y) > limit; {
+		size = size.Add(image.Pt(1, 1)).Div(2)
+		half := image.NewRGBA(image.Rectangle{Max: size})
+		draw.ApproxBiLinear.Scale(half, half.Rect, picture, picture.Bounds(), draw.Src, nil)
+		picture = half
+	}
+	return picture
 }

@@ -82,6 +82,33 @@ func TestALargeImageIsMadeToFit(t *testing.T) {
 	}
 }
 
+func TestThinLinesSurviveScaling(t *testing.T) {
+	img := image.NewGray(image.Rect(0, 0, 16_000, 16))
+	for i := 0; i < len(img.Pix); i += 8 {
+		img.Pix[i] = 240
+	}
+	var file bytes.Buffer
+	equal(t, "error", png.Encode(&file, img), nil)
+	agent, srv := start(t, reckon.Config{}, rt.Say("Seen."))
+	watch(t, agent.Stream(t.Context(), "What is it?", reckon.Attachment{Data: file.Bytes()}), reckon.Done)
+	_, data := firstAttachment(t, srv.Last())
+	scaled, err := png.Decode(bytes.NewReader(data))
+	equal(t, "error", err, nil)
+	equal(t, "the mean of eight pixels", color.GrayModel.Convert(scaled.At(1000, 1)).(color.Gray).Y, 30)
+}
+
+func BenchmarkAttachAPhoto(b *testing.B) {
+	photo := picture(b, "jpeg", 8000, 6000, false)
+	agent, err := reckon.New(reckon.Config{APIKey: "dummy-key"})
+	b.ReportAllocs()
+	for err == nil && b.Loop() {
+		err = agent.NewConversation().Submit(b.Context(), "What is it?", photo)
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
 func TestABadAttachmentNeverEnters(t *testing.T) {
 	agent, srv := start(t, reckon.Config{})
 	conv := agent.NewConversation()
