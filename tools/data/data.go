@@ -40,6 +40,10 @@ type Config struct {
 	// Memory is how many bytes a query on files may use. The default is 2 GiB
 	// and the least is 512 MiB.
 	Memory int64
+	// MaxUnpacked is how many bytes a file that is imported may come to, both
+	// unpacked and as rows of text. A workbook, which is read into memory, gets a
+	// quarter of it. The default is 64 GiB.
+	MaxUnpacked int64
 }
 
 // Progress reports on the import of a file: once as it starts, then for every
@@ -53,9 +57,10 @@ type Progress struct {
 }
 
 const (
-	defaultTimeout = time.Minute
-	defaultMemory  = 2 << 30
-	leastMemory    = 512 << 20
+	defaultTimeout  = time.Minute
+	defaultMemory   = 2 << 30
+	defaultUnpacked = 64 << 30
+	leastMemory     = 512 << 20
 	// maxQueries is how many run at once on one database. Others wait their turn.
 	maxQueries = 4
 )
@@ -95,6 +100,9 @@ func Open(ctx context.Context, config Config) (_ *DB, err error) {
 	config.Timeout, config.Memory = cmp.Or(config.Timeout, defaultTimeout), cmp.Or(config.Memory, defaultMemory)
 	if config.Timeout < 0 || config.Memory < leastMemory {
 		return nil, errors.New("a query needs a positive Timeout and a Memory of 512 MiB or more")
+	}
+	if config.MaxUnpacked = cmp.Or(config.MaxUnpacked, defaultUnpacked); config.MaxUnpacked < 0 {
+		return nil, errors.New("MaxUnpacked must be zero or more")
 	}
 	if config.Progress == nil {
 		config.Progress = func(Progress) {}

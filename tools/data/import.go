@@ -5,27 +5,38 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/reckon/reckon/tools/data/internal/table"
 	"github.com/reckon/reckon/tools/data/internal/tidy"
 )
 
 // importFile converts the tables of a file to Parquet, and describes them.
-func (l *loader) importFile(ctx context.Context, f file, into *imported) error {
+func (l *loader) importFile(ctx context.Context, f file, into *imported) (err error) {
 	if f.format == parquet {
 		t, err := l.converter.Describe(ctx, f.path)
 		t.Name = ""
 		into.Tables = append(into.Tables, t)
 		return err
 	}
+	limit := l.config.MaxUnpacked
+	if f.format == workbook {
+		limit /= 4
+	}
+	defer func() {
+		if errors.Is(err, tidy.ErrTooLarge) {
+			err = fmt.Errorf("it unpacks to more than the limit of %s", humanize.IBytes(uint64(limit)))
+		}
+	}()
 	l.config.Progress(Progress{File: f.label, Size: f.size})
-	tables, err := readTables(ctx, f)
+	tables, err := readTables(ctx, f, limit)
 	if f.format == jsonFormat && !f.zipped && (errors.Is(err, tidy.ErrNotTabular) || errors.Is(err, tidy.ErrInvalid) || errors.Is(err, tidy.ErrEmpty)) {
 		into.Untabled, err = err.Error(), nil
 	}
 	if err != nil {
 		return err
 	}
-	progress := &progressSink{report: l.config.Progress, Progress: Progress{File: f.label, Size: f.size}}
+	progress := &progressSink{report: l.config.Progress, left: limit, Progress: Progress{File: f.label, Size: f.size}}
 	for _, t := range tables {
 		progress.Total += t.Rows
 	}
@@ -54,23 +65,31 @@ func (l *loader) importFile(ctx context.Context, f file, into *imported) error {
 	return nil
 }
 
-func readTables(ctx context.Context, f file) ([]*tidy.Table, error) {
+func readTables(ctx context.Context, f file, limit int64) ([]*tidy.Table, error) {
 	switch f.format {
 	case workbook:
-		return tidy.Workbook(ctx, f.path)
+		return tidy.Workbook(ctx, f.path, limit)
 	case jsonFormat, jsonLines:
-		return tidy.JSON(ctx, f.path, f.format == jsonLines)
+		return tidy.JSON(ctx, f.path, limit, f.format == jsonLines)
 	}
-	return tidy.CSV(ctx, f.path)
+	return tidy.CSV(ctx, f.path, limit)
 }
 
+// A progressSink also bounds what goes to disk, since a short file can repeat a long value or stand for many empty ones.
 type progressSink struct {
 	table.Sink
 	Progress
 	report func(Progress)
+	left   int64 // bytes
 }
 
 func (p *progressSink) Row(cells []table.Cell) error {
+	for _, c := range cells {
+		p.left -= int64(len(c.Text)) + 1
+	}
+	if p.left < 0 {
+		return tidy.ErrTooLarge
+	}
 	if p.Rows++; p.Rows%100_000 == 0 {
 		p.report(p.Progress)
 	}

@@ -8,8 +8,9 @@ import (
 )
 
 // CSV reads a file whose values are parted by commas, semicolons, tabs or bars.
-func CSV(ctx context.Context, path string) ([]*Table, error) {
-	return readText(path, func(file textFile) ([]*Table, error) {
+// It fails with [ErrTooLarge] if it unpacks to more than limit bytes.
+func CSV(ctx context.Context, path string, limit int64) ([]*Table, error) {
+	return readText(path, limit, func(file textFile) ([]*Table, error) {
 		delimiter, err := findDelimiter(file)
 		if err != nil {
 			return nil, err

@@ -31,9 +31,9 @@ var errTooManyKeys = fmt.Errorf("%w with at most %d different keys", ErrNotTabul
 // JSON reads the tables of a JSON or JSON Lines file. A table is a list of
 // objects: the file's lines, its top array, or an array among its members.
 // An object whose members are all alike objects is a table too, with a column
-// for their keys. Nested values stay JSON.
-func JSON(ctx context.Context, path string, lines bool) ([]*Table, error) {
-	return readText(path, func(file textFile) ([]*Table, error) {
+// for their keys. Nested values stay JSON. The limit is as for [CSV].
+func JSON(ctx context.Context, path string, limit int64, lines bool) ([]*Table, error) {
+	return readText(path, limit, func(file textFile) ([]*Table, error) {
 		tables, err := readLists(ctx, file, lines)
 		if !errors.Is(err, ErrInvalid) {
 			return tables, err

@@ -30,14 +30,14 @@ func TestJSON(t *testing.T) {
 		{"half an emoji", `[{"a":"x\ud83d"}]`, "a / 'x\uFFFD'", ""},
 	} {
 		t.Run(e.name, func(t *testing.T) {
-			tables, err := JSON(t.Context(), save(t, "t.json", e.file), false)
+			tables, err := JSON(t.Context(), save(t, "t.json", e.file), noLimit, false)
 			e.check(t, tables, err)
 		})
 	}
 }
 
 func TestJSONWithSeveralLists(t *testing.T) {
-	tables, err := JSON(t.Context(), save(t, "t.json", `{"users":[{"id":1}],"orders":[{"n":2},{"n":3}]}`), false)
+	tables, err := JSON(t.Context(), save(t, "t.json", `{"users":[{"id":1}],"orders":[{"n":2},{"n":3}]}`), noLimit, false)
 	if err != nil || len(tables) != 2 {
 		t.Fatal(tables, err)
 	}
@@ -63,7 +63,7 @@ func TestJSONWithoutATable(t *testing.T) {
 		{"{\"a\":1}\n{\"a\":2}\n{\"a\":", ErrInvalid, "line 3"},
 		{`[{"a":1,"a":2}]`, ErrInvalid, "duplicate"},
 	} {
-		if _, err := JSON(t.Context(), save(t, "t.json", c.file), false); !errors.Is(err, c.want) || !strings.Contains(err.Error(), c.text) {
+		if _, err := JSON(t.Context(), save(t, "t.json", c.file), noLimit, false); !errors.Is(err, c.want) || !strings.Contains(err.Error(), c.text) {
 			t.Errorf("%s: got %v, want %v with %q", c.file, err, c.want, c.text)
 		}
 	}

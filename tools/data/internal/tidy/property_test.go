@@ -80,7 +80,7 @@ func TestRightOrFlagged(t *testing.T) {
 		if err := os.WriteFile(path, []byte(file), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		tables, err := CSV(t.Context(), path)
+		tables, err := CSV(t.Context(), path, noLimit)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -114,7 +114,7 @@ func TestWikipediaTables(t *testing.T) {
 		if err := csv.NewWriter(&file).WriteAll(append([][]string{source.Columns}, source.Rows...)); err != nil {
 			t.Fatal(err)
 		}
-		tables, err := CSV(t.Context(), save(t, "t.csv", file.String()))
+		tables, err := CSV(t.Context(), save(t, "t.csv", file.String()), noLimit)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -138,7 +138,7 @@ func FuzzCSV(f *testing.F) {
 		if err := os.WriteFile(path, []byte(file), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		tables, err := CSV(t.Context(), path)
+		tables, err := CSV(t.Context(), path, noLimit)
 		if err != nil {
 			return
 		}

@@ -20,6 +20,8 @@ import (
 // A textFile is a file of text, which may be compressed with gzip.
 type textFile struct {
 	path string
+	// limit bounds what it may unpack to.
+	limit int64
 	// decoder applies if the file has no byte-order mark.
 	decoder transform.Transformer
 	// nonFinite is set for JSON that may have Python's NaN and Infinity.
@@ -39,6 +41,7 @@ func (f textFile) read(use func(io.Reader) error) error {
 			return err
 		}
 	}
+	r = &boundedReader{r, f.limit}
 	r = transform.NewReader(r, textunicode.BOMOverride(f.decoder))
 	if f.nonFinite {
 		r = transform.NewReader(r, &nonFinite{})
@@ -46,14 +49,28 @@ func (f textFile) read(use func(io.Reader) error) error {
 	return use(r)
 }
 
+// A boundedReader fails once it has given more than was left.
+type boundedReader struct {
+	io.Reader
+	left int64
+}
+
+func (b *boundedReader) Read(p []byte) (int, error) {
+	n, err := b.Reader.Read(p)
+	if b.left -= int64(n); b.left < 0 {
+		return 0, ErrTooLarge
+	}
+	return n, err
+}
+
 // readText runs a first pass on a file as Unicode or, if any byte of it says
 // otherwise, as Windows-1252, which is what Excel saves in the West.
-func readText(path string, pass func(textFile) ([]*Table, error)) ([]*Table, error) {
-	tables, err := pass(textFile{path: path, decoder: encoding.UTF8Validator})
+func readText(path string, limit int64, pass func(textFile) ([]*Table, error)) ([]*Table, error) {
+	tables, err := pass(textFile{path: path, limit: limit, decoder: encoding.UTF8Validator})
 	if !errors.Is(err, encoding.ErrInvalidUTF8) {
 		return tables, err
 	}
-	tables, err = pass(textFile{path: path, decoder: charmap.Windows1252.NewDecoder()})
+	tables, err = pass(textFile{path: path, limit: limit, decoder: charmap.Windows1252.NewDecoder()})
 	for _, t := range tables {
 		t.notef("The file is not UTF-8 and was read as Windows-1252. If letters look wrong, save it as UTF-8.")
 	}

@@ -18,6 +18,9 @@ import (
 // ErrEmpty means that a file or a sheet holds nothing.
 var ErrEmpty = errors.New("the file is empty")
 
+// ErrTooLarge means that a file unpacks to more than its limit.
+var ErrTooLarge = errors.New("the file unpacks to too much")
+
 const maxColumns = 16384 // as in Excel
 
 // A Table is a table in a file, of which every value has been weighed.

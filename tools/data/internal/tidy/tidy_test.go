@@ -80,10 +80,12 @@ func (e example) check(t *testing.T, tables []*Table, err error) {
 	}
 }
 
+const noLimit = 1 << 62
+
 func checkCSV(t *testing.T, examples []example) {
 	for _, e := range examples {
 		t.Run(e.name, func(t *testing.T) {
-			tables, err := CSV(t.Context(), save(t, "t.csv", e.file))
+			tables, err := CSV(t.Context(), save(t, "t.csv", e.file), noLimit)
 			e.check(t, tables, err)
 		})
 	}
@@ -334,16 +336,16 @@ func TestRefusals(t *testing.T) {
 		"wide.csv":     {strings.Repeat("a,", 20_000), "more than 16384 columns"},
 		"cut.csv.gz":   {zipped.String()[:zipped.Len()-20], "unexpected EOF"},
 	} {
-		if _, err := CSV(t.Context(), save(t, name, c.file)); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := CSV(t.Context(), save(t, name, c.file), noLimit); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want an error with %q", name, err, c.want)
 		}
 	}
-	if tables, err := CSV(t.Context(), save(t, "whole.csv.gz", zipped.String())); err != nil || tables[0].Rows != 100_000 {
+	if tables, err := CSV(t.Context(), save(t, "whole.csv.gz", zipped.String()), noLimit); err != nil || tables[0].Rows != 100_000 {
 		t.Errorf("a whole archive gave %v, %v", tables, err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := CSV(ctx, save(t, "t.csv", "a\n1\n")); !errors.Is(err, context.Canceled) {
+	if _, err := CSV(ctx, save(t, "t.csv", "a\n1\n"), noLimit); !errors.Is(err, context.Canceled) {
 		t.Errorf("after cancelling: %v", err)
 	}
 }

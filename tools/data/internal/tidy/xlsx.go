@@ -21,13 +21,14 @@ type workbook struct {
 	strings []string
 	formats []format // by style
 	in1904  bool
+	left    int64 // bytes that may still be unpacked
 }
 
 // maxPart bounds what one part of a workbook may unpack to.
 const maxPart = 4 << 30
 
-// Workbook reads each sheet of an xlsx file that is not empty.
-func Workbook(ctx context.Context, file string) ([]*Table, error) {
+// Workbook reads each sheet of an xlsx file that is not empty. The limit is as for [CSV].
+func Workbook(ctx context.Context, file string, limit int64) ([]*Table, error) {
 	files, err := zip.OpenReader(file)
 	if errors.Is(err, zip.ErrFormat) {
 		return nil, errors.New("this is not an xlsx workbook: it may be damaged, protected by a password or in the old xls format")
@@ -35,9 +36,11 @@ func Workbook(ctx context.Context, file string) ([]*Table, error) {
 		return nil, err
 	}
 	defer files.Close()
-	w := workbook{files: files}
+	w := workbook{files: files, left: limit}
 	sheets, err := w.open()
-	if err != nil {
+	if errors.Is(err, ErrTooLarge) {
+		return nil, err
+	} else if err != nil {
 		return nil, fmt.Errorf("the workbook is damaged: %w", err)
 	}
 	var tables []*Table
@@ -120,6 +123,9 @@ func (w *workbook) decode(part string, use func(*xml.Decoder) error) error {
 		}
 		if f.UncompressedSize64 > maxPart {
 			return fmt.Errorf("%s unpacks to more than %d GB", part, maxPart>>30)
+		}
+		if w.left -= int64(f.UncompressedSize64); w.left < 0 { // package zip holds a part to its stated size
+			return ErrTooLarge
 		}
 		r, err := f.Open()
 		if err != nil {

@@ -80,7 +80,7 @@ func TestWorkbook(t *testing.T) {
 		{"empty sheet", book(t, one(1), func(f *excelize.File) error { _, err := f.NewSheet("Empty"); return err }), "a / 1", ""},
 	} {
 		t.Run(e.name, func(t *testing.T) {
-			tables, err := Workbook(t.Context(), save(t, "t.xlsx", e.file))
+			tables, err := Workbook(t.Context(), save(t, "t.xlsx", e.file), noLimit)
 			e.check(t, tables, err)
 		})
 	}
@@ -109,7 +109,7 @@ func TestSheetCutShort(t *testing.T) {
 		part, _, _ = bytes.Cut(part, []byte(`<row r="4"`))
 		return part
 	})
-	if _, err := Workbook(t.Context(), save(t, "t.xlsx", cut)); !errors.Is(err, io.ErrUnexpectedEOF) {
+	if _, err := Workbook(t.Context(), save(t, "t.xlsx", cut), noLimit); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("got %v, want an error", err)
 	}
 }
