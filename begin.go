@@ -1,6 +1,7 @@
 package reckon
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -83,7 +84,9 @@ func (r *run) resume() error {
 	case s.question == nil:
 		return r.notFound()
 	case s.ended == Done, s.ended == MaxRounds && s.rounds() >= r.cfg.MaxRounds:
-	case s.seq > s.asked: // else it was only submitted
+	case s.seq == s.asked: // it was only submitted
+	case s.seq == s.opened && bytes.Equal(s.meta, r.cfg.Meta): // or reopened, and there is nothing new to record
+	default:
 		r.chargeLostRequest()
 		r.append(record.Entry{Resume: &record.Resume{Meta: r.cfg.Meta}})
 		if d := r.cfg.Depth; d != "" && d != Auto && string(d) != s.question.Depth {

@@ -14,6 +14,12 @@ import (
 	"github.com/reckon/reckon/redact"
 )
 
+// The defaults of [Config.MaxRounds] and [Config.MaxCost].
+const (
+	DefaultMaxRounds = 20
+	DefaultMaxCost   = 5.0
+)
+
 // Config describes an agent. Every zero value is a good default.
 type Config struct {
 	// Model is a Claude model, by any platform's id, or whatever a compatible
@@ -211,8 +217,8 @@ func (c *Config) checkModel(m claude.Model, p claude.Platform) error {
 func (c *Config) capped() bool { return c.MaxCost > 0 || c.Budget != nil }
 
 func (c *Config) fillDefaults() {
-	c.MaxRounds = cmp.Or(c.MaxRounds, 20)
-	c.MaxCost = cmp.Or(c.MaxCost, 5)
+	c.MaxRounds = cmp.Or(c.MaxRounds, DefaultMaxRounds)
+	c.MaxCost = cmp.Or(c.MaxCost, DefaultMaxCost)
 	c.TokenCap = cmp.Or(c.TokenCap, 2_000_000)
 	c.ToolTimeout = cmp.Or(c.ToolTimeout, 2*time.Minute)
 	c.MaxParallel = cmp.Or(c.MaxParallel, 16)

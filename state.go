@@ -16,6 +16,8 @@ import (
 type state struct {
 	view     *Replay
 	seq      int
+	opened   int    // seq, if only notes have followed the last question or reopening
+	meta     []byte // the application's settings
 	settings *record.Settings
 	digest   string // of the differences from settings that the model has been told
 
@@ -135,7 +137,10 @@ func (s *state) load(entries []record.Entry) error {
 
 // apply takes the next entry, which view must be given too.
 func (s *state) apply(e record.Entry) {
-	s.seq = e.Seq
+	if e.Question != nil || e.Resume != nil || e.Note != nil && s.opened == s.seq {
+		s.opened = e.Seq
+	}
+	s.seq, s.meta = e.Seq, e.MetaAfter(s.meta)
 	switch {
 	case e.Settings != nil:
 		s.settings = e.Settings

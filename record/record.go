@@ -196,3 +196,14 @@ type End struct {
 type Resume struct {
 	Meta json.RawMessage `json:"meta,omitempty"` // the application's settings from here on
 }
+
+// MetaAfter returns the application's settings that hold after e, given those before it.
+func (e Entry) MetaAfter(before json.RawMessage) json.RawMessage {
+	switch {
+	case e.Question != nil:
+		return e.Question.Meta
+	case e.Resume != nil && e.Resume.Meta != nil:
+		return e.Resume.Meta
+	}
+	return before
+}
