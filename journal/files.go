@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"slices"
+	"sync"
 )
 
 // A File is one version of a file that was uploaded to a conversation or made by it.
@@ -104,4 +107,30 @@ func (s *Store) CopyFile(ctx context.Context, w io.Writer, f File) error {
 		}
 	}
 	return nil
+}
+
+// maxInMemory bounds a file that is read into memory.
+const maxInMemory = 32 << 20
+
+// MadeFiles returns a function, as a report needs, that reads the last version
+// of a file that a conversation made. It refuses one of over 32 MiB.
+func (s *Store) MadeFiles(ctx context.Context, id string) func(name string) ([]byte, error) {
+	list := sync.OnceValues(func() ([]File, error) { return s.Files(ctx, id) })
+	return func(name string) ([]byte, error) {
+		files, err := list()
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range slices.Backward(files) {
+			if f.Uploaded || f.Name != name {
+				continue
+			} else if f.Size > maxInMemory {
+				return nil, fmt.Errorf("file %s has more than %d MiB", name, maxInMemory>>20)
+			}
+			var content bytes.Buffer
+			err := s.CopyFile(ctx, &content, f)
+			return content.Bytes(), err
+		}
+		return nil, fmt.Errorf("file %s: %w", name, fs.ErrNotExist)
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -28,6 +29,7 @@ type Store struct {
 	owner  string
 	scoped bool // it sees only the owner's conversations
 	shown  *redact.Redactor
+	byMeta func(json.RawMessage) (*redact.Redactor, error)
 }
 
 // database is what the views of one Store share.
@@ -133,6 +135,15 @@ func (s *Store) For(owner string) *Store {
 func (s *Store) Redacting(r *redact.Redactor) *Store {
 	view := *s
 	view.shown = r
+	return &view
+}
+
+// RedactingByMeta returns a view that asks choose how to redact a run whose
+// result its agent did not store, such as one that has not ended. So the patterns
+// that an application keeps in [Store.Meta] can apply to every result.
+func (s *Store) RedactingByMeta(choose func(meta json.RawMessage) (*redact.Redactor, error)) *Store {
+	view := *s
+	view.byMeta = choose
 	return &view
 }
 

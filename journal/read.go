@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -84,6 +85,23 @@ func (d *database) entries(ctx context.Context, id string, after int) ([]record.
 	})
 }
 
+// Meta returns the [reckon.Config.Meta] that a conversation last ran with.
+func (s *Store) Meta(ctx context.Context, id string) (json.RawMessage, error) {
+	h, err := s.find(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := s.entries(ctx, id, h.asked-1)
+	return lastMeta(entries), err
+}
+
+func lastMeta(entries []record.Entry) (meta json.RawMessage) {
+	for _, e := range entries {
+		meta = e.MetaAfter(meta)
+	}
+	return meta
+}
+
 // Get returns the latest run of a conversation as it stands, redacted. One that
 // has not ended is [reckon.Running] while a claim on it lives, and otherwise
 // [reckon.Interrupted]. The error is [reckon.ErrNotFound] if there is no such conversation.
@@ -120,7 +138,13 @@ func (s *Store) result(ctx context.Context, h *head) (*reckon.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	replay := reckon.NewReplay(h.id, s.shown)
+	shown := s.shown
+	if s.byMeta != nil {
+		if shown, err = s.byMeta(lastMeta(entries)); err != nil {
+			return nil, err
+		}
+	}
+	replay := reckon.NewReplay(h.id, shown)
 	for _, e := range entries {
 		replay.Add(e)
 	}
