@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base32"
@@ -114,6 +115,19 @@ func (s *Server) ask(c *call, editor *journal.Editor, entries []record.Entry, m 
 	if err != nil {
 		return err
 	}
+	if m.dir == "" && len(entries) > 0 { // a form has its place already
+		files, err := c.store.Files(c.Context(), c.id)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(files, isData) { // they may have to be imported again
+			leave, err := s.placeForFiles()
+			if err != nil {
+				return err
+			}
+			defer leave()
+		}
+	}
 	r := s.runner
 	defer r.workspaces.use(c.id)()
 	w, err := r.workspace(c.Context(), c.id)
@@ -180,8 +194,12 @@ func (r *Runner) submit(c *call, w Workspace, entries []record.Entry, question s
 		}
 	}
 	if len(w.Files) > 0 {
-		equipped, release, err := r.equip(c.Context(), r.cfg.Agent, w)
-		if err != nil {
+		ctx, cancel := context.WithTimeout(c.Context(), r.importTime)
+		defer cancel()
+		equipped, release, err := r.equip(ctx, r.cfg.Agent, w)
+		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return nil, fmt.Errorf("the files take more than %v to import", r.importTime)
+		} else if err != nil {
 			return nil, err
 		}
 		defer release()

@@ -27,7 +27,7 @@ import (
 const (
 	maxBody      = 1 << 20 // of JSON, or of a form's fields
 	maxFiles     = 20      // in one request
-	maxUploading = 16      // requests with files, at once
+	maxUploading = 16      // requests that bring or import files, at once
 	maxKey       = 255
 )
 
@@ -117,6 +117,16 @@ func (c *call) readBody() ([]byte, error) {
 	return io.ReadAll(c.Body)
 }
 
+// placeForFiles counts a request among those that bring or import files, until leave is called.
+func (s *Server) placeForFiles() (leave func(), err error) {
+	select {
+	case s.uploading <- struct{}{}:
+		return func() { <-s.uploading }, nil
+	default:
+		return nil, refuse(http.StatusTooManyRequests, "the server is busy with other uploads").retryAfter(5 * time.Second)
+	}
+}
+
 // receive reads a question, as JSON or as a form with files. The files last until done is called.
 func (s *Server) receive(c *call) (m *message, done func(), err error) {
 	m, done = &message{key: c.Header.Get("Idempotency-Key")}, func() {}
@@ -128,15 +138,14 @@ func (s *Server) receive(c *call) (m *message, done func(), err error) {
 	if media, _, _ := mime.ParseMediaType(c.Header.Get("Content-Type")); media != "multipart/form-data" {
 		body, err = c.readBody()
 	} else {
-		select {
-		case s.uploading <- struct{}{}:
-		default:
-			return m, done, refuse(http.StatusTooManyRequests, "the server is busy with other uploads").retryAfter(5 * time.Second)
+		var leave func()
+		if leave, err = s.placeForFiles(); err != nil {
+			return m, done, err
 		}
 		m.dir = filepath.Join(s.runner.cfg.Dir, "incoming-"+newID())
 		done = func() {
 			os.RemoveAll(m.dir)
-			<-s.uploading
+			leave()
 		}
 		if err = c.limitBody(s.cfg.MaxUpload); err == nil {
 			body, err = m.readForm(c.Request, digest)

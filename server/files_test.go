@@ -60,14 +60,16 @@ func TestUploadsReachAnyServer(t *testing.T) {
 		large := make([]byte, 1<<20+17) // several chunks
 		_, _ = rand.NewChaCha8([32]byte{}).Read(large)
 		model, o := reading(t, "read"), options{journal: journal, equip: reader}
-		first, second := serve(t, model, o), serve(t, model, o)
+		first := serve(t, model, o)
+		o.Driver = first.driver
+		second := serve(t, model, o)
 		run := first.upload("/v1/runs", "Read.", "a.csv", "one\n"+string(large), "b.csv", "two").run()
 		if got := first.await(run, reckon.Done).Answer; got != `a.csv="one" b.csv="two"` {
 			t.Errorf("the tool read %s", got)
 		}
 		second.upload(run+"/messages", "Again.", "b.csv", "three", "c.csv", "four").is(http.StatusAccepted)
 		if got := first.await(run, reckon.Done).Answer; got != `a.csv="one" b.csv="three" c.csv="four"` {
-			t.Errorf("the other server's tool read %s", got)
+			t.Errorf("after an upload to the other server, the tool read %s", got)
 		}
 		if got := second.get(run + "/files/a.csv").is(http.StatusOK).body; got != "one\n"+string(large) {
 			t.Errorf("a download of %d bytes differs", len(got))
@@ -163,7 +165,8 @@ func TestMadeFilesAreKeptAndInert(t *testing.T) {
 		if strings.Contains(s.get(run+"/events").body, dir) {
 			t.Error("the events have the server's path")
 		}
-		other := serve(t, model, options{journal: journal})
+		other := serve(t, model, options{Config: Config{Driver: s.driver}, journal: journal})
+		other.get(run+"/report").is(http.StatusOK, "data:image/png;base64,")
 		for name, want := range map[string]string{"chart.png": "image/png", "sub/page.html": "application/octet-stream", "empty.txt": "application/octet-stream"} {
 			h := other.get(run + "/files/" + name).is(http.StatusOK).Header
 			if h.Get("Content-Type") != want || !strings.HasPrefix(h.Get("Content-Disposition"), "attachment") || !strings.Contains(h.Get("Content-Security-Policy"), "sandbox") {
@@ -211,4 +214,29 @@ func TestWorkingCopiesAreRemoved(t *testing.T) {
 	if got := s.await(run, reckon.Done).Answer; got != `a.csv="one"` {
 		t.Errorf("the tool read %s", got)
 	}
+}
+
+func TestFurtherQuestionsCountAsUploads(t *testing.T) {
+	s := serve(t, echo(t), options{equip: reader})
+	withData, plain := s.upload("/v1/runs", "Read.", "a.csv", "one").run(), s.ask("Hello.")
+	s.await(withData, reckon.Done)
+	s.await(plain, reckon.Done)
+	for range maxUploading {
+		s.uploading <- struct{}{}
+	}
+	s.post(withData+"/messages", `{"question":"Again."}`).is(http.StatusTooManyRequests, "busy")
+	s.post(plain+"/messages", `{"question":"Again."}`).is(http.StatusAccepted)
+	<-s.uploading
+	s.post(withData+"/messages", `{"question":"Again."}`).is(http.StatusAccepted)
+	s.await(withData, reckon.Done)
+	s.upload(withData+"/messages", "And this.", "b.csv", "two").is(http.StatusAccepted)
+}
+
+func TestASlowImportIsGivenUp(t *testing.T) {
+	s := serve(t, echo(t), options{equip: func(ctx context.Context, _ *reckon.Config, _ Workspace) (func(), error) {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}})
+	s.runner.importTime = 10 * time.Millisecond
+	s.upload("/v1/runs", "Read.", "a.csv", "one").is(http.StatusBadRequest, "more than 10ms to import")
 }

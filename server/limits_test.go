@@ -104,7 +104,9 @@ func TestDailyCapIsSetAsideAcrossServers(t *testing.T) {
 	eachJournal(t, func(t *testing.T, journal string) {
 		model, gate := held(t)
 		o := options{Config: Config{Tokens: []Token{{"ada", ada, 3.5}, {"bob", bob, 1}}}, agent: reckon.Config{MaxCost: 1}, journal: journal}
-		servers := []*site{serve(t, model, o), serve(t, model, o)}
+		s := serve(t, model, o)
+		o.Driver = s.driver
+		servers := []*site{s, serve(t, model, o)}
 		accepted := make(chan string, 12)
 		var all sync.WaitGroup
 		for i := range cap(accepted) {
@@ -117,7 +119,6 @@ func TestDailyCapIsSetAsideAcrossServers(t *testing.T) {
 			})
 		}
 		all.Wait()
-		s := servers[0]
 		if me := parse[account](s.get("/v1/me")); len(accepted) != 3 || me.SetAsideUSD != 3 {
 			t.Fatalf("%d runs were accepted, with $%f set aside", len(accepted), me.SetAsideUSD)
 		}

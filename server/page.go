@@ -31,7 +31,9 @@ func (s *Server) auditOptions() audit.Options {
 
 // report gives the page of reckon show --html, as a download: its own policy then applies.
 func (s *Server) report(c *call) error {
-	report, err := audit.Load(c.Context(), c.store, c.id, s.auditOptions())
+	options := s.auditOptions()
+	options.ReadFile = c.store.MadeFiles(c.Context(), c.id)
+	report, err := audit.Load(c.Context(), c.store, c.id, options)
 	if err != nil {
 		return err
 	}

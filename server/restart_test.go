@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -124,4 +125,39 @@ func TestAnotherProcessDrives(t *testing.T) {
 			t.Errorf("abandoning: %v", err)
 		}
 	})
+}
+
+func TestAJournalHasOneServer(t *testing.T) {
+	eachJournal(t, func(t *testing.T, journal string) {
+		model, o := echo(t), options{journal: journal}
+		first := serve(t, model, o)
+		if _, err := New(Config{Runner: newRunner(t, model, o), Tokens: first.cfg.Tokens}); !errors.Is(err, ErrJournalInUse) {
+			t.Fatalf("a second server: %v", err)
+		}
+		first.get("/v1/runs").is(http.StatusOK, `"runs":[]`)
+		first.stop()
+		second := serve(t, model, o)
+		second.await(second.ask("q"), reckon.Done)
+	})
+}
+
+func TestAReopenedRunIsResumedOnce(t *testing.T) {
+	tickets := make(byHand, 99)
+	s := serve(t, echo(t), options{Config: Config{Driver: tickets}, equip: reader, agent: reckon.Config{Meta: []byte(`{"a":"<b>"}`)}})
+	for resumes, reopen := range []bool{false, true} {
+		run := s.upload("/v1/runs", "Read.", "a.csv", "one").run() // with a note after the question
+		if reopen {
+			s.post(run+"/cancel", "").is(http.StatusOK)
+			s.post(run+"/resume", "").is(http.StatusAccepted)
+		}
+		for len(tickets) > 0 {
+			if err := s.runner.Drive(t.Context(), <-tickets, func(reckon.Event) {}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		s.await(run, reckon.Done)
+		if n := strings.Count(s.get(run+"/events").body, "event: resume"); n != resumes {
+			t.Errorf("%d resumes, want %d", n, resumes)
+		}
+	}
 }

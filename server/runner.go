@@ -59,6 +59,7 @@ type Runner struct {
 	clerk      *reckon.Agent // writes the entries that need none of a conversation's own tools
 	workspaces *workspaces
 	equipped   *semaphore.Weighted
+	importTime time.Duration // the most that a request waits for Equip
 }
 
 // NewRunner returns a runner, or an error if the agent is not valid.
@@ -67,6 +68,7 @@ func NewRunner(cfg RunnerConfig) (*Runner, error) {
 		return nil, errors.New("a runner needs a journal and a folder")
 	}
 	r := &Runner{cfg: cfg, workspaces: newWorkspaces(cfg.Dir), equipped: semaphore.NewWeighted(int64(cmp.Or(max(cfg.MaxEquipped, 0), 16)))}
+	r.importTime = 10 * time.Minute
 	r.cfg.Agent.Journal, r.cfg.Agent.OutDir = nil, OutDir(cfg.Dir)
 	if cfg.Agent.Now == nil {
 		r.cfg.Agent.Now = time.Now
@@ -209,5 +211,5 @@ func (r *Runner) reword(text string) string {
 	return r.shown.String(credentials.String(r.workspaces.withoutFolders(text)))
 }
 
-func (r *Runner) maxCost() float64 { return cmp.Or(r.cfg.Agent.MaxCost, 5) }
-func (r *Runner) maxRounds() int   { return cmp.Or(r.cfg.Agent.MaxRounds, 20) }
+func (r *Runner) maxCost() float64 { return cmp.Or(r.cfg.Agent.MaxCost, reckon.DefaultMaxCost) }
+func (r *Runner) maxRounds() int   { return cmp.Or(r.cfg.Agent.MaxRounds, reckon.DefaultMaxRounds) }

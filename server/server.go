@@ -36,7 +36,7 @@ type Config struct {
 	MaxRuns int
 	// MaxQueue is how many more may have been accepted and not have ended. The default is 1,000.
 	MaxQueue int
-	// MaxUpload is the most bytes of one request with files. The default is 256 MiB.
+	// MaxUpload is the most bytes of one request with files. The default is [DefaultMaxUpload].
 	MaxUpload int64
 
 	// Metrics, if set, serves /metrics.
@@ -45,25 +45,38 @@ type Config struct {
 	Log *slog.Logger
 }
 
+// DefaultMaxUpload is the default of [Config.MaxUpload].
+const DefaultMaxUpload = 256 << 20
+
 // A Server is the [http.Handler] of the API and the page.
 type Server struct {
 	cfg     Config
 	runner  *Runner
 	driver  Driver
-	local   *local // nil if the driver is another
+	local   *local          // nil if the driver is another
+	lock    *journal.Editor // on the journal, with local
 	users   users
 	handler http.Handler
 	feeds   feeds
 
 	admitting atomic.Int64  // requests that may be about to add to the backlog
-	uploading chan struct{} // one for each request with files
+	uploading chan struct{} // one for each request that brings or imports files
 
 	draining, closed context.Context
 	drain, close     context.CancelFunc
 	sweeping         sync.WaitGroup
 }
 
-// New returns a server, which at once resumes the runs that a server left unfinished in its journal.
+// ErrJournalInUse means that another server without a [Driver] has the journal.
+// Each would show the other's runs, and resume them with its own tools.
+var ErrJournalInUse = errors.New("another server is using the journal")
+
+// lockID is claimed as a conversation would be, but never gets an entry.
+const lockID = "reckon server"
+
+// New returns a server, which at once resumes the runs that a server left
+// unfinished in its journal. Without a Driver, it keeps other such servers off
+// the journal until [Server.Shutdown].
 func New(cfg Config) (*Server, error) {
 	if cfg.Runner == nil {
 		return nil, errors.New("a server needs a runner")
@@ -72,13 +85,18 @@ func New(cfg Config) (*Server, error) {
 		return nil, errors.New("a server's limits must be zero or more")
 	}
 	cfg.MaxRuns, cfg.MaxQueue = cmp.Or(cfg.MaxRuns, 1000), cmp.Or(cfg.MaxQueue, 1000)
-	cfg.MaxUpload, cfg.Log = cmp.Or(cfg.MaxUpload, 256<<20), cmp.Or(cfg.Log, slog.Default())
+	cfg.MaxUpload, cfg.Log = cmp.Or(cfg.MaxUpload, DefaultMaxUpload), cmp.Or(cfg.Log, slog.Default())
 	s := &Server{cfg: cfg, runner: cfg.Runner, driver: cfg.Driver, uploading: make(chan struct{}, maxUploading)}
 	var err error
 	if s.users, err = newUsers(cfg.Tokens, cfg.Runner); err != nil {
 		return nil, err
 	}
 	if s.driver == nil {
+		if s.lock, _, err = s.runner.store.Edit(context.Background(), lockID); errors.Is(err, reckon.ErrBusy) {
+			return nil, ErrJournalInUse
+		} else if err != nil {
+			return nil, err
+		}
 		s.local = newLocal(s)
 		s.driver = s.local
 	}
@@ -105,6 +123,7 @@ func (s *Server) Shutdown(ctx context.Context) {
 	s.sweeping.Wait()
 	if s.local != nil {
 		s.local.stop(ctx)
+		s.lock.Release()
 	}
 	s.close()
 }

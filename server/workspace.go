@@ -103,7 +103,7 @@ func (r *Runner) workspace(ctx context.Context, id string) (Workspace, error) {
 		return w, err
 	}
 	for _, f := range files {
-		if !f.Uploaded || isAttachment(f.Name) {
+		if !isData(f) {
 			continue
 		}
 		path := filepath.Join(r.workspaces.uploads(id, f.Seq), f.Name)
@@ -116,6 +116,8 @@ func (r *Runner) workspace(ctx context.Context, id string) (Workspace, error) {
 	}
 	return w, nil
 }
+
+func isData(f journal.File) bool { return f.Uploaded && !isAttachment(f.Name) }
 
 // add adds a file, in place of any earlier one of its name.
 func (w *Workspace) add(path string) {
