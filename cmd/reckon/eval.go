@@ -125,6 +125,7 @@ func (e *evaluation) config(ctx context.Context) (c eval.Config, err error) {
 				return nil, err
 			}
 			agent.Credentials = append(source.Secrets(), agent.Credentials...)
+			agent.Redact.Secrets = append(source.Secrets(), agent.Redact.Secrets...)
 		}
 		return kit.Equip(ctx, agent, server.Workspace{Files: sources, Note: e.screen.Note})
 	}

@@ -16,15 +16,17 @@ import (
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/redact"
 )
 
-// find returns the latest run of the conversation that the user names, by its id or as "last".
+// find returns the latest run of the conversation that the user names, by its
+// id or as "last", which is never that of a server's user.
 func (in *invocation) find(ctx context.Context, name string) (*reckon.Result, error) {
 	if err := in.needJournal(ctx); err != nil {
 		return nil, err
 	}
 	if name == "last" {
-		latest, err := in.store.List(ctx, journal.Filter{Limit: 1})
+		latest, err := in.store.For("").List(ctx, journal.Filter{Limit: 1})
 		if err != nil {
 			return nil, err
 		} else if len(latest) == 0 {
@@ -45,7 +47,7 @@ func (in *invocation) restore(ctx context.Context, name string) (id string, err 
 	if err != nil {
 		return "", err
 	}
-	meta, err := in.recordedSettings(ctx, latest.ID)
+	meta, err := in.store.Meta(ctx, latest.ID)
 	if err != nil {
 		return "", err
 	}
@@ -56,17 +58,13 @@ func (in *invocation) restore(ctx context.Context, name string) (id string, err 
 	return latest.ID, misuse(err)
 }
 
-// recordedSettings returns the settings that a conversation last ran with.
-func (in *invocation) recordedSettings(ctx context.Context, id string) (meta json.RawMessage, err error) {
-	entries, err := in.store.Entries(ctx, id, 0)
-	for _, e := range entries {
-		if e.Question != nil {
-			meta = e.Question.Meta
-		} else if e.Resume != nil && e.Resume.Meta != nil {
-			meta = e.Resume.Meta
-		}
+// isServers reports whether a server accepted the conversation.
+func (in *invocation) isServers(ctx context.Context, id string) (bool, error) {
+	_, err := in.store.Job(ctx, id)
+	if errors.Is(err, reckon.ErrNotFound) {
+		return false, nil
 	}
-	return meta, err
+	return err == nil, err
 }
 
 // list returns the newest runs, redacted.
@@ -75,23 +73,10 @@ func (in *invocation) list(ctx context.Context, limit int) ([]*reckon.Result, er
 	if err != nil {
 		return nil, misuse(err)
 	}
-	results, err := in.store.Redacting(redactor).List(ctx, journal.Filter{Limit: limit})
-	for i, r := range results {
-		if in.Raw || r.Status != reckon.Running && r.Status != reckon.Interrupted {
-			continue
-		}
-		// The result of a run that has ended was stored with its own patterns applied. This one was not.
-		meta, err := in.recordedSettings(ctx, r.ID)
-		if patterns := settings.Patterns(meta); err == nil && len(patterns) > 0 {
-			if redactor, err = setup.Redactor(in.Settings, patterns...); err == nil {
-				results[i], err = in.store.Redacting(redactor).Get(ctx, r.ID)
-			}
-		}
-		if err != nil {
-			return nil, err
-		}
+	withOwnPatterns := func(meta json.RawMessage) (*redact.Redactor, error) {
+		return setup.Redactor(in.Settings, settings.Patterns(meta)...)
 	}
-	return results, err
+	return in.store.Redacting(redactor).RedactingByMeta(withOwnPatterns).List(ctx, journal.Filter{Limit: limit})
 }
 
 // reopen starts a session on a recorded conversation, with its settings.
@@ -99,6 +84,11 @@ func (in *invocation) reopen(ctx context.Context, name string) (*session, error)
 	id, err := in.restore(ctx, name)
 	if err != nil {
 		return nil, err
+	}
+	if served, err := in.isServers(ctx, id); err != nil {
+		return nil, err
+	} else if served {
+		return nil, misuse(fmt.Errorf("run %s belongs to a server, which has its files and limits: go on with it there, on the page or by the API", id))
 	}
 	if strings.HasPrefix(id, demoPrefix) {
 		return nil, misuse(errors.New("the demo's model was a script, so it cannot go on: use reckon ask --data with the demo's files"))

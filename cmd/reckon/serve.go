@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -78,16 +79,19 @@ func (f *serveFlags) serve(ctx context.Context, in *invocation, _ []string) erro
 		}
 		f.Driver = workers
 	}
-	runner, kit, err := in.openRunner(ctx, secrets...)
+	f.MaxUpload = cmp.Or(f.uploadMB<<20, server.DefaultMaxUpload)
+	runner, kit, err := in.openRunner(ctx, f.MaxUpload, secrets...)
 	if err != nil {
 		return err
 	}
-	f.Runner, f.Metrics, f.MaxUpload, f.Log = runner, kit.Metrics, f.uploadMB<<20, slog.New(slog.NewTextHandler(in.screen, nil))
+	f.Runner, f.Metrics, f.Log = runner, kit.Metrics, slog.New(slog.NewTextHandler(in.screen, nil))
 	if host, _, _ := net.SplitHostPort(f.addr); host != "" {
 		f.Hosts = append(f.Hosts, host)
 	}
 	handler, err := server.New(f.Config)
-	if err != nil {
+	if errors.Is(err, server.ErrJournalInUse) {
+		return misuse(fmt.Errorf("%w: stop it, or name another --journal", err))
+	} else if err != nil {
 		return misuse(err)
 	}
 	if workers != nil {
@@ -159,15 +163,13 @@ func announce(in *invocation, at *net.TCPAddr, token string) {
 
 // openRunner prepares the journal and the agent for a process that serves runs
 // or drives them. It keeps secrets out of everything. All is closed when the command ends.
-func (in *invocation) openRunner(ctx context.Context, secrets ...string) (*server.Runner, *setup.Kit, error) {
-	dir, err := os.MkdirTemp("", "reckon-serve-")
+// A worker has no maxUpload, as it reads only files that a server has accepted.
+func (in *invocation) openRunner(ctx context.Context, maxUpload int64, secrets ...string) (*server.Runner, *setup.Kit, error) {
+	dir, remove, err := newWorkDir()
 	if err != nil {
 		return nil, nil, err
 	}
-	in.closers = append(in.closers, func() error { return os.RemoveAll(dir) })
-	if dir, err = filepath.EvalSymlinks(dir); err != nil {
-		return nil, nil, err
-	}
+	in.closers = append(in.closers, remove)
 	if in.Out != "" {
 		in.screen.Note("--out has no effect here: the files of runs go to the journal.")
 	}
@@ -178,12 +180,13 @@ func (in *invocation) openRunner(ctx context.Context, secrets ...string) (*serve
 	if err := in.openJournal(ctx); err != nil {
 		return nil, nil, err
 	}
-	kit, err := setup.Open(ctx, in.Settings, setup.Options{Report: in.screen, Scrape: true, Uploads: true, OutDir: server.OutDir(dir)})
+	kit, err := setup.Open(ctx, in.Settings, setup.Options{Report: in.screen, Scrape: true, Uploads: true, MaxUpload: maxUpload, OutDir: server.OutDir(dir)})
 	if err != nil {
 		return nil, nil, misuse(err)
 	}
 	in.closers = append(in.closers, kit.Close)
 	kit.Config.Credentials = append(kit.Config.Credentials, secrets...)
+	kit.Config.Redact.Secrets = append(kit.Config.Redact.Secrets, secrets...)
 	runner, err := server.NewRunner(server.RunnerConfig{Journal: in.store, Agent: kit.Config, Equip: kit.Equip, Dir: dir})
 	return runner, kit, misuse(err)
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"bytes"
+	"compress/gzip"
+	"encoding/base64"
 	"io"
 	"mime/multipart"
 	"net/http"
@@ -210,6 +212,82 @@ func TestServeResumesAfterAKill(t *testing.T) {
 	second := startHost(t, serveCommand(t, dir, model.URL, "--code", "off")).signIn()
 	if r := second.outcome(run); r.Get("answer").Str != "Whole." || second.token == first.token {
 		t.Errorf("result: %s", r)
+	}
+
+	third := serveCommand(t, dir, model.URL, "--code", "off")
+	if out, _ := third.CombinedOutput(); third.ProcessState.ExitCode() != exitUsage || !bytes.Contains(out, []byte("name another --journal")) {
+		t.Errorf("another server on the journal: %s", out)
+	}
+	if left, _ := filepath.Glob(filepath.Join(dir, "reckon-serve-*")); len(left) != 1 {
+		t.Errorf("want only the folder of the server that lives: %q", left)
+	}
+}
+
+// beside runs a command in the folder of a server, and so on its journal.
+func (h *host) beside(args ...string) string {
+	cmd := exec.CommandContext(h.t.Context(), "reckon", args...)
+	cmd.Dir, cmd.Env = h.Dir, h.Env
+	out, _ := cmd.CombinedOutput()
+	return string(out)
+}
+
+func TestTheCommandLeavesAServersRunsAlone(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	writeIn(t, dir, "team.yaml", "ada: {token: weak}")
+	h := startHost(t, serveCommand(t, dir, relaying(t).URL, "--code", "off", "--tokens", "team.yaml", "--confirm", "query_database", "--redact", `EMP-\d+`))
+	h.token = "weak"
+	run := h.ask("/v1/runs", `query_database {"sql":"SELECT 'EMP-42 is weak'"}`)
+	if r := h.outcome(run); strings.Contains(r.Raw, "is weak") {
+		t.Errorf("a weak token is shown: %s", r)
+	}
+	h.do("POST", run+"/cancel", "", nil) // which stores no result
+	for command, want := range map[string]string{
+		"runs --delete last":           "no run has been recorded",
+		"resume last":                  "no run has been recorded",
+		"resume " + filepath.Base(run): "belongs to a server",
+		"chat " + filepath.Base(run):   "belongs to a server",
+		"runs --json":                  "REDACTED_PATTERN",
+	} {
+		if out := h.beside(strings.Fields(command)...); !strings.Contains(out, want) || strings.Contains(out, "EMP-42") {
+			t.Errorf("reckon %s: %s", command, out)
+		}
+	}
+}
+
+func TestShowReadsAServersFilesFromTheJournal(t *testing.T) {
+	t.Parallel()
+	if interpreter() == "" {
+		t.Skip("there is no Python")
+	}
+	const made, local = "GIF89a-by-the-run", "GIF89a-of-the-operator" // no model can see these
+	dir := t.TempDir()
+	writeIn(t, dir, "chart.gif", local)
+	h := startHost(t, serveCommand(t, dir, relaying(t).URL)).signIn()
+	run := h.ask("/v1/runs", `run_python_code {"code":"open('chart.gif', 'w').write('`+made+`')"}`)
+	h.outcome(run)
+	page := h.beside("show", "--html", filepath.Base(run))
+	embeds := func(content string) bool {
+		return strings.Contains(page, base64.StdEncoding.EncodeToString([]byte(content)))
+	}
+	if !embeds(made) || embeds(local) {
+		t.Errorf("the page has the run's file: %v, and the operator's: %v", embeds(made), embeds(local))
+	}
+}
+
+func TestServeBoundsWhatAnUploadUnpacksTo(t *testing.T) {
+	t.Parallel()
+	h := startHost(t, serveCommand(t, t.TempDir(), relaying(t).URL, "--code", "off", "--max-upload", "1")).signIn()
+	var body bytes.Buffer
+	form := multipart.NewWriter(&body)
+	_ = form.WriteField("question", "q")
+	part, _ := form.CreateFormFile("file", "a.csv.gz")
+	zipped, _ := gzip.NewWriterLevel(part, gzip.BestSpeed)
+	_, _ = io.WriteString(zipped, "a,b\n"+strings.Repeat(strings.Repeat("x", 1<<10)+",1\n", 65<<10))
+	zipped.Close()
+	form.Close()
+	if status, text := h.do("POST", "/v1/runs", form.FormDataContentType(), &body); status != http.StatusBadRequest || !strings.Contains(text, "limit of 64 MiB") {
+		t.Errorf("%d %s", status, text)
 	}
 }
 

@@ -122,7 +122,7 @@ func (s *session) advise(ctx context.Context, result *reckon.Result, recorded bo
 		return err
 	case status == reckon.Done, !recorded:
 	case status == reckon.MaxRounds:
-		s.screen.Say(fmt.Sprintf("To go on: %s --max-rounds %d", resume, max(2*result.Rounds, 20)))
+		s.screen.Say(fmt.Sprintf("To go on: %s --max-rounds %d", resume, max(2*result.Rounds, reckon.DefaultMaxRounds)))
 	case status == reckon.MaxCost && result.CostUSD == nil:
 		s.screen.Say("To go on with a higher cap: " + resume + " --token-cap TOKENS")
 	case status == reckon.MaxCost:

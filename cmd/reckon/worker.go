@@ -51,7 +51,7 @@ func (f *workerFlags) work(ctx context.Context, in *invocation, _ []string) erro
 	if err != nil {
 		return err
 	}
-	if f.Runner, _, err = in.openRunner(ctx); err != nil {
+	if f.Runner, _, err = in.openRunner(ctx, 0); err != nil {
 		return err
 	}
 	in.screen.Say("Taking runs from the task queue " + c.Queue())

@@ -49,6 +49,8 @@ type Options struct {
 	Scrape bool
 	// Uploads readies the agent for [Kit.Equip].
 	Uploads bool
+	// MaxUpload, if set, is the most bytes of an upload, and bounds what it may unpack to.
+	MaxUpload int64
 	// OutDir, if set, names a conversation's folder in place of --out.
 	OutDir func(id string) string
 }
@@ -61,18 +63,19 @@ type Kit struct {
 	// Metrics serves the agent's metrics to Prometheus, with [Options.Scrape].
 	Metrics http.Handler
 
-	settings *settings.Settings
-	report   Reporter
-	scrape   bool
-	uploads  bool
-	outDir   func(id string) string
-	notes    []string // on the data
-	closers  []func() error
+	settings  *settings.Settings
+	report    Reporter
+	scrape    bool
+	uploads   bool
+	maxUpload int64
+	outDir    func(id string) string
+	notes     []string // on the data
+	closers   []func() error
 }
 
 // Open imports the data, starts what the tools need, and returns a kit for the caller to close.
 func Open(ctx context.Context, s *settings.Settings, options Options) (*Kit, error) {
-	k := &Kit{settings: s, report: options.Report, scrape: options.Scrape, uploads: options.Uploads, outDir: options.OutDir}
+	k := &Kit{settings: s, report: options.Report, scrape: options.Scrape, uploads: options.Uploads, maxUpload: options.MaxUpload, outDir: options.OutDir}
 	for _, step := range []func(context.Context) error{k.configure, k.observe, k.addData, k.offerQueries, k.addSets, k.addCode, k.addMCP, k.setApprovals} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, k.Close())
@@ -114,13 +117,7 @@ func (k *Kit) configure(ctx context.Context) (err error) {
 	if c.Redact, err = redaction(s); err != nil {
 		return err
 	}
-	c.Credentials = append(slices.Clone(c.Redact.Secrets), os.Getenv("RECKON_TOKEN"), os.Getenv("PGPASSWORD"), os.Getenv("MYSQL_PWD"), os.Getenv("TEMPORAL_API_KEY"))
-	for _, location := range []string{s.Journal, s.BaseURL} {
-		if u, err := url.Parse(location); err == nil {
-			password, _ := u.User.Password()
-			c.Credentials = append(c.Credentials, password, u.Query().Get("password"))
-		}
-	}
+	c.Credentials = slices.Clone(c.Redact.Secrets) // the agent leaves out those that could be words, which are then only redacted
 	if c.Models, err = readModels(s.Models); err != nil {
 		return err
 	}
@@ -171,7 +168,7 @@ func Redactor(s *settings.Settings, morePatterns ...string) (*redact.Redactor, e
 	return redact.New(config), nil
 }
 
-// redaction returns the user's own patterns and secrets.
+// redaction returns the user's own patterns, and the secrets and passwords that the command was given.
 func redaction(s *settings.Settings, morePatterns ...string) (c redact.Config, err error) {
 	for _, text := range slices.Concat(s.Redact, morePatterns) {
 		pattern, err := regexp.Compile(text)
@@ -180,10 +177,18 @@ func redaction(s *settings.Settings, morePatterns ...string) (c redact.Config, e
 		}
 		c.Patterns = append(c.Patterns, pattern)
 	}
-	for _, name := range s.Secrets {
-		if secret := os.Getenv(name); secret != "" {
-			c.Secrets = append(c.Secrets, secret)
+	for _, name := range slices.Concat(s.Secrets, []string{"RECKON_TOKEN", "PGPASSWORD", "MYSQL_PWD", "TEMPORAL_API_KEY"}) {
+		c.Secrets = append(c.Secrets, os.Getenv(name))
+	}
+	for _, location := range []string{s.Journal, s.BaseURL} {
+		if u, err := url.Parse(location); err == nil {
+			password, _ := u.User.Password()
+			c.Secrets = append(c.Secrets, password, u.Query().Get("password"))
 		}
 	}
+	for _, source := range s.Sources {
+		c.Secrets = append(c.Secrets, source.Secrets()...)
+	}
+	c.Secrets = slices.DeleteFunc(c.Secrets, func(secret string) bool { return secret == "" })
 	return c, nil
 }

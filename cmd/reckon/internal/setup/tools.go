@@ -31,9 +31,6 @@ func (k *Kit) addBuiltIn(tools ...reckon.Tool) {
 func (k *Kit) addData(ctx context.Context) error {
 	var documents map[string]string
 	if s := k.settings; len(s.Sources) > 0 {
-		for _, source := range s.Sources {
-			k.Config.Credentials = append(k.Config.Credentials, source.Secrets()...)
-		}
 		k.report.Busy("Opening the data")
 		db, err := data.Open(ctx, data.Config{Sources: s.Sources, Timeout: s.ToolTimeout, Progress: k.importing})
 		k.report.Busy("")

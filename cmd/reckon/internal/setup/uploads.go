@@ -29,13 +29,32 @@ func (k *Kit) offerQueries(ctx context.Context) error {
 	return nil
 }
 
+// refresh imports those of the operator's files that have changed, which the limit on uploads is not for.
+func refresh(ctx context.Context, files []data.Source) error {
+	if len(files) == 0 {
+		return nil
+	}
+	db, err := data.Open(ctx, data.Config{Sources: files})
+	if err != nil {
+		return err
+	}
+	return db.Close()
+}
+
 // Equip gives a copy of the kit's config the tools for the operator's data and
 // a conversation's uploads together. It is for [server.RunnerConfig].
 func (k *Kit) Equip(ctx context.Context, agent *reckon.Config, w server.Workspace) (release func(), err error) {
 	config := data.Config{Sources: slices.Clone(k.settings.Sources), Timeout: k.settings.ToolTimeout}
 	// The operator's files are in the usual cache, and must not be imported again for each conversation.
-	if !slices.ContainsFunc(config.Sources, func(s data.Source) bool { return !strings.Contains(s.String(), "://") }) {
+	files := slices.DeleteFunc(slices.Clone(config.Sources), func(s data.Source) bool { return strings.Contains(s.String(), "://") })
+	if len(files) == 0 {
 		config.CacheDir = w.Scratch
+	}
+	if k.maxUpload > 0 {
+		config.MaxUnpacked = max(8*k.maxUpload, 64<<20)
+		if err := refresh(ctx, files); err != nil {
+			return nil, err
+		}
 	}
 	for _, path := range w.Files {
 		source, err := data.ParseSource(path)
