@@ -8,6 +8,7 @@ import (
 // A listener passes one reply's deltas on, redacted, and starts its read-only calls.
 type listener struct {
 	run   *run
+	round int
 	quiet bool // a summary is nobody's answer
 	held  bool // a call has to wait, so later ones do too
 
@@ -16,7 +17,7 @@ type listener struct {
 }
 
 func (r *run) newListener(quiet bool) *listener {
-	return &listener{run: r, quiet: quiet, words: r.credentials.Stream(), thinking: r.credentials.Stream(), shown: r.shown.Stream()}
+	return &listener{run: r, round: r.state.rounds() + 1, quiet: quiet, words: r.credentials.Stream(), thinking: r.credentials.Stream(), shown: r.shown.Stream()}
 }
 
 func (l *listener) Delta(blockType, text string) {
@@ -48,6 +49,6 @@ func (l *listener) flush(blockType string) {
 
 func (l *listener) emit(kind EventKind, text string) {
 	if text != "" {
-		l.run.emit(Event{Kind: kind, Round: l.run.state.rounds() + 1, Text: text})
+		l.run.emit(Event{Kind: kind, Round: l.round, Text: text})
 	}
 }

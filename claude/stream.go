@@ -51,7 +51,7 @@ func (a *assembler) read(body io.Reader, progress func()) error {
 	lines.Buffer(buf[:], maxEvent)
 	for !a.done && a.err == nil && lines.Scan() {
 		data, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:"))
-		if ok && (a.plainDelta(data) || a.event(data)) {
+		if ok && (a.plainDelta(data) || a.plainStop(data) || a.event(data)) {
 			progress()
 		}
 		if a.reply.Received > maxReply {
@@ -76,18 +76,35 @@ func (a *assembler) fail(format string, args ...any) {
 	a.err = brokenStream("malformed reply: "+format, args...)
 }
 
-// plainDelta takes a delta that is spelled as Anthropic's servers spell it,
-// which is nearly every event, without parsing it. It reports whether it did.
-func (a *assembler) plainDelta(data []byte) bool {
-	rest, ok := bytes.CutPrefix(data, []byte(` {"type":"content_block_delta","index":`))
-	if !ok {
-		return false
+// cutIndex takes opening and a block's index off the front of data.
+func cutIndex(data []byte, opening string) (index int, rest []byte, ok bool) {
+	if len(data) < len(opening) || string(data[:len(opening)]) != opening {
+		return 0, nil, false
 	}
-	index, digits := 0, 0
+	rest, digits := data[len(opening):], 0
 	for ; digits < min(len(rest), 6) && rest[digits]-'0' < 10; digits++ {
 		index = index*10 + int(rest[digits]-'0')
 	}
-	if rest, ok = bytes.CutPrefix(rest[digits:], []byte(`,"delta":{"type":"`)); !ok || digits == 0 {
+	return index, rest[digits:], digits > 0
+}
+
+// plainStop is plainDelta for the end of a block.
+func (a *assembler) plainStop(data []byte) bool {
+	index, rest, ok := cutIndex(data, ` {"type":"content_block_stop","index":`)
+	if ok = ok && string(bytes.TrimLeft(rest, " ")) == "}"; ok {
+		a.stop(index)
+	}
+	return ok
+}
+
+// plainDelta takes a delta that is spelled as Anthropic's servers spell it,
+// which is nearly every event, without parsing it. It reports whether it did.
+func (a *assembler) plainDelta(data []byte) bool {
+	index, rest, ok := cutIndex(data, ` {"type":"content_block_delta","index":`)
+	if !ok {
+		return false
+	}
+	if rest, ok = bytes.CutPrefix(rest, []byte(`,"delta":{"type":"`)); !ok {
 		return false
 	}
 	for _, kind := range plainDeltas {
