@@ -89,7 +89,7 @@ func reply(r *reckontest.Request) reckontest.Turn {
 	stock := gjson.Get(last.Text, "rows").Array()
 	if last.Name == "run_python_code" {
 		for line := range strings.Lines(last.Text) {
-			if row := gjson.Parse(line); row.Get("#").Int() == 3 {
+			if row := gjson.Parse(line); gjson.Valid(line) && row.Get("#").Int() == 3 { // a note is in brackets too
 				stock = append(stock, row)
 			}
 		}
