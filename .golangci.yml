@@ -7,6 +7,9 @@ linters:
       ignore-rules: [cancelled, cancelling]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - path: floor/main\.go # it shares one buffer between slices on purpose
+        text: appendAssign
 formatters:
   enable: [gofmt]
 issues:
