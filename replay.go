@@ -21,10 +21,11 @@ type Replay struct {
 	spend   record.Spend
 	request *record.Request // the latest
 	sent    time.Time
-	calls   []Call   // that have begun and have no result
-	thought []string // the start of the redacted thinking
-	runes   int      // in thought, joined
-	cut     string   // the words of a discarded reply, which are the work so far until one is kept
+	blocks  []claude.Block // of the latest reply
+	calls   []Call         // that have begun and have no result
+	thought []string       // the start of the redacted thinking
+	runes   int            // in thought, joined
+	cut     string         // the words of a discarded reply, which are the work so far until one is kept
 
 	waiting map[string]string // for each call from code that asked for approval, its script
 }
@@ -62,6 +63,7 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 		ev.Topic, ev.Text = a.State, p.shown.String(a.Reason)
 		if res.Pending = without(res.Pending, a.ID); a.State == record.Asked {
 			res.Pending = append(res.Pending, *ev.Call)
+			slices.SortStableFunc(res.Pending, func(a, b Call) int { return p.place(a.ID) - p.place(b.ID) }) // they ask in parallel
 			if a.Parent != "" {
 				p.waiting[a.ID] = a.Parent
 			}
@@ -131,7 +133,7 @@ func (p *Replay) reply(ev *Event, r *record.Reply) {
 	if !isCodePause(r) {
 		res.Rounds++
 	}
-	res.Answer, p.cut = cmp.Or(answerOf(r.Blocks), res.Answer), ""
+	res.Answer, p.cut, p.blocks = cmp.Or(answerOf(r.Blocks), res.Answer), "", r.Blocks
 	ev.Reply.Parts = make([]Part, len(r.Blocks))
 	for i, b := range r.Blocks {
 		part := Part{Type: b.Type, Text: b.Text, Tool: b.Name}
@@ -161,6 +163,11 @@ func (p *Replay) summarize(thought string) {
 	}
 	thought = firstRunes(thought, room)
 	p.thought, p.runes = append(p.thought, thought), p.runes+utf8.RuneCountInString(thought)
+}
+
+// place returns where a call stands in the latest reply, or -1 for one from code.
+func (p *Replay) place(id string) int {
+	return slices.IndexFunc(p.blocks, func(b claude.Block) bool { return b.ID == id })
 }
 
 func (p *Replay) call(c *record.Call) *Call {

@@ -72,7 +72,7 @@ func (p *plainEndpoint) post(ctx context.Context, path string, content io.Reader
 	}
 	r.Header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"reckon"}, "Anthropic-Version": {version}}
 	if p.key != "" {
-		r.Header["X-Api-Key"] = []string{p.key}
+		r.Header["Authorization"] = []string{"Bearer " + p.key} // as the SDK sends it
 	}
 	if !isClaude {
 		r.Header.Set("Anthropic-Version", plainVersion)

@@ -96,7 +96,8 @@ func TestEveryRunFinishesThroughFaults(t *testing.T) {
 	hire := func() {
 		hired++
 		name := fmt.Sprint("worker-", hired)
-		workers[name] = c.worker(name, WorkerConfig{Drain: ample})
+		// A woken worker may be given runs anew, and these never end by themselves.
+		workers[name] = c.worker(name, WorkerConfig{Drain: 2 * beat})
 	}
 	for range 3 {
 		hire()

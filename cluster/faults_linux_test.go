@@ -30,14 +30,14 @@ func TestFrozenWorkerIsFencedOff(t *testing.T) {
 	l.worker("other", WorkerConfig{})
 	close(gate)
 	s.await(id, reckon.Done)
-	before := slices.Collect(s.events(id, 0))
+	before := places(s.events(id, 0))
 
 	frozen.signal(syscall.SIGCONT)
 	stop(t, frozen)
 	l.wantActors("stale")
 	l.wantActors("fresh", "other")
-	if after := slices.Collect(s.events(id, 0)); len(after) != len(before) {
-		t.Errorf("the run had %d events, and now has %d", len(before), len(after))
+	if after := places(s.events(id, 0)); !slices.Equal(after, before) {
+		t.Errorf("the run had the entries %v, and now has %v", before, after)
 	}
 }
 
