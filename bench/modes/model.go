@@ -28,7 +28,8 @@ func (m *model) turn(r *reckontest.Request) reckontest.Turn {
 		if result.IsError {
 			return reckontest.Fail(http.StatusBadRequest, result.Text)
 		}
-		m.results = append(m.results, result.Text)
+		text, _, _ := strings.Cut(result.Text, "\n[This is Python") // a remark on missing packages
+		m.results = append(m.results, text)
 	}
 	first, coding := len(m.results) == 0, m.mode != direct && m.script != ""
 	if coding && m.mode == local {
