@@ -59,7 +59,7 @@ func (c *Client) post(ctx context.Context, req *Request, generate bool, buffer *
 }
 
 // A plainEndpoint is a server that takes an API key at most. The SDK has
-// nothing to add to such a request, and going round it saves a tenth of a round's work.
+// nothing to add to such a request, so going round it spares the SDK's options and headers.
 type plainEndpoint struct {
 	http      *http.Client
 	base, key string
