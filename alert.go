@@ -3,6 +3,7 @@ package reckon
 import (
 	"fmt"
 
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/record"
 )
 
@@ -30,7 +31,7 @@ func (r *run) alert() {
 		r.note(record.Note{Topic: record.TopicAlert, Text: fmt.Sprintf(format, value)})
 	}
 	if before.USD < limits.USD && limits.USD <= now.USD {
-		say("this run has cost %s", dollars(now.USD))
+		say("this run has cost %s", spell.Dollars(now.USD))
 	}
 	if before.ThinkingTokens < limits.ThinkingTokens && limits.ThinkingTokens <= now.ThinkingTokens {
 		say("this run has thought for %d tokens", now.ThinkingTokens)

@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/record"
 )
 
@@ -201,7 +202,7 @@ func (b *Budget) exhausted(need float64) error {
 	if b.tokens {
 		return fmt.Errorf("the cap of %.0f tokens is reached: %.0f are used, and the next reply could take %.0f", b.limit, b.Spent(), need)
 	}
-	return fmt.Errorf("the cap of %s is reached: %s is spent, and the next reply could cost %s", dollars(b.limit), dollars(b.Spent()), dollars(need))
+	return fmt.Errorf("the cap of %s is reached: %s is spent, and the next reply could cost %s", spell.Dollars(b.limit), spell.Dollars(b.Spent()), spell.Dollars(need))
 }
 
 // spend returns what an attempt cost.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/difficulty"
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/record"
 )
 
@@ -205,7 +206,7 @@ func (r *run) change(next claude.Thinking, reason string, needed bool) record.No
 		rates := cmp.Or(p, &claude.Price{Input: 1, Output: 5, Write5m: 1.25, Write1h: 2, CacheRead: 0.1}) // the usual ratios
 		cost := rates.Cost(r.missed(lost)) - rates.Cost(claude.Usage{CacheRead: lost})
 		if p != nil {
-			loss += " (" + dollars(cost) + ")"
+			loss += " (" + spell.Dollars(cost) + ")"
 		}
 		if !needed && cost > math.Abs(rates.Cost(claude.Usage{Output: next.Allowance() - now.Allowance()})) {
 			n.Text = fmt.Sprintf("%s: staying at %s, because %s would rewrite %s", reason, now, next, loss)

@@ -31,11 +31,3 @@ func clip(text string, limit int, advice string) string {
 	head, tail := cut.Head(text[:limit-limit/5]), cut.Tail(text[len(text)-limit/5:])
 	return fmt.Sprintf("%s\n[Clipped: %d of %d bytes are left out here.%s]\n%s", head, len(text)-len(head)-len(tail), len(text), advice, tail)
 }
-
-// dollars formats an amount with enough places to show a small one.
-func dollars(usd float64) string {
-	if usd < 0.1 {
-		return fmt.Sprintf("$%.4f", usd)
-	}
-	return fmt.Sprintf("$%.2f", usd)
-}

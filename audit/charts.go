@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/record"
 )
 
@@ -49,7 +50,7 @@ func (r *Run) charts() []chart {
 			series{"Words and calls", "said", func(s record.Spend) float64 { return float64(max(s.Usage.Output-s.Usage.Thinking, 0)) }}),
 	}
 	if r.CostUSD != nil {
-		charts = slices.Insert(charts, 0, r.chart("Cost", dollars, series{"Without subagents", "model", func(s record.Spend) float64 { return s.USD }}))
+		charts = slices.Insert(charts, 0, r.chart("Cost", spell.Dollars, series{"Without subagents", "model", func(s record.Spend) float64 { return s.USD }}))
 	}
 	return charts
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/record"
 )
 
@@ -26,41 +27,14 @@ func plural(n int, noun string) string {
 	return number(n) + " " + noun
 }
 
-func dollars(usd float64) string {
-	switch {
-	case usd < 0:
-		return "-" + dollars(-usd)
-	case usd == 0, usd >= 1:
-		return fmt.Sprintf("$%.2f", usd)
-	}
-	return fmt.Sprintf("$%.4f", usd)
-}
-
 func cost(s record.Spend) string {
 	switch {
 	case s.Unpriced:
 		return "price unknown"
 	case s.Estimated:
-		return "~" + dollars(s.USD)
+		return "~" + spell.Dollars(s.USD)
 	}
-	return dollars(s.USD)
-}
-
-// share rounds down, so that 100% means all.
-func share(of float64) string { return fmt.Sprintf("%d%%", int(100*of)) }
-
-func duration(d time.Duration) string {
-	switch {
-	case d < time.Millisecond:
-		return "<1 ms"
-	case d < time.Second:
-		return fmt.Sprintf("%d ms", d.Milliseconds())
-	case d < time.Minute:
-		return fmt.Sprintf("%.1f s", d.Seconds())
-	case d < time.Hour:
-		return fmt.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second)
-	}
-	return fmt.Sprintf("%d h %d min", d/time.Hour, d%time.Hour/time.Minute)
+	return spell.Dollars(s.USD)
 }
 
 func date(t time.Time) string { return t.Format("2 Jan 2006, 15:04:05 MST") }
@@ -116,17 +90,17 @@ func (r *Run) spend() record.Spend {
 
 func (r *Run) facts() []fact {
 	u := r.Usage
-	saved := "saved " + dollars(r.SavedUSD)
+	saved := "saved " + spell.Dollars(r.SavedUSD)
 	if r.SavedUSD < 0 {
-		saved = "cost " + dollars(-r.SavedUSD) + " extra"
+		saved = "cost " + spell.Dollars(-r.SavedUSD) + " extra"
 	}
 	return []fact{
 		{"Cost", cost(r.spend()), when(r.CostEstimated, "partly estimated")},
-		{"Time", duration(r.Took), plural(r.Rounds, "round")},
+		{"Time", spell.Duration(r.Took), plural(r.Rounds, "round")},
 		{"Calls", number(r.ToolCalls), when(r.ToolErrors > 0, number(r.ToolErrors)+" failed")},
 		{"Tokens in", number(u.Prompt()), when(u.CacheWrite > 0, number(u.CacheWrite)+" to cache")},
 		{"Tokens out", number(u.Output), when(u.Thinking > 0, number(u.Thinking)+" thinking")},
-		{"Cache hits", share(r.CacheHitRate), when(r.SavedUSD != 0, saved)},
+		{"Cache hits", spell.Percent(r.CacheHitRate), when(r.SavedUSD != 0, saved)},
 	}
 }
 
@@ -139,7 +113,7 @@ func (r *Report) describe() string {
 }
 
 func tokens(u claude.Usage) string {
-	return number(u.Prompt()) + " in" + when(u.CacheRead > 0, " ("+share(u.HitRate())+" cached)") + " · " + number(u.Output) + " out"
+	return number(u.Prompt()) + " in" + when(u.CacheRead > 0, " ("+spell.Percent(u.HitRate())+" cached)") + " · " + number(u.Output) + " out"
 }
 
 func (r *Round) title() string {
@@ -157,7 +131,7 @@ func (r *Round) describe() string {
 		return "no reply yet"
 	}
 	unusual := r.StopReason != claude.StopToolUse && r.StopReason != claude.StopEndTurn
-	return join(when(r.Took > 0, duration(r.Took)), tokens(r.Spend.Usage), cost(r.Spend), when(unusual, words(r.StopReason)))
+	return join(when(r.Took > 0, spell.Duration(r.Took)), tokens(r.Spend.Usage), cost(r.Spend), when(unusual, words(r.StopReason)))
 }
 
 func (c *Call) describe() string {
@@ -169,7 +143,7 @@ func (c *Call) describe() string {
 		state = "no result yet"
 	}
 	return join(state, when(c.Approval == record.Approved, "approved"), when(c.OnServer, "on the server"),
-		when(len(c.Calls) > 0, plural(len(c.Calls), "call")), when(c.Took > 0, duration(c.Took)))
+		when(len(c.Calls) > 0, plural(len(c.Calls), "call")), when(c.Took > 0, spell.Duration(c.Took)))
 }
 
 // A source is text in a language, which may be "".

@@ -8,13 +8,15 @@ import (
 	"math"
 	"slices"
 	"sync"
+
+	"github.com/reckon/reckon/internal/spell"
 )
 
 //go:embed page.html
 var pageSource string
 
 var page = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("page").Funcs(template.FuncMap{"brief": brief}).Parse(pageSource))
+	return template.Must(template.New("page").Funcs(template.FuncMap{"brief": brief, "dollars": spell.Dollars}).Parse(pageSource))
 })
 
 // HTML writes one page, with no script, that plots cost against accuracy. Its
@@ -83,7 +85,7 @@ func newPlot(all []Summary) *plot {
 		p.XTicks = append(p.XTicks, tick{across(i * step), fmt.Sprintf(format, decimals, i*step)})
 	}
 	for share := 0.0; share <= 1; share += 0.25 {
-		p.YTicks = append(p.YTicks, tick{up(share), percent(share)})
+		p.YTicks = append(p.YTicks, tick{up(share), spell.Percent(share)})
 	}
 	for i, s := range scored {
 		at := point{&scored[i], across(x(s)), up(s.Accuracy), up(s.Low), up(s.High), up(s.Accuracy)}

@@ -11,6 +11,9 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/reckon/reckon/internal/spell"
 )
 
 // Page is the name of the report's page in [Config.Dir].
@@ -43,9 +46,9 @@ func (r *Report) Rows() [][]string {
 		row := []string{s.Name, "-", "-", "-", "-", "-", "-", "-", "-"}
 		if s.Tasks > 0 {
 			row = []string{
-				s.Name, fmt.Sprintf("%d/%d", s.Correct, s.Tasks), fmt.Sprintf("%s (%.0f-%.0f)", percent(s.Accuracy), 100*s.Low, 100*s.High),
-				dollars(s.CostUSD), dollars(s.CostPerCorrectUSD), fmt.Sprintf("%.1f s", s.MedianSeconds),
-				fmt.Sprintf("%.1f", s.MeanRounds), fmt.Sprintf("%.0f", s.MeanThinking), percent(s.CacheHitRate),
+				s.Name, fmt.Sprintf("%d/%d", s.Correct, s.Tasks), fmt.Sprintf("%s (%.0f-%.0f)", spell.Percent(s.Accuracy), 100*s.Low, 100*s.High),
+				dollars(s.CostUSD), dollars(s.CostPerCorrectUSD), spell.Duration(time.Duration(s.MedianSeconds * float64(time.Second))),
+				fmt.Sprintf("%.1f", s.MeanRounds), fmt.Sprintf("%.0f", s.MeanThinking), spell.Percent(s.CacheHitRate),
 			}
 		}
 		rows = append(rows, row)
@@ -77,16 +80,11 @@ func (r *Report) Gaps() (gaps []string) {
 	return gaps
 }
 
-func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
-
 func dollars(usd *float64) string {
-	switch {
-	case usd == nil:
+	if usd == nil {
 		return "-"
-	case *usd >= 1:
-		return fmt.Sprintf("$%.2f", *usd)
 	}
-	return fmt.Sprintf("$%.4f", *usd)
+	return spell.Dollars(*usd)
 }
 
 // CSV writes a row for each summary. A spreadsheet takes no cell of it for a formula.

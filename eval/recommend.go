@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
+
+	"github.com/reckon/reckon/internal/spell"
 )
 
 // wilson returns the 95% interval of a share.
@@ -103,7 +105,7 @@ func choose(field []*Summary) string {
 		text += fmt.Sprintf(" It %s among %s, whose differences in accuracy are within noise.", merit, listed(names))
 	}
 	if top := slices.MaxFunc(unbeaten, func(a, b *Summary) int { return cmp.Compare(a.Accuracy, b.Accuracy) }); top.Accuracy > best.Accuracy {
-		text += fmt.Sprintf(" More tasks would show whether the lead of %s, %s to %s, is real.", top.Name, percent(top.Accuracy), percent(best.Accuracy))
+		text += fmt.Sprintf(" More tasks would show whether the lead of %s, %s to %s, is real.", top.Name, spell.Percent(top.Accuracy), spell.Percent(best.Accuracy))
 	}
 	if len(beaten) > 0 {
 		text += " Less accurate, by more than chance would explain: " + listed(beaten) + "."

@@ -16,6 +16,7 @@ import (
 	"github.com/reckon/reckon/cmd/reckon/internal/display"
 	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 	"github.com/reckon/reckon/eval"
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/server"
 	"github.com/reckon/reckon/tools/data"
 )
@@ -157,7 +158,7 @@ func (e *evaluation) progress() func(eval.Progress) {
 		filled := width * p.Done / max(p.Total, 1)
 		text := fmt.Sprintf("%d of %s", p.Done, display.Count(p.Total, "run"))
 		if p.SpentUSD > 0 {
-			text += ", " + display.Dollars(&p.SpentUSD)
+			text += ", " + spell.Dollars(p.SpentUSD)
 		}
 		if e.screen.Live() {
 			e.screen.Busy(strings.Repeat("█", filled) + strings.Repeat("░", width-filled) + " " + text)

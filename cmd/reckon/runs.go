@@ -12,6 +12,7 @@ import (
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cmd/reckon/internal/display"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/journal"
 )
 
@@ -80,14 +81,13 @@ func totalRuns(ctx context.Context, in *invocation) error {
 	}
 	total := journal.Total(stats)
 	total.Day = "Total"
-	percent := func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
 	rows := [][]string{{"Day (UTC)", "Model", "Runs", "Cost", "Thinking", "Cached", "Calls", "Failed"}}
 	for _, s := range append(stats, total) {
-		cost := display.Dollars(&s.CostUSD)
+		cost := spell.Dollars(s.CostUSD)
 		if s.Unpriced > 0 {
 			cost += "+"
 		}
-		rows = append(rows, []string{s.Day, s.Model, strconv.Itoa(s.Runs), cost, percent(s.ThinkingShare), percent(s.CacheHitRate), strconv.Itoa(s.ToolCalls), strconv.Itoa(s.ToolErrors)})
+		rows = append(rows, []string{s.Day, s.Model, strconv.Itoa(s.Runs), cost, spell.Percent(s.ThinkingShare), spell.Percent(s.CacheHitRate), strconv.Itoa(s.ToolCalls), strconv.Itoa(s.ToolErrors)})
 	}
 	err = in.screen.Table(rows, 2, 3, 4, 5, 6, 7)
 	if total.Unpriced > 0 {

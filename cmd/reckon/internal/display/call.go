@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/spell"
 )
 
 // A call is a use of a tool, with a count of the calls that it has made itself.
@@ -101,7 +102,7 @@ func (c *call) closing(width int, whole bool) []string {
 	default:
 		body = clipEach(fold(faint.each(gist(text)), 4), width)
 	}
-	took := duration(c.Took)
+	took := spell.Duration(c.Took)
 	if c.announced { // other lines may have come between
 		took = oneLine(c.Tool) + " · " + took
 	}

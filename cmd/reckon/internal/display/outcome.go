@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/spell"
 )
 
 // HasAnswer reports whether a result's words are an answer, if perhaps an early one.
@@ -65,11 +66,11 @@ func figures(r *reckon.Result, took time.Duration) []string {
 	if r.CostEstimated && r.CostUSD != nil {
 		cost = "at most " + cost
 	}
-	facts := []string{duration(took), Count(r.Rounds, "round"), Count(r.ToolCalls, "call"), cost}
+	facts := []string{spell.Duration(took), Count(r.Rounds, "round"), Count(r.ToolCalls, "call"), cost}
 	if r.CacheHitRate > 0 {
-		cache := fmt.Sprintf("%.0f%% cached", 100*r.CacheHitRate)
+		cache := spell.Percent(r.CacheHitRate) + " cached"
 		if r.SavedUSD > 0 {
-			cache += ", saving " + Dollars(&r.SavedUSD)
+			cache += ", saving " + spell.Dollars(r.SavedUSD)
 		}
 		facts = append(facts, cache)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/record"
 )
 
@@ -265,7 +266,7 @@ func (p *progress) live(width int) []string {
 	}
 	facts := []string{fmt.Sprint("round ", max(p.round, 1)), fmt.Sprintf("%.0f s", time.Since(p.started).Seconds())}
 	if !p.spend.Unpriced && p.spend.USD > 0 {
-		facts = append(facts, Dollars(&p.spend.USD))
+		facts = append(facts, spell.Dollars(p.spend.USD))
 	}
 	if p.input.watching() {
 		facts = append(facts, "Ctrl-O folds")

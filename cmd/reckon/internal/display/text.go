@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
-	"time"
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/internal/termtext"
 )
 
@@ -114,23 +114,10 @@ func Count(n int, noun string) string {
 
 // Dollars formats a cost, which is nil if it is unknown.
 func Dollars(usd *float64) string {
-	switch {
-	case usd == nil:
+	if usd == nil {
 		return "cost unknown"
-	case *usd == 0 || *usd >= 1:
-		return fmt.Sprintf("$%.2f", *usd)
 	}
-	return fmt.Sprintf("$%.4f", *usd)
-}
-
-func duration(d time.Duration) string {
-	switch {
-	case d < time.Second:
-		return fmt.Sprintf("%d ms", max(d.Milliseconds(), 1))
-	case d < time.Minute:
-		return fmt.Sprintf("%.1f s", d.Seconds())
-	}
-	return fmt.Sprintf("%d min %d s", int(d.Minutes()), int(d.Seconds())%60)
+	return spell.Dollars(*usd)
 }
 
 // SafeJSON returns valid JSON with the same value, and nothing that a terminal would obey.

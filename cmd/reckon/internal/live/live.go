@@ -17,6 +17,7 @@ import (
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/cmd/reckon/internal/doctor"
+	"github.com/reckon/reckon/internal/spell"
 )
 
 // A verdict is what a check found: Works if the fact holds or was only to be
@@ -63,7 +64,7 @@ func Examine(ctx context.Context, base reckon.Config, maxCost float64) (found []
 		v := check.run(p, ctx)
 		found = append(found, doctor.Finding{Subject: check.subject, State: v.state, Text: v.text})
 	}
-	spent := fmt.Sprintf("$%.4f of at most $%.2f, on %s, at the prices of %s", p.base.Budget.Spent(), maxCost, model.ID, claude.TableDate)
+	spent := fmt.Sprintf("%s of at most %s, on %s, at the prices of %s", spell.Dollars(p.base.Budget.Spent()), spell.Dollars(maxCost), model.ID, claude.TableDate)
 	return append(found, doctor.Finding{Subject: "Spent", State: doctor.Works, Text: spent}), ctx.Err()
 }
 
