@@ -5,9 +5,10 @@ import "strings"
 // assignment matches the value of a secret's name, inside which i is: as in
 // password=x, "api_key": "x", --token x, <password>x or "the password is x".
 func (t *text) assignment(i int) span {
-	i = t.run(i, letter, 8)
-	start, prose := t.afterSeparator(i)
-	if start == i {
+	i = t.run(i, base64URL, 20)
+	separator := t.afterValueField(i)
+	start, prose := t.afterSeparator(separator)
+	if start == separator {
 		return span{}
 	}
 	c := secrecyOf(t.s[:i])
@@ -17,10 +18,14 @@ func (t *text) assignment(i int) span {
 	if prose {
 		c = likely
 	}
+	start = t.afterPreamble(start)
 	if strings.IndexByte("bfru", t.at(start)) >= 0 && t.quote(start+1) != "" {
 		start++ // the prefix of a Python string
 	}
 	quote := t.quote(start)
+	if triple := start + 3*len(quote); quote != "" && t.has(start+len(quote), quote) && t.has(triple-len(quote), quote) {
+		start = triple - len(quote)
+	}
 	start += len(quote)
 	if token := t.afterScheme(start); token > start && (c == header || t.hasFold(start, "bearer")) {
 		start, quote, c = token, "", certain
@@ -35,6 +40,47 @@ func (t *text) assignment(i int) span {
 		return span{start, end, credential}
 	}
 	return span{}
+}
+
+// afterValueField returns the end of the word "value" if that is the field after
+// the name that ends at i, as in the environment of a container, and otherwise i.
+func (t *text) afterValueField(i int) int {
+	j := i + len(t.quote(i))
+	if t.at(j) == ',' {
+		j++
+	}
+	if next := t.afterSpace(j); next > i {
+		if next += len(t.quote(next)); t.hasFold(next, "value") && t.at(i) != ' ' {
+			return next + len("value")
+		}
+	}
+	return i
+}
+
+// afterPreamble returns i, moved past what only leads up to a value: the mark
+// of a YAML block, or a type, as in password: str = "x".
+func (t *text) afterPreamble(i int) int {
+	if b := t.at(i); b == '|' || b == '>' {
+		if j := t.run(i+1, dash, 1); t.at(j) == '\n' || t.at(j) == '\r' || t.has(j, `\n`) {
+			return t.afterSpace(j)
+		}
+	}
+	if j := t.run(i, letter, len("string")); t.hasFold(i, "str") && t.has(j, " = ") {
+		return j + len(" = ")
+	}
+	return i
+}
+
+// afterSpace returns the end of the white space at i, which may be escaped.
+func (t *text) afterSpace(i int) int {
+	for limit := i + glance; i < limit; i++ {
+		if t.has(i, `\n`) {
+			i++
+		} else if b := t.at(i); b != '\n' && b != '\r' && !blank.has(b) {
+			break
+		}
+	}
+	return i
 }
 
 // isPrompt reports whether the name that ends at i is in an open quote, so that
@@ -57,29 +103,31 @@ func (t *text) bareValue(start int, c secrecy) span {
 // afterSeparator returns where the value of a name that ends at i starts, or i
 // if it has none, and whether it is only a sentence that joins them.
 func (t *text) afterSeparator(i int) (start int, prose bool) {
-	j := t.run(t.afterBold(i+len(t.quote(i))), blank, 16)
+	j := t.run(t.afterBold(i+len(t.quote(i))), blank, glance)
 	if t.at(j) == ']' { // env["PASSWORD"] = …
-		j = t.run(j+1, blank, 16)
+		j = t.run(j+1, blank, glance)
 	}
 	switch b := t.at(j); {
 	case t.has(j, "=="), t.has(j, "::"):
 		return i, false
 	case t.has(j, ":="), t.has(j, "=>"):
-		return t.run(j+2, blank, 16), false
+		return t.run(j+2, blank, glance), false
 	case b == '=' && j == i && t.quote(t.run(j+1, blank, 1)) == "":
 		return j + 1, false // after "PASSWORD= " comes something else
 	case b == '=':
-		return t.run(j+1, blank, 16), false
+		return t.run(j+1, blank, glance), false
 	case b == ':':
-		return t.run(t.afterBold(j+1), blank, 16), false
+		return t.run(t.afterBold(j+1), blank, glance), false
 	case t.has(j, "："):
-		return t.run(t.afterBold(j+len("：")), blank, 16), false
+		return t.run(t.afterBold(j+len("：")), blank, glance), false
 	case b == '>' && j == i && t.at(t.back(i, hostname)-1) == '<' && t.has(t.valueEnd(j+1, certain, 2*glance), "</"):
 		return j + 1, false
 	case t.has(j, "是"):
-		return t.run(j+len("是"), blank, 16), true
+		return t.run(j+len("是"), blank, glance), true
 	case t.has(j, "is "):
 		return j + len("is "), true
+	case j == i+1 && t.at(i) == ' ' && b == '\'' && t.hasFold(i-len("password"), "password"): // as in SQL
+		return j, false
 	case j == i+1 && t.at(i) == ' ' && b != '-' && t.has(t.back(i, base64URL), "--"):
 		return j, false
 	}

@@ -107,7 +107,7 @@ func BenchmarkHostile(b *testing.B) {
 	r := New(Config{Secrets: []string{apiKey}})
 	for _, unit := range []string{
 		"a", "sk-a-", "-eyJ", "-eyJaaaaaaaa.", "token=", "token=/", `token="`, `token=\"`, "cookie: ", "password=${", "Bearer a", "a://b:", "redis://",
-		"/etc/", "a.internal-", "10.0.0.", "fd00:", "@tcp(", "-----BEGIN PRIVATE" + " KEY",
+		"/etc/", "a.internal-", "10.0.0.", "fd00:", "@tcp(", "aB", "aaaaaaBaaaaaa\n", "aaaaaaBaaaaaa b c ", "-----BEGIN PRIVATE" + " KEY",
 	} {
 		for _, size := range []int{1 << 16, 1 << 20} {
 			s := strings.Repeat(unit, size/len(unit))

@@ -19,12 +19,12 @@ const (
 	ipv6Rule
 	hostRule
 	pathRule
-	dsnRule
+	keyLinesRule
 	rules // how many there are: at most lane
 )
 
-// triggers lists text that every match of a rule contains. A # stands for a
-// hexadecimal digit. The rules for tokens take theirs from the providers' prefixes.
+// triggers lists text that every match of a rule contains. The rules for
+// tokens take theirs from the providers' prefixes.
 var triggers = [rules]struct {
 	texts    []string
 	foldCase bool
@@ -35,13 +35,16 @@ var triggers = [rules]struct {
 	keyRule:      {texts: []string{"key", "oken"}, foldCase: true},
 	headerRule:   {texts: []string{"riza", "okie", "pwd"}, foldCase: true},
 	pemRule:      {texts: []string{"-BEG"}},
-	urlRule:      {texts: []string{"://", `:\/`}},
+	urlRule:      {texts: []string{"://", `:\/`, "@tcp"}},
 	ipv4Rule:     {texts: []string{"10.#", "72.#", "92.1", "69.2"}},
 	ipv6Rule:     {texts: []string{"fd##", "fc00", "fe80"}, foldCase: true},
 	hostRule:     {texts: []string{".int"}, foldCase: true},
 	pathRule:     {texts: []string{"/hom", "/Use", `\Use`, "/etc", "/roo"}},
-	dsnRule:      {texts: []string{"@tcp"}},
+	keyLinesRule: {texts: []string{"~^"}},
 }
+
+// wildcards are the bytes of a trigger that stand for a class.
+var wildcards = [256]class{'#': hex, '^': upper, '~': base64Digit &^ upper}
 
 const (
 	window = 4  // bytes of a trigger that the filter compares
@@ -84,9 +87,11 @@ func (f *filter) add(r rule, trigger string, foldCase bool) {
 			for b := range f {
 				f[b] &^= bit
 			}
-		case trigger[i] == '#' && r != literalRule:
-			for _, b := range "0123456789abcdefABCDEF" {
-				f[b] &^= bit
+		case wildcards[trigger[i]] != 0 && r != literalRule:
+			for b := range f {
+				if wildcards[trigger[i]].has(byte(b)) {
+					f[b] &^= bit
+				}
 			}
 		case foldCase && letter.has(trigger[i]):
 			f[trigger[i]-'a'+'A'] &^= bit

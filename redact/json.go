@@ -37,12 +37,14 @@ func (r *Redactor) json(doc string) (out []byte, ok bool) {
 	var (
 		done    int
 		key     secrecy // of the key whose value, or array of values, is being read
+		named   secrecy // of the last value, taken as the name of a "value" that may follow
+		inKey   bool    // the last string was a line of a private key
 		scratch []byte
 	)
 	for i := 0; i < len(doc); {
 		switch doc[i] {
 		case '{', '}':
-			key = public
+			key, named = public, public
 			fallthrough
 		case ' ', '\t', '\r', '\n', ',', ':', '[', ']':
 			i++
@@ -57,18 +59,29 @@ func (r *Redactor) json(doc string) (out []byte, ok bool) {
 			value = view(scratch)
 		}
 		clean, suspect := value, r.filter.sees(value)
-		switch isKey := precedesColon(doc, end); {
+		isKey := precedesColon(doc, end)
+		switch {
 		case letter.has(doc[i]): // true, false or null
 		case !isKey && key.hides(value):
 			clean = placeholders[credential]
+		case !isKey && inKey && isPiece(value) && isBase64(value):
+			clean = placeholders[privateKey]
 		case suspect || len(r.patterns.list) > 0:
 			clean = r.String(value)
-			if isKey && r.builtin {
-				key = secrecyOf(value)
-			}
-		case isKey:
-			key = public
 		}
+		name := public
+		if suspect && r.builtin {
+			name = secrecyOf(value)
+		}
+		switch {
+		case !isKey:
+			named = name
+		case named != public && strings.EqualFold(value, "value"):
+			key = named
+		default:
+			key, named = name, public
+		}
+		inKey = clean != value && r.builtin && strings.HasPrefix(clean, placeholders[privateKey])
 		if clean != value {
 			out = append(append(out, doc[done:i]...), `"`+escape(clean, false)+`"`...)
 			done = end
@@ -79,6 +92,12 @@ func (r *Redactor) json(doc string) (out []byte, ok bool) {
 		out = append(out, doc[done:]...)
 	}
 	return out, true
+}
+
+// isBase64 reports whether s is one line of base64.
+func isBase64(s string) bool {
+	t := text{s: strings.TrimSpace(s)}
+	return t.pieceEnd(0) == len(t.s)
 }
 
 // view returns b as a string without a copy. None outlives the call of JSON.

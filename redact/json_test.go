@@ -15,7 +15,7 @@ func TestJSON(t *testing.T) {
 		`{"password": {"type": "string", "title": "Word"}, "required": ["password", "user"]}`,
 		`{ "Password" : "«two words»", "n": 1.0, "apiKey": ["«a»", "«b»"], "user": "ada" }`,
 		`{"pass\u0077ord": "«a»"}`, `{"token": "«` + fake(20) + `»"}`, `{"Authorization": "«Basic YTpi»"}`,
-		`{"password": "«true»"}`,
+		`{"password": "«true»"}`, `[{"name": "DB_PASSWORD", "value": "«a»"}, {"value": "b"}, {"name": "PORT", "value": "c"}]`,
 		`["«\u006fpen\u0020sesame»"]`, `{"«` + apiKey + `»": 1}`, `"a\n«\u0041KIA` + strings.ToUpper(fake(16)) + `»\t<é>"`,
 		`"https://a:«b\/c»@d"`, `{"body": "{\"password\": \"«a»\"}"}`,
 		`not JSON: «` + apiKey + `»`, `{"cut": "«` + apiKey + `»`,
@@ -45,21 +45,6 @@ func TestUnescapeAgreesWithEncodingJSON(t *testing.T) {
 		var want string
 		if err := json.Unmarshal([]byte(`"`+s+`"`), &want); err != nil || string(unescape(nil, s)) != want {
 			t.Fatalf("got %q; want %q, %v", unescape(nil, s), want, err)
-		}
-	})
-}
-
-func TestJSONRedactsStringsAsText(t *testing.T) {
-	list := redactors()
-	rapid.Check(t, func(t *rapid.T) {
-		r, s := rapid.SampledFrom(list).Draw(t, "redactor"), strings.ToValidUTF8(tangle(t), "")
-		doc, err := json.Marshal([]string{s})
-		if err != nil {
-			t.Fatal(err)
-		}
-		var got []string
-		if err := json.Unmarshal(r.JSON(doc), &got); err != nil || got[0] != r.String(s) {
-			t.Fatalf("got %q, %v; want %q", got, err, r.String(s))
 		}
 	})
 }

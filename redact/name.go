@@ -34,8 +34,20 @@ var names = []struct {
 	{"authorization", header}, {"cookie", cookie},
 }
 
-// secrecyOf judges the name that s ends with, such as DB_PASSWORD or apiKey.
+// qualifiers may follow a secret's name, to say which of several it is.
+var qualifiers = []string{"prod", "production", "staging", "dev", "test", "live", "old", "new", "base", "value"}
+
+// secrecyOf judges the name that s ends with, such as DB_PASSWORD, apiKey or TOKEN_2.
 func secrecyOf(s string) secrecy {
+	for n := 0; n < 2 && s != "" && digit.has(s[len(s)-1]); n++ {
+		s = s[:len(s)-1]
+	}
+	for _, q := range qualifiers {
+		if at := len(s) - len(q); at > 0 && (dash | underscore).has(s[at-1]) && strings.EqualFold(s[at:], q) {
+			s = s[:at-1]
+			break
+		}
+	}
 	var buf [16]byte
 	n := len(buf)
 	for i := len(s) - 1; i >= max(0, len(s)-2*len(buf)) && n > 0; i-- {
@@ -48,6 +60,9 @@ func secrecyOf(s string) secrecy {
 		if at := len(buf) - len(name.suffix); buf[at] == name.suffix[0] && string(buf[at:]) == name.suffix {
 			return name.secrecy
 		}
+	}
+	if strings.HasSuffix(s, "_KEY") { // a variable, where primary_key would be a column
+		return likely
 	}
 	return public
 }

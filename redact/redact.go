@@ -3,7 +3,7 @@
 // Each secret gives way to a placeholder that names its kind:
 //
 //	[REDACTED_CREDENTIAL]         literal secrets, API keys, tokens, JWTs, passwords
-//	[REDACTED_PRIVATE_KEY]        PEM and PGP private keys
+//	[REDACTED_PRIVATE_KEY]        PEM, OpenSSH and PGP private keys, or lines of one
 //	[REDACTED_CONNECTION_STRING]  URLs of databases and brokers
 //	[REDACTED_IP]                 private and link-local addresses
 //	[REDACTED_HOST]               hosts under .internal
@@ -82,6 +82,7 @@ const (
 	path
 	host
 	address
+	keyPart // what looks like lines of a private key
 	credential
 	connection
 	privateKey
@@ -92,6 +93,7 @@ var placeholders = [...]string{
 	path:       "[REDACTED_PATH]",
 	host:       "[REDACTED_HOST]",
 	address:    "[REDACTED_IP]",
+	keyPart:    "[REDACTED_PRIVATE_KEY]",
 	credential: "[REDACTED_CREDENTIAL]",
 	connection: "[REDACTED_CONNECTION_STRING]",
 	privateKey: "[REDACTED_PRIVATE_KEY]",

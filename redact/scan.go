@@ -72,9 +72,12 @@ func (r *Redactor) match(which rule, t *text, i int) span {
 	case pemRule:
 		return t.pem(i)
 	case urlRule:
+		if t.at(i-1) == 'p' {
+			return t.dsn(i)
+		}
 		return t.url(i)
-	case dsnRule:
-		return t.dsn(i)
+	case keyLinesRule:
+		return t.keyLines(i)
 	case ipv4Rule:
 		return t.ipv4(i)
 	case ipv6Rule:

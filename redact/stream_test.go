@@ -50,28 +50,63 @@ func tangle(t *rapid.T) string {
 	return b.String()
 }
 
-func TestStreamEqualsString(t *testing.T) {
-	list := redactors()
-	rapid.Check(t, func(t *rapid.T) {
-		s, sizes := tangle(t), rapid.SliceOfN(rapid.IntRange(1, 300), 1, 8).Draw(t, "sizes")
-		for i, r := range list {
-			if got, want := streamed(r, s, sizes...), r.String(s); got != want {
-				t.Fatalf("redactor %d on %q\n got %q\nwant %q", i, s, got, want)
+// mark is in every one of the planted secrets but the first, which is a literal one.
+var (
+	mark    = keyBody(3, 48, 64)[0][:24]
+	planted = []string{
+		"open sesame", "gh" + "p_" + mark, "Bearer " + mark, "https://a:" + mark + "@b", "\npassword=" + mark,
+		pemKey("PRIVATE"+" KEY", mark), "-----BEGIN PRIVATE" + " KEY-----\n" + mark, mark + "\n-----END PRIVATE" + " KEY-----",
+	}
+)
+
+// checkProperties wants of any text that:
+//   - a stream gives what String does;
+//   - the result is the text with some parts replaced, and nothing else changed;
+//   - JSON stays valid, and has its strings redacted as text is;
+//   - the text cannot shield a secret that stands in the middle of it.
+func checkProperties(t interface{ Fatalf(string, ...any) }, r *Redactor, s string, n int) {
+	want := r.String(s)
+	if got := streamed(r, s, n+1, 1); got != want {
+		t.Fatalf("%q: stream %q, String %q", s, got, want)
+	}
+	if rest := s; !strings.Contains(s, "[REDACTED") {
+		kept := placeholder.Split(want, -1)
+		if !strings.HasPrefix(s, kept[0]) || !strings.HasSuffix(s, kept[len(kept)-1]) || len(kept) == 1 && want != s {
+			t.Fatalf("%q became %q", s, want)
+		}
+		for _, part := range kept {
+			var found bool
+			if _, rest, found = strings.Cut(rest, part); !found {
+				t.Fatalf("%q became %q", s, want)
 			}
 		}
-	})
+	}
+	if got := r.JSON([]byte(s)); json.Valid([]byte(s)) && !json.Valid(got) {
+		t.Fatalf("%q became invalid JSON: %q", s, got)
+	}
+	if utf8.ValidString(s) {
+		doc, _ := json.Marshal(s) // a string always encodes
+		var got string
+		if err := json.Unmarshal(r.JSON(doc), &got); err != nil || got != want || !utf8.ValidString(want) {
+			t.Fatalf("%q: as JSON %q (%v), as text %q", s, got, err, want)
+		}
+	}
+	if r.builtin && len(r.secrets) > 0 && !strings.Contains(s, mark[:8]) {
+		s = s[:len(s)/2] + " " + planted[n%len(planted)] + " " + s[len(s)/2:]
+		if got := streamed(r, s, n+1); strings.Contains(got, mark[:8]) || strings.Contains(got, planted[0]) {
+			t.Fatalf("a secret of %q shows in %q", s, got)
+		}
+	}
 }
 
-func TestNoContextShieldsASecret(t *testing.T) {
-	r := New(Config{Secrets: []string{"correct horse"}})
+var placeholder = regexp.MustCompile(`\[REDACTED_[A-Z_]+\]`)
+
+func TestProperties(t *testing.T) {
+	list := redactors()
 	rapid.Check(t, func(t *rapid.T) {
-		const mark = "Zq9Zq9Zq9Zq9Zq9Zq9Zq9Zq9"
-		secret := rapid.SampledFrom([]string{
-			"correct horse", "gh" + "p_" + mark, "Bearer " + mark, "https://a:" + mark + "@b", pemKey("PRIVATE"+" KEY", mark),
-		}).Draw(t, "secret")
-		got := streamed(r, tangle(t)+" "+secret+" "+tangle(t), rapid.IntRange(1, 50).Draw(t, "size"))
-		if strings.Contains(got, "Zq9") || strings.Contains(got, "horse") {
-			t.Fatalf("%q shows in %q", secret, got)
+		s, n := tangle(t), rapid.IntRange(0, 300).Draw(t, "n")
+		for _, r := range list {
+			checkProperties(t, r, s, n)
 		}
 	})
 }
@@ -129,13 +164,8 @@ func FuzzRedactor(f *testing.F) {
 	}
 	list := redactors()
 	f.Fuzz(func(t *testing.T, s string, size uint8) {
-		for i, r := range list {
-			if got, want := streamed(r, s, int(size)+1, 1), r.String(s); got != want {
-				t.Errorf("redactor %d: stream %q, String %q", i, got, want)
-			}
-			if got := r.JSON([]byte(s)); json.Valid([]byte(s)) && !json.Valid(got) {
-				t.Errorf("redactor %d: invalid JSON %q", i, got)
-			}
+		for _, r := range list {
+			checkProperties(t, r, s, int(size))
 		}
 	})
 }

@@ -13,17 +13,20 @@ const (
 	dash
 	underscore
 	dot
-	base64Sign // + / =
-	otherSign  // the other signs that may stand inside a word
-	bracket    // brackets and list separators, which end a word but not a password
-	blank      // space and tab
+	plusSlash
+	padding   // =
+	otherSign // the other signs that may stand inside a word
+	bracket   // brackets and list separators, which end a word but not a password
+	blank     // space and tab
 
-	letter    = lower | upper
-	alnum     = letter | digit
-	base64    = alnum | base64Sign
-	base64URL = alnum | dash | underscore
-	hostname  = alnum | dash | underscore | dot
-	word      = hostname | base64Sign | otherSign
+	base64Sign  = plusSlash | padding
+	base64Digit = alnum | plusSlash
+	letter      = lower | upper
+	alnum       = letter | digit
+	base64      = alnum | base64Sign
+	base64URL   = alnum | dash | underscore
+	hostname    = alnum | dash | underscore | dot
+	word        = hostname | base64Sign | otherSign
 )
 
 var classes = func() (c [256]class) {
@@ -33,7 +36,7 @@ var classes = func() (c [256]class) {
 	}{
 		{digit, "0123456789"}, {hex, "0123456789abcdefABCDEF"},
 		{lower, "abcdefghijklmnopqrstuvwxyz"}, {upper, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"},
-		{dash, "-"}, {underscore, "_"}, {dot, "."}, {base64Sign, "+/="},
+		{dash, "-"}, {underscore, "_"}, {dot, "."}, {plusSlash, "+/"}, {padding, "="},
 		{otherSign, `!#$%&*:?@\^~`}, {bracket, "()[]{}<>|,;"}, {blank, " \t"},
 	} {
 		for _, b := range set.members {

@@ -119,33 +119,3 @@ func (t *text) tokenEnd(i int) int {
 		i++
 	}
 }
-
-// pem matches a private key up to its END line or, if that was cut off, up to
-// its last line of base64. Headers, line numbers and quotes may lie between.
-func (t *text) pem(i int) span {
-	const (
-		minLine = 20  // the least base64 that counts as a line of the key
-		maxGap  = 160 // the most other text between two lines
-	)
-	start := i - len("-----BEG")
-	if !t.has(start, "-----BEGIN ") {
-		return span{}
-	}
-	i = t.run(i, upper|digit|blank, 48)
-	if !strings.Contains(t.s[start:i], "PRIVATE KEY") {
-		return span{}
-	}
-	var found span
-	for last := i; i < last+maxGap && t.at(i) != 0; {
-		if t.has(i, "-----END ") {
-			label := t.run(i+len("-----END "), upper|digit|blank, 48)
-			return span{start, t.run(label, dash, 5), privateKey}
-		}
-		end := t.run(i, base64, unbounded)
-		if end-i >= minLine {
-			last, found = end, span{start, end, privateKey}
-		}
-		i = max(end, i+1)
-	}
-	return found
-}

@@ -27,21 +27,11 @@ func Head(s string) string {
 	return s
 }
 
-// Tail is [Head] for the end of a text. It also applies [PastKey].
+// Tail is [Head] for the end of a text.
 func Tail(s string) string {
 	s = s[strings.IndexAny(s[:min(reach, len(s)/2)], separators)+1:]
 	for n := 1; n < utf8.UTFMax && s != "" && !utf8.RuneStart(s[0]); n++ {
 		s = s[1:]
 	}
-	return PastKey(s)
-}
-
-// PastKey returns the end of a text without the rest of any private key in
-// which it begins, since redaction knows a key only by its first line.
-func PastKey(s string) string {
-	before, after, _ := strings.Cut(s, "-----END ")
-	if label, _, _ := strings.Cut(after, "-"); !strings.Contains(label, "PRIVATE KEY") || strings.Contains(before, "-----BEGIN ") {
-		return s
-	}
-	return s[len(before):]
+	return s
 }

@@ -40,5 +40,5 @@ func (c *clip) String() string {
 
 func (c *clip) lastLines(n int) string {
 	lines := strings.Split(c.String(), "\n")
-	return cut.PastKey(strings.Join(lines[max(0, len(lines)-n):], "\n"))
+	return strings.Join(lines[max(0, len(lines)-n):], "\n")
 }

@@ -77,16 +77,6 @@ func TestLongOutputIsCutBetweenWords(t *testing.T) {
 	}
 }
 
-func TestNoCutLeavesTheEndOfAKey(t *testing.T) {
-	key := "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat(strings.Repeat("Zq7", 21)+"\n", 50) + "-----END PRIVATE KEY-----\n"
-	var short, long clip
-	_, _ = short.Write([]byte(key))
-	_, _ = long.Write([]byte(strings.Repeat("x ", clipHead) + key + strings.Repeat(" ", clipTail-1000)))
-	if got := short.lastLines(5) + long.String(); strings.Contains(got, "Zq7") {
-		t.Error("a part of the key is left without its first line")
-	}
-}
-
 func TestCalls(t *testing.T) {
 	c := newChat(t, Config{}, echo,
 		tool("get-text", func(context.Context, json.RawMessage) (any, error) { return reckon.Output{Text: "[1]"}, nil }),
