@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -54,19 +55,30 @@ func partAt(text []byte, pointer jsontext.Pointer) ([]byte, error) {
 	if !pointer.IsValid() {
 		return nil, fmt.Errorf("%q is not a JSON Pointer such as /orders/0", clip(string(pointer)))
 	}
-	for token := range pointer.Tokens() {
-		c := newCursor(text)
-		text = nil
+	keys := slices.Collect(pointer.Tokens())
+	if len(keys) == 0 {
+		return text, nil
+	}
+	var part []byte
+	c, reached := newCursor(text), 0
+	var seek func(depth int)
+	seek = func(depth int) {
+		if part, reached = nil, depth; depth == len(keys) { // the last of a repeated key counts
+			part = c.take()
+			return
+		}
 		c.children(func(key []byte) {
-			if wanted, value := string(key) == token, c.take(); wanted {
-				text = value
+			if string(key) == keys[depth] {
+				seek(depth + 1)
+			} else {
+				c.take()
 			}
 		})
-		if text == nil {
-			return nil, fmt.Errorf("nothing is at %s: there is no %q", clip(string(pointer)), clip(token))
-		}
 	}
-	return text, nil
+	if seek(0); part == nil {
+		return nil, fmt.Errorf("nothing is at %s: there is no %q", clip(string(pointer)), clip(keys[reached]))
+	}
+	return part, nil
 }
 
 // levelsThatFit returns how far below s the description may go. It always

@@ -8,8 +8,10 @@ import (
 )
 
 const (
-	maxShownSteps = 10      // of one cycle, for the model
-	maxSteps      = 1 << 20 // of all cycles, for code: overlapping ones can be quadratic
+	maxShownSteps = 10 // of one cycle, for the model
+	// maxReport bounds the bytes that are listed, since cycles that overlap, or
+	// references below a long key, can take the square of the document's size.
+	maxReport = 64 << 20
 )
 
 type cycleReport struct {
@@ -39,31 +41,26 @@ func (lib library) detectCycles(ctx context.Context, in source) (cycleReport, er
 	root, references := readReferences(text)
 	whole := reckon.ScopeOf(ctx).FromCode
 	report := cycleReport{Cycles: []cycle{}, ReferenceCount: len(references)}
-	steps := func(places []*place, most int) []step {
-		if !whole && len(places) > most {
-			places, report.Truncated = places[:most], true
-		}
-		list := make([]step, len(places))
+	size := 0
+	steps := func(places []*place, most int) (list []step) {
 		for i, p := range places {
-			list[i] = step{p.pointer(), p.ref}
+			if size > maxReport || !whole && i == most {
+				report.Truncated = true
+				break
+			}
+			s := step{p.pointer(), p.ref}
+			list, size = append(list, s), size+len(`{"at":"","ref":""},`)+len(s.At)+len(s.Ref)
 		}
 		return list
 	}
 
-	total := 0
 	findCycles(root, func(references []*place) {
-		report.CycleCount++
-		total += len(references)
-		if whole && total <= maxSteps || !whole && len(report.Cycles) < maxListed {
-			report.Cycles = append(report.Cycles, cycle{len(references), steps(references, maxShownSteps)})
-		} else {
+		if report.CycleCount++; size > maxReport || !whole && report.CycleCount > maxListed {
 			report.Truncated = true
+			return
 		}
+		report.Cycles = append(report.Cycles, cycle{len(references), steps(references, maxShownSteps)})
 	})
-	if whole && report.Truncated {
-		return cycleReport{}, fmt.Errorf("the %d cycles have %d steps in all, too many to list", report.CycleCount, total)
-	}
-
 	var unresolved []*place
 	for _, p := range references {
 		if p.target == nil {
@@ -71,6 +68,10 @@ func (lib library) detectCycles(ctx context.Context, in source) (cycleReport, er
 		}
 	}
 	report.Unresolved, report.UnresolvedCount = steps(unresolved, maxListed), len(unresolved)
+	if whole && report.Truncated {
+		return cycleReport{}, fmt.Errorf("the %d cycles and %d unresolved references take over %d MB, too many to list",
+			report.CycleCount, report.UnresolvedCount, maxReport>>20)
+	}
 	return report, nil
 }
 
@@ -89,7 +90,7 @@ func findCycles(root *place, found func(references []*place)) {
 		if p.open {
 			found(followed[p.followed:])
 		} else if !p.visited {
-			p.visited, p.open, p.followed = true, true, len(followed)
+			p.visited, p.open, p.followed = true, true, int32(len(followed))
 			stack = append(stack, frame{place: p})
 		}
 	}

@@ -5,6 +5,7 @@ package jsondoc
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -68,6 +69,11 @@ func (lib library) names() string {
 	return strings.Join(names, ", ")
 }
 
+// path returns that of a document, which may be named with its extension, or "".
+func (lib library) path(name string) string {
+	return cmp.Or(lib[name], lib[strings.TrimSuffix(name, filepath.Ext(name))])
+}
+
 // A source is the part of a tool's input that says which JSON to look at.
 type source struct {
 	Data     json.RawMessage `json:"data,omitempty" jsonschema:"the JSON itself, or a string that holds it"`
@@ -108,11 +114,8 @@ func (lib library) open(field string, text []byte, name string) (document, error
 	case name == "":
 		return decode(text, false)
 	}
-	path, known := lib[name]
-	if !known {
-		path, known = lib[strings.TrimSuffix(name, filepath.Ext(name))]
-	}
-	if !known {
+	path := lib.path(name)
+	if path == "" {
 		if len(lib) == 0 {
 			return document{}, fmt.Errorf("there are no documents: give the JSON in %s", field)
 		}

@@ -22,31 +22,28 @@ type args = map[string]any
 // call returns a tool's result as the model would get it.
 func call(t testing.TB, documents map[string]string, name string, input args) (string, error) {
 	t.Helper()
-	return callThrough(t, Tools(documents), name, input)
+	return callThrough(t, agentFor(t, Tools(documents)), name, input)
 }
 
-func callThrough(t testing.TB, tools []reckon.Tool, name string, input args) (string, error) {
+func agentFor(t testing.TB, tools []reckon.Tool) *reckon.Agent {
 	t.Helper()
 	agent, err := reckon.New(reckon.Config{Tools: tools, BaseURL: "http://127.0.0.1:0"}) // no model is called
 	if err != nil {
 		t.Fatal(err)
 	}
+	return agent
+}
+
+func callThrough(t testing.TB, agent *reckon.Agent, name string, input args) (string, error) {
 	raw, _ := json.Marshal(input)
 	out, err := agent.CallTool(t.Context(), name, raw)
 	return cmp.Or(out.Text, string(out.Value)), err
 }
 
 // run calls a tool that must succeed, and decodes its result.
-func run[Result any](t testing.TB, documents map[string]string, name string, input args) (result Result) {
+func run[Result any](t testing.TB, documents map[string]string, name string, input args) Result {
 	t.Helper()
-	text, err := call(t, documents, name, input)
-	if err == nil {
-		err = json.Unmarshal([]byte(text), &result)
-	}
-	if err != nil {
-		t.Fatalf("%s: %v", name, err)
-	}
-	return result
+	return must[Result](t, agentFor(t, Tools(documents)), name, input)
 }
 
 // saved writes a file and returns it as the document "doc".
@@ -134,7 +131,7 @@ func TestValidate(t *testing.T) {
 		`{"valid":true,"error":null,"keys":["a"],"notes":["line 1, column 8: duplicate key \"a\", near ` +
 			"`{\\\"a\\\":1,\\\"a\\\":2}`" + `. Most parsers keep only the last value."]}`: {"json_string": `{"a":1,"a":2}`},
 		`{"valid":false,"error":"valid JSON that does not fit the schema: ` + tooBig + `","problems":["` + tooBig + `"],"problem_count":1,"keys":[]}`: {
-			"json_string": `[9007199254740992,9007199254740993]`, "schema": "doc"},
+			"json_string": `[9007199254740992,9007199254740993]`, "schema": "doc.json"},
 	} {
 		if got, err := call(t, documents, "validate_json", input); got != want {
 			t.Errorf("got  %s, %v\nwant %s", got, err, want)
@@ -282,6 +279,14 @@ func TestDetectCycles(t *testing.T) {
 		`{"a/b c":{"next":{"$ref":"#/a~1b%20c"}},"top":{"$ref":"#"}}`:         "/a~1b c/next/$ref; /top/$ref; unresolved:",
 		`[{"$id":"1","boss":{"$ref":"1"}},{"$anchor":"n","a":{"$ref":"#n"}}]`: "/0/boss/$ref; /1/a/$ref; unresolved:",
 		`{"a":"ref:a.b","b":{"$ref":"other.json#/b"},"c":{"$ref":{}}}`:        "unresolved: /a /b/$ref",
+
+		// In a bundle of schemas, pointers, anchors and addresses start from the nearest $id.
+		`{"n":1,"s":{"n":{"next":{"$ref":"#/n"}},"$id":"https://x.example/s"}}`:                      "/s/n/next/$ref; unresolved:",
+		`{"n":{"$id":"n.json","a":{"$ref":"#/n"}}}`:                                                  "unresolved: /n/a/$ref",
+		`{"$id":"https://x.example/a/r","b":{"$id":"b","up":{"$ref":"../a/r#/b"}}}`:                  "/b/up/$ref; unresolved:",
+		`[{"$id":"a","k":{"$anchor":"n","x":{"$ref":"#n"}}},{"$id":"b","k":{"$anchor":"n"}}]`:        "/0/k/x/$ref; unresolved:",
+		`{"a":{"$id":"#/a","b":{"$ref":"#/a"}},"c":{"$id":"#old","d":{"$ref":"#old"}}}`:              "/a/b/$ref; /c/d/$ref; unresolved:",
+		`{"$id":"users/1","boss":{"$id":"users/2","staff":[{"$ref":"users/1"},{"$ref":"users/3"}]}}`: "/boss/staff/0/$ref; unresolved: /boss/staff/1/$ref",
 	} {
 		report := run[cycleReport](t, nil, "detect_cycles", args{"data": data})
 		places := func(steps []step) (s string) {
@@ -320,7 +325,7 @@ func TestCodeGetsWholeResults(t *testing.T) {
 		script := reckon.Tool{Name: "script", Run: func(ctx context.Context, input json.RawMessage) (any, error) {
 			return reckon.ScopeOf(ctx).Call(ctx, name, input)
 		}, Describe: func([]reckon.Tool, int) string { return "Calls one tool." }}
-		return callThrough(t, append(Tools(saved(t, "a.json", text)), script), "script", theDocument)
+		return callThrough(t, agentFor(t, append(Tools(saved(t, "a.json", text)), script)), "script", theDocument)
 	}
 	deep := strings.Repeat(`{"a":1,"b":`, 400) + `{"last":1}` + strings.Repeat("}", 400)
 	for _, c := range []struct{ text, tool, want string }{
@@ -333,22 +338,34 @@ func TestCodeGetsWholeResults(t *testing.T) {
 			t.Errorf("%s: only code should get %s; it got %.200s, %v", c.tool, c.want, got, err)
 		}
 	}
-	if _, err := fromCode(chain(2000), "detect_cycles"); !strings.Contains(fmt.Sprint(err), "too many to list") {
+	longKey := `{"` + strings.Repeat("k", 1<<20) + `":[` + joined(10_000, func(int) string { return `"ref:x"` }) + "]}"
+	if _, err := fromCode(longKey, "detect_cycles"); !strings.Contains(fmt.Sprint(err), "too many to list") {
 		t.Errorf("got %v", err)
 	}
 }
 
+// BenchmarkTools has a document with two references in each record, and a table with none.
 func BenchmarkTools(b *testing.B) {
-	for _, n := range []int{20_000, 200_000} {
-		text := chain(n)
-		documents := saved(b, "a.json", text)
-		for _, name := range toolNames {
-			b.Run(fmt.Sprintf("%s/%dMB", name, len(text)/1e6), func(b *testing.B) {
-				b.SetBytes(int64(len(text)))
-				for b.Loop() {
-					run[struct{}](b, documents, name, theDocument)
-				}
-			})
+	table := func(n int) string {
+		return "[" + joined(n, func(i int) string {
+			return fmt.Sprintf(`{"id":%d,"customer":"Customer %d","paid":true,"lines":[{"sku":"A-%d","price":%d.25}]}`, i, i%977, i%89, i%500)
+		}) + "]"
+	}
+	for _, c := range []struct {
+		name string
+		make func(int) string
+	}{{"references", chain}, {"table", table}} {
+		for _, n := range []int{20_000, 200_000} {
+			text := c.make(n)
+			documents := saved(b, "a.json", text)
+			for _, name := range toolNames {
+				b.Run(fmt.Sprintf("%s/%s/%dMB", name, c.name, len(text)/1e6), func(b *testing.B) {
+					b.SetBytes(int64(len(text)))
+					for b.Loop() {
+						run[struct{}](b, documents, name, theDocument)
+					}
+				})
+			}
 		}
 	}
 }

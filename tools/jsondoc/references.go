@@ -2,6 +2,7 @@ package jsondoc
 
 import (
 	"bytes"
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -9,58 +10,52 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A place is a value that is a reference, or a target, or holds one. The rest
-// of the document is not kept.
-type place struct {
-	parent   *place
-	key      string
-	children []*place
-	exists   bool
+// maxAddress bounds the base of a relative $id, which would else be copied into each.
+const maxAddress = 2000
 
-	ref    string // as written, if this is a reference
-	target *place // nil if ref leads nowhere
-
-	visited, open bool // for findCycles
-	followed      int
-}
-
-func (p *place) pointer() string {
-	var keys []string
-	for ; p.parent != nil; p = p.parent {
-		keys = append(keys, string(jsontext.Pointer("").AppendToken(p.key)))
-	}
-	slices.Reverse(keys)
-	return strings.Join(keys, "")
-}
-
-type edge struct {
-	parent *place
-	key    string
-}
-
-// An index finds the places of one document.
+// An index finds the references of one document, and their targets.
 type index struct {
 	root       *place
-	edges      map[edge]*place
-	named      map[string]*place // by $id, or by # and $anchor
 	references []*place
+	ids        map[*place]string
+	anchors    map[*place]string
+
+	resources map[string]*resource // by $id, as written and as resolved
+	anchored  map[anchor]*place
 
 	keys  [][]byte // the path of the cursor
 	known []*place // the places along the start of that path, from the root
+	path  []string // of the reference that is being resolved
+}
+
+// A resource is the document, or a part of it that has an $id. The pointers and
+// anchors inside it start from there.
+type resource struct {
+	*place
+	address string
+}
+
+type anchor struct {
+	in   *place
+	name string
 }
 
 // readReferences returns the root place and every reference, with its target.
 func readReferences(text []byte) (root *place, references []*place) {
-	root = new(place)
-	x := index{root: root, edges: map[edge]*place{}, named: map[string]*place{"": root}, known: []*place{root}}
+	root = &place{exists: true}
+	x := index{
+		root: root, known: []*place{root}, ids: map[*place]string{}, anchors: map[*place]string{},
+		resources: map[string]*resource{}, anchored: map[anchor]*place{},
+	}
 	x.collect(newCursor(text), 0)
-	if len(x.references) == 0 {
-		return root, nil
+	whole := &resource{place: root}
+	if len(x.ids)+len(x.anchors) > 0 {
+		x.name(root, whole)
 	}
-	for _, p := range x.references {
-		p.target = x.resolve(p)
+	x.link(root, whole)
+	if root.asked {
+		confirm(newCursor(text), root)
 	}
-	x.confirm(newCursor(text), root)
 	for _, p := range x.references {
 		if p.target != nil && !p.target.exists {
 			p.target = nil
@@ -69,23 +64,16 @@ func readReferences(text []byte) (root *place, references []*place) {
 	return root, x.references
 }
 
-func (x *index) child(parent *place, key string) *place {
-	p := x.edges[edge{parent, key}]
-	if p == nil {
-		p = &place{parent: parent, key: key}
-		x.edges[edge{parent, key}], parent.children = p, append(parent.children, p)
-	}
-	return p
-}
-
 // at returns the place at a depth on the path of the cursor.
 func (x *index) at(depth int) *place {
 	for i := len(x.known) - 1; i < depth; i++ {
-		x.known = append(x.known, x.child(x.known[i], string(x.keys[i])))
+		p := x.known[i].child(string(x.keys[i]))
+		p.exists, x.known = true, append(x.known, p)
 	}
 	return x.known[depth]
 }
 
+// collect makes places of the references, and of the objects that have a name.
 func (x *index) collect(c cursor, depth int) {
 	if c.kind() != '"' {
 		if depth == len(x.keys) {
@@ -110,48 +98,107 @@ func (x *index) collect(c cursor, depth int) {
 		if p.ref == "" {
 			x.references = append(x.references, p)
 		}
-		p.ref = string(value)
-	case string(key) == "$anchor":
-		x.named["#"+string(value)] = x.at(depth - 1)
-	case string(key) == "$id" && len(value) > 0:
-		x.named[strings.TrimSuffix(string(value), "#")] = x.at(depth - 1)
+		p.ref = cmp.Or(string(value), "#")
+	case string(key) == "$anchor", string(key) == "$dynamicAnchor":
+		x.anchors[x.at(depth-1)] = string(value)
+	case string(key) == "$id":
+		id, name, _ := strings.Cut(string(value), "#")
+		if id != "" {
+			x.ids[x.at(depth-1)] = id
+		}
+		if name != "" { // an anchor, before draft 2019-09
+			x.anchors[x.at(depth-1)] = name
+		}
 	}
 }
 
-// resolve returns the place that a reference names, whether or not it exists,
-// and nil if that is in another document.
-func (x *index) resolve(reference *place) *place {
-	var keys []string
-	p := x.root
-	if path, dotted := strings.CutPrefix(reference.ref, "ref:"); dotted {
-		keys = strings.FieldsFunc(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' })
-	} else {
-		base, fragment, _ := strings.Cut(reference.ref, "#")
-		if plain, err := url.PathUnescape(fragment); err == nil {
-			fragment = plain
-		}
-		if p = x.named[base]; p == nil {
+// name enters the resources and anchors in and below p, which lies in r.
+func (x *index) name(p *place, r *resource) {
+	if id, ok := x.ids[p]; ok {
+		r = &resource{p, r.absolute(id)}
+		x.resources[r.address] = r
+		x.resources[id] = cmp.Or(x.resources[id], r)
+	}
+	if name, ok := x.anchors[p]; ok {
+		x.anchored[anchor{r.place, name}] = p
+	}
+	for _, child := range p.children {
+		x.name(child, r)
+	}
+}
+
+// absolute resolves an address as a link in r. One that is no URL stays as it is.
+func (r *resource) absolute(address string) string {
+	if len(r.address) > maxAddress || !strings.ContainsAny(r.address, ":/") {
+		return address
+	}
+	u, err := url.Parse(r.address)
+	if err == nil {
+		u, err = u.Parse(address)
+	}
+	if err != nil {
+		return address
+	}
+	return strings.TrimPrefix(u.String(), "/") // which Parse adds to a relative base
+}
+
+// link gives a target, which may not exist, to the references in and below p, which lies in r.
+func (x *index) link(p *place, r *resource) {
+	if id, ok := x.ids[p]; ok {
+		r = &resource{p, r.absolute(id)}
+	}
+	if p.ref != "" {
+		p.target = x.resolve(p.ref, r)
+	}
+	for _, child := range p.children {
+		x.link(child, r)
+	}
+}
+
+// resolve returns the place that a reference in r names, and nil if that is in another document.
+func (x *index) resolve(ref string, r *resource) *place {
+	if path, dotted := strings.CutPrefix(ref, "ref:"); dotted {
+		x.path = slices.AppendSeq(x.path[:0], strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' }))
+		return descend(x.root, x.path)
+	}
+	address, fragment, _ := strings.Cut(ref, "#")
+	if address != "" {
+		if r = cmp.Or(x.resources[r.absolute(address)], x.resources[address]); r == nil {
 			return nil
 		}
-		if fragment != "" && fragment[0] != '/' {
-			return x.named["#"+fragment]
-		}
-		keys = slices.Collect(jsontext.Pointer(fragment).Tokens())
+	}
+	if plain, err := url.PathUnescape(fragment); err == nil {
+		fragment = plain
+	}
+	if fragment != "" && fragment[0] != '/' {
+		return x.anchored[anchor{r.place, fragment}]
+	}
+	x.path = slices.AppendSeq(x.path[:0], jsontext.Pointer(fragment).Tokens())
+	return descend(r.place, x.path)
+}
+
+// descend returns the place that keys lead to from p, or nil if no document is so deep.
+func descend(p *place, keys []string) *place {
+	if len(keys) > maxDepth {
+		return nil
 	}
 	for _, key := range keys {
-		p = x.child(p, key)
+		p = p.child(key)
+	}
+	for above := p; !p.exists && above != nil && !above.asked; above = above.parent {
+		above.asked = true
 	}
 	return p
 }
 
-// confirm marks the places that the document really has.
-func (x *index) confirm(c cursor, p *place) {
+// confirm marks which of the places that were asked for the document really has.
+func confirm(c cursor, p *place) {
 	if p != nil {
 		p.exists = true
 	}
-	if p == nil || len(p.children) == 0 {
+	if p == nil || !p.asked {
 		c.take()
 		return
 	}
-	c.children(func(key []byte) { x.confirm(c, x.edges[edge{p, string(key)}]) })
+	c.children(func(key []byte) { confirm(c, find(p, key)) })
 }

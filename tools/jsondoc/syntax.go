@@ -141,19 +141,23 @@ type duplicateKey string
 func (k duplicateKey) Error() string { return "duplicate key " + strconv.Quote(string(k)) }
 
 // A cursor reads JSON that has been checked, and so cannot fail.
-type cursor struct{ decoder *jsontext.Decoder }
+type cursor struct {
+	text    []byte
+	decoder *jsontext.Decoder
+}
 
 func newCursor(text []byte) cursor {
-	return cursor{jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))}
+	return cursor{text, jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))}
 }
 
 // kind tells what the next value is, by its first character or '0'.
 func (c cursor) kind() jsontext.Kind { return c.decoder.PeekKind() }
 
-// take returns the next value as it is written. It lasts until the next call.
+// take returns the next value as it is written, as a part of the text.
 func (c cursor) take() []byte {
 	raw, _ := c.decoder.ReadValue()
-	return raw
+	end := int(c.decoder.InputOffset())
+	return c.text[end-len(raw) : end]
 }
 
 // children enters an object or array, and calls f, which must consume it, at

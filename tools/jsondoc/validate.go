@@ -72,7 +72,7 @@ func (lib library) schema(text []byte) (*schema.Schema, error) {
 	if len(text) == 0 {
 		return nil, nil
 	}
-	if name := string(text); lib[name] != "" {
+	if name := string(text); lib.path(name) != "" {
 		var err error
 		if text, err = lib.valid(source{Document: name}); err != nil {
 			return nil, fmt.Errorf("schema: %w", err)
