@@ -21,8 +21,8 @@ const (
 // Judge returns the depth for a question, which the model answers with so many
 // tools, and a short reason for people to read.
 //
-// Too little thinking costs more than too much, so Quick needs evidence: a short
-// question that is worded as a lookup, with no sign of a second step. Where there
+// Too little thinking costs more than too much, so Quick needs evidence: a
+// question that is worded as a lookup, and has the shape of one. Where there
 // are no signals, as in languages other than English and Chinese, the level is
 // Standard. Of a huge question only the start and the end are read.
 func Judge(question string, tools int) (Level, string) {
@@ -36,7 +36,7 @@ func Judge(question string, tools int) (Level, string) {
 	switch {
 	case weight >= 12 && hard >= 2 && (s.count[thoroughCue] > 0 || s.words > 80):
 		return Maximum, "an extensive analysis" + s.quoted()
-	case hard == 1 && weight == 3 && s.simple() && s.count[lookupCue] > 0:
+	case hard == 1 && weight == 3 && s.simple() && s.count[lookupCue] > 0 && shapeOf(question).isLookup():
 		return Standard, "only mentions a hard subject" + s.quoted()
 	case hard > 0, weight >= 4 && analysis > 0, s.count[thoroughCue] > 0 && weight >= 2:
 		return Deep, "asks for analysis" + s.quoted()
@@ -44,7 +44,7 @@ func Judge(question string, tools int) (Level, string) {
 		return Deep, fmt.Sprintf("about %d steps over %d tools", steps, tools)
 	case analysis > 0, s.count[thoroughCue] > 0:
 		return Standard, "asks for some reasoning" + s.quoted()
-	case s.count[formatCue] > 0 && s.count[computeCue]+s.count[stepCue]+s.count[actionCue]+s.count[joinCue] == 0 && s.words <= 2*sentence:
+	case s.count[formatCue] > 0 && s.count[computeCue]+s.count[stepCue]+s.count[actionCue]+s.count[joinCue] == 0 && s.words <= 2*sentence && reformats(question):
 		return Quick, "a change of format"
 	case steps > 1:
 		return Standard, "has more than one step"
@@ -52,7 +52,7 @@ func Judge(question string, tools int) (Level, string) {
 		return Standard, "needs some calculation"
 	case s.data:
 		return Standard, "comes with data"
-	case s.simple():
+	case s.simple() && shapeOf(question).isLookup():
 		return Quick, "a one-step lookup"
 	case s.asks:
 		return Standard, "more than a simple lookup"

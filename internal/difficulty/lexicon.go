@@ -11,20 +11,19 @@ import (
 type cue uint8
 
 const (
-	neutralCue   cue = iota // nothing: it only keeps a shorter cue inside it from counting
-	politeCue               // adds length, but nothing to do
-	lookupCue               // asks for one fact
-	openerCue               // asks for one fact if it is the first word
-	relativeCue             // asks for one fact, or else begins a clause that needs its own
-	qualifierCue            // narrows what is asked for
-	formatCue               // asks for the same content in another form
-	joinCue                 // may join two requests
-	actionCue               // asks for something to be done
-	computeCue              // aggregates, filters or relates data
-	stepCue                 // orders steps, or makes one depend on another
-	analysisCue             // asks for reasoning
-	thoroughCue             // asks for care
-	hardCue                 // names a task that is hard in itself
+	neutralCue  cue = iota // nothing: it only keeps a shorter cue inside it from counting
+	politeCue              // may come before an opener
+	lookupCue              // asks for one fact
+	openerCue              // asks for one fact if it is the first word
+	relativeCue            // asks for one fact, or else begins a clause that needs its own
+	formatCue              // asks for the same content in another form
+	joinCue                // may join two requests
+	actionCue              // asks for something to be done
+	computeCue             // aggregates, filters or relates data
+	stepCue                // orders steps, or makes one depend on another
+	analysisCue            // asks for reasoning
+	thoroughCue            // asks for care
+	hardCue                // names a task that is hard in itself
 	cues
 )
 
@@ -43,8 +42,6 @@ var vocabulary = [cues]string{
 		告诉我 告訴我 给我 給我 看看 看一下 股价 股價 市值 天气 天氣 汇率 匯率`,
 	openerCue:   `is are do_we do_you do_i does did list show get fetch define print display count describe name_the`,
 	relativeCue: `who whom when where which`,
-	qualifierCue: `of from in with by for at on during last first this_year that were been
-		的 在 去年 今年 上个 上個 过的 過的`,
 	formatCue: `translate convert reformat format_this format_the format_as pretty-print* rewrite rephrase spell
 		turn_this turn_these uppercase lowercase capitalize capitalise
 		翻译 翻譯 转换 轉換 转成 轉成 格式化 换算 換算 改写 改寫 改成`,

@@ -28,13 +28,9 @@ func (s *signals) steps() int {
 // sentence is the number of words from which a question is no longer short.
 const sentence = 12
 
-// simple reports whether the question is a short lookup with one condition at most.
+// simple reports whether the question is worded as a lookup, with no sign of a second step.
 func (s *signals) simple() bool {
-	limit := sentence
-	if s.count[lookupCue]+s.count[relativeCue] == 0 {
-		limit = 8 // an opener alone is weak evidence
-	}
-	return s.asks && !s.japanese && s.steps() == 1 && s.words-2*s.count[politeCue] < limit && s.count[qualifierCue] < 2
+	return s.asks && !s.japanese && s.steps() == 1 && s.words < 2*sentence
 }
 
 // ends is how many bytes are read at each end of a huge question. People put
