@@ -76,7 +76,7 @@ func TestTheAnswerLosesOnlyCredentials(t *testing.T) {
 	srv := rt.Config{SkipSignatures: true, Keep: 1}.Start(t)
 	agent := agentFor(t, srv, reckon.Config{Tools: []reckon.Tool{echo}, APIKey: key})
 	for n := range len(text) + 1 {
-		srv.Add(inTwo("text", text, n), rt.Reply())
+		srv.Add(inTwo("text", text, n), rt.Reply().Times(2))
 		got := ask(t, agent, "Go.", reckon.Done)
 		equal(t, "answer", got.Answer, "See /etc/hosts on 10.0.0.1, with [REDACTED_CREDENTIAL].")
 		equal(t, "deltas", got.joined(reckon.EventText), got.Answer)

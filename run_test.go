@@ -90,9 +90,9 @@ func TestBlocksGoBackAsTheyCame(t *testing.T) {
 
 func TestAnEmptyReplyIsNotSentBack(t *testing.T) {
 	for _, empty := range []rt.Turn{rt.Reply(), rt.Say(""), rt.Say(" \n")} {
-		agent, srv := start(t, reckon.Config{}, empty, rt.Say("Yes."))
+		agent, srv := start(t, reckon.Config{}, empty.Times(2), rt.Say("Yes."))
 		conv := agent.NewConversation()
-		equal(t, "answer", ask(t, conv, "Hello?", reckon.Done).Answer, "")
+		mentions(t, ask(t, conv, "Hello?", reckon.Failed).Error, "gave no answer")
 		ask(t, conv, "Are you there?", reckon.Done)
 		equal(t, "replies sent back", srv.Last().Replies, 0)
 	}

@@ -55,8 +55,9 @@ type turn struct {
 	failures int             // attempts since the last kept reply
 	mended   string          // the topic of the last repair among them
 	cuts     int             // replies lost to max_tokens
-	silent   bool            // that reply had no words
 	stop     string          // of the last kept reply
+	silent   bool            // it had no words and no calls
+	prompted bool            // the model has been asked, once, to break such a silence
 	calls    []*pending      // of that reply, until all have results
 	hosted   int             // calls from the hosted script in progress
 
@@ -257,8 +258,7 @@ func (s *state) applyReply(r *record.Reply) {
 		}
 		s.planText += text
 	}
-	if len(s.calls) == 0 {
-		s.silent = answerOf(blocks) == ""
+	if s.silent = len(s.calls) == 0 && !s.paused() && answerOf(blocks) == ""; len(s.calls) == 0 {
 		s.afterWords()
 	}
 }
@@ -271,8 +271,9 @@ func (s *state) afterWords() {
 		s.verdict = Truncated
 	case s.lastRound:
 		s.verdict = MaxRounds
+	case s.silent && !s.prompted: // steer asks again
 	case s.plan == planWanted:
-		s.plan = planWritten
+		s.plan, s.silent = planWritten, false
 	default:
 		s.verdict = Done
 	}
@@ -342,6 +343,8 @@ func (s *state) applyNote(n *record.Note) {
 		s.tuned, s.failedRound = true, false
 	case record.TopicLastRound:
 		s.lastRound = true
+	case record.TopicSilent:
+		s.silent, s.prompted = false, true
 	case record.TopicStuck:
 		s.breaker.warn()
 	case record.TopicTools:

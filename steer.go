@@ -13,6 +13,7 @@ const (
 	askForPlan = "For your next reply only: call no tool, and do not answer yet. Write your plan for this request: " +
 		"the framework you will use, the steps with the tools that each needs, and the shape of the final report. " +
 		"You will be told when to carry it out."
+	askAgain   = "You ended your turn without a word. Go on with the request, and end with your answer in full."
 	askForLast = "The limit of rounds for this request has been reached. For your next reply only: call no tool. " +
 		"Give your best answer from what you have so far, and say plainly what is missing or unchecked."
 )
@@ -41,6 +42,8 @@ func (r *run) steer() bool {
 	switch {
 	case s.summary != nil:
 		r.adoptSummary()
+	case s.silent && !s.lifted && s.stop != claude.StopMaxTokens && s.stop != claude.StopContext:
+		r.note(record.Note{Topic: record.TopicSilent, Text: "the model ended its turn without a word, so it is asked again", Say: askAgain})
 	case s.lifted || s.history.EndsOnReply():
 		r.note(record.Note{Topic: record.TopicGoOn, Say: r.goOn()})
 	case r.noteChangedTools():
@@ -103,16 +106,18 @@ func (r *run) reviewPlan() {
 
 // conclude ends a run that its last reply has settled.
 func (r *run) conclude() {
-	switch r.state.verdict {
-	case MaxRounds:
+	switch s, sofar := r.state, &r.state.view.result; {
+	case s.verdict == MaxRounds:
 		r.end(MaxRounds, fmt.Errorf("it stopped early, at the limit of %d rounds", r.cfg.MaxRounds))
-	case Truncated:
-		r.end(Truncated, errors.New("the answer was cut off by "+limitName(r.state.stop)))
-	default:
-		if r.state.silent {
-			r.note(record.Note{Topic: record.TopicSilent, Text: "the model ended with no further words, so the answer is what it said earlier, if anything"})
-		}
-		r.end(r.state.verdict, nil)
+	case s.verdict == Truncated:
+		r.end(Truncated, errors.New("the answer was cut off by "+limitName(s.stop)))
+	case !s.silent:
+		r.end(Done, nil)
+	case sofar.Answer == "" && sofar.ToolCalls == 0:
+		r.end(Failed, errors.New("the model gave no answer, though it was asked twice"))
+	default: // its work may have been the calls
+		r.note(record.Note{Topic: record.TopicSilent, Text: "the model has nothing to add, so the answer is what it said earlier, if anything"})
+		r.end(Done, nil)
 	}
 }
 

@@ -122,9 +122,32 @@ func TestAQuestionThatFailedDoesNotSpoilTheNext(t *testing.T) {
 	}
 }
 
-func TestASilentEndIsNotedAndNeverAnsweredByADiscardedReply(t *testing.T) {
-	agent, _ := start(t, reckon.Config{}, rt.Say("The total is 1").Stop("max_tokens"), rt.Reply())
-	o := ask(t, agent, "What is the total?", reckon.Done)
-	equal(t, "answer", o.Answer, "")
-	equal(t, "notes", len(o.notes(record.TopicSilent)), 1)
+func TestASilentModelIsAskedOnceMore(t *testing.T) {
+	looking, silence := rt.Reply(rt.Text("Let me look."), callEcho("a")), rt.Reply()
+	for name, c := range map[string]struct {
+		plan   bool
+		turns  []rt.Turn
+		status reckon.Status
+		answer string
+	}{
+		"after a call":            {false, []rt.Turn{looking, silence, rt.Say("It is 12.")}, reckon.Done, "It is 12."},
+		"after only thinking":     {false, []rt.Turn{rt.Reply(rt.Think("Twelve.")), rt.Say("It is 12.")}, reckon.Done, "It is 12."},
+		"in place of a plan":      {true, []rt.Turn{silence, rt.Say("1. Add."), rt.Say("It is 12.")}, reckon.Done, "It is 12."},
+		"with nothing to add":     {false, []rt.Turn{looking, silence, silence}, reckon.Done, "Let me look."},
+		"after a discarded reply": {false, []rt.Turn{rt.Say("It is 1").Stop("max_tokens"), silence, silence}, reckon.Failed, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			agent, srv := start(t, reckon.Config{Plan: c.plan, Tools: []reckon.Tool{echo}}, c.turns...)
+			conv := agent.NewConversation()
+			o := ask(t, conv, "What is the total?", c.status)
+			equal(t, "answer", o.Answer, c.answer)
+			equal(t, "requests", len(srv.Requests()), len(c.turns))
+			equal(t, "a plan", o.Plan != "", c.plan)
+			mentions(t, o.notes(record.TopicSilent)[0], "asked again")
+			if c.status == reckon.Failed {
+				srv.Add(rt.Say("It is 12."))
+				equal(t, "resumed answer", watch(t, conv.ResumeStream(t.Context()), reckon.Done).Answer, "It is 12.")
+			}
+		})
+	}
 }
