@@ -28,7 +28,8 @@ const (
 )
 
 // An Attachment is an image (PNG, JPEG, GIF or WebP) or a PDF, of up to 20 MB.
-// It is checked before it enters a conversation, and a large image is scaled down.
+// It is checked before it enters a conversation, a large image is scaled down,
+// and a photo is turned upright.
 type Attachment struct {
 	Name string // for messages; optional
 	Data []byte
@@ -94,7 +95,8 @@ func (a Attachment) block() (claude.Block, error) {
 	}
 	size := picture.Bounds().Size()
 	long := max(size.X, size.Y)
-	if long <= maxSide && len(a.Data) <= maxImageBytes && (format == "png" || format == "jpeg" || format == "gif" || format == "webp") {
+	orientation := orientationOf(a.Data)
+	if orientation == upright && long <= maxSide && len(a.Data) <= maxImageBytes && (format == "png" || format == "jpeg" || format == "gif" || format == "webp") {
 		return claude.MediaBlock("image/"+format, a.Data), nil
 	}
 
@@ -107,6 +109,7 @@ func (a Attachment) block() (claude.Block, error) {
 	} else { // only its encoding was unfit
 		draw.Draw(scaled, scaled.Rect, picture, picture.Bounds().Min, draw.Over)
 	}
+	scaled = turnUpright(scaled, orientation)
 	var out bytes.Buffer
 	if format != "jpeg" && png.Encode(&out, scaled) == nil && out.Len() <= maxImageBytes {
 		return claude.MediaBlock("image/png", out.Bytes()), nil

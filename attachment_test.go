@@ -166,3 +166,41 @@ func TestAPNGWithADamagedOptionalChunkIsMended(t *testing.T) {
 		t.Error("the request does not hold the image without that chunk")
 	}
 }
+
+func TestAPhotoIsTurnedUpright(t *testing.T) {
+	img := image.NewGray(image.Rect(0, 0, 48, 32))
+	for i := range 16 * 16 {
+		img.Pix[i/16*img.Stride+i%16] = 255 // the corner that is stored first
+	}
+	var file bytes.Buffer
+	equal(t, "error", jpeg.Encode(&file, img, nil), nil)
+	withExif := func(tiff string) reckon.Attachment {
+		segment := "\xff\xe1\x00" + string([]byte{byte(8 + len(tiff))}) + "Exif\x00\x00" + tiff
+		return reckon.Attachment{Data: slices.Insert(bytes.Clone(file.Bytes()), 2, []byte("\xff\xe0\x00\x02"+segment)...)}
+	}
+	agent, srv := start(t, reckon.Config{}, rt.Rounds(rt.Say("Seen.")))
+	// The sizes and corners are those that Pillow's exif_transpose gives.
+	for i, want := range []string{"48x32 8,8", "48x32 40,8", "48x32 40,24", "48x32 8,24", "32x48 8,8", "32x48 24,8", "32x48 24,40", "32x48 8,40"} {
+		n := string([]byte{byte(i + 1)})
+		for _, tiff := range []string{
+			"MM\x00*\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00" + n + "\x00\x00",
+			"II*\x00\x08\x00\x00\x00\x01\x00\x12\x01\x03\x00\x01\x00\x00\x00" + n + "\x00\x00\x00",
+		} {
+			watch(t, agent.Stream(t.Context(), "What is it?", withExif(tiff)), reckon.Done)
+			_, data := firstAttachment(t, srv.Last())
+			seen, err := jpeg.Decode(bytes.NewReader(data))
+			equal(t, "error", err, nil)
+			size := seen.Bounds().Size()
+			got := fmt.Sprint(size.X, "x", size.Y)
+			for _, p := range []image.Point{{8, 8}, {size.X - 8, 8}, {8, size.Y - 8}, size.Sub(image.Pt(8, 8))} {
+				if r, _, _, _ := seen.At(p.X, p.Y).RGBA(); r > 1<<15 {
+					got += fmt.Sprint(" ", p.X, ",", p.Y)
+				}
+			}
+			equal(t, fmt.Sprint("orientation ", i+1), got, want)
+			for _, broken := range []string{tiff[:2*i], tiff[:4] + "\xff\xff\xff\xff" + tiff[8:]} {
+				equal(t, "with broken Exif", agent.NewConversation().Submit(t.Context(), "What is it?", withExif(broken)), nil)
+			}
+		}
+	}
+}
