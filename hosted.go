@@ -3,6 +3,7 @@ package reckon
 import (
 	"cmp"
 	"fmt"
+	"io"
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/outdir"
@@ -42,11 +43,10 @@ func (r *run) fetchFiles(blocks []claude.Block) {
 	}
 }
 
-func (r *run) fetchFile(id string) (string, error) {
-	name, content, err := r.client.Download(r.ctx, id)
-	if err != nil {
-		return "", err
-	}
-	defer content.Close()
-	return outdir.Save(r.cfg.OutDir(r.conv.id), cmp.Or(name, id), content)
+func (r *run) fetchFile(id string) (path string, err error) {
+	err = r.client.Download(r.ctx, id, func(name string, content io.Reader) (err error) {
+		path, err = outdir.Save(r.cfg.OutDir(r.conv.id), cmp.Or(name, id), content)
+		return err
+	})
+	return path, err
 }

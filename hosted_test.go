@@ -4,8 +4,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"image"
 	"image/png"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -163,4 +167,29 @@ func TestImagesPileUp(t *testing.T) {
 		equal(t, "images", srv.Last().Results[0].Images, 0)
 		mentions(t, srv.Last().Results[0].Text, "removed")
 	})
+}
+
+func TestAStalledDownloadDoesNotHangTheRun(t *testing.T) {
+	for _, sent := range []string{"", "3,"} {
+		srv := reckontest.Start(t, reckontest.Reply(hostedScript, reckontest.CodeResult("7", reckontest.File{Name: "rolls.csv", Data: []byte("3,4")}), reckontest.Text("Seven.")))
+		front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !strings.HasSuffix(r.URL.Path, "/content") {
+				srv.ServeHTTP(w, r)
+				return
+			}
+			if sent != "" {
+				_, _ = io.WriteString(w, sent)
+				_ = http.NewResponseController(w).Flush()
+			}
+			<-r.Context().Done()
+		}))
+		defer front.Close()
+		dir := t.TempDir()
+		agent, err := reckon.New(reckon.Config{BaseURL: front.URL, HostedCode: true, StallTimeout: time.Second, OutDir: func(string) string { return dir }})
+		equal(t, "error", err, nil)
+		o := ask(t, agent, "Roll.", reckon.Done)
+		mentions(t, fmt.Sprint(o.notes(record.TopicFiles)), "was not saved", "sent nothing")
+		left, _ := os.ReadDir(dir)
+		equal(t, "files left", len(left), 0)
+	}
 }

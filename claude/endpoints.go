@@ -2,6 +2,7 @@ package claude
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -68,17 +69,21 @@ func (c *Client) Describe(ctx context.Context, guess Model) (Model, error) {
 	return m, nil
 }
 
-// Download returns the name and content of a file that hosted code made.
-// The name comes from that code, so it is not safe as a path.
-func (c *Client) Download(ctx context.Context, id string) (name string, content io.ReadCloser, err error) {
+// Download hands save a file that hosted code made. The name comes from that
+// code, so it is not safe as a path. Like a reply, it fails if the server goes silent.
+func (c *Client) Download(ctx context.Context, id string, save func(name string, content io.Reader) error) error {
+	ctx, dog := watch(ctx, c.stall)
+	defer dog.stop()
 	path := "v1/files/" + url.PathEscape(id)
 	var info []byte
 	var resp *http.Response
-	if err = c.sdk.Get(ctx, path, nil, &info); err == nil {
+	err := c.sdk.Get(ctx, path, nil, &info)
+	if err == nil {
 		err = c.sdk.Get(ctx, path+"/content", nil, &resp)
 	}
 	if err != nil {
-		return "", nil, c.explain(err, Model{})
+		return cmp.Or[error](context.Cause(ctx), c.explain(err, Model{}))
 	}
-	return gjson.GetBytes(info, "filename").Str, resp.Body, nil
+	defer resp.Body.Close()
+	return save(gjson.GetBytes(info, "filename").Str, io.TeeReader(dog.reader(resp.Body), dog))
 }

@@ -72,6 +72,12 @@ func (w *watchdog) Read(p []byte) (int, error) {
 
 func (w *watchdog) progress() { w.fruitless.Store(0) }
 
+// Write takes any bytes for progress, for a body that has no pings.
+func (w *watchdog) Write(p []byte) (int, error) {
+	w.progress()
+	return len(p), nil
+}
+
 // drain reads to the end of a whole reply, which frees the connection for the
 // next request. A server that keeps the stream open loses the connection instead.
 func (w *watchdog) drain() {
