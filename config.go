@@ -20,7 +20,8 @@ const (
 	DefaultMaxCost   = 5.0
 )
 
-// Config describes an agent. Every zero value is a good default.
+// Config describes an agent. Every zero value is a good default: most programs
+// set only System, Tools, MaxCost and Journal.
 type Config struct {
 	// Model is a Claude model, by any platform's id, or whatever a compatible
 	// server at BaseURL serves. The default is claude-opus-5-5.
@@ -62,9 +63,10 @@ type Config struct {
 	OnStuck func(ctx context.Context, reason string) (advice string, err error)
 
 	// Approve decides on calls that need approval, one at a time within a run.
-	// It sees the real input, not redacted. Nil approves; the text of any other
-	// error is the reason that the model reads. Without Approve, or when it
-	// returns [ErrApprovalRequired], the run ends as [AwaitingApproval].
+	// It sees the real input, not redacted. It approves by returning nil, and
+	// refuses with an error, which the model reads. Without Approve, or when it
+	// returns [ErrApprovalRequired], the run ends as [AwaitingApproval], to go
+	// on after [Conversation.Approve] or [Conversation.Deny].
 	Approve func(ctx context.Context, call Call) error
 	// ToolTimeout bounds one call, less any wait for approval. The default is 2 minutes.
 	ToolTimeout time.Duration
@@ -118,7 +120,8 @@ type Config struct {
 
 	// APIKey defaults to ANTHROPIC_API_KEY, then to the SDK's other sources.
 	APIKey string
-	// BaseURL defaults to ANTHROPIC_BASE_URL. One that is not Anthropic's needs no key.
+	// BaseURL defaults to ANTHROPIC_BASE_URL. One that is not Anthropic's needs
+	// no key, but gets the key if there is one, as a gateway must.
 	BaseURL string
 	// HTTPClient sends the requests.
 	HTTPClient *http.Client

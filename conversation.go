@@ -95,7 +95,8 @@ func (c *Conversation) Entries() []record.Entry {
 
 // Run answers a question. The result is never nil. The error is set only when
 // the run has failed or its context has ended, so check the result's Status
-// for a run that stopped at a limit.
+// for a run that stopped at a limit. Calls of an earlier question that still
+// await approval are given up.
 //
 // When ctx ends, Run returns within 100 ms, abandoning any tool that goes on.
 func (c *Conversation) Run(ctx context.Context, question string, attachments ...Attachment) (*Result, error) {
@@ -103,8 +104,11 @@ func (c *Conversation) Run(ctx context.Context, question string, attachments ...
 }
 
 // Stream is [Conversation.Run] with its events. The last is always an
-// [EventEnd], and only that one can come with an error. The run advances as
-// the events are taken, and leaving the loop cancels it.
+// [EventEnd] with the result, and only that one can come with an error, which
+// is Run's. The run advances as the events are taken, and leaving the loop cancels it.
+//
+// [EventText] carries the words of every round, not only the answer. Whoever
+// shows deltas must take them back at an [EventDiscard].
 func (c *Conversation) Stream(ctx context.Context, question string, attachments ...Attachment) iter.Seq2[Event, error] {
 	return c.stream(ctx, func(r *run) error { return r.ask(question, attachments, nil) })
 }
@@ -167,7 +171,7 @@ func (c *Conversation) decide(ctx context.Context, callID, decision, reason stri
 	return c.edit(ctx, func(r *run) error {
 		p := r.state.pending(callID)
 		if p == nil || !p.awaitsApproval() {
-			return fmt.Errorf("call %s of conversation %s, awaiting approval: %w", callID, c.id, ErrNotFound)
+			return &reworded{fmt.Sprintf("conversation %s has no call %s that awaits approval", c.id, callID), ErrNotFound}
 		}
 		r.append(record.Entry{Approval: &record.Approval{Call: p.approval.Call, State: decision, Reason: c.agent.credentials.String(reason)}})
 		return nil

@@ -8,8 +8,9 @@ import (
 	"github.com/reckon/reckon/record"
 )
 
-// An Event is one thing that happened in a run, redacted. Its Kind says which
-// of the later fields are set.
+// An Event is one thing that happened in a run. Its Kind says which of the later
+// fields are set. It is redacted as a [Result] is: the model's words to the
+// user lose only [Config.Credentials], and all else loses any secret.
 type Event struct {
 	Kind EventKind `json:"kind"`
 	// Seq is the event's place in the record. It is 0 for a delta and for an
@@ -17,7 +18,7 @@ type Event struct {
 	Seq   int       `json:"seq,omitempty"`
 	Time  time.Time `json:"time,omitzero"` // zero for a delta
 	Round int       `json:"round,omitempty"`
-	// Parent is the id of the call that this happened inside: a script's or a subagent's.
+	// Parent is the id of the call that this happened inside: a local script's or a subagent's.
 	Parent string `json:"parent,omitempty"`
 
 	Text    string   `json:"text,omitempty"`
@@ -40,10 +41,10 @@ const (
 	EventText     EventKind = "text"     // Text is a delta of the model's words
 	EventReply    EventKind = "reply"    // Reply is whole, and is kept
 	EventDiscard  EventKind = "discard"  // forget the deltas since the request; Text says why, and Reply has its cost
-	EventApproval EventKind = "approval" // Call awaits approval or has been decided; Topic says which, and Text why
+	EventApproval EventKind = "approval" // Topic says whether Call is "asked" about, "approved" or "denied", and Text why
 	EventCall     EventKind = "call"     // Call has begun
 	EventOutput   EventKind = "output"   // Call has its result
-	EventPlan     EventKind = "plan"     // Text is a plan; Topic says whether it is put forward, approved or denied
+	EventPlan     EventKind = "plan"     // Text is a plan; Topic is "asked", "approved" or "denied"
 	EventNote     EventKind = "note"     // reckon's own remark in Text; Topic is one of package record's
 	EventEnd      EventKind = "end"      // the last event, with the Result
 )

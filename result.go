@@ -44,7 +44,7 @@ type Result struct {
 	ThinkingSummary string            `json:"thinking_summary"` // at most 2,000 characters
 	Files           []string          `json:"files"`
 	Citations       []claude.Citation `json:"citations,omitempty"`
-	Pending         []Call            `json:"pending,omitempty"` // calls that await approval
+	Pending         []Call            `json:"pending,omitempty"` // calls that await approval; Conversation.Pending has their real input
 
 	CostUSD       *float64     `json:"cost_usd"`                 // nil if a price is unknown
 	CostEstimated bool         `json:"cost_estimated,omitempty"` // some attempt ended without a final count

@@ -33,7 +33,9 @@ type Tool struct {
 	// ReadOnly promises that a call has no effect. It may then start while the
 	// reply still streams, and run again after a retry or a crash.
 	ReadOnly bool
-	// NeedsApproval reports whether a call must be approved first. Nil means never.
+	// NeedsApproval reports whether a call, whose input has passed Schema, must
+	// be approved first: by [Config.Approve], or else later through
+	// [Conversation.Approve]. Without it, none must.
 	NeedsApproval func(input json.RawMessage) bool
 	// Timeout replaces [Config.ToolTimeout] for this tool.
 	Timeout time.Duration
@@ -66,8 +68,9 @@ const (
 
 // NewTool makes a tool of a typed function. Its schema is inferred from In,
 // which is a struct or a map: a field is required unless it is tagged
-// omitempty or omitzero, and its jsonschema tag is its description. A type
-// that has no schema is reported by [New].
+// omitempty or omitzero, its jsonschema tag is its description, and a tag such
+// as enum:"buy,sell" lists the strings that it may hold. For other constraints,
+// replace the tool's Schema. A type that has no schema is reported by [New].
 func NewTool[In, Out any](name, description string, run func(context.Context, In) (Out, error)) Tool {
 	t := Tool{Name: name, Description: description}
 	t.Schema, t.err = schema.Infer(reflect.TypeFor[In]())

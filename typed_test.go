@@ -1,6 +1,9 @@
 package reckon_test
 
 import (
+	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"testing"
 
@@ -56,4 +59,48 @@ func TestATypeThatTheAPIWouldRefuseIsNotSent(t *testing.T) {
 	mentions(t, fmt.Sprint(recursive), "the type of the answer")
 	mentions(t, fmt.Sprint(open), "the type of the answer")
 	equal(t, "requests", len(srv.Requests()), 0)
+}
+
+func TestATypedAnswerSurvivesAnApproval(t *testing.T) {
+	guarded := echo
+	guarded.NeedsApproval = func(json.RawMessage) bool { return true }
+	agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{guarded}}, rt.Reply(callEcho("a")), rt.Say(`{"answer":[1,2]}`))
+	conv := agent.NewConversation()
+	parked := watch(t, reckon.AskStream[[]int](t.Context(), conv, "Which?"), reckon.AwaitingApproval)
+	_, err := reckon.AnswerAs[[]int](parked.Result)
+	equal(t, "approval is required", errors.Is(err, reckon.ErrApprovalRequired), true)
+
+	equal(t, "approving", conv.Approve(t.Context(), parked.Pending[0].ID), nil)
+	got, err := reckon.AnswerAs[[]int](watch(t, conv.ResumeStream(t.Context()), reckon.Done).Result)
+	equal(t, "answer", fmt.Sprint(got, err), "[1 2] <nil>")
+	mentions(t, srv.Last().Field("output_config.format"), "integer")
+}
+
+func TestAnEnumTagHolds(t *testing.T) {
+	type order struct {
+		Side  string   `json:"side" enum:"buy, sell"`
+		Tags  []string `json:"tags,omitempty" enum:"new"`
+		Venue *string  `json:"venue,omitempty" enum:"NYSE"`
+	}
+	place := reckon.NewTool("place", "Places an order.", func(_ context.Context, in order) (string, error) { return in.Side, nil })
+	agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{place}}, rt.Say(`{"side":"sell"}`))
+	for input, ok := range map[string]bool{
+		`{"side":"sell","tags":["new"],"venue":null}`: true, `{"side":"buy","venue":"NYSE"}`: true,
+		`{"side":"hold"}`: false, `{"side":"buy","tags":["old"]}`: false, `{"side":"buy","venue":"LSE"}`: false,
+	} {
+		_, err := agent.CallTool(t.Context(), "place", json.RawMessage(input))
+		equal(t, input, err == nil, ok)
+	}
+	got, _, err := reckon.Ask[order](t.Context(), agent, "Which?")
+	equal(t, "answer", fmt.Sprint(got.Side, err), "sell<nil>")
+	mentions(t, srv.Last().Field("output_config.format"), `"enum":["buy","sell"]`)
+
+	_, _, err = reckon.Ask[struct {
+		Side string `jsonschema:"required,enum=buy,enum=sell"`
+	}](t.Context(), agent, "Which?")
+	mentions(t, fmt.Sprint(err), "field Side", "enum=buy would not hold")
+	_, _, err = reckon.Ask[struct {
+		Lots int `enum:"1,2"`
+	}](t.Context(), agent, "Which?")
+	mentions(t, fmt.Sprint(err), "field Lots", "for a string")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/big"
 	"reflect"
@@ -15,8 +16,8 @@ import (
 
 // Infer returns the schema of what encoding/json makes of t, with properties
 // in field order. A field is required unless it is tagged omitempty or
-// omitzero, and its jsonschema tag is its description. Pointers may be null,
-// except at the root.
+// omitzero. Its jsonschema tag is its description, and its enum tag lists the
+// strings that it may hold. Pointers may be null, except at the root.
 func Infer(t reflect.Type) (json.RawMessage, error) {
 	for t.Kind() == reflect.Pointer && t.Name() == "" {
 		t = t.Elem()
@@ -154,7 +155,7 @@ func (in *inference) structOf(t reflect.Type) (node, error) {
 			continue
 		}
 		s, err := in.schema(f.Type)
-		if err != nil {
+		if err = cmp.Or(err, restrict(&s, f.Tag)); err != nil {
 			return node{}, fmt.Errorf("field %s: %w", f.Name, err)
 		}
 		if types := s.get("type").strs(); f.quoted && len(types) > 0 && slices.Contains([]string{"boolean", "integer", "number"}, types[0]) {
@@ -181,6 +182,36 @@ func (in *inference) structOf(t reflect.Type) (node, error) {
 	}
 	s.set("additionalProperties", no)
 	return s, nil
+}
+
+// restrict applies a field's enum tag to its string, or to those of its list.
+// It refuses keywords in the jsonschema tag, where other libraries take them:
+// as a description they would hold nothing back.
+func restrict(s *node, tag reflect.StructTag) error {
+	for part := range strings.SplitSeq(tag.Get("jsonschema"), ",") {
+		if keyword, _, ok := strings.Cut(part, "="); ok && slices.Contains([]string{"enum", "minimum", "maximum", "pattern", "minLength", "maxLength"}, keyword) {
+			return fmt.Errorf(`a jsonschema tag is only a description, so %s would not hold: use a tag such as enum:"a,b", or write the schema yourself`, part)
+		}
+	}
+	list, ok := tag.Lookup("enum")
+	if !ok {
+		return nil
+	}
+	for s.get("items") != nil {
+		s = s.get("items")
+	}
+	types, values := s.get("type").strs(), array()
+	if !slices.Contains(types, "string") {
+		return errors.New("an enum tag is for a string, or a list of them")
+	}
+	for value := range strings.SplitSeq(list, ",") {
+		values.kids = append(values.kids, str(strings.TrimSpace(value)))
+	}
+	if slices.Contains(types, "null") {
+		values.kids = append(values.kids, node{kind: 'n', text: "null"})
+	}
+	s.set("enum", values)
+	return nil
 }
 
 type field struct {
