@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/record"
 )
 
@@ -106,15 +104,4 @@ func (r *run) chargeLostRequest() {
 	for _, n := range slices.Clone(r.state.owed) {
 		r.note(record.Note{Topic: record.TopicSubagent, Subagent: n.Subagent, Spend: n.Worst})
 	}
-}
-
-// modelNote returns what the user should know about the model, or "".
-func modelNote(m *claude.Model, tokenCap int) string {
-	switch {
-	case !m.Retires.IsZero():
-		return fmt.Sprintf("%s is deprecated, and Anthropic ends it on %s", m.ID, m.Retires.Format(time.DateOnly))
-	case m.Price == nil:
-		return fmt.Sprintf("the price of %s is unknown, so a run is capped at %d tokens instead", m.ID, tokenCap)
-	}
-	return ""
 }

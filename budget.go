@@ -2,9 +2,13 @@ package reckon
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"sync"
 	"sync/atomic"
+
+	"github.com/reckon/reckon/internal/spell"
+	"github.com/reckon/reckon/record"
 )
 
 // A Budget is a dollar cap that any number of runs can share. Before each
@@ -85,4 +89,19 @@ func (b *Budget) settle(reserved, spent float64) {
 	case b.freed <- struct{}{}:
 	default:
 	}
+}
+
+// amount returns s in the budget's unit.
+func (b *Budget) amount(s record.Spend) float64 {
+	if b.tokens {
+		return float64(s.Usage.Prompt() + s.Usage.Output)
+	}
+	return s.USD
+}
+
+func (b *Budget) exhausted(need float64) error {
+	if b.tokens {
+		return fmt.Errorf("the cap of %.0f tokens is reached: %.0f are used, and the next reply could take %.0f", b.limit, b.Spent(), need)
+	}
+	return fmt.Errorf("the cap of %s is reached: %s is spent, and the next reply could cost %s", spell.Dollars(b.limit), spell.Dollars(b.Spent()), spell.Dollars(need))
 }
