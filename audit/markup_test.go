@@ -117,6 +117,7 @@ func TestProse(t *testing.T) {
 		"a <b>c</b> **d**":           "<p>a &lt;b&gt;c&lt;/b&gt; <strong>d</strong></p>",
 		"from ~5% to ~7%":            "<p>from ~5% to ~7%</p>",
 		"![a](https://example.com/)": `<p><a rel="noreferrer nofollow" href="https://example.com/">Image: a</a></p>`,
+		"2*3*4, *a*":                 "<p>2*3*4, <em>a</em></p>",
 		"[a](javascript:b)":          "<p>a</p>",
 		"```SQL\nselect '<' -- a\n```": `<pre><code><span class="keyword">select</span> <span class="string">&#39;&lt;&#39;</span> ` +
 			`<span class="comment">-- a</span>` + "\n</code></pre>",

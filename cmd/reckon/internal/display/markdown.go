@@ -2,26 +2,24 @@ package display
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
 	east "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"github.com/reckon/reckon/internal/gfm"
 )
 
 // markdown renders a document as lines of at most the width. Glamour would do
 // this too, but it loads syntax highlighters for 25 ms as any command starts.
-//
-// There is no strikethrough, since in an analysis ~ means "about".
 func markdown(source string, width int) []string {
 	d := document(clean(source))
-	parser := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser()
-	return d.blocks(parser.Parse(text.NewReader(d)), width, true)
+	if tree := gfm.Parse(d); tree != nil {
+		return d.blocks(tree, width, true)
+	}
+	return chop(string(d), width)
 }
 
 // A document is the source that a tree's nodes point into.
@@ -56,12 +54,6 @@ func (d document) block(node ast.Node, width int) []string {
 		return []string{faint.of(strings.Repeat("─", min(width, 40)))}
 	case *east.Table:
 		return d.table(n, width)
-	case *ast.HTMLBlock:
-		source := n.Lines().Value(d)
-		if n.HasClosure() {
-			source = append(source, n.ClosureLine.Value(d)...)
-		}
-		return chop(strings.TrimRight(string(source), "\n"), width)
 	}
 	return hang("  ", "  ", cyan.each(chop(strings.TrimRight(string(node.Lines().Value(d)), "\n"), inset(width, 2))))
 }
@@ -95,7 +87,7 @@ func (d document) span(node ast.Node) string {
 	case *ast.Text:
 		words := string(n.Value(d))
 		if !n.IsRaw() {
-			words = unescape(n.Value(d))
+			words = lineBreaks.Replace(unescape(n.Value(d)))
 		}
 		if n.HardLineBreak() || n.SoftLineBreak() { // models end a line where they mean one to end
 			words += "\n"
@@ -112,16 +104,12 @@ func (d document) span(node ast.Node) string {
 		return link(d.inline(n), unescape(n.Destination))
 	case *ast.Image:
 		return link(d.inline(n), unescape(n.Destination))
-	case *ast.AutoLink:
-		return underline.of(string(n.Label(d)))
-	case *ast.RawHTML:
-		if tag := string(n.Segments.Value(d)); !slices.Contains([]string{"<br>", "<br/>", "<br />"}, tag) {
-			return tag
-		}
-		return "\n"
 	}
 	return d.inline(node)
 }
+
+// lineBreaks are the only way to begin a new line within a cell.
+var lineBreaks = strings.NewReplacer("<br>", "\n", "<br/>", "\n", "<br />", "\n")
 
 // unescape cleans again, because an entity such as &#27; can spell any character.
 func unescape(source []byte) string {

@@ -25,6 +25,9 @@ func TestMarkdown(t *testing.T) {
 		{"From ~5 to ~7, a \\* b &amp; `c*d*`", 40, "From ~5 to ~7, a * b & c*d*"},
 		{"[safe](https://example.com/x) <b>", 40, "safe (https://example.com/x) <b>"},
 		{"9. one two three four\n   - five\n10. six", 16, "9. one two three\n   four\n   • five\n10. six"},
+		{"2*3*4 = (1+1)*(a*b), 2**3**2; *x*, **y**z, 很*高*的", 60, "2*3*4 = (1+1)*(a*b), 2**3**2; x, yz, 很高的"},
+		{"Up 5%[^1]\n\n[^1]: estimated", 40, "Up 5%[^1]\n\n[^1]: estimated"},
+		{"| a | b |\n|--|--|\n| 1<br>2 | x | 7 |\n| 3 |", 40, "a   b\n──  ─────\n1   x | 7\n2\n3"},
 		{"```\nif x:\n\ty\n```", 40, "  if x:\n      y"},
 		{table, 32, "Region     Revenue  Note\n──────  ──────────  ────────────\n华东    -1,204,555  rose in the\n                    north"},
 		{table, 22, "Region: 华东\nRevenue: -1,204,555\nNote: rose in the\n  north"},
@@ -39,7 +42,7 @@ func TestMarkdown(t *testing.T) {
 func TestAnyMarkdown(t *testing.T) {
 	pieces := []string{
 		" 7 ", " 7 ", " word ", "收入", "\n", "\n\n", "\n\n# ", "\n\n- ", "\n\n> ", "**", "*", "`", "\n```\n", "\n\n| a | b |\n|--|--|\n| ", "<i>", "\n\n<div>",
-		"\x1b[2J", "&#27;[2J", "&#x9b;", "\u202e", "&#x202e;", "[x](&#27;c)", "\r", "\t", "-",
+		"\x1b[2J", "&#27;[2J", "&#x9b;", "\u202e", "&#x202e;", "[x](&#27;c)", "\r", "\t", "-", " | ", "\n\n[a]: ",
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 500 {
