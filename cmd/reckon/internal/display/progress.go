@@ -39,6 +39,7 @@ type progress struct {
 	doing     string
 	round     int
 	spend     record.Spend
+	rewritten int    // tokens that the last reply wrote to the cache
 	announced bool   // the model and its depth
 	depth     string // as the run has noted it
 	plan      string // once it has been shown
@@ -105,6 +106,10 @@ func (p *progress) request(e reckon.Event) {
 	}
 }
 
+// costlyMiss is the size, in tokens, from which a miss of the cache is worth a
+// word. Every first chart causes a small one.
+const costlyMiss = 20_000
+
 func (p *progress) remark(e reckon.Event) {
 	switch e.Topic {
 	case record.TopicDepth:
@@ -116,7 +121,9 @@ func (p *progress) remark(e reckon.Event) {
 	case record.TopicFiles, record.TopicCompacted:
 		p.aside(e.Text)
 	case record.TopicCacheMiss:
-		p.aside("Cache: " + e.Text)
+		if p.verbose || p.rewritten >= costlyMiss {
+			p.aside("Cache: " + e.Text)
+		}
 	default:
 		p.space()
 		p.note(e.Text)
@@ -127,6 +134,7 @@ func (p *progress) aside(text string) { p.show(faint.each(wrap(clean(text), pros
 
 func (p *progress) reply(e reckon.Event) {
 	p.streaming, p.doing, p.spend = false, "Running tools", p.spend.Add(e.Reply.Spend)
+	p.rewritten = e.Reply.Spend.Usage.CacheWrite
 	p.thinking.Reset()
 	p.words.Reset()
 	if e.Kind == reckon.EventDiscard {
