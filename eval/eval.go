@@ -44,7 +44,7 @@ type Config struct {
 
 	// Dir is a folder for the reports and for a log of the runs. A run in the log
 	// is not made again unless its question, data or settings have changed.
-	// Without Dir nothing is kept.
+	// One evaluation at a time may use it. Without Dir nothing is kept.
 	Dir string
 	// Revision stands for whatever else the answers depend on, such as the code of your tools.
 	Revision string
@@ -83,7 +83,7 @@ func Run(ctx context.Context, suite *Suite, cfg Config) (*Report, error) {
 	}
 	defer log.close()
 	r := newRunner(cfg, log)
-	if err := r.plan(tasks, variants); err != nil {
+	if err := r.plan(tasks, variants, suite.file, log.info); err != nil {
 		return nil, err
 	}
 	err = r.run(ctx)

@@ -258,3 +258,48 @@ func TestAnswersStayText(t *testing.T) {
 		t.Errorf("page:\n%s", page)
 	}
 }
+
+// A kill leaves the log as it stood, which a copy taken during a run shows.
+func TestTheFolderIsGuardedDuringARun(t *testing.T) {
+	srv := reckontest.Start(t, reckontest.Rounds(reckontest.Reply(reckontest.Call("look", "{}")), reckontest.Say("1")))
+	cfg := configFor(srv, eval.Tools)
+	cfg.Dir = t.TempDir()
+	rival, killed := cfg, configFor(reckontest.Start(t, reckontest.Say("1")), eval.Tools)
+	killed.Dir = t.TempDir()
+	var paid float64
+	var refusal error
+	cfg.Agent.Tools = slices.Clone(cfg.Agent.Tools)
+	cfg.Agent.Tools[0].Run = func(context.Context, json.RawMessage) (any, error) {
+		paid = srv.Cost()
+		_, refusal = eval.Run(t.Context(), sums(1), rival)
+		return "", os.CopyFS(killed.Dir, os.DirFS(cfg.Dir))
+	}
+	if report := must(eval.Run(t.Context(), sums(1), cfg)); math.Abs(report.SpentUSD-srv.Cost()) > 1e-9 {
+		t.Errorf("spent $%f, billed $%f", report.SpentUSD, srv.Cost())
+	}
+	if refusal == nil || !strings.Contains(refusal.Error(), "another evaluation") {
+		t.Errorf("a second evaluation in the folder gave %v", refusal)
+	}
+	if report := must(eval.Run(t.Context(), sums(1), killed)); math.Abs(report.SpentUSD-*report.Modes[0].CostUSD-paid) > 1e-9 {
+		t.Errorf("spent $%f in all, though the killed run had cost $%f", report.SpentUSD, paid)
+	}
+}
+
+func TestTheAnswersAreNotAmongTheData(t *testing.T) {
+	const task = `{"question": "How many?", "data": ".", "answer": 4711}`
+	for _, c := range []struct{ suite, results, want string }{
+		{"suite.yaml", "reckon-out/eval", ""}, {"suite.jsonl", "reckon-out/eval", "suite.jsonl"}, {"suite.yaml", "results", "log.jsonl"},
+	} {
+		dir := filepath.Dir(write(t, "stock.csv", "item\nlantern\n"))
+		write(t, filepath.Join(dir, "README.md"), "Not data.")
+		srv := reckontest.Start(t, reckontest.Rounds(reckontest.Say("1")))
+		cfg := configFor(srv, eval.Thinking)
+		cfg.Dir = filepath.Join(dir, c.results)
+		_, err := eval.Run(t.Context(), must(eval.Read(write(t, filepath.Join(dir, c.suite), task))), cfg)
+		if c.want != "" && (err == nil || !strings.Contains(err.Error(), c.want) || len(srv.Requests()) > 0) {
+			t.Errorf("%v: error %v", c, err)
+		} else if c.want == "" && (err != nil || len(srv.Requests()) != 1 || !strings.Contains(srv.Last().System, "lantern") || strings.Contains(srv.Last().System, "4711")) {
+			t.Errorf("%v: error %v after %d requests", c, err, len(srv.Requests()))
+		}
+	}
+}

@@ -2,17 +2,25 @@ package eval
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/gofrs/flock"
 )
 
-// A log keeps every run of a folder, a line each, so that none is paid for twice.
+// A log keeps every run of a folder, so that none is paid for twice and the cap
+// covers them all. A run has a line for each reply, and a later one replaces an earlier.
 type log struct {
 	file   *os.File // nil if nothing is kept
+	info   fs.FileInfo
+	lock   *flock.Flock
 	scored map[string]attempt
+	costs  map[string]float64 // by run
 	spent  float64
 }
 
@@ -25,22 +33,32 @@ type attempt struct {
 }
 
 func openLog(dir string) (*log, error) {
-	l := &log{scored: map[string]attempt{}}
+	l := &log{scored: map[string]attempt{}, costs: map[string]float64{}}
 	if dir == "" {
 		return l, nil
 	}
-	err := os.MkdirAll(filepath.Join(dir, "runs"), 0o755)
-	if err == nil {
-		l.file, err = os.OpenFile(filepath.Join(dir, "log.jsonl"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
-	}
-	if err == nil {
-		err = l.read()
-	}
-	if err != nil {
+	if err := l.open(dir); err != nil {
 		l.close()
 		return nil, err
 	}
 	return l, nil
+}
+
+func (l *log) open(dir string) (err error) {
+	if err := os.MkdirAll(filepath.Join(dir, "runs"), 0o755); err != nil {
+		return err
+	}
+	l.lock = flock.New(filepath.Join(dir, ".lock"))
+	if locked, err := l.lock.TryLock(); !locked {
+		return cmp.Or(err, fmt.Errorf("another evaluation is using %s: wait for it, or name another folder", dir))
+	}
+	if l.file, err = os.OpenFile(filepath.Join(dir, "log.jsonl"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		return err
+	}
+	if l.info, err = l.file.Stat(); err != nil {
+		return err
+	}
+	return l.read()
 }
 
 func (l *log) read() error {
@@ -68,7 +86,8 @@ func (l *log) note(a attempt) {
 		l.scored[a.Key] = a
 	}
 	if a.CostUSD != nil {
-		l.spent += *a.CostUSD
+		l.spent += *a.CostUSD - l.costs[a.Run]
+		l.costs[a.Run] = *a.CostUSD
 	}
 }
 
@@ -82,5 +101,8 @@ func (l *log) add(a attempt) error {
 func (l *log) close() {
 	if l.file != nil {
 		l.file.Close()
+	}
+	if l.lock != nil {
+		l.lock.Close()
 	}
 }

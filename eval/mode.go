@@ -1,18 +1,10 @@
 package eval
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/reckon/reckon"
 )
@@ -87,58 +79,4 @@ func (v Variant) shape(c reckon.Config, inlined string) reckon.Config {
 		c.System = strings.TrimSpace(c.System + "\n\nThis time you have no tools, so work the answer out yourself from what you are given." + inlined)
 	}
 	return c
-}
-
-const maxInlined = 500_000 // bytes
-
-var textFormats = []string{".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson"}
-
-// inline returns the data as text for a prompt, or says why it cannot be.
-func inline(sources []string) (string, error) {
-	var all bytes.Buffer
-	for _, source := range sources {
-		prefix, place := splitSource(source)
-		if isURL(place) {
-			return "", errors.New("a database cannot be put in a prompt")
-		}
-		err := eachFile(place, func(path string, content io.Reader) error {
-			if !slices.Contains(textFormats, strings.ToLower(filepath.Ext(path))) {
-				return fmt.Errorf("%s cannot be put in a prompt, since it is not CSV or JSON", filepath.Base(path))
-			}
-			fmt.Fprintf(&all, "\n\n<data name=%q file=%q>\n", cmp.Or(strings.TrimSuffix(prefix, "="), filepath.Base(place)), filepath.Base(path))
-			_, err := all.ReadFrom(io.LimitReader(decoded(content, unicode.UTF8.NewDecoder()), maxInlined+1))
-			if all.WriteString("</data>"); all.Len() > maxInlined {
-				return fmt.Errorf("the data is too large for a prompt, at over %d KB", maxInlined/1000)
-			}
-			return err
-		})
-		if err != nil {
-			return "", err
-		}
-	}
-	return all.String(), nil
-}
-
-// eachFile reads a file, or those in a folder that are neither hidden nor reckon's own output.
-func eachFile(root string, read func(path string, content io.Reader) error) error {
-	if info, err := os.Stat(root); err == nil && info.IsDir() {
-		root += string(filepath.Separator) // so that a link to a folder is followed
-	}
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		switch hidden := err == nil && path != root && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "reckon-out"); {
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case err != nil, hidden:
-			return err
-		}
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-			return err
-		}
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		return read(path, file)
-	})
 }

@@ -4,9 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
+	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -28,7 +27,6 @@ type job struct {
 type group struct {
 	data     []string
 	digest   string
-	inlined  string
 	unfit    error // why the data cannot be inlined
 	lanes    map[Variant]*lane
 	jobs     []job
@@ -51,7 +49,7 @@ type lane struct {
 // plan lists a trial for each task and variant, and a job for each that the log
 // lacks. All the variants of a task come together, so that wherever the
 // evaluation stops they have been through the same tasks.
-func (r *runner) plan(tasks []Task, variants []Variant) error {
+func (r *runner) plan(tasks []Task, variants []Variant, answers ...fs.FileInfo) error {
 	groups, digests, settings := map[string]*group{}, map[string]string{}, r.settings()
 	for i := range tasks {
 		t := &tasks[i]
@@ -63,23 +61,27 @@ func (r *runner) plan(tasks []Task, variants []Variant) error {
 			for _, source := range all {
 				if digests[source] == "" {
 					var err error
-					if digests[source], err = digestSource(source); err != nil {
+					if digests[source], err = digestSource(source, answers...); err != nil {
 						return fmt.Errorf("task %s: %w", t.ID, err)
 					}
 				}
 				g.digest += digests[source]
 			}
 			if slices.Contains(r.Modes, Thinking) {
-				g.inlined, g.unfit = inline(all)
+				_, g.unfit = inline(all) // the text is not kept, as there may be thousands
 			}
 			for _, v := range variants {
 				g.lanes[v] = &lane{Variant: v, warm: make(chan struct{})}
 			}
 			groups[name], r.groups = g, append(r.groups, g)
 		}
+		question := t.Question
+		if !r.shown.Raw {
+			question = r.shown.Redactor.String(question)
+		}
 		for _, v := range variants {
 			j := job{len(r.trials), digest(settings, g.digest, v, t.ID, t.prompt()), t, g, g.lanes[v]}
-			r.trials = append(r.trials, Trial{Task: t.ID, Variant: v, Outcome: Outcome{State: Pending}, Question: t.Question, Expected: plain(t.Answer)})
+			r.trials = append(r.trials, Trial{Task: t.ID, Variant: v, Outcome: Outcome{State: Pending}, Question: question, Expected: plain(t.Answer)})
 			if earlier, ok := r.log.scored[j.key]; ok {
 				r.trials[j.trial].score(t, earlier)
 				r.progress.Reused++
@@ -116,19 +118,4 @@ func digest(parts ...any) string {
 	h := sha256.New()
 	_ = json.NewEncoder(h).Encode(parts) // reckon.New has accepted them
 	return fmt.Sprintf("%.16x", h.Sum(nil))
-}
-
-// digestSource covers the names and contents of files, but only the URL of a server.
-func digestSource(source string) (string, error) {
-	prefix, place := splitSource(source)
-	if isURL(place) {
-		return digest(source), nil
-	}
-	h := sha256.New()
-	err := eachFile(place, func(path string, content io.Reader) error {
-		fmt.Fprintln(h, filepath.Base(path))
-		_, err := io.Copy(h, content)
-		return err
-	})
-	return digest(prefix, h.Sum(nil)), err
 }

@@ -78,8 +78,15 @@ func (r *runner) leave(g *group) {
 	g.finished++
 	last := g.finished == len(g.jobs)
 	r.mu.Unlock()
-	if last && g.release != nil {
+	if !last {
+		return
+	}
+	if g.release != nil {
 		g.release()
+	}
+	g.agent, g.release = reckon.Config{}, nil
+	for _, l := range g.lanes {
+		l.agent = nil // and with it the data in its prompt
 	}
 }
 
@@ -112,7 +119,12 @@ func (r *runner) do(ctx context.Context, j job) (err error) {
 	conv := j.lane.agent.NewConversation()
 	var result *reckon.Result
 	var cause error
+	var paid float64
 	for event, err := range conv.Stream(ctx, j.task.prompt()) {
+		if event.Reply != nil && event.Reply.Spend.USD > 0 { // so that a kill loses no more than the request in flight
+			paid += event.Reply.Spend.USD
+			r.stop(r.pay(conv.ID(), paid))
+		}
 		switch event.Kind {
 		case reckon.EventThinking, reckon.EventText, reckon.EventCall, reckon.EventReply:
 			warmed()
@@ -128,9 +140,13 @@ func (r *runner) do(ctx context.Context, j job) (err error) {
 	return errors.Join(r.record(j, a, cause), saveErr)
 }
 
-func (r *runner) newAgent(ctx context.Context, j job) (*reckon.Agent, error) {
-	cfg, g := r.Agent, j.group
-	if j.lane.Mode != Thinking && len(g.data) > 0 {
+func (r *runner) newAgent(ctx context.Context, j job) (_ *reckon.Agent, err error) {
+	cfg, g, inlined := r.Agent, j.group, ""
+	if j.lane.Mode == Thinking {
+		if inlined, err = inline(slices.Concat(r.Data, g.data)); err != nil {
+			return nil, err
+		}
+	} else if len(g.data) > 0 {
 		g.opening.Do(func() {
 			g.agent = r.Agent
 			g.agent.Tools = slices.Clone(g.agent.Tools)
@@ -143,7 +159,7 @@ func (r *runner) newAgent(ctx context.Context, j job) (*reckon.Agent, error) {
 	if r.priced(j.lane.Model) {
 		cfg.Budget = r.budget
 	}
-	return reckon.New(j.lane.shape(cfg, g.inlined))
+	return reckon.New(j.lane.shape(cfg, inlined))
 }
 
 // stateOf scores a run whose end is the model's doing, and no other.
@@ -177,6 +193,13 @@ func (r *runner) saveRun(ctx context.Context, conv *reckon.Conversation, o *Outc
 	}
 	o.Report = path.Join("runs", conv.ID()+".html")
 	return writeFile(filepath.Join(r.Dir, o.Report), report.HTML)
+}
+
+// pay logs what a run has cost so far.
+func (r *runner) pay(run string, usd float64) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.log.add(attempt{Outcome: Outcome{State: Pending, Run: run, CostUSD: &usd}})
 }
 
 // record logs and scores an attempt. It returns an error if there is no use in going on.

@@ -22,7 +22,7 @@ type Match string
 const (
 	Exact  Match = "exact"  // text, less case, spacing, quotes and a final full stop
 	Number Match = "number" // within the tolerance
-	Set    Match = "set"    // a list, in any order
+	Set    Match = "set"    // a list, in any order unless Ordered
 	Table  Match = "table"  // a list of rows, in any order unless Ordered
 	JSON   Match = "json"   // the same value, with keys in any order
 )
@@ -75,7 +75,11 @@ func every(items []any, ok func(any) bool) bool {
 const askForLabel = "\n\nEnd your reply with a line that has ANSWER: and then "
 
 func (t *Task) prompt() string {
-	return strings.TrimSpace(t.Question) + askForLabel + forms[t.Match] + "."
+	form := forms[t.Match]
+	if t.Ordered && t.Match == Set {
+		form += ", in order"
+	}
+	return strings.TrimSpace(t.Question) + askForLabel + form + "."
 }
 
 // The label is in capitals or begins its line, since "answer:" may well stand inside an answer.
@@ -143,10 +147,16 @@ func normal(text string) string {
 }
 
 // A comma must group thousands, so 1,5 is no number. Nor is 007, which is a code.
-var numeral = regexp.MustCompile(`^([-+]?)[$€£¥]?([-+]?(?:(?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d{0,400})(?:\.\d{1,400})?|\.\d{1,400})(?:e[-+]?\d{1,3})?) ?%?$`)
+var numeral = regexp.MustCompile(`^([-+]?)[$€£¥]?([-+]?(?:(?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:e[-+]?\d{1,3})?) ?%?$`)
+
+// longestNumber bounds the arithmetic on what a model writes, in bytes.
+const longestNumber = 1000
 
 // number returns the exact value of text, or nil if it is not one number.
 func number(text string) *big.Rat {
+	if len(text) > longestNumber {
+		return nil
+	}
 	m := numeral.FindStringSubmatch(normal(text))
 	if m == nil {
 		return nil
@@ -177,6 +187,9 @@ func (t *Task) sameRow(got, want any) bool {
 }
 
 func (t *Task) sameSet(got, want []any) bool {
+	if t.Ordered {
+		return slices.EqualFunc(got, want, t.sameCell)
+	}
 	return covered(got, want, t.sameCell) && covered(want, got, func(w, g any) bool { return t.sameCell(g, w) })
 }
 

@@ -39,6 +39,7 @@ func TestScoring(t *testing.T) {
 		{"answer: 0.3, tolerance: 0.1", []string{"0.4", ".2", "0.3%"}, []string{"0.4001", "NaN"}},
 		{"answer: 200, tolerance: 1%", []string{"202", "198"}, []string{"202.1"}},
 		{"answer: [a, 2]", []string{`[2.0, "A"]`, "2, a", "ANSWER:\n```json\n[\"a\",\n2]\n```\nDone."}, []string{`["a"]`, `["a",2,3]`, "[]", `["a",2] or [3]`}},
+		{"answer: [a, 2], ordered: true", []string{`["A", 2.0]`, "a, 2"}, []string{`[2, "a"]`, "2, a", `["a", 2, 2]`}},
 		{"answer: []", []string{"[]"}, []string{"", "[0]", "null"}},
 		{"answer: [[a, 1], [a, 1], [b, 2]]", []string{`[["b","2"],["a",1],["A",1]]`}, []string{`[["a",1],["b",2],["b",2]]`, `[["a",1],["b",2]]`, `[[1,"a"],[1,"a"],[2,"b"]]`}},
 		{"answer: [[a], [b]], ordered: true", []string{`[["a"],["b"]]`}, []string{`[["b"],["a"]]`}},
@@ -90,7 +91,7 @@ func TestFormsOfASuiteAgree(t *testing.T) {
 	for _, file := range [][2]string{
 		{"s.yml", "tasks:\n" + list + "---\n"}, {"s.yaml", wide}, {"s.JSON", "[" + one + "," + two + "]"}, {"s.jsonl", "\ufeff" + one + "\r\n\r\n" + two},
 	} {
-		if got, err := readText(t, file[0], file[1]); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := readText(t, file[0], file[1]); err != nil || !reflect.DeepEqual(got.Tasks, want.Tasks) {
 			t.Errorf("%q: %+v, %v", file, got, err)
 		}
 	}

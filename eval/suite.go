@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +22,8 @@ import (
 type Suite struct {
 	Name  string
 	Tasks []Task
+
+	file fs.FileInfo // that it was read from
 }
 
 // A Task is a question with its right answer.
@@ -41,7 +43,7 @@ type Task struct {
 	// A number is right if it is off by no more than Tolerance, or by no more
 	// than Percent of the expected one.
 	Tolerance, Percent float64
-	// Ordered has the order of a table's rows count.
+	// Ordered has the order of a set's items, or of a table's rows, count.
 	Ordered bool
 }
 
@@ -58,12 +60,15 @@ func Read(path string) (*Suite, error) {
 	text, err := io.ReadAll(io.LimitReader(decoded(file, encoding.UTF8Validator), maxSuite+1))
 	ext := filepath.Ext(path)
 	suite := &Suite{Name: strings.TrimSuffix(filepath.Base(path), ext)}
+	if err == nil {
+		suite.file, err = file.Stat()
+	}
 	switch {
 	case errors.Is(err, encoding.ErrInvalidUTF8):
 		err = errors.New("it is not UTF-8 text: save it as UTF-8")
 	case len(text) > maxSuite:
 		err = fmt.Errorf("it has more than %d MB: keep data in files of its own", maxSuite>>20)
-	case err == nil && slices.Contains([]string{".json", ".jsonl", ".ndjson"}, strings.ToLower(ext)):
+	case err == nil && hasExt(path, jsonFormats):
 		err = suite.fill(jsonValues(text), filepath.Dir(path))
 	case err == nil:
 		err = suite.fill(yamlValues(text), filepath.Dir(path))
@@ -156,16 +161,6 @@ func checkKeys(fields map[string]any, known ...string) error {
 	}
 	return nil
 }
-
-var sourceName = regexp.MustCompile(`^[A-Za-z_]\w*=`)
-
-// splitSource returns a source's "NAME=", if it has one, and the rest.
-func splitSource(source string) (prefix, place string) {
-	prefix = sourceName.FindString(source)
-	return prefix, source[len(prefix):]
-}
-
-func isURL(place string) bool { return strings.Contains(place, "://") }
 
 // prepared returns the tasks with their defaults filled in, or the first fault among them.
 func (s *Suite) prepared() ([]Task, error) {

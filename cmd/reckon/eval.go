@@ -104,7 +104,8 @@ func (e *evaluation) suite(name string) (suite *eval.Suite, err error) {
 }
 
 func (e *evaluation) config(ctx context.Context) (c eval.Config, err error) {
-	c = eval.Config{MaxCost: e.MaxCost, Parallel: e.parallel, Dir: e.dir, Revision: setup.Version(), Progress: e.progress()}
+	c = eval.Config{MaxCost: e.MaxCost, Parallel: e.parallel, Dir: e.dir, Progress: e.progress()}
+	c.Revision = fmt.Sprint([]any{setup.Version(), e.Python, e.CodeTimeout, e.Unconfined, e.Approvals, e.Confirm, e.Allow}) // what the agent's config does not show
 	if len(e.depths) == 0 && e.Depth != "" {
 		e.depths = []string{e.Depth}
 	}

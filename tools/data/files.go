@@ -113,9 +113,9 @@ func (s Source) files() (files []file, others []string, err error) {
 
 const formatNames = "CSV, TSV, JSON, JSON Lines, xlsx, Parquet or SQLite"
 
-// isHidden also finds the lock files of Excel and the side files of SQLite.
+// isHidden also finds the lock files of Excel, the side files of SQLite and what earlier runs have made.
 func isHidden(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") || name == "__MACOSX" || name == "node_modules" ||
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") || name == "__MACOSX" || name == "node_modules" || name == "reckon-out" ||
 		strings.HasSuffix(name, "-wal") || strings.HasSuffix(name, "-shm")
 }
 

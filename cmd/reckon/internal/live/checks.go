@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -163,6 +164,8 @@ func (p *prober) cacheable(ctx context.Context) (cfg reckon.Config, err error) {
 		estimate, err := agent.Count(ctx, sayOK)
 		if err != nil {
 			return cfg, err
+		} else if estimate.InputTokens <= 0 {
+			return cfg, errors.New("the server counts no tokens")
 		}
 		words = words * want / estimate.InputTokens
 	}
