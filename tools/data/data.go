@@ -115,7 +115,7 @@ func Open(ctx context.Context, config Config) (_ *DB, err error) {
 		}
 	}()
 	l := loader{DB: db, databaseNames: table.Names{filesName: 1}, tableNames: table.Names{}, documentNames: table.Names{}}
-	if l.cache, err = db.openCache(); err != nil {
+	if l.cache, err = db.openCache(config.CacheDir); err != nil {
 		return nil, fmt.Errorf("the cache of imported files: %w", err)
 	}
 	l.converter.Dir = string(l.cache)
@@ -139,8 +139,7 @@ func Open(ctx context.Context, config Config) (_ *DB, err error) {
 	return db, nil
 }
 
-func (db *DB) openCache() (cache, error) {
-	dir := db.config.CacheDir
+func (db *DB) openCache(dir string) (cache, error) {
 	if dir == "" {
 		home, err := os.UserCacheDir()
 		if dir = filepath.Join(home, "reckon", "data"); err != nil || os.MkdirAll(dir, 0o700) != nil {

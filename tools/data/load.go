@@ -42,6 +42,14 @@ func (l *loader) load(ctx context.Context, s Source) error {
 	if s.path == "" {
 		return errors.New("a Source must come from ParseSource")
 	}
+	if s.cacheDir != "" {
+		own, err := l.openCache(s.cacheDir)
+		if err != nil {
+			return err
+		}
+		defer func(shared cache) { l.cache = shared }(l.cache)
+		l.cache = own
+	}
 	files, others, err := s.files()
 	if err != nil {
 		return err

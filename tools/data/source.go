@@ -19,6 +19,7 @@ type Source struct {
 	name     string // as given, or empty
 	path     string // absolute
 	location *url.URL
+	cacheDir string
 }
 
 var (
@@ -151,4 +152,11 @@ func (s Source) Fingerprint() (string, error) {
 		fmt.Fprintln(hash, f.label, f.version)
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil)[:12]), err
+}
+
+// CachedIn returns the source with a folder of its own for its imports, in place
+// of [Config.CacheDir], so that they can be removed when the source is.
+func (s Source) CachedIn(dir string) Source {
+	s.cacheDir = dir
+	return s
 }

@@ -61,7 +61,7 @@ func (k *Kit) Equip(ctx context.Context, agent *reckon.Config, w server.Workspac
 		if err != nil {
 			return nil, err
 		}
-		config.Sources = append(config.Sources, source)
+		config.Sources = append(config.Sources, source.CachedIn(w.Scratch))
 	}
 	db, err := data.Open(ctx, config)
 	if err != nil {
