@@ -24,9 +24,10 @@ type Options struct {
 	// Subagent returns the entries of a subagent's conversation. Without it, or
 	// if it fails, the report has only the call and its result. [Load] sets it.
 	Subagent func(id string) ([]record.Entry, error)
-	// ReadFile reads a file that a run made. With it, a page also shows the
-	// images that the record only names, such as those of hosted code.
-	ReadFile func(path string) ([]byte, error)
+	// ReadFile reads a file that a run made: if it keeps versions, the one of the
+	// entry with that Seq. With it, a page also shows the images that the record
+	// only names, such as those of hosted code.
+	ReadFile func(path string, seq int) ([]byte, error)
 }
 
 // A Report describes a conversation. It is redacted as events are.

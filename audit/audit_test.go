@@ -255,7 +255,7 @@ func TestFigureFiles(t *testing.T) {
 	files := map[string][]byte{"plot.PNG": barChart(), "page.png": []byte("<svg onload=alert(1)>")}
 	r := audit.New("a", []record.Entry{
 		{Question: &record.Question{}}, {Request: &record.Request{}}, {Note: &record.Note{Text: "Made.", Files: []string{"plot.PNG", "page.png", "data.csv"}}},
-	}, audit.Options{ReadFile: func(path string) ([]byte, error) {
+	}, audit.Options{ReadFile: func(path string, _ int) ([]byte, error) {
 		if files[path] == nil {
 			t.Errorf("%s was read", path)
 		}

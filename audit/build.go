@@ -99,7 +99,7 @@ func (r *Report) take(e *record.Entry, ev *reckon.Event) {
 	case reckon.EventNote:
 		r.note(ev, ev.Topic, ev.Text)
 		if r.round != nil {
-			figures := r.opts.imageFiles(e.Note.Files)
+			figures := r.opts.imageFiles(e.Note.Files, ev.Seq)
 			r.round.figures, r.run.figures = append(r.round.figures, figures...), append(r.run.figures, figures...)
 		}
 	case reckon.EventResume:
@@ -204,7 +204,7 @@ func (r *Report) output(result *record.Result, ev *reckon.Event) {
 	c := r.call(ev)
 	c.finish()
 	if c.figures = images(result.Blocks, "Image from "+c.Tool); len(c.figures) == 0 && c.Subagent == "" {
-		c.figures = r.opts.imageFiles(result.Files)
+		c.figures = r.opts.imageFiles(result.Files, ev.Seq)
 	}
 	r.run.figures = append(r.run.figures, c.figures...)
 	r.closeSubagent(c)

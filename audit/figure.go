@@ -43,10 +43,10 @@ func images(blocks []claude.Block, name string) (figures []figure) {
 }
 
 // imageFiles returns the images among paths that can still be read.
-func (o *Options) imageFiles(paths []string) (figures []figure) {
+func (o *Options) imageFiles(paths []string, seq int) (figures []figure) {
 	for _, path := range paths {
 		if o.ReadFile != nil && slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp"}, strings.ToLower(filepath.Ext(path))) {
-			if data, err := o.ReadFile(path); err == nil {
+			if data, err := o.ReadFile(path, seq); err == nil {
 				figures = append(figures, newFigures(filepath.Base(path), data)...)
 			}
 		}

@@ -42,10 +42,12 @@ type Config struct {
 type Cluster struct {
 	temporal client.Client
 	channel  *journal.Channel
+	leave    func() // the journal
 	log      *slog.Logger
 }
 
 // Join connects to Temporal, and returns the journal's cluster for the caller to close.
+// The error is [journal.ErrInUse] if a server that drives its own runs has the journal.
 func Join(ctx context.Context, cfg Config) (*Cluster, error) {
 	if cfg.Journal == nil {
 		return nil, errors.New("a cluster needs a journal")
@@ -66,8 +68,12 @@ func Join(ctx context.Context, cfg Config) (*Cluster, error) {
 	}
 	// Else a server with a wrong namespace would accept runs that never start.
 	if _, err := c.temporal.DescribeTaskQueue(ctx, c.Queue(), enums.TASK_QUEUE_TYPE_WORKFLOW); err != nil {
-		c.Close()
+		c.temporal.Close()
 		return nil, fmt.Errorf("asking Temporal for the task queue: %w", err)
+	}
+	if c.leave, err = cfg.Journal.Serve(ctx, false); err != nil {
+		c.temporal.Close()
+		return nil, err
 	}
 	return c, nil
 }
@@ -84,8 +90,11 @@ func shortenPolls(ctx context.Context, method string, request, reply any, conn *
 	return invoke(ctx, method, request, reply, conn, options...)
 }
 
-// Close ends the connection to Temporal.
-func (c *Cluster) Close() { c.temporal.Close() }
+// Close ends the process's part in the cluster.
+func (c *Cluster) Close() {
+	c.temporal.Close()
+	c.leave()
+}
 
 // Queue returns the name of the Temporal task queue. It derives from the
 // journal, so a worker never gets a run that its journal does not have.

@@ -226,9 +226,8 @@ func (l *lab) awaitListeners(n int) {
 	eventually(l.t, "the servers to listen", func() bool { return count(l.role.Journal, `SELECT `+listeners) == n })
 }
 
-// listeners are the sessions that listen to the journal's channel, whose name has its time of creation.
-const listeners = `FROM pg_stat_activity WHERE state = 'idle' AND query =
-	(SELECT 'LISTEN "reckon-' || to_hex((extract(epoch FROM min(tstamp)) * 1000000)::bigint) || '"' FROM journal_versions)`
+// listeners are the sessions that listen to the journal's channel.
+const listeners = `FROM pg_stat_activity WHERE state = 'idle' AND query = (SELECT 'LISTEN ' || quote_ident(name) FROM channel)`
 
 func eventually(t *testing.T, what string, happened func() bool) {
 	t.Helper()

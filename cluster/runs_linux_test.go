@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/journal"
 	rt "github.com/reckon/reckon/reckontest"
+	"github.com/reckon/reckon/server"
 )
 
 func TestAnyServerStreamsAndCancels(t *testing.T) {
@@ -116,6 +118,29 @@ func TestDailyCapHoldsAcrossProcesses(t *testing.T) {
 	if cost := l.model.Cost(); cost > daily || cost < daily/4 {
 		t.Errorf("the runs cost $%.2f under a cap of $%.2f", cost, daily)
 	}
+}
+
+// Either would resume the other's runs with its own tools.
+func TestClusterAndPlainServerKeepApart(t *testing.T) {
+	l := newLab(t)
+	store := must(journal.Open(t.Context(), l.role.Journal))
+	defer store.Close()
+	runner := must(server.NewRunner(server.RunnerConfig{Journal: store, Agent: reckon.Config{BaseURL: l.model.URL}, Dir: t.TempDir()}))
+	plain := server.Config{Runner: runner, Tokens: []server.Token{{Name: "ada", Secret: token}}}
+
+	w := l.worker("w", WorkerConfig{})
+	if _, err := server.New(plain); !errors.Is(err, journal.ErrInUse) {
+		t.Fatalf("a plain server beside a worker: %v", err)
+	}
+	w.kill()
+	var s *server.Server
+	eventually(t, "the journal to be free", func() bool { s, _ = server.New(plain); return s != nil })
+	part := Config{Temporal: reach(l.role.Temporal, "default"), Journal: store}
+	if _, err := Join(t.Context(), part); !errors.Is(err, journal.ErrInUse) {
+		t.Errorf("a cluster beside a plain server: %v", err)
+	}
+	s.Shutdown(t.Context())
+	must(Join(t.Context(), part)).Close()
 }
 
 func TestJoin(t *testing.T) {

@@ -45,6 +45,9 @@ func (c *claim) append(ctx context.Context, entries []record.Entry, ended *recko
 	}
 	for _, s := range b.usage {
 		b.do(addUsage, append([]any{b.id, b.owner}, s.columns()...)...)
+		if b.owner != "" && s.CostUSD > 0 {
+			b.do(addSpending, b.owner, s.Day, b.token%spendingShards, s.CostUSD)
+		}
 	}
 	var result *string
 	if ended != nil {

@@ -2,12 +2,12 @@ package journal
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -16,7 +16,7 @@ import (
 // journal open. Nothing is stored: a message reaches those who listen just then.
 type Channel struct {
 	db   *postgres
-	name string
+	name string // a secret
 }
 
 // Channel returns the journal's channel. A SQLite journal has none.
@@ -25,15 +25,15 @@ func (s *Store) Channel(ctx context.Context) (*Channel, error) {
 	if !ok {
 		return nil, errors.New("only a journal in PostgreSQL can be shared among machines")
 	}
-	var created time.Time
-	if err := s.pool.QueryRowContext(ctx, `SELECT min(tstamp) FROM `+versionTable).Scan(&created); err != nil {
+	c := &Channel{db: db}
+	if err := s.pool.QueryRowContext(ctx, `SELECT name FROM channel`).Scan(&c.name); err != nil {
 		return nil, err
 	}
-	return &Channel{db, fmt.Sprintf("reckon-%x", created.UnixMicro())}, nil
+	return c, nil
 }
 
 // Name tells the journal from others, by whatever URL it is reached. Its replicas and copies share it.
-func (c *Channel) Name() string { return c.name }
+func (c *Channel) Name() string { return fmt.Sprintf("reckon-%.8x", sha256.Sum256([]byte(c.name))) }
 
 // Send sends a message, which must not be empty. Each listener gets all of it or none.
 func (c *Channel) Send(ctx context.Context, message []byte) error {
@@ -67,7 +67,7 @@ func (c *Channel) Listen(ctx context.Context, receive func(message []byte)) erro
 		}
 		following, part, _ := strings.Cut(n.Payload, " ")
 		if message, err = base64.StdEncoding.AppendDecode(message, []byte(part)); err != nil {
-			return fmt.Errorf("a notification on %s is not reckon's: %w", c.name, err)
+			return fmt.Errorf("a notification is not reckon's: %w", err)
 		}
 		if following == "0" {
 			receive(message)

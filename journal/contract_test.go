@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"reflect"
 	"slices"
@@ -27,7 +28,7 @@ func TestContract(t *testing.T) {
 		"exact bytes": testExactBytes, "all or none": testAllOrNone, "one claim": testOneClaim, "contention": testContention,
 		"first opens": testFirstOpens, "newer format": testNewerFormat, "paging": testPaging, "statuses": testStatuses,
 		"redaction": testRedaction, "owners": testOwners, "delete": testDelete, "stats": testStats,
-		"approvals": testApprovals, "unwritable": testUnwritable, "odd ids": testOddIDs,
+		"approvals": testApprovals, "unwritable": testUnwritable, "odd ids": testOddIDs, "serving": testServing,
 	} {
 		t.Run(name, func(t *testing.T) { inEach(t, test) })
 	}
@@ -397,4 +398,28 @@ func testOddIDs(t *testing.T, where string) {
 	if list := must(s.List(t.Context(), Filter{})); ids(list) != id || len(must(s.List(t.Context(), Filter{Before: Cursor(list[0])}))) != 0 {
 		t.Errorf("lists %s", ids(list))
 	}
+}
+
+func testServing(t *testing.T, where string) {
+	ctx, s, killed := t.Context(), open(t, where), open(t, where)
+	leave := must(s.Serve(ctx, false))
+	must(killed.Serve(ctx, false))
+	wantErr(t, "alone beside a cluster", errOf(open(t, where).Serve(ctx, true)), ErrInUse)
+	leave()
+	wantErr(t, "beside its last process", errOf(s.Serve(ctx, true)), ErrInUse)
+
+	// Each stores an upload, and one process dies before it has recorded the question.
+	upload := []NewFile{{Name: "a.csv", Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("a")), nil }}}
+	must(take(t, killed, "lost").(*claim).saveFiles(ctx, upload, new(batch)))
+	must(take(t, s, "coming").(*claim).saveFiles(ctx, upload, new(batch)))
+	killed.Close()
+	leave = must(s.Serve(ctx, true))
+	if left := must(collect(ctx, s.pool, `SELECT conversation FROM chunks`, nil, func(scan scanner, id *string) error { return scan(id) })); asJSON(left) != `["coming"]` {
+		t.Errorf("the uploads of %q are stored", left)
+	}
+	for _, alone := range []bool{true, false} {
+		wantErr(t, "beside one that is alone", errOf(open(t, where).Serve(ctx, alone)), ErrInUse)
+	}
+	leave()
+	wantErr(t, "after it has left", errOf(open(t, where).Serve(ctx, true)), nil)
 }

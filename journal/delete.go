@@ -8,7 +8,7 @@ import (
 )
 
 // Delete removes a conversation with those of its subagents, and their share
-// of [Store.Stats]. Files that the runs made stay. The error is
+// of [Store.Stats]. Files outside the journal stay. The error is
 // [reckon.ErrBusy] while any of them is claimed, and [reckon.ErrNotFound] if
 // there is no such conversation.
 func (s *Store) Delete(ctx context.Context, id string) error {
@@ -44,10 +44,13 @@ func (d *database) delete(ctx context.Context, root head) error {
 			if n == 0 { // it has been claimed since
 				return reckon.ErrBusy
 			}
-			for _, table := range []string{"entries", "usage", "jobs", "receipts", "files", "chunks"} {
+			for _, table := range []string{"entries", "usage", "jobs", "receipts"} {
 				if _, err := exec(`DELETE FROM `+table+` WHERE conversation = $1`, h.id); err != nil {
 					return err
 				}
+			}
+			if err := deleteFiles(exec, &h); err != nil {
+				return err
 			}
 		}
 		return nil

@@ -32,9 +32,14 @@ type Job struct {
 	Ended     bool
 }
 
+const (
+	spendingShards = 16
+	addSpending    = `INSERT INTO spending VALUES ($1, $2, $3, $4) ON CONFLICT (owner, day, shard) DO UPDATE SET usd = spending.usd + excluded.usd`
+)
+
 // The dollars of owner $1: spent on day $2, and set aside for runs that have not ended.
 const (
-	spentOn  = `(SELECT coalesce(sum(cost_usd), 0) FROM usage WHERE day = $2 AND owner = $1)`
+	spentOn  = `(SELECT coalesce(sum(usd), 0) FROM spending WHERE owner = $1 AND day = $2)`
 	setAside = `(SELECT coalesce(sum(rest), 0) FROM (
 		SELECT ceiling - (SELECT coalesce(sum(cost_usd), 0) FROM usage WHERE usage.conversation = id) AS rest
 		FROM conversations JOIN jobs ON conversation = id WHERE status = 'running' AND owner = $1) AS runs WHERE rest > 0)`
@@ -51,11 +56,11 @@ func (c *claim) admit(exec tx, t *Terms, last record.Entry) error {
 		return err
 	}
 	// Once the row is locked, the next statement sees what the owner's other transactions set aside.
-	if _, err := exec(`INSERT INTO spenders VALUES ($1) ON CONFLICT (owner) DO UPDATE SET owner = excluded.owner`, c.owner); err != nil {
+	if _, err := exec(addStored, c.owner, 0); err != nil {
 		return err
 	}
 	const rounding = 1e-9
-	n, err := exec(`UPDATE spenders SET owner = owner WHERE owner = $1 AND `+spentOn+` + `+setAside+` <= $3`,
+	n, err := exec(`UPDATE owners SET stored = stored WHERE owner = $1 AND `+spentOn+` + `+setAside+` <= $3`,
 		c.owner, last.Time.UTC().Format(time.DateOnly), t.Daily+rounding)
 	if err == nil && n == 0 {
 		return ErrOverspent
@@ -64,7 +69,7 @@ func (c *claim) admit(exec tx, t *Terms, last record.Entry) error {
 }
 
 // Spending returns the dollars that this view's owner spent on the UTC day of
-// t, and those that are set aside for their jobs.
+// t, also in conversations that have been deleted, and those that are set aside for their jobs.
 func (s *Store) Spending(ctx context.Context, t time.Time) (spent, held float64, err error) {
 	err = s.pool.QueryRowContext(ctx, `SELECT `+spentOn+`, `+setAside, s.owner, t.UTC().Format(time.DateOnly)).Scan(&spent, &held)
 	return spent, held, err

@@ -15,7 +15,7 @@ var migrations embed.FS
 
 const (
 	// format is the number of the last migration of each database.
-	format       = 2
+	format       = 1
 	versionTable = "journal_versions"
 )
 

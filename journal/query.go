@@ -44,3 +44,11 @@ func collect[T any](ctx context.Context, db *sql.DB, query string, args []any, r
 	}
 	return all, rows.Err()
 }
+
+// do runs one statement that writes.
+func (d *database) do(ctx context.Context, query string, args ...any) error {
+	return d.write(ctx, func(exec tx) error {
+		_, err := exec(query, args...)
+		return err
+	})
+}

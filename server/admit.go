@@ -10,6 +10,7 @@ import (
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/record"
+	"github.com/reckon/reckon/redact"
 )
 
 // An edit is a request's claim on a conversation in which no run is going on.
@@ -44,13 +45,13 @@ func (c *call) edit() (*edit, error) {
 		e.Release()
 		return nil, err
 	}
-	e.latest = replayed(c.id, e.entries)
+	e.latest = replayed(c.id, e.entries, nil)
 	return e, nil
 }
 
-// replayed returns the latest run of a record, not redacted.
-func replayed(id string, entries []record.Entry) *reckon.Result {
-	replay := reckon.NewReplay(id, nil)
+// replayed returns the latest run of a record, redacted unless shown is nil.
+func replayed(id string, entries []record.Entry, shown *redact.Redactor) *reckon.Result {
+	replay := reckon.NewReplay(id, shown)
 	for _, e := range entries {
 		replay.Add(e)
 	}

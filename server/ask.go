@@ -107,6 +107,9 @@ func (c *call) repeats(m *message) (bool, error) {
 // ask records a question with its files, and sets its run going.
 func (s *Server) ask(c *call, editor *journal.Editor, entries []record.Entry, m *message) error {
 	terms, err := s.limits(m.question)
+	if err == nil {
+		err = s.checkQuota(c, m.size)
+	}
 	if err != nil {
 		return err
 	}

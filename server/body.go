@@ -10,7 +10,6 @@ import (
 	"mime/multipart"
 	"net/http"
 	"os"
-	"path"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -45,6 +44,7 @@ type message struct {
 	digest string   // of all the rest
 	dir    string   // holds the files
 	names  []string // of the files
+	size   int64    // of them all
 }
 
 // schemaOf returns the schema of a request's body. It takes no other fields,
@@ -202,12 +202,11 @@ func (m *message) save(part *multipart.Part, digest io.Writer) error {
 	if err != nil {
 		return err
 	}
-	m.names = append(m.names, filepath.Base(saved))
+	info, err := os.Stat(saved)
+	if err != nil {
+		return err
+	}
+	m.names, m.size = append(m.names, filepath.Base(saved)), m.size+info.Size()
 	_, err = fmt.Fprintf(digest, "%q %x\n", filepath.Base(saved), content.Sum(nil))
 	return err
-}
-
-// isAttachment reports whether the model looks at a file itself, and does not query it.
-func isAttachment(name string) bool {
-	return pictureType(name) != "" || strings.EqualFold(path.Ext(name), ".pdf")
 }

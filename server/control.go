@@ -34,7 +34,7 @@ func (s *Server) approvals(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.reply(waitingOf(replayed(c.id, entries)))
+	return c.reply(waitingOf(replayed(c.id, entries, nil)))
 }
 
 func (s *Server) decide(c *call) error {

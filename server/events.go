@@ -106,7 +106,7 @@ func (s *Server) stream(c *call, after int, f format) error {
 	if after > st.read {
 		return refuse(http.StatusBadRequest, "Last-Event-ID is past the end of the record, which is at %d", st.read)
 	}
-	if after == st.read && replayed(c.id, st.unsent).Status != reckon.Running {
+	if after == st.read && replayed(c.id, st.unsent, nil).Status != reckon.Running {
 		c.w.WriteHeader(http.StatusNoContent) // which tells an EventSource to stop
 		return nil
 	}

@@ -3,6 +3,9 @@ package server
 import (
 	"bytes"
 	"context"
+	"database/sql"
+	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"image"
@@ -15,6 +18,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -239,4 +243,86 @@ func TestASlowImportIsGivenUp(t *testing.T) {
 	}})
 	s.runner.importTime = 10 * time.Millisecond
 	s.upload("/v1/runs", "Read.", "a.csv", "one").is(http.StatusBadRequest, "more than 10ms to import")
+}
+
+func TestFilesHaveAQuota(t *testing.T) {
+	eachJournal(t, func(t *testing.T, journal string) {
+		dir := t.TempDir()
+		draws := []reckon.Tool{maker(dir, "out.txt", strings.Repeat("m", 500))}
+		s := serve(t, reading(t, "draw"), options{Config: Config{MaxStored: 1000}, agent: reckon.Config{Tools: draws}, equip: reader, dir: dir, journal: journal})
+		stored := func(want int64) {
+			t.Helper()
+			if me := parse[account](s.get("/v1/me")); me.Stored != want || me.SpentUSD == 0 {
+				t.Fatalf("want %d bytes and some spending: %+v", want, me)
+			}
+		}
+		s.upload("/v1/runs", "Draw.", "a.csv", strings.Repeat("a", 1001)).is(http.StatusRequestEntityTooLarge, "may keep 1000 B")
+		run := s.upload("/v1/runs", "Draw.", "a.csv", strings.Repeat("a", 600)).run()
+		s.await(run, reckon.Done)
+		s.get(run+"/files/out.txt").is(http.StatusOK, "mmm") // though it does not fit
+		stored(1100)
+		s.post("/v1/runs", `{"question":"More."}`).is(http.StatusRequestEntityTooLarge, "delete")
+		s.post(run+"/messages", `{"question":"More."}`).is(http.StatusRequestEntityTooLarge)
+		s.as(bob).await(s.as(bob).ask("Mine."), reckon.Done)
+
+		eventually(t, "the working copies are gone", func() bool { // the run may still be letting go of them
+			s.do("DELETE", run+"/files", "").is(http.StatusOK)
+			_, err := os.Stat(filepath.Join(dir, filepath.Base(run)))
+			return err != nil
+		})
+		stored(0)
+		s.get(run + "/files/a.csv").is(http.StatusNotFound)
+		s.post(run+"/messages", `{"question":"More."}`).is(http.StatusAccepted)
+		s.await(run, reckon.Done)
+		stored(500)
+		eventually(t, "the run is deleted", func() bool { return s.runner.store.Delete(t.Context(), filepath.Base(run)) == nil })
+		stored(0) // and what it cost still counts
+	})
+}
+
+// A name comes back when a follow-up runs on another machine, or after the working copies have gone.
+func TestEachRunShowsItsOwnVersionOfAFile(t *testing.T) {
+	dir := t.TempDir()
+	versions := []string{"GIF89a-first!", "GIF89a-second"}
+	draw := maker(dir)
+	draw.Run = func(ctx context.Context, input json.RawMessage) (any, error) {
+		return maker(dir, "chart.gif", versions[reckon.ScopeOf(ctx).Earlier]).Run(ctx, input)
+	}
+	s := serve(t, reading(t, "draw"), options{agent: reckon.Config{Tools: []reckon.Tool{draw}}, dir: dir})
+	run := s.ask("Draw.")
+	s.await(run, reckon.Done)
+	s.post(run+"/messages", `{"question":"Again."}`).is(http.StatusAccepted)
+	s.await(run, reckon.Done)
+	for _, content := range versions {
+		s.get(run+"/report").is(http.StatusOK, base64.StdEncoding.EncodeToString([]byte(content[:12])))
+	}
+}
+
+// Without its result beside it, each listing would read a run's whole record, charts and all.
+func TestEveryEndStoresItsResult(t *testing.T) {
+	dir, where := t.TempDir(), filepath.Join(t.TempDir(), "journal.db")
+	model := reckontest.Start(t, reckontest.Rounds(
+		reckontest.Reply(reckontest.Call("draw", nil)), reckontest.Reply(reckontest.Call("pay", `{"to":"ada"}`).ID("toolu_a")),
+		reckontest.Reply(reckontest.Call("draw", nil)), reckontest.Say("Drawn."),
+	))
+	tools := []reckon.Tool{maker(dir, "chart.png", picture(), "../outside.txt", ""), payer(new(atomic.Int32))}
+	s := serve(t, model, options{agent: reckon.Config{Tools: tools}, dir: dir, journal: where})
+	done, cancelled := s.ask("done"), s.ask("cancelled")
+	s.await(done, reckon.AwaitingApproval)
+	s.await(cancelled, reckon.AwaitingApproval)
+	s.post(done+"/approvals", `{"call":"toolu_a","approve":true}`).is(http.StatusOK)
+	s.await(done, reckon.Done)
+	s.post(cancelled+"/cancel", "").is(http.StatusOK)
+	s.get(done+"/events").is(http.StatusOK, "Only plain files")
+
+	db, err := sql.Open("sqlite", where)
+	if err == nil {
+		defer db.Close()
+		_, err = db.Exec(`PRAGMA busy_timeout = 30000; DELETE FROM entries`)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.get(done).is(http.StatusOK, `"status":"done"`, `"files":["chart.png"]`)
+	s.get(cancelled).is(http.StatusOK, `"status":"cancelled"`, `"files":["chart.png"]`)
 }

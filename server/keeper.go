@@ -21,6 +21,7 @@ type keeper struct {
 	entries []record.Entry // until the run has taken them
 	id      string
 	runner  *Runner
+	names   map[string]string // of the paths so far; "" for one that was not kept
 }
 
 // Claim implements [reckon.Journal].
@@ -43,7 +44,9 @@ func (k *keeper) Append(ctx context.Context, entries []record.Entry, ended *reck
 		switch {
 		case e.Result != nil && len(e.Result.Files) > 0:
 			result := *e.Result
-			result.Files = k.keep(&change, e.Seq, result.Files, k.id, result.Subagent)
+			if result.Files = k.keep(&change, e.Seq, result.Files, k.id, result.Subagent); len(result.Files) < len(e.Result.Files) {
+				result.Notes = append(slices.Clip(result.Notes), "Only plain files in the conversation's output folder are kept, and not all of this call's are.")
+			}
 			change.Entries[i].Result = &result
 		case e.Note != nil && len(e.Note.Files) > 0:
 			note := *e.Note
@@ -51,8 +54,9 @@ func (k *keeper) Append(ctx context.Context, entries []record.Entry, ended *reck
 			change.Entries[i].Note = &note
 		}
 	}
-	if ended != nil && len(ended.Files) == 0 { // else it has paths, and the journal works the result out from the names
-		change.Ended = ended
+	if ended != nil {
+		change.Ended = new(*ended)
+		change.Ended.Files = k.named(ended.Files)
 	}
 	return k.editor.Commit(ctx, change)
 }
@@ -60,6 +64,11 @@ func (k *keeper) Append(ctx context.Context, entries []record.Entry, ended *reck
 // keep adds files to a change and returns their names. It leaves out any that
 // is not a plain file within the output folder of one of the conversations.
 func (k *keeper) keep(change *journal.Change, seq int, paths []string, conversations ...string) (names []string) {
+	for _, path := range paths {
+		if _, known := k.names[path]; !known {
+			k.names[path] = ""
+		}
+	}
 	for _, id := range conversations {
 		if id == "" {
 			continue
@@ -76,7 +85,23 @@ func (k *keeper) keep(change *journal.Change, seq int, paths []string, conversat
 			if f, err := open(); err == nil {
 				f.Close()
 				names, change.Files = append(names, name), append(change.Files, journal.NewFile{Name: name, Seq: seq, Open: open})
+				k.names[path] = name
 			}
+		}
+	}
+	return names
+}
+
+// named returns the names of a run's files. Those from before it was resumed are names already.
+func (k *keeper) named(files []string) []string {
+	names, seen := []string{}, map[string]bool{"": true}
+	for _, file := range files {
+		name, isPath := k.names[file]
+		if !isPath {
+			name = file
+		}
+		if !seen[name] {
+			names, seen[name] = append(names, name), true
 		}
 	}
 	return names

@@ -32,7 +32,7 @@ func (s *Server) auditOptions() audit.Options {
 // report gives the page of reckon show --html, as a download: its own policy then applies.
 func (s *Server) report(c *call) error {
 	options := s.auditOptions()
-	options.ReadFile = c.store.MadeFiles(c.Context(), c.id)
+	options.ReadFile = c.store.FileReader(c.Context(), c.id)
 	report, err := audit.Load(c.Context(), c.store, c.id, options)
 	if err != nil {
 		return err

@@ -1,14 +1,8 @@
 package server
 
 import (
-	"cmp"
 	"errors"
-	"math"
-	"mime"
 	"net/http"
-	"path"
-	"slices"
-	"strconv"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/journal"
@@ -57,56 +51,14 @@ func (s *Server) list(c *call) error {
 	return c.reply(page)
 }
 
-// A fileList has every version of a conversation's files, oldest first.
-type fileList struct {
-	Files []journal.File `json:"files"`
-}
-
-func (c *call) files() ([]journal.File, error) {
-	if _, err := c.store.Job(c.Context(), c.id); err != nil {
-		return nil, err
-	}
-	return c.store.Files(c.Context(), c.id)
-}
-
-func (s *Server) files(c *call) error {
-	files, err := c.files()
-	if err != nil {
-		return err
-	}
-	return c.reply(fileList{files})
-}
-
-func (s *Server) download(c *call) error {
-	seq, err := number("seq", c.FormValue("seq"), math.MaxInt32, 0, math.MaxInt32)
-	if err != nil {
-		return err
-	}
-	files, err := c.files()
-	if err != nil {
-		return err
-	}
-	files = slices.DeleteFunc(files, func(f journal.File) bool { return f.Name != c.PathValue("name") || f.Seq > seq })
-	if len(files) == 0 {
-		return refuse(http.StatusNotFound, "the run has no such file")
-	}
-	f, h := files[len(files)-1], c.w.Header()
-	h.Set("Content-Type", cmp.Or(pictureType(f.Name), "application/octet-stream"))
-	h.Set("Content-Security-Policy", "default-src 'none'; sandbox")
-	h.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(f.Name)}))
-	h.Set("Content-Length", strconv.FormatInt(f.Size, 10))
-	if c.store.CopyFile(c.Context(), c, f) != nil {
-		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
-	}
-	return nil
-}
-
 // An account is what a token may do.
 type account struct {
 	Name        string   `json:"name"`
 	MaxCost     float64  `json:"max_cost" jsonschema:"dollars for one run"`
 	MaxRounds   int      `json:"max_rounds"`
 	MaxUpload   int64    `json:"max_upload" jsonschema:"bytes of one request with files"`
+	MaxStored   int64    `json:"max_stored" jsonschema:"bytes of files, uploaded and made"`
+	Stored      int64    `json:"stored"`
 	DailyUSD    *float64 `json:"daily_usd" jsonschema:"null if there is no daily cap"`
 	SpentUSD    float64  `json:"spent_today_usd" jsonschema:"since midnight UTC"`
 	SetAsideUSD float64  `json:"set_aside_usd" jsonschema:"of the daily cap, for runs in progress"`
@@ -114,11 +66,14 @@ type account struct {
 
 func (s *Server) me(c *call) (err error) {
 	r := s.runner
-	a := account{Name: c.name, MaxCost: r.maxCost(), MaxRounds: r.maxRounds(), MaxUpload: s.cfg.MaxUpload}
+	a := account{Name: c.name, MaxCost: r.maxCost(), MaxRounds: r.maxRounds(), MaxUpload: s.cfg.MaxUpload, MaxStored: s.cfg.MaxStored}
 	if c.daily > 0 {
 		a.DailyUSD = &c.daily
 	}
 	if a.SpentUSD, a.SetAsideUSD, err = c.store.Spending(c.Context(), r.cfg.Agent.Now()); err != nil {
+		return err
+	}
+	if a.Stored, err = c.store.Stored(c.Context()); err != nil {
 		return err
 	}
 	return c.reply(a)

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/reckontest"
 )
 
@@ -128,10 +129,10 @@ func TestAnotherProcessDrives(t *testing.T) {
 }
 
 func TestAJournalHasOneServer(t *testing.T) {
-	eachJournal(t, func(t *testing.T, journal string) {
-		model, o := echo(t), options{journal: journal}
+	eachJournal(t, func(t *testing.T, where string) {
+		model, o := echo(t), options{journal: where}
 		first := serve(t, model, o)
-		if _, err := New(Config{Runner: newRunner(t, model, o), Tokens: first.cfg.Tokens}); !errors.Is(err, ErrJournalInUse) {
+		if _, err := New(Config{Runner: newRunner(t, model, o), Tokens: first.cfg.Tokens}); !errors.Is(err, journal.ErrInUse) {
 			t.Fatalf("a second server: %v", err)
 		}
 		first.get("/v1/runs").is(http.StatusOK, `"runs":[]`)

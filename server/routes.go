@@ -74,11 +74,14 @@ func (s *Server) routes() []route {
 		method: get, path: "/v1/runs/{id}/files", name: "listFiles", summary: "List the files that were uploaded and made",
 		status: ok, result: reflect.TypeFor[fileList](), serve: s.files,
 	}, {
+		method: http.MethodDelete, path: "/v1/runs/{id}/files", name: "deleteFiles", summary: "Delete the files of a conversation, and keep its record",
+		status: ok, result: reflect.TypeFor[fileList](), serve: s.deleteFiles,
+	}, {
 		method: get, path: "/v1/runs/{id}/files/{name...}", name: "getFile", summary: "Download a file",
 		params: []param{{"query", "seq", "integer", "Get the file as it was at this event; the default is the latest."}},
 		status: ok, media: "application/octet-stream", serve: s.download,
 	}, {
-		method: get, path: "/v1/me", name: "getAccount", summary: "Read the token's name, limits and spending",
+		method: get, path: "/v1/me", name: "getAccount", summary: "Read the token's name, limits, spending and stored bytes",
 		status: ok, result: reflect.TypeFor[account](), serve: s.me,
 	}, {
 		method: get, path: "/metrics", name: "getMetrics", summary: "Read the metrics, in Prometheus's format",

@@ -95,7 +95,7 @@ func (r *Runner) Drive(ctx context.Context, t Ticket, publish func(reckon.Event)
 	if editor == nil {
 		return err
 	}
-	kept := &keeper{editor: editor, entries: entries, id: t.ID, runner: r}
+	kept := &keeper{editor: editor, entries: entries, id: t.ID, runner: r, names: map[string]string{}}
 	defer kept.Release()
 	defer r.workspaces.use(t.ID)()
 
@@ -179,7 +179,7 @@ func (r *Runner) end(ctx context.Context, editor *journal.Editor, id string, ent
 	if end := added[len(added)-1].End; reason != nil && end.Status == string(reckon.Cancelled) {
 		end.Status, end.Error = string(reckon.Failed), r.reword(reason.Error())
 	}
-	return editor.Commit(ctx, journal.Change{Entries: added})
+	return editor.Commit(ctx, journal.Change{Entries: added, Ended: replayed(id, append(entries, added...), r.shown)})
 }
 
 // equip returns the agent for a workspace.

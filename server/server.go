@@ -38,6 +38,9 @@ type Config struct {
 	MaxQueue int
 	// MaxUpload is the most bytes of one request with files. The default is [DefaultMaxUpload].
 	MaxUpload int64
+	// MaxStored is the most bytes of files, uploaded and made, that a token's name
+	// may keep. Past it new questions are refused, but no run loses a file. The default is 10 GiB.
+	MaxStored int64
 
 	// Metrics, if set, serves /metrics.
 	Metrics http.Handler
@@ -53,8 +56,8 @@ type Server struct {
 	cfg     Config
 	runner  *Runner
 	driver  Driver
-	local   *local          // nil if the driver is another
-	lock    *journal.Editor // on the journal, with local
+	local   *local // nil if the driver is another
+	leave   func() // the journal, with local
 	users   users
 	handler http.Handler
 	feeds   feeds
@@ -67,34 +70,26 @@ type Server struct {
 	sweeping         sync.WaitGroup
 }
 
-// ErrJournalInUse means that another server without a [Driver] has the journal.
-// Each would show the other's runs, and resume them with its own tools.
-var ErrJournalInUse = errors.New("another server is using the journal")
-
-// lockID is claimed as a conversation would be, but never gets an entry.
-const lockID = "reckon server"
-
 // New returns a server, which at once resumes the runs that a server left
-// unfinished in its journal. Without a Driver, it keeps other such servers off
-// the journal until [Server.Shutdown].
+// unfinished in its journal. Without a Driver it needs the journal to itself
+// until [Server.Shutdown], and the error is [journal.ErrInUse] if another has it.
 func New(cfg Config) (*Server, error) {
 	if cfg.Runner == nil {
 		return nil, errors.New("a server needs a runner")
 	}
-	if cfg.MaxRuns < 0 || cfg.MaxQueue < 0 || cfg.MaxUpload < 0 {
+	if cfg.MaxRuns < 0 || cfg.MaxQueue < 0 || cfg.MaxUpload < 0 || cfg.MaxStored < 0 {
 		return nil, errors.New("a server's limits must be zero or more")
 	}
 	cfg.MaxRuns, cfg.MaxQueue = cmp.Or(cfg.MaxRuns, 1000), cmp.Or(cfg.MaxQueue, 1000)
-	cfg.MaxUpload, cfg.Log = cmp.Or(cfg.MaxUpload, DefaultMaxUpload), cmp.Or(cfg.Log, slog.Default())
+	cfg.MaxUpload, cfg.MaxStored = cmp.Or(cfg.MaxUpload, DefaultMaxUpload), cmp.Or(cfg.MaxStored, 10<<30)
+	cfg.Log = cmp.Or(cfg.Log, slog.Default())
 	s := &Server{cfg: cfg, runner: cfg.Runner, driver: cfg.Driver, uploading: make(chan struct{}, maxUploading)}
 	var err error
 	if s.users, err = newUsers(cfg.Tokens, cfg.Runner); err != nil {
 		return nil, err
 	}
 	if s.driver == nil {
-		if s.lock, _, err = s.runner.store.Edit(context.Background(), lockID); errors.Is(err, reckon.ErrBusy) {
-			return nil, ErrJournalInUse
-		} else if err != nil {
+		if s.leave, err = s.runner.store.Serve(context.Background(), true); err != nil {
 			return nil, err
 		}
 		s.local = newLocal(s)
@@ -123,7 +118,7 @@ func (s *Server) Shutdown(ctx context.Context) {
 	s.sweeping.Wait()
 	if s.local != nil {
 		s.local.stop(ctx)
-		s.lock.Release()
+		s.leave()
 	}
 	s.close()
 }

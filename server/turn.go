@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
-	"path"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -107,15 +105,4 @@ var turnTemplates = sync.OnceValue(func() *template.Template {
 
 func draw(name string, data any) func(io.Writer) error {
 	return func(w io.Writer) error { return turnTemplates().ExecuteTemplate(w, name, data) }
-}
-
-// pictureType returns the media type of a file that a browser can show with no script, or "".
-func pictureType(name string) string {
-	switch ext := strings.ToLower(path.Ext(name)); ext {
-	case ".png", ".jpeg", ".gif", ".webp":
-		return "image/" + ext[1:]
-	case ".jpg":
-		return "image/jpeg"
-	}
-	return ""
 }

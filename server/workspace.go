@@ -79,17 +79,19 @@ func (w *workspaces) use(id string) (done func()) {
 		if _, err := os.Stat(filepath.Join(w.dir, id)); err != nil {
 			delete(w.inUse, id)
 		} else {
-			u.removal = time.AfterFunc(w.linger, func() { w.remove(id, u) })
+			u.removal = time.AfterFunc(w.linger, func() { w.remove(id) })
 		}
 	}
 }
 
-func (w *workspaces) remove(id string, u *usage) {
+// remove removes a conversation's folder, unless it is in use.
+func (w *workspaces) remove(id string) {
 	doomed := filepath.Join(w.dir, "unused-"+newID())
 	defer os.RemoveAll(doomed) // without the lock, which every run needs
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.inUse[id] == u && u.users == 0 {
+	if u := w.inUse[id]; u != nil && u.users == 0 {
+		u.removal.Stop()
 		delete(w.inUse, id)
 		_ = os.Rename(filepath.Join(w.dir, id), doomed) // at worst it stays
 	}

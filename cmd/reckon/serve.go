@@ -18,6 +18,7 @@ import (
 	"github.com/reckon/reckon/cluster"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/cmd/reckon/internal/setup"
+	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/server"
 )
 
@@ -28,6 +29,7 @@ type serveFlags struct {
 	temporal     string
 	daily        float64
 	uploadMB     int64
+	storedMB     int64
 	drain        time.Duration
 }
 
@@ -51,6 +53,7 @@ reckon serve --addr :8080 --host reckon.example.com --tokens team.yaml`,
 	flags.IntVar(&f.MaxRuns, "max-runs", 0, "`N` drive at most so many runs at once (default 1000)")
 	flags.IntVar(&f.MaxQueue, "max-queue", 0, "`N` let at most so many more wait (default 1000)")
 	flags.Int64Var(&f.uploadMB, "max-upload", 0, "`MIB` the most that one request may upload (default 256)")
+	flags.Int64Var(&f.storedMB, "max-stored", 0, "`MIB` the most files that a token may keep (default 10240)")
 	flags.DurationVar(&f.drain, "drain", 20*time.Second, "`TIME` at a shutdown, give runs so long to end (default 20s)")
 	flags.StringVar(&f.temporal, "temporal", "", "`ADDRESS` of Temporal, to leave the runs to reckon worker processes")
 	settings.Paths(flags, "tokens")
@@ -79,7 +82,7 @@ func (f *serveFlags) serve(ctx context.Context, in *invocation, _ []string) erro
 		}
 		f.Driver = workers
 	}
-	f.MaxUpload = cmp.Or(f.uploadMB<<20, server.DefaultMaxUpload)
+	f.MaxUpload, f.MaxStored = cmp.Or(f.uploadMB<<20, server.DefaultMaxUpload), f.storedMB<<20
 	runner, kit, err := in.openRunner(ctx, f.MaxUpload, secrets...)
 	if err != nil {
 		return err
@@ -89,10 +92,8 @@ func (f *serveFlags) serve(ctx context.Context, in *invocation, _ []string) erro
 		f.Hosts = append(f.Hosts, host)
 	}
 	handler, err := server.New(f.Config)
-	if errors.Is(err, server.ErrJournalInUse) {
-		return misuse(fmt.Errorf("%w: stop it, or name another --journal", err))
-	} else if err != nil {
-		return misuse(err)
+	if err != nil {
+		return misuse(adviseOnJournal(err))
 	}
 	if workers != nil {
 		go workers.Listen(ctx, handler.Publish)
@@ -120,6 +121,13 @@ func (f *serveFlags) serve(ctx context.Context, in *invocation, _ []string) erro
 	defer cancel()
 	if web.Shutdown(closing) != nil {
 		web.Close()
+	}
+	return err
+}
+
+func adviseOnJournal(err error) error {
+	if errors.Is(err, journal.ErrInUse) {
+		return fmt.Errorf("%w: stop that, or name another --journal. To share one, every server needs --temporal", err)
 	}
 	return err
 }

@@ -161,6 +161,10 @@ func TestServeJoinsUploadsToTheOperatorsData(t *testing.T) {
 		t.Errorf("account %s, metrics %.200s", me, metrics)
 	}
 
+	if imports, _ := filepath.Glob(filepath.Join(dir, "home", "cache", "reckon", "data", "import-*")); len(imports) != 1 {
+		t.Errorf("the cache, which outlasts uploads, should have only the operator's file: %q", imports)
+	}
+
 	h.token = "token-of-bob-01234"
 	if r := h.outcome(h.ask("/v1/runs", total)); r.Get("tool_errors").Int() != 1 {
 		t.Errorf("another's upload was read: %s", r)
@@ -241,7 +245,7 @@ func TestTheCommandLeavesAServersRunsAlone(t *testing.T) {
 	if r := h.outcome(run); strings.Contains(r.Raw, "is weak") {
 		t.Errorf("a weak token is shown: %s", r)
 	}
-	h.do("POST", run+"/cancel", "", nil) // which stores no result
+	h.do("POST", run+"/cancel", "", nil)
 	for command, want := range map[string]string{
 		"runs --delete last":           "no run has been recorded",
 		"resume last":                  "no run has been recorded",

@@ -61,14 +61,14 @@ func (in *invocation) report(ctx context.Context, id string, entries []record.En
 	if err != nil {
 		return nil, misuse(err)
 	}
-	options := audit.Options{Redactor: redactor, Raw: in.Raw, ReadFile: os.ReadFile}
+	options := audit.Options{Redactor: redactor, Raw: in.Raw, ReadFile: func(path string, _ int) ([]byte, error) { return os.ReadFile(path) }}
 	if in.store == nil {
 		return audit.New(id, entries, options), nil
 	}
 	if served, err := in.isServers(ctx, id); err != nil {
 		return nil, err
 	} else if served { // its record has names, not paths
-		options.ReadFile = in.store.MadeFiles(ctx, id)
+		options.ReadFile = in.store.FileReader(ctx, id)
 	}
 	return audit.Load(ctx, in.store, id, options)
 }

@@ -80,7 +80,7 @@ func (in *invocation) joinCluster(ctx context.Context, address string) (*cluster
 	log := slog.New(slog.NewTextHandler(in.screen, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	c, err := cluster.Join(ctx, cluster.Config{Temporal: options, Journal: in.store, Log: log})
 	if err != nil {
-		return nil, misuse(err)
+		return nil, misuse(adviseOnJournal(err))
 	}
 	in.closers = append(in.closers, func() error { c.Close(); return nil })
 	return c, nil

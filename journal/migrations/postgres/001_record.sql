@@ -51,7 +51,64 @@ CREATE TABLE usage (
 );
 CREATE INDEX usage_by_conversation ON usage (conversation);
 
+CREATE TABLE jobs (
+    conversation text COLLATE "C" PRIMARY KEY,
+    seq          bigint NOT NULL,
+    max_cost     double precision NOT NULL,
+    max_rounds   bigint NOT NULL,
+    ceiling      double precision NOT NULL
+);
+
+CREATE TABLE owners (
+    owner  text PRIMARY KEY,
+    stored bigint NOT NULL
+);
+
+CREATE TABLE spending (
+    owner text NOT NULL,
+    day   date NOT NULL,
+    shard bigint NOT NULL,
+    usd   double precision NOT NULL,
+    PRIMARY KEY (owner, day, shard)
+);
+
+CREATE TABLE servers (
+    token  bigint PRIMARY KEY,
+    holder bigint NOT NULL,
+    alone  boolean NOT NULL
+);
+
+CREATE TABLE receipts (
+    conversation text COLLATE "C" NOT NULL,
+    key          text NOT NULL,
+    digest       text NOT NULL,
+    PRIMARY KEY (conversation, key)
+);
+
+CREATE TABLE files (
+    conversation text COLLATE "C" NOT NULL,
+    name         text COLLATE "C" NOT NULL,
+    seq          bigint NOT NULL,
+    uploaded     boolean NOT NULL,
+    size         bigint NOT NULL,
+    content      bigint NOT NULL,
+    PRIMARY KEY (conversation, name, seq)
+);
+
+CREATE TABLE chunks (
+    conversation text COLLATE "C" NOT NULL,
+    content      bigint NOT NULL,
+    part         bigint NOT NULL,
+    data         bytea NOT NULL,
+    PRIMARY KEY (conversation, content, part)
+);
+
+-- The rest is PostgreSQL's alone.
 CREATE TABLE leases (
     holder  bigint PRIMARY KEY,
     expires timestamptz NOT NULL
 );
+
+-- Any role can listen or send on a channel if it knows the name, so that is as private as the tables.
+CREATE TABLE channel (name text NOT NULL);
+INSERT INTO channel VALUES ('reckon-' || gen_random_uuid());

@@ -49,3 +49,55 @@ CREATE TABLE usage (
     PRIMARY KEY (day, model, conversation)
 ) WITHOUT ROWID;
 CREATE INDEX usage_by_conversation ON usage (conversation);
+
+CREATE TABLE jobs ( -- the terms on which a server drives a conversation's latest run
+    conversation TEXT PRIMARY KEY,
+    seq          INTEGER NOT NULL, -- of the entry that set the run going
+    max_cost     REAL NOT NULL,    -- 0 where none was set, like the next
+    max_rounds   INTEGER NOT NULL,
+    ceiling      REAL NOT NULL     -- what the conversation will have cost if the run uses all that was set aside
+);
+
+CREATE TABLE owners ( -- locked while money is set aside
+    owner  TEXT PRIMARY KEY,
+    stored INTEGER NOT NULL -- the bytes of their files
+);
+
+CREATE TABLE spending ( -- what counts against daily caps, also once a conversation is deleted
+    owner TEXT NOT NULL,
+    day   TEXT NOT NULL,
+    shard INTEGER NOT NULL, -- so that an owner's runs seldom wait for one row
+    usd   REAL NOT NULL,
+    PRIMARY KEY (owner, day, shard)
+) WITHOUT ROWID;
+
+CREATE TABLE servers ( -- the processes that accept or drive jobs
+    token  INTEGER PRIMARY KEY,
+    holder INTEGER NOT NULL,
+    alone  BOOLEAN NOT NULL -- or else one of a cluster
+);
+
+CREATE TABLE receipts ( -- requests that came with an idempotency key
+    conversation TEXT NOT NULL,
+    key          TEXT NOT NULL,
+    digest       TEXT NOT NULL,
+    PRIMARY KEY (conversation, key)
+);
+
+CREATE TABLE files (
+    conversation TEXT NOT NULL,
+    name         TEXT NOT NULL,
+    seq          INTEGER NOT NULL, -- of the entry that it came with
+    uploaded     BOOLEAN NOT NULL, -- or else made by the run
+    size         INTEGER NOT NULL,
+    content      INTEGER NOT NULL, -- names its chunks
+    PRIMARY KEY (conversation, name, seq)
+);
+
+CREATE TABLE chunks (
+    conversation TEXT NOT NULL,
+    content      INTEGER NOT NULL,
+    part         INTEGER NOT NULL,
+    data         BLOB NOT NULL,
+    PRIMARY KEY (conversation, content, part)
+);

@@ -1,0 +1,94 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"math"
+	"mime"
+	"net/http"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/reckon/reckon/journal"
+)
+
+// A fileList has every version of a conversation's files, oldest first.
+type fileList struct {
+	Files []journal.File `json:"files"`
+}
+
+func (s *Server) files(c *call) error {
+	if _, err := c.store.Job(c.Context(), c.id); err != nil {
+		return err
+	}
+	files, err := c.store.Files(c.Context(), c.id)
+	if err != nil {
+		return err
+	}
+	return c.reply(fileList{files})
+}
+
+func (s *Server) download(c *call) error {
+	seq, err := number("seq", c.FormValue("seq"), math.MaxInt32, 0, math.MaxInt32)
+	if err != nil {
+		return err
+	}
+	f, err := c.store.File(c.Context(), c.id, c.PathValue("name"), seq)
+	if errors.Is(err, fs.ErrNotExist) {
+		return refuse(http.StatusNotFound, "there is no such run, or it has no such file")
+	} else if err != nil {
+		return err
+	}
+	h := c.w.Header()
+	h.Set("Content-Type", cmp.Or(pictureType(f.Name), "application/octet-stream"))
+	h.Set("Content-Security-Policy", "default-src 'none'; sandbox")
+	h.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(f.Name)}))
+	h.Set("Content-Length", strconv.FormatInt(f.Size, 10))
+	if c.store.CopyFile(c.Context(), c, f) != nil {
+		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
+	}
+	return nil
+}
+
+func (s *Server) deleteFiles(c *call) error {
+	e, err := c.edit()
+	if err != nil {
+		return err
+	}
+	defer e.Release()
+	if err := e.DeleteFiles(c.Context()); err != nil {
+		return err
+	}
+	s.runner.workspaces.remove(c.id)
+	return c.reply(fileList{[]journal.File{}})
+}
+
+// checkQuota refuses a question whose uploads do not fit, or whose user has no room left for what it may make.
+func (s *Server) checkQuota(c *call, uploads int64) error {
+	stored, err := c.store.Stored(c.Context())
+	if err == nil && stored+uploads > s.cfg.MaxStored {
+		return refuse(http.StatusRequestEntityTooLarge, "your files would come to %s, and you may keep %s: delete those of earlier runs",
+			humanize.IBytes(uint64(stored+uploads)), humanize.IBytes(uint64(s.cfg.MaxStored)))
+	}
+	return err
+}
+
+// pictureType returns the media type of a file that a browser can show with no script, or "".
+func pictureType(name string) string {
+	switch ext := strings.ToLower(path.Ext(name)); ext {
+	case ".png", ".jpeg", ".gif", ".webp":
+		return "image/" + ext[1:]
+	case ".jpg":
+		return "image/jpeg"
+	}
+	return ""
+}
+
+// isAttachment reports whether the model looks at a file itself, and does not query it.
+func isAttachment(name string) bool {
+	return pictureType(name) != "" || strings.EqualFold(path.Ext(name), ".pdf")
+}
