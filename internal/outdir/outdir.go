@@ -2,6 +2,7 @@
 package outdir
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,8 @@ import (
 
 // maxName, in bytes, leaves room for a number within what file systems take.
 const maxName = 200
+
+const folderMode = 0o750
 
 // Save writes content to a new file in dir, which it makes if need be, and
 // returns the file's path. The name is not trusted: only its last element is
@@ -30,23 +33,78 @@ func Save(dir, name string, content io.Reader) (string, error) {
 	if name = strings.TrimLeft(name, "./"); !filepath.IsLocal(name) { // no hidden files, which other programs may obey
 		name = "file"
 	}
-	if err := os.MkdirAll(dir, 0o750); err != nil {
+	root, err := Open(dir)
+	if err != nil {
 		return "", err
 	}
-	ext := filepath.Ext(name)
-	target := filepath.Join(dir, name)
-	for n := 2; ; n++ {
-		f, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-		if errors.Is(err, fs.ErrExist) {
-			target = filepath.Join(dir, fmt.Sprintf("%s-%d%s", strings.TrimSuffix(name, ext), n, ext))
-			continue
-		} else if err != nil {
+	defer root.Close()
+	if name, err = Create(root, name, content); err != nil {
+		return "", fmt.Errorf("save in %s: %w", dir, err)
+	}
+	return filepath.Join(dir, name), nil
+}
+
+// Open opens dir, which it makes if need be.
+func Open(dir string) (*os.Root, error) {
+	if err := os.MkdirAll(dir, folderMode); err != nil {
+		return nil, err
+	}
+	return os.OpenRoot(dir)
+}
+
+// Create writes content to a new file in root and returns its name: the given
+// slash-separated one, or the first of name-2, name-3 and so on that is free.
+// Only a whole file gets a name, and no link is followed.
+func Create(root *os.Root, name string, content io.Reader) (string, error) {
+	if err := makeFolders(root, path.Dir(name)); err != nil {
+		return "", err
+	}
+	temp := ".reckon-" + rand.Text()
+	f, err := createNew(root, temp)
+	if err != nil {
+		return "", err
+	}
+	_, err = io.Copy(f, content)
+	if err = errors.Join(err, f.Close()); err == nil {
+		name, err = reserve(root, name)
+	}
+	if err == nil {
+		err = root.Rename(temp, name)
+	}
+	if err != nil {
+		return "", errors.Join(err, root.Remove(temp))
+	}
+	return name, nil
+}
+
+// makeFolders makes dir and its parents, none of which may be a link.
+func makeFolders(root *os.Root, dir string) error {
+	if dir == path.Dir(dir) {
+		return nil
+	}
+	if err := makeFolders(root, path.Dir(dir)); err != nil {
+		return err
+	}
+	err := root.Mkdir(dir, folderMode)
+	if info, missing := root.Lstat(dir); missing == nil && info.IsDir() {
+		return nil
+	}
+	return err
+}
+
+// reserve makes an empty file under the first free name.
+func reserve(root *os.Root, name string) (string, error) {
+	ext := path.Ext(name)
+	for n, free := 2, name; ; n++ {
+		if f, err := createNew(root, free); err == nil {
+			return free, f.Close()
+		} else if !errors.Is(err, fs.ErrExist) {
 			return "", err
 		}
-		_, err = io.Copy(f, content)
-		if err = errors.Join(err, f.Close()); err != nil {
-			return "", errors.Join(err, os.Remove(target))
-		}
-		return target, nil
+		free = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(name, ext), n, ext)
 	}
+}
+
+func createNew(root *os.Root, name string) (*os.File, error) {
+	return root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 }

@@ -102,6 +102,15 @@ func TestWaitingForApprovalIsFree(t *testing.T) {
 	}
 }
 
+func TestWaitingForAnotherScriptIsFree(t *testing.T) {
+	t.Parallel()
+	sleep := code("import time; time.sleep(4); 'awake'")
+	_, read := ask(t, newSandbox(t, Config{Timeout: 8 * time.Second}), reckon.Config{}, sleep, sleep)
+	if read[1].Text != "awake" {
+		t.Errorf("the second script gave %q", read[1].Text)
+	}
+}
+
 func TestTimeoutSaysWhatWasDone(t *testing.T) {
 	t.Parallel()
 	_, read := ask(t, newSandbox(t, Config{Timeout: 3 * time.Second}), reckon.Config{Tools: []reckon.Tool{double}},

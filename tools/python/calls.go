@@ -58,6 +58,8 @@ type calls struct {
 	callers int
 	idle    int
 	wg      sync.WaitGroup
+
+	attached string // the last tool whose result had attachments
 }
 
 func newCalls(ctx context.Context, door door, to replier, fail func(error)) *calls {
@@ -122,7 +124,9 @@ func (c *calls) answer(r request) {
 		defer os.Remove(out.Table)
 	}
 	c.mu.Lock()
-	c.running--
+	if c.running--; len(out.Attachments) > 0 {
+		c.attached = r.name
+	}
 	c.mu.Unlock()
 	if c.ctx.Err() != nil {
 		return

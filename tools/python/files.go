@@ -2,8 +2,6 @@ package python
 
 import (
 	"bytes"
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -15,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/outdir"
 	"github.com/reckon/reckon/tools/internal/confine"
 )
 
@@ -31,11 +30,11 @@ var imageExtensions = []string{".png", ".jpg", ".jpeg", ".gif", ".webp"}
 // it for the user. What cannot be done becomes a remark.
 func (s *script) receiveFile(f frame) error {
 	if s.files++; s.files > maxFiles {
-		s.remark("Only the first %d files were kept. Put many files in one archive.", maxFiles)
+		s.lose("Only the first %d files of the script were kept. More would need an archive.", maxFiles)
 		return nil
 	}
 	if !plainPath(f.name) {
-		s.remark("%.100q was not kept: its name is hidden, too long or not plain text.", f.name)
+		s.lose("%.100q was not kept: its name is hidden, too long or not plain text.", f.name)
 		return nil
 	}
 	if slices.Contains(imageExtensions, strings.ToLower(path.Ext(f.name))) {
@@ -56,14 +55,20 @@ func (s *script) receiveFile(f frame) error {
 	dir := s.outDir()
 	name, err := s.in.saved.save(dir, f, s.in.cfg.Disk)
 	if err != nil {
-		s.remark("%s was not saved for the user: %v.", f.name, err)
-		s.out.Notes = append(s.out.Notes, fmt.Sprintf("%s was not saved: %v", f.name, err))
+		s.lose("%s was not saved: %v.", f.name, err)
 		return nil
 	}
 	saved := filepath.Join(dir, filepath.FromSlash(name))
 	s.remark("Saved for the user: %s", name)
 	s.out.Files = append(s.out.Files, saved)
 	return nil
+}
+
+// lose tells the model of a file that is not kept, and the user too if files are.
+func (s *script) lose(format string, args ...any) {
+	if s.remark(format, args...) && s.outDir != nil {
+		s.out.Notes = append(s.out.Notes, fmt.Sprintf(format, args...))
+	}
 }
 
 // plainPath reports whether name stays inside a folder and is safe to show.
@@ -87,10 +92,7 @@ type savedFile struct {
 
 // save writes f under dir and returns the name that it got there.
 func (s *savedFiles) save(dir string, f frame, limit int64) (string, error) {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", err
-	}
-	root, err := os.OpenRoot(dir)
+	root, err := outdir.Open(dir)
 	if err != nil {
 		return "", err
 	}
@@ -108,24 +110,12 @@ func (s *savedFiles) save(dir string, f frame, limit int64) (string, error) {
 	if total > limit || len(s.byName) >= confine.MaxScratchFiles {
 		return "", fmt.Errorf("a conversation may save %d MiB in %d files", limit>>20, confine.MaxScratchFiles)
 	}
-	if err := makeFolders(root, path.Dir(f.name)); err != nil {
-		return "", err
-	}
-
-	// Only a whole file gets its name.
-	temp := ".reckon-" + rand.Text()
-	if err := create(root, temp, f.body); err != nil {
-		return "", err
-	}
-	name := old.name
-	if !replace {
-		name, err = reserve(root, f.name)
-	}
-	if err == nil {
-		err = root.Rename(temp, name)
-	}
+	name, err := outdir.Create(root, f.name, f.body)
 	if err != nil {
-		return "", errors.Join(err, root.Remove(temp))
+		return "", err
+	}
+	if replace && root.Rename(name, old.name) == nil { // or both are kept
+		name = old.name
 	}
 	info, err := root.Lstat(name)
 	if err != nil {
@@ -136,42 +126,4 @@ func (s *savedFiles) save(dir string, f frame, limit int64) (string, error) {
 	}
 	s.byName[f.name], s.bytes = savedFile{name, info}, total
 	return name, nil
-}
-
-// makeFolders makes dir and its parents, none of which may be a link.
-func makeFolders(root *os.Root, dir string) error {
-	if dir == "." {
-		return nil
-	}
-	if err := makeFolders(root, path.Dir(dir)); err != nil {
-		return err
-	}
-	if info, err := root.Lstat(dir); err == nil && info.IsDir() {
-		return nil
-	}
-	return root.Mkdir(dir, 0o755)
-}
-
-// reserve creates name, or the first of name-2, name-3 and so on that is free.
-func reserve(root *os.Root, name string) (string, error) {
-	ext := path.Ext(name)
-	for n, free := 2, name; ; n++ {
-		if err := create(root, free, strings.NewReader("")); !errors.Is(err, fs.ErrExist) {
-			return free, err
-		}
-		free = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(name, ext), n, ext)
-	}
-}
-
-// create writes a new file whole or not at all.
-func create(root *os.Root, name string, content io.Reader) error {
-	f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(f, content)
-	if err = errors.Join(err, f.Close()); err != nil {
-		return errors.Join(err, root.Remove(name))
-	}
-	return nil
 }

@@ -41,6 +41,15 @@ func TestFilesNeverReplaceTheUsers(t *testing.T) {
 	holds(t, filepath.Join(out, "sub", "a-2.csv"), "the third")
 }
 
+func TestFilesLeftOpenAreWrittenOut(t *testing.T) {
+	out := t.TempDir()
+	c := newChat(t, Config{Out: outIn(out)})
+	c.ok("import csv; w = csv.writer(open('rows.csv', 'w')); w.writerow([1, 2])", "rows.csv is still open")
+	holds(t, filepath.Join(out, "rows.csv"), "1,2\r\n")
+	c.is("w.writerow([3]); del w", "[Saved for the user: rows.csv]")
+	holds(t, filepath.Join(out, "rows.csv"), "1,2\r\n3\r\n")
+}
+
 func TestFilesFollowNoLinkAndStayInside(t *testing.T) {
 	top := t.TempDir()
 	out, canary := filepath.Join(top, "out"), writeFile(t, filepath.Join(top, "canary"), "safe")
@@ -69,8 +78,8 @@ func TestSavingIsBounded(t *testing.T) {
 	c := newChat(t, Config{Out: outIn(t.TempDir()), Disk: 1 << 20})
 	c.ok("import os; open('a', 'wb').write(bytes(700_000))", "Saved")
 	c.ok("os.rename('a', 'b')", "b was not saved", "may save 1 MiB")
-	if got := c.ok("for i in range(300): open(f'n{i}', 'w').close()", "Only the first"); len(got.Files) != maxFiles {
-		t.Errorf("%d files", len(got.Files))
+	if got := c.ok("for i in range(300): open(f'n{i}', 'w').close()", "Only the first"); len(got.Files) != maxFiles || len(got.Notes) != 1 {
+		t.Errorf("%d files, and the notes %q", len(got.Files), got.Notes)
 	}
 }
 
@@ -143,6 +152,8 @@ pq.write_table(pa.table({
 		"{'symbol': 'A', 'closes': [{'n': 1}], 'tags': []}": "{'n': [1]}",
 		"{'n': [1, 2], 'm': [3, 4]}":                        "{'n': [1, 2], 'm': [3, 4]}",
 		"{'n': 1, 's': 'a'}":                                "{'n': [1], 's': ['a']}",
+		"{'n': 1, 'notes': ['a']}":                          "{'n': [1], 'notes': [['a']]}",
+		"{'count': 0, 'items': []}":                         "{}",
 		"[]":                                                "{}",
 	} {
 		c.is("(await give.df(a="+value+")).to_dict('list')", want)
@@ -150,6 +161,9 @@ pq.write_table(pa.table({
 	c.fails("await give.df(a=1)", "no table")
 	c.is("await echo(a=[np.int64(1), np.arange(2), pd.NA, np.datetime64('2024-01-02', 'ns')], b=df[['price']])",
 		"{'a': [1, [0, 1], None, '2024-01-02T00:00:00.000000000'], 'b': [{'price': 19.99}, {'price': 0.07}]}")
+	c.is("sums = pd.DataFrame({'k': ['a', 'b'], 'v': [1, None]}).groupby('k').max(); await echo(a=sums, b=sums.reset_index()[1:])",
+		"{'a': [{'k': 'a', 'v': 1.0}, {'k': 'b', 'v': None}], 'b': [{'k': 'b', 'v': None}]}")
+	c.ok("pd.DataFrame({'revenue': [215938000123.45, 12345678.91, 1 / 3, None]})", "215938000123.45", "12345678.91", "0.3333333", "NaN")
 	c.is("'...' in repr(pd.DataFrame({f'column_{i}': [i] for i in range(25)}))", "False")
 	c.is("str(pd.Timestamp('2024-07-01', tz='Europe/Paris').utcoffset())", "2:00:00")
 }

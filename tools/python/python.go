@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -35,7 +36,8 @@ type Config struct {
 	// made when there is one. If it is nil, figures reach only the model.
 	Out func(conversation string) string
 
-	// Timeout bounds a script, less its waits for approval. The default is 2 minutes.
+	// Timeout bounds a script, less its waits for approval, and separately its
+	// wait for an interpreter. The default is 2 minutes.
 	Timeout time.Duration
 	// Memory caps an interpreter's address space, in bytes. The default is
 	// 4 GiB; pandas and matplotlib alone take about 600 MiB.
@@ -138,16 +140,20 @@ func (s *Sandbox) run(ctx context.Context, t turn, door door, code string) (reck
 	defer cancel(nil)
 	defer context.AfterFunc(s.ctx, func() { cancel(errClosed) })()
 
-	resume := reckon.ScopeOf(ctx).Pause() // an installation is not the script's work
+	// An installation is not the script's work, nor is the wait for other scripts.
+	resume := reckon.ScopeOf(ctx).Pause()
+	defer resume()
 	py, err := s.python(ctx)
-	resume()
 	if err != nil {
 		return unavailable(ctx, err)
 	}
-	seat, err := s.pool.acquire(ctx, t)
+	waiting, stopWaiting := context.WithTimeout(ctx, s.cfg.Timeout)
+	defer stopWaiting()
+	seat, err := s.pool.acquire(waiting, t)
 	if err != nil {
 		return reckon.Output{}, err
 	}
+	resume()
 	defer s.pool.release(seat)
 
 	r := &script{door: door}
@@ -161,7 +167,7 @@ func (s *Sandbox) run(ctx context.Context, t turn, door door, code string) (reck
 		if !py.pinned() {
 			r.remark("This is %s. Nothing can be installed.", py)
 		}
-		r.out.Notes = py.notes
+		r.out.Notes = slices.Clone(py.notes)
 	} else if seat.skipped {
 		r.remark("Not every earlier script ran in this interpreter, so check the variables that you rely on.")
 	}

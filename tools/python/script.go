@@ -32,10 +32,14 @@ type script struct {
 	out       reckon.Output
 }
 
-func (s *script) remark(format string, args ...any) {
-	if remark := "[" + fmt.Sprintf(format, args...) + "]"; !slices.Contains(s.remarks, remark) {
+// remark adds a remark unless it has been made, and reports whether it did.
+func (s *script) remark(format string, args ...any) bool {
+	remark := "[" + fmt.Sprintf(format, args...) + "]"
+	fresh := !slices.Contains(s.remarks, remark)
+	if fresh {
 		s.remarks = append(s.remarks, remark)
 	}
+	return fresh
 }
 
 // run runs code. If that does not end by itself, the interpreter is killed.
@@ -65,6 +69,9 @@ func (s *script) run(ctx context.Context, in *interpreter, code string) (reckon.
 	}
 	if left := s.calls.finish(); left > 0 && running.Err() == nil {
 		s.remark("The script ended with %d tool calls under way. They were cancelled, and may or may not have had their effect.", left)
+	}
+	if s.calls.attached != "" {
+		s.remark("%s also returned an image or a document, which a script does not get. To see it, call the tool directly.", s.calls.attached)
 	}
 	sending.Wait()
 	pause(in.cmd.Process, true)

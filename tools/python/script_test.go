@@ -107,6 +107,18 @@ func TestCalls(t *testing.T) {
 	c.fails("await echo(a=object())", "cannot take a object")
 }
 
+func TestDecimalsReachToolsWithAllTheirDigits(t *testing.T) {
+	c := newChat(t, Config{}, tool("raw", func(_ context.Context, input json.RawMessage) (any, error) { return string(input), nil }))
+	c.is("from decimal import Decimal as D; await raw(a=[D('12345678901234567.89'), D('1E-20'), D('2.00')])", `{"a":[12345678901234567.89,1E-20,2]}`)
+	c.fails("await raw(a=D('Infinity'))", "ValueError")
+}
+
+func TestTheModelHearsOfImagesThatCodeDoesNotGet(t *testing.T) {
+	newChat(t, Config{}, tool("photo", func(context.Context, json.RawMessage) (any, error) {
+		return reckon.Output{Text: "Taken.", Attachments: []reckon.Attachment{{Name: "a.png"}}}, nil
+	})).ok("await photo()", "Taken.", "photo also returned an image")
+}
+
 func TestGatheredCallsOverlap(t *testing.T) {
 	var all sync.WaitGroup
 	all.Add(5)

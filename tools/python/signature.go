@@ -23,8 +23,11 @@ const (
 		" asyncio json ApprovalRequired Exception ToolError Warning "
 )
 
-// maxTypeDepth bounds how far a type is spelled out, also through references.
-const maxTypeDepth = 5
+// How far a type is spelled out, also through references.
+const (
+	maxTypeDepth = 5
+	maxTypeBytes = 2000
+)
 
 // legalName spells a name so that Python takes it for a variable or a parameter.
 func legalName(name string) string {
@@ -88,7 +91,7 @@ func signature(name string, t reckon.Tool) string {
 	all := fields(input)
 	var parameters, docs []string
 	for _, f := range all {
-		p := f.name + ": " + typeOf(input, f.schema, 1)
+		p := f.name + ": " + typeOf(input, f.schema)
 		if !f.required {
 			p += " = " + literal(f.schema.Get("default"))
 		}
@@ -99,13 +102,13 @@ func signature(name string, t reckon.Tool) string {
 	}
 	switch {
 	case slices.ContainsFunc(all, func(f field) bool { return legalName(f.name) != f.name }):
-		parameters = []string{"input: " + typeOf(input, input, 0), "/"}
+		parameters = []string{"input: " + typeOf(input, input), "/"}
 	case len(all) > 0:
 		parameters = slices.Insert(parameters, 0, "*")
 	case input.Get("additionalProperties").Type > gjson.False:
-		parameters = []string{"**input: " + typeOf(input, input.Get("additionalProperties"), 1)}
+		parameters = []string{"**input: " + typeOf(input, input.Get("additionalProperties"))}
 	}
-	s := fmt.Sprintf("async def %s(%s) -> %s", name, strings.Join(parameters, ", "), typeOf(result, result, 0))
+	s := fmt.Sprintf("async def %s(%s) -> %s", name, strings.Join(parameters, ", "), typeOf(result, result))
 	if t.Callers == reckon.CodeOnly {
 		doc := strings.Join(slices.Insert(docs, 0, "Only from code. "+t.Description), "\n")
 		s += ":\n    \"\"\"" + strings.ReplaceAll(strings.TrimSpace(doc), "\n", "\n    ") + `"""`
@@ -134,24 +137,35 @@ func fields(schema gjson.Result) (all []field) {
 	return all
 }
 
-// typeOf spells a schema as a Python type. An object is shown as a dict's
+// typeOf spells a schema as a Python type, as many levels down as are worth
+// their tokens. References that fan out would otherwise grow without bound.
+func typeOf(root, schema gjson.Result) string {
+	text := spell(root, schema, 0)
+	for levels := 1; levels <= maxTypeDepth && strings.Contains(text, "Any"); levels++ {
+		deeper := spell(root, schema, levels)
+		if len(deeper) > maxTypeBytes {
+			break
+		}
+		text = deeper
+	}
+	return text
+}
+
+// spell goes a number of levels below a schema. An object is shown as a dict's
 // literal, with ? after a key that may be missing.
-func typeOf(root, schema gjson.Result, depth int) string {
-	if depth > maxTypeDepth {
+func spell(root, schema gjson.Result, levels int) string {
+	if levels < 0 {
 		return "Any"
 	}
 	if ref, ok := strings.CutPrefix(schema.Get("$ref").Str, "#/"); ok {
-		if depth > 2 { // references that fan out would otherwise grow without bound
-			return "Any"
-		}
 		target := root
 		for key := range strings.SplitSeq(ref, "/") {
 			target = target.Get(gjson.Escape(key))
 		}
 		if target.Get("$ref").Exists() {
-			depth++
+			levels--
 		}
-		return typeOf(root, target, depth)
+		return spell(root, target, levels)
 	}
 	if values := append(schema.Get("enum").Array(), schema.Get("const").Array()...); len(values) > 0 {
 		var literals []string
@@ -162,11 +176,11 @@ func typeOf(root, schema gjson.Result, depth int) string {
 	}
 	var union []string
 	for _, name := range schema.Get("type").Array() {
-		union = append(union, namedType(root, schema, name.Str, depth))
+		union = append(union, namedType(root, schema, name.Str, levels))
 	}
 	if len(union) == 0 {
 		for _, option := range append(schema.Get("anyOf").Array(), schema.Get("oneOf").Array()...) {
-			union = append(union, typeOf(root, option, depth+1))
+			union = append(union, spell(root, option, levels-1))
 		}
 	}
 	if len(union) == 0 {
@@ -178,7 +192,7 @@ func typeOf(root, schema gjson.Result, depth int) string {
 	return strings.Join(slices.Compact(union), " | ")
 }
 
-func namedType(root, schema gjson.Result, name string, depth int) string {
+func namedType(root, schema gjson.Result, name string, levels int) string {
 	switch name {
 	case "string":
 		return "str"
@@ -191,7 +205,7 @@ func namedType(root, schema gjson.Result, name string, depth int) string {
 	case "null":
 		return "None"
 	case "array":
-		return "list[" + typeOf(root, schema.Get("items"), depth+1) + "]"
+		return "list[" + spell(root, schema.Get("items"), levels-1) + "]"
 	case "object":
 		var entries []string
 		for _, f := range fields(schema) {
@@ -199,10 +213,10 @@ func namedType(root, schema gjson.Result, name string, depth int) string {
 			if !f.required {
 				key += "?"
 			}
-			entries = append(entries, key+": "+typeOf(root, f.schema, depth+1))
+			entries = append(entries, key+": "+spell(root, f.schema, levels-1))
 		}
 		if len(entries) == 0 {
-			return "dict[str, " + typeOf(root, schema.Get("additionalProperties"), depth+1) + "]"
+			return "dict[str, " + spell(root, schema.Get("additionalProperties"), levels-1) + "]"
 		}
 		return "{" + strings.Join(entries, ", ") + "}"
 	}

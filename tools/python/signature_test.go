@@ -3,6 +3,7 @@ package python
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -38,11 +39,23 @@ func TestSignatures(t *testing.T) {
 		{of(`{"type":"object","properties":{"from":{"type":"string"}},"required":["from"]}`), `(input: {"from": str}, /) -> Any`},
 		{of(`{"properties":{"a":{"anyOf":[{"type":"null"},{"$ref":"#/$defs/a.b"}]}},"$defs":{"a.b":{"type":"number"}}}`), "(*, a: float | None = ...) -> Any"},
 		{of(`{"properties":{"a":{"$ref":"#/$defs/a"}},"$defs":{"a":{"$ref":"#/$defs/a"}}}`), "(*, a: Any = ...) -> Any"},
-		{of(`{"properties":{"a":{"$ref":"#/$defs/a"}},"$defs":{"a":{"type":"array","items":{"$ref":"#/$defs/a"}}}}`), "(*, a: list[list[Any]] = ...) -> Any"},
+		{of(`{"properties":{"a":{"$ref":"#/$defs/a"}},"$defs":{"a":{"type":"array","items":{"$ref":"#/$defs/a"}}}}`), "(*, a: list[list[list[list[list[list[Any]]]]]] = ...) -> Any"},
 	} {
 		if got := signature("f", c.tool); got != "async def f"+c.want {
 			t.Errorf("got  %s\nwant async def f%s", got, c.want)
 		}
+	}
+}
+
+func TestReferencesThatFanOutStayShort(t *testing.T) {
+	var fields []string
+	for i := range 40 {
+		fields = append(fields, fmt.Sprintf(`"f%d":{"$ref":"#/$defs/n"}`, i))
+	}
+	node := `"type":"object","properties":{` + strings.Join(fields, ",") + "}"
+	got := signature("f", reckon.Tool{ResultSchema: json.RawMessage(`{` + node + `,"$defs":{"n":{` + node + `}}}`)})
+	if contains(t, got, `"f39"`); len(got) > maxTypeBytes {
+		t.Errorf("the signature has %d bytes", len(got))
 	}
 }
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import decimal
 import importlib.util
 import json
+import os
+import re
 from typing import Any
 
 from . import channel
@@ -50,7 +52,7 @@ class Tool:
             if len(named) < len(args) or named.keys() & kwargs.keys():
                 raise TypeError(f"pass the arguments of {self!r} by name")
             kwargs = {**named, **kwargs}
-        body = _encode(kwargs).encode()
+        body = _encode(kwargs)
         answer = await self._host.call(kind, self.__name__.encode(), body)
         if answer.kind in (channel.ERROR, channel.UNAPPROVED):
             error = ToolError if answer.kind == channel.ERROR else ApprovalRequired
@@ -68,11 +70,14 @@ def _plain(value: Any) -> Any:
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
     if isinstance(value, decimal.Decimal):
-        return int(value) if value == value.to_integral_value() else float(value)
+        if not value.is_finite():
+            return float(value)  # for the encoder to refuse
+        return int(value) if value == value.to_integral_value() else f"{_DECIMAL}{value}"
     if isinstance(value, (set, frozenset, range, type({}.keys()), type({}.values()))):
         return list(value)
     if hasattr(value, "columns"):
-        return value.to_dict("records")
+        table = value.reset_index() if _has_labels(value) else value
+        return table.astype(object).where(table.notna(), None).to_dict("records")
     if hasattr(value, "isoformat"):
         return value.isoformat()
     if getattr(getattr(value, "dtype", None), "kind", "") == "M" and not hasattr(value, "array"):
@@ -82,7 +87,20 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"a tool cannot take a {type(value).__name__}: pass what JSON can hold")
 
 
-_encode = json.JSONEncoder(default=_plain, allow_nan=False, separators=(",", ":")).encode
+def _has_labels(table: Any) -> bool:
+    """Reports whether a DataFrame's index is data, as after a groupby, and not just its rows' numbers."""
+    names = set(table.index.names)
+    return not names <= set(table.columns) and (names != {None} or table.index.dtype.kind != "i")
+
+
+# The json module can write a decimal's digits only as a string, which this marks.
+_DECIMAL = os.urandom(16).hex()
+_ENCODER = json.JSONEncoder(default=_plain, allow_nan=False, separators=(",", ":"))
+
+
+def _encode(value: Any) -> bytes:
+    text = _ENCODER.encode(value)
+    return (re.sub(f'"{_DECIMAL}(.*?)"', r"\1", text) if _DECIMAL in text else text).encode()
 
 
 def _from_parquet(data: bytearray) -> Any:
@@ -125,15 +143,13 @@ def _from_json(tool: str, value: Any) -> Any:
     names = None
     if isinstance(value, dict):
         lists = [v for v in value.values() if isinstance(v, list)]
-        records = [v for v in lists if v and isinstance(v[0], dict)]
+        tables = [v for v in lists if v and isinstance(v[0], (dict, list))]
         if isinstance(value.get("columns"), list) and "rows" in value:
             names, value = value["columns"], value["rows"] or []
-        elif len(records or lists) == 1 and len(lists) < len(value):
-            value = (records or lists)[0]
-        elif len(records) == 1:
-            value = records[0]
+        elif len(tables) == 1 and (len(lists) < len(value) or isinstance(tables[0][0], dict)):
+            value = tables[0]
         elif len(lists) < len(value):
-            value = [value]
+            value = [] if lists == [[]] else [value]  # a table that has no rows, or else one record
     if not isinstance(value, (list, dict)):
         raise TypeError(f"{tool} returned a {type(value).__name__}, which is no table: call it without .df")
     table = pd.DataFrame(value, columns=names, dtype=object)

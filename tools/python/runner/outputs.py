@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import gc
+import io
 import itertools
 import os
 import stat
@@ -32,6 +35,8 @@ def _set_up_pyplot(plt: Any) -> None:
 
 def _set_up_pandas(pd: Any) -> None:
     pd.options.display.width, pd.options.display.max_columns = 200, 60
+    # pandas would show 12345678.91 as 1.234568e+07, and the model would answer with that.
+    pd.options.display.float_format = lambda x: f"{x:.15g}" if abs(x) >= 1000 else f"{x:.7g}"
 
 
 class SetUpOnImport:
@@ -68,15 +73,33 @@ def close_figures(*, save: bool) -> None:
 
 def send_files(host: channel.Channel) -> None:
     """Sends the files that are new or have changed, oldest first."""
-    changed = []
+    paths = []
     for folder, folders, names in os.walk(WORK):
         folders[:] = [name for name in folders if name != "__pycache__"]
-        for path in (os.path.join(folder, name) for name in names):
-            info = os.lstat(path)
-            version = (info.st_mtime_ns, info.st_size, info.st_ino)
-            if stat.S_ISREG(info.st_mode) and _sent.get(path) != version:
-                changed.append((version, path))
-    for version, path in sorted(changed):
-        _sent[path] = version
+        paths += [os.path.join(folder, name) for name in names]
+    unclosed = _flush_open_files() if paths else set()
+    changed = []
+    for path in paths:
+        info = os.lstat(path)
+        version = (info.st_mtime_ns, info.st_size, info.st_ino)
+        if stat.S_ISREG(info.st_mode) and _sent.get(path) != version:
+            changed.append((version, path, (info.st_dev, info.st_ino) in unclosed))
+    for version, path, is_open in sorted(changed):
+        _sent[path], name = version, os.path.relpath(path, WORK)
+        if is_open:  # an archive, say, gets its index only when it is closed
+            print(f"[{name} is still open, so it may be incomplete. Close it.]", file=host.printer())
         with open(path, "rb") as file:
-            host.send(channel.FILE, file.read(), os.fsencode(os.path.relpath(path, WORK)))
+            host.send(channel.FILE, file.read(), os.fsencode(name))
+
+
+def _flush_open_files() -> set[tuple[int, int]]:
+    """Writes out what scripts have not closed, as Python would at its exit, and identifies those files."""
+    kinds = {io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom}
+    unclosed = set()
+    for file in [thing for thing in gc.get_objects() if type(thing) in kinds]:
+        with contextlib.suppress(OSError, ValueError):  # closed, or not a file
+            if file.writable():
+                info = os.fstat(file.fileno())
+                unclosed.add((info.st_dev, info.st_ino))
+                file.flush()
+    return unclosed
