@@ -67,8 +67,8 @@ func Connect(ctx context.Context, config Config, options *Options) (*Client, err
 			return nil, fmt.Errorf("MCP server %s: %w", name, err)
 		}
 		secrets := server.credentials()
-		c.links = append(c.links, newLink(name, server, opts, redact.New(redact.Config{Secrets: secrets})))
-		c.credentials = append(c.credentials, secrets...)
+		hide := redact.New(redact.Config{Secrets: append(server.keysInAddresses(), secrets...)})
+		c.links, c.credentials = append(c.links, newLink(name, server, opts, hide)), append(c.credentials, secrets...)
 	}
 	slices.Sort(c.credentials)
 
@@ -112,6 +112,7 @@ func (c *Client) Close() error {
 // load makes tools of each link's definitions, in an order that does not depend on the server's.
 func (c *Client) load(lists [][]gjson.Result) {
 	var origins []origin
+	secrets := redact.New(redact.Config{Secrets: c.credentials, OnlySecrets: true}) // an example path is none
 	for i, l := range c.links {
 		if len(lists[i]) == 0 {
 			c.warnings = append(c.warnings, fmt.Sprintf("MCP server %s has no tools", l.name))
@@ -126,6 +127,7 @@ func (c *Client) load(lists [][]gjson.Result) {
 				c.warnings = append(c.warnings, fmt.Sprintf("MCP server %s: the tool %q is left out: %v", l.name, tool.Name, err))
 				continue
 			}
+			tool.Description = secrets.String(tool.Description)
 			byName[tool.Name] = tool
 		}
 		for _, name := range slices.Sorted(maps.Keys(byName)) {
@@ -143,7 +145,7 @@ func newTool(l *link, definition gjson.Result) (reckon.Tool, error) {
 	name := definition.Get("name").Str
 	t := reckon.Tool{
 		Name:         name,
-		Description:  l.hide.String(cmp.Or(definition.Get("description").Str, definition.Get("title").Str)),
+		Description:  cmp.Or(definition.Get("description").Str, definition.Get("title").Str),
 		Schema:       raw(definition.Get("inputSchema")),
 		ResultSchema: raw(definition.Get("outputSchema")),
 		ReadOnly:     l.server.Trusted && definition.Get("annotations.readOnlyHint").Type == gjson.True,

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/internal/corpus"
@@ -100,6 +101,48 @@ func TestNamesLeadBackToTheirTools(t *testing.T) {
 	}
 }
 
+func TestNamesakesStayApartThroughACompaction(t *testing.T) {
+	server := offering(t, `[{"name":"echo","description":"Repeats."}]`)
+	tools := connect(t, mcp.Config{"a": server, "b": server}, nil).Tools()
+	page := map[string]string{"text": strings.Repeat("word ", 3000)}
+	for _, model := range []string{"claude-opus-5-5", "claude-haiku-4-5"} { // by the server's summary, and by the model's
+		var summaries, rounds int
+		checked := func(r *reckontest.Request) {
+			if len(r.Tools) != 2 || !r.HasTool("a__echo") || !r.HasTool("b__echo") {
+				t.Errorf("%s: a request has the tools %s", model, r.Field("tools.#.name"))
+			}
+		}
+		summarize := func(r *reckontest.Request) reckontest.Turn {
+			checked(r)
+			summaries++
+			return reckontest.Say("Both echo.")
+		}
+		srv := reckontest.Config{BytesPerToken: 3, Summarize: summarize}.Start(t, reckontest.Script(func(r *reckontest.Request) reckontest.Turn {
+			if strings.Contains(r.Note, "replaced by your summary") {
+				return summarize(r)
+			}
+			if checked(r); rounds == 3 {
+				return reckontest.Say("Done.")
+			}
+			rounds++
+			return reckontest.Reply(reckontest.Call("a__echo", page), reckontest.Call("b__echo", page))
+		}))
+		result, err := agentFor(tools, func(c *reckon.Config) { c.BaseURL, c.Model, c.CompactAt = srv.URL, model, 30_000 }).Run(t.Context(), "Go.")
+		if err != nil || result.Answer != "Done." || result.ToolErrors > 0 || summaries == 0 {
+			t.Errorf("%s: %d summaries, then %+v, %v", model, summaries, result, err)
+		}
+	}
+}
+
+func TestDescriptionsLoseOnlyTheServersSecrets(t *testing.T) {
+	server := offering(t, `[{"name":"read","description":"Reads a file, such as /etc/hosts, from 10.0.0.1 as tok-5f2b8c1d9e7a."}]`)
+	server.Env["SERVICE_TOKEN"] = "tok-5f2b8c1d9e7a"
+	got := connect(t, mcp.Config{"s": server}, nil).Tools()[0].Description
+	if want := "Reads a file, such as /etc/hosts, from 10.0.0.1 as [REDACTED_CREDENTIAL]."; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestTopLevelCombinatorIsRewrittenAndStillChecked(t *testing.T) {
 	client := connect(t, mcp.Config{"s": offering(t, `[{"name":"find","inputSchema":{"oneOf":[
 		{"type":"object","properties":{"id":{"type":"integer"}},"required":["id"]},
@@ -176,6 +219,10 @@ func TestResults(t *testing.T) {
 		{name: "nothing", text: "(no output)"},
 		{name: "serialized", content: `{"type":"text","text":"{\"n\": 1}"}`, structured: `{"n":1}`, text: `{"n": 1}`},
 		{name: "wrapped", content: `{"type":"text","text":"a"}`, structured: `{"content":"a"}`, text: "a"},
+		{name: "reordered", content: `{"type":"text","text":"{\"b\": \"\\u00e9\", \"a\": 1.0}"}`, structured: `{"a":1,"b":"é"}`, text: `{"b": "\u00e9", "a": 1.0}`},
+		{name: "wrapped JSON", content: `{"type":"text","text":"[1, 2]"}`, structured: `{"result":[1,2]}`, text: "[1, 2]"},
+		{name: "other JSON", content: `{"type":"text","text":"{\"ok\":true}"}`, structured: `{"id":7}`, text: "{\"ok\":true}\n{\"id\":7}"},
+		{name: "image and figures", content: `{"type":"image","mimeType":"image/png","data":"` + image + `"}`, structured: `{"total":7}`, text: "[image/png]\n{\"total\":7}", attachments: 1},
 		{name: "summary", content: `{"type":"text","text":"Made."}`, structured: `{"id":7}`, text: "Made.\n{\"id\":7}"},
 		{name: "image", content: `{"type":"image","mimeType":"image/png","data":"` + image + `"}`, structured: `{"data":"` + image + `"}`, text: "[image/png]", attachments: 1},
 		{name: "bad image", content: `{"type":"image","mimeType":"image/png","data":"?"}`, text: "[image/png: not valid base64]"},
@@ -230,6 +277,35 @@ func BenchmarkCall(b *testing.B) {
 			b.SetBytes(int64(len(input)))
 			for b.Loop() {
 				call(b, agent, "s__echo", input)
+			}
+		})
+	}
+}
+
+// BenchmarkLoad starts six servers that have the public catalogs, once and ten times over, and makes an agent of their tools.
+func BenchmarkLoad(b *testing.B) {
+	catalogs := gjson.ParseBytes(corpus.Read(b, "data/mcp/tool-catalogs.json")).Map()
+	for _, copies := range []int{1, 10} {
+		config, total := mcp.Config{}, 0
+		for name, catalog := range catalogs {
+			var definitions []string
+			for i := range copies {
+				for _, tool := range catalog.Get("tools").Array() {
+					renamed, _ := sjson.Set(tool.Raw, "name", fmt.Sprint(tool.Get("name").Str, i))
+					definitions = append(definitions, renamed)
+				}
+			}
+			config[name], total = offering(b, "["+strings.Join(definitions, ",")+"]"), total+len(definitions)
+		}
+		b.Run(fmt.Sprint(total), func(b *testing.B) {
+			for b.Loop() {
+				client := connect(b, config, nil)
+				if agentFor(client.Tools()); len(client.Tools()) != total {
+					b.Fatal(client.Warnings())
+				}
+				b.StopTimer()
+				client.Close()
+				b.StartTimer()
 			}
 		})
 	}

@@ -93,12 +93,14 @@ func TestConfigFaultsAreNamed(t *testing.T) {
 func TestCredentialsAreTheSecretsAlone(t *testing.T) {
 	t.Setenv("SHOP_API_KEY", "from-a-variable-1")
 	config, err := parseConfig([]byte(`{"mcpServers": {"s": {"command": "x",
-		"args": ["--key=${SHOP_API_KEY}", "/srv/reports/2026", "postgres://app:in-a-url-2@db/shop", "--api-key", "after-a-flag-6", "--access-token=in-a-flag-7"],
+		"args": ["--key=${SHOP_API_KEY}", "/srv/reports/2026", "postgres://app:in-a-url-2@db/shop", "--api-key", "after-a-flag-6", "--access-token=in-a-flag-7",
+			"--header", "Authorization: Bearer in-a-line-8", "--header", "X-Api-Key:in-a-line-9", "-e", "SLACK_BOT_TOKEN=in-a-pair-10", "-e", "TZ=UTC", "-v", "/srv:/data"],
 		"env": {"GITHUB_PERSONAL_ACCESS_TOKEN": "by-its-name-3", "AWS_REGION": "eu-central-1", "JIRA_PROJECT_KEY": "PLATFORM", "SITE": "https://example.com/a?b=c&d"},
 		"headers": {"Authorization": "Bearer after-a-scheme-4", "X-Api-Key": "in-a-header-5", "Accept": "application/json"}}}}`), "")
 	s := config["s"]
 	got := slices.Compact(slices.Sorted(slices.Values(s.credentials())))
-	if want := []string{"after-a-flag-6", "after-a-scheme-4", "by-its-name-3", "from-a-variable-1", "in-a-flag-7", "in-a-header-5", "in-a-url-2"}; !slices.Equal(got, want) {
+	if want := []string{"Authorization: Bearer in-a-line-8", "SLACK_BOT_TOKEN=in-a-pair-10", "X-Api-Key:in-a-line-9",
+		"after-a-flag-6", "after-a-scheme-4", "by-its-name-3", "from-a-variable-1", "in-a-flag-7", "in-a-header-5", "in-a-line-8", "in-a-line-9", "in-a-pair-10", "in-a-url-2"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

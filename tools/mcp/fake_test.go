@@ -73,17 +73,18 @@ func fakeServer() {
 	if data, err := os.ReadFile(os.Getenv("TOOLS")); err == nil {
 		tools = gjson.GetBytes(data, "@ugly").Raw
 	}
+	listed := gjson.Parse(tools).Array()
 	lines := bufio.NewScanner(os.Stdin)
 	lines.Buffer(nil, 1<<30)
 	for lines.Scan() {
 		request := gjson.ParseBytes(lines.Bytes())
-		if answer := fakeAnswer(request, tools); answer != "" && request.Get("id").Exists() {
+		if answer := fakeAnswer(request, listed); answer != "" && request.Get("id").Exists() {
 			fmt.Printf(`{"jsonrpc":"2.0","id":%s,%s}`+"\r\n", request.Get("id").Raw, answer)
 		}
 	}
 }
 
-func fakeAnswer(request gjson.Result, tools string) string {
+func fakeAnswer(request gjson.Result, all []gjson.Result) string {
 	text := func(v any) string {
 		quoted, _ := json.Marshal(fmt.Sprint(v))
 		return `"result":{"content":[{"type":"text","text":` + string(quoted) + `}]}`
@@ -93,7 +94,7 @@ func fakeAnswer(request gjson.Result, tools string) string {
 		return `"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"fake","version":"1"}}`
 	case "tools/list":
 		const page = 50
-		all, from := gjson.Parse(tools).Array(), int(request.Get("params.cursor").Int())
+		from := int(request.Get("params.cursor").Int())
 		var listed []string
 		for _, t := range all[from:min(from+page, len(all))] {
 			listed = append(listed, t.Raw)

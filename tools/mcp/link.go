@@ -19,7 +19,7 @@ type link struct {
 	name   string
 	server Server
 	opts   Options
-	hide   *redact.Redactor // for what the server says outside results
+	hide   *redact.Redactor // for errors and logs
 
 	life context.Context // ends with close
 	end  context.CancelCauseFunc

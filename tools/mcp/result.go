@@ -1,12 +1,14 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon"
@@ -18,7 +20,7 @@ func outputOf(result gjson.Result) (reckon.Output, error) {
 	structured := fields["structuredContent"]
 	out := reckon.Output{Value: raw(structured)}
 	var texts []string
-	media := false
+	copied := false // the structured result holds an image or the like, as text
 	for _, block := range fields["content"].Array() {
 		if block.Get("type").Str == "resource" {
 			block = block.Get("resource")
@@ -29,14 +31,14 @@ func outputOf(result gjson.Result) (reckon.Output, error) {
 		case b["text"].Exists():
 			texts = append(texts, b["text"].String())
 		case encoded != "":
-			media = true
+			copied = copied || strings.Contains(structured.Raw, encoded[:min(len(encoded), 16)])
 			texts = append(texts, attach(&out, b["uri"].Str, b["mimeType"].Str, encoded))
 		default: // a link, or a kind that is newer than this code
 			texts = append(texts, block.Raw)
 		}
 	}
 	out.Text = strings.Join(texts, "\n")
-	if out.Value != nil && !media && !repeats(out.Text, structured) {
+	if out.Value != nil && !copied && !repeats(out.Text, structured) {
 		out.Text = strings.TrimSpace(out.Text + "\n" + structured.Raw)
 	}
 	if fields["isError"].Bool() {
@@ -62,11 +64,15 @@ func attach(out *reckon.Output, uri, kind, encoded string) string {
 }
 
 // repeats reports whether the text tells the model all that the structured
-// result would: it is JSON too, as the protocol advises, or the other wraps it.
+// result would: it is the same JSON, as the protocol advises, or the other wraps it.
 func repeats(text string, structured gjson.Result) bool {
-	if gjson.Parse(text).Type == gjson.JSON && gjson.Valid(text) {
-		return true
+	same := func(v gjson.Result) bool {
+		if v.String() == text {
+			return true
+		}
+		a, b := jsontext.Value(text), jsontext.Value(v.Raw)
+		return a.Canonicalize() == nil && b.Canonicalize() == nil && bytes.Equal(a, b)
 	}
 	members := structured.Get("@values").Array()
-	return len(members) == 1 && members[0].String() == text
+	return len(members) == 1 && same(members[0]) || same(structured)
 }

@@ -27,6 +27,23 @@ func (s *Server) credentials() []string {
 			continue
 		}
 		found, flag = append(found, secretsIn(flag, arg)...), ""
+		if i := strings.IndexAny(arg, "=:"); i > 0 && !strings.Contains(arg, "://") { // as in -e NAME=value and --header "Name: value"
+			found = append(found, secretsIn(arg[:i], strings.TrimSpace(arg[i+1:]))...)
+		}
+	}
+	return found
+}
+
+// keysInAddresses returns the parts of the server's URLs that are long enough to
+// be keys, which some services put there under any name or none. They may also
+// be a project's name, so they are hidden in errors and logs but not in results.
+func (s *Server) keysInAddresses() (found []string) {
+	const shortest = 16
+	for _, address := range append([]string{s.URL}, s.Args...) {
+		if u, err := url.Parse(address); err == nil && u.Host != "" {
+			parts := strings.FieldsFunc(u.RequestURI(), func(r rune) bool { return strings.ContainsRune("/?&=", r) })
+			found = append(found, slices.DeleteFunc(parts, func(part string) bool { return len(part) < shortest })...)
+		}
 	}
 	return found
 }

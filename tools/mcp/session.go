@@ -153,7 +153,9 @@ func (s *session) Read(ctx context.Context) (jsonrpc.Message, error) {
 	if response, ok := message.(*jsonrpc.Response); ok {
 		if waiter, ok := s.waiting.Load(response.ID); ok {
 			waiter.(*slot).Store(response)
-			if gjson.GetBytes(response.Result, "content").IsArray() { // spare the SDK from decoding it
+			// Spare the SDK from decoding it. Over HTTP it needs the tools, for the headers that they ask for.
+			_, piped := s.transport.(*program)
+			if piped && gjson.GetBytes(response.Result, "tools").IsArray() || gjson.GetBytes(response.Result, "content").IsArray() {
 				return &jsonrpc.Response{ID: response.ID, Result: []byte("{}")}, nil
 			}
 		}

@@ -3,8 +3,10 @@ package mcp_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -101,4 +103,14 @@ func TestHeadersFollowNoRedirectToAnotherHost(t *testing.T) {
 	url := listen(t, func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, other, http.StatusTemporaryRedirect) })
 	_, err := mcp.Connect(t.Context(), mcp.Config{"web": {URL: url, Headers: map[string]string{"X-Api-Key": "dummy"}}}, nil)
 	wantError(t, err, "points to "+other)
+}
+
+func TestErrorsHideTheKeyInAnAddress(t *testing.T) {
+	url := listen(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	for _, sse := range []bool{false, true} {
+		_, err := mcp.Connect(t.Context(), mcp.Config{"web": {URL: url + "/s/dummy4567890123456/mcp?k=dummy0987654321098", SSE: sse}}, nil)
+		if wantError(t, err, url+"/s/"); strings.Contains(fmt.Sprint(err), "dummy") {
+			t.Error(err)
+		}
+	}
 }
