@@ -123,6 +123,8 @@ type closing struct {
 	Close float64 `json:"close"`
 }
 
+func byDate(a, b closing) int { return strings.Compare(a.Date, b.Date) }
+
 // A series is one of the API's price histories.
 type series struct {
 	parameters, column, meaning string
@@ -155,7 +157,7 @@ func (av *alphaVantage) closes(ctx context.Context, symbol string, s series) ([]
 		if len(closes) == 0 {
 			return nil, errors.New("all its prices are 0")
 		}
-		slices.SortFunc(closes, func(a, b closing) int { return strings.Compare(a.Date, b.Date) })
+		slices.SortFunc(closes, byDate)
 		return closes, nil
 	})
 }

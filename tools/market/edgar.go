@@ -39,10 +39,13 @@ func edgarFailure(status int, body []byte) error {
 	return nil
 }
 
-// cik returns the SEC's number for a ticker. A number stands for itself.
+// cik returns the SEC's number for a ticker, or the one after "CIK". A bare
+// number is not taken for one, since Tokyo and Hong Kong have such tickers.
 func (sec *edgar) cik(ctx context.Context, symbol string) (int, error) {
-	if n, err := strconv.Atoi(strings.TrimPrefix(symbol, "CIK")); err == nil && n > 0 {
-		return n, nil
+	if digits, ok := strings.CutPrefix(symbol, "CIK"); ok {
+		if n, err := strconv.Atoi(digits); err == nil && n > 0 {
+			return n, nil
+		}
 	}
 	type list map[string]struct {
 		CIK    int    `json:"cik_str"`
@@ -58,7 +61,7 @@ func (sec *edgar) cik(ctx context.Context, symbol string) (int, error) {
 			return c.CIK, nil
 		}
 	}
-	return 0, errors.New("the SEC lists no such ticker: give a US ticker, not a name, or the company's CIK number")
+	return 0, errors.New("the SEC lists no such ticker: give a US ticker, not a name, or the company's number at the SEC, as in CIK1045810")
 }
 
 func (sec *edgar) company(ctx context.Context, symbol string) (*company, reply, error) {

@@ -130,14 +130,31 @@ func (c *company) facts(concept string, kind lineKind) []fact {
 func latest(facts []fact, match func(fact) bool) *fact {
 	for _, f := range slices.Backward(facts) {
 		if match(f) {
-			return &f
+			return new(f) // &f would put every fact on the heap
 		}
 	}
 	return nil
 }
 
 // figure returns a line's value for a period, as last restated, or nil.
-func (c *company) figure(l line, p period) (best *fact) {
+func (c *company) figure(l line, p period) *fact {
+	f := c.lookUp(l, p)
+	if l.name != revenue.name || f != nil && !strings.HasPrefix(f.concept, "RevenueFromContract") {
+		return f
+	}
+	// A bank's revenue from contracts is only its fees.
+	other := c.lookUp(noninterestIncome, p)
+	if other == nil {
+		return f
+	}
+	if f = c.lookUp(netInterestIncome, p); f != nil {
+		f.Val, f.concept = f.Val+other.Val, f.concept+" + "+other.concept
+		f.Filed, f.derived = max(f.Filed, other.Filed), f.derived || other.derived
+	}
+	return f
+}
+
+func (c *company) lookUp(l line, p period) (best *fact) {
 	want := p.span
 	if l.kind == balance {
 		want = instant
@@ -168,11 +185,25 @@ func lastQuarterOf(facts []fact, end string) *fact {
 			continue
 		}
 		if short := latest(facts, func(f fact) bool { return f.Start == long.Start && lasts(f.End, end) == quarter }); short != nil {
+			if restates(facts, long.Filed) && !restates(facts, short.Filed) && short.Filed < long.Filed {
+				return nil // they count different things, as when a business has been sold in between
+			}
 			long.Start, long.Val, long.derived = day(short.End).AddDate(0, 0, 1).Format(time.DateOnly), long.Val-short.Val, true
 			return &long
 		}
 	}
 	return nil
+}
+
+// restates reports whether a filing changes an earlier one's figure by more than 2%.
+func restates(facts []fact, filed string) bool {
+	return slices.ContainsFunc(facts, func(now fact) bool {
+		if now.Filed != filed {
+			return false
+		}
+		before := latest(facts, func(f fact) bool { return f.Start == now.Start && f.End == now.End && f.Filed < filed })
+		return before != nil && math.Abs(now.Val-before.Val) > 0.02*math.Abs(before.Val)
+	})
 }
 
 // periods returns the fiscal years, newest first, and the latest quarter, which

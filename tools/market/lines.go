@@ -41,6 +41,9 @@ var (
 	dilutedEPS = newLine("diluted_eps", perShare, "EarningsPerShareDiluted", "EarningsPerShareBasicAndDiluted")
 	equity     = newLine("equity", balance, "StockholdersEquity").or("StockholdersEquityIncludingPortionAttributableToNoncontrollingInterest")
 
+	netInterestIncome = newLine("", flow, "InterestIncomeExpenseNet")
+	noninterestIncome = newLine("", flow, "NoninterestIncome")
+
 	operatingCashFlow = newLine("operating_cash_flow", flow, "NetCashProvidedByUsedInOperatingActivities").
 				or("NetCashProvidedByUsedInOperatingActivitiesContinuingOperations")
 	capitalSpending = newLine("capital_expenditure", flow, "PaymentsToAcquirePropertyPlantAndEquipment", "PaymentsToAcquireProductiveAssets")

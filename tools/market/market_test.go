@@ -27,7 +27,7 @@ const (
 
 // A desk is the tools with a loopback server for both services.
 type desk struct {
-	*testing.T
+	testing.TB
 	config Config
 	agent  *reckon.Agent
 
@@ -38,8 +38,8 @@ type desk struct {
 
 // newDesk serves replies by path or, for Alpha Vantage, by function and output
 // size. A reply such as "403 text" has that status.
-func newDesk(t *testing.T, replies map[string]string) *desk {
-	d := &desk{T: t}
+func newDesk(t testing.TB, replies map[string]string) *desk {
+	d := &desk{TB: t}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		name, q := r.URL.Path, r.URL.Query()
 		if name == "/query" {
@@ -211,6 +211,20 @@ func TestCacheAndSpacing(t *testing.T) {
 		t.Errorf("a waiting call ended with %v", err)
 	}
 	d.requested("OVERVIEW", "OVERVIEW", "OVERVIEW")
+}
+
+func TestADamagedCacheIsFetchedAgain(t *testing.T) {
+	d := newDesk(t, map[string]string{"OVERVIEW": `{"Symbol":"ACME"}`})
+	d.config.CacheDir = t.TempDir()
+	for range 2 {
+		d.start(0)
+		d.expect("get_analyst_ratings", acme, nil)
+		files, _ := filepath.Glob(filepath.Join(d.config.CacheDir, "*"))
+		if err := os.Truncate(files[0], 0); err != nil {
+			t.Fatal(err)
+		}
+	}
+	d.requested("OVERVIEW", "OVERVIEW")
 }
 
 func TestValuation(t *testing.T) {

@@ -56,33 +56,40 @@ func newService(c Config, s service) *service {
 // fetch returns the reply at an address as parse reads it. A reply is kept for
 // maxAge, and only if parse takes it.
 func fetch[T any](ctx context.Context, s *service, address string, maxAge time.Duration, parse func([]byte) (T, error)) (T, reply, error) {
+	var v T
+	var r reply
+	cached := func() (ok bool) {
+		if r, ok = s.cache.get(address, maxAge); ok {
+			var err error
+			v, err = parse(r.body)
+			ok = err == nil // or its file is damaged
+		}
+		return ok
+	}
+	if cached() {
+		return v, r, nil
+	}
 	var none T
-	r, cached := s.cache.get(address, maxAge)
-	if !cached {
-		select {
-		case s.turn <- struct{}{}:
-			defer func() { <-s.turn }()
-		case <-ctx.Done():
-			return none, r, ctx.Err()
-		}
-		r, cached = s.cache.get(address, maxAge) // the call before may have asked for the same
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return none, r, ctx.Err()
 	}
-	if !cached {
-		var err error
-		if r, err = s.request(ctx, address); errors.Is(err, errBusy) {
-			r, err = s.request(ctx, address)
-		}
-		if err != nil {
-			return none, r, err
-		}
+	if cached() { // the call before has asked for the same
+		return v, r, nil
 	}
-	v, err := parse(r.body)
+	r, err := s.request(ctx, address)
+	if errors.Is(err, errBusy) {
+		r, err = s.request(ctx, address)
+	}
 	if err != nil {
+		return none, r, err
+	}
+	if v, err = parse(r.body); err != nil {
 		return none, r, fmt.Errorf("%s sent a reply that cannot be read: %s", s.name, s.scrub(err.Error()))
 	}
-	if !cached {
-		s.cache.put(address, r)
-	}
+	s.cache.put(address, r)
 	return v, r, nil
 }
 

@@ -2,8 +2,11 @@ package market
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon/internal/corpus"
 )
@@ -69,6 +72,7 @@ func TestNVIDIA(t *testing.T) {
 	})
 	d.requested(tickersPath, nvidiaPath)
 	d.refuses("get_financial_statements", `{"symbol":"BRK.B","statement_type":"income"}`, "no financial data for CIK 1067983")
+	d.refuses("get_financial_statements", `{"symbol":"7203","statement_type":"income"}`, "no such ticker")
 	d.refuses("get_financial_statements", `{"symbol":"NVIDIA","statement_type":"income"}`, "no such ticker")
 }
 
@@ -139,10 +143,42 @@ func TestWhichFactCounts(t *testing.T) {
 		NetIncomeLoss CNY 2018-01-01 2018-12-31 63 20-F 2020-04-01
 		NetIncomeLoss CNY 2019-01-01 2019-12-31 70 20-F 2020-04-01
 		NetIncomeLoss USD 2019-01-01 2019-12-31 10 20-F 2020-04-01`,
-	).expect("get_financial_statements", `{"symbol":"7","statement_type":"income"}`, map[string]string{
+	).expect("get_financial_statements", `{"symbol":"CIK7","statement_type":"income"}`, map[string]string{
 		"[currency,annual.#.net_income,annual.0.total_debt,latest_quarter]": `["CNY",[70,63],null,null]`,
 		"notes": "~These figures are old",
 	})
+}
+
+func TestABanksFeesAreNotItsRevenue(t *testing.T) {
+	madeUp(t, `
+		NetIncomeLoss            USD 2023-01-01 2023-12-31 20 10-K 2025-02-01
+		NetIncomeLoss            USD 2024-01-01 2024-12-31 25 10-K 2025-02-01
+		InterestIncomeExpenseNet USD 2024-01-01 2024-12-31 70 10-K 2025-02-01
+		NoninterestIncome        USD 2023-01-01 2023-12-31 28 10-K 2025-02-01
+		NoninterestIncome        USD 2024-01-01 2024-12-31 30 10-K 2025-02-01
+		RevenueFromContractWithCustomerExcludingAssessedTax USD 2023-01-01 2023-12-31 11 10-K 2025-02-01
+		RevenueFromContractWithCustomerExcludingAssessedTax USD 2024-01-01 2024-12-31 12 10-K 2025-02-01`,
+	).expect("get_financial_statements", acmeIncome, map[string]string{
+		"annual.#.revenue": "[100,null]", "concepts.revenue": `["InterestIncomeExpenseNet + NoninterestIncome"]`,
+	})
+}
+
+func TestNoQuarterIsWorkedOutAcrossARestatement(t *testing.T) {
+	// The annual report leaves out a business that the third quarter's still counted.
+	const filings = `
+		NetIncomeLoss USD 2024-01-01 2024-09-30 30 10-Q 2024-11-01
+		NetIncomeLoss USD 2024-01-01 2024-12-31 40 10-K 2025-02-01
+		Revenues      USD 2023-01-01 2023-09-30 300 10-Q 2023-11-01
+		Revenues      USD 2023-01-01 2023-12-31 400 10-K 2024-02-01
+		Revenues      USD 2023-01-01 2023-12-31 320 10-K 2025-02-01
+		Revenues      USD 2024-01-01 2024-12-31 320 10-K 2025-02-01
+		`
+	for third, want := range map[string]string{
+		"Revenues USD 2024-01-01 2024-09-30 300 10-Q 2024-11-01":                                                         "[null,10]",
+		"Revenues USD 2024-01-01 2024-09-30 240 10-Q 2024-11-01\nRevenues USD 2023-01-01 2023-09-30 240 10-Q 2024-11-01": "[80,10]",
+	} {
+		madeUp(t, filings+third).expect("get_financial_statements", acmeIncome, map[string]string{"latest_quarter.[revenue,net_income]": want})
+	}
 }
 
 func TestSECFailures(t *testing.T) {
@@ -160,5 +196,25 @@ func TestSECFailures(t *testing.T) {
 		d.refuses("get_financial_statements", acmeIncome, c.want)
 		d.refuses("get_financial_statements", acmeIncome, c.want)
 		d.requested(c.requests...)
+	}
+}
+
+// BenchmarkStatement reads cached facts: NVIDIA's 50 concepts, and ten copies of them, which is about a whole real file.
+func BenchmarkStatement(b *testing.B) {
+	facts := corpus.Read(b, "data/sec/companyfacts-CIK0001045810.json")
+	for _, copies := range []int{1, 10} {
+		var concepts []string
+		for name, concept := range gjson.GetBytes(facts, "facts.us-gaap").Map() {
+			for i := range copies {
+				concepts = append(concepts, fmt.Sprintf("%q:%s", name+strings.Repeat("X", i), concept.Raw))
+			}
+		}
+		file := `{"facts":{"us-gaap":{` + strings.Join(concepts, ",") + "}}}"
+		d := newDesk(b, map[string]string{tickersPath: string(corpus.Read(b, "data/sec/company_tickers.json")), nvidiaPath: file})
+		b.Run(fmt.Sprintf("%dMB", len(file)/1e6), func(b *testing.B) {
+			for b.Loop() {
+				d.expect("get_financial_statements", nvda("income"), map[string]string{"annual.0.revenue": "215938000000"})
+			}
+		})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 )
@@ -35,6 +36,8 @@ type stockData struct {
 	provenance
 	ClosesAre string    `json:"closes_are"`
 	Closes    []closing `json:"closes" jsonschema:"oldest first"`
+
+	noSplit bool // the closes are adjusted, or agree with those that are
 }
 
 func (av *alphaVantage) stockData(ctx context.Context, in stockInput) (stockData, error) {
@@ -69,26 +72,51 @@ func (av *alphaVantage) stockData(ctx context.Context, in stockInput) (stockData
 	d.MovingAverage50, d.MovingAverage200 = o.positive("50DayMovingAverage"), o.positive("200DayMovingAverage")
 
 	start := monthsBefore(day(d.AsOf), periodMonths[period]).Format(time.DateOnly)
-	if d.Closes[0].Date > start && !errors.Is(err, errQuota) {
-		err = av.extend(ctx, &d)
+	if (d.Closes[0].Date > start || d.jump(start) != nil) && !errors.Is(err, errQuota) {
+		err = av.extend(ctx, &d, start)
 	}
 	d.cut(start, err)
 	return d, ctx.Err()
 }
 
-// extend replaces the last 100 days by a longer history, if one is to be had.
-// The weekly one comes first, since over years a split is likely.
-func (av *alphaVantage) extend(ctx context.Context, d *stockData) (err error) {
-	for _, s := range []series{adjustedWeeks, allDays} {
-		var closes []closing
-		if closes, _, err = av.closes(ctx, d.Symbol, s); err == nil && closes[0].Date < d.Closes[0].Date {
-			d.Closes, d.ClosesAre = closes, s.meaning
-		}
-		if err == nil || errors.Is(err, errQuota) {
-			break
+// extend replaces the last 100 days by a longer or an adjusted history, if one
+// is to be had. The weekly one comes first, since over years a split is likely.
+func (av *alphaVantage) extend(ctx context.Context, d *stockData, start string) error {
+	weeks, _, err := av.closes(ctx, d.Symbol, adjustedWeeks)
+	covered := d.Closes[0].Date <= start
+	if err == nil {
+		if d.noSplit = true; !covered && weeks[0].Date < d.Closes[0].Date || differ(d.Closes, weeks) {
+			d.Closes, d.ClosesAre = weeks, adjustedWeeks.meaning
 		}
 	}
+	if err == nil || covered || errors.Is(err, errQuota) {
+		return err
+	}
+	days, _, err := av.closes(ctx, d.Symbol, allDays)
+	if err == nil && days[0].Date < d.Closes[0].Date {
+		d.Closes = days
+	}
 	return err
+}
+
+// differ reports whether a day's adjusted close is further from its plain one than dividends explain.
+func differ(plain, adjusted []closing) bool {
+	return slices.ContainsFunc(plain, func(c closing) bool {
+		i, found := slices.BinarySearchFunc(adjusted, c, byDate)
+		return found && math.Abs(adjusted[i].Close/c.Close-1) > 0.1
+	})
+}
+
+// jump returns the first two closes since start that a split may lie between,
+// or nil. The smallest usual split, six for five, takes a sixth off the price.
+func (d *stockData) jump(start string) []closing {
+	for i := 1; i < len(d.Closes) && !d.noSplit; i++ {
+		before, now := d.Closes[i-1], d.Closes[i]
+		if now.Date > start && (before.Close > 1.15*now.Close || now.Close > 1.4*before.Close) {
+			return d.Closes[i-1 : i+1]
+		}
+	}
+	return nil
 }
 
 // cut keeps the closes from the last one on or before start, and works out the
@@ -101,15 +129,9 @@ func (d *stockData) cut(start string, why error) {
 		why = cmp.Or(why, errors.New("the plan or the listing has no more"))
 		d.note("Less history than the %s asked for: only %d closes, from %s, because %v.", d.Period, len(d.Closes), d.Closes[0].Date, why)
 	}
-	suspect := false
-	for i := 1; i < len(d.Closes) && d.ClosesAre == recentDays.meaning; i++ {
-		before, now := d.Closes[i-1], d.Closes[i]
-		if !suspect && max(before.Close/now.Close, now.Close/before.Close) > 1.4 {
-			suspect = true
-			d.note("The close went from %v to %v on %s. That may be a split, so change_percent is withheld.", before.Close, now.Close, now.Date)
-		}
-	}
-	if d.PeriodCovered && !suspect {
+	if pair := d.jump(start); pair != nil {
+		d.note("The close went from %v to %v on %s. That may be a split, so change_percent is withheld.", pair[0].Close, pair[1].Close, pair[1].Date)
+	} else if d.PeriodCovered {
 		d.ChangePercent = new(round(100*(d.Closes[len(d.Closes)-1].Close/d.Closes[0].Close-1), 2))
 	}
 }

@@ -30,7 +30,7 @@ func TestIBM(t *testing.T) {
 	d.expect("get_analyst_ratings", `{"symbol":"IBM"}`, map[string]string{
 		"[consensus,mean_rating,target_price,analyst_count,buy,hold,sell]": `["hold",2.52,278.18,21,11,9,1]`,
 	})
-	d.requested(recent, "OVERVIEW")
+	d.requested(recent, "OVERVIEW", weekly) // it fell by 13% on 2026-02-23
 
 	d.expect("get_stock_data", `{"symbol":"IBM"}`, map[string]string{
 		"[period,period_covered,change_percent,closes.#,moving_average_200_day]": `["1y",false,null,100,270.38]`,
@@ -75,6 +75,19 @@ func TestLongPeriods(t *testing.T) {
 
 	d = newDesk(t, map[string]string{recent: "timestamp,close\n2026-03-31,NaN\n"})
 	d.refuses("get_stock_data", acme, "row 1 has no date or no price")
+}
+
+func TestASmallSplitIsNoLoss(t *testing.T) {
+	const month, days = `{"symbol":"ACME","period":"1m"}`, "timestamp,close\n2026-03-31,100\n2026-03-16,100\n2026-03-13,125\n2026-02-27,125\n"
+	const weeks = "timestamp,adjusted close\n2026-03-31,100\n2026-03-13,100\n2026-02-27,100\n"
+	newDesk(t, map[string]string{recent: days, weekly: weeks, "OVERVIEW": "{}"}).
+		expect("get_stock_data", month, map[string]string{"change_percent": "0", "closes_are": "~adjusted for splits and"})
+	const realFall = "timestamp,adjusted close\n2026-03-31,100\n2026-03-13,124\n2026-02-27,124\n2020-01-03,50\n"
+	newDesk(t, map[string]string{recent: days, weekly: realFall, "OVERVIEW": "{}"}).
+		expect("get_stock_data", month, map[string]string{"change_percent": "-20", "closes_are": "~daily"})
+	d := newDesk(t, map[string]string{recent: days, weekly: premium, "OVERVIEW": "{}"})
+	d.expect("get_stock_data", month, map[string]string{"change_percent": "null", "notes": "~from 125 to 100 on 2026-03-16"})
+	d.requested(recent, "OVERVIEW", weekly)
 }
 
 func TestConsensus(t *testing.T) {
