@@ -18,6 +18,7 @@ import (
 
 	"github.com/reckon/reckon"
 	rt "github.com/reckon/reckon/reckontest"
+	"github.com/reckon/reckon/redact"
 )
 
 func TestNewRefusesWhatTheAPIWould(t *testing.T) {
@@ -78,7 +79,7 @@ func TestNoKey(t *testing.T) {
 	}
 	wire := &deadEnd{err: errors.New("nothing may be sent")}
 	text, attempts := failure(t, reckon.Config{HTTPClient: &http.Client{Transport: wire}})
-	mentions(t, text, "no API key", "ANTHROPIC_API_KEY")
+	mentions(t, redact.New(redact.Config{}).String(text), "no API key", "set ANTHROPIC_API_KEY")
 	equal(t, "attempts", attempts, 1)
 	equal(t, "sent", wire.tries.Load(), 0)
 }

@@ -84,7 +84,7 @@ func (c *Client) explain(err error, model Model) *Error {
 		return e
 	}
 	if strings.Contains(err.Error(), "no Anthropic credentials found") { // the SDK keeps its sentinel private
-		return &Error{Message: "there is no API key", Hint: hintKey + ", or give the base URL of a local server"}
+		return &Error{Message: "no API key was found", Hint: hintKey + ", or give the base URL of a local server"} // redaction would hide the word after "key:"
 	}
 	e := &Error{Message: "cannot reach " + c.host + ": " + rootCause(err).Error(), Hint: "check the network and the base URL", Err: err}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
