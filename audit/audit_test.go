@@ -230,11 +230,8 @@ func TestEveryPrefixHasAReport(t *testing.T) {
 		equal(t, fmt.Sprint("after entry ", n), forms(followed), forms(audit.New(id, entries[:n], audit.Options{})))
 		followed.Add(entries[n:min(n+1, len(entries))]...)
 	}
-	page := written(followed.HTML)
-	for _, fragment := range []string{written(followed.Runs[1].HTML), written(followed.Runs[0].Timeline[0].HTML)} {
-		if len(fragment) < 500 || !strings.Contains(page, fragment) {
-			t.Errorf("the page does not have this fragment: %s", fragment)
-		}
+	if fragment := written(followed.Runs[0].Timeline[0].HTML); len(fragment) < 500 || !strings.Contains(written(followed.HTML), fragment) {
+		t.Errorf("the page does not have this fragment: %s", fragment)
 	}
 }
 

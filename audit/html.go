@@ -28,9 +28,6 @@ var pageSource string
 // security policy lets it run no script and load nothing.
 func (r *Report) HTML(w io.Writer) error { return render(w, "page", r) }
 
-// HTML writes the run as an <article> with the id "run-N", for a page that has the [Stylesheet].
-func (r *Run) HTML(w io.Writer) error { return render(w, "run", r) }
-
 // HTML writes the round as a <section> with the id "round-" and its Seq, for a
 // page that has the [Stylesheet]. It depends on no other round.
 func (r *Round) HTML(w io.Writer) error { return render(w, "round", placed{Round: r}) }
