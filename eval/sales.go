@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/csv"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -27,7 +26,7 @@ type sale struct {
 func Sales(dir string) (*Suite, error) {
 	salesCSV, stockCSV := shop.Generate()
 	files := []string{filepath.Join(dir, "sales.csv"), filepath.Join(dir, "stock.csv")}
-	if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(files[0], salesCSV, 0o644), os.WriteFile(files[1], stockCSV, 0o644)); err != nil {
+	if err := cmp.Or(os.MkdirAll(dir, 0o755), os.WriteFile(files[0], salesCSV, 0o644), os.WriteFile(files[1], stockCSV, 0o644)); err != nil {
 		return nil, err
 	}
 	var sales []sale

@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v4"
+
+	"github.com/reckon/reckon/internal/yamlfile"
 )
 
 // values are the documents of a file, as package json decodes them with UseNumber.
@@ -34,25 +35,15 @@ func jsonValues(text []byte) values {
 	}
 }
 
-// strayInYAML finds what editors and web pages leave behind: a tab in an indent, a no-break space or a code fence.
-var strayInYAML = regexp.MustCompile("(?m)^ *\t|\u00a0|^```")
-
 func yamlValues(text []byte) values {
 	return func(yield func(any, error) bool) {
-		d := yaml.NewDecoder(bytes.NewReader(text))
-		for {
-			var node yaml.Node
-			var value any
-			err := d.Decode(&node)
-			if errors.Is(err, io.EOF) {
-				return
-			} else if err == nil {
-				room := maxSuite / 16
-				value, err = fromYAML(&node, &room, 0)
-			} else if stray := strayInYAML.Find(text); stray != nil {
-				err = fmt.Errorf("%w; the file has %q, which YAML takes only inside a value", err, stray)
-			}
-			if !yield(value, err) {
+		docs, err := yamlfile.Documents(text)
+		if err != nil {
+			yield(nil, err)
+		}
+		room := maxSuite / 16
+		for _, doc := range docs {
+			if !yield(fromYAML(doc, &room, 0)) {
 				return
 			}
 		}
@@ -76,8 +67,6 @@ func fromYAML(n *yaml.Node, room *int, depth int) (any, error) {
 		}
 	}
 	switch tag := n.ShortTag(); {
-	case n.Kind == yaml.DocumentNode:
-		return items[0], nil
 	case n.Kind == yaml.SequenceNode:
 		return items, nil
 	case n.Kind == yaml.MappingNode:

@@ -129,11 +129,11 @@ func argument(ctx context.Context, text string) (string, error) {
 	}
 	const limit = 256 << 20
 	defer context.AfterFunc(ctx, func() { os.Exit(exitCancelled) })() // a read cannot be cancelled, and nothing is open yet
-	all, err := io.ReadAll(io.LimitReader(os.Stdin, limit+1))
+	all, err := io.ReadAll(io.LimitReader(display.Decoded(os.Stdin), limit+1))
 	if len(all) > limit {
 		err = fmt.Errorf("standard input has more than %d MB: give large data with --data", limit>>20)
 	}
-	return string(bytes.TrimPrefix(all, []byte("\ufeff"))), misuse(err)
+	return string(all), misuse(err)
 }
 
 // needs checks the number of arguments, with a message that says what they are. A most of -1 is any.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -186,6 +187,9 @@ func (e *evaluation) show(report *eval.Report) error {
 			return err
 		}
 		return e.screen.Print(text.String())
+	}
+	if !slices.ContainsFunc(report.Modes, func(s eval.Summary) bool { return s.Tasks > 0 }) {
+		return e.screen.Print(report.Recommendation)
 	}
 	if err := e.screen.Table(report.Rows(), 1, 2, 3, 4, 5, 6, 7, 8); err != nil {
 		return err

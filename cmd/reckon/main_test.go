@@ -195,3 +195,14 @@ func eventually(holds func() bool) bool {
 	}
 	return true
 }
+
+// PowerShell saves and pipes text as UTF-16.
+func TestStandardInputInUTF16(t *testing.T) {
+	for _, args := range [][]string{{"ask", "-"}, {"chat"}} {
+		model, cmd := reckontest.Start(t, reckontest.Say("Here.")), exec.Command("reckon", args...)
+		cmd.Env, cmd.Stdin = environment(t.TempDir(), model.URL), strings.NewReader("\xff\xfeO\x00\xf9\x00?\x00")
+		if out, err := cmd.CombinedOutput(); err != nil || model.Last().Question != "Où?" {
+			t.Errorf("%s: %v: %s", args[0], err, out)
+		}
+	}
+}

@@ -21,7 +21,7 @@ is asked. A call that needs approval is refused, unless --allow names its tool.`
 		Example: `reckon mcp --data sales.csv --tools market`,
 		Args:    needs(0, 0, "mcp takes no argument; give other servers with --mcp FILE"),
 	}
-	return define(cmd, []settings.Group{settings.Tools, settings.Code, settings.Approvals}, func(ctx context.Context, in *invocation, _ []string) error {
+	return define(cmd, []settings.Group{settings.Tools, settings.Code, settings.Approvals, settings.Secrets}, func(ctx context.Context, in *invocation, _ []string) error {
 		// The client is a model too, so only a tool's name allows it.
 		in.Approvals = "ask"
 		in.WithoutModel("json")

@@ -34,7 +34,7 @@ reckon runs --delete 4hq7zk2mwx5a`,
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print an array of JSON")
 	settings.Actions(cmd.Flags(), "limit", "stats", "delete")
 	cmd.MarkFlagsMutuallyExclusive("stats", "delete")
-	return define(cmd, []settings.Group{settings.Journal, settings.Redaction}, func(ctx context.Context, in *invocation, _ []string) error {
+	return define(cmd, []settings.Group{settings.Journal, settings.Secrets, settings.Redaction}, func(ctx context.Context, in *invocation, _ []string) error {
 		if err := in.needJournal(ctx); err != nil {
 			return err
 		}

@@ -29,7 +29,7 @@ func newShow() *cobra.Command {
 	cmd.Flags().BoolVar(&asHTML, "html", false, "print a web page that needs nothing else")
 	settings.Actions(cmd.Flags(), "markdown", "html")
 	cmd.MarkFlagsMutuallyExclusive("json", "markdown", "html")
-	return define(cmd, []settings.Group{settings.Journal, settings.Redaction}, func(ctx context.Context, in *invocation, args []string) error {
+	return define(cmd, []settings.Group{settings.Journal, settings.Secrets, settings.Redaction}, func(ctx context.Context, in *invocation, args []string) error {
 		id, err := in.restore(ctx, args[0])
 		if err != nil {
 			return err

@@ -26,7 +26,7 @@ reckon tool validate_json --data order.json '{"document": "order"}'
 reckon tool run_python_code '{"code": "2 ** 100"}'`,
 		Args: needs(0, 2, `give the tool's name and one JSON object in quotes, such as '{"sql": "SELECT 1"}'`),
 	}
-	return define(cmd, []settings.Group{settings.Tools, settings.Code, settings.Approvals}, func(ctx context.Context, in *invocation, args []string) (err error) {
+	return define(cmd, []settings.Group{settings.Tools, settings.Code, settings.Approvals, settings.Secrets}, func(ctx context.Context, in *invocation, args []string) (err error) {
 		if len(args) == 2 {
 			if args[1], err = argument(ctx, args[1]); err != nil {
 				return err

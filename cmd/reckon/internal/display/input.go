@@ -14,6 +14,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/muesli/cancelreader"
 	"golang.org/x/term"
+	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // ErrInterrupt is what Ctrl-C at a prompt gives.
@@ -83,6 +85,9 @@ func (s *Screen) readLine(ctx context.Context, l line) (string, error) {
 		go func() {
 			defer close(s.input.lines)
 			r := bufio.NewReader(s.in)
+			if !s.Interactive() { // or a short line would wait for the rest of a mark
+				r.Reset(Decoded(s.in))
+			}
 			for text, _ := r.ReadString('\n'); text != ""; text, _ = r.ReadString('\n') {
 				s.input.lines <- strings.TrimRight(text, "\r\n")
 			}
@@ -97,6 +102,11 @@ func (s *Screen) readLine(ctx context.Context, l line) (string, error) {
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
+}
+
+// Decoded reads text as its byte order mark says, if it has one.
+func Decoded(r io.Reader) io.Reader {
+	return transform.NewReader(r, encoding.BOMOverride(transform.Nop))
 }
 
 // Watch reads keys until stop is called: Ctrl-C calls interrupt, Ctrl-O folds

@@ -11,6 +11,8 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v4"
+
+	"github.com/reckon/reckon/internal/yamlfile"
 )
 
 func (s *Settings) readAgentFile(known []string) error {
@@ -18,19 +20,19 @@ func (s *Settings) readAgentFile(known []string) error {
 	if err != nil {
 		return fmt.Errorf("--agent: %w", err)
 	}
-	var doc yaml.Node
-	if err := yaml.Unmarshal(text, &doc); err != nil {
+	docs, err := yamlfile.Documents(text)
+	if err != nil {
 		return fmt.Errorf("%s: %w", s.Agent, err)
 	}
-	if len(doc.Content) == 0 {
-		return nil
-	}
-	top := doc.Content[0]
-	if top.Kind != yaml.MappingNode {
-		return fmt.Errorf("%s:%d: an agent file holds lines such as \"depth: deep\"", s.Agent, top.Line)
+	var entries []*yaml.Node
+	for _, doc := range docs {
+		if doc.Kind != yaml.MappingNode {
+			return fmt.Errorf("%s:%d: an agent file holds lines such as \"depth: deep\"", s.Agent, doc.Line)
+		}
+		entries = append(entries, doc.Content...)
 	}
 	seen := map[string]bool{}
-	for entry := range slices.Chunk(top.Content, 2) {
+	for entry := range slices.Chunk(entries, 2) {
 		key := entry[0]
 		name := strings.ReplaceAll(key.Value, "_", "-")
 		switch {

@@ -92,7 +92,7 @@ func (s *Settings) Restore(meta json.RawMessage) (notes []string, err error) {
 			s.unset(flag)
 			s.overruled = append(s.overruled, name)
 		}
-		if list, ok := flag.Value.(pflag.SliceValue); ok && GroupOf(flag) == Redaction {
+		if list, ok := flag.Value.(pflag.SliceValue); ok && (name == "redact" || name == "secret") {
 			values = slices.DeleteFunc(values, func(v string) bool { return slices.Contains(list.GetSlice(), v) })
 		} else if flag.Changed {
 			continue

@@ -44,6 +44,11 @@ func (s *Settings) Resolve(known []string) error {
 	if err := s.settleThinking(); err != nil {
 		return err
 	}
+	for _, names := range [][]string{s.Confirm, s.Allow, s.Secrets} {
+		for i, name := range names {
+			names[i] = strings.TrimSpace(name) // of "a, b"
+		}
+	}
 	for _, spec := range s.data {
 		source, err := data.ParseSource(spec)
 		if errors.Is(err, fs.ErrNotExist) {

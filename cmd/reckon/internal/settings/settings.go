@@ -84,13 +84,14 @@ const (
 	Limits    Group = "Limits"
 	Approvals Group = "Approvals"
 	Journal   Group = "Journal"
+	Secrets   Group = "Secrets"
 	Redaction Group = "Redaction"
 	Logs      Group = "Logs"
 	Output    Group = "Output"
 )
 
 // Agent lists the groups that describe an agent.
-var Agent = []Group{Tools, Code, Model, Thinking, Limits, Approvals, Journal, Redaction, Logs}
+var Agent = []Group{Tools, Code, Model, Thinking, Limits, Approvals, Journal, Secrets, Redaction, Logs}
 
 // Depths lists the values of --depth.
 var Depths = []string{"auto", "off", "quick", "standard", "deep", "maximum"}
@@ -163,9 +164,10 @@ func (s *Settings) declare(g Group, f *pflag.FlagSet) {
 		f.StringSliceVar(&s.Allow, "allow", nil, "`TOOLS` tools whose calls need none; * matches any text")
 	case Journal:
 		f.StringVar(&s.Journal, "journal", "", "`WHERE` where runs are recorded: a file, a PostgreSQL URL or off (default: in your data folder)")
+	case Secrets:
+		f.StringSliceVar(&s.Secrets, "secret", nil, "`NAMES` keep these environment variables' values from the model, the journal and all output")
 	case Redaction:
 		f.StringArrayVar(&s.Redact, "redact", nil, "`REGEXP` also hide what this matches; repeats")
-		f.StringSliceVar(&s.Secrets, "secret", nil, "`NAMES` keep these environment variables' values from the model, the journal and all output")
 		f.BoolVar(&s.Raw, "raw", false, "show thinking, calls and errors unredacted")
 	case Logs:
 		f.Var(oneOf(&s.Log, "debug", "info", "warn", "error"), "log", "`LEVEL` log each step to standard error: debug, info, warn or error")

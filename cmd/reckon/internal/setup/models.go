@@ -7,15 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
-
-	"go.yaml.in/yaml/v4"
+	"slices"
+	"time"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/yamlfile"
 )
 
 // readModels reads a list of rows for the table of models. A row needs only
 // an id and the fields that differ from what is known or guessed of that id.
-func readModels(path string) ([]claude.Model, error) {
+func readModels(path string) (models []claude.Model, _ error) {
 	if path == "" {
 		return nil, nil
 	}
@@ -23,14 +24,24 @@ func readModels(path string) ([]claude.Model, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--models: %w", err)
 	}
-	var rows []map[string]any
-	if err := yaml.Unmarshal(text, &rows); err != nil {
-		return nil, fmt.Errorf("%s must be a list of models, each with an id: %w", path, err)
+	docs, err := yamlfile.Documents(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	models := make([]claude.Model, len(rows))
-	for i, row := range rows {
-		if models[i], err = modelOf(row); err != nil {
-			return nil, fmt.Errorf("%s, model %d: %w", path, i+1, err)
+	for _, doc := range docs {
+		var rows []map[string]any
+		if err := doc.Decode(&rows); err != nil {
+			return nil, fmt.Errorf("%s must be a list of models, each with an id: %w", path, err)
+		}
+		for i, row := range rows {
+			m, err := modelOf(row)
+			if err == nil && slices.ContainsFunc(models, func(o claude.Model) bool { return o.ID == m.ID }) {
+				err = fmt.Errorf("%s is given twice", m.ID)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("%s:%d: %w", path, doc.Content[i].Line, err)
+			}
+			models = append(models, m)
 		}
 	}
 	return models, nil
@@ -39,7 +50,7 @@ func readModels(path string) ([]claude.Model, error) {
 func modelOf(row map[string]any) (claude.Model, error) {
 	id, _ := row["id"].(string)
 	if id == "" {
-		return claude.Model{}, errors.New("it has no id")
+		return claude.Model{}, errors.New("the model has no id")
 	}
 	base, known := claude.Lookup(id)
 	if !known {
@@ -89,5 +100,11 @@ func convert(from, to any) error {
 	}
 	d := json.NewDecoder(bytes.NewReader(text))
 	d.DisallowUnknownFields()
-	return d.Decode(to)
+	err = d.Decode(to)
+	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s takes a value of type %s, not a %s", e.Field, e.Type.Kind(), e.Value)
+	} else if e, ok := errors.AsType[*time.ParseError](err); ok {
+		return fmt.Errorf("write the date %q like 2030-01-15, without quotes", e.Value)
+	}
+	return err
 }
