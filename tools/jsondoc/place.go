@@ -15,8 +15,9 @@ type place struct {
 	children []*place
 	byKey    map[string]*place // of the children, once they are many
 
-	ref    string // as written, if this is a reference
-	target *place // nil if ref leads nowhere
+	ref    string    // as written, if this is a reference
+	target *place    // nil if ref leads nowhere
+	own    *resource // if it has an $id
 
 	exists bool // it has been seen in the document
 	asked  bool // a reference leads to it or below it, to a place that has not

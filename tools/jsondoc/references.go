@@ -17,7 +17,6 @@ const maxAddress = 2000
 type index struct {
 	root       *place
 	references []*place
-	ids        map[*place]string
 	anchors    map[*place]string
 
 	resources map[string]*resource // by $id, as written and as resolved
@@ -32,7 +31,7 @@ type index struct {
 // anchors inside it start from there.
 type resource struct {
 	*place
-	address string
+	address string // as written, until index.name has resolved it
 }
 
 type anchor struct {
@@ -44,14 +43,12 @@ type anchor struct {
 func readReferences(text []byte) (root *place, references []*place) {
 	root = &place{exists: true}
 	x := index{
-		root: root, known: []*place{root}, ids: map[*place]string{}, anchors: map[*place]string{},
+		root: root, known: []*place{root}, anchors: map[*place]string{},
 		resources: map[string]*resource{}, anchored: map[anchor]*place{},
 	}
 	x.collect(newCursor(text), 0)
 	whole := &resource{place: root}
-	if len(x.ids)+len(x.anchors) > 0 {
-		x.name(root, whole)
-	}
+	x.name(root, whole)
 	x.link(root, whole)
 	if root.asked {
 		confirm(newCursor(text), root)
@@ -104,7 +101,8 @@ func (x *index) collect(c cursor, depth int) {
 	case string(key) == "$id":
 		id, name, _ := strings.Cut(string(value), "#")
 		if id != "" {
-			x.ids[x.at(depth-1)] = id
+			p := x.at(depth - 1)
+			p.own = &resource{p, id}
 		}
 		if name != "" { // an anchor, before draft 2019-09
 			x.anchors[x.at(depth-1)] = name
@@ -114,10 +112,12 @@ func (x *index) collect(c cursor, depth int) {
 
 // name enters the resources and anchors in and below p, which lies in r.
 func (x *index) name(p *place, r *resource) {
-	if id, ok := x.ids[p]; ok {
-		r = &resource{p, r.absolute(id)}
-		x.resources[r.address] = r
-		x.resources[id] = cmp.Or(x.resources[id], r)
+	if p.own != nil {
+		id := p.own.address
+		if p.own.address = r.absolute(id); p.own.address != id && x.resources[id] == nil {
+			x.resources[id] = p.own
+		}
+		r, x.resources[p.own.address] = p.own, p.own
 	}
 	if name, ok := x.anchors[p]; ok {
 		x.anchored[anchor{r.place, name}] = p
@@ -144,9 +144,7 @@ func (r *resource) absolute(address string) string {
 
 // link gives a target, which may not exist, to the references in and below p, which lies in r.
 func (x *index) link(p *place, r *resource) {
-	if id, ok := x.ids[p]; ok {
-		r = &resource{p, r.absolute(id)}
-	}
+	r = cmp.Or(p.own, r)
 	if p.ref != "" {
 		p.target = x.resolve(p.ref, r)
 	}
@@ -163,7 +161,10 @@ func (x *index) resolve(ref string, r *resource) *place {
 	}
 	address, fragment, _ := strings.Cut(ref, "#")
 	if address != "" {
-		if r = cmp.Or(x.resources[r.absolute(address)], x.resources[address]); r == nil {
+		if r = x.resources[r.absolute(address)]; r == nil {
+			r = x.resources[address]
+		}
+		if r == nil {
 			return nil
 		}
 	}

@@ -38,7 +38,7 @@ func TempDir(pattern string) (dir string, remove func() error, err error) {
 	}
 	return dir, sync.OnceValue(func() error {
 		defer lifeline.Close()
-		err := RemoveAll(dir)
+		err := removeAll(dir)
 		_ = cmd.Process.Kill() // it has nothing left to do
 		_ = cmd.Wait()
 		return err
@@ -49,7 +49,7 @@ func TempDir(pattern string) (dir string, remove func() error, err error) {
 func janitor(dir string) (err error) {
 	_, _ = io.Copy(io.Discard, os.Stdin)
 	for range 20 { // a dying child may still be writing
-		if err = RemoveAll(dir); err == nil {
+		if err = removeAll(dir); err == nil {
 			break
 		}
 		time.Sleep(100 * time.Millisecond)
@@ -57,9 +57,9 @@ func janitor(dir string) (err error) {
 	return err
 }
 
-// RemoveAll is [os.RemoveAll] for a folder that a child wrote in, where it may
+// removeAll is [os.RemoveAll] for a folder that a child wrote in, where it may
 // have made folders that their owner cannot list.
-func RemoveAll(dir string) error {
+func removeAll(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}
