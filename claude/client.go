@@ -5,7 +5,6 @@
 package claude
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -54,7 +53,6 @@ type Client struct {
 	keys     []string
 	keyless  bool // it has a stored login, or nothing
 	stall    time.Duration
-	buffers  sync.Pool // for small bodies
 }
 
 // A transport is all that is used of the SDK's client. A field of that type
@@ -115,7 +113,9 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 			c.keyless = true
 		}
 		if !c.keyless && (key != "" || token == "") && os.Getenv("ANTHROPIC_CUSTOM_HEADERS") == "" && !strings.Contains(cfg.BaseURL, "?") {
-			c.plain = &plainEndpoint{cfg.HTTP, cfg.BaseURL, key}
+			if c.plain = (&plainEndpoint{http: cfg.HTTP, base: cfg.BaseURL}); key != "" {
+				c.plain.authorization = "Bearer " + key // as the SDK sends it
+			}
 		}
 	}
 	if !c.keyless { // the SDK takes any middleware for a source of credentials, and would send without one
@@ -141,20 +141,17 @@ func (c *Client) Send(ctx context.Context, req *Request, l Listener) (*Reply, er
 	attempt, dog := watch(ctx, c.stall)
 	defer dog.stop()
 
-	buffer, _ := c.buffers.Get().(*bytes.Buffer)
-	if buffer == nil {
-		buffer = new(bytes.Buffer)
-	}
-	resp, err := c.post(attempt, req, true, buffer)
+	body := req.body(true)
+	resp, err := c.post(attempt, "/v1/messages", req, body)
 	if err == nil {
 		defer resp.Body.Close()
 		if err = checkStream(resp); err == nil {
 			a.reply.Started = true
 			err = a.read(dog.reader(resp.Body), func() {
 				// A reply shows that the body has been sent. Until then net/http may be reading it.
-				if dog.progress(); buffer != nil && a.began && buffer.Cap() <= 2*smallBody {
-					c.buffers.Put(buffer)
-					buffer = nil
+				if dog.progress(); body != nil && a.began {
+					body.release()
+					body = nil
 				}
 			})
 		}

@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -20,7 +19,7 @@ func (c *Client) CountTokens(ctx context.Context, req *Request) (int, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.stall)
 	defer cancel()
-	resp, err := c.post(ctx, req, false, new(bytes.Buffer))
+	resp, err := c.post(ctx, "/v1/messages/count_tokens", req, req.body(false))
 	if err != nil {
 		return 0, c.explain(err, req.Model)
 	}

@@ -19,65 +19,55 @@ const (
 	smallBody = 32 << 10
 )
 
-// post sends req, to generate a reply or only to count its tokens, and returns a
-// response that is no error. A small body is joined in buffer.
-func (c *Client) post(ctx context.Context, req *Request, generate bool, buffer *bytes.Buffer) (*http.Response, error) {
-	path, b := "/v1/messages/count_tokens", req.body(generate)
-	if generate {
-		path = "/v1/messages"
+// header returns the one header, if any, in which r differs from other requests.
+func (r *Request) header() (name, value string) {
+	if !r.Model.IsClaude() {
+		return "Anthropic-Version", plainVersion
 	}
-	var content io.Reader = &bodyReader{body: b}
-	if b.size <= smallBody || c.keyless {
-		buffer.Reset()
-		buffer.Grow(b.size)
-		for _, part := range b.parts {
-			buffer.Write(part)
-		}
-		content = bytes.NewReader(buffer.Bytes())
-	}
-	var betas string
-	if req.Model.IsClaude() {
-		betas = strings.Join(req.betas(), ",")
-	}
-	if c.plain != nil {
-		return c.plain.post(ctx, path, content, req.Model.IsClaude(), betas)
-	}
+	return "Anthropic-Beta", strings.Join(r.betas(), ",")
+}
 
+// post sends the body of req, and returns a response that is no error.
+func (c *Client) post(ctx context.Context, path string, req *Request, b *body) (*http.Response, error) {
+	name, value := req.header()
+	if c.plain != nil {
+		return c.plain.post(ctx, path, b, name, value)
+	}
 	var opts []option.RequestOption
-	if !req.Model.IsClaude() {
-		opts = append(opts, option.WithHeader("anthropic-version", plainVersion))
-	} else if betas != "" {
-		opts = append(opts, option.WithHeader("anthropic-beta", betas))
+	if value != "" {
+		opts = append(opts, option.WithHeader(name, value))
+	}
+	var content any = &bodyReader{body: b}
+	if b.size <= smallBody || c.keyless {
+		content = b.join()
 	}
 	var resp *http.Response
-	var whole any = content
-	if _, joined := content.(*bytes.Reader); joined {
-		whole = buffer.Bytes()
-	}
-	err := c.sdk.Post(ctx, path[1:], whole, &resp, opts...)
+	err := c.sdk.Post(ctx, path[1:], content, &resp, opts...)
 	return resp, err
 }
 
 // A plainEndpoint is a server that takes an API key at most. The SDK has
 // nothing to add to such a request, so going round it spares the SDK's options and headers.
 type plainEndpoint struct {
-	http      *http.Client
-	base, key string
+	http                *http.Client
+	base, authorization string
 }
 
-func (p *plainEndpoint) post(ctx context.Context, path string, content io.Reader, isClaude bool, betas string) (*http.Response, error) {
+func (p *plainEndpoint) post(ctx context.Context, path string, b *body, name, value string) (*http.Response, error) {
+	var content io.Reader = &bodyReader{body: b}
+	if b.size <= smallBody {
+		content = bytes.NewReader(b.join())
+	}
 	r, err := http.NewRequestWithContext(ctx, http.MethodPost, p.base+path, content)
 	if err != nil {
 		return nil, err
 	}
-	r.Header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"reckon"}, "Anthropic-Version": {version}}
-	if p.key != "" {
-		r.Header["Authorization"] = []string{"Bearer " + p.key} // as the SDK sends it
+	r.Header["Content-Type"], r.Header["User-Agent"], r.Header["Anthropic-Version"] = []string{"application/json"}, []string{"reckon"}, []string{version}
+	if p.authorization != "" {
+		r.Header["Authorization"] = []string{p.authorization}
 	}
-	if !isClaude {
-		r.Header.Set("Anthropic-Version", plainVersion)
-	} else if betas != "" {
-		r.Header.Set("Anthropic-Beta", betas)
+	if value != "" {
+		r.Header[name] = []string{value}
 	}
 	resp, err := attachBody(r, p.http.Do)
 	if err != nil || resp.StatusCode < http.StatusBadRequest {

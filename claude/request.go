@@ -2,7 +2,6 @@ package claude
 
 import (
 	"encoding/json"
-	"io"
 	"slices"
 	"strconv"
 	"time"
@@ -79,9 +78,9 @@ func (r *Request) betas() []string {
 	return betas
 }
 
-// head encodes the settings, which is all of a request that is encoded anew.
-func (r *Request) head(generate bool) []byte {
-	b := quote(append(make([]byte, 0, 256), `{"model":`...), r.Model.ID)
+// appendHead encodes the settings, which is all of a request that is encoded anew.
+func (r *Request) appendHead(b []byte, generate bool) []byte {
+	b = quote(append(b, `{"model":`...), r.Model.ID)
 	if generate {
 		b = strconv.AppendInt(append(b, `,"stream":true,"max_tokens":`...), int64(r.MaxTokens), 10)
 		if r.Container != "" {
@@ -155,7 +154,8 @@ func (r *Request) body(generate bool) *body {
 		blocks += len(at(i).blocks)
 	}
 
-	b := &body{parts: make([][]byte, 0, 16+2*(len(r.Prefix.Tools)+len(r.Prefix.Deferred)+blocks)+count)}
+	b := bodies.Get().(*body)
+	b.parts = slices.Grow(b.parts, 16+2*(len(r.Prefix.Tools)+len(r.Prefix.Deferred)+blocks)+count)
 	end, previous := -1, -1
 	if generate && r.Cache != CacheOff && r.Model.MinCache > 0 {
 		if b.marker = marker5m; r.Cache == Cache1h {
@@ -174,7 +174,8 @@ func (r *Request) body(generate bool) *body {
 		}
 	}
 
-	b.add(r.head(generate))
+	b.head = r.appendHead(b.head, generate)
+	b.add(b.head)
 	if p := r.Prefix; len(p.Tools) > 0 {
 		b.add(openTools)
 		for i, tool := range p.Tools {
@@ -215,48 +216,3 @@ func (r *Request) body(generate bool) *body {
 	b.add(closeTurn)
 	return b
 }
-
-// A body is a request in pieces, none of which is ever changed.
-type body struct {
-	parts  [][]byte
-	size   int
-	marker []byte // nil if nothing is cached
-}
-
-func (b *body) add(part []byte) {
-	b.parts = append(b.parts, part)
-	b.size += len(part)
-}
-
-// item adds object number i of a list, with a cache marker inside it if asked.
-func (b *body) item(i int, object []byte, mark bool) {
-	if i > 0 {
-		b.add(comma)
-	}
-	if mark && b.marker != nil {
-		b.add(object[:len(object)-1])
-		object = b.marker
-	}
-	b.add(object)
-}
-
-type bodyReader struct {
-	*body
-	part, offset int
-}
-
-func (r *bodyReader) Read(p []byte) (n int, err error) {
-	for n < len(p) && r.part < len(r.parts) {
-		copied := copy(p[n:], r.parts[r.part][r.offset:])
-		n += copied
-		if r.offset += copied; r.offset == len(r.parts[r.part]) {
-			r.part, r.offset = r.part+1, 0
-		}
-	}
-	if r.part == len(r.parts) {
-		err = io.EOF
-	}
-	return n, err
-}
-
-func (*bodyReader) Close() error { return nil }
