@@ -45,6 +45,11 @@ func TestForTool(t *testing.T) {
 				`"description":"The input takes one of these forms (? marks an optional property): {k: 1, a} or {k: 2, b?}."}`},
 		{`{"type":"object","properties":{"a":{},"b":{}},"anyOf":[{"required":["a"]},{"required":["b"]}]}`,
 			`{"type":"object","properties":{"a":{},"b":{}},"description":"The input takes one of these forms (? marks an optional property): {a} or {b}."}`},
+		{`{"type":"object","properties":{"$top":{"type":"integer"},"a":{"$ref":"#/properties/$top"}},"required":["$top"]}`,
+			`{"type":"object","properties":{"a":{"$ref":"#/$defs/moved-1"}},"required":["$top"],"patternProperties":{"^\\$top$":{"type":"integer"}},` +
+				`"description":"The input also has these properties, which patternProperties describes: \"$top\".","$defs":{"moved-1":{"type":"integer"}}}`},
+		{`{"type":"object","properties":{"a":{"type":["null","null"],"description":1,"examples":"x"}},"required":["a","a"]}`,
+			`{"type":"object","properties":{"a":{"type":["null"]}},"required":["a"]}`},
 		{`{"type":"string"}`, "must be an object"},
 		{`false`, "must be an object"},
 		{`{"anyOf":[{"type":"string"},{"type":"array"}]}`, "must be an object"},

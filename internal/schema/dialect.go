@@ -43,8 +43,19 @@ func walk(s *node, visit func(*node)) {
 // careless encoders spell differently.
 func modernize(s *node, legacy bool) {
 	s.kids = slices.DeleteFunc(s.kids, func(k node) bool {
-		return k.kind == 'n' && k.name != "const" && k.name != "default"
+		return k.kind == 'n' && k.name != "const" && k.name != "default" || misspelled(&k)
 	})
+	for _, keyword := range []string{"required", "type"} {
+		if list := s.get(keyword); list.is('[') && len(list.kids) > 1 {
+			seen := map[string]bool{}
+			list.kids = slices.DeleteFunc(list.kids, func(name node) bool {
+				key := name.key()
+				repeated := seen[key]
+				seen[key] = true
+				return repeated
+			})
+		}
+	}
 	if id := s.get("id"); legacy && id.is('"') && s.get("$id") == nil {
 		id.name = "$id"
 	}
@@ -83,6 +94,20 @@ func modernize(s *node, legacy bool) {
 			require(s, p.name)
 		}
 	}
+}
+
+// misspelled reports whether k asserts nothing and has a value of the wrong type,
+// for which the API would refuse every request.
+func misspelled(k *node) bool {
+	switch k.name {
+	case "title", "description", "format", "$comment":
+		return !k.is('"')
+	case "examples":
+		return !k.is('[')
+	case "deprecated", "readOnly", "writeOnly":
+		return !k.is('t') && !k.is('f')
+	}
+	return false
 }
 
 // modernPointer follows a list of items to its new name.

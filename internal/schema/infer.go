@@ -84,6 +84,8 @@ func (in *inference) describe(t reflect.Type) (node, error) {
 		return typed("number"), nil
 	case t == reflect.TypeFor[big.Int]():
 		return typed("integer"), nil
+	case t == in.root && t.Kind() == reflect.Struct && !has[json.Marshaler](t) && !isText(t) && len(fieldsOf(t, nil, false)) > 0:
+		// An input's own UnmarshalJSON sets defaults or checks: the model must still see the fields.
 	case t.Kind() == reflect.Interface, has[json.Marshaler](t), has[json.Unmarshaler](t):
 		return object(), nil
 	case isText(t), t.Kind() == reflect.String:

@@ -20,6 +20,11 @@ type tree struct {
 	Children []*tree `json:"children"`
 }
 
+// checked reads itself, as an input with defaults does.
+type checked quote
+
+func (c *checked) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, (*quote)(c)) }
+
 func TestInfer(t *testing.T) {
 	const quoteSchema = `{"type":"object","properties":{"symbol":{"type":"string","description":"ticker, such as NVDA"},` +
 		`"days":{"type":"integer"},"tags":{"type":"array","items":{"type":"string"}}},"required":["symbol"],"additionalProperties":false}`
@@ -29,6 +34,7 @@ func TestInfer(t *testing.T) {
 	}{
 		{quote{Tags: []string{"a"}}, quoteSchema},
 		{&quote{}, quoteSchema},
+		{checked{}, quoteSchema},
 		{struct{}{}, `{"type":"object","properties":{},"additionalProperties":false}`},
 		{map[string]any{"a": nil}, `{"type":"object","additionalProperties":{}}`},
 		{map[int]bool{-1: true}, `{"type":"object","additionalProperties":{"type":"boolean"},"propertyNames":{"pattern":"^-?[0-9]+$"}}`},

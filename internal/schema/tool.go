@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -14,8 +15,8 @@ var errNotObject = errors.New("a tool's input must be an object")
 var rootKeywords = []string{"$ref", "allOf", "anyOf", "oneOf"}
 
 // ForTool returns a schema as a compact input_schema that the API accepts: an
-// object, with no union or reference at its root. Such a root is merged into a
-// looser one, so check input against the original. Nil is an object of anything.
+// object, with no union, reference or odd property name at its root. Such a root
+// is made into a looser one, so check input against the original. Nil is an object of anything.
 func ForTool(raw []byte) (json.RawMessage, error) {
 	if text := strings.TrimSpace(string(raw)); text == "" || text == "null" || text == "true" {
 		raw = []byte("{}")
@@ -27,7 +28,8 @@ func ForTool(raw []byte) (json.RawMessage, error) {
 	if !mayBeObject(root) {
 		return nil, fmt.Errorf("%w, but its schema is %s", errNotObject, root.brief())
 	}
-	if slices.ContainsFunc(rootKeywords, func(k string) bool { return root.get(k) != nil }) {
+	if slices.ContainsFunc(rootKeywords, func(k string) bool { return root.get(k) != nil }) ||
+		slices.ContainsFunc(root.get("properties").list(), func(p node) bool { return !plainName(p.name) }) {
 		if err := loosen(root, raw); err != nil {
 			return nil, fmt.Errorf("the schema's root cannot be used: %w", err)
 		}
@@ -43,6 +45,12 @@ func ForTool(raw []byte) (json.RawMessage, error) {
 		root.remove("$schema") // it has been respelled
 	}
 	return root.encode(make([]byte, 0, len(raw))), nil
+}
+
+// plainName reports whether the API takes name for a property at the root.
+func plainName(name string) bool {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
+	return name != "" && len(name) <= 64 && strings.Trim(name, allowed) == ""
 }
 
 func mayBeObject(s *node) bool {
@@ -121,7 +129,8 @@ func (o outline) String() string {
 }
 
 // loosen replaces the rootKeywords of root by the properties of all their
-// branches, and describes the branches in words.
+// branches, and describes the branches in words. A property with an odd name, such
+// as $filter, becomes a pattern that matches just that name.
 func loosen(root *node, raw []byte) error {
 	fl, err := newFlattener(raw)
 	if err != nil {
@@ -131,7 +140,8 @@ func loosen(root *node, raw []byte) error {
 	if err != nil {
 		return err
 	}
-	properties := object()
+	properties, patterns := object(), object(root.get("patternProperties").list()...)
+	var odd []string
 	for _, p := range propertiesOf(o.parts) {
 		forms := array()
 		for _, s := range p.schemas {
@@ -142,7 +152,16 @@ func loosen(root *node, raw []byte) error {
 		if len(forms.kids) > 1 {
 			forms.kids[0] = object(forms.clone().as("anyOf"))
 		}
-		properties.kids = append(properties.kids, forms.kids[0].as(p.name))
+		if plainName(p.name) {
+			properties.kids = append(properties.kids, forms.kids[0].as(p.name))
+		} else {
+			patterns.set("^"+regexp.QuoteMeta(p.name)+"$", forms.kids[0])
+			odd = append(odd, str(p.name).text)
+		}
+	}
+	if len(odd) > 0 {
+		root.set("patternProperties", patterns)
+		addToDescription(root, "The input also has these properties, which patternProperties describes: "+strings.Join(odd, ", ")+".")
 	}
 	root.remove(rootKeywords...)
 	root.set("properties", properties)
