@@ -12,6 +12,7 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
@@ -41,21 +42,24 @@ func Bedrock(ctx context.Context, cfg BedrockConfig) (*claude.Platform, error) {
 		return nil, errors.New("there is no region for Amazon Bedrock: set AWS_REGION")
 	}
 	chain := loaded.Credentials
+	keys := []string{os.Getenv("AWS_BEARER_TOKEN_BEDROCK"), os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SESSION_TOKEN")}
+	if aws.IsCredentialsProvider(chain, credentials.StaticCredentialsProvider{}) { // from cfg or a profile, and read without the network
+		fixed, _ := chain.Retrieve(ctx) // the first request reports a failure
+		keys = append(keys, fixed.SecretAccessKey, fixed.SessionToken)
+	}
 	loaded.Credentials = aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
-		credentials, err := chain.Retrieve(ctx)
+		found, err := chain.Retrieve(ctx)
 		if err != nil { // not wrapped: the chain ends on a network error, which would be tried again and again
 			err = errors.New("no AWS credentials: set AWS_PROFILE, AWS_ACCESS_KEY_ID or AWS_BEARER_TOKEN_BEDROCK (" + err.Error() + ")")
 		}
-		return credentials, err
+		return found, err
 	})
 	options := []option.RequestOption{adapt(forBedrock), bedrock.WithConfig(loaded)}
 	if cfg.BaseURL != "" {
 		options = append(options, option.WithBaseURL(cfg.BaseURL))
 	}
-	return &claude.Platform{
-		Name: "Amazon Bedrock", Options: options, // its own tool search has no BM25, so ours is used
-		Keys: []string{os.Getenv("AWS_BEARER_TOKEN_BEDROCK"), os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SESSION_TOKEN")},
-	}, nil
+	// Bedrock's own tool search has no BM25, so ours is used.
+	return &claude.Platform{Name: "Amazon Bedrock", Options: options, Keys: keys}, nil
 }
 
 // forBedrock sets the model's id and the version of the API, and leaves the rest to the SDK.

@@ -12,10 +12,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
 	"golang.org/x/oauth2"
 
 	"github.com/reckon/reckon"
@@ -25,17 +27,27 @@ import (
 )
 
 // TestMain hides the machine's own settings, and gives each credential chain a
-// dummy at its first step, so that none goes on to a metadata service.
+// dummy at its first step. The metadata services and every host but loopback are
+// replaced by a trap, which no test may reach.
 func TestMain(m *testing.M) {
+	var trapped atomic.Bool
+	trap := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintln(os.Stderr, "a stray request:", r.Method, r.Host, r.URL.Path)
+		trapped.Store(true)
+		w.WriteHeader(http.StatusForbidden)
+	}))
 	os.Clearenv()
 	for name, value := range map[string]string{
 		"AWS_ACCESS_KEY_ID": awsKey, "AWS_SECRET_ACCESS_KEY": awsSecret, "AWS_REGION": "eu-west-1", "AWS_EC2_METADATA_DISABLED": "true",
 		"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull, "GOOGLE_APPLICATION_CREDENTIALS": os.DevNull,
-		"ANTHROPIC_API_KEY": "must-not-be-sent", "ANTHROPIC_BASE_URL": "http://127.0.0.1:1",
+		"AWS_EC2_METADATA_SERVICE_ENDPOINT": trap.URL, "GCE_METADATA_HOST": trap.Listener.Addr().String(),
+		"HTTP_PROXY": trap.URL, "HTTPS_PROXY": trap.URL, "ANTHROPIC_BASE_URL": trap.URL, "ANTHROPIC_API_KEY": "must-not-be-sent",
 	} {
 		os.Setenv(name, value)
 	}
-	m.Run()
+	if code := m.Run(); code != 0 || trapped.Load() {
+		os.Exit(1)
+	}
 }
 
 var dummyTokens = oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token})
@@ -93,6 +105,20 @@ func TestBedrock(t *testing.T) {
 			wantToolLoop(t, c.given, awsSecret, bedrock(c.id, c.plain, c.version), byName(t, "bedrock"))
 		})
 	}
+	t.Run("keys in the config", func(t *testing.T) {
+		t.Setenv("AWS_SECRET_ACCESS_KEY", "not the one that signs")
+		wantToolLoop(t, "", awsSecret, bedrock("global.anthropic.claude-opus-5-5", "claude-opus-5-5", newer), func(url string) (*claude.Platform, error) {
+			return cloud.Bedrock(t.Context(), cloud.BedrockConfig{BaseURL: url, Credentials: credentials.NewStaticCredentialsProvider(awsKey, awsSecret, "")})
+		})
+	})
+	t.Run("keys in a profile", func(t *testing.T) {
+		file := filepath.Join(t.TempDir(), "credentials")
+		must(0, os.WriteFile(file, []byte("[default]\naws_access_key_id="+awsKey+"\naws_secret_access_key="+awsSecret), 0o600))
+		t.Setenv("AWS_SHARED_CREDENTIALS_FILE", file)
+		t.Setenv("AWS_ACCESS_KEY_ID", "")
+		t.Setenv("AWS_SECRET_ACCESS_KEY", "")
+		wantToolLoop(t, "", awsSecret, bedrock("global.anthropic.claude-opus-5-5", "claude-opus-5-5", newer), byName(t, "bedrock"))
+	})
 	t.Run("API key", func(t *testing.T) {
 		t.Setenv("AWS_BEARER_TOKEN_BEDROCK", token)
 		t.Setenv("AWS_SECRET_ACCESS_KEY", "not the one that signs")
@@ -142,7 +168,7 @@ func TestFoundry(t *testing.T) {
 		return cloud.ByName(t.Context(), "Foundry", url+"/anthropic")
 	})
 	wantToolLoop(t, "", "", foundry("", "Bearer entra"), func(url string) (*claude.Platform, error) {
-		return cloud.Foundry(cloud.FoundryConfig{BaseURL: url + "/anthropic/", Token: func(context.Context) (string, error) { return "entra", nil }})
+		return cloud.Foundry(cloud.FoundryConfig{BaseURL: url + "/anthropic/v1/messages", Token: func(context.Context) (string, error) { return "entra", nil }})
 	})
 }
 

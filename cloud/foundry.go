@@ -44,6 +44,7 @@ func Foundry(cfg FoundryConfig) (*claude.Platform, error) {
 		}
 		cfg.BaseURL = "https://" + cfg.Resource + ".services.ai.azure.com/anthropic"
 	}
+	cfg.BaseURL = strings.TrimSuffix(cfg.BaseURL, "/v1/messages") // a deployment's target URI has it
 	// The SDK's package foundry refuses a BaseURL while a resource is in the environment.
 	authorize := func(r *http.Request, next option.MiddlewareNext) (*http.Response, error) {
 		if cfg.Token == nil {
