@@ -2,6 +2,7 @@ package reckontest
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -59,14 +60,23 @@ func (s *Server) choose(x *exchange) (turn Turn, err error) {
 	case x.Compact:
 		turn = Script(s.config.Summarize)
 	default:
-		if turn, err = s.script.next(!spoiled); err != nil {
-			return turn, err
+		var ok bool
+		if turn, ok = s.script.next(!spoiled); !ok {
+			return turn, fmt.Errorf("the script has no turn left for round %d of %.80q%s", x.Round, x.Question, lastResult(x.Results))
 		}
 	}
 	if turn, err = turn.resolve(x.Request); spoiled {
 		turn = spoil(turn, random, x.Stream)
 	}
 	return turn, err
+}
+
+func lastResult(results []Result) string {
+	if len(results) == 0 {
+		return ""
+	}
+	last := results[len(results)-1]
+	return fmt.Sprintf(", in which %s gave %.200q", last.Name, last.Text)
 }
 
 // A delivery is a turn on its way to the client.

@@ -2,6 +2,10 @@ package reckontest
 
 import (
 	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon/claude"
 )
@@ -46,6 +50,9 @@ func (s *Server) checkMessages(r *Request) error {
 	return cmp.Or(all.check(r.model), s.checkPrefill(r, last))
 }
 
+// plainBlocks are the types of block that every compatible server reads.
+var plainBlocks = []string{"text", "image", "tool_use", "tool_result", "thinking"}
+
 func (s *Server) checkBlock(r *Request, m *Message, b *Block) error {
 	if b.err != nil {
 		return b.err
@@ -55,23 +62,27 @@ func (s *Server) checkBlock(r *Request, m *Message, b *Block) error {
 			return b.extra
 		}
 	}
+	if !r.model.IsClaude() && (!slices.Contains(plainBlocks, b.Type) || b.documents) {
+		return invalid("%s: %s is not Claude: it reads only text, images, calls, results and thinking", b.Type, r.Model)
+	}
 	var allowed bool
 	switch b.Type {
 	case "text":
 		if b.cites && m.Role == "user" && r.version() == newVersion {
 			return extraInput("text.citations")
 		}
-		// Blank text may stand beside other blocks of a reply.
-		return checkText(b.Text, m.Role == "assistant" && len(m.Blocks) > 1)
+		// Blank text may stand in a reply that has something else.
+		return checkText(b.Text, m.Role == "assistant" && (m.others > 0 || strings.TrimSpace(m.text) != ""))
 	case "document":
 		if b.cites && present(r.get("output_config.format")) {
 			return invalid("document.citations: cannot be used with output_config.format")
 		}
-		allowed = r.model.IsClaude() && (m.Role == "user" || m.Role == "assistant" && r.version() == oldVersion)
+		allowed = m.Role == "user" || m.Role == "assistant" && r.version() == oldVersion
 	case "image", "tool_result", "search_result", "container_upload":
 		allowed = m.Role == "user"
 	case "tool_addition", "tool_removal":
-		allowed = m.Role == "system" && s.unlocked(r, betaToolChanges, betaInlineTools)
+		byName := gjson.Get(b.JSON, "tool.type").Str != "tool_definition"
+		allowed = m.Role == "system" && !m.clears && (s.unlocked(r, betaInlineTools) || byName && s.unlocked(r, betaToolChanges))
 	case "compaction":
 		allowed = m.Role == "assistant" && s.unlocked(r, betaCompact, betaThreshold)
 	case "tool_reference":

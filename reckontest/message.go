@@ -22,6 +22,7 @@ type Message struct {
 
 	text    string
 	results int
+	others  int // blocks that are not text
 	effort  claude.Effort
 	clears  bool // at the next user message
 	err     error
@@ -38,18 +39,19 @@ type Block struct {
 	Name string // of the tool that is called
 	JSON string
 
-	digest  digest // as parsed
-	order   digest // of the keys in a call's input
-	tokens  int
-	marks   []time.Duration // the lifetimes of its cache breakpoints
-	caller  string          // the id of the hosted code that made this call
-	refs    []string        // the tools that it loads
-	media   media
-	cites   bool
-	rich    bool // a result with more than text
-	thought *thought
-	err     error
-	extra   error // a field that is unknown here
+	digest    digest // as parsed
+	order     digest // of the keys in a call's input
+	tokens    int
+	marks     []time.Duration // the lifetimes of its cache breakpoints
+	caller    string          // the id of the hosted code that made this call
+	refs      []string        // the tools that it loads
+	media     media
+	cites     bool
+	rich      bool // a result with more than text
+	documents bool // a result with a document
+	thought   *thought
+	err       error
+	extra     error // a field that is unknown here
 }
 
 func (b *Block) isThinking() bool { return b.Type == "thinking" || b.Type == "redacted_thinking" }
@@ -126,7 +128,7 @@ func (p *parser) content(v gjson.Result) *Message {
 			m.results++
 		}
 	}
-	m.text = strings.Join(texts, "\n")
+	m.text, m.others = strings.Join(texts, "\n"), len(m.Blocks)-len(texts)
 	return m
 }
 
@@ -231,7 +233,13 @@ func (p *parser) result(b *Block, v gjson.Result) error {
 		}
 		b.digest, b.tokens, b.media = b.digest.with(inner.digest), b.tokens+inner.tokens, b.media.plus(inner.media)
 		b.marks, b.refs = append(b.marks, inner.marks...), append(b.refs, inner.refs...)
-		b.rich = b.rich || inner.Type != "text"
+		b.rich, b.documents = b.rich || inner.Type != "text", b.documents || inner.Type == "document"
+	}
+	switch {
+	case b.rich && v.Get("is_error").Bool():
+		return invalid("content: all content must be type `text` if `is_error` is true")
+	case len(b.refs) > 0 && len(b.refs) < len(content.Blocks):
+		return invalid("content: Tool definitions/code execution functions cannot be mixed with other content")
 	}
 	return nil
 }

@@ -128,9 +128,22 @@ func (p *pairing) conclude() error {
 		if call.Name == codeTool {
 			p.code = call.ID
 		}
+		if call.Type == "server_tool_use" && !p.declares(call.Name) {
+			return invalid("tools: the `%s` call %s is pending, so the request must declare that tool", call.Name, call.ID)
+		}
 	}
 	if p.Compact && len(p.open) > 0 {
 		return coded("compaction_incomplete_turn", "compaction: the `%s` call %s has no result", p.open[0].Name, p.open[0].ID)
 	}
 	return nil
+}
+
+// declares reports whether the request has the server tool that a call names.
+// Code also runs for tools that it may call, and for the web tools that filter.
+func (r *Request) declares(name string) bool {
+	if strings.HasPrefix(name, "tool_search_tool") { // a replayed recording may have used the other kind
+		return r.HasTool("tool_search_tool_regex") || r.HasTool("tool_search_tool_bm25")
+	}
+	return r.HasTool(name) || strings.HasSuffix(name, codeTool) &&
+		(r.toolset.hosted || r.HasTool(codeTool) || r.HasTool(searchTool) || r.HasTool("web_fetch"))
 }

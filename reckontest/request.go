@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 	"unique"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon/claude"
@@ -125,7 +125,7 @@ func (s *Server) accept(x *exchange) error {
 		return err
 	}
 	for _, check := range []func(*Request) error{
-		s.checkModel, s.checkSettings, s.checkThinking, s.checkTools, s.checkMessages, checkPairs, checkCompaction, s.readPrompt,
+		s.checkModel, s.checkSettings, s.checkEdits, s.checkThinking, s.checkTools, s.checkMessages, checkPairs, checkCompaction, s.readPrompt,
 	} {
 		if err := check(r); err != nil {
 			return err
@@ -142,7 +142,8 @@ func (s *Server) parse(r *Request, body string) error {
 		}
 	}()
 	root := gjson.Parse(body)
-	if !root.IsObject() || !utf8.ValidString(body) || !gjson.Valid(body) {
+	// This also refuses broken UTF-8, and half of a surrogate pair.
+	if !root.IsObject() || !jsontext.Value(body).IsValid(jsontext.AllowDuplicateNames(true)) {
 		return invalid("The request body is not valid JSON")
 	}
 	r.fields = map[string]gjson.Result{}

@@ -23,6 +23,7 @@ const (
 	betaInlineTools = "inline-tools-2026-09-15"
 	betaCompact     = "compact-2026-09-04"
 	betaThreshold   = "compact-2026-01-12"
+	betaEditing     = "context-management-2025-06-27"
 	betaAdvisor     = "advisor-tool-2026-03-01"
 )
 
@@ -39,7 +40,8 @@ var gatedFields = []gatedField{
 	{"thinking.display", `"titles"`, []string{"thinking-display-titles-2026-12-01"}},
 	{"output_config.task_budget", "", []string{"task-budgets-2026-03-13"}},
 	{"compaction", "", []string{betaCompact}},
-	{"context_management", "", []string{"context-management-2025-06-27", betaThreshold}},
+	{"context_management", "", []string{betaEditing, betaThreshold}},
+	{"speed", `"fast"`, []string{"fast-mode-2026-02-01"}},
 	{"thread", "", []string{"message-threads-2026-08-12"}},
 	{"fallbacks", "", []string{"server-side-fallback-2026-07-01", "server-side-fallback-2026-06-01"}},
 	{"mcp_servers", "", []string{"mcp-client-2025-04-04", "mcp-client-2025-11-20", "mcp-client-2026-09-15"}},
@@ -48,7 +50,7 @@ var gatedFields = []gatedField{
 // otherBetas are known, and gate nothing or something other than a field.
 var otherBetas = []string{
 	betaInterleaved, betaEffort, betaClearAt, betaToolChanges, betaInlineTools, betaAdvisor, "output-300k-2026-03-24",
-	"thinking-token-count-2026-05-13", "fast-mode-2026-02-01", "files-api-2025-04-14", "code-execution-2025-05-22",
+	"thinking-token-count-2026-05-13", "files-api-2025-04-14", "code-execution-2025-05-22",
 	"structured-outputs-2025-11-13", "context-1m-2025-08-07", "output-128k-2025-02-19", "prompt-caching-2024-07-31",
 	"extended-cache-ttl-2025-04-11", "cache-diagnosis-2026-04-07", "pdfs-2024-09-25", "token-counting-2024-11-01",
 	"token-efficient-tools-2025-02-19", "model-context-window-exceeded-2025-08-26", "skills-2025-10-02",
@@ -138,6 +140,25 @@ func (s *Server) checkSettings(r *Request) error {
 	return under("output_config", checkFields(r.get("output_config"), "effort:s format:d task_budget:d", false))
 }
 
+// checkEdits checks context_management, which has no further effect here.
+func (s *Server) checkEdits(r *Request) error {
+	for i, edit := range r.get("context_management.edits").Array() {
+		kind, beta := edit.Get("type").Str, betaEditing
+		if kind == "compact_20260112" {
+			beta = betaThreshold
+		}
+		switch trigger := edit.Get("trigger.value"); {
+		case !s.unlocked(r, beta), beta == betaEditing && kind != "clear_tool_uses_20250919" && kind != "clear_thinking_20251015":
+			return invalid("context_management.edits.%d: Input tag '%s' does not match any of the expected tags", i, kind)
+		case kind == "clear_thinking_20251015" && i > 0:
+			return invalid("context_management.edits.%d: %s must be the first edit", i, kind)
+		case beta == betaThreshold && present(trigger) && trigger.Int() < 50_000:
+			return invalid("context_management.edits.%d.trigger.value: Input should be greater than or equal to 50000", i)
+		}
+	}
+	return nil
+}
+
 func (r *Request) forcesTool() bool {
 	choice := r.get("tool_choice.type").Str
 	return choice == "any" || choice == "tool"
@@ -196,6 +217,8 @@ func checkMode(r *Request, thinking gjson.Result) error {
 		oneOf("block_binding.prefix_mismatch_behavior", thinking.Get("block_binding.prefix_mismatch_behavior"), "error", "drop_block"),
 	)
 	switch {
+	case thinking.Get("display").Str == "titles" && release(r.model) < 56:
+		return invalid(`thinking.display: "titles" is not supported for this model.`)
 	case err != nil || r.model.Supports(r.Thinking):
 		return under("thinking", err)
 	case r.Thinking == claude.Adaptive:

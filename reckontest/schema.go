@@ -8,12 +8,14 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/reckon/reckon/claude"
 )
 
 // A schemaLoad counts what a request's strict schemas ask of the API's compiler.
 type schemaLoad struct {
-	optional, unions int
-	tooComplex       bool
+	optional, unions     int
+	tooComplex, nullable bool
 }
 
 // add holds a schema to the subset for strict tools and output formats.
@@ -27,6 +29,7 @@ func (l *schemaLoad) add(root gjson.Result) error {
 		if err := checkKeywords(schema); err != nil {
 			return err
 		}
+		l.nullable = l.nullable || schema.Get("nullable").Exists()
 		required := schema.Get("required").Array()
 		for name, property := range schema.Get("properties").ForEach {
 			if !slices.ContainsFunc(required, func(r gjson.Result) bool { return r.Str == name.Str }) {
@@ -42,8 +45,10 @@ func (l *schemaLoad) add(root gjson.Result) error {
 	return nil
 }
 
-func (l *schemaLoad) check() error {
+func (l *schemaLoad) check(model claude.Model) error {
 	switch {
+	case l.nullable && model.Line == "opus" && release(model) >= 56:
+		return invalid("Invalid schema: the keyword 'nullable' is not supported for this model.")
 	case l.optional > 24:
 		return invalid("Schemas contains too many optional parameters (%d), which would make grammar compilation inefficient. "+
 			"Reduce the number of optional parameters in your tool schemas (limit: 24).", l.optional)
@@ -81,6 +86,36 @@ func checkKeywords(schema gjson.Result) error {
 		}
 	}
 	return nil
+}
+
+// keywordShape has the types that draft 2020-12 gives its common keywords, for [checkFields].
+const keywordShape = "type:sl properties:d required:l items:db additionalProperties:db enum:l anyOf:l allOf:l oneOf:l " +
+	"minimum:n maximum:n exclusiveMinimum:n exclusiveMaximum:n minLength:i maxLength:i minItems:i maxItems:i uniqueItems:b " +
+	"pattern:s format:s title:s description:s examples:l deprecated:b readOnly:b writeOnly:b"
+
+// wellFormed reports whether a schema is free of the usual breaches of its draft.
+func wellFormed(root gjson.Result) bool {
+	for schema := range subschemas(root, true) {
+		if schema.IsBool() {
+			continue
+		}
+		if !schema.IsObject() || checkFields(schema, keywordShape, true) != nil {
+			return false
+		}
+		for _, kind := range schema.Get("type").Array() {
+			if oneOf("type", kind, "object", "array", "string", "number", "integer", "boolean", "null") != nil {
+				return false
+			}
+		}
+		required := map[string]bool{}
+		for _, name := range schema.Get("required").Array() {
+			if name.Type != gjson.String || required[name.Str] {
+				return false
+			}
+			required[name.Str] = true
+		}
+	}
+	return true
 }
 
 // subschemas yields a schema and all within it, with or without its definitions.

@@ -3,7 +3,6 @@ package reckontest
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -54,7 +53,8 @@ type Part struct {
 // call and otherwise end_turn, unless max_tokens or the window cuts it short.
 func Reply(parts ...Part) Turn { return Turn{parts: parts} }
 
-// Say is a reply of nothing but text.
+// Say is a reply of nothing but text. For a typed answer, say its JSON: the
+// script is not held to the output format of the request.
 func Say(text string) Turn { return Reply(Text(text)) }
 
 // Script answers this request and every later one with the turn that choose
@@ -183,11 +183,11 @@ func (s *Server) Add(turns ...Turn) {
 	s.script.turns = append(s.script.turns, turns...)
 }
 
-func (s *script) next(use bool) (Turn, error) {
+func (s *script) next(use bool) (Turn, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.turns) == 0 {
-		return Turn{}, errors.New("the script has no turn left")
+		return Turn{}, false
 	}
 	turn := s.turns[0]
 	switch {
@@ -196,7 +196,7 @@ func (s *script) next(use bool) (Turn, error) {
 	case use && turn.times > 0:
 		s.turns[0].times--
 	}
-	return turn, nil
+	return turn, true
 }
 
 // resolve asks a Script for its turn, which keeps the Script's own settings.

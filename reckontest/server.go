@@ -5,8 +5,12 @@
 //		reckontest.Reply(reckontest.Think("I need the price."), reckontest.Call("get_price", `{"symbol":"NVDA"}`)),
 //		reckontest.Say("NVDA costs $181."),
 //	)
+//	agent, err := reckon.New(reckon.Config{BaseURL: srv.URL, APIKey: "test", Tools: tools})
 //
-// Point any client at srv.URL. The server streams as the API does, refuses
+// After a run, [Server.Last] and [Server.Requests] show what the model was sent,
+// such as the [Request.Results] of its calls.
+//
+// Any other client can use srv.URL too. The server streams as the API does, refuses
 // what the API refuses, signs thinking and checks it when it comes back, keeps
 // a prompt cache, bills tokens and can inject faults. Its token counts are its
 // own, so a cost measured here is a simulation.
@@ -96,7 +100,7 @@ type Server struct {
 
 // Start starts a server that gives the turns in order, one to each request that
 // it accepts, and closes it when the test ends. A refused request fails the
-// test, as does one that finds the script used up.
+// test, as does one that finds the script used up. Turns that are left over do not.
 func Start(t TB, turns ...Turn) *Server {
 	t.Helper()
 	return Config{}.Start(t, turns...)

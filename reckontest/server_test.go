@@ -79,10 +79,10 @@ func TestWhatIsSentIsAcceptedBack(t *testing.T) {
 				Raw(`{"type":"novel","n":9007199254740993}`), Raw(`{"type":"text","text":"Hi","novel":true}`),
 			}
 			var parts []Part
-			for _, i := range rapid.SliceOfN(rapid.IntRange(0, len(kinds)-1), 1, 6).Draw(rt, "parts") {
+			for _, i := range rapid.SliceOfN(rapid.IntRange(0, len(kinds)-1), 0, 5).Draw(rt, "parts") {
 				parts = append(parts, kinds[i])
 			}
-			srv.Add(Reply(parts...))
+			srv.Add(Reply(append(parts, kinds[rapid.IntRange(3, len(kinds)-1).Draw(rt, "last")])...)) // not thinking
 			if c.round().Get("stop_reason").Str == "end_turn" {
 				c.add("user", `"Go on."`)
 			}

@@ -106,6 +106,10 @@ func (p *parser) tool(v gjson.Result, load *schemaLoad) (Tool, error) {
 		return t, invalid("custom.name: String should match pattern '^[a-zA-Z0-9_-]{1,128}$'")
 	case schema.Get("[oneOf,allOf,anyOf].#").Int() > 0:
 		return t, invalid("custom.input_schema: input_schema does not support oneOf, allOf, or anyOf at the top level")
+	case slices.ContainsFunc(schema.Get("properties.@keys").Array(), badKey):
+		return t, invalid("custom.input_schema.properties: Property keys should match pattern '^[a-zA-Z0-9_.-]{1,64}$'")
+	case !wellFormed(schema):
+		return t, invalid("custom.input_schema: JSON schema is invalid. It must match JSON Schema draft 2020-12")
 	case t.strict && t.fromCode():
 		return t, invalid("custom.strict: a tool that code may call cannot be strict")
 	case t.fromCode() && circle(schema) != "":
@@ -116,6 +120,10 @@ func (p *parser) tool(v gjson.Result, load *schemaLoad) (Tool, error) {
 		}
 	}
 	return t, nil
+}
+
+func badKey(key gjson.Result) bool {
+	return len(key.Str) > 64 || !isName(strings.ReplaceAll(key.Str, ".", "_"))
 }
 
 // checkServerTool knows a tool that Anthropic defines by its family and a date.
@@ -173,7 +181,7 @@ func (s *Server) checkTools(r *Request) error {
 			return invalid("output_config.format.schema: %v", err)
 		}
 	}
-	if err := cmp.Or(load.check(), checkToolChoice(r)); err != nil {
+	if err := cmp.Or(load.check(r.model), checkToolChoice(r)); err != nil {
 		return err
 	}
 	if r.toolset.hosted && !r.model.HostedCode {
@@ -188,7 +196,7 @@ func (s *Server) checkTools(r *Request) error {
 			return invalid("tools.%d: Input tag '%s' does not match any of the expected tags", i, t.Type)
 		default:
 			advisor, err := s.lookUp(r, gjson.Get(t.JSON, "model").Str)
-			if lines := []string{"haiku", "sonnet", "opus", "fable"}; err != nil || slices.Index(lines, advisor.Line) < slices.Index(lines, r.model.Line) {
+			if err != nil || r.model.Outranks(advisor) {
 				return invalid("tools.%d.model: the advisor must be a model at least as capable as '%s'", i, r.Model)
 			}
 		}
