@@ -56,8 +56,25 @@ func BenchmarkString(b *testing.B) {
 		}
 	}
 	b.Run("thought", func(b *testing.B) { run(b, thought(1<<20)) })
+	b.Run("camelCase", func(b *testing.B) {
+		run(b, strings.Repeat(`{"customerId":1207,"lastOrderDate":"2026-01-02","totalRevenueUsd":12.5,"accountManagerName":"Ada"},`, 10_000))
+	})
+	b.Run("base64", func(b *testing.B) { run(b, strings.Join(keyBody(1, 1<<20, 76), "\n")) })
 	for _, f := range files {
 		b.Run(f[0], func(b *testing.B) { run(b, string(corpus.Read(b, f[1]))) })
+	}
+}
+
+func BenchmarkManySecrets(b *testing.B) {
+	s := thought(1 << 20)
+	for _, n := range []int{10, 100, 1000} {
+		r := New(Config{Secrets: keyBody(1, 24*n, 32)})
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			b.SetBytes(int64(len(s)))
+			for b.Loop() {
+				r.String(s)
+			}
+		})
 	}
 }
 

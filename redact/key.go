@@ -95,16 +95,20 @@ func (t *text) nextPiece(i int) (start, end int) {
 // pieceEnd returns the end of the base64 at i, with its padding.
 func (t *text) pieceEnd(i int) int { return t.run(t.run(i, base64Digit, unbounded), padding, 2) }
 
-// isPiece reports whether base64 is long enough to matter, and has a capital
-// where no plain word has one. That is also the trigger of keyLines.
+// isPiece reports whether base64 is long enough to matter, and is neither a word
+// nor a name in camel case. It then has the trigger of keyLines: a capital after
+// something else.
 func isPiece(s string) bool {
 	const minPiece = 12
-	for i := 1; i < len(s) && len(s) >= minPiece; i++ {
-		if upper.has(s[i]) && !upper.has(s[i-1]) {
-			return true
-		}
+	if len(s) < minPiece {
+		return false
 	}
-	return false
+	var hump, odd bool
+	for i := 1; i < len(s) && (!hump || !odd); i++ {
+		capital, after := upper.has(s[i]), upper.has(s[i-1])
+		hump, odd = hump || capital && !after, odd || capital && after || !letter.has(s[i])
+	}
+	return hump && odd
 }
 
 // opensKey reports whether base64 begins with a private key: in DER, in

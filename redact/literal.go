@@ -55,9 +55,33 @@ func escapeToASCII(s string) string {
 	return string(b)
 }
 
+// literals are the secrets, by their trigger. Many of them blunt the filter, so
+// that it hits at almost every byte.
+type literals struct {
+	long  map[string][]string // by their first window bytes
+	short []string
+}
+
+func newLiterals(secrets []string) (l literals) {
+	l.long = make(map[string][]string, len(secrets))
+	for _, s := range secrets {
+		if len(s) < window {
+			l.short = append(l.short, s)
+		} else {
+			l.long[s[:window]] = append(l.long[s[:window]], s)
+		}
+	}
+	return l
+}
+
 // literal matches the secrets whose first bytes end at i.
-func (t *text) literal(i int, secrets []string) span {
-	found := span{start: i}
+func (t *text) literal(i int, l *literals) span {
+	found := t.widen(span{start: i}, i, l.short)
+	return t.widen(found, i, l.long[t.s[max(0, i-window):i]])
+}
+
+// widen returns found, grown to cover each of the secrets whose first bytes end at i.
+func (t *text) widen(found span, i int, secrets []string) span {
 	for _, s := range secrets {
 		start := i - min(len(s), window)
 		if !t.has(start, s) {

@@ -45,14 +45,15 @@ type Config struct {
 type Redactor struct {
 	filter   filter
 	builtin  bool
-	secrets  []string
+	secrets  literals
 	patterns patterns
 }
 
 // New returns a Redactor for c.
 func New(c Config) *Redactor {
-	r := &Redactor{builtin: !c.OnlySecrets, secrets: spellings(c.Secrets)}
-	r.filter.init(r.secrets, r.builtin)
+	secrets := spellings(c.Secrets)
+	r := &Redactor{builtin: !c.OnlySecrets, secrets: newLiterals(secrets)}
+	r.filter.init(secrets, r.builtin)
 	if r.builtin {
 		r.patterns = newPatterns(c.Patterns)
 	}

@@ -60,7 +60,7 @@ func (sc *scanner) scan(r *Redactor, s string, final bool) {
 func (r *Redactor) match(which rule, t *text, i int) span {
 	switch which {
 	case literalRule:
-		return t.literal(i, r.secrets)
+		return t.literal(i, &r.secrets)
 	case dashRule, underscoreRule, otherTokenRule:
 		return t.token(i, providers[which])
 	case jwtRule:

@@ -91,7 +91,7 @@ func checkProperties(t interface{ Fatalf(string, ...any) }, r *Redactor, s strin
 			t.Fatalf("%q: as JSON %q (%v), as text %q", s, got, err, want)
 		}
 	}
-	if r.builtin && len(r.secrets) > 0 && !strings.Contains(s, mark[:8]) {
+	if r.builtin && len(r.secrets.long) > 0 && !strings.Contains(s, mark[:8]) {
 		s = s[:len(s)/2] + " " + planted[n%len(planted)] + " " + s[len(s)/2:]
 		if got := streamed(r, s, n+1); strings.Contains(got, mark[:8]) || strings.Contains(got, planted[0]) {
 			t.Fatalf("a secret of %q shows in %q", s, got)
