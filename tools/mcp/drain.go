@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -16,14 +17,16 @@ import (
 type draining struct {
 	sdk.Connection
 	streams sdk.Transport
+	order   *order
 	open    atomic.Int64 // requests without an answer
+	ids     sync.Map     // theirs
 	news    chan struct{}
 	closed  atomic.Bool
 }
 
-func drain(in io.Reader, out io.Writer) *draining {
+func drain(in io.Reader, out io.Writer, order *order) *draining {
 	streams := &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}, MaxLineLength: largestMessage}
-	return &draining{streams: streams, news: make(chan struct{}, 1)}
+	return &draining{streams: streams, order: order, news: make(chan struct{}, 1)}
 }
 
 type keptOpen struct{ io.Writer }
@@ -39,7 +42,10 @@ func (d *draining) Read(ctx context.Context) (jsonrpc.Message, error) {
 	message, err := d.Connection.Read(ctx)
 	// A subscription is a request that stays open for good.
 	if r, ok := message.(*jsonrpc.Request); ok && r.IsCall() && r.Method != "subscriptions/listen" {
-		d.open.Add(1)
+		if _, repeated := d.ids.LoadOrStore(r.ID, nil); !repeated { // the SDK would not answer that
+			d.open.Add(1)
+			d.order.arrived(r)
+		}
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("reading from the MCP client: %w", err)
@@ -51,9 +57,12 @@ func (d *draining) Read(ctx context.Context) (jsonrpc.Message, error) {
 }
 
 func (d *draining) Write(ctx context.Context, message jsonrpc.Message) error {
-	if _, ok := message.(*jsonrpc.Response); ok {
-		defer d.wake()
-		defer d.open.Add(-1)
+	if r, ok := message.(*jsonrpc.Response); ok {
+		d.order.answered(r.ID)
+		if _, counted := d.ids.LoadAndDelete(r.ID); counted {
+			defer d.wake()
+			defer d.open.Add(-1)
+		}
 	}
 	return d.Connection.Write(ctx, message)
 }

@@ -18,15 +18,17 @@ import (
 // reads from out: usually standard input and output. It returns when ctx ends,
 // or when in has ended and its requests are answered. No model is asked.
 //
-// All calls belong to one conversation, so code keeps its variables. They are
-// checked and bounded as a model's are, and one that needs approval is refused
-// unless the agent's [reckon.Config.Approve] allows it.
+// All calls belong to one conversation, so code keeps its variables, and scripts
+// run in the order in which they came. Calls are checked and bounded as a
+// model's are, and one that needs approval is refused unless the agent's
+// [reckon.Config.Approve] allows it.
 func Serve(ctx context.Context, agent *reckon.Agent, in io.Reader, out io.Writer) error {
-	conversation := agent.NewConversation()
+	conversation, order := agent.NewConversation(), newOrder()
 	handle := func(call context.Context, r *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		call, cancel := context.WithCancel(call)
 		defer cancel()
 		defer context.AfterFunc(ctx, cancel)() // the SDK would wait for the call
+		order.wait(call, r)
 		input := r.Params.Arguments
 		if string(input) == "null" {
 			input = nil
@@ -41,6 +43,7 @@ func Serve(ctx context.Context, agent *reckon.Agent, in io.Reader, out io.Writer
 	// AddTool panics on schemas that the SDK dislikes, so the real ones go straight into the listing.
 	listing := make([]*sdk.Tool, len(tools))
 	for i, t := range tools {
+		order.scripts[t.Name] = t.Describe != nil
 		server.AddTool(&sdk.Tool{Name: t.Name, InputSchema: json.RawMessage(`{"type":"object"}`)}, handle)
 		listing[i] = &sdk.Tool{Name: t.Name, Description: t.Description, InputSchema: t.Schema, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: t.ReadOnly}}
 	}
@@ -53,7 +56,7 @@ func Serve(ctx context.Context, agent *reckon.Agent, in io.Reader, out io.Writer
 			return result, err
 		}
 	})
-	return server.Run(ctx, drain(in, out))
+	return server.Run(ctx, drain(in, out, order))
 }
 
 // resultOf is built from the output's Text, which is bounded and free of credentials, as its Value is not.

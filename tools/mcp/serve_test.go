@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -104,7 +105,8 @@ func callOf(tool, input string) string {
 }
 
 func TestServeAnswersAllThatAPipeBrings(t *testing.T) {
-	cancelled := callOf("wait", "{}") + `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"wait"}}` + "\n"
+	cancelled := callOf("wait", "{}") + callOf("wait", "{}") + // with the same id, as by a slip
+		`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"wait"}}` + "\n"
 	var out strings.Builder
 	err := mcp.Serve(t.Context(), servedAgent(waitTool(func() {})), strings.NewReader(greeting+cancelled+callOf("missing", "{}")+callOf("allowed", "null")+callOf("echo", exact)), &out)
 	for _, want := range []string{`"structuredContent":` + exact, `"text":"done"`, `"id":"missing","error"`} {
@@ -113,6 +115,24 @@ func TestServeAnswersAllThatAPipeBrings(t *testing.T) {
 		}
 	}
 	wantError(t, mcp.Serve(t.Context(), servedAgent(), strings.NewReader("hello\n"), io.Discard), "reading from the MCP client")
+}
+
+func TestPipedScriptsRunInOrder(t *testing.T) {
+	var next atomic.Int64
+	script := reckon.NewTool("script", "", func(_ context.Context, in struct{ N int64 }) (bool, error) {
+		if !next.CompareAndSwap(in.N, in.N+1) {
+			t.Errorf("script %d ran in place of %d", in.N, next.Load())
+		}
+		return true, nil
+	})
+	script.Describe = func([]reckon.Tool, int) string { return "Runs code." }
+	requests := greeting
+	for n := range 300 {
+		requests += fmt.Sprintf(`{"jsonrpc":"2.0","id":"%d","method":"tools/call","params":{"name":"script","arguments":{"N":%[1]d}}}`+"\n", n)
+	}
+	if err := mcp.Serve(t.Context(), servedAgent(script), strings.NewReader(requests), io.Discard); err != nil || next.Load() != 300 {
+		t.Errorf("%d scripts ran, %v", next.Load(), err)
+	}
 }
 
 func waitTool(began func()) reckon.Tool {

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/tools/internal/confine"
 )
 
@@ -40,8 +41,8 @@ type interpreter struct {
 	stderr clip // what bypassed sys.stdout; read it once the process has exited
 	remove func() error
 
-	broken bool   // killed, or about to be
-	tools  []byte // the last frameTools
+	broken bool          // killed, or about to be
+	tools  []reckon.Tool // of the last frameTools
 	saved  savedFiles
 	hiding bool // the last watch found room in use that it could not measure
 }

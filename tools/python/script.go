@@ -90,9 +90,10 @@ func (s *script) run(ctx context.Context, in *interpreter, code string) (reckon.
 
 // begin sends the script. An error shows as the end of the child's frames.
 func (s *script) begin(code string) {
-	if tools := toolList(s.door.Tools()); !bytes.Equal(tools, s.in.tools) {
+	same := func(a, b reckon.Tool) bool { return a.Name == b.Name && bytes.Equal(a.Schema, b.Schema) }
+	if tools := s.door.Tools(); !slices.EqualFunc(tools, s.in.tools, same) {
 		s.in.tools = tools
-		_ = s.in.send(frameTools, 0, tools)
+		_ = s.in.send(frameTools, 0, toolList(tools))
 	}
 	_ = s.in.send(frameRun, 0, []byte(code))
 }
