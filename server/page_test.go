@@ -23,11 +23,11 @@ import (
 
 // A tab is a page in headless Chromium.
 type tab struct {
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 }
 
-func openTab(t *testing.T) tab {
+func openTab(t testing.TB) tab {
 	path, err := exec.LookPath("chromium")
 	if err != nil {
 		t.Skip("install chromium to test the page")
@@ -145,12 +145,18 @@ func TestPageMainPath(t *testing.T) {
 	p.shows(".answer", "Tea sells best.")
 	p.shows(".answer", "Coffee is next.")
 
+	p.until(`window.confirm = () => true`)
+	p.clicks("#delete")
+	p.until(`document.querySelectorAll(".answer").length === 2 && !document.querySelector("#thread .chip") && document.getElementById("delete").hidden`)
+	s.get("/v1/me").is(http.StatusOK, `"stored":0`)
+
+	p.do(chromedp.SendKeys("#question", "Tea, unsent"))
 	p.do(chromedp.EmulateViewport(360, 740))
 	p.until(`[document.documentElement, document.getElementById("scroller")].every(e => e.scrollWidth <= 360)`)
 	p.clicks("#menu")
 	p.clicks("#sign-out")
 	p.shows("#sign-in", "")
-	p.until(`localStorage.length === 0 && !document.body.textContent.includes("Tea")`)
+	p.until(`localStorage.length === 0 && !document.body.textContent.includes("Tea") && !document.getElementById("question").value`)
 }
 
 func TestPageKeepsTextAsText(t *testing.T) {

@@ -25,6 +25,7 @@ type turn struct {
 	*audit.Run
 	Latest      bool
 	Asked, Next int           // the Seq of its question, and of the next run's
+	Skipped     int           // rounds at the start of its timeline, which are not shown
 	Waiting     []reckon.Call // with their real input
 
 	since int // the Seq of the previous run's question
@@ -38,11 +39,13 @@ func (t turn) Uploads() []journal.File {
 
 // Made returns the last version of each file that the run made.
 func (t turn) Made() (made []journal.File) {
-	for _, f := range t.files {
-		if !f.Uploaded && t.Asked < f.Seq && f.Seq < t.Next {
-			made = append(slices.DeleteFunc(made, func(old journal.File) bool { return old.Name == f.Name }), f)
+	seen := map[string]bool{}
+	for _, f := range slices.Backward(t.files) {
+		if !f.Uploaded && t.Asked < f.Seq && f.Seq < t.Next && !seen[f.Name] {
+			made, seen[f.Name] = append(made, f), true
 		}
 	}
+	slices.Reverse(made)
 	return made
 }
 

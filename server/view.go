@@ -37,7 +37,7 @@ func (s *Server) view(c *call) error {
 	opts := s.auditOptions()
 	opts.Subagent = func(id string) ([]record.Entry, error) { return c.store.Entries(c.Context(), id, 0) }
 	return s.stream(c, 0, &viewWriter{
-		call: c, report: audit.New(c.id, nil, opts), real: reckon.NewReplay(c.id, nil), from: from, sent: map[string]uint64{},
+		call: c, report: audit.New(c.id, nil, opts), real: reckon.NewReplay(c.id, nil), from: from,
 	})
 }
 
@@ -118,9 +118,12 @@ var hashSeed = maphash.MakeSeed()
 func (v *viewWriter) scene(n int, recorded bool) (s scene, err error) {
 	run, latest := v.report.Runs[n], n == len(v.report.Runs)-1
 	s = scene{Run: n, Status: run.Status}
+	before := v.sent
+	v.sent = make(map[string]uint64, len(before))
 	add := func(key string, stale bool, write func(io.Writer) error) {
 		p := piece{Key: key}
-		if old, had := v.sent[key]; stale || !had {
+		old, had := before[key]
+		if v.sent[key] = old; stale || !had {
 			var html strings.Builder
 			err = cmp.Or(err, write(&html))
 			if v.sent[key] = maphash.String(hashSeed, html.String()); v.sent[key] != old {
@@ -129,7 +132,7 @@ func (v *viewWriter) scene(n int, recorded bool) (s scene, err error) {
 		}
 		s.Pieces = append(s.Pieces, p)
 	}
-	t := turn{Run: run, Latest: latest, Asked: v.asked[n], Next: math.MaxInt32, files: v.files}
+	t := turn{Run: run, Latest: latest, Asked: v.asked[n], Next: math.MaxInt32, Skipped: max(len(run.Timeline)-shownRounds, 0), files: v.files}
 	if n > 0 {
 		t.since = v.asked[n-1]
 	}
@@ -141,8 +144,8 @@ func (v *viewWriter) scene(n int, recorded bool) (s scene, err error) {
 
 	add("question", false, draw("question", t))
 	add("summary", recorded, draw("summary", t))
-	for i, round := range run.Timeline {
-		last := i == len(run.Timeline)-1
+	for i, round := range run.Timeline[t.Skipped:] {
+		last := t.Skipped+i == len(run.Timeline)-1
 		switch {
 		case last && latest && v.draft.Open:
 			v.draft.Round = round.Number
@@ -179,8 +182,8 @@ func withoutAnswer(round *audit.Round) *audit.Round {
 	return &short
 }
 
-// shownCalls is how many of a script's calls the page lists.
-const shownCalls = 200
+// The page shows so many of a run's last rounds, and of a script's first calls. The report has them all.
+const shownRounds, shownCalls = 100, 200
 
 // abridged returns a copy of a round that a browser can redraw many times a second.
 func abridged(round *audit.Round) *audit.Round {

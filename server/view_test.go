@@ -69,3 +69,11 @@ func TestWatchingEndsLikeLookingBack(t *testing.T) {
 		t.Errorf("the run: %.3000s", past[0])
 	}
 }
+
+func TestALongRunShowsItsLastRounds(t *testing.T) {
+	s := serve(t, echo(t), options{})
+	page := painted(t, s.get(s.record(shape{runs: 1, rounds: shownRounds + 50})+"/view").body)[0]
+	if n := strings.Count(page, `id="round-`); n != shownRounds || !strings.Contains(page, "before round 51 are in the report") || !strings.Contains(page, "Answer 1.") {
+		t.Errorf("%d rounds: %.1000s", n, page)
+	}
+}

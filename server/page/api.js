@@ -34,6 +34,8 @@ export async function post(path, body, headers = {}) {
   return (await request(path, { method: "POST", body, headers })).json();
 }
 
+export const remove = (path) => request(path, { method: "DELETE" });
+
 /** Returns a URL for the content at path, which the caller revokes. */
 export const objectURL = async (path) => URL.createObjectURL(await (await request(path)).blob());
 

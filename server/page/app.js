@@ -48,6 +48,7 @@ async function route() {
   if (given) {
     api.token.set(decodeURIComponent(given[1]));
     history.replaceState(null, "", location.pathname);
+    $("runs").replaceChildren(); // they may be another token's
   }
   if (!api.token.get()) return signOut();
   if (given || !account) {
@@ -76,7 +77,11 @@ $("sign-in").addEventListener("submit", guarded((event) => {
   api.token.set(/^[!-~]+$/.test(typed) ? typed : "-"); // a header holds nothing else
   return route();
 }));
-$("sign-out").addEventListener("click", () => signOut());
+$("sign-out").addEventListener("click", () => {
+  [$("question").value, files] = ["", []]; // the next person must not find them
+  signOut();
+  edited();
+});
 addEventListener("hashchange", guarded(route));
 
 // The list of runs
@@ -173,6 +178,7 @@ function update() {
   $("question").style.height = "";
   if ($("question").value) $("question").style.height = `${$("question").scrollHeight}px`;
   $("cancel").hidden = !running && status !== "awaiting_approval";
+  $("delete").hidden = running || !$("thread").querySelector(".chip");
   $("send").hidden = running;
   $("send").disabled = sending || !$("question").value.trim();
   $("hint").textContent = sending && files.length ? "Reading your files…" : offline ? "Reconnecting…" : "";
@@ -196,6 +202,11 @@ async function act(verb, body) {
 
 $("cancel").addEventListener("click", guarded(() => act("cancel")));
 $("report").addEventListener("click", guarded(() => api.download(`${thread.path}/report`, `reckon-${thread.id}.html`)));
+$("delete").addEventListener("click", guarded(async () => {
+  if (!confirm("Delete the files that were uploaded to this conversation and made by it? Its questions and answers stay.")) return;
+  await api.remove(`${thread.path}/files`);
+  await route();
+}));
 
 $("thread").addEventListener("click", guarded(async (event) => {
   // The second click of a double click could land on the next approval, which has just moved up.

@@ -13,6 +13,8 @@ export class Thread {
   #following = new AbortController();
   #pinned = false; // the view keeps to the end as it grows
   #growth = new ResizeObserver(() => this.#pinned && (this.#scroller.scrollTop = this.#scroller.scrollHeight));
+  #scrolling; // the frame in which an ended run is brought into sight
+  #pictures = new IntersectionObserver((sightings) => sightings.forEach((s) => s.isIntersecting && this.#load(s.target)), { scrollMargin: "100%" });
 
   /** The listener has changed(), for each new status, connected(boolean) and failed(error). */
   constructor(id, root, scroller, listener) {
@@ -32,7 +34,7 @@ export class Thread {
   close() {
     this.#following.abort();
     this.#growth.disconnect();
-    forgetPictures(this.#root);
+    this.#forgetPictures(this.#root);
     this.#root.replaceChildren();
   }
 
@@ -74,7 +76,8 @@ export class Thread {
         turn.work.open = this.#pinned = true;
       } else if (isNew || this.#pinned) {
         turn.work.open = this.#pinned = false;
-        turn.element.scrollIntoView();
+        cancelAnimationFrame(this.#scrolling); // a long conversation is laid out once, not for each run
+        this.#scrolling = requestAnimationFrame(() => turn.element.scrollIntoView());
       }
     }
     if (scene.run === this.#turns.length - 1 && (isNew || this.status !== scene.status)) {
@@ -102,7 +105,7 @@ export class Thread {
       const offsets = old ? boxes(old).map((box) => box.scrollTop) : [];
       unfold(element, old);
       if (old) {
-        forgetPictures(old);
+        this.#forgetPictures(old);
         old.replaceWith(element);
       } else if (key === "question") turn.element.prepend(element);
       else if (key === "outcome") turn.element.append(element);
@@ -110,9 +113,19 @@ export class Thread {
       summaries(element)[focused]?.focus({ preventScroll: true });
       boxes(element).forEach((box, i) => offsets[i] && (box.scrollTop = offsets[i]));
       turn.pieces.set(key, element);
-      for (const image of element.querySelectorAll("img[data-picture]")) {
-        api.objectURL(this.filePath(image.dataset.picture, image.dataset.seq)).then((url) => (image.src = url), () => image.remove());
-      }
+      for (const image of pictures(element)) this.#pictures.observe(image);
+    }
+  }
+
+  #load(image) {
+    this.#pictures.unobserve(image);
+    api.objectURL(this.filePath(image.dataset.picture, image.dataset.seq)).then((url) => (image.src = url), () => image.remove());
+  }
+
+  #forgetPictures(element) {
+    for (const image of pictures(element)) {
+      this.#pictures.unobserve(image);
+      URL.revokeObjectURL(image.src);
     }
   }
 }
@@ -123,6 +136,7 @@ function parse(html) {
   return template.content.firstElementChild;
 }
 
+const pictures = (element) => element.querySelectorAll("img[data-picture]");
 const boxes = (element) => [...element.querySelectorAll("pre, .scroll, .calls")];
 const summaries = (element) => (element.matches("summary") ? [element] : [...element.querySelectorAll("summary")]);
 
@@ -132,8 +146,4 @@ function unfold(element, old) {
     const before = old?.querySelectorAll(selector) ?? [];
     element.querySelectorAll(selector).forEach((details, i) => (details.open = before[i]?.open ?? open));
   }
-}
-
-function forgetPictures(element) {
-  for (const image of element.querySelectorAll("img[data-picture]")) URL.revokeObjectURL(image.src);
 }
