@@ -43,6 +43,7 @@ type Cluster struct {
 	temporal client.Client
 	channel  *journal.Channel
 	leave    func() // the journal
+	reports  reports
 	log      *slog.Logger
 }
 
@@ -52,7 +53,7 @@ func Join(ctx context.Context, cfg Config) (*Cluster, error) {
 	if cfg.Journal == nil {
 		return nil, errors.New("a cluster needs a journal")
 	}
-	c := &Cluster{log: cmp.Or(cfg.Log, slog.Default())}
+	c := &Cluster{reports: reports{byWorker: map[string]*report{}}, log: cmp.Or(cfg.Log, slog.Default())}
 	var err error
 	if c.channel, err = cfg.Journal.Channel(ctx); err != nil {
 		return nil, err

@@ -9,6 +9,20 @@ import (
 	"github.com/reckon/reckon"
 )
 
+// A broadcast is what a worker sends to all servers at once.
+type broadcast struct {
+	Messages []message `json:"messages,omitempty"`
+	Report   *report   `json:"report,omitempty"`
+}
+
+func (c *Cluster) send(ctx context.Context, b broadcast) error {
+	data, err := json.Marshal(b)
+	if err != nil {
+		return err
+	}
+	return c.channel.Send(ctx, data)
+}
+
 // A message takes an event from a worker to the servers. It may be lost, since
 // clients get all that lasts from the journal.
 type message struct {
@@ -60,10 +74,7 @@ func (c *Cluster) newOutbox() *outbox {
 			case <-open.Done():
 				return
 			}
-			batch, err := json.Marshal(o.take())
-			if err == nil {
-				err = c.channel.Send(open, batch)
-			}
+			err := c.send(open, broadcast{Messages: o.take()})
 			if err != nil && !failing && open.Err() == nil {
 				c.log.Warn("live events cannot be sent; clients get whole replies from the journal", "error", err)
 			}
@@ -107,12 +118,15 @@ func (c *Cluster) Listen(ctx context.Context, publish func(id string, e reckon.E
 	for {
 		seen := inbox{}
 		err := c.channel.Listen(ctx, func(data []byte) {
-			var batch []message
-			if err := json.Unmarshal(data, &batch); err != nil {
+			var b broadcast
+			if err := json.Unmarshal(data, &b); err != nil {
 				c.log.Warn("a worker's live events cannot be read", "error", err)
 				return
 			}
-			for _, m := range batch {
+			if b.Report != nil {
+				c.reports.update(b.Report, time.Now())
+			}
+			for _, m := range b.Messages {
 				if seen.admits(m) {
 					publish(m.ID, m.Event)
 				}

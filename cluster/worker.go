@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
@@ -29,6 +30,8 @@ type WorkerConfig struct {
 	// MaxLosses fails a run once so many workers were lost while they drove it,
 	// since it may be what kills them. The default is 10.
 	MaxLosses int
+	// Metrics, if set, are sent to the servers every 5 seconds, for [Cluster.Gather].
+	Metrics prometheus.Gatherer
 }
 
 // Work drives runs until ctx ends and the worker has drained, or until Temporal turns it away for good.
@@ -46,6 +49,9 @@ func (c *Cluster) Work(ctx context.Context, cfg WorkerConfig) error {
 	defer interrupt()
 	a := &activities{Cluster: c, cfg: cfg, outbox: c.newOutbox(), stopping: stopping, drained: drained}
 	defer a.outbox.close()
+	if cfg.Metrics != nil {
+		defer c.reportMetrics(cfg.Metrics)()
+	}
 
 	fatal := make(chan error, 1)
 	w := worker.New(c.temporal, c.Queue(), worker.Options{

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon"
@@ -18,8 +19,7 @@ import (
 // approval, with a request that its owner would succeed with.
 func TestEveryRouteChecksItsToken(t *testing.T) {
 	model := reckontest.Start(t, reckontest.Rounds(reckontest.Reply(reckontest.Call("pay", `{"to":"eve"}`).ID("toolu_a")), reckontest.Say("Paid.")))
-	metrics := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
-	s := serve(t, model, options{Config: Config{Metrics: metrics}, agent: reckon.Config{Tools: []reckon.Tool{payer(new(atomic.Int32))}}, equip: reader})
+	s := serve(t, model, options{Config: Config{Metrics: prometheus.NewRegistry()}, agent: reckon.Config{Tools: []reckon.Tool{payer(new(atomic.Int32))}}, equip: reader})
 	bodies := map[string]string{"startRun": `{"question":"more"}`, "followUp": `{"question":"more"}`, "decide": `{"call":"toolu_a","approve":true}`}
 	var public []string
 	for _, rt := range s.routes() {

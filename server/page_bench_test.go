@@ -4,12 +4,16 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"image"
+	"image/png"
 	"io"
 	"net/http"
 	"path"
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/systeminfo"
 	"github.com/chromedp/chromedp"
 
 	"github.com/reckon/reckon"
@@ -47,7 +51,8 @@ func (s *site) record(sh shape) string {
 		}
 		add(record.Entry{Request: &record.Request{Model: "m"}}, record.Entry{Reply: r})
 	}
-	chart := picture()
+	var chart strings.Builder
+	_ = png.Encode(&chart, image.NewGray(image.Rect(0, 0, 800, 500)))
 	add(record.Entry{Settings: &record.Settings{}})
 	for run := range sh.runs {
 		add(record.Entry{Question: &record.Question{Text: "What is the sum?", Model: "m"}})
@@ -58,7 +63,7 @@ func (s *site) record(sh shape) string {
 			result := &record.Result{ID: call.ID, Tool: call.Tool, Text: `{"columns":["part","n"],"rows":[[1,1],[1,2]]}`}
 			if sh.charts {
 				result.Files = []string{call.ID + ".png"}
-				open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(chart)), nil }
+				open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(chart.String())), nil }
 				change.Files = append(change.Files, journal.NewFile{Name: result.Files[0], Seq: len(change.Entries) + 2, Open: open})
 			}
 			add(record.Entry{Call: call}, record.Entry{Result: result})
@@ -74,6 +79,18 @@ func (s *site) record(sh shape) string {
 	return run
 }
 
+// cpu returns the seconds that the browser's processes have used.
+func (p tab) cpu() (seconds float64) {
+	info, err := chromedp.CallBrowser(p.ctx, systeminfo.GetProcessInfo, cdp.Empty{})
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	for _, process := range info.ProcessInfo {
+		seconds += process.CPUTime
+	}
+	return seconds
+}
+
 // BenchmarkPage opens a past conversation in Chromium until it has the last
 // answer and the pictures in sight, and then unfolds the last run's rounds.
 func BenchmarkPage(b *testing.B) {
@@ -83,12 +100,15 @@ func BenchmarkPage(b *testing.B) {
 			run := s.record(sh)
 			p.do(chromedp.Navigate(s.url + "/#token=" + ada))
 			p.shows("#welcome", "")
+			before := p.cpu()
 			for b.Loop() {
-				p.do(chromedp.Navigate("about:blank"), chromedp.Navigate(s.url+"/#/runs/"+path.Base(run)))
+				p.until(`(location.hash = "", !document.querySelector(".turn"))`)
+				p.until(`location.hash = "#/runs/` + path.Base(run) + `"`)
 				p.until(fmt.Sprintf(`document.querySelector(".turn:last-child .answer")?.textContent.includes("Answer %d.")`, sh.runs))
 				p.until(`[...document.querySelectorAll(".answer img")].every(i => i.naturalWidth || i.getBoundingClientRect().top > innerHeight)`)
 				p.until(`(w => (w.open = true) && w.offsetHeight)(document.querySelector(".turn:last-child .work"))`)
 			}
+			b.ReportMetric(1000*(p.cpu()-before)/float64(b.N), "browser-cpu-ms/op")
 		})
 	}
 }

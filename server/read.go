@@ -4,6 +4,8 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/journal"
 )
@@ -97,6 +99,7 @@ func (s *Server) metrics(c *call) error {
 	if s.cfg.Metrics == nil {
 		return refuse(http.StatusNotFound, "this server keeps no metrics")
 	}
-	s.cfg.Metrics.ServeHTTP(c.w, c.Request)
+	// A worker of another version may describe a metric otherwise, which must not hide the rest.
+	promhttp.HandlerFor(s.cfg.Metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}).ServeHTTP(c.w, c.Request)
 	return nil
 }

@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/journal"
 )
@@ -42,8 +44,8 @@ type Config struct {
 	// may keep. Past it new questions are refused, but no run loses a file. The default is 10 GiB.
 	MaxStored int64
 
-	// Metrics, if set, serves /metrics.
-	Metrics http.Handler
+	// Metrics, if set, are served at /metrics.
+	Metrics prometheus.Gatherer
 	// Log gets the faults that are the operator's to mend. The default is [slog.Default].
 	Log *slog.Logger
 }

@@ -15,7 +15,13 @@ import (
 func Log(logger *slog.Logger) Observer {
 	return func(ctx context.Context, conversation string) func(reckon.Event) {
 		log := cmp.Or(logger, slog.Default()).With("conversation", conversation)
+		begun := false
 		return func(e reckon.Event) {
+			opens := e.Kind == reckon.EventQuestion || e.Kind == reckon.EventResume
+			if !begun && e.Kind == reckon.EventRequest { // a question that was submitted earlier has no event
+				log.InfoContext(ctx, "run began")
+			}
+			begun = begun || opens || e.Kind == reckon.EventRequest
 			if level, text, attrs := describe(e); text != "" {
 				if e.Parent != "" {
 					attrs = append(attrs, "parent", e.Parent)

@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
@@ -41,8 +39,8 @@ type Options struct {
 type Exporter struct {
 	// Observe is for [reckon.Config.Observe]. It is nil when there is nowhere to send to.
 	Observe Observer
-	// Metrics serves the metrics in Prometheus's format. It is nil without [Options.Scrape].
-	Metrics http.Handler
+	// Metrics has the metrics for Prometheus. It is nil without [Options.Scrape].
+	Metrics prometheus.Gatherer
 
 	shutdowns []func(context.Context) error
 }
@@ -128,7 +126,7 @@ func (e *Exporter) startMetrics(ctx context.Context, cfg *Config, service *resou
 		if err != nil {
 			return err
 		}
-		options, e.Metrics = append(options, sdkmetric.WithReader(reader)), promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+		options, e.Metrics = append(options, sdkmetric.WithReader(reader)), registry
 	}
 	if push {
 		exporter, err := otlpmetrichttp.New(ctx)

@@ -14,6 +14,8 @@ import (
 	traces "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
 	"github.com/reckon/reckon/telemetry"
 )
 
@@ -116,7 +118,7 @@ func TestScrape(t *testing.T) {
 	}
 	work(t, exporter.Observe)
 	page := httptest.NewRecorder()
-	exporter.Metrics.ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	promhttp.HandlerFor(exporter.Metrics, promhttp.HandlerOpts{}).ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	for _, want := range []string{
 		`gen_ai_execute_tool_duration_seconds_count{gen_ai_operation_name="execute_tool",gen_ai_tool_name="look"} 1`,
 		"gen_ai_client_inference_usage_input_tokens_total{", "reckon_cost_total{", `reckon_status="done"`,

@@ -69,7 +69,7 @@ func (r *reporter) beginRun(ctx context.Context, name, conversation string, at t
 }
 
 func (r *run) ask(question string) {
-	if r.content {
+	if r.content && question != "" {
 		r.span.SetAttributes(messages("gen_ai.input.messages", message{Role: "user", Parts: []part{{Type: "text", Content: question}}}))
 	}
 }
@@ -84,6 +84,7 @@ func (r *run) event(e reckon.Event, attrs ...attribute.KeyValue) {
 func (r *run) end(result *reckon.Result, at time.Time) {
 	r.abandonRequest(at)
 	if result.ID != "" {
+		r.ask(result.Question) // it has had no event if it was submitted earlier, or if the run was resumed
 		r.span.SetAttributes(conversationKey.String(result.ID), attribute.String("reckon.depth", string(result.Depth)), attribute.Int("reckon.rounds", result.Rounds))
 		r.span.SetAttributes(usage(result.Usage)...)
 	}

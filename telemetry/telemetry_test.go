@@ -303,6 +303,22 @@ func TestLog(t *testing.T) {
 	}
 }
 
+// A server submits a question, and a runner then resumes it.
+func TestSubmittedRun(t *testing.T) {
+	var out strings.Builder
+	r := record(telemetry.Config{Content: true})
+	agent, _ := newAgent(t, telemetry.Join(r.observe, telemetry.Log(slog.New(slog.NewTextHandler(&out, nil)))), nil, rt.Say("Fine."))
+	conv := agent.NewConversation()
+	if err := conv.Submit(t.Context(), private); err != nil {
+		t.Fatal(err)
+	} else if _, err := conv.Resume(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if _, attrs := r.last("invoke_agent"); !strings.Contains(fmt.Sprint(attrs["gen_ai.input.messages"]), private) || strings.Count(out.String(), "run began") != 1 {
+		t.Errorf("the span has %v, and the log is:\n%s", attrs, &out)
+	}
+}
+
 // BenchmarkObserve replays the events of a run with two requests and a call.
 func BenchmarkObserve(b *testing.B) {
 	agent, _ := newAgent(b, nil, []reckon.Tool{look}, rt.Reply(rt.Think("Hm."), rt.Call("look", "{}")), rt.Say("Done."))

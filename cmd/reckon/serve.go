@@ -80,7 +80,6 @@ func (f *serveFlags) serve(ctx context.Context, in *invocation, _ []string) erro
 		if workers, err = in.joinCluster(ctx, f.temporal); err != nil {
 			return err
 		}
-		f.Driver = workers
 	}
 	f.MaxUpload, f.MaxStored = cmp.Or(f.uploadMB<<20, server.DefaultMaxUpload), f.storedMB<<20
 	runner, kit, err := in.openRunner(ctx, f.MaxUpload, secrets...)
@@ -88,6 +87,9 @@ func (f *serveFlags) serve(ctx context.Context, in *invocation, _ []string) erro
 		return err
 	}
 	f.Runner, f.Metrics, f.Log = runner, kit.Metrics, slog.New(slog.NewTextHandler(in.screen, nil))
+	if workers != nil {
+		f.Driver, f.Metrics = workers, workers
+	}
 	if host, _, _ := net.SplitHostPort(f.addr); host != "" {
 		f.Hosts = append(f.Hosts, host)
 	}

@@ -51,9 +51,11 @@ func (f *workerFlags) work(ctx context.Context, in *invocation, _ []string) erro
 	if err != nil {
 		return err
 	}
-	if f.Runner, _, err = in.openRunner(ctx, 0); err != nil {
+	runner, kit, err := in.openRunner(ctx, 0)
+	if err != nil {
 		return err
 	}
+	f.Runner, f.Metrics = runner, kit.Metrics
 	in.screen.Say("Taking runs from the task queue " + c.Queue())
 	defer context.AfterFunc(ctx, func() {
 		in.screen.Say(fmt.Sprintf("Stopping. Runs have %v to end; other workers go on with the rest.", f.Drain))

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -109,5 +110,12 @@ func TestCluster(t *testing.T) {
 		return strings.Contains(result, "[[42]]")
 	}) {
 		t.Errorf("the run stands at %s", result)
+	}
+	if _, events := send(http.MethodGet, header.Get("Location")+"/events", "", nil); strings.Contains(events, `"topic":"tools"`) {
+		t.Errorf("the worker's tools differ from the server's: %s", events)
+	}
+	counted := regexp.MustCompile(`gen_ai_invoke_agent_duration_seconds_count{.*reckon_status="done",worker="\d+@.*"} 1\n`)
+	if !eventually(func() bool { _, result = send(http.MethodGet, "/metrics", "", nil); return counted.MatchString(result) }) {
+		t.Errorf("the server's metrics lack the worker's run: %s", result)
 	}
 }

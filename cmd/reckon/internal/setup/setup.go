@@ -7,13 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
@@ -60,8 +61,8 @@ type Kit struct {
 	// Config is ready for [reckon.New]. It has no Journal, no ReviewPlan and,
 	// under --approvals ask, no Approve: those are the caller's to add.
 	Config reckon.Config
-	// Metrics serves the agent's metrics to Prometheus, with [Options.Scrape].
-	Metrics http.Handler
+	// Metrics has the agent's metrics for Prometheus, with [Options.Scrape].
+	Metrics prometheus.Gatherer
 
 	settings  *settings.Settings
 	report    Reporter
