@@ -38,6 +38,9 @@ func main() {
 }
 
 func audit(ctx context.Context, w io.Writer, path string) error {
+	if _, err := os.Stat(path); err != nil { // before a request is paid for
+		return err
+	}
 	agent, err := reckon.New(reckon.Config{Tools: jsondoc.Tools(map[string]string{"subject": path})})
 	if err != nil {
 		return err
