@@ -222,7 +222,7 @@ func TestFailuresAreNotWrongAnswers(t *testing.T) {
 }
 
 func TestRecommendation(t *testing.T) {
-	for misses, want := range map[int]string{0: "within noise on 40 tasks", 5: "within noise on 40 tasks", 6: "Use both"} {
+	for misses, want := range map[int]string{0: "within noise on 40 tasks", 5: "within noise on 40 tasks", 6: `Use "both"`} {
 		suite := sums(40)
 		srv := reckontest.Start(t, reckontest.Script(func(r *reckontest.Request) reckontest.Turn {
 			var n int
@@ -301,5 +301,17 @@ func TestTheAnswersAreNotAmongTheData(t *testing.T) {
 		} else if c.want == "" && (err != nil || len(srv.Requests()) != 1 || !strings.Contains(srv.Last().System, "lantern") || strings.Contains(srv.Last().System, "4711")) {
 			t.Errorf("%v: error %v after %d requests", c, err, len(srv.Requests()))
 		}
+	}
+}
+
+// Here the two modes ask the same, so the second would find it all in the cache of the first.
+func TestNoModeProfitsFromAnother(t *testing.T) {
+	suite := sums(4)
+	cfg := configFor(reckontest.Config{BytesPerToken: 4}.Start(t, reckontest.Script(fromKey(suite))), eval.Code, eval.Auto)
+	cfg.Agent.System, cfg.Parallel = strings.Repeat("Be careful. ", 1000), 1
+	cfg.Agent.Tools[0].Description = strings.Repeat("Looks. ", 1000)
+	cfg.Agent.Thinking.Policy = func(string, int) (reckon.Depth, string) { return reckon.Standard, "" }
+	if m := must(eval.Run(t.Context(), suite, cfg)).Modes; *m[0].CostUSD != *m[1].CostUSD {
+		t.Errorf("code costs $%f, and auto $%f", *m[0].CostUSD, *m[1].CostUSD)
 	}
 }

@@ -76,7 +76,21 @@ func (v Variant) shape(c reckon.Config, inlined string) reckon.Config {
 		c.Tools, c.HostedCode = slices.DeleteFunc(slices.Clone(c.Tools), runsCode), false
 	case Thinking: // the data goes where all the questions about it share its place in the cache
 		c.Tools, c.HostedCode, c.ServerTools, c.Advisor = nil, false, nil, ""
-		c.System = strings.TrimSpace(c.System + "\n\nThis time you have no tools, so work the answer out yourself from what you are given." + inlined)
+		c.System += "\n\nThis time you have no tools, so work the answer out yourself from what you are given." + inlined
+	}
+	return tagged(c, fmt.Sprintf("\n\nSession %.6s.", digest(v)))
+}
+
+// tagged gives an agent a cache of its own, for its tools and for its system prompt.
+// Otherwise a variant would seem cheap because another had paid for its prompts.
+func tagged(c reckon.Config, tag string) reckon.Config {
+	c.System, c.Tools = strings.TrimSpace(c.System+tag), slices.Clone(c.Tools)
+	if len(c.Tools) > 0 {
+		first := &c.Tools[0]
+		first.Description += tag
+		if describe := first.Describe; describe != nil {
+			first.Describe = func(tools []reckon.Tool, deferred int) string { return describe(tools, deferred) + tag }
+		}
 	}
 	return c
 }

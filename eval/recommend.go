@@ -98,14 +98,14 @@ func choose(field []*Summary) string {
 	}
 	best := slices.MinFunc(unbeaten, func(a, b *Summary) int { return cmp.Compare(burden(a), burden(b)) })
 	best.Recommended = true
-	text := "Use " + best.Name + "."
+	text := fmt.Sprintf("Use %q.", best.Name)
 	if len(beaten) == 0 {
-		text = fmt.Sprintf("The differences in accuracy are within noise on %s. Of the modes with a right answer, %s %s.", english.Plural(best.Tasks, "task", ""), best.Name, merit)
+		text = fmt.Sprintf("The differences in accuracy are within noise on %s. Of the modes with a right answer, %q %s.", english.Plural(best.Tasks, "task", ""), best.Name, merit)
 	} else if len(names) > 1 {
 		text += fmt.Sprintf(" It %s among %s, whose differences in accuracy are within noise.", merit, listed(names))
 	}
 	if top := slices.MaxFunc(unbeaten, func(a, b *Summary) int { return cmp.Compare(a.Accuracy, b.Accuracy) }); top.Accuracy > best.Accuracy {
-		text += fmt.Sprintf(" More tasks would show whether the lead of %s, %s to %s, is real.", top.Name, spell.Percent(top.Accuracy), spell.Percent(best.Accuracy))
+		text += fmt.Sprintf(" More tasks would show whether the lead of %q, %s to %s, is real.", top.Name, spell.Percent(top.Accuracy), spell.Percent(best.Accuracy))
 	}
 	if len(beaten) > 0 {
 		text += " Less accurate, by more than chance would explain: " + listed(beaten) + "."
