@@ -15,7 +15,7 @@ func (t *text) assignment(i int) span {
 	if c == public {
 		return span{}
 	}
-	if prose {
+	if prose || t.isMessage(i, start) {
 		c = likely
 	}
 	start = t.afterPreamble(start)
@@ -81,6 +81,16 @@ func (t *text) afterSpace(i int) int {
 		}
 	}
 	return i
+}
+
+// isMessage reports whether the name that ends at i and what is at start read as a
+// sentence, as in "invalid API key: check it". A password can be a word, but no key is.
+func (t *text) isMessage(i, start int) bool {
+	if !t.hasFold(i-len(" key"), " key") && !t.hasFold(i-len(" token"), " token") {
+		return false
+	}
+	end := t.run(t.run(start, upper, 1), lower, 12)
+	return t.at(end) == ' ' && letter.has(t.at(end+1)) && t.afterScheme(start) == start
 }
 
 // isPrompt reports whether the name that ends at i is in an open quote, so that

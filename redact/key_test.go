@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/reckon/reckon/internal/corpus"
 )
 
 // keyBody returns random bytes as lines of base64.
@@ -70,7 +72,7 @@ func TestClippedKeys(t *testing.T) {
 				}
 			}
 			first, last := strings.Index(key, body[0])+k.width, strings.Index(key, body[len(body)-1])+len(body[len(body)-1])
-			for i := range last {
+			for i := 0; i < last; i += corpus.Size(3, 1) {
 				hidden(key[:i])
 				hidden(key[i:])
 				if i > first+k.width+len(layout(1, ""))+2 && i < last-k.width {
