@@ -15,7 +15,7 @@ import (
 
 const (
 	// importVersion must change whenever the same file would be read otherwise.
-	importVersion = 2
+	importVersion = 3
 	// keepUnused is how long an import outlives its last use.
 	keepUnused   = 7 * 24 * time.Hour
 	manifestName = "tables.json"

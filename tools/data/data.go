@@ -118,8 +118,7 @@ func Open(ctx context.Context, config Config) (_ *DB, err error) {
 	if l.cache, err = db.openCache(config.CacheDir); err != nil {
 		return nil, fmt.Errorf("the cache of imported files: %w", err)
 	}
-	l.converter.Dir = string(l.cache)
-	defer l.converter.Close()
+	defer l.describer.Close()
 	for i, s := range config.Sources {
 		if slices.Index(config.Sources, s) < i {
 			continue

@@ -201,7 +201,7 @@ func TestWideTable(t *testing.T) {
 		names = append(names, fmt.Sprint("c", i))
 	}
 	db := open(t, data.Config{}, write(t, t.TempDir(), "t.csv", strings.Join(names, ",")+"\n"+strings.Repeat("1,", 449)+"7\n"))
-	wantText(t, db.Tool().Description, "c199 BIGINT [1], and 250 columns more")
+	wantText(t, db.Tool().Description, "c199 INTEGER [1], and 250 columns more")
 	wantRows(t, db, "SELECT c449 FROM t", "[[7]]")
 }
 

@@ -1,12 +1,15 @@
 package data
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/reckon/reckon/tools/data/internal/columnar"
+	"github.com/reckon/reckon/tools/data/internal/engine"
 	"github.com/reckon/reckon/tools/data/internal/table"
 	"github.com/reckon/reckon/tools/data/internal/tidy"
 )
@@ -14,8 +17,7 @@ import (
 // importFile converts the tables of a file to Parquet, and describes them.
 func (l *loader) importFile(ctx context.Context, f file, into *imported) (err error) {
 	if f.format == parquet {
-		t, err := l.converter.Describe(ctx, f.path)
-		t.Name = ""
+		t, err := l.describer.Describe(ctx, f.path)
 		into.Tables = append(into.Tables, t)
 		return err
 	}
@@ -36,25 +38,15 @@ func (l *loader) importFile(ctx context.Context, f file, into *imported) (err er
 	if err != nil {
 		return err
 	}
-	progress := &progressSink{report: l.config.Progress, left: limit, Progress: Progress{File: f.label, Size: f.size}}
+	progress := &meter{report: l.config.Progress, left: limit, Progress: Progress{File: f.label, Size: f.size}}
 	for _, t := range tables {
 		progress.Total += t.Rows
 	}
 	for n, source := range tables {
-		if err := l.converter.Write(ctx, into.parquet(n), func(sink table.Sink) error {
-			progress.Sink = sink
-			return source.Write(progress)
-		}); err != nil {
-			return err
-		}
-		t, err := l.converter.Describe(ctx, into.parquet(n))
+		t, err := store(source, into.parquet(n), progress)
 		if err != nil {
 			return err
 		}
-		if t.Rows != int64(source.Rows) {
-			return fmt.Errorf("only %d of its %d rows were imported", t.Rows, source.Rows)
-		}
-		t.Name, t.Notes = source.Part, source.Notes
 		into.Tables = append(into.Tables, t)
 	}
 	if version, err := f.currentVersion(); err != nil || version != f.version {
@@ -75,23 +67,50 @@ func readTables(ctx context.Context, f file, limit int64) ([]*tidy.Table, error)
 	return tidy.CSV(ctx, f.path, limit)
 }
 
-// A progressSink also bounds what goes to disk, since a short file can repeat a long value or stand for many empty ones.
-type progressSink struct {
-	table.Sink
+// store writes a table as Parquet, and describes it.
+func store(source *tidy.Table, path string, progress *meter) (table.Table, error) {
+	t, fields := table.Table{Name: source.Part, Notes: source.Notes}, source.Fields()
+	w, err := columnar.Create(path, fields)
+	if err != nil {
+		return t, err
+	}
+	var samples table.Samples
+	err = source.Write(func(cells []table.Cell) error {
+		if t.Rows++; t.Rows <= table.SampleRows {
+			_ = samples.Row(cells) // never fails
+		}
+		if err := progress.count(cells); err != nil {
+			return err
+		}
+		return w.Row(cells)
+	})
+	for _, f := range fields {
+		t.Columns = append(t.Columns, table.Column{Name: f.Name, Ref: engine.Ref(f.Name), Type: columnar.TypeName(f)})
+	}
+	samples.Fill(t.Columns)
+	for i := range t.Columns {
+		t.Columns[i].Samples = cmp.Or(w.Range(i), t.Columns[i].Samples)
+	}
+	return t, errors.Join(err, w.Close())
+}
+
+// A meter reports progress. It also bounds what goes to disk, since a short
+// file can repeat a long value or stand for many empty ones.
+type meter struct {
 	Progress
 	report func(Progress)
 	left   int64 // bytes
 }
 
-func (p *progressSink) Row(cells []table.Cell) error {
+func (m *meter) count(cells []table.Cell) error {
 	for _, c := range cells {
-		p.left -= int64(len(c.Text)) + 1
+		m.left -= int64(len(c.Text)) + 1
 	}
-	if p.left < 0 {
+	if m.left < 0 {
 		return tidy.ErrTooLarge
 	}
-	if p.Rows++; p.Rows%100_000 == 0 {
-		p.report(p.Progress)
+	if m.Rows++; m.Rows%100_000 == 0 {
+		m.report(m.Progress)
 	}
-	return p.Sink.Row(cells)
+	return nil
 }

@@ -19,7 +19,7 @@ const filesName = "files"
 type loader struct {
 	*DB
 	cache     cache
-	converter engine.Converter
+	describer engine.Describer
 
 	databaseNames, tableNames, documentNames table.Names
 

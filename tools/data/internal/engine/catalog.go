@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,7 +17,6 @@ const (
 	detailTime = 5 * time.Second
 	// countedRows is the estimate up to which a server's rows are counted.
 	countedRows = 200_000
-	sampleRows  = 100
 )
 
 // readCatalog runs a query that has a row for each column, in order, with:
@@ -71,13 +69,11 @@ func detail(ctx context.Context, s Session, t *table.Table) error {
 	for i := range names {
 		names[i] = t.Columns[i].Ref
 	}
-	var seen samples
-	if err := s.Query(ctx, "SELECT "+strings.Join(names, ", ")+" FROM "+t.Ref+" LIMIT "+strconv.Itoa(sampleRows), 0, &seen); err != nil {
+	var seen table.Samples
+	if err := s.Query(ctx, "SELECT "+strings.Join(names, ", ")+" FROM "+t.Ref+" LIMIT "+strconv.Itoa(table.SampleRows), 0, &seen); err != nil {
 		return err
 	}
-	for i, values := range seen {
-		t.Columns[i].Samples = strings.Join(values, ", ")
-	}
+	seen.Fill(t.Columns)
 	if t.Rows > countedRows {
 		return nil
 	}
@@ -88,28 +84,4 @@ func detail(ctx context.Context, s Session, t *table.Table) error {
 	t.Rows, err = strconv.ParseInt(count[0][0], 10, 64)
 	t.About = false
 	return err
-}
-
-// samples is a [table.Sink] that keeps the first few values of each column.
-type samples [][]string
-
-func (s *samples) Begin(names []string, _ []table.Kind) { *s = make(samples, len(names)) }
-
-func (s *samples) Row(cells []table.Cell) error {
-	for i, c := range cells {
-		most, value := 2, c.Text
-		switch c.Kind {
-		case table.Null, table.Blob:
-			continue
-		case table.Text:
-			most, value = 4-min(len(c.Text)/12, 2), literal(table.Clip(c.Text, 40))
-		case table.JSON:
-			most, value = 1, table.Clip(c.Text, 160)
-		}
-		value = strings.Map(func(r rune) rune { return max(r, ' ') }, value)
-		if values := (*s)[i]; len(values) < most && !slices.Contains(values, value) {
-			(*s)[i] = append(values, value)
-		}
-	}
-	return nil
 }

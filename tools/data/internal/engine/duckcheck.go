@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,25 +19,6 @@ var (
 	}
 )
 
-type parseTree struct {
-	Type       string `json:"error_type,omitempty"`
-	Message    string `json:"error_message,omitempty"`
-	Statements []any  `json:"statements"`
-}
-
-func (s *duckSession) parse(ctx context.Context, query string) (parsed parseTree, err error) {
-	var text string
-	if err := s.conn.QueryRowContext(ctx, "SELECT json_serialize_sql(?::VARCHAR)::VARCHAR", query).Scan(&text); err != nil {
-		return parsed, err
-	}
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	if err := decoder.Decode(&parsed); err != nil {
-		return parsed, fmt.Errorf("the query could not be checked: %w", err)
-	}
-	return parsed, nil
-}
-
 func (s *duckSession) check(ctx context.Context, query string) error {
 	parsed, err := s.parse(ctx, query)
 	switch {
@@ -51,33 +31,13 @@ func (s *duckSession) check(ctx context.Context, query string) error {
 	case len(parsed.Statements) != 1:
 		return errNotQuery
 	}
-	return checkTree(parsed.Statements)
-}
-
-func checkTree(tree any) error {
-	switch node := tree.(type) {
-	case []any:
-		for _, child := range node {
-			if err := checkTree(child); err != nil {
-				return err
-			}
+	walk(parsed.Statements, func(n node) {
+		name := n.at("function").text("function_name")
+		if kind := n.text("type"); strings.HasSuffix(kind, "_NODE") && !slices.Contains(readingNodes, kind) {
+			err = errNotQuery
+		} else if err == nil && kind == "TABLE_FUNCTION" && !slices.Contains(readingFunctions, strings.ToLower(name)) {
+			err = fmt.Errorf("refused: %s() is not available, as queries can read nothing but the tables; use those by name", name)
 		}
-	case map[string]any:
-		kind, _ := node["type"].(string)
-		if strings.HasSuffix(kind, "_NODE") && !slices.Contains(readingNodes, kind) {
-			return errNotQuery
-		}
-		if kind == "TABLE_FUNCTION" {
-			function, _ := node["function"].(map[string]any)
-			if name, _ := function["function_name"].(string); !slices.Contains(readingFunctions, strings.ToLower(name)) {
-				return fmt.Errorf("refused: %s() is not available, as queries can read nothing but the tables; use those by name", name)
-			}
-		}
-		for _, child := range node {
-			if err := checkTree(child); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	})
+	return err
 }

@@ -5,18 +5,14 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
 
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
-
-// A View gives a Parquet file a name.
-type View struct {
-	Name, Path string
-	Aliases    []string // further names in lower case, which no listing shows
-}
 
 // Room is what a local engine may use.
 type Room struct {
@@ -27,97 +23,115 @@ type Room struct {
 const maxSpill = "20GB"
 
 type duckSession struct {
-	connector *duckdb.Connector
-	db        *sql.DB
-	conn      *sql.Conn
+	db   *sql.DB
+	conn *sql.Conn
+	// planner sees an empty table of its own in the place of each file.
+	planner  *sql.Conn
+	planning bool
+	tables   map[string]*duckTable // by each name, in lower case
 }
 
 // openDuck opens a database in memory that loads no extension, and runs setup.
-func openDuck(ctx context.Context, room Room, setup ...string) (*duckSession, error) {
+func openDuck(ctx context.Context, setup string) (*duckSession, error) {
 	connector, err := duckdb.NewConnector("?autoinstall_known_extensions=false&autoload_known_extensions=false&allow_community_extensions=false", nil)
 	if err != nil {
 		return nil, err
 	}
-	s := &duckSession{connector: connector, db: sql.OpenDB(connector)}
+	s := &duckSession{db: sql.OpenDB(connector), tables: map[string]*duckTable{}}
+	duckdb.RegisterReplacementScan(connector, s.findTable)
 	if s.conn, err = s.db.Conn(ctx); err != nil {
 		return nil, errors.Join(err, s.db.Close())
 	}
-	if err := s.exec(ctx, append([]string{
-		fmt.Sprintf("SET memory_limit = '%dB'", room.Memory),
-		"SET temp_directory = " + literal(room.Dir),
-		"SET max_temp_directory_size = " + literal(maxSpill),
-		"SET TimeZone = 'UTC'",
-	}, setup...)...); err != nil {
+	if s.planner, err = s.db.Conn(ctx); err != nil {
+		return nil, errors.Join(err, s.conn.Close(), s.db.Close())
+	}
+	if err := execute(ctx, s.conn, "SET GLOBAL TimeZone = 'UTC'; "+setup); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-func (s *duckSession) exec(ctx context.Context, statements ...string) error {
-	for _, statement := range statements {
-		if _, err := s.conn.ExecContext(ctx, statement); err != nil {
-			return withoutExcerpt(err)
-		}
-	}
-	return nil
-}
-
 // OpenDuckDB opens a database of views that can reach no other file.
 func OpenDuckDB(ctx context.Context, room Room, views []View) (Session, error) {
-	var setup, paths []string
-	aliases := map[string]string{}
-	for _, v := range views {
-		for _, alias := range v.Aliases {
-			aliases[alias] = quoted(v.Name, `"`)
-		}
-		setup = append(setup, v.create())
-		paths = append(paths, literal(v.Path))
+	paths := make([]string, len(views))
+	for i, v := range views {
+		paths[i] = literal(v.Path)
 	}
-	s, err := openDuck(ctx, room, append(setup,
-		"SET parquet_metadata_cache = true",
-		"SET allowed_paths = ["+strings.Join(paths, ", ")+"]",
-		"SET allowed_directories = ["+literal(room.Dir)+"]",
-		"SET enable_external_access = false",
-		"SET lock_configuration = true")...)
+	s, err := openDuck(ctx, fmt.Sprintf(`SET memory_limit = '%dB'; SET temp_directory = %s; SET max_temp_directory_size = '%s';
+		SET GLOBAL parquet_metadata_cache = true; SET allowed_paths = [%s]; SET allowed_directories = [%[2]s];
+		SET enable_external_access = false; SET lock_configuration = true`, room.Memory, literal(room.Dir), maxSpill, strings.Join(paths, ", ")))
 	if err != nil {
 		return nil, err
 	}
-	duckdb.RegisterReplacementScan(s.connector, func(name string) (string, []any, error) {
-		if view, ok := aliases[strings.ToLower(name)]; ok {
-			return "query_table", []any{view}, nil
+	for _, v := range views {
+		t := &duckTable{View: v}
+		for _, name := range append([]string{strings.ToLower(v.Name)}, v.Aliases...) {
+			s.tables[name] = t
 		}
-		return "", nil, nil
-	})
+	}
 	return s, nil
 }
 
-// globs keeps DuckDB from taking a path for a pattern.
-var globs = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
-
-func (v View) create() string {
-	return fmt.Sprintf("CREATE OR REPLACE VIEW %s AS FROM read_parquet(%s, hive_partitioning = false)", quoted(v.Name, `"`), literal(globs.Replace(v.Path)))
+func execute(ctx context.Context, conn *sql.Conn, statement string) error {
+	_, err := conn.ExecContext(ctx, statement)
+	return withoutExcerpt(err)
 }
 
-func (s *duckSession) Close() error { return errors.Join(s.conn.Close(), s.db.Close()) }
+func (s *duckSession) Close() error {
+	return errors.Join(s.planner.Close(), s.conn.Close(), s.db.Close())
+}
 
 // A plan is a query and the shape of its result.
 type plan struct {
 	query string
 	names []string
-	types []duckdb.Type
-	kinds []table.Kind
+	types []duckType
 }
 
-// plan checks a query and returns what to run for it.
-func (s *duckSession) plan(ctx context.Context, query string) (plan, error) {
+type duckType struct {
+	id           duckdb.Type
+	kind         table.Kind
+	width, scale uint8 // of a DECIMAL
+}
+
+func (t duckType) isSmallInteger() bool {
+	return slices.Contains([]duckdb.Type{
+		duckdb.TYPE_TINYINT, duckdb.TYPE_SMALLINT, duckdb.TYPE_INTEGER, duckdb.TYPE_UTINYINT, duckdb.TYPE_USMALLINT, duckdb.TYPE_UINTEGER,
+	}, t.id)
+}
+
+var (
+	overflow = regexp.MustCompile(`^(Out of Range|Conversion) Error`)
+	// hidesErrors finds TRY(…), in which an overflow would pass for NULL.
+	hidesErrors = regexp.MustCompile(`(?i)\btry\s*\(`)
+)
+
+// run checks a query and has do run what it means: a second time, on wider
+// numbers, if they may have overflowed.
+func (s *duckSession) run(ctx context.Context, query string, do func(plan) error) error {
 	if err := s.check(ctx, query); err != nil {
-		return plan{}, err
+		return err
 	}
+	for wide := hidesErrors.MatchString(query); ; wide = true {
+		if err := s.provide(ctx, query, wide); err != nil {
+			return err
+		}
+		p, err := s.plan(ctx, query)
+		if err == nil {
+			err = do(p)
+		}
+		if err == nil || wide || !overflow.MatchString(err.Error()) {
+			return err
+		}
+	}
+}
+
+func (s *duckSession) plan(ctx context.Context, query string) (plan, error) {
 	asked, err := s.shape(query)
 	if err != nil {
 		return asked, err
 	}
-	if query, err = s.withTrueMedians(ctx, query); err != nil || query == asked.query {
+	if query, err = s.withoutRounding(ctx, query); err != nil || query == asked.query {
 		return asked, err
 	}
 	mended, err := s.shape(query)
@@ -127,7 +141,7 @@ func (s *duckSession) plan(ctx context.Context, query string) (plan, error) {
 
 func (s *duckSession) shape(query string) (p plan, err error) {
 	p.query = query
-	err = s.conn.Raw(func(conn any) error {
+	err = s.planner.Raw(func(conn any) error {
 		// PrepareContext would run every statement but the last.
 		prepared, err := conn.(*duckdb.Conn).Prepare(query)
 		if err != nil {
@@ -141,11 +155,16 @@ func (s *duckSession) shape(query string) (p plan, err error) {
 		n, err := statement.ColumnCount()
 		for i := 0; i < n && err == nil; i++ {
 			name, nameErr := statement.ColumnName(i)
-			t, typeErr := statement.ColumnType(i)
-			p.names, p.types, p.kinds, err = append(p.names, name), append(p.types, t), append(p.kinds, duckKind(t)), errors.Join(nameErr, typeErr)
-			if info, err := statement.ColumnTypeInfo(i); err == nil && info.Alias() == "JSON" {
-				p.kinds[i] = table.JSON
+			id, typeErr := statement.ColumnType(i)
+			t := duckType{id: id, kind: duckKind(id)}
+			if info, err := statement.ColumnTypeInfo(i); err == nil {
+				if decimal, ok := info.Details().(*duckdb.DecimalDetails); ok {
+					t.width, t.scale = decimal.Width, decimal.Scale
+				} else if info.Alias() == "JSON" {
+					t.kind = table.JSON
+				}
 			}
+			p.names, p.types, err = append(p.names, name), append(p.types, t), errors.Join(nameErr, typeErr)
 		}
 		return err
 	})
@@ -173,14 +192,14 @@ func duckKind(t duckdb.Type) table.Kind {
 
 // Query has DuckDB spell each value, which it does exactly for every type.
 func (s *duckSession) Query(ctx context.Context, query string, limit int, sink table.Sink) error {
-	p, err := s.plan(ctx, query)
-	if err != nil {
-		return err
-	}
-	names, kinds := p.names, p.kinds
+	return s.run(ctx, query, func(p plan) error { return s.spellRows(ctx, p, limit, sink) })
+}
+
+func (s *duckSession) spellRows(ctx context.Context, p plan, limit int, sink table.Sink) error {
+	names, kinds := p.names, make([]table.Kind, len(p.names))
 	spelled := make([]string, len(names))
-	for i, kind := range kinds {
-		switch kind {
+	for i, t := range p.types {
+		switch kinds[i] = t.kind; t.kind {
 		case table.Blob:
 			spelled[i] = fmt.Sprintf("#%d", i+1)
 		case table.JSON:
@@ -212,7 +231,9 @@ func (s *duckSession) Query(ctx context.Context, query string, limit int, sink t
 
 // withoutExcerpt drops the SQL that DuckDB quotes, when that is not the caller's.
 func withoutExcerpt(err error) error {
-	if message, _, found := strings.Cut(err.Error(), "\n\nLINE "); found {
+	if err == nil {
+		return nil
+	} else if message, _, found := strings.Cut(err.Error(), "\n\nLINE "); found {
 		return errors.New(message)
 	}
 	return err
@@ -243,24 +264,26 @@ func drain(rows *sql.Rows, width int, sink table.Sink, cell func(column int, v a
 
 // export writes the result of a query to a Parquet file.
 func (s *duckSession) export(ctx context.Context, query, path string) error {
-	p, err := s.plan(ctx, query)
-	if err != nil {
-		return err
-	}
+	return s.run(ctx, query, func(p plan) error { return s.copyRows(ctx, p, path) })
+}
+
+func (s *duckSession) copyRows(ctx context.Context, p plan, path string) (err error) {
 	// Sums of integers have 128 bits, which DuckDB would write as doubles.
 	for _, huge := range []string{"BIGINT", "DECIMAL(38,0)"} {
 		columns, taken, narrowed := make([]string, len(p.names)), table.Names{}, false
 		for i, t := range p.types {
 			cast := ""
-			switch t {
-			case duckdb.TYPE_HUGEINT, duckdb.TYPE_UHUGEINT:
+			switch {
+			case t.id == duckdb.TYPE_HUGEINT, t.id == duckdb.TYPE_UHUGEINT:
 				cast, narrowed = "::"+huge, true
-			case duckdb.TYPE_INTERVAL: // pandas would get Parquet's twelve bytes
+			case t.isSmallInteger(): // NumPy would overflow without a word
+				cast = "::BIGINT"
+			case t.id == duckdb.TYPE_INTERVAL: // pandas would get Parquet's twelve bytes
 				cast = "::VARCHAR"
 			}
 			columns[i] = fmt.Sprintf("#%d%s AS %s", i+1, cast, quoted(taken.Take(p.names[i]), `"`))
 		}
-		err = s.exec(ctx, fmt.Sprintf("COPY (SELECT %s FROM query(%s)) TO %s (FORMAT parquet)",
+		err = execute(ctx, s.conn, fmt.Sprintf("COPY (SELECT %s FROM query(%s)) TO %s (FORMAT parquet)",
 			strings.Join(columns, ", "), literal(p.query), literal(path)))
 		if err == nil || !narrowed || !strings.Contains(err.Error(), "INT128") {
 			break

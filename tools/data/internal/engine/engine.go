@@ -5,10 +5,10 @@ package engine
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"regexp"
 	"strings"
 
+	"github.com/reckon/reckon/tools/data/internal/columnar"
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
@@ -37,9 +37,7 @@ func Answer(ctx context.Context, s Session, r Request) (*table.Page, error) {
 	if duck, ok := s.(*duckSession); ok {
 		return page, duck.export(ctx, r.SQL, r.Parquet)
 	}
-	converter := Converter{Dir: filepath.Dir(r.Parquet)}
-	defer converter.Close()
-	return page, converter.Write(ctx, r.Parquet, func(sink table.Sink) error { return s.Query(ctx, r.SQL, 0, sink) })
+	return page, columnar.Write(ctx, r.Parquet, func(sink table.Sink) error { return s.Query(ctx, r.SQL, 0, sink) })
 }
 
 // errNotQuery is the answer to whatever could write.

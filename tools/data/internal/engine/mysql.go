@@ -44,8 +44,8 @@ func OpenMySQL(ctx context.Context, location *url.URL, timeout time.Duration) (S
 	if strings.Contains(s.version, "MariaDB") {
 		limit = fmt.Sprint("max_statement_time = ", (timeout + grace).Seconds())
 	}
-	// By default group_concat cuts its result short with only a warning.
-	for _, setting := range []string{"TRANSACTION READ ONLY", limit + ", group_concat_max_len = 1073741824"} {
+	// A server's settings can cut a result, or what group_concat joins, without an error.
+	for _, setting := range []string{"TRANSACTION READ ONLY", limit + ", group_concat_max_len = 1073741824, sql_select_limit = 18446744073709551615"} {
 		if err == nil {
 			_, err = s.conn.ExecContext(ctx, "SET SESSION "+setting)
 		}
@@ -199,8 +199,6 @@ func mysqlCell(kind table.Kind, typeName string, v any) table.Cell {
 				n = n<<8 | uint64(b)
 			}
 			text = strconv.FormatUint(n, 10)
-		} else if (kind == table.Date || kind == table.Timestamp) && strings.Contains(text, "-00") {
-			kind = table.Text // 0000-00-00 is no date
 		}
 		return table.Cell{Kind: kind, Text: text}
 	}

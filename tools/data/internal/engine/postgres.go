@@ -138,8 +138,6 @@ func postgresCell(kind table.Kind, v []byte) table.Cell {
 		v, _ = hex.AppendDecode(nil, v[len(`\x`):]) // the server was told to send hex
 	case kind == table.Decimal && v[len(v)-1] > '9':
 		kind = table.Float // NaN or Infinity
-	case kind >= table.Date && kind <= table.Instant && v[len(v)-1] > '9':
-		kind = table.Text // infinity, or a date BC
 	}
 	return table.Cell{Kind: kind, Text: string(v)}
 }

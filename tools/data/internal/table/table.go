@@ -1,6 +1,5 @@
 // Package table holds what files and databases have in common: cells, the
-// description of a table, and the two forms in which rows leave, a [Page] of
-// JSON and a [Spool] on its way to Parquet.
+// description of a table, and the [Page] of JSON in which rows leave.
 package table
 
 import (
@@ -36,6 +35,18 @@ type Cell struct {
 	Kind Kind
 	Text string
 }
+
+// A Field is the name and the type of a column that is to be stored.
+type Field struct {
+	Name string
+	Kind Kind
+	// Digits is the most that an Int or a Decimal has, of which Places come
+	// after the point. An Int must fit 64 bits, and a Decimal [MaxDigits].
+	Digits, Places int
+}
+
+// MaxDigits is how many a Decimal can have.
+const MaxDigits = 38
 
 // A Sink takes the result of a query.
 type Sink interface {
@@ -89,7 +100,7 @@ type Column struct {
 	Type       string
 	Key        bool   // part of the primary key
 	References string // the table and column of a foreign key
-	Samples    string // a few values, or their range
+	Samples    string // a few values, or the range of dates, which a question about "last month" needs
 }
 
 // Clip returns at most n bytes of s, with an ellipsis if that is not all.

@@ -89,10 +89,11 @@ type column struct {
 	evidence
 
 	// The decision.
-	kind     table.Kind
-	notation notation
-	order    order
-	rest     string // the name of the column that keeps the values which do not fit
+	kind           table.Kind
+	digits, places int // of a number
+	notation       notation
+	order          order
+	rest           string // the name of the column that keeps the values which do not fit
 
 	v value // scratch
 }
@@ -133,6 +134,7 @@ type numbers struct {
 type size struct {
 	sum          float64
 	whole, scale int
+	places       int  // which is scale with trailing zeros
 	inexact      bool // a double would lose digits of one
 }
 
@@ -238,7 +240,7 @@ func (e *numbers) weigh(v *value, native bool, at int) {
 }
 
 func (s *size) add(r reading) {
-	s.sum += r.value
+	s.sum, s.places = s.sum+r.value, max(s.places, r.places)
 	s.whole, s.scale, s.inexact = max(s.whole, r.whole), max(s.scale, r.scale), s.inexact || r.inexact
 }
 

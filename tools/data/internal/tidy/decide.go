@@ -10,6 +10,9 @@ import (
 // amountPlaces is the most decimal places that money is commonly given in.
 const amountPlaces = 4
 
+// maxInteger is the most that 64 bits hold, less what a double cannot tell from it.
+const maxInteger = 0x1p63 - 0x1p16
+
 // habits are what the clear columns of a table say about its unclear ones.
 type habits struct {
 	notations notation
@@ -164,7 +167,7 @@ func (j *judge) decideNumbers(c *column) tally {
 		reason = "its name suggests codes, in which 1.10 is not 1.1"
 	case e.terse.n > 0 && !fractions:
 		reason = fmt.Sprintf("a value may be a code or a power of ten (%s)", j.at(e.terse))
-	case size.whole+size.scale > 38 && e.exponents.n == 0 && size.inexact:
+	case size.whole+size.scale > table.MaxDigits && e.exponents.n == 0 && size.inexact:
 		reason = "its numbers have more than 38 digits"
 	}
 	if reason != "" {
@@ -175,10 +178,11 @@ func (j *judge) decideNumbers(c *column) tally {
 	// Amounts must add up to the cent, so few places make a DECIMAL. Many places
 	// come from a program's doubles, and as decimals their products would overflow.
 	switch c.notation = way; {
-	case !fractions:
-		c.kind = table.Int
-	case e.exponents.n == 0 && size.whole+size.scale <= 38 && (size.scale <= amountPlaces || size.inexact):
-		c.kind = table.Decimal
+	case !fractions && max(-e.low, e.high) < maxInteger:
+		c.kind, c.digits = table.Int, size.whole
+	case e.exponents.n == 0 && size.whole+size.scale <= table.MaxDigits && (size.scale <= amountPlaces || size.inexact):
+		c.places = max(size.scale, min(size.places, amountPlaces, table.MaxDigits-size.whole))
+		c.kind, c.digits = table.Decimal, size.whole+c.places
 	default:
 		c.kind = table.Float
 	}

@@ -278,11 +278,12 @@ func (n *numeral) format(way notation, whole bool) string {
 type reading struct {
 	value        float64 // near enough to check a total
 	whole, scale int     // digits before the mark and, without trailing zeros, after it
+	places       int     // with them
 	inexact      bool    // a double would lose digits of it
 }
 
 func (n *numeral) read(way notation) (r reading) {
-	mark, marked, places, zeros, precision := way.mark()[0], false, 0, 0, 0
+	mark, marked, zeros, precision := way.mark()[0], false, 0, 0
 	for i := range len(n.digits) {
 		c := n.digits[i]
 		if marked = marked || c == mark; c-'0' > 9 {
@@ -290,17 +291,17 @@ func (n *numeral) read(way notation) (r reading) {
 		}
 		r.value = r.value*10 + float64(c-'0')
 		if marked {
-			places++
+			r.places++
 		} else {
 			r.whole++
 		}
 		if c != '0' {
-			r.scale, precision, zeros = places, precision+zeros+1, 0
+			r.scale, precision, zeros = r.places, precision+zeros+1, 0
 		} else if precision > 0 {
 			zeros++
 		}
 	}
-	if r.value /= math.Pow10(places); n.negative {
+	if r.value /= math.Pow10(r.places); n.negative {
 		r.value = -r.value
 	}
 	r.inexact = precision > 17 || precision > 15 && !n.survivesDouble(way, precision)

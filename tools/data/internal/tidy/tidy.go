@@ -217,18 +217,19 @@ func (t *Table) nameColumns() {
 	}
 }
 
-// Write makes the second pass, which sends the table to sink.
-func (t *Table) Write(sink table.Sink) error {
-	var names []string
-	var kinds []table.Kind
+// Fields returns the columns that [Table.Write] gives.
+func (t *Table) Fields() (fields []table.Field) {
 	for _, c := range t.columns {
-		names, kinds = append(names, c.name), append(kinds, c.kind)
-		if c.rest != "" {
-			names, kinds = append(names, c.rest), append(kinds, table.Text)
+		if fields = append(fields, table.Field{Name: c.name, Kind: c.kind, Digits: c.digits, Places: c.places}); c.rest != "" {
+			fields = append(fields, table.Field{Name: c.rest, Kind: table.Text})
 		}
 	}
-	sink.Begin(names, kinds)
-	rows, out := 0, make([]table.Cell, 0, len(names))
+	return fields
+}
+
+// Write makes the second pass, which gives each row to yield in a slice that it reuses.
+func (t *Table) Write(yield func([]table.Cell) error) error {
+	rows, out := 0, []table.Cell(nil)
 	err := t.grid.scan(func(r row) error {
 		if t.grid.names == nil && !t.body.holds(r) {
 			return nil
@@ -241,7 +242,7 @@ func (t *Table) Write(sink table.Sink) error {
 			}
 		}
 		rows++
-		return sink.Row(out)
+		return yield(out)
 	})
 	if err == nil && rows != t.Rows {
 		return errors.New("the file changed while it was read")

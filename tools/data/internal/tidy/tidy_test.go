@@ -18,15 +18,13 @@ import (
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
-// A sketch is a sink that keeps a table in the form in which tests spell it:
+// A sketch keeps a table in the form in which tests spell it:
 // the names, then each row, with bars between cells. Text is in single quotes,
 // so that it differs from a number or a date, and NULL is empty.
 type sketch struct {
 	lines []string
 	rows  [][]table.Cell
 }
-
-func (s *sketch) Begin(names []string, _ []table.Kind) { s.lines = []string{strings.Join(names, "|")} }
 
 func (s *sketch) Row(cells []table.Cell) error {
 	texts := make([]string, len(cells))
@@ -44,8 +42,12 @@ func (s *sketch) String() string { return strings.Join(s.lines, " / ") }
 type fataler interface{ Fatal(...any) }
 
 func draw(t fataler, tab *Table) *sketch {
-	var s sketch
-	if err := tab.Write(&s); err != nil {
+	var names []string
+	for _, f := range tab.Fields() {
+		names = append(names, f.Name)
+	}
+	s := sketch{lines: []string{strings.Join(names, "|")}}
+	if err := tab.Write(s.Row); err != nil {
 		t.Fatal(err)
 	}
 	return &s

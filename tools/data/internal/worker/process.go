@@ -74,14 +74,14 @@ func start(d Database, memory int64, parent string) (_ *process, err error) {
 	return p, nil
 }
 
-// withPlainPaths links to the files whose paths DuckDB would take for patterns.
-// Escaping them will not do, as matching needs to list their folders.
+// withPlainPaths links to the files whose paths DuckDB would read a meaning into.
+// Escaping a pattern will not do, as matching it needs to list the folder.
 func withPlainPaths(views []engine.View, dir string) ([]engine.View, error) {
 	views = slices.Clone(views)
 	for i, v := range views {
-		if strings.ContainsAny(v.Path, "*?[") {
-			views[i].Path = filepath.Join(dir, fmt.Sprint(i, ".parquet"))
-			if err := os.Symlink(v.Path, views[i].Path); err != nil {
+		if strings.ContainsAny(v.Path, engine.PathMarks) {
+			views[i].Path = fmt.Sprint(i, ".parquet") // in the working folder
+			if err := os.Symlink(v.Path, filepath.Join(dir, views[i].Path)); err != nil {
 				return nil, err
 			}
 		}
