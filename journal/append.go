@@ -45,9 +45,6 @@ func (c *claim) append(ctx context.Context, entries []record.Entry, ended *recko
 	}
 	for _, s := range b.usage {
 		b.do(addUsage, append([]any{b.id, b.owner}, s.columns()...)...)
-		if b.owner != "" && s.CostUSD > 0 {
-			b.do(addSpending, b.owner, s.Day, b.token%spendingShards, s.CostUSD)
-		}
 	}
 	var result *string
 	if ended != nil {
@@ -120,6 +117,9 @@ func (b *batch) add(ctx context.Context, d *database, e *record.Entry) error {
 		b.model = storable(e.Request.Model)
 	case e.Reply != nil:
 		b.tally(e.Time).addRequest(e.Reply.Spend)
+		b.charge(e.Time, e.Reply.Spend.USD)
+	case e.Note != nil && e.Note.Spend != nil:
+		b.charge(e.Time, e.Note.Spend.USD)
 	case e.Result != nil: // what a subagent spent is in its own replies
 		s := b.tally(e.Time)
 		if s.ToolCalls++; e.Result.IsError {
@@ -131,7 +131,7 @@ func (b *batch) add(ctx context.Context, d *database, e *record.Entry) error {
 
 // tally returns what the batch adds to the day of t and the model in use.
 func (b *batch) tally(t time.Time) *Stat {
-	day := t.UTC().Format(time.DateOnly)
+	day := dayOf(t)
 	if n := len(b.usage); n == 0 || b.usage[n-1].Day != day || b.usage[n-1].Model != b.model {
 		b.usage = append(b.usage, Stat{Day: day, Model: b.model})
 	}

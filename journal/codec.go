@@ -71,6 +71,8 @@ func stamp(t time.Time) string { return t.UTC().Format(stampLayout) }
 
 const stampLayout = "2006-01-02T15:04:05.000000Z"
 
+func dayOf(t time.Time) string { return t.UTC().Format(time.DateOnly) }
+
 // kind returns the name of the field of e that is set.
 func kind(e *record.Entry) string {
 	switch {

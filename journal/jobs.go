@@ -32,25 +32,28 @@ type Job struct {
 	Ended     bool
 }
 
-const (
-	spendingShards = 16
-	addSpending    = `INSERT INTO spending VALUES ($1, $2, $3, $4) ON CONFLICT (owner, day, shard) DO UPDATE SET usd = spending.usd + excluded.usd`
-)
+// charge counts dollars against the owner's day, and takes them from what is set aside. A
+// subagent's count by its caller's notes, which are here even if its own record is not.
+func (b *batch) charge(t time.Time, usd float64) {
+	const shards = 16
+	if b.owner != "" && b.parent == "" && usd > 0 {
+		b.do(`INSERT INTO spending VALUES ($1, $2, $3, $4) ON CONFLICT (owner, day, shard) DO UPDATE SET usd = spending.usd + excluded.usd`,
+			b.owner, dayOf(t), b.token%shards, usd)
+		b.do(`UPDATE jobs SET set_aside = set_aside - $2 WHERE conversation = $1 AND set_aside > 0`, b.id, usd)
+	}
+}
 
 // The dollars of owner $1: spent on day $2, and set aside for runs that have not ended.
 const (
 	spentOn  = `(SELECT coalesce(sum(usd), 0) FROM spending WHERE owner = $1 AND day = $2)`
-	setAside = `(SELECT coalesce(sum(rest), 0) FROM (
-		SELECT ceiling - (SELECT coalesce(sum(cost_usd), 0) FROM usage WHERE usage.conversation = id) AS rest
-		FROM conversations JOIN jobs ON conversation = id WHERE status = 'running' AND owner = $1) AS runs WHERE rest > 0)`
+	setAside = `(SELECT coalesce(sum(set_aside), 0) FROM conversations JOIN jobs ON conversation = id WHERE status = 'running' AND owner = $1 AND set_aside > 0)`
 )
 
 // admit makes a job of the run that the transaction has just set going.
 func (c *claim) admit(exec tx, t *Terms, last record.Entry) error {
 	_, err := exec(`
-		INSERT INTO jobs VALUES ($1, $2, $3, $4, $5 + (SELECT coalesce(sum(cost_usd), 0) FROM usage WHERE conversation = $1))
-		ON CONFLICT (conversation) DO UPDATE
-		SET seq = excluded.seq, max_cost = excluded.max_cost, max_rounds = excluded.max_rounds, ceiling = excluded.ceiling`,
+		INSERT INTO jobs VALUES ($1, $2, $3, $4, $5) ON CONFLICT (conversation) DO UPDATE
+		SET seq = excluded.seq, max_cost = excluded.max_cost, max_rounds = excluded.max_rounds, set_aside = excluded.set_aside`,
 		c.id, last.Seq, t.MaxCost, t.MaxRounds, t.SetAside)
 	if err != nil || t.Daily == 0 {
 		return err
@@ -61,7 +64,7 @@ func (c *claim) admit(exec tx, t *Terms, last record.Entry) error {
 	}
 	const rounding = 1e-9
 	n, err := exec(`UPDATE owners SET stored = stored WHERE owner = $1 AND `+spentOn+` + `+setAside+` <= $3`,
-		c.owner, last.Time.UTC().Format(time.DateOnly), t.Daily+rounding)
+		c.owner, dayOf(last.Time), t.Daily+rounding)
 	if err == nil && n == 0 {
 		return ErrOverspent
 	}
@@ -71,7 +74,7 @@ func (c *claim) admit(exec tx, t *Terms, last record.Entry) error {
 // Spending returns the dollars that this view's owner spent on the UTC day of
 // t, also in conversations that have been deleted, and those that are set aside for their jobs.
 func (s *Store) Spending(ctx context.Context, t time.Time) (spent, held float64, err error) {
-	err = s.pool.QueryRowContext(ctx, `SELECT `+spentOn+`, `+setAside, s.owner, t.UTC().Format(time.DateOnly)).Scan(&spent, &held)
+	err = s.pool.QueryRowContext(ctx, `SELECT `+spentOn+`, `+setAside, s.owner, dayOf(t)).Scan(&spent, &held)
 	return spent, held, err
 }
 

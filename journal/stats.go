@@ -32,7 +32,7 @@ type Stat struct {
 // then by model. The zero time gives them all.
 func (s *Store) Stats(ctx context.Context, since time.Time) ([]Stat, error) {
 	var where conditions
-	where.add("day >= ?", since.UTC().Format(time.DateOnly))
+	where.add("day >= ?", dayOf(since))
 	if s.scoped {
 		where.add("owner = ?", s.owner)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/record"
 	"github.com/reckon/reckon/redact"
@@ -103,7 +104,7 @@ func (s *Server) admit(c *call, t *journal.Terms, spent float64) (done func(), e
 		return done, err
 	} else if c.daily-today < min(leastDaily, c.daily) {
 		const day = 24 * time.Hour
-		return done, refuse(http.StatusTooManyRequests, "the daily cap of $%.2f is spent; it starts anew at midnight UTC", c.daily).
+		return done, refuse(http.StatusTooManyRequests, "the daily cap of %s is spent; it starts anew at midnight UTC", spell.Dollars(c.daily)).
 			retryAfter(now.Truncate(day).Add(day).Sub(now))
 	}
 	t.MaxCost = min(cmp.Or(t.MaxCost, s.runner.maxCost()), spent+c.daily-today)
@@ -119,7 +120,7 @@ func (s *Server) launch(c *call, editor *journal.Editor, change journal.Change) 
 	err := editor.Commit(ctx, change)
 	editor.Release()
 	if errors.Is(err, journal.ErrOverspent) {
-		return refuse(http.StatusTooManyRequests, "the rest of the daily cap of $%.2f is set aside for runs in progress: wait for one, or lower max_cost", c.daily).
+		return refuse(http.StatusTooManyRequests, "the rest of the daily cap of %s is set aside for runs in progress: wait for one, or lower max_cost", spell.Dollars(c.daily)).
 			retryAfter(5 * time.Second)
 	} else if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"strings"
 	"sync"
@@ -135,6 +136,27 @@ func TestDailyCapIsSetAsideAcrossServers(t *testing.T) {
 			t.Errorf("after runs of $%f: %+v", cost, me)
 		}
 	})
+}
+
+// The subagent's replies are in no record that the server has.
+func TestDailyCapCountsEverySubagentOnce(t *testing.T) {
+	for _, own := range []reckon.Journal{nil, openJournal(t, "")} {
+		helper, err := reckon.New(reckon.Config{BaseURL: echo(t).URL, Journal: own})
+		if err != nil {
+			t.Fatal(err)
+		}
+		gate := make(chan struct{})
+		model := reckontest.Start(t, reckontest.Reply(reckontest.Call("helper", `{"task":"Help."}`)), reckontest.Reply(reckontest.Text("Helped. "), reckontest.Wait(gate)))
+		s := serve(t, model, options{Config: Config{Tokens: []Token{{"ada", ada, 20}}}, agent: reckon.Config{MaxCost: 5, Tools: []reckon.Tool{helper.AsTool("helper", "Helps.")}}})
+		run := s.ask("q")
+		eventually(t, "the second request", func() bool { return len(model.Requests()) == 2 })
+		during := parse[account](s.get("/v1/me"))
+		close(gate)
+		cost := *s.await(run, reckon.Done).CostUSD
+		if after := parse[account](s.get("/v1/me")); math.Abs(during.SpentUSD+during.SetAsideUSD-5) > 1e-9 || math.Abs(after.SpentUSD-cost) > 1e-9 {
+			t.Errorf("during a run of $%f: %+v; after it: %+v", cost, during, after)
+		}
+	}
 }
 
 func TestDailyCapStopsSpendingUntilMidnight(t *testing.T) {

@@ -4,18 +4,17 @@ import (
 	"bytes"
 	_ "embed"
 	"encoding/json"
-	"fmt"
 	"html/template"
 	"io"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/audit"
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/internal/termtext"
 	"github.com/reckon/reckon/journal"
 )
@@ -95,14 +94,7 @@ var turnTemplates = sync.OnceValue(func() *template.Template {
 		"isPicture": func(name string) bool { return pictureType(name) != "" },
 		"size":      func(n int64) string { return humanize.Bytes(uint64(n)) },
 		"count":     func(n int) string { return humanize.Comma(int64(n)) },
-		"percent":   func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
-		"seconds":   func(d time.Duration) string { return fmt.Sprintf("%.1f s", max(d.Seconds(), 0.1)) },
-		"dollars": func(usd float64) string {
-			if 0 < usd && usd < 1 {
-				return fmt.Sprintf("$%.3f", usd)
-			}
-			return fmt.Sprintf("$%.2f", usd)
-		},
+		"percent":   spell.Percent, "seconds": spell.Duration, "dollars": spell.Dollars,
 	}).Parse(turnSource))
 })
 

@@ -132,7 +132,7 @@ func BenchmarkManyRuns(b *testing.B) {
 	}
 }
 
-// lengthen adds a run to a conversation of one, in which the first round comes
+// lengthen adds a run to a conversation, in which its first round comes
 // so many times. Unless it is to end, it is left as a crash would leave it.
 func (r recorder) lengthen(id string, rounds int, end bool) {
 	store, err := journal.Open(r.t.Context(), r.journal)
@@ -179,6 +179,14 @@ func BenchmarkLongRun(b *testing.B) {
 			r.outcome(run)
 			r.lengthen(filepath.Base(run), rounds, true)
 			r.serving(b, "follow-up", func() string { return r.outcome(r.ask(run+"/messages", "And now?")).Raw })
+
+			r.lengthen(filepath.Base(run), rounds, false)
+			store, err := journal.Open(b.Context(), r.journal)
+			r.check(err)
+			defer store.Close()
+			_, _, err = store.Claim(b.Context(), filepath.Base(run), 0) // so that the server does not resume it
+			r.check(err)
+			r.getting(b, "get-running", run)
 
 			r.running(b, "resume", func() []string {
 				id := gjson.Get(r.beside("ask", "--json", "--quiet", "What is the sum?"), "id").Str

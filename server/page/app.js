@@ -86,7 +86,7 @@ addEventListener("hashchange", guarded(route));
 
 // The list of runs
 
-const dollars = (usd) => `$${usd.toFixed(usd > 0 && usd < 1 ? 3 : 2)}`;
+const dollars = (usd) => `$${usd.toFixed(usd < 1 && usd !== Math.round(usd * 100) / 100 ? 4 : 2)}`;
 
 function when(time) {
   const date = new Date(time);

@@ -56,7 +56,7 @@ CREATE TABLE jobs (
     seq          bigint NOT NULL,
     max_cost     double precision NOT NULL,
     max_rounds   bigint NOT NULL,
-    ceiling      double precision NOT NULL
+    set_aside    double precision NOT NULL
 );
 
 CREATE TABLE owners (

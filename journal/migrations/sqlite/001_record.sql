@@ -55,7 +55,7 @@ CREATE TABLE jobs ( -- the terms on which a server drives a conversation's lates
     seq          INTEGER NOT NULL, -- of the entry that set the run going
     max_cost     REAL NOT NULL,    -- 0 where none was set, like the next
     max_rounds   INTEGER NOT NULL,
-    ceiling      REAL NOT NULL     -- what the conversation will have cost if the run uses all that was set aside
+    set_aside    REAL NOT NULL     -- of its owner's daily cap, and not spent yet
 );
 
 CREATE TABLE owners ( -- locked while money is set aside
