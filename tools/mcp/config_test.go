@@ -105,6 +105,29 @@ func TestCredentialsAreTheSecretsAlone(t *testing.T) {
 	}
 }
 
+// The model must be able to read back a folder or a host that a server was given.
+func TestPrivateSettingsAreNotCredentials(t *testing.T) {
+	s := Server{
+		Args: []string{"/home/me/reports", "/Users/me/Desktop", `C:\Users\me\Documents`, "--repository=/home/me/shop", "-v", "/home/me/data:/data"},
+		Env:  map[string]string{"DB_HOST": "10.0.0.5", "SITE": "https://wiki.corp.internal/a", "DB": "postgres://db/shop", "KUBECONFIG": "/etc/kube/config"},
+	}
+	if got := s.credentials(); len(got) > 0 {
+		t.Errorf("got %q", got)
+	}
+	for value, secret := range map[string]string{
+		"https://me:dummy-pass-1@wiki.corp.internal/a":    "dummy-pass-1",
+		"http://10.0.0.5/mcp?api_key=dummy-key-000002":    "dummy-key-000002",
+		"mongodb://me:dummy-pass-3@a:1,b:2/shop":          "dummy-pass-3",
+		"postgres://me:dummy#pass-4@db/shop":              "dummy#pass-4",
+		"Server=10.0.0.5;User=me;Password=dummy-pass-5;":  "dummy-pass-5",
+		"jdbc:postgresql://db/shop?password=dummy-pass-6": "dummy-pass-6",
+	} {
+		if got := secretsIn("DB", value); len(got) != 1 || !strings.Contains(got[0], secret) {
+			t.Errorf("%s: got %q", value, got)
+		}
+	}
+}
+
 func TestNamesAreLegalUniqueAndFreeOfOrder(t *testing.T) {
 	legal := regexp.MustCompile(`^[A-Za-z]\w{0,63}$`)
 	word := rapid.OneOf(rapid.StringMatching(`[a1_.é-]{0,3}`), rapid.StringMatching(`a{58,70}[._]?`))

@@ -49,15 +49,11 @@ func (s *Server) keysInAddresses() (found []string) {
 }
 
 // secretsIn returns what is secret in a setting, judged by its name and its
-// form. Other values, such as paths and regions, must not count: credentials
+// form. Other values, such as paths, hosts and regions, must not count: credentials
 // are cut out of every result.
 func secretsIn(name, value string) (found []string) {
-	setting, _ := json.Marshal(map[string]string{name: value})
-	if string(redact.New(redact.Config{}).JSON(setting)) == string(setting) {
-		return nil
-	}
 	if u, err := url.Parse(value); err == nil && u.Host != "" {
-		if password, ok := u.User.Password(); ok {
+		if password, ok := u.User.Password(); ok && password != "" {
 			found = append(found, password)
 		}
 		for key, values := range u.Query() {
@@ -66,6 +62,12 @@ func secretsIn(name, value string) (found []string) {
 		if found != nil {
 			return found
 		}
+	}
+	setting, _ := json.Marshal(map[string]string{name: value})
+	hidden := string(redact.New(redact.Config{}).JSON(setting)) // which also hides what is only private, such as a home folder
+	login := strings.Contains(hidden, "[REDACTED_CONNECTION_STRING]") && strings.ContainsAny(value, "@=")
+	if !login && !strings.Contains(hidden, "[REDACTED_CREDENTIAL]") && !strings.Contains(hidden, "[REDACTED_PRIVATE_KEY]") {
+		return nil
 	}
 	if words := strings.Fields(value); len(words) == 2 && strings.HasSuffix(strings.ToLower(name), "authorization") {
 		return words[1:] // after the scheme, such as Bearer
