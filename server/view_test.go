@@ -73,7 +73,7 @@ func TestWatchingEndsLikeLookingBack(t *testing.T) {
 func TestALongRunShowsItsLastRounds(t *testing.T) {
 	s := serve(t, echo(t), options{})
 	page := painted(t, s.get(s.record(shape{runs: 1, rounds: shownRounds + 50})+"/view").body)[0]
-	if n := strings.Count(page, `id="round-`); n != shownRounds || !strings.Contains(page, "before round 51 are in the report") || !strings.Contains(page, "Answer 1.") {
+	if n := strings.Count(page, `id="round-`); n != shownRounds || !strings.Contains(page, "shown from round 51;") || !strings.Contains(page, "Answer 1.") {
 		t.Errorf("%d rounds: %.1000s", n, page)
 	}
 }

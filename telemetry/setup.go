@@ -3,6 +3,7 @@ package telemetry
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -58,8 +59,10 @@ func Setup(ctx context.Context, opts Options) (*Exporter, error) {
 	if !traces && !metrics && !opts.Scrape {
 		return e, nil
 	}
-	service, err := resource.New(ctx, resource.WithTelemetrySDK(),
-		resource.WithAttributes(attribute.String("service.name", "reckon"), attribute.String("service.version", opts.Version)), resource.WithFromEnv())
+	service, err := resource.New(ctx, resource.WithTelemetrySDK(), resource.WithAttributes(
+		attribute.String("service.name", "reckon"), attribute.String("service.version", opts.Version),
+		attribute.String("service.instance.id", rand.Text()), // else each process's totals would overwrite the others'
+	), resource.WithFromEnv())
 	if err != nil {
 		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}

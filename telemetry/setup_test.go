@@ -2,6 +2,7 @@ package telemetry_test
 
 import (
 	"encoding/hex"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -107,6 +108,23 @@ func TestSettingsThatCannotWorkAreNamed(t *testing.T) {
 				t.Errorf("got %v", err)
 			}
 		})
+	}
+}
+
+// A backend keeps one total for each resource, so two workers must not look alike.
+func TestEachProcessIsAnInstanceOfItsOwn(t *testing.T) {
+	setEnv(t)
+	seen := map[string]bool{}
+	for range 2 {
+		exporter, err := telemetry.Setup(t.Context(), telemetry.Options{Scrape: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		families, _ := exporter.Metrics.Gather() // so far, only the resource
+		seen[fmt.Sprint(families)] = true
+	}
+	if len(seen) != 2 {
+		t.Errorf("both are %v", seen)
 	}
 }
 

@@ -240,13 +240,18 @@ func TestTheCommandLeavesAServersRunsAlone(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	writeIn(t, dir, "team.yaml", "ada: {token: weak}")
-	h := startHost(t, serveCommand(t, dir, relaying(t).URL, "--code", "off", "--tokens", "team.yaml", "--confirm", "query_database", "--redact", `EMP-\d+`))
+	const query = `{"sql":"SELECT 'EMP-42 is weak'"}`
+	model := reckontest.Start(t, reckontest.Reply(reckontest.Call("query_database", query).ID("toolu_a"), reckontest.Call("query_database", query)))
+	h := startHost(t, serveCommand(t, dir, model.URL, "--code", "off", "--tokens", "team.yaml", "--confirm", "query_database", "--redact", `EMP-\d+`))
 	h.token = "weak"
-	run := h.ask("/v1/runs", `query_database {"sql":"SELECT 'EMP-42 is weak'"}`)
+	run := h.ask("/v1/runs", query)
 	if r := h.outcome(run); strings.Contains(r.Raw, "is weak") {
 		t.Errorf("a weak token is shown: %s", r)
 	}
-	h.do("POST", run+"/cancel", "", nil)
+	// After a decision that leaves another open, the result is worked out from the record.
+	if status, text := h.do("POST", run+"/approvals", "application/json", strings.NewReader(`{"call":"toolu_a","approve":false}`)); status != http.StatusOK {
+		t.Fatal(text)
+	}
 	for command, want := range map[string]string{
 		"runs --delete last":           "no run has been recorded",
 		"resume last":                  "no run has been recorded",
