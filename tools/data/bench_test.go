@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -52,6 +53,63 @@ func BenchmarkImport(b *testing.B) {
 				b.Fatal(err)
 			}
 			b.ReportMetric(float64(usage.Maxrss)/1024, "peak-MB")
+		})
+	}
+}
+
+// BenchmarkShapes imports other shapes than a long CSV file, each at two sizes, and queries them once.
+func BenchmarkShapes(b *testing.B) {
+	const record = `{"id":%d,"day":"2024-01-31","category":"Dairy","price":12.25}` + "\n"
+	repeat := func(n int, format string) string {
+		var text strings.Builder
+		for i := range n {
+			fmt.Fprintf(&text, format, i)
+		}
+		return text.String()
+	}
+	for _, shape := range []struct {
+		name  string
+		small int
+		make  func(dir string, n int)
+	}{
+		{"columns", 1600, func(dir string, n int) {
+			write(b, dir, "t0.csv", repeat(n-1, "c%d,")+"price\n"+strings.Repeat(repeat(n-1, "%d,")+"12.25\n", 20))
+		}},
+		{"files", 100, func(dir string, n int) {
+			for i := range n {
+				write(b, dir, fmt.Sprintf("t%d.csv", i), "id,price\n"+repeat(20, "%d,12.25\n"))
+			}
+		}},
+		{"json-lines", 100_000, func(dir string, n int) { write(b, dir, "t0.jsonl", repeat(n, record)) }},
+		{"xlsx-rows", 20_000, func(dir string, n int) {
+			rows := append([][]any{{"id", "day", "category", "price"}}, slices.Repeat([][]any{{1, time.Date(2024, 1, 31, 0, 0, 0, 0, time.UTC), "Dairy", 12.25}}, n)...)
+			writeWorkbook(b, filepath.Join(dir, "t0.xlsx"), map[string][][]any{"Data": rows})
+		}},
+	} {
+		for _, n := range []int{shape.small, 10 * shape.small} {
+			b.Run(fmt.Sprint(shape.name, "=", n), func(b *testing.B) {
+				dir := b.TempDir()
+				shape.make(dir, n)
+				for b.Loop() {
+					db := open(b, data.Config{}, dir)
+					rows(b, db, "SELECT sum(price) FROM t0")
+					db.Close()
+				}
+			})
+		}
+	}
+}
+
+// BenchmarkQuery times a small query on a worker that is running.
+func BenchmarkQuery(b *testing.B) {
+	db := open(b, data.Config{}, salesFile(b, 1000))
+	for _, function := range []string{"sum", "median"} {
+		b.Run(function, func(b *testing.B) {
+			sql := "SELECT category, " + function + "(price) FROM sales GROUP BY 1"
+			rows(b, db, sql)
+			for b.Loop() {
+				rows(b, db, sql)
+			}
 		})
 	}
 }

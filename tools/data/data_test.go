@@ -24,7 +24,7 @@ import (
 	"github.com/reckon/reckon/tools/data"
 )
 
-func writeWorkbook(t *testing.T, path string, sheets map[string][][]any) {
+func writeWorkbook(t testing.TB, path string, sheets map[string][][]any) {
 	f := excelize.NewFile()
 	defer f.Close()
 	var errs []error
@@ -144,6 +144,36 @@ func TestCache(t *testing.T) {
 		t.Fatalf("after pruning, the cache has %v", files)
 	}
 	check("damaged", 1, "[[2]]")
+}
+
+func TestAFileReadInPlaceCanBeReplaced(t *testing.T) {
+	parquetOf := func(sql string) string {
+		out, err := callAs(t.Context(), open(t, data.Config{}, "testdata/sales.csv"), reckon.Scope{WantsTable: true}, "", sql)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { os.Remove(out.Table) })
+		return out.Table
+	}
+	newer := newFixture(t, "sqlite")
+	newer.exec(t, "UPDATE items SET price = 7.5")
+	for _, paths := range [][2]string{{newFixture(t, "sqlite").spec, newer.spec}, {parquetOf("SELECT 2.25 AS price"), parquetOf("SELECT 1, 7.5 AS price")}} {
+		db := open(t, data.Config{}, "items="+paths[0])
+		wantRows(t, db, "SELECT max(price) FROM items", "[[2.25]]")
+		if err := os.Rename(paths[1], paths[0]); err != nil {
+			t.Fatal(err)
+		}
+		wantRows(t, db, "SELECT max(price) FROM items", "[[7.5]]")
+	}
+}
+
+func TestCompressedFileBehindALink(t *testing.T) {
+	dir := t.TempDir()
+	link := filepath.Join(dir, "t.txt.gz")
+	if err := os.Symlink(write(t, dir, "3f9a.blob", gzipped("a,b\n1,2\n")), link); err != nil {
+		t.Fatal(err)
+	}
+	wantRows(t, open(t, data.Config{}, link), "FROM t", "[[1,2]]")
 }
 
 func TestOpenAtOnce(t *testing.T) {

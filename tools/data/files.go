@@ -74,7 +74,7 @@ func (s Source) files() (files []file, others []string, err error) {
 	if info, err := os.Stat(root); err != nil || !info.IsDir() {
 		f, err := newFile(s.path, filepath.Base(s.path), s.Name())
 		if err == nil && f.format == unknown {
-			f.format, err = sniff(f.path)
+			f.format, err = sniff(s.path)
 		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", filepath.Base(s.path), err)
@@ -91,7 +91,7 @@ func (s Source) files() (files []file, others []string, err error) {
 			return filepath.SkipDir
 		case isHidden(entry.Name()), entry.IsDir() && err == nil:
 			return nil
-		case len(files) == maxFiles:
+		case len(files) == maxFiles && format != unknown:
 			return fmt.Errorf("%s has more than %d data files: name a smaller folder", s.path, maxFiles)
 		}
 		if format != unknown && err == nil {
@@ -172,7 +172,7 @@ func sniff(path string) (format, error) {
 	}
 	defer r.Close()
 	start, err := io.ReadAll(io.LimitReader(r, 16))
-	switch ext := strings.ToLower(filepath.Ext(path)); {
+	switch ext := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")); {
 	case string(start) == "SQLite format 3\x00":
 		return sqliteFormat, nil
 	case strings.HasPrefix(string(start), "PAR1"):

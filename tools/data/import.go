@@ -84,6 +84,9 @@ func store(source *tidy.Table, path string, progress *meter) (table.Table, error
 		}
 		return w.Row(cells)
 	})
+	if err := cmp.Or(err, w.Close()); err != nil {
+		return t, err
+	}
 	for _, f := range fields {
 		t.Columns = append(t.Columns, table.Column{Name: f.Name, Ref: engine.Ref(f.Name), Type: columnar.TypeName(f)})
 	}
@@ -91,7 +94,7 @@ func store(source *tidy.Table, path string, progress *meter) (table.Table, error
 	for i := range t.Columns {
 		t.Columns[i].Samples = cmp.Or(w.Range(i), t.Columns[i].Samples)
 	}
-	return t, errors.Join(err, w.Close())
+	return t, nil
 }
 
 // A meter reports progress. It also bounds what goes to disk, since a short

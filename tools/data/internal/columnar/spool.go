@@ -39,7 +39,7 @@ func Write(ctx context.Context, path string, fill func(table.Sink) error) error 
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.replay(ctx, bufio.NewReaderSize(io.NewSectionReader(file, 0, 1<<62), 1<<18), w), w.Close())
+	return cmp.Or(s.replay(ctx, bufio.NewReaderSize(io.NewSectionReader(file, 0, 1<<62), 1<<18), w), w.Close())
 }
 
 // A spool is a [table.Sink] that keeps each cell as its kind, length and text.

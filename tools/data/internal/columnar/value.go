@@ -74,7 +74,7 @@ func nodeOf(f table.Field) parquet.Node {
 	return parquet.Compressed(parquet.Encoded(parquet.String(), &parquet.RLEDictionary), &parquet.Snappy)
 }
 
-func (w *Writer) valueOf(c *column, text string) (parquet.Value, bool) {
+func (c *column) valueOf(text string, s *scratch) (parquet.Value, bool) {
 	switch c.Kind {
 	case table.Bool:
 		return parquet.BooleanValue(text == "true"), text == "true" || text == "false"
@@ -93,8 +93,8 @@ func (w *Writer) valueOf(c *column, text string) (parquet.Value, bool) {
 	if c.Kind != table.Blob && !utf8.ValidString(text) {
 		text = strings.ToValidUTF8(text, "\uFFFD")
 	}
-	w.text = append(w.text, text...)
-	return parquet.ByteArrayValue(w.text[len(w.text)-len(text):]), true
+	s.text = append(s.text, text...)
+	return parquet.ByteArrayValue(s.text[len(s.text)-len(text):]), true
 }
 
 // exactValue returns a number as a count of the field's last place.

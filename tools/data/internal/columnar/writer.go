@@ -2,40 +2,54 @@
 package columnar
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"os"
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
 const (
 	// A batch of rows goes to the library at once.
-	batchCells, batchBytes = 16 << 10, 1 << 20
+	batchCells, batchBytes = 32 << 10, 4 << 20
 	// A group of rows is held in memory, and is what one thread of a query reads.
 	groupRows, groupBytes = 122_880, 64 << 20
 )
 
-// A Writer writes a table whose types are known beforehand.
+// A Writer writes a table whose types are known beforehand. While it takes one
+// batch of rows it encodes the one before, several columns at once.
 type Writer struct {
 	file    *os.File
 	parquet *parquet.GenericWriter[any]
 	columns []column
 
-	text              []byte // of the batch
-	batched, batchMax int    // rows
-	grouped, bytes    int    // rows and bytes of the group
+	batch, spare []table.Cell // row after row
+	encoding     errgroup.Group
+	batchBytes   int
+	rows, bytes  int // of the group
 }
 
 type column struct {
 	table.Field
-	batch     []parquet.Value
 	low, high int64 // of dates and times
 }
+
+// scratch is the memory in which a column of a batch is encoded.
+type scratch struct {
+	values []parquet.Value
+	text   []byte
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 // Create starts a file. The fields must differ in their names.
 func Create(path string, fields []table.Field) (*Writer, error) {
@@ -46,7 +60,7 @@ func Create(path string, fields []table.Field) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{file: file, batchMax: max(batchCells/len(fields), 16)}
+	w := &Writer{file: file}
 	root := ordered{Group: parquet.Group{}}
 	for _, f := range fields {
 		root.Group[f.Name] = parquet.Optional(nodeOf(f))
@@ -66,44 +80,71 @@ type ordered struct {
 
 func (o ordered) Fields() []parquet.Field { return slices.Clone(o.fields) }
 
-// Row adds a row. It fails for a cell that its field cannot hold whole.
+// Row adds a row. If a field cannot hold its cell whole, a later call fails.
 func (w *Writer) Row(cells []table.Cell) error {
-	for i, cell := range cells {
-		c, value, defined := &w.columns[i], parquet.Value{}, 0
-		if cell.Kind != table.Null {
+	const leastRows = 16
+	w.batch = append(w.batch, cells...)
+	for _, c := range cells {
+		w.batchBytes += len(c.Text) + 1
+	}
+	if w.rows++; w.rows == groupRows || w.bytes+w.batchBytes > groupBytes {
+		err := w.flush(true)
+		w.rows, w.bytes = 0, 0
+		return err
+	} else if len(w.batch) >= max(batchCells, leastRows*len(cells)) || w.batchBytes > batchBytes {
+		return w.flush(false)
+	}
+	return nil
+}
+
+// flush starts to encode the batch, once the one before is done.
+func (w *Writer) flush(endsGroup bool) error {
+	if err := w.encoding.Wait(); err != nil {
+		return err
+	}
+	batch := w.batch
+	w.batch, w.spare, w.bytes, w.batchBytes = w.spare[:0], batch, w.bytes+w.batchBytes, 0
+	w.encoding.Go(func() error {
+		var columns errgroup.Group
+		var taken atomic.Int64
+		for range runtime.GOMAXPROCS(0) {
+			columns.Go(func() (err error) {
+				for i := int(taken.Add(1)); err == nil && i <= len(w.columns); i = int(taken.Add(1)) {
+					err = w.encode(batch, i-1)
+				}
+				return err
+			})
+		}
+		if err := columns.Wait(); err != nil || !endsGroup {
+			return err
+		}
+		return w.parquet.Flush()
+	})
+	return nil
+}
+
+func (w *Writer) encode(batch []table.Cell, i int) error {
+	c, s := &w.columns[i], scratches.Get().(*scratch)
+	defer scratches.Put(s)
+	s.values, s.text = s.values[:0], s.text[:0]
+	for at := i; at < len(batch); at += len(w.columns) {
+		value, defined := parquet.Value{}, 0
+		if cell := &batch[at]; cell.Kind != table.Null {
 			var ok bool
-			if value, ok = w.valueOf(c, cell.Text); !ok {
+			if value, ok = c.valueOf(cell.Text, s); !ok {
 				return fmt.Errorf("%q in column %q is no %s", table.Clip(cell.Text, 60), c.Name, TypeName(c.Field))
 			}
 			defined = 1
 		}
-		c.batch = append(c.batch, value.Level(0, defined, i))
-		w.bytes += len(cell.Text) + 1
+		s.values = append(s.values, value.Level(0, defined, i))
 	}
-	w.batched++
-	if w.grouped++; w.grouped == groupRows || w.bytes > groupBytes {
-		w.grouped, w.bytes = 0, 0
-		return errors.Join(w.flush(), w.parquet.Flush())
-	} else if w.batched == w.batchMax || len(w.text) > batchBytes {
-		return w.flush()
-	}
-	return nil
-}
-
-func (w *Writer) flush() error {
-	for i, to := range w.parquet.ColumnWriters() {
-		c := &w.columns[i]
-		if _, err := to.WriteRowValues(c.batch); err != nil {
-			return err
-		}
-		c.batch = c.batch[:0]
-	}
-	w.text, w.batched = w.text[:0], 0
-	return nil
+	_, err := w.parquet.ColumnWriters()[i].WriteRowValues(s.values)
+	return err
 }
 
 // Range spells the first and the last value in a column of dates or
 // timestamps, as in "2024-01-01 to 2024-12-31". It is empty for any other.
+// Call it after Close.
 func (w *Writer) Range(field int) string {
 	c := w.columns[field]
 	if c.low > c.high || c.Kind == table.Time {
@@ -113,4 +154,6 @@ func (w *Writer) Range(field int) string {
 }
 
 // Close finishes the file.
-func (w *Writer) Close() error { return errors.Join(w.flush(), w.parquet.Close(), w.file.Close()) }
+func (w *Writer) Close() error {
+	return cmp.Or(w.flush(false), w.encoding.Wait(), w.parquet.Close(), w.file.Close())
+}

@@ -1,6 +1,7 @@
 package columnar_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
@@ -108,9 +109,8 @@ func TestAValueIsNeverCut(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := w.Row([]table.Cell{{Kind: field.Kind, Text: text}}); err == nil {
+		if errors.Join(w.Row([]table.Cell{{Kind: field.Kind, Text: text}}), w.Close()) == nil {
 			t.Errorf("%s was taken for %s", text, columnar.TypeName(field))
 		}
-		w.Close()
 	}
 }

@@ -2,6 +2,8 @@ package tidy
 
 import (
 	"math"
+	"net"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -118,6 +120,7 @@ type numbers struct {
 	sizes      [either]size // by notation
 	native     int          // that the file stores as numbers
 	padded     tally        // with leading zeros
+	addresses  int          // such as 192.168.100.200
 	exponents  tally
 	terse      tally // such as 1E5, which may be a code
 	shortened  tally // such as 4.11111E+15, as a spreadsheet saves a long number
@@ -140,14 +143,15 @@ type size struct {
 
 type dates struct {
 	tally
-	byOrder   [anyOrder + 1]tally // of those whose order is in question
-	unclear   tally               // that differ by the order
-	undotted  int                 // of those, how many are not like 31.01.2024
-	shortYear tally
-	clocked   tally
-	zoned     tally
-	offset    tally // in a zone other than UTC
-	fine      tally // finer than microseconds
+	byOrder    [anyOrder + 1]tally // of those whose order is in question
+	unclear    tally               // that differ by the order
+	undotted   int                 // of those, how many are not like 31.01.2024
+	shortYear  tally
+	anyCentury tally // such as 3/25/55
+	clocked    tally
+	zoned      tally
+	offset     tally // in a zone other than UTC
+	fine       tally // finer than microseconds
 }
 
 func (c *column) weigh(cell table.Cell, at int) {
@@ -222,7 +226,9 @@ func (e *numbers) weigh(v *value, native bool, at int) {
 		return
 	}
 	if n.grouped {
-		e.grouped.add(at, v.text)
+		if e.grouped.add(at, v.text); len(v.text) == len("192.168.100.200") && net.ParseIP(v.text) != nil {
+			e.addresses++
+		}
 	}
 	if n.dash {
 		e.dashes++
@@ -263,6 +269,7 @@ func (e *dates) weigh(v *value, at int) {
 		seen bool
 		*tally
 	}{
+		{m.shortYear && inEitherCentury(slices.Max(m.fields[:])), &e.anyCentury},
 		{m.shortYear, &e.shortYear}, {m.hasClock, &e.clocked}, {m.zone != "", &e.zoned},
 		{m.zone != "" && m.zone[1:] != "00:00", &e.offset}, {len(m.fraction) > 7, &e.fine},
 	} {

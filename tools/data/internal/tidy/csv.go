@@ -94,6 +94,9 @@ func checkText(head string) error {
 // words such as "Smith, John", which would otherwise pass for a title above two columns.
 func isOneColumn(text string) bool {
 	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+	if len(lines) == 0 { // the first row is longer than the sample
+		return false
+	}
 	numbers, words := true, true
 	for _, line := range lines[1:] {
 		line = trim(line)

@@ -132,8 +132,11 @@ func (m *moment) allow(o order) {
 	}
 }
 
-// Years of two digits are taken to lie in the hundred from this one, as in POSIX.
-const firstShortYear = 1969
+// Years of two digits are taken to lie in this span. The others are as likely
+// to be a birth in the last century as a due date in this one.
+const firstShortYear, lastShortYear = 1969, 2039
+
+func inEitherCentury(year int) bool { return 1900+year < firstShortYear && 2000+year > lastShortYear }
 
 func (m *moment) date(o order) (year, month, day int) {
 	switch f := m.fields; o {

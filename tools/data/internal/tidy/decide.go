@@ -35,7 +35,7 @@ func (t *Table) typeColumns() {
 	j := judge{Table: t, taken: table.Names{}, names: map[string][]string{}}
 	for _, c := range t.columns {
 		j.taken.Take(c.name)
-		if c.mostly(c.numbers.n) && c.numbers.padded.n == 0 {
+		if c.mostly(c.numbers.n) && c.numbers.padded.n == 0 && c.numbers.addresses < c.numbers.n {
 			j.notations |= c.numbers.notations()
 		}
 		if o, _ := c.dates.bestOrders(); c.mostly(c.dates.n) && o&(o-1) == 0 {
@@ -148,7 +148,7 @@ func (j *judge) decideNumbers(c *column) tally {
 	case e.padded.n > 0 && e.padded.n*2 < e.n && !identifierName().MatchString(c.name):
 		j.assume(c, "kept as text, as a number would lose a leading zero or plus (%s)", j.at(e.padded))
 		return odd
-	case e.padded.n > 0, odd.n > 0 && identifierName().MatchString(c.name):
+	case e.padded.n > 0, e.addresses == e.n, odd.n > 0 && identifierName().MatchString(c.name):
 		return odd
 	}
 	reason := ""
@@ -297,6 +297,8 @@ func (j *judge) decideDates(c *column) tally {
 		if orders&yearFirst != 0 {
 			reason = strings.Replace(reason, "the day and which the month", "the day, the month and the year", 1)
 		}
+	case e.anyCentury.n > 0:
+		reason = fmt.Sprintf("a year of two digits does not say which century (%s)", j.at(e.anyCentury))
 	case e.zoned.n > 0 && e.zoned.n < e.n:
 		reason = fmt.Sprintf("only some times have a time zone (%s)", j.at(e.zoned))
 	}
@@ -317,7 +319,7 @@ func (j *judge) decideDates(c *column) tally {
 		j.assume(c, "dates were read as %s%s", orderNames[orders], because)
 	}
 	if e.shortYear.n > 0 {
-		j.assume(c, "years of two digits were taken to lie between %d and %d", firstShortYear, firstShortYear+99)
+		j.assume(c, "years of two digits were taken to lie between %d and %d", firstShortYear, lastShortYear)
 	}
 	if e.offset.n > 0 {
 		j.assume(c, "times were converted to UTC, so a date may differ from the local one (%s)", j.at(e.offset))

@@ -53,9 +53,13 @@ func readLists(ctx context.Context, file textFile, lines bool) ([]*Table, error)
 		return nil, err
 	}
 	var tables []*Table
+	var omissions []string
 	for _, l := range lists {
 		t, err := analyze(ctx, grid{unit: "record", scan: l.scan, names: func() []string { return l.names }})
-		if errors.Is(err, ErrNotTabular) && len(lists) > 1 || err == nil && len(t.columns) == 0 {
+		if errors.Is(err, ErrNotTabular) && len(lists) > 1 {
+			omissions = append(omissions, fmt.Sprintf("The member %q was left out, as %v.", strings.Join(l.path, "."), err))
+			continue
+		} else if err == nil && len(t.columns) == 0 {
 			continue
 		} else if err != nil {
 			return nil, err
@@ -74,20 +78,26 @@ func readLists(ctx context.Context, file textFile, lines bool) ([]*Table, error)
 	if tables == nil {
 		return nil, ErrNotTabular
 	}
+	tables[0].Notes = append(tables[0].Notes, omissions...)
 	return tables, nil
 }
 
-// decode gives use a decoder of the file, and says where any fault of syntax is.
+// decode gives use a decoder of the file from an offset on, and says where any fault of syntax is.
 // Half an emoji, as a program leaves when it cuts text, is not taken for one.
-func decode(file textFile, use func(*jsontext.Decoder) error) error {
-	err := file.read(func(r io.Reader) error { return use(jsontext.NewDecoder(r, jsontext.AllowInvalidUTF8(true))) })
+func decode(file textFile, offset int64, use func(*jsontext.Decoder) error) error {
+	err := file.read(func(r io.Reader) error {
+		if _, err := io.CopyN(io.Discard, r, offset); err != nil {
+			return err
+		}
+		return use(jsontext.NewDecoder(r, jsontext.AllowInvalidUTF8(true)))
+	})
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	if !ok {
 		return err
 	}
 	line := 1
 	_ = file.read(func(r io.Reader) error { // it has just been read this far
-		for before := bufio.NewReader(io.LimitReader(r, syntax.ByteOffset)); ; {
+		for before := bufio.NewReader(io.LimitReader(r, offset+syntax.ByteOffset)); ; {
 			if c, err := before.ReadByte(); err != nil {
 				return nil
 			} else if c == '\n' {
@@ -103,7 +113,8 @@ type jsonList struct {
 	file textFile
 	path []string
 	// open is '[' for an array, '{' for an object of records and 0 for lines.
-	open jsontext.Kind
+	open   jsontext.Kind
+	offset int64 // in the text, of that bracket
 	// byColumn is set for {"price": {"0": 1.5, "1": 2}, …}, which pandas writes by default.
 	byColumn bool
 	names    []string
@@ -113,7 +124,7 @@ type jsonList struct {
 // findLists checks the whole file and returns its lists.
 func findLists(file textFile, lines bool) ([]*jsonList, error) {
 	var lists []*jsonList
-	err := decode(file, func(d *jsontext.Decoder) (err error) {
+	err := decode(file, 0, func(d *jsontext.Decoder) (err error) {
 		if d.PeekKind() == 0 {
 			if _, err = d.ReadToken(); errors.Is(err, io.EOF) {
 				return ErrEmpty
@@ -147,6 +158,7 @@ func survey(d *jsontext.Decoder, path []string) (lists []*jsonList, keys []strin
 	if _, err := d.ReadToken(); err != nil {
 		return nil, nil, err
 	}
+	offset := d.InputOffset() - 1
 	alike, count := true, 0
 	var firstKeys []string
 	for ; d.PeekKind() != '}' && d.PeekKind() != ']'; count++ {
@@ -175,7 +187,7 @@ func survey(d *jsontext.Decoder, path []string) (lists []*jsonList, keys []strin
 		}
 	}
 	if alike && (kind == '[' && count > 0 || count > 1 && (lists == nil || len(lists) > maxLists || len(firstKeys) > 1)) {
-		lists = []*jsonList{{path: path, open: kind, byColumn: kind == '{' && path == nil && isIndex(firstKeys)}}
+		lists = []*jsonList{{path: path, open: kind, offset: offset, byColumn: kind == '{' && path == nil && isIndex(firstKeys)}}
 	}
 	_, err = d.ReadToken()
 	return lists, keys, err
@@ -187,36 +199,12 @@ func isIndex(keys []string) bool {
 	return !year && !slices.ContainsFunc(keys, func(key string) bool { return !allDigits(key) || key[0] == '0' && key != "0" })
 }
 
-// enter moves d to the first record.
-func (l *jsonList) enter(d *jsontext.Decoder) error {
-	for _, member := range l.path {
-		if _, err := d.ReadToken(); err != nil {
-			return err
-		}
-		for {
-			key, err := d.ReadToken()
-			if err != nil {
-				return err
-			}
-			if key.String() == member {
-				break
-			}
-			if err := d.SkipValue(); err != nil {
-				return err
-			}
-		}
-	}
-	if l.open == 0 {
-		return nil
-	}
-	_, err := d.ReadToken()
-	return err
-}
-
 func (l *jsonList) scan(yield func(row) error) error {
-	return decode(l.file, func(d *jsontext.Decoder) error {
-		if err := l.enter(d); err != nil {
-			return err
+	return decode(l.file, l.offset, func(d *jsontext.Decoder) error {
+		if l.open != 0 {
+			if _, err := d.ReadToken(); err != nil {
+				return err
+			}
 		}
 		if l.byColumn {
 			return l.scanColumns(d, yield)

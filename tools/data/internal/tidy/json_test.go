@@ -12,6 +12,7 @@ func TestJSON(t *testing.T) {
 		{"array", `[{"a":1,"b":"x"},{"b":"y","a":2.5}]`, want, ""},
 		{"lines", "\uFEFF{\"a\":1,\"b\":\"x\"}\r\n \r\n{\"a\":2.5,\"b\":\"y\"}", want, ""},
 		{"wrapped", `{"n":2,"data":{"tags":["t"],"items":[{"a":1,"b":"x"},{"a":2.5,"b":"y"}]}}`, want, `"data.items"`},
+		{"beside a list that is no table", "\uFEFF" + `{"é": [{"y":1},2], "rows" : [{"a":1,"b":"x"},{"a":2.5,"b":"y"}]}`, want, `"é" was left out, as it holds no list of objects: record 2`},
 		{"keyed", `{"p":{"a":1},"q":{"a":2}}`, "key|a / 'p'|1 / 'q'|2", ""},
 		{"keyed, with lists", `{"p":{"a":1,"b":[{"c":1}]},"q":{"a":2,"b":[]}}`, `key|a|b / 'p'|1|[{"c":1}] / 'q'|2|[]`, ""},
 		{"late key", `[{"a":1},{"a":null,"b":true}]`, "a|b / 1| / |true", ""},

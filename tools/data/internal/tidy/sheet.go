@@ -114,7 +114,7 @@ func (s *sheet) open(e xml.StartElement) error {
 	case "v":
 		s.valued = true
 	case "mergeCell":
-		s.merge(attribute(e, "ref"))
+		return s.merge(attribute(e, "ref"))
 	}
 	return nil
 }
@@ -145,22 +145,26 @@ func (s *sheet) shut(text string) error {
 			cell = s.number(cell.Text, x)
 		}
 	}
+	return s.set(number, s.column, cell)
+}
+
+func (s *sheet) set(number, column int, cell table.Cell) error {
 	r := &s.rows[number-1]
-	if s.cells += max(0, s.column+1-len(r.cells)); s.cells > maxCells {
+	if s.cells += max(0, column+1-len(r.cells)); s.cells > maxCells {
 		return fmt.Errorf("it has more than %s: save it as CSV", table.Count(maxCells, "cell"))
 	}
-	r.set(s.column, cell)
+	r.set(column, cell)
 	return nil
 }
 
 // merge repeats the label of a range down its rows, as a reader of the sheet
 // would. An amount is not repeated, since it would then count twice.
-func (s *sheet) merge(reference string) {
+func (s *sheet) merge(reference string) error {
 	from, to, _ := strings.Cut(reference, ":")
 	column, top := position(from)
 	_, bottom := position(to)
 	if top < 1 || column < 0 || bottom > len(s.rows) || bottom <= top {
-		return
+		return nil
 	}
 	cell := s.rows[top-1].cell(column)
 	leads := allDigits(cell.Text) && s.rows[top-1].first() == column // as a year or an order's number does
@@ -169,11 +173,14 @@ func (s *sheet) merge(reference string) {
 	case cell.Kind == table.Text || leads:
 		s.merged.add(top, cell.Text)
 		for i := top; i < bottom; i++ {
-			s.rows[i].set(column, cell)
+			if err := s.set(i+1, column, cell); err != nil {
+				return err
+			}
 		}
 	default:
 		s.amounts.add(top, cell.Text)
 	}
+	return nil
 }
 
 // number returns a numeric cell as what its format says that it is.

@@ -1,6 +1,7 @@
 package tidy
 
 import (
+	"bufio"
 	"compress/gzip"
 	"errors"
 	"io"
@@ -35,9 +36,10 @@ func (f textFile) read(use func(io.Reader) error) error {
 		return err
 	}
 	defer file.Close()
-	var r io.Reader = file
-	if strings.HasSuffix(strings.ToLower(f.path), ".gz") {
-		if r, err = gzip.NewReader(file); err != nil {
+	buffered := bufio.NewReaderSize(file, blockSize)
+	var r io.Reader = buffered
+	if start, _ := buffered.Peek(2); string(start) == "\x1f\x8b" { // a failure to read shows later
+		if r, err = gzip.NewReader(buffered); err != nil {
 			return err
 		}
 	}

@@ -112,6 +112,7 @@ func TestExports(t *testing.T) {
 		{"shortened by a spreadsheet", "k,card\na,4.11111E+15\n", "k|card / 'a'|4.11111E+15", "last digits are then lost"},
 		{"a record like a remark", "task,who,n\nPlan,Ann,3\nTest,Cy,5\nEnd of year,Dee,\n", "…'End of year'|'Dee'|", ""},
 		{"one column with commas", "name\nSmith, John\nDoe, Jane\nLee, Bo\n", "name / 'Smith, John' / 'Doe, Jane' / 'Lee, Bo'", ""},
+		{"blank lines above a very long row", "\n\n" + strings.Repeat("x", 300_000) + "\n1\n", "… / 1", ""},
 		{"spaced commas under a title", "People\nname, age\nAnn, 30\nBo, 4\n", "name|age / 'Ann'|30 / 'Bo'|4", "People"},
 	})
 }
@@ -273,8 +274,9 @@ func TestNumbers(t *testing.T) {
 		{"telephones", "+15551234567|+4930123456", "text", ""},
 		{"powers or codes", "1E5|2E3|17", "text", "may be a code"},
 		{"invoices", "1|2|3|4|5|C6", "text", "not all values are numbers"},
+		{"addresses like thousands", "192.168.100.200|172.217.164.110", "text", ""},
 		{"seats", "12A|14C", "text", ""},
-		{"addresses", "10.0.0.1|192.168.100.200", "text", "not all values are numbers"},
+		{"addresses", "10.0.0.1|192.168.100.200|172.217.164.110", "text", ""},
 		{"only F", "F|F", "text", ""},
 		{"None is a category", "None|Minor", "text", ""},
 		{"Namibia", "NA|ZA", "text", "kept as text"},
@@ -285,6 +287,7 @@ func TestNumbers(t *testing.T) {
 	checkColumns(t, ";", []example{
 		{"European", "1.234,5|2.000|7", "1234.5|2000|7", "decimal comma"},
 		{"millions", "1.234.567|2.000", "1234567|2000", "decimal comma"},
+		{"billions", "192.168.100.200|300.000.000.000", "192168100200|300000000000", "decimal comma"},
 		{"spaces", "1\u00a0234,5|12 000", "1234.5|12000", "decimal comma"},
 		{"euros", "12,50 €|7 €", "12.50|7", "in €"},
 		{"points after all", "1.234|2.5", "1.234|2.5", ""},
@@ -306,7 +309,8 @@ func TestDates(t *testing.T) {
 		{"month first", "12/1/2010 8:26|12/13/2010 1:05 PM|1/2/2011 12:00 AM", "2010-12-01 08:26:00|2010-12-13 13:05:00|2011-01-02 00:00:00", "month, day, year"},
 		{"dots", "02.01.2024|03.04.2024", "2024-01-02|2024-04-03", "usual with dots"},
 		{"names", "31 Jan 2024|Sept. 3, 2024|Wed, May 1st, 2024|01-FEB-2024", "2024-01-31|2024-09-03|2024-05-01|2024-02-01", ""},
-		{"short year", "4/25/24|5/1/99", "2024-04-25|1999-05-01", "between 1969 and 2068"},
+		{"short year", "4/25/24|5/1/99", "2024-04-25|1999-05-01", "between 1969 and 2039"},
+		{"either century", "3/25/55|4/2/70", "text", `which century ("3/25/55" in line 2)`},
 		{"same either way", "01/01/2020|01/01/2021", "2020-01-01|2021-01-01", "day, month, year"},
 		{"zones", "2024-01-31T23:30:00.50-05:00|2024-02-01T08:00:00Z", "2024-01-31 23:30:00.5-05:00|2024-02-01 08:00:00+00:00", "converted to UTC"},
 		{"times", "08:26:00|1:05 pm", "08:26:00|13:05:00", ""},

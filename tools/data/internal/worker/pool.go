@@ -48,10 +48,12 @@ func (p *Pool) Warm() {
 func (p *Pool) take() (*process, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if last := len(p.idle) - 1; last >= 0 {
+	for last := len(p.idle) - 1; last >= 0; last-- {
 		process := p.idle[last]
-		p.idle = p.idle[:last]
-		return process, nil
+		if p.idle = p.idle[:last]; !process.outdated() {
+			return process, nil
+		}
+		process.stop()
 	}
 	return p.start()
 }

@@ -24,24 +24,29 @@ import (
 const maxFile = 20 << 30
 
 type process struct {
-	cmd      *exec.Cmd
-	wait     func() error
-	to, from *os.File
-	encoder  *gob.Encoder
-	decoder  *gob.Decoder
-	stderr   bytes.Buffer // to be read after wait
-	dir      string
-	memory   int64
-	dead     bool
+	cmd        *exec.Cmd
+	wait       func() error
+	to, from   *os.File
+	encoder    *gob.Encoder
+	decoder    *gob.Decoder
+	stderr     bytes.Buffer // to be read after wait
+	dir        string
+	memory     int64
+	dead       bool
+	files      map[string]os.FileInfo // as they were at the start; nil if absent
+	rewritable bool                   // the engine notices by itself when they are written to
 }
 
 // start starts a process, with a folder of its own in parent.
 func start(d Database, memory int64, parent string) (_ *process, err error) {
-	p := &process{memory: memory}
+	p := &process{memory: memory, files: map[string]os.FileInfo{}, rewritable: d.SQLite != ""}
 	if p.dir, err = os.MkdirTemp(parent, ""); err != nil {
 		return nil, err
 	}
 	files := d.files()
+	for _, path := range files {
+		p.files[path], _ = os.Stat(path)
+	}
 	if d.Views, err = withPlainPaths(d.Views, p.dir); err != nil {
 		return nil, err
 	}
@@ -87,6 +92,18 @@ func withPlainPaths(views []engine.View, dir string) ([]engine.View, error) {
 		}
 	}
 	return views, nil
+}
+
+// outdated reports whether a file is no longer the one that the process has
+// open and is allowed to read, as when a nightly export has replaced it.
+func (p *process) outdated() bool {
+	for path, then := range p.files {
+		now, _ := os.Stat(path)
+		if (now != nil || then != nil) && (!os.SameFile(then, now) || !p.rewritable && !now.ModTime().Equal(then.ModTime())) {
+			return true
+		}
+	}
+	return false
 }
 
 // ask runs a request. If the process does not survive that, dead is set.
