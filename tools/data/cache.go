@@ -34,12 +34,15 @@ type imported struct {
 func (i imported) parquet(n int) string { return filepath.Join(i.dir, fmt.Sprint(n, ".parquet")) }
 
 // A cache is a folder of imports, which several processes may share.
-type cache string
+type cache struct {
+	dir    string
+	pruned bool // once is enough for any number of imports
+}
 
 // get returns the import of a file, and has fill make it if there is none.
-func (c cache) get(f file, fill func(*imported) error) (imported, error) {
+func (c *cache) get(f file, fill func(*imported) error) (imported, error) {
 	key := sha256.Sum256(fmt.Appendln(nil, importVersion, f.path, f.format, f.version))
-	dir := filepath.Join(string(c), fmt.Sprintf("import-%x", key[:16]))
+	dir := filepath.Join(c.dir, fmt.Sprintf("import-%x", key[:16]))
 	if i, err := readImport(dir, f); err == nil {
 		touch(dir)
 		return i, nil
@@ -51,7 +54,7 @@ func (c cache) get(f file, fill func(*imported) error) (imported, error) {
 	}
 
 	c.prune()
-	draft, err := os.MkdirTemp(string(c), "import-draft-")
+	draft, err := os.MkdirTemp(c.dir, "import-draft-")
 	if err != nil {
 		return imported{}, err
 	}
@@ -88,12 +91,16 @@ func readImport(dir string, f file) (imported, error) {
 
 func touch(dir string) { _ = os.Chtimes(dir, time.Time{}, time.Now()) } // at worst it is imported again
 
-func (c cache) prune() {
-	entries, _ := os.ReadDir(string(c)) // pruning is a courtesy
+func (c *cache) prune() {
+	if c.pruned {
+		return
+	}
+	c.pruned = true
+	entries, _ := os.ReadDir(c.dir) // pruning is a courtesy
 	for _, e := range entries {
 		ours, _ := filepath.Match("import-*", e.Name())
 		if info, err := e.Info(); ours && err == nil && time.Since(info.ModTime()) > keepUnused {
-			_ = os.RemoveAll(filepath.Join(string(c), e.Name()))
+			_ = os.RemoveAll(filepath.Join(c.dir, e.Name()))
 		}
 	}
 }

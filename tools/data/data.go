@@ -144,7 +144,7 @@ func (db *DB) openCache(dir string) (cache, error) {
 		if dir = filepath.Join(home, "reckon", "data"); err != nil || os.MkdirAll(dir, 0o700) != nil {
 			var remove func() error
 			if dir, remove, err = confine.TempDir("reckon-data-"); err != nil {
-				return "", err
+				return cache{}, err
 			}
 			db.closers = append(db.closers, remove)
 		}
@@ -156,7 +156,7 @@ func (db *DB) openCache(dir string) (cache, error) {
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
-	return cache(dir), err
+	return cache{dir: dir}, err
 }
 
 func notesOf(t table.Table) []string {

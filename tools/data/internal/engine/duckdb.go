@@ -27,7 +27,7 @@ type duckSession struct {
 	conn *sql.Conn
 	// planner sees an empty table of its own in the place of each file.
 	planner  *sql.Conn
-	planning bool
+	planning bool                  // the planner is asking for tables
 	tables   map[string]*duckTable // by each name, in lower case
 }
 

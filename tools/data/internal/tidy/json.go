@@ -56,13 +56,14 @@ func readLists(ctx context.Context, file textFile, lines bool) ([]*Table, error)
 	var omissions []string
 	for _, l := range lists {
 		t, err := analyze(ctx, grid{unit: "record", scan: l.scan, names: func() []string { return l.names }})
-		if errors.Is(err, ErrNotTabular) && len(lists) > 1 {
+		switch {
+		case errors.Is(err, ErrNotTabular) && len(lists) > 1:
 			omissions = append(omissions, fmt.Sprintf("The member %q was left out, as %v.", strings.Join(l.path, "."), err))
 			continue
-		} else if err == nil && len(t.columns) == 0 {
-			continue
-		} else if err != nil {
+		case err != nil:
 			return nil, err
+		case len(t.columns) == 0:
+			continue
 		}
 		if len(l.path) > 0 {
 			t.notef("The rows are the member %q of the file.", strings.Join(l.path, "."))

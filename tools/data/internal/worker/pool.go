@@ -48,7 +48,8 @@ func (p *Pool) Warm() {
 func (p *Pool) take() (*process, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for last := len(p.idle) - 1; last >= 0; last-- {
+	for len(p.idle) > 0 {
+		last := len(p.idle) - 1
 		process := p.idle[last]
 		if p.idle = p.idle[:last]; !process.outdated() {
 			return process, nil
