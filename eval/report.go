@@ -12,8 +12,8 @@ type Report struct {
 	Suite string `json:"suite"`
 	// Complete is set if no run is pending or has failed.
 	Complete bool `json:"complete"`
-	// SpentUSD is the known cost of every run in the log, scored or not.
-	SpentUSD       float64   `json:"spent_usd"`
+	// SpentUSD is the known cost of every run in the log, scored or not. JSON leaves out a zero, which may mean unknown.
+	SpentUSD       float64   `json:"spent_usd,omitempty"`
 	Recommendation string    `json:"recommendation"`
 	Modes          []Summary `json:"modes"`
 	Trials         []Trial   `json:"trials"` // by task, then in the order of Modes
