@@ -160,7 +160,7 @@ func hasWord(text, word string) bool {
 }
 
 var (
-	unknownTable = regexp.MustCompile(`(?i)no such table|(table|relation) .*(does not|doesn't) exist`)
+	unknownTable = regexp.MustCompile(`(?i)no such table|no files found|(table|relation) .*(does not|doesn't) exist`)
 	aboutColumns = regexp.MustCompile(`(?i)column|binder error|conversion error|operator|function`)
 	// systemSuggestion is DuckDB offering a table of its own for an unknown one, which leads a model astray.
 	systemSuggestion = regexp.MustCompile(`\nDid you mean "(?:pg_|duckdb_|sqlite_|pragma_|information_schema\.)[^"]*"\?`)

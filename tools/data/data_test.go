@@ -210,10 +210,10 @@ func TestHundredsOfTables(t *testing.T) {
 	for _, c := range []struct {
 		tables int
 		want   string
-	}{{150, "table_number_149: id, customer"}, {600, "table_number_599 "}, {2000, "…"}} {
+	}{{130, "_129: id, customer"}, {250, "_249 "}, {400, "…"}} {
 		var script strings.Builder
 		for i := range c.tables {
-			fmt.Fprintf(&script, "CREATE TABLE IF NOT EXISTS table_number_%d (id INTEGER PRIMARY KEY, customer VARCHAR(100), created_at DATETIME, amount DECIMAL(10,2), remark TEXT); ", i)
+			fmt.Fprintf(&script, "CREATE TABLE IF NOT EXISTS a_table_with_a_long_name_and_the_number_%d (id INTEGER PRIMARY KEY, customer VARCHAR(100), created_at DATETIME, amount DECIMAL(10,2), remark TEXT); ", i)
 		}
 		f.exec(t, "BEGIN; "+script.String()+"COMMIT")
 		db := open(t, data.Config{}, f.spec)
@@ -221,7 +221,7 @@ func TestHundredsOfTables(t *testing.T) {
 		if wantText(t, description, c.want, "Look up the rest with sqlite_schema and pragma_table_info"); len(description) > 16_000 {
 			t.Errorf("%d tables take %d bytes", c.tables, len(description))
 		}
-		wantRows(t, db, "SELECT count(*) FROM pragma_table_info('table_number_77')", "[[5]]")
+		wantRows(t, db, "SELECT count(*) FROM pragma_table_info('a_table_with_a_long_name_and_the_number_77')", "[[5]]")
 	}
 }
 
@@ -341,4 +341,5 @@ func TestNoSystemTableIsSuggested(t *testing.T) {
 	if err == nil || strings.Contains(err.Error(), "pg_") || !strings.HasSuffix(err.Error(), ": s") {
 		t.Errorf("error %v", err)
 	}
+	wantError(t, db, "FROM 's.csv'", "Tables of files: s")
 }
