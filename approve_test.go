@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -116,7 +115,7 @@ func TestAParkedCallCanBeLeft(t *testing.T) {
 		}
 		got := ask(t, conv, "Never mind.", reckon.Done)
 		mentions(t, srv.Last().Results[0].Text, "not run")
-		mentions(t, fmt.Sprint(conv.Approve(t.Context(), "toolu_a")), "not found")
+		equal(t, "it is not found", errors.Is(conv.Approve(t.Context(), "toolu_a"), reckon.ErrNotFound), true)
 		equal(t, "pending", len(got.Pending), 0)
 		equal(t, "runs", runs.Load(), 0)
 	}

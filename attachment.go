@@ -76,13 +76,16 @@ func (a Attachment) format() (string, error) {
 // decodingLarge is held while a large image is in memory, as a small file can decode to hundreds of MB.
 var decodingLarge sync.Mutex
 
-// block returns the attachment in a form that the API takes.
-func (a Attachment) block() (claude.Block, error) {
+// block returns the attachment in a form that the API takes for the model.
+func (a Attachment) block(model *claude.Model) (claude.Block, error) {
 	a.Data = mendPNG(a.Data)
 	format, err := a.format()
-	if err != nil {
+	switch {
+	case err != nil:
 		return claude.Block{}, err
-	} else if format == "pdf" {
+	case format == "pdf" && !model.IsClaude(): // other servers refuse it, or answer without it
+		return claude.Block{}, fmt.Errorf("%s is a PDF, which only Claude reads: give %s its text", cmp.Or(a.Name, "an attachment"), model.ID)
+	case format == "pdf":
 		return claude.MediaBlock("application/pdf", a.Data), nil
 	}
 	if size, _, _ := image.DecodeConfig(bytes.NewReader(a.Data)); size.Width*size.Height > maxSide*maxSide { // format has checked it

@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/corpus"
 	rt "github.com/reckon/reckon/reckontest"
 	"github.com/reckon/reckon/record"
@@ -203,4 +204,14 @@ func TestAPhotoIsTurnedUpright(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestOnlyClaudeIsSentAPDF(t *testing.T) {
+	pdf := reckon.Attachment{Name: "bill.pdf", Data: []byte(tinyPDF)}
+	scan := tool("scan", func(context.Context) (any, error) { return reckon.Output{Attachments: []reckon.Attachment{pdf}}, nil })
+	srv := rt.Config{Models: []claude.Model{claude.Guess("qwen3")}}.Start(t, rt.Reply(rt.Call("scan", nil)), rt.Say("I cannot read it."))
+	agent := agentFor(t, srv, reckon.Config{Model: "qwen3", Tools: []reckon.Tool{scan}})
+	mentions(t, watch(t, agent.Stream(t.Context(), "What is it?", pdf), reckon.Failed).Error, "bill.pdf", "only Claude")
+	ask(t, agent, "Scan it.", reckon.Done)
+	mentions(t, srv.Last().Results[0].Text, "Not shown", "only Claude")
 }

@@ -23,7 +23,7 @@ func (r *run) ask(text string, attachments []Attachment, format json.RawMessage)
 	q := &record.Question{Text: text, Format: format, Plan: r.cfg.Plan, Model: r.cfg.Model, Meta: r.cfg.Meta}
 	size := len(text)
 	for _, a := range attachments {
-		block, err := a.block()
+		block, err := a.block(r.model)
 		if err != nil {
 			return err
 		}

@@ -108,7 +108,7 @@ func (c *call) attach(res *record.Result) {
 			res.Text += fmt.Sprintf("\n[%d more attachments are not shown.]", len(c.out.Attachments)-i)
 			break
 		}
-		if block, err := a.block(); err != nil {
+		if block, err := a.block(c.run.model); err != nil {
 			res.Text += fmt.Sprintf("\n[Not shown: %v.]", err)
 		} else {
 			res.Blocks = append(res.Blocks, block)
