@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cmd/reckon/internal/display"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
+	"github.com/reckon/reckon/tools/jsondoc"
 )
 
 func newTool() *cobra.Command {
@@ -33,6 +35,7 @@ reckon tool run_python_code '{"code": "2 ** 100"}'`,
 			}
 		}
 		in.WithoutModel("json", "market")
+		in.NoTables = len(args) > 0 && slices.ContainsFunc(jsondoc.Tools(nil), func(t reckon.Tool) bool { return t.Name == args[0] })
 		kit, err := in.openKit(ctx)
 		if err != nil {
 			return err

@@ -15,7 +15,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -69,7 +68,6 @@ const (
 type DB struct {
 	config    Config
 	databases []*database
-	documents map[string]string
 	notes     []string
 	omissions []string // those of the notes that are about no table
 
@@ -107,14 +105,14 @@ func Open(ctx context.Context, config Config) (_ *DB, err error) {
 	if config.Progress == nil {
 		config.Progress = func(Progress) {}
 	}
-	db := &DB{config: config, documents: map[string]string{}}
+	db := &DB{config: config}
 	db.open, db.close = context.WithCancelCause(context.Background())
 	defer func() {
 		if err != nil {
 			_ = db.Close() // the first error is the one to tell
 		}
 	}()
-	l := loader{DB: db, databaseNames: table.Names{filesName: 1}, tableNames: table.Names{}, documentNames: table.Names{}}
+	l := loader{DB: db, databaseNames: table.Names{filesName: 1}, tableNames: table.Names{}}
 	if l.cache, err = db.openCache(config.CacheDir); err != nil {
 		return nil, fmt.Errorf("the cache of imported files: %w", err)
 	}
@@ -170,10 +168,6 @@ func notesOf(t table.Table) []string {
 // Notes returns what was assumed or left out in reading the files, for the
 // user. They quote the files, so treat them as untrusted text.
 func (db *DB) Notes() []string { return slices.Clone(db.notes) }
-
-// Documents returns the path of each JSON file by its name, whether or not it
-// is valid or holds a table.
-func (db *DB) Documents() map[string]string { return maps.Clone(db.documents) }
 
 // HasTables reports whether there is anything to query, so whether [DB.Tool]
 // is worth offering.

@@ -66,8 +66,9 @@ func TestFolder(t *testing.T) {
 	if string(r.Rows) != "[[6.5,10]]" || len(r.Notes) != 1 || !strings.Contains(r.Notes[0], "decimal comma") {
 		t.Errorf("by the names of the file and the sheet: %+v", r)
 	}
-	if names := slices.Sorted(maps.Keys(db.Documents())); fmt.Sprint(names) != "[broken people settings]" {
-		t.Errorf("documents are %v", names)
+	documents, err := data.Documents(sources(t, dir))
+	if names := slices.Sorted(maps.Keys(documents)); err != nil || fmt.Sprint(names) != "[broken old/events people settings]" {
+		t.Errorf("documents are %v, %v", names, err)
 	}
 	for _, text := range []string{strings.Join(db.Notes(), "\n"), db.Tool().Description} {
 		wantText(t, text, "decimal comma", "empty.csv was left out: the file is empty", "README.md", "broken.json is a document but not a table: invalid JSON in line 1")
@@ -75,9 +76,10 @@ func TestFolder(t *testing.T) {
 }
 
 func TestOnlyDocuments(t *testing.T) {
-	db := open(t, data.Config{}, "config="+write(t, t.TempDir(), "a.json", "{"))
-	if db.HasTables() || db.Documents()["config"] == "" {
-		t.Errorf("tables: %v, documents: %v", db.HasTables(), db.Documents())
+	spec := "config=" + write(t, t.TempDir(), "a.json", "{")
+	db := open(t, data.Config{}, spec)
+	if documents, err := data.Documents(sources(t, spec)); db.HasTables() || documents["config"] == "" {
+		t.Errorf("tables: %v, documents: %v, %v", db.HasTables(), documents, err)
 	}
 	wantError(t, db, "SELECT 1", "no table", "invalid JSON")
 }

@@ -21,7 +21,7 @@ type loader struct {
 	cache     cache
 	describer engine.Describer
 
-	databaseNames, tableNames, documentNames table.Names
+	databaseNames, tableNames table.Names
 
 	tables  []table.Table
 	views   []engine.View
@@ -83,9 +83,6 @@ func (l *loader) addFile(ctx context.Context, f file) error {
 		return err
 	}
 	l.imports = append(l.imports, i.dir)
-	if f.format == jsonFormat && !f.zipped {
-		l.documents[l.documentNames.Take(f.name)] = f.path
-	}
 	if i.Untabled != "" {
 		l.omit("%s is a document but not a table: %s.", f.label, i.Untabled)
 	}

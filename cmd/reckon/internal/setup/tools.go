@@ -29,8 +29,11 @@ func (k *Kit) addBuiltIn(tools ...reckon.Tool) {
 
 // addData adds query_database if there are tables, and the JSON tools if there are documents or they were asked for.
 func (k *Kit) addData(ctx context.Context) error {
-	var documents map[string]string
-	if s := k.settings; len(s.Sources) > 0 {
+	documents, err := data.Documents(k.settings.Sources)
+	if err != nil {
+		return err
+	}
+	if s := k.settings; len(s.Sources) > 0 && !s.NoTables {
 		k.report.Busy("Opening the data")
 		db, err := data.Open(ctx, data.Config{Sources: s.Sources, Timeout: s.ToolTimeout, Progress: k.importing})
 		k.report.Busy("")
@@ -44,7 +47,7 @@ func (k *Kit) addData(ctx context.Context) error {
 		for _, note := range k.notes {
 			k.report.Note(note)
 		}
-		if documents = db.Documents(); db.HasTables() {
+		if db.HasTables() {
 			k.addBuiltIn(db.Tool())
 		}
 	}

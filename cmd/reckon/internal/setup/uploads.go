@@ -63,11 +63,15 @@ func (k *Kit) Equip(ctx context.Context, agent *reckon.Config, w server.Workspac
 		}
 		config.Sources = append(config.Sources, source.CachedIn(w.Scratch))
 	}
+	documents, err := data.Documents(config.Sources)
+	if err != nil {
+		return nil, err
+	}
 	db, err := data.Open(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	if !db.HasTables() && len(db.Documents()) == 0 {
+	if !db.HasTables() && len(documents) == 0 {
 		return nil, errors.Join(errors.New("they hold no data"), db.Close())
 	}
 	for _, note := range db.Notes() {
@@ -77,7 +81,7 @@ func (k *Kit) Equip(ctx context.Context, agent *reckon.Config, w server.Workspac
 	}
 
 	tools := []reckon.Tool{db.Tool()}
-	if documents := db.Documents(); len(documents) > 0 {
+	if len(documents) > 0 {
 		tools = append(tools, jsondoc.Tools(documents)...)
 	}
 	agent.Tools = slices.Clone(agent.Tools)
