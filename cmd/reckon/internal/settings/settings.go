@@ -18,7 +18,7 @@ import (
 // Settings are the values of the flags. A zero value stands for the default.
 type Settings struct {
 	Sources     []data.Source // of --data, once [Settings.Resolve] has run
-	NoTables    bool // only the JSON tools will read them, so nothing is imported
+	NoTables    bool          // only the JSON tools will read them, so nothing is imported
 	Tools       []string
 	MCP         string
 	Code        string
