@@ -24,6 +24,7 @@ type watchdog struct {
 	cancel context.CancelCauseFunc
 	timer  *time.Timer
 	body   io.Reader
+	ended  bool // body has given its last
 
 	waitingSince atomic.Int64 // since began; negative while not waiting
 	fruitless    atomic.Int64 // time waited since the last event other than a ping
@@ -65,6 +66,7 @@ func (w *watchdog) Read(p []byte) (int, error) {
 	from := time.Since(w.began)
 	w.waitingSince.Store(int64(from))
 	n, err := w.body.Read(p)
+	w.ended = err != nil
 	w.waitingSince.Store(-1)
 	w.fruitless.Add(int64(time.Since(w.began) - from))
 	return n, err
@@ -81,6 +83,9 @@ func (w *watchdog) Write(p []byte) (int, error) {
 // drain reads to the end of a whole reply, which frees the connection for the
 // next request. A server that keeps the stream open loses the connection instead.
 func (w *watchdog) drain() {
+	if w.ended {
+		return
+	}
 	w.draining.Store(true)
 	w.timer.Reset(drainTime)
 	_, _ = io.Copy(io.Discard, w.body)
