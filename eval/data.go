@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/reckon/reckon/internal/datafile"
 )
 
 var sourceName = regexp.MustCompile(`^[A-Za-z_]\w*=`)
@@ -33,8 +35,6 @@ var (
 	textFormats   = append([]string{".csv", ".tsv", ".tab", ".psv"}, jsonFormats...)
 	binaryFormats = []string{".xlsx", ".xlsm", ".parquet", ".pq", ".sqlite", ".sqlite3", ".db", ".db3", ".gz"}
 )
-
-var hiddenName = regexp.MustCompile(`^(\.|~\$|(reckon-out|__MACOSX|node_modules)$)`)
 
 func hasExt(path string, formats []string) bool {
 	return slices.Contains(formats, strings.ToLower(filepath.Ext(path)))
@@ -93,7 +93,7 @@ func eachFile(root string, read func(*os.File, fs.FileInfo) error) error {
 		root += string(filepath.Separator) // so that a link to a folder is followed
 	}
 	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		switch hidden := err == nil && hiddenName.MatchString(entry.Name()); {
+		switch hidden := err == nil && datafile.Hidden(entry.Name()); {
 		case err != nil:
 			return err
 		case path == root:

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/reckon/reckon/internal/datafile"
 )
 
 type format uint8
@@ -113,10 +115,9 @@ func (s Source) files() (files []file, others []string, err error) {
 
 const formatNames = "CSV, TSV, JSON, JSON Lines, xlsx, Parquet or SQLite"
 
-// isHidden also finds the lock files of Excel, the side files of SQLite and what earlier runs have made.
+// isHidden also finds the side files of SQLite.
 func isHidden(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") || name == "__MACOSX" || name == "node_modules" || name == "reckon-out" ||
-		strings.HasSuffix(name, "-wal") || strings.HasSuffix(name, "-shm")
+	return datafile.Hidden(name) || strings.HasSuffix(name, "-wal") || strings.HasSuffix(name, "-shm")
 }
 
 func newFile(path, label, name string) (f file, err error) {
