@@ -267,7 +267,7 @@ func (s *state) applyReply(r *record.Reply) {
 func (s *state) afterWords() {
 	switch {
 	case s.paused():
-	case s.stop == claude.StopMaxTokens || s.stop == claude.StopContext:
+	case s.cutOff():
 		s.verdict = Truncated
 	case s.lastRound:
 		s.verdict = MaxRounds
@@ -277,6 +277,11 @@ func (s *state) afterWords() {
 	default:
 		s.verdict = Done
 	}
+}
+
+// cutOff reports whether the last kept reply ran out of room.
+func (s *state) cutOff() bool {
+	return s.stop == claude.StopMaxTokens || s.stop == claude.StopContext
 }
 
 // paused reports whether the server is to go on with its own turn.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/record"
 )
 
@@ -42,7 +41,7 @@ func (r *run) steer() bool {
 	switch {
 	case s.summary != nil:
 		r.adoptSummary()
-	case s.silent && !s.lifted && s.stop != claude.StopMaxTokens && s.stop != claude.StopContext:
+	case s.silent && !s.lifted && !s.cutOff():
 		r.note(record.Note{Topic: record.TopicSilent, Text: "the model ended its turn without a word, so it is asked again", Say: askAgain})
 	case s.lifted || s.history.EndsOnReply():
 		r.note(record.Note{Topic: record.TopicGoOn, Say: r.goOn()})
@@ -70,7 +69,7 @@ func (r *run) steer() bool {
 func (r *run) goOn() string {
 	s := r.state
 	switch {
-	case s.stop == claude.StopMaxTokens || s.stop == claude.StopContext: // only the last reply counts as the answer
+	case s.cutOff(): // only the last reply counts as the answer
 		return "Your last reply was cut off. Give the whole of it again, more briefly if you can. You may call tools."
 	case !s.question.Plan || s.plan != planNone || s.rounds() > s.plannedAt:
 		return "Go on from where you stopped, and finish the request. You may call tools."
