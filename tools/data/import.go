@@ -10,8 +10,8 @@ import (
 
 	"github.com/reckon/reckon/tools/data/internal/columnar"
 	"github.com/reckon/reckon/tools/data/internal/engine"
+	"github.com/reckon/reckon/tools/data/internal/ingest"
 	"github.com/reckon/reckon/tools/data/internal/table"
-	"github.com/reckon/reckon/tools/data/internal/tidy"
 )
 
 // importFile converts the tables of a file to Parquet, and describes them.
@@ -26,13 +26,13 @@ func (l *loader) importFile(ctx context.Context, f file, into *imported) (err er
 		limit /= 4
 	}
 	defer func() {
-		if errors.Is(err, tidy.ErrTooLarge) {
+		if errors.Is(err, ingest.ErrTooLarge) {
 			err = fmt.Errorf("it unpacks to more than the limit of %s", humanize.IBytes(uint64(limit)))
 		}
 	}()
 	l.config.Progress(Progress{File: f.label, Size: f.size})
 	tables, err := readTables(ctx, f, limit)
-	if f.format == jsonFormat && !f.zipped && (errors.Is(err, tidy.ErrNotTabular) || errors.Is(err, tidy.ErrInvalid) || errors.Is(err, tidy.ErrEmpty)) {
+	if f.format == jsonFormat && !f.zipped && (errors.Is(err, ingest.ErrNotTabular) || errors.Is(err, ingest.ErrInvalid) || errors.Is(err, ingest.ErrEmpty)) {
 		into.Untabled, err = err.Error(), nil
 	}
 	if err != nil {
@@ -57,18 +57,18 @@ func (l *loader) importFile(ctx context.Context, f file, into *imported) (err er
 	return nil
 }
 
-func readTables(ctx context.Context, f file, limit int64) ([]*tidy.Table, error) {
+func readTables(ctx context.Context, f file, limit int64) ([]*ingest.Table, error) {
 	switch f.format {
 	case workbook:
-		return tidy.Workbook(ctx, f.path, limit)
+		return ingest.Workbook(ctx, f.path, limit)
 	case jsonFormat, jsonLines:
-		return tidy.JSON(ctx, f.path, limit, f.format == jsonLines)
+		return ingest.JSON(ctx, f.path, limit, f.format == jsonLines)
 	}
-	return tidy.CSV(ctx, f.path, limit)
+	return ingest.CSV(ctx, f.path, limit)
 }
 
 // store writes a table as Parquet, and describes it.
-func store(source *tidy.Table, path string, progress *meter) (table.Table, error) {
+func store(source *ingest.Table, path string, progress *meter) (table.Table, error) {
 	t, fields := table.Table{Name: source.Part, Notes: source.Notes}, source.Fields()
 	w, err := columnar.Create(path, fields)
 	if err != nil {
@@ -110,7 +110,7 @@ func (m *meter) count(cells []table.Cell) error {
 		m.left -= int64(len(c.Text)) + 1
 	}
 	if m.left < 0 {
-		return tidy.ErrTooLarge
+		return ingest.ErrTooLarge
 	}
 	if m.Rows++; m.Rows%100_000 == 0 {
 		m.report(m.Progress)

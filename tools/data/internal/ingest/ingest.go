@@ -1,9 +1,9 @@
-// Package tidy reads tables from CSV, xlsx and JSON files as people save them.
+// Package ingest reads tables from CSV, xlsx and JSON files as people save them.
 //
 // A file is read twice. The first pass finds the header, sets aside titles,
 // totals and footers, and weighs every value; the second writes each value in
 // one spelling. Whatever was assumed or left out on the way becomes a note.
-package tidy
+package ingest
 
 import (
 	"context"

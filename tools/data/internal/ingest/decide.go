@@ -1,4 +1,4 @@
-package tidy
+package ingest
 
 import (
 	"fmt"
