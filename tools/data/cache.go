@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	// importVersion must change whenever the same file would be read otherwise.
-	importVersion = 4
 	// keepUnused is how long an import outlives its last use.
 	keepUnused   = 7 * 24 * time.Hour
 	manifestName = "tables.json"

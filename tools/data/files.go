@@ -13,25 +13,6 @@ import (
 	"github.com/reckon/reckon/internal/datafile"
 )
 
-type format uint8
-
-const (
-	unknown format = iota
-	csvFormat
-	jsonFormat
-	jsonLines
-	workbook
-	parquet
-	sqliteFormat
-)
-
-var formats = map[string]format{
-	".csv": csvFormat, ".tsv": csvFormat, ".tab": csvFormat, ".psv": csvFormat,
-	".json": jsonFormat, ".jsonl": jsonLines, ".ndjson": jsonLines,
-	".xlsx": workbook, ".xlsm": workbook, ".parquet": parquet, ".pq": parquet,
-	".sqlite": sqliteFormat, ".sqlite3": sqliteFormat, ".db": sqliteFormat, ".db3": sqliteFormat,
-}
-
 // maxFiles bounds the data files of a folder.
 const maxFiles = 1000
 
@@ -57,14 +38,6 @@ func stem(base string) string {
 		return name
 	}
 	return base
-}
-
-func formatOf(path string) (f format, zipped bool) {
-	path, zipped = strings.CutSuffix(strings.ToLower(path), ".gz")
-	if f = formats[filepath.Ext(path)]; zipped && f > jsonLines {
-		return unknown, zipped
-	}
-	return f, zipped
 }
 
 // files returns the data files of a source, and the names of those passed over.
@@ -112,8 +85,6 @@ func (s Source) files() (files []file, others []string, err error) {
 	}
 	return files, others, err
 }
-
-const formatNames = "CSV, TSV, JSON, JSON Lines, xlsx, Parquet or SQLite"
 
 // isHidden also finds the side files of SQLite.
 func isHidden(name string) bool {
@@ -163,25 +134,4 @@ func (f file) currentVersion() (string, error) {
 		}
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil)[:12]), nil
-}
-
-// sniff finds the format of a file whose name does not give it.
-func sniff(path string) (format, error) {
-	r, err := os.Open(path)
-	if err != nil {
-		return unknown, err
-	}
-	defer r.Close()
-	start, err := io.ReadAll(io.LimitReader(r, 16))
-	switch ext := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")); {
-	case string(start) == "SQLite format 3\x00":
-		return sqliteFormat, nil
-	case strings.HasPrefix(string(start), "PAR1"):
-		return parquet, nil
-	case ext == ".txt", ext == ".dat", ext == "":
-		return csvFormat, err
-	case ext == ".xls", ext == ".xlsb", ext == ".ods", ext == ".numbers":
-		return unknown, fmt.Errorf("%s workbooks cannot be read: save it as xlsx or CSV", ext)
-	}
-	return unknown, fmt.Errorf("its name does not show it to be a %s file", formatNames)
 }
