@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/redact"
 )
 
@@ -18,7 +19,7 @@ import (
 // share between goroutines; state lives in a [Conversation].
 type Agent struct {
 	cfg    Config
-	client *claude.Client
+	client *wire.Client
 	tools  *toolset
 
 	shown       *redact.Redactor // for what people see
@@ -48,7 +49,7 @@ func New(cfg Config) (*Agent, error) {
 	if !model.IsClaude() { // a local server sends nothing while it reads the prompt, which on a CPU takes minutes
 		cfg.StallTimeout = cmp.Or(cfg.StallTimeout, 15*time.Minute)
 	}
-	client, err := claude.NewClient(claude.ClientConfig{
+	client, err := wire.NewClient(wire.ClientConfig{
 		APIKey: cfg.APIKey, BaseURL: cfg.BaseURL, HTTP: cfg.HTTPClient, Platform: cfg.Platform, Stall: cfg.StallTimeout,
 	})
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	_ "golang.org/x/image/webp" // and the fourth
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/wire"
 )
 
 const (
@@ -86,7 +87,7 @@ func (a Attachment) block(model *claude.Model) (claude.Block, error) {
 	case format == "pdf" && !model.IsClaude(): // other servers refuse it, or answer without it
 		return claude.Block{}, fmt.Errorf("%s is a PDF, which only Claude reads: give %s its text", cmp.Or(a.Name, "an attachment"), model.ID)
 	case format == "pdf":
-		return claude.MediaBlock("application/pdf", a.Data), nil
+		return wire.MediaBlock("application/pdf", a.Data), nil
 	}
 	if size, _, _ := image.DecodeConfig(bytes.NewReader(a.Data)); size.Width*size.Height > maxSide*maxSide { // format has checked it
 		decodingLarge.Lock()
@@ -100,7 +101,7 @@ func (a Attachment) block(model *claude.Model) (claude.Block, error) {
 	long := max(size.X, size.Y)
 	orientation := orientationOf(a.Data)
 	if orientation == upright && long <= maxSide && len(a.Data) <= maxImageBytes && (format == "png" || format == "jpeg" || format == "gif" || format == "webp") {
-		return claude.MediaBlock("image/"+format, a.Data), nil
+		return wire.MediaBlock("image/"+format, a.Data), nil
 	}
 
 	side := min(long, maxSide)
@@ -115,11 +116,11 @@ func (a Attachment) block(model *claude.Model) (claude.Block, error) {
 	scaled = turnUpright(scaled, orientation)
 	var out bytes.Buffer
 	if format != "jpeg" && png.Encode(&out, scaled) == nil && out.Len() <= maxImageBytes {
-		return claude.MediaBlock("image/png", out.Bytes()), nil
+		return wire.MediaBlock("image/png", out.Bytes()), nil
 	}
 	out.Reset()
 	err = jpeg.Encode(&out, scaled, &jpeg.Options{Quality: 85})
-	return claude.MediaBlock("image/jpeg", out.Bytes()), err
+	return wire.MediaBlock("image/jpeg", out.Bytes()), err
 }
 
 // halveTo halves a picture until no side is over limit. ApproxBiLinear needs no

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
 )
 
@@ -48,7 +49,7 @@ func (h *hold) settle(s record.Spend) {
 
 // reserve sets aside the worst case of req, first lowering its limits to what
 // the caps can pay. It returns an error if no useful reply fits.
-func (r *run) reserve(req *claude.Request) (*hold, error) {
+func (r *run) reserve(req *wire.Request) (*hold, error) {
 	size := &r.state.size
 	prompt := r.promptBound(req)
 	count := size.unsure || slices.ContainsFunc(r.budgets, func(b *Budget) bool {
@@ -72,7 +73,7 @@ func (r *run) reserve(req *claude.Request) (*hold, error) {
 }
 
 // promptBound returns the most tokens that req can be billed for as its prompt.
-func (r *run) promptBound(req *claude.Request) int {
+func (r *run) promptBound(req *wire.Request) int {
 	prompt := r.state.size.bound() + len(req.Aside) + 2*len(req.Format)
 	if r.model.IsClaude() {
 		return min(prompt, r.model.Context) // a longer one is refused, at no charge
@@ -84,7 +85,7 @@ func (r *run) promptBound(req *claude.Request) int {
 func countBound(n int) int { return n + n/50 + blockOverhead }
 
 // leastTokens returns the smallest max_tokens of a useful reply.
-func leastTokens(req *claude.Request) int {
+func leastTokens(req *wire.Request) int {
 	if req.Thinking.Mode == claude.Enabled {
 		return min(leastAnswer+claude.MinBudget, req.MaxTokens)
 	}
@@ -92,7 +93,7 @@ func leastTokens(req *claude.Request) int {
 }
 
 // hold is reserve for a prompt of at most that size. It leaves req alone if it fails.
-func (r *run) hold(req *claude.Request, prompt int) (*hold, error) {
+func (r *run) hold(req *wire.Request, prompt int) (*hold, error) {
 	h, maxTokens := &hold{budgets: r.budgets, prompt: prompt}, req.MaxTokens
 	least, most := r.worst(prompt, leastTokens(req)), r.worst(prompt, maxTokens)
 	for _, b := range r.budgets {
@@ -117,7 +118,7 @@ func (r *run) affordable(b *Budget, amount float64, prompt, least, most int) int
 }
 
 // fitBudget lowers the thinking budget until the answer has room.
-func fitBudget(req *claude.Request) {
+func fitBudget(req *wire.Request) {
 	if t := &req.Thinking; t.Mode == claude.Enabled {
 		t.Budget = max(min(t.Budget, req.MaxTokens-max(leastAnswer, req.MaxTokens/4)), claude.MinBudget)
 	}

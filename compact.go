@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
 )
 
@@ -68,7 +69,7 @@ func outgrown(size, threshold, floor, limit int) bool {
 
 // forSummary turns req into a request for a summary: the server's where there
 // is one, and otherwise, or when that has failed, the model's own.
-func (r *run) forSummary(req *claude.Request) {
+func (r *run) forSummary(req *wire.Request) {
 	s := r.state
 	req.Format = nil
 	if req.Compact = r.model.Compaction && r.client.Platform().Compaction && s.badSummaries == 0; !req.Compact {
@@ -76,7 +77,7 @@ func (r *run) forSummary(req *claude.Request) {
 	}
 }
 
-func isSummary(req *claude.Request, reply *claude.Reply) bool {
+func isSummary(req *wire.Request, reply *wire.Reply) bool {
 	if req.Compact {
 		return reply.StopReason == claude.StopCompaction && hasCompaction(reply.Blocks)
 	}

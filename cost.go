@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
 )
 
@@ -72,7 +73,7 @@ func (r *run) worst(prompt, maxTokens int) record.Spend {
 }
 
 // spend returns what an attempt cost.
-func (r *run) spend(req *claude.Request, reply *claude.Reply, h *hold) (s record.Spend) {
+func (r *run) spend(req *wire.Request, reply *wire.Reply, h *hold) (s record.Spend) {
 	switch {
 	case !reply.Final:
 		return r.spendOfBroken(req, reply, h)
@@ -103,7 +104,7 @@ func (r *run) spend(req *claude.Request, reply *claude.Reply, h *hold) (s record
 // spendOfBroken charges an attempt that has no final count: its prompt, as much
 // output as it could have made in the time and, once it has called a tool of
 // the server, every use of those.
-func (r *run) spendOfBroken(req *claude.Request, reply *claude.Reply, h *hold) (s record.Spend) {
+func (r *run) spendOfBroken(req *wire.Request, reply *wire.Reply, h *hold) (s record.Spend) {
 	if !reply.Started && r.ctx.Err() == nil {
 		return s
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
 )
 
@@ -122,10 +123,10 @@ func (r *run) judgeError(a *attempt, e *claude.Error) judgement {
 		return j
 	}
 	retries := r.cfg.Retries
-	if e.NobodyThere() && s.replies == 0 {
+	if wire.NobodyThere(e) && s.replies == 0 {
 		retries = min(retries, 2) // more likely a wrong address than a passing fault
 	}
-	wait := e.Wait(s.failures, r.cfg.RetryDelay)
+	wait := wire.Backoff(e, s.failures, r.cfg.RetryDelay)
 	switch {
 	case !e.Retryable:
 		return r.ending(Failed, e)
@@ -149,20 +150,20 @@ func (r *run) judgeError(a *attempt, e *claude.Error) judgement {
 func (r *run) mend(a *attempt, e *claude.Error) (judgement, bool) {
 	s := r.state
 	var n record.Note
-	switch complaint := e.Complaint(); {
-	case complaint == claude.BoundThinking && !s.unbind && a.req.Thinking.On():
+	switch complaint := wire.ComplaintOf(e); {
+	case complaint == wire.BoundThinking && !s.unbind && a.req.Thinking.On():
 		n = record.Note{Topic: record.TopicUnbind, Text: "earlier thinking no longer matches the conversation, so the API is asked to drop it"}
-	case (complaint == claude.BoundThinking || complaint == claude.BadThinking) && s.mended != record.TopicStrip:
+	case (complaint == wire.BoundThinking || complaint == wire.BadThinking) && s.mended != record.TopicStrip:
 		n = record.Note{Topic: record.TopicStrip, Text: "the API refused earlier thinking, so it is left out from here on"}
-	case complaint == claude.BadImage && (s.answered || len(s.question.Attachments) == 0) && s.mended != record.TopicStripMedia:
+	case complaint == wire.BadImage && (s.answered || len(s.question.Attachments) == 0) && s.mended != record.TopicStripMedia:
 		n = record.Note{Topic: record.TopicStripMedia, Text: "the API refused an image or document, so earlier ones are left out from here on, with earlier thinking"}
-	case s.container != "" && (complaint == claude.BadContainer || e.Status == http.StatusInternalServerError && s.failures >= min(r.cfg.Retries, 2)):
+	case s.container != "" && (complaint == wire.BadContainer || e.Status == http.StatusInternalServerError && s.failures >= min(r.cfg.Retries, 2)):
 		return judgement{e.Error(), func() {
 			r.giveUpContainer("the hosted container is gone, with its variables and files; a fresh one takes its place")
 		}}, true
-	case complaint == claude.TooLong && !a.summary && r.canCompact():
+	case complaint == wire.TooLong && !a.summary && r.canCompact():
 		n = record.Note{Topic: record.TopicOverflow}
-	case complaint == claude.TooLong && a.summary && s.round != claude.Mark{}:
+	case complaint == wire.TooLong && a.summary && s.round != wire.Mark{}:
 		n = record.Note{
 			Topic: record.TopicDropRound, Text: "the last round does not fit in the window, so it is left out",
 			Say: "Your last calls were made, but they and their results were too large for the context window and have been removed. Ask for less at a time.",

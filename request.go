@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
 )
 
@@ -13,17 +14,17 @@ const answerRoom = 16_000
 
 // An attempt is one request and what came of it.
 type attempt struct {
-	req     *claude.Request
+	req     *wire.Request
 	summary bool // it asks for one
 	lowered bool // a cap has lowered its max_tokens
-	reply   *claude.Reply
+	reply   *wire.Reply
 	err     error
 }
 
 // nextRequest returns the request that the record calls for, before any cap.
 func (r *run) nextRequest() attempt {
 	s := r.state
-	req := &claude.Request{
+	req := &wire.Request{
 		Model: *r.model, Thinking: s.thinking, Cache: r.cfg.Cache,
 		Prefix: &s.settings.Prefix, History: &s.history, Container: s.container, DropBound: s.unbind,
 	}
@@ -61,7 +62,7 @@ func (r *run) request() {
 	r.deliver()
 	r.conv.caller.account(record.Note{Subagent: r.conv.id, Worst: &worst})
 	entry, l := &record.Reply{}, r.newListener(a.summary)
-	if a.reply, a.err = new(claude.Reply), r.ctx.Err(); a.err == nil {
+	if a.reply, a.err = new(wire.Reply), r.ctx.Err(); a.err == nil {
 		a.reply, a.err = r.client.Send(r.ctx, a.req, l)
 		entry.Spend = r.spend(a.req, a.reply, hold)
 	}

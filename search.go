@@ -12,6 +12,7 @@ import (
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/toolsearch"
+	"github.com/reckon/reckon/internal/wire"
 )
 
 const (
@@ -88,7 +89,7 @@ func searchTool(deferred []*tool, references, hosted bool) Tool {
 			for _, i := range index().Search(in.Query, searchHits) {
 				if t := deferred[i]; fromCode && t.Callers != DirectOnly || !fromCode && (t.Callers != CodeOnly || hosted) {
 					found = append(found, foundTool{t.Name, t.Description, t.declared})
-					out.blocks = append(out.blocks, claude.ReferenceBlock(t.Name))
+					out.blocks = append(out.blocks, wire.ReferenceBlock(t.Name))
 				}
 			}
 			switch {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
 	"github.com/reckon/reckon/redact"
 )
@@ -21,19 +22,19 @@ type state struct {
 	settings *record.Settings
 	digest   string // of the differences from settings that the model has been told
 
-	history claude.History
+	history wire.History
 	size    promptSize
-	replies int         // in history
-	round   claude.Mark // before the last reply
+	replies int       // in history
+	round   wire.Mark // before the last reply
 
 	model    string          // that thinking was fitted to
 	thinking claude.Thinking // at the top of each request
 	unbind   bool
 
 	container   string
-	serverCalls []string    // ids of those that await the server's result
-	settled     claude.Mark // before the first of them
-	sinceServer []finished  // our calls since then
+	serverCalls []string   // ids of those that await the server's result
+	settled     wire.Mark  // before the first of them
+	sinceServer []finished // our calls since then
 
 	uses map[string]int // calls of each tool
 	owed []*record.Note // for the subagents' requests in flight
@@ -43,10 +44,10 @@ type state struct {
 // A turn is the state of the latest run.
 type turn struct {
 	question *record.Question
-	asked    int         // its place in the record
-	start    claude.Mark // before it
-	knew     string      // the digest at that point
-	answered bool        // some reply to it was kept
+	asked    int       // its place in the record
+	start    wire.Mark // before it
+	knew     string    // the digest at that point
+	answered bool      // some reply to it was kept
 	active   bool
 	ended    Status
 	verdict  Status // the last reply settles the run
@@ -197,13 +198,13 @@ func (s *state) applyQuestion(q *record.Question) {
 
 // say adds to the user's turn, which makes any steering lapse.
 func (s *state) say(add func(...claude.Block), attachments []claude.Block, text string) {
-	blocks := append(slices.Clip(attachments), claude.TextBlock(text))
+	blocks := append(slices.Clip(attachments), wire.TextBlock(text))
 	add(blocks...)
 	s.size.add(blocks...)
 	s.told = false
 }
 
-func (s *state) rewind(to claude.Mark) {
+func (s *state) rewind(to wire.Mark) {
 	s.history.Rewind(to)
 	s.size.forget()
 	s.serverCalls, s.sinceServer, s.stop, s.tuned, s.told = nil, nil, "", false, false
@@ -232,7 +233,7 @@ func (s *state) applyReply(r *record.Reply) {
 	}
 	s.answered, s.stop = true, r.StopReason
 	before := s.history.Mark()
-	blocks := claude.Replayable(r.Blocks)
+	blocks := wire.Replayable(r.Blocks)
 	if len(blocks) > 0 && !s.history.EndsOnReply() {
 		s.round = before
 		s.replies++
@@ -320,7 +321,7 @@ func (s *state) applyResult(r *record.Result) {
 
 	blocks, direct := make([]claude.Block, len(s.calls)), false
 	for i, p := range s.calls {
-		blocks[i] = claude.ResultBlock(p.Block, p.result.Text, p.result.Blocks, p.result.IsError)
+		blocks[i] = wire.ResultBlock(p.Block, p.result.Text, p.result.Blocks, p.result.IsError)
 		if p.FromCode {
 			s.hosted++
 		} else {
@@ -375,7 +376,7 @@ func (s *state) applyNote(n *record.Note) {
 		s.overflow = true
 	case record.TopicDropRound:
 		s.rewind(s.round)
-		s.round, s.replies = claude.Mark{}, s.replies-1
+		s.round, s.replies = wire.Mark{}, s.replies-1
 		if !s.answered {
 			s.start, attachments = s.history.Mark(), s.question.Attachments
 		}
@@ -415,7 +416,7 @@ func (s *state) applySummary(n *record.Note) {
 	if n.Thinking != nil { // messages that set the effort go with the rest
 		s.thinking = *n.Thinking
 	}
-	s.history = claude.History{}
+	s.history = wire.History{}
 	s.size.begin(&s.settings.Prefix)
 	if i := slices.IndexFunc(s.summary, func(b claude.Block) bool { return b.Type == claude.TypeCompaction }); i >= 0 {
 		s.history.Assistant(s.summary[i : i+1])
@@ -424,7 +425,7 @@ func (s *state) applySummary(n *record.Note) {
 	s.say(s.history.User, s.question.Attachments, n.Say)
 	s.size.floor = load{bytes: s.history.Size(), images: s.size.images}
 	s.summary, s.overflow, s.badSummaries, s.replies, s.stop, s.digest = nil, false, 0, 0, "", ""
-	s.round, s.answered = claude.Mark{}, true
+	s.round, s.answered = wire.Mark{}, true
 }
 
 // inForce returns how the model thinks now, given whether it follows messages that set the effort.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/schema"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
 	"github.com/reckon/reckon/redact"
 )
@@ -80,7 +81,7 @@ func newToolset(cfg *Config, model claude.Model, platform claude.Platform, crede
 		}
 	}
 	if system := strings.TrimSpace(cfg.System + "\n\n" + guidance); system != "" {
-		prefix.System = claude.TextBlock(system).Raw
+		prefix.System = wire.TextBlock(system).Raw
 	}
 	ts.settings = &record.Settings{Prefix: prefix}
 	return ts, nil

@@ -17,6 +17,7 @@ import (
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/audit"
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/wire"
 	rt "github.com/reckon/reckon/reckontest"
 	"github.com/reckon/reckon/record"
 	"github.com/reckon/reckon/redact"
@@ -185,7 +186,7 @@ func TestTalliesAddUp(t *testing.T) {
 		for _, n := range rapid.SliceOfN(rapid.IntRange(0, 500), 1, 8).Draw(t, "lengths") {
 			blocks, chars = append(blocks, claude.Block{Type: claude.TypeThinking, Text: strings.Repeat("é", n)}), chars+n
 		}
-		got := oneReply(tokens, append(blocks, claude.TextBlock("A."))...).Runs[0].Thinking
+		got := oneReply(tokens, append(blocks, wire.TextBlock("A."))...).Runs[0].Thinking
 		n := float64(len(blocks))
 		if want := (audit.Tally{Count: len(blocks), Chars: chars, AverageChars: float64(chars) / n, Tokens: tokens, AverageTokens: float64(tokens) / n}); got.BeforeAnswer != want || got.OtherTokens != 0 {
 			t.Fatalf("got %+v, want %+v", got, want)

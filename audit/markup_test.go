@@ -25,6 +25,7 @@ import (
 
 	"github.com/reckon/reckon/audit"
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
 )
 
@@ -91,13 +92,13 @@ func harms(r *audit.Report) string {
 func TestMarkupStaysText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(tricks("http://127.0.0.1")), 1, 8).Draw(t, "tricks"), "")
-		quoted := string(claude.TextBlock(text).Raw[len(`{"type":"text","text":`):])
+		quoted := string(wire.TextBlock(text).Raw[len(`{"type":"text","text":`):])
 		quoted = strings.TrimSuffix(quoted, "}")
 		input := []byte(`{"sql":` + quoted + `,` + quoted + `:1}`)
 		r := audit.New(text, []record.Entry{
 			{Question: &record.Question{Text: text, Model: text, Depth: text}}, {Plan: &record.Plan{Text: text, State: text}},
 			{Request: &record.Request{Model: text}}, {Reply: &record.Reply{Discarded: text}},
-			{Request: &record.Request{Model: text}}, {Reply: &record.Reply{StopReason: text, Blocks: []claude.Block{{Type: claude.TypeThinking, Text: text}, claude.TextBlock("A" + text)}}},
+			{Request: &record.Request{Model: text}}, {Reply: &record.Reply{StopReason: text, Blocks: []claude.Block{{Type: claude.TypeThinking, Text: text}, wire.TextBlock("A" + text)}}},
 			{Approval: &record.Approval{Call: record.Call{ID: "a" + text, Tool: text, Input: input}, State: record.Asked}},
 			{Call: &record.Call{ID: text, Tool: text, Input: input}}, {Call: &record.Call{ID: "b", Parent: text, Tool: text, Input: input}},
 			{Result: &record.Result{ID: "b", Parent: text, Tool: text, Text: `{"columns":[` + quoted + `],"rows":[[` + quoted + `]],"notes":` + quoted + `}`}},

@@ -2,12 +2,10 @@ package claude
 
 import (
 	"bytes"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 )
 
@@ -21,7 +19,6 @@ const (
 	TypeImage            = "image"
 	TypeDocument         = "document"
 	TypeCompaction       = "compaction"
-	typeFallback         = "fallback"
 )
 
 // A Block is one piece of a message. Raw is what is sent and stored; the
@@ -113,98 +110,23 @@ func (b Block) Citations() (all []Citation) {
 	return all
 }
 
-// TextBlock encodes text, which must not be blank.
-func TextBlock(text string) Block {
-	raw := append(make([]byte, 0, roomFor(len(text))), `{"type":"text","text":`...)
-	return Block{Raw: append(quote(raw, text), '}'), Type: TypeText, Text: text}
+// A Prefix is the part of a conversation that never changes, encoded.
+type Prefix struct {
+	System   json.RawMessage   `json:"system,omitempty"`   // a text block
+	Tools    []json.RawMessage `json:"tools,omitempty"`    // definitions that the model sees at once
+	Deferred []json.RawMessage `json:"deferred,omitempty"` // definitions that it must search for
+	Betas    []string          `json:"betas,omitempty"`    // that those tools need
 }
 
-// MediaBlock encodes an image or, for "application/pdf", a document.
-func MediaBlock(mediaType string, data []byte) Block {
-	b := Block{Type: TypeImage}
-	if mediaType == "application/pdf" {
-		b.Type = TypeDocument
-	}
-	b.Raw = quote([]byte(`{"type":"`+b.Type+`","source":{"type":"base64","media_type":`), mediaType)
-	b.Raw = append(base64.StdEncoding.AppendEncode(append(b.Raw, `,"data":"`...), data), `"}}`...)
-	return b
-}
-
-// ReferenceBlock returns the block that, in a result, loads a deferred tool.
-func ReferenceBlock(tool string) Block {
-	return ParseBlock(append(quote([]byte(`{"type":"tool_reference","tool_name":`), tool), '}'))
-}
-
-// ResultBlock encodes the result of call: text, then any further blocks.
-func ResultBlock(call Block, text string, more []Block, isError bool) Block {
-	raw := append(make([]byte, 0, roomFor(len(text))+len(call.ID)), `{"type":"tool_result","tool_use_id":`...)
-	raw = quote(raw, call.ID)
-	if isError {
-		raw = append(raw, `,"is_error":true`...)
-	}
-	switch blank := strings.TrimSpace(text) == ""; {
-	case len(more) > 0:
-		if !blank {
-			more = append([]Block{TextBlock(text)}, more...)
-		}
-		raw = append(raw, `,"content":[`...)
-		for _, b := range more {
-			raw = append(append(raw, b.Raw...), ',')
-		}
-		raw[len(raw)-1] = ']'
-	case !blank:
-		raw = quote(append(raw, `,"content":`...), text)
-	}
-	return Block{Raw: append(raw, '}'), Type: TypeToolResult, ID: call.ID, FromCode: call.FromCode}
-}
-
-// roomFor returns a capacity that holds a block with n bytes of ordinary text.
-func roomFor(n int) int { return n + n/16 + 72 }
-
-// quote appends s as a JSON string, with U+FFFD for any broken UTF-8.
-func quote[S ~string | ~[]byte](dst []byte, s S) []byte {
-	dst, _ = jsontext.AppendQuote(dst, s) // the error only reports that replacement
-	return dst
-}
-
-// Replayable returns the blocks of a reply that go back to the API. It leaves
-// out empty text, thinking with neither text nor signature, a reply of nothing
-// but blank text, and what a model began before the server fell back to another.
-func Replayable(blocks []Block) []Block {
-	fallback, plain := -1, true
-	for i, b := range blocks {
-		if b.Type == typeFallback {
-			fallback = i
-		}
-		plain = plain && !b.hollow()
-	}
-	if !plain || fallback >= 0 {
-		all := blocks
-		blocks = nil
-		for i, b := range all {
-			abandoned := i < fallback && (b.IsThinking() || b.Type == TypeToolUse || b.IsServerCall() && !answered(all, b.ID))
-			if !b.hollow() && !abandoned {
-				blocks = append(blocks, b)
-			}
-		}
-	}
-	for _, b := range blocks {
-		if b.Type != TypeText || strings.TrimSpace(b.Text) != "" {
-			return blocks
-		}
-	}
-	return nil
-}
-
-func (b Block) hollow() bool {
-	return b.Text == "" && (b.Type == TypeText || b.Type == TypeThinking && gjson.GetBytes(b.Raw, "signature").Str == "")
-}
-
-func answered(blocks []Block, id string) bool {
-	for _, b := range blocks {
-		if b.IsServerResult() && b.ID == id {
-			return true
-		}
-	}
-	return false
-}
+// The stop reasons that the API documents. It may add more.
+const (
+	StopEndTurn      = "end_turn"
+	StopSequence     = "stop_sequence"
+	StopToolUse      = "tool_use"
+	StopPause        = "pause_turn"
+	StopMaxTokens    = "max_tokens"
+	StopContext      = "model_context_window_exceeded"
+	StopRefusal      = "refusal"
+	StopCompaction   = "compaction"
+	StopSchemaFailed = "schema_enforcement_failed"
+)

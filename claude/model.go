@@ -1,3 +1,5 @@
+// Package claude describes Anthropic's models: what each accepts and costs, the
+// usage and errors that the API reports, and the blocks that a record stores.
 package claude
 
 import (

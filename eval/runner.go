@@ -16,6 +16,7 @@ import (
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/audit"
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/redact"
 )
 
@@ -168,7 +169,7 @@ func (r *runner) stateOf(result *reckon.Result, cause error, model string) State
 	switch status := result.Status; {
 	case status == reckon.Cancelled, status == reckon.Interrupted, status == reckon.MaxCost && r.priced(model):
 		return Pending
-	case status == reckon.AwaitingApproval, status == reckon.Failed && (refusal == nil || refusal.Complaint() != claude.TooLong):
+	case status == reckon.AwaitingApproval, status == reckon.Failed && (refusal == nil || wire.ComplaintOf(refusal) != wire.TooLong):
 		return Failed
 	}
 	return Scored
@@ -232,5 +233,5 @@ func (r *runner) record(j job, a attempt, cause error) error {
 // affectsAll reports whether a failure is one of the key, the model or the address.
 func affectsAll(cause error) bool {
 	e, ok := errors.AsType[*claude.Error](cause)
-	return ok && (e.NobodyThere() || !e.Retryable && e.Status != http.StatusBadRequest)
+	return ok && (wire.NobodyThere(e) || !e.Retryable && e.Status != http.StatusBadRequest)
 }

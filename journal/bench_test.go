@@ -10,6 +10,7 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
 )
 
@@ -19,7 +20,7 @@ func BenchmarkAppend(b *testing.B) {
 	text := strings.Repeat("some words ", 186)
 	kinds := []record.Entry{
 		{Request: &record.Request{Model: "m"}},
-		{Reply: &record.Reply{Blocks: []claude.Block{claude.TextBlock(text)}, Spend: record.Spend{USD: 0.01}}},
+		{Reply: &record.Reply{Blocks: []claude.Block{wire.TextBlock(text)}, Spend: record.Spend{USD: 0.01}}},
 		{Call: &record.Call{ID: "toolu_1", Tool: "query", Input: []byte(`{"sql":"SELECT 1"}`)}},
 		{Result: &record.Result{ID: "toolu_1", Tool: "query", Text: text}},
 	}
@@ -57,7 +58,7 @@ func BenchmarkStored(b *testing.B) {
 					id, at, words := rand.Text()[:12], noon.Add(time.Duration(n)*time.Minute), strings.Repeat("some words ", 40)
 					c := take(b, s, id)
 					entries := append(opening(at), numbered(2, at,
-						record.Entry{Reply: &record.Reply{Blocks: []claude.Block{claude.TextBlock(words)}}}, record.Entry{End: &record.End{Status: "done"}})...)
+						record.Entry{Reply: &record.Reply{Blocks: []claude.Block{wire.TextBlock(words)}}}, record.Entry{End: &record.End{Status: "done"}})...)
 					must(0, c.Append(b.Context(), entries, &reckon.Result{ID: id, Status: reckon.Done, Answer: words, ThinkingSummary: words, Started: at}))
 					c.Release()
 				}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/wire"
 )
 
 var checks = []struct {
@@ -127,7 +128,7 @@ func (p *prober) binding(ctx context.Context) verdict {
 	return p.thinkThenCall(ctx, set("system.0.text", `"Be very brief."`),
 		func(bool) verdict { return learned("thinking is accepted after the system prompt has changed") },
 		func(message string) verdict {
-			if (&claude.Error{Status: http.StatusBadRequest, Message: message}).Complaint() != claude.BoundThinking {
+			if wire.ComplaintOf(&claude.Error{Status: http.StatusBadRequest, Message: message}) != wire.BoundThinking {
 				return differs("a changed prompt is refused in words that reckon does not know, so it could not recover: %s", message)
 			}
 			return holds("thinking is refused after the system prompt has changed, in the words that reckon looks for")

@@ -1,8 +1,6 @@
-// Package claude is the wire to Anthropic's Messages API: the table of models,
-// the bytes of a request, the assembly of a streamed reply, and advice on
-// retries. Most programs need only its [Model] and [Usage] types, and leave
-// the rest to package reckon.
-package claude
+// Package wire speaks the Messages API: it lays out the bytes of a request
+// around a conversation's stored blocks, sends them, and assembles the streamed reply.
+package wire
 
 import (
 	"cmp"
@@ -19,36 +17,24 @@ import (
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
+
+	"github.com/reckon/reckon/claude"
 )
-
-// A Platform is a cloud that serves Claude, and what it offers beyond plain messages.
-type Platform struct {
-	Name    string
-	Options []option.RequestOption // the SDK's endpoint and credentials for it
-	Keys    []string               // those credentials that are known, to keep out of records
-
-	HostedCode  bool // programmatic tool calling
-	ToolSearch  bool // the server's own search
-	Compaction  bool // on demand
-	Advisor     bool
-	ModelsAPI   bool
-	CountTokens bool
-}
 
 // ClientConfig says how to reach the API. Its zero value does what Anthropic's SDK does.
 type ClientConfig struct {
-	APIKey   string        // default: ANTHROPIC_API_KEY, then the SDK's other sources
-	BaseURL  string        // default: ANTHROPIC_BASE_URL, then Anthropic's; any other needs no key
-	HTTP     *http.Client  // default: one that is shared and follows no redirect
-	Platform *Platform     // default: the Claude API
-	Stall    time.Duration // the longest silence in a reply; default 90 s
+	APIKey   string           // default: ANTHROPIC_API_KEY, then the SDK's other sources
+	BaseURL  string           // default: ANTHROPIC_BASE_URL, then Anthropic's; any other needs no key
+	HTTP     *http.Client     // default: one that is shared and follows no redirect
+	Platform *claude.Platform // default: the Claude API
+	Stall    time.Duration    // the longest silence in a reply; default 90 s
 }
 
 // A Client sends requests. It is safe for concurrent use.
 type Client struct {
 	sdk      transport
 	plain    *plainEndpoint // if it can stand in for the SDK's Post
-	platform Platform
+	platform claude.Platform
 	host     string
 	keys     []string
 	keyless  bool // it has a stored login, or nothing
@@ -87,7 +73,7 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 		c.platform, c.host, c.keys = *cfg.Platform, cfg.Platform.Name, cfg.Platform.Keys
 		opts = append(append(opts, option.WithoutEnvironmentDefaults()), cfg.Platform.Options...)
 	} else {
-		c.platform = Platform{HostedCode: true, ToolSearch: true, Compaction: true, Advisor: true, ModelsAPI: true, CountTokens: true}
+		c.platform = claude.Platform{HostedCode: true, ToolSearch: true, Compaction: true, Advisor: true, ModelsAPI: true, CountTokens: true}
 		cfg.BaseURL = cmp.Or(cfg.BaseURL, os.Getenv("ANTHROPIC_BASE_URL"), "https://"+anthropicHost)
 	}
 	if cfg.BaseURL != "" {
@@ -127,7 +113,7 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 }
 
 // Platform returns what the client's platform offers.
-func (c *Client) Platform() Platform { return c.platform }
+func (c *Client) Platform() claude.Platform { return c.platform }
 
 // Keys returns the credentials that the client was given, so that they can be
 // kept out of records. Some may be empty.
@@ -137,7 +123,7 @@ func (c *Client) Keys() []string { return c.keys }
 // returns what it has read, since even a broken reply may be billed. An error
 // is an [*Error] unless ctx ended.
 func (c *Client) Send(ctx context.Context, req *Request, l Listener) (*Reply, error) {
-	a := assembler{listener: l, reply: &Reply{}, longCache: req.Cache == Cache1h}
+	a := assembler{listener: l, reply: &Reply{}, longCache: req.Cache == claude.Cache1h}
 	attempt, dog := watch(ctx, c.stall)
 	defer dog.stop()
 
@@ -172,7 +158,7 @@ func (c *Client) Send(ctx context.Context, req *Request, l Listener) (*Reply, er
 
 func checkStream(resp *http.Response) error {
 	if kind := resp.Header.Get("Content-Type"); !strings.HasPrefix(kind, "text/event-stream") {
-		return &Error{Status: resp.StatusCode, Message: fmt.Sprintf("the reply is %q, not an event stream", kind), Hint: hintBaseURL}
+		return &claude.Error{Status: resp.StatusCode, Message: fmt.Sprintf("the reply is %q, not an event stream", kind), Hint: hintBaseURL}
 	}
 	return nil
 }

@@ -1,28 +1,17 @@
-package claude
+package wire
 
 import (
 	"slices"
 
 	"github.com/tidwall/gjson"
-)
 
-// The stop reasons that the API documents. It may add more.
-const (
-	StopEndTurn      = "end_turn"
-	StopSequence     = "stop_sequence"
-	StopToolUse      = "tool_use"
-	StopPause        = "pause_turn"
-	StopMaxTokens    = "max_tokens"
-	StopContext      = "model_context_window_exceeded"
-	StopRefusal      = "refusal"
-	StopCompaction   = "compaction"
-	StopSchemaFailed = "schema_enforcement_failed"
+	"github.com/reckon/reckon/claude"
 )
 
 // A Reply is what the API sent for one request.
 type Reply struct {
 	ID         string
-	Blocks     []Block // those that were finished, in order
+	Blocks     []claude.Block // those that were finished, in order
 	StopReason string
 	Refusal    string // the category and explanation, with StopRefusal
 	Container  string // the id of the hosted container, if there is one
@@ -32,16 +21,16 @@ type Reply struct {
 	Malformed []string // ids of calls whose input was no JSON object, and now is {}
 	Dropped   string   // why the API dropped earlier thinking, if it did
 
-	Started  bool   // the server may have done work, so the attempt may be billed
-	Final    bool   // Passes is the final count
-	Passes   []Pass // empty until the server reports usage
-	First    Usage  // as first reported, which covers the first pass alone
-	USOnly   bool   // USOnlyFactor applies
-	Received int    // bytes of content
+	Started  bool         // the server may have done work, so the attempt may be billed
+	Final    bool         // Passes is the final count
+	Passes   []Pass       // empty until the server reports usage
+	First    claude.Usage // as first reported, which covers the first pass alone
+	USOnly   bool         // USOnlyFactor applies
+	Received int          // bytes of content
 }
 
 // Usage returns the tokens of all passes.
-func (r *Reply) Usage() (u Usage) {
+func (r *Reply) Usage() (u claude.Usage) {
 	for _, p := range r.Passes {
 		u = u.Add(p.Usage)
 	}
@@ -49,28 +38,28 @@ func (r *Reply) Usage() (u Usage) {
 }
 
 // Last returns the usage of the last main pass, which gives the size of the conversation.
-func (r *Reply) Last() Usage {
+func (r *Reply) Last() claude.Usage {
 	for _, p := range slices.Backward(r.Passes) {
 		if p.Main {
 			return p.Usage
 		}
 	}
-	return Usage{}
+	return claude.Usage{}
 }
 
 // Summed reports whether the one Pass adds up several, as it does when server
 // tools have run and the API does not itemise. It is then more than the conversation's size.
 func (r *Reply) Summed() bool {
 	first := r.First.Prompt()
-	return len(r.Passes) == 1 && 0 < first && first < r.Passes[0].Usage.Prompt() && slices.ContainsFunc(r.Blocks, Block.IsServerResult)
+	return len(r.Passes) == 1 && 0 < first && first < r.Passes[0].Usage.Prompt() && slices.ContainsFunc(r.Blocks, claude.Block.IsServerResult)
 }
 
 // noticeFullWindow corrects llama.cpp, which reports a full window as
 // max_tokens. Its window is a multiple of 256, and the reply ends exactly there.
 func (r *Reply) noticeFullWindow(req *Request) {
 	u := r.Last()
-	if total := u.Prompt() + u.Output; !req.Model.IsClaude() && r.StopReason == StopMaxTokens && u.Output < req.MaxTokens && total > 0 && total%256 == 0 {
-		r.StopReason, r.Window = StopContext, total
+	if total := u.Prompt() + u.Output; !req.Model.IsClaude() && r.StopReason == claude.StopMaxTokens && u.Output < req.MaxTokens && total > 0 && total%256 == 0 {
+		r.StopReason, r.Window = claude.StopContext, total
 	}
 }
 

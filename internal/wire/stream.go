@@ -1,4 +1,4 @@
-package claude
+package wire
 
 import (
 	"bufio"
@@ -12,6 +12,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+
+	"github.com/reckon/reckon/claude"
 )
 
 // A Listener follows a reply as it arrives. What it hears is void if the attempt fails.
@@ -19,7 +21,7 @@ type Listener interface {
 	// Delta receives a piece of a block of TypeText or TypeThinking.
 	Delta(blockType, text string)
 	// Closed receives each block when it is whole, unless it is a malformed call.
-	Closed(Block)
+	Closed(claude.Block)
 }
 
 const (
@@ -38,7 +40,7 @@ type assembler struct {
 	scratch []byte
 	began   bool
 	done    bool
-	err     *Error
+	err     *claude.Error
 }
 
 var lineBuffers = sync.Pool{New: func() any { return new([1024]byte) }}
@@ -55,7 +57,7 @@ func (a *assembler) read(body io.Reader, progress func()) error {
 			progress()
 		}
 		if a.reply.Received > maxReply {
-			a.err = &Error{Message: "the reply is larger than 64 MB"}
+			a.err = &claude.Error{Message: "the reply is larger than 64 MB"}
 		}
 	}
 	a.collect()
@@ -63,7 +65,7 @@ func (a *assembler) read(body io.Reader, progress func()) error {
 	case a.done && a.err == nil:
 		return nil
 	case errors.Is(lines.Err(), bufio.ErrTooLong):
-		return &Error{Message: "an event of the reply is larger than 32 MB"}
+		return &claude.Error{Message: "an event of the reply is larger than 32 MB"}
 	case lines.Err() != nil && (a.err == nil || a.err.Type == ""): // the server's own error says more
 		e := brokenStream("the connection broke during the reply: %v", rootCause(lines.Err()))
 		e.Err = lines.Err()
@@ -186,8 +188,8 @@ func sendable(raw []byte) (string, bool) {
 	if !suspect || jsontext.Value(raw).IsValid(jsontext.AllowDuplicateNames(true)) {
 		return data, true
 	}
-	mended, err := jsontext.AppendFormat(nil, raw, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	return string(mended), err == nil
+	valid, err := jsontext.AppendFormat(nil, raw, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return string(valid), err == nil
 }
 
 func indexOf(data string) int {
@@ -246,7 +248,7 @@ func (a *assembler) extend(d *draft, field string, piece []byte) {
 }
 
 func (a *assembler) say(d *draft, text string) {
-	if d.Type == TypeText || d.Type == TypeThinking {
+	if d.Type == claude.TypeText || d.Type == claude.TypeThinking {
 		a.listener.Delta(d.Type, text)
 	}
 }
@@ -257,9 +259,9 @@ func (a *assembler) stop(index int) {
 		return
 	}
 	d.close()
-	if d.Type == TypeToolUse {
+	if d.Type == claude.TypeToolUse {
 		for _, other := range a.open {
-			if d.ID == "" || other != d && other.Type == TypeToolUse && other.ID == d.ID {
+			if d.ID == "" || other != d && other.Type == claude.TypeToolUse && other.ID == d.ID {
 				a.fail("a call has no id of its own")
 				return
 			}
@@ -276,7 +278,7 @@ func (a *assembler) finish() {
 	switch a.reply.StopReason {
 	case "":
 		a.fail("it has no stop reason")
-	case StopEndTurn, StopSequence, StopToolUse, StopPause, StopCompaction:
+	case claude.StopEndTurn, claude.StopSequence, claude.StopToolUse, claude.StopPause, claude.StopCompaction:
 		for i, d := range a.open {
 			if !d.closed {
 				a.fail("block %d was never closed", i)
@@ -289,9 +291,9 @@ func (a *assembler) finish() {
 // when it was cut; half a thought or call is not.
 func (a *assembler) collect() {
 	r := a.reply
-	r.Blocks = make([]Block, 0, len(a.open))
+	r.Blocks = make([]claude.Block, 0, len(a.open))
 	for _, d := range a.open {
-		if !d.closed && d.Type == TypeText {
+		if !d.closed && d.Type == claude.TypeText {
 			d.close()
 		}
 		if d.closed {
@@ -300,6 +302,6 @@ func (a *assembler) collect() {
 		if d.malformed {
 			r.Malformed = append(r.Malformed, d.ID)
 		}
-		r.CutCall = d.Type == TypeToolUse && (!d.closed || d.malformed || r.StopReason == StopMaxTokens)
+		r.CutCall = d.Type == claude.TypeToolUse && (!d.closed || d.malformed || r.StopReason == claude.StopMaxTokens)
 	}
 }

@@ -1,4 +1,4 @@
-package claude
+package wire
 
 import (
 	"slices"
@@ -6,12 +6,14 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+
+	"github.com/reckon/reckon/claude"
 )
 
 // A draft is a block that is still arriving. It keeps the fields of the
 // opening event in order, so that those it knows nothing of go back unchanged.
 type draft struct {
-	Block
+	claude.Block
 	fields    []field
 	few       [4]field // where fields begins, to save an allocation
 	closed    bool
@@ -22,6 +24,22 @@ type field struct {
 	key   string
 	raw   string           // the JSON value so far
 	grown *strings.Builder // once deltas have come: a string's content, or input's JSON
+}
+
+// set fills in the field of the block that key names, as [claude.ParseBlock] would.
+func (d *draft) set(key string, value gjson.Result) {
+	switch key {
+	case "type":
+		d.Type = value.Str
+	case "text", "thinking":
+		d.Text = value.Str
+	case "id", "tool_use_id":
+		d.ID = value.Str
+	case "name":
+		d.Name = value.Str
+	case "caller":
+		d.FromCode = strings.HasPrefix(value.Get("type").Str, "code_execution")
+	}
 }
 
 func newDraft(opening gjson.Result) *draft {
@@ -80,7 +98,7 @@ func (d *draft) cite(citation string) {
 // close encodes the block, compactly, so that storing it changes no byte.
 func (d *draft) close() {
 	d.closed = true
-	if d.Type == TypeToolUse {
+	if d.Type == claude.TypeToolUse {
 		d.field("input")
 	}
 	size := 0
@@ -118,9 +136,9 @@ func (d *draft) appendInput(raw []byte, f field) []byte {
 	}
 	start := len(raw)
 	raw, err := compact(raw, input)
-	isCall := d.Type == TypeToolUse || d.IsServerCall()
+	isCall := d.Type == claude.TypeToolUse || d.IsServerCall()
 	if err != nil || isCall && raw[start] != '{' {
-		d.malformed = d.Type == TypeToolUse && input != "null"
+		d.malformed = d.Type == claude.TypeToolUse && input != "null"
 		raw = append(raw[:start], "{}"...)
 	}
 	d.Input = slices.Clip(raw[start:])

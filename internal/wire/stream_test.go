@@ -1,4 +1,4 @@
-package claude
+package wire
 
 import (
 	"encoding/json"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/corpus"
 	"github.com/reckon/reckon/internal/recording/events"
 )
@@ -20,7 +21,7 @@ import (
 type deaf struct{}
 
 func (deaf) Delta(string, string) {}
-func (deaf) Closed(Block)         {}
+func (deaf) Closed(claude.Block)  {}
 
 const sampleMessage = `{"id":"msg_1","stop_reason":"tool_use","usage":{"input_tokens":5,"output_tokens":9},"content":[
 	{"type":"thinking","thinking":"Hm, \"é\" 😀","signature":"c2ln"},{"type":"redacted_thinking","data":"ZA=="},
@@ -98,11 +99,11 @@ func checkAssembly(t *testing.T, stream string) {
 		if !jsontext.Value(b.Raw).IsValid(jsontext.AllowDuplicateNames(true)) || !utf8.ValidString(b.Text) {
 			t.Fatalf("block %s cannot be sent", b.Raw)
 		}
-		var stored Block
+		var stored claude.Block
 		if err := json.Unmarshal(b.Raw, &stored); err != nil || !reflect.DeepEqual(stored, b) {
 			t.Fatalf("block %s is read back differently: %q, %q, %v", b.Raw, b.Text, stored.Text, err)
 		}
-		if b.Type == TypeToolUse && (b.ID == "" || b.Input[0] != '{') {
+		if b.Type == claude.TypeToolUse && (b.ID == "" || b.Input[0] != '{') {
 			t.Fatalf("call %s cannot be answered", b.Raw)
 		}
 	}
@@ -111,7 +112,7 @@ func checkAssembly(t *testing.T, stream string) {
 func TestAReplyCutAnywhereIsAnError(t *testing.T) {
 	whole := events.Join(events.Of(sampleMessage, nil))
 	for n := range len(strings.TrimSpace(whole)) {
-		if _, err := assemble(whole[:n]); err == nil || !err.(*Error).Retryable { //nolint:errorlint // read returns nothing else
+		if _, err := assemble(whole[:n]); err == nil || !err.(*claude.Error).Retryable { //nolint:errorlint // read returns nothing else
 			t.Fatalf("cut after %d bytes: got %v, want an error to retry", n, err)
 		}
 	}

@@ -1,4 +1,4 @@
-package claude_test
+package wire_test
 
 import (
 	"errors"
@@ -9,24 +9,9 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/reckontest"
 )
-
-func TestLookupResolvesEverySpelling(t *testing.T) {
-	for id, want := range map[string]string{
-		"claude-sonnet-4-0":                          "claude-sonnet-4-20250514",
-		"claude-sonnet-4@20250514":                   "claude-sonnet-4-20250514",
-		"claude-haiku-4-5-20251001":                  "claude-haiku-4-5",
-		"us.anthropic.claude-opus-4-5-20251101-v1:0": "claude-opus-4-5",
-		"global.anthropic.claude-opus-5-6":           "claude-opus-5-6",
-		"claude-opus-5":                              "claude-opus-5",
-		"claude-opus-5-10":                           "",
-		"qwen3":                                      "",
-	} {
-		m, known := claude.Lookup(id)
-		same(t, id, []any{m.ID, known}, []any{want, want != ""})
-	}
-}
 
 func TestEveryFitIsAccepted(t *testing.T) {
 	srv := reckontest.Config{SkipRetirement: true}.Start(t, reckontest.Rounds(reckontest.Say("Yes.")))
@@ -74,7 +59,7 @@ func TestTheWaitBeforeARetry(t *testing.T) {
 		srv.Add(reckontest.Fail(429, "").Header(c.header, c.value))
 		_, err := client.Send(t.Context(), question("Go."), new(transcript))
 		e, _ := errors.AsType[*claude.Error](err)
-		if wait := e.Wait(c.retry, 500*time.Millisecond); wait < c.least || wait > c.most {
+		if wait := wire.Backoff(e, c.retry, 500*time.Millisecond); wait < c.least || wait > c.most {
 			t.Errorf("%s: %s: got %v, want %v to %v", c.header, c.value, wait, c.least, c.most)
 		}
 	}
@@ -89,5 +74,5 @@ func TestWhatCameBeforeAFallbackIsLeftOut(t *testing.T) {
 	} {
 		blocks = append(blocks, claude.ParseBlock([]byte(raw)))
 	}
-	same(t, "blocks", claude.Replayable(blocks), []claude.Block{blocks[1], blocks[3], blocks[4], blocks[6], blocks[7], blocks[8]})
+	same(t, "blocks", wire.Replayable(blocks), []claude.Block{blocks[1], blocks[3], blocks[4], blocks[6], blocks[7], blocks[8]})
 }

@@ -1,4 +1,4 @@
-package claude
+package wire
 
 import (
 	"cmp"
@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/reckon/reckon/claude"
 )
 
 // CountTokens asks the API, at no charge, for the size of a request's prompt.
@@ -37,7 +39,7 @@ func (c *Client) CountTokens(ctx context.Context, req *Request) (int, error) {
 
 // Describe returns guess, corrected by what the Models API says of that model.
 // The API gives no prices, nor several of the abilities.
-func (c *Client) Describe(ctx context.Context, guess Model) (Model, error) {
+func (c *Client) Describe(ctx context.Context, guess claude.Model) (claude.Model, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.stall)
 	defer cancel()
 	var raw []byte
@@ -59,10 +61,10 @@ func (c *Client) Describe(ctx context.Context, guess Model) (Model, error) {
 		return m, nil
 	}
 	has := func(path string) bool { return can.Get(path + ".supported").Bool() }
-	m.Modes = slices.DeleteFunc([]Mode{Adaptive, Enabled, Disabled, BetweenTools}, func(x Mode) bool { return !has("thinking.types." + string(x)) })
-	m.Efforts = slices.DeleteFunc(slices.Clone(allEfforts), func(e Effort) bool { return !has("effort." + string(e)) })
+	m.Modes = slices.DeleteFunc([]claude.Mode{claude.Adaptive, claude.Enabled, claude.Disabled, claude.BetweenTools}, func(x claude.Mode) bool { return !has("thinking.types." + string(x)) })
+	m.Efforts = slices.DeleteFunc([]claude.Effort{claude.Low, claude.Medium, claude.High, claude.XHigh, claude.Max}, func(e claude.Effort) bool { return !has("effort." + string(e)) })
 	m.HostedCode, m.Compaction = has("code_execution"), has("compaction.summarize")
-	if !m.Supports(Adaptive) { // older than the line's newest, so without its ways of steering
+	if !m.Supports(claude.Adaptive) { // older than the line's newest, so without its ways of steering
 		m.SystemMessages, m.MessageEffort, m.HidesThinking, m.ThinksByDefault = false, false, false, false
 	}
 	return m, nil
@@ -81,7 +83,7 @@ func (c *Client) Download(ctx context.Context, id string, save func(name string,
 		err = c.sdk.Get(ctx, path+"/content", nil, &resp)
 	}
 	if err != nil {
-		return cmp.Or[error](context.Cause(ctx), c.explain(err, Model{}))
+		return cmp.Or[error](context.Cause(ctx), c.explain(err, claude.Model{}))
 	}
 	defer resp.Body.Close()
 	return save(gjson.GetBytes(info, "filename").Str, io.TeeReader(dog.reader(resp.Body), dog))

@@ -1,4 +1,4 @@
-package claude_test
+package wire_test
 
 import (
 	"encoding/json"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/recording"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/reckontest"
 )
 
@@ -20,19 +21,19 @@ type transcript struct{ deltas, closed strings.Builder }
 func (l *transcript) Delta(_, text string)  { l.deltas.WriteString(text) }
 func (l *transcript) Closed(b claude.Block) { l.closed.WriteString(b.Text) }
 
-func clientOf(t testing.TB, url string) *claude.Client {
+func clientOf(t testing.TB, url string) *wire.Client {
 	t.Helper()
-	client, err := claude.NewClient(claude.ClientConfig{BaseURL: url, APIKey: "dummy"})
+	client, err := wire.NewClient(wire.ClientConfig{BaseURL: url, APIKey: "dummy"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	return client
 }
 
-func question(text string) *claude.Request {
+func question(text string) *wire.Request {
 	model, _ := claude.Lookup(claude.DefaultModel)
-	req := &claude.Request{Model: model, MaxTokens: 100_000, Prefix: &claude.Prefix{}, History: &claude.History{}}
-	req.History.User(claude.TextBlock(text))
+	req := &wire.Request{Model: model, MaxTokens: 100_000, Prefix: &claude.Prefix{}, History: &wire.History{}}
+	req.History.User(wire.TextBlock(text))
 	return req
 }
 

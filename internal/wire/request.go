@@ -1,48 +1,20 @@
-package claude
+package wire
 
 import (
 	"encoding/json"
 	"slices"
 	"strconv"
-	"time"
+
+	"github.com/reckon/reckon/claude"
 )
-
-// A Cache is a lifetime for the prompt cache.
-type Cache string
-
-// The zero Cache means Cache5m.
-const (
-	Cache5m  Cache = "5m"
-	Cache1h  Cache = "1h"
-	CacheOff Cache = "off"
-)
-
-// TTL returns how long an entry lives after its last use.
-func (c Cache) TTL() time.Duration {
-	switch c {
-	case CacheOff:
-		return 0
-	case Cache1h:
-		return time.Hour
-	}
-	return 5 * time.Minute
-}
-
-// A Prefix is the part of a conversation that never changes, encoded.
-type Prefix struct {
-	System   json.RawMessage   `json:"system,omitempty"`   // a text block
-	Tools    []json.RawMessage `json:"tools,omitempty"`    // definitions that the model sees at once
-	Deferred []json.RawMessage `json:"deferred,omitempty"` // definitions that it must search for
-	Betas    []string          `json:"betas,omitempty"`    // that those tools need
-}
 
 // A Request asks for the next reply in a History.
 type Request struct {
-	Model     Model // its ID is sent
+	Model     claude.Model // its ID is sent
 	MaxTokens int
-	Thinking  Thinking
-	Cache     Cache
-	Prefix    *Prefix
+	Thinking  claude.Thinking
+	Cache     claude.Cache
+	Prefix    *claude.Prefix
 	History   *History
 
 	Format     json.RawMessage // the schema of a structured answer
@@ -54,13 +26,15 @@ type Request struct {
 }
 
 // sendsEffort reports whether messages that set the effort are legal here. If not, they are left out.
-func (r *Request) sendsEffort() bool { return r.Model.MessageEffort && r.Thinking.Mode == Adaptive }
+func (r *Request) sendsEffort() bool {
+	return r.Model.MessageEffort && r.Thinking.Mode == claude.Adaptive
+}
 
 func (r *Request) dropsBound() bool { return r.DropBound && r.Thinking.On() && r.Model.IsClaude() }
 
 func (r *Request) betas() []string {
 	betas := slices.Clip(r.Prefix.Betas)
-	if r.Thinking.Mode == Enabled && r.Model.Interleaves {
+	if r.Thinking.Mode == claude.Enabled && r.Model.Interleaves {
 		betas = append(betas, "interleaved-thinking-2025-05-14")
 	}
 	if r.sendsEffort() && r.History.Effort() != "" {
@@ -92,7 +66,7 @@ func (r *Request) appendHead(b []byte, generate bool) []byte {
 	}
 	if t := r.Thinking; t.Mode != "" {
 		b = quote(append(b, `,"thinking":{"type":`...), t.Mode)
-		if t.Mode == Enabled {
+		if t.Mode == claude.Enabled {
 			b = strconv.AppendInt(append(b, `,"budget_tokens":`...), int64(t.Budget), 10)
 		}
 		if t.On() && r.Model.IsClaude() {
@@ -141,7 +115,7 @@ var (
 func (r *Request) body(generate bool) *body {
 	messages, tail := r.History.messages, r.History.steering()
 	if r.Aside != "" {
-		tail = []message{{role: user, blocks: []Block{TextBlock(r.Aside)}}}
+		tail = []message{{role: user, blocks: []claude.Block{TextBlock(r.Aside)}}}
 	}
 	at := func(i int) *message {
 		if i < len(messages) {
@@ -157,8 +131,8 @@ func (r *Request) body(generate bool) *body {
 	b := bodies.Get().(*body)
 	b.parts = slices.Grow(b.parts, 16+2*(len(r.Prefix.Tools)+len(r.Prefix.Deferred)+blocks)+count)
 	end, previous := -1, -1
-	if generate && r.Cache != CacheOff && r.Model.MinCache > 0 {
-		if b.marker = marker5m; r.Cache == Cache1h {
+	if generate && r.Cache != claude.CacheOff && r.Model.MinCache > 0 {
+		if b.marker = marker5m; r.Cache == claude.Cache1h {
 			b.marker = marker1h
 		}
 		for i, replied := count-1, false; i >= 0 && previous < 0; i-- {

@@ -1,10 +1,12 @@
-package claude
+package wire
 
 import (
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/reckon/reckon/claude"
 )
 
 type role uint8
@@ -17,8 +19,8 @@ const (
 
 type message struct {
 	role   role
-	blocks []Block
-	effort Effort // a system message that sets it has no blocks
+	blocks []claude.Block
+	effort claude.Effort // a system message that sets it has no blocks
 }
 
 // A History is the messages of a conversation. It holds each block's bytes
@@ -29,32 +31,32 @@ type History struct {
 	compacted bool // the server has summarised of its own accord, inside a reply
 
 	// Steering must stand last or right before a reply, so it waits here until one comes.
-	notes  []Block
+	notes  []claude.Block
 	asUser bool
-	effort Effort
+	effort claude.Effort
 }
 
 // User adds to the user's turn. Steering text that got no reply lapses.
-func (h *History) User(blocks ...Block) {
+func (h *History) User(blocks ...claude.Block) {
 	h.notes = nil
 	h.add(user, blocks)
 }
 
 // Remark is User for words that are not the user's own. After results they get
 // a message to themselves, which the API merges, and a reader can tell from a question.
-func (h *History) Remark(blocks ...Block) {
-	if n := len(h.messages); n > 0 && h.messages[n-1].role == user && h.messages[n-1].blocks[0].Type == TypeToolResult {
+func (h *History) Remark(blocks ...claude.Block) {
+	if n := len(h.messages); n > 0 && h.messages[n-1].role == user && h.messages[n-1].blocks[0].Type == claude.TypeToolResult {
 		h.messages = append(h.messages, message{role: user})
 	}
 	h.User(blocks...)
 }
 
 // Assistant adds a reply, which should have been through [Replayable].
-func (h *History) Assistant(blocks []Block) {
+func (h *History) Assistant(blocks []claude.Block) {
 	if len(blocks) == 0 {
 		return
 	}
-	h.compacted = h.compacted || len(h.messages) > 0 && slices.ContainsFunc(blocks, func(b Block) bool { return b.Type == TypeCompaction })
+	h.compacted = h.compacted || len(h.messages) > 0 && slices.ContainsFunc(blocks, func(b claude.Block) bool { return b.Type == claude.TypeCompaction })
 	h.messages = append(h.messages, h.steering()...)
 	h.notes, h.effort = nil, ""
 	h.add(assistant, blocks)
@@ -72,9 +74,9 @@ func (h *History) SteerAsUser(text string) {
 
 // SetEffort changes the effort from the current user turn on, keeping the
 // cache. That turn must hold more than tool results.
-func (h *History) SetEffort(e Effort) { h.effort = e }
+func (h *History) SetEffort(e claude.Effort) { h.effort = e }
 
-func (h *History) add(r role, blocks []Block) {
+func (h *History) add(r role, blocks []claude.Block) {
 	for _, b := range blocks {
 		h.size += len(b.Raw)
 	}
@@ -108,7 +110,7 @@ func (h *History) EndsOnReply() bool {
 func (h *History) Size() int { return h.size }
 
 // Effort returns the effort that the latest message to set one has set.
-func (h *History) Effort() Effort {
+func (h *History) Effort() claude.Effort {
 	if h.effort != "" {
 		return h.effort
 	}
@@ -157,16 +159,16 @@ func (h *History) Strip(media bool) {
 	const removed = "[An attachment was removed here, because the API refused it.]"
 	for i := range h.messages {
 		m := &h.messages[i]
-		blocks := slices.DeleteFunc(slices.Clone(m.blocks), Block.IsThinking)
+		blocks := slices.DeleteFunc(slices.Clone(m.blocks), claude.Block.IsThinking)
 		if m.role == assistant && Replayable(blocks) == nil {
-			blocks = []Block{TextBlock("[Thinking was removed here.]")}
+			blocks = []claude.Block{TextBlock("[Thinking was removed here.]")}
 		}
 		for j, b := range blocks {
 			switch {
 			case !media:
-			case b.Type == TypeImage || b.Type == TypeDocument:
+			case b.Type == claude.TypeImage || b.Type == claude.TypeDocument:
 				blocks[j] = TextBlock(removed)
-			case b.Type == TypeToolResult && gjson.GetBytes(b.Raw, "content.#(source)").Exists():
+			case b.Type == claude.TypeToolResult && gjson.GetBytes(b.Raw, "content.#(source)").Exists():
 				text := gjson.GetBytes(b.Raw, "content.0.text").Str + "\n" + removed
 				blocks[j] = ResultBlock(b, strings.TrimSpace(text), nil, gjson.GetBytes(b.Raw, "is_error").Bool())
 			}

@@ -1,0 +1,17 @@
+package claude
+
+import "github.com/anthropics/anthropic-sdk-go/v2/option"
+
+// A Platform is a cloud that serves Claude, and what it offers beyond plain messages.
+type Platform struct {
+	Name    string
+	Options []option.RequestOption // the SDK's endpoint and credentials for it
+	Keys    []string               // those credentials that are known, to keep out of records
+
+	HostedCode  bool // programmatic tool calling
+	ToolSearch  bool // the server's own search
+	Compaction  bool // on demand
+	Advisor     bool
+	ModelsAPI   bool
+	CountTokens bool
+}
