@@ -2,6 +2,7 @@ package reckontest
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"sync"
 	"time"
@@ -75,6 +76,35 @@ type entry struct {
 
 func (e entry) alive(now time.Time) bool { return now.Sub(e.used) < e.ttl }
 
+// hits yields the longest entry that each of a request's breakpoints can read.
+// An entry can be read only by requests that arrive after its writer's reply
+// has begun. The caller holds the lock.
+func (c *cache) hits(r *exchange) iter.Seq[position] {
+	return func(yield func(position) bool) {
+		places := r.prompt.positions
+		for _, m := range r.prompt.marks {
+			for i := m.position; !r.cold && i >= 0 && places[m.position].step-places[i].step < lookback; i-- {
+				if e, ok := c.entries[places[i].key]; ok && e.alive(r.Time) && e.after < r.serial {
+					if !yield(places[i]) {
+						return
+					}
+					break
+				}
+			}
+		}
+	}
+}
+
+// peek returns how many tokens a request would read, and renews nothing.
+func (c *cache) peek(r *exchange) (read int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for at := range c.hits(r) {
+		read = max(read, at.tokens)
+	}
+	return read
+}
+
 // use reads and writes the cache for a request whose response is beginning, and
 // returns how its prompt is billed. Latest is the serial of the newest request.
 func (c *cache) use(r *exchange, latest uint64) Usage {
@@ -90,13 +120,11 @@ func (c *cache) use(r *exchange, latest uint64) Usage {
 
 	places := r.prompt.positions
 	var read int
-	for _, m := range r.prompt.marks {
-		for i := m.position; i >= 0 && places[m.position].step-places[i].step < lookback; i-- {
-			if e, ok := c.entries[places[i].key]; ok && e.alive(r.Time) && e.after < r.serial {
-				c.entries[places[i].key], read = entry{e.ttl, r.Time, e.after}, max(read, places[i].tokens)
-				break
-			}
+	for at := range c.hits(r) {
+		if e := c.entries[at.key]; r.Time.After(e.used) { // a read renews the entry
+			c.entries[at.key] = entry{e.ttl, r.Time, e.after}
 		}
+		read = max(read, at.tokens)
 	}
 	long, end := read, read
 	for _, m := range r.prompt.marks {

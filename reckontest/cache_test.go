@@ -111,3 +111,24 @@ func TestTokenSizeFollowsTheSeed(t *testing.T) {
 		t.Errorf("1,000 bytes are %d to %d tokens, want most of 200 to 500", least, most)
 	}
 }
+
+func TestWarmingRenewsAnEntry(t *testing.T) {
+	for renewed, read := range map[bool]int{true: 3000, false: 0} {
+		c := cachedChat(t, Say("Yes.").Times(2))
+		c.ok()
+		if c.srv.Advance(240 * time.Second); renewed {
+			equal(t, "the renewal", c.with("max_tokens", "0").usage(), Usage{Input: 3, CacheRead: 3000})
+		}
+		c.srv.Advance(242 * time.Second)
+		equal(t, "read", c.usage().CacheRead, read)
+	}
+}
+
+func TestAnEntryCanBeReadOnceItsReplyHasBegun(t *testing.T) {
+	var c *chat
+	var before, during Usage
+	c = cachedChat(t, Reply(Do(func() { during = c.usage() }), Text("Yes.")).Before(Do(func() { before = c.with("messages.0.content", `"Other."`).usage() })), Rounds(Say("Yes.")))
+	c.ok()
+	equal(t, "read before the reply", before.CacheRead, 0)
+	equal(t, "read during the reply", during.CacheRead, 3000)
+}

@@ -63,7 +63,7 @@ func (c *chat) open(method, path string) (*http.Response, error) {
 		return nil, err
 	}
 	request.Header = c.header
-	return http.DefaultClient.Do(request)
+	return c.srv.Client().Do(request)
 }
 
 func (c *chat) fetch(method, path string) (int, string, error) {

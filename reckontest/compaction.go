@@ -13,6 +13,7 @@ import (
 type summary struct {
 	Content      digest
 	Head, Prefix digest // the chain before and after the messages that it replaces
+	Changes      digest // its tool_changes
 
 	Question       string
 	Round, Replies int
@@ -64,6 +65,8 @@ func (s *Server) resume(r *Request, b *Block, first bool) error {
 		return coded("compaction_signature_invalid", "messages.0.content.0: Invalid `signature` in `compaction` block")
 	case was.Content != digestSummary(b.Text, gjson.Get(b.JSON, "encrypted_content").Str):
 		return coded("compaction_content_mismatch", "messages.0.content.0: the compaction block was modified")
+	case was.Changes != digestJSON(gjson.Get(b.JSON, "tool_changes")):
+		return coded("compaction_tool_changes_mismatch", "messages.0.content.0: the tool_changes of the compaction block were modified")
 	case was.Head == r.prompt.head:
 		r.prompt.prefix = was.Prefix
 	}
@@ -83,8 +86,12 @@ func (r *reply) summarize() {
 		}
 	}
 	content, encrypted := text.String(), seal(r.Prompt)
-	signature := seal(summary{digestSummary(content, encrypted), r.prompt.head, r.prompt.prefix, r.Question, r.Round, r.Replies})
-	r.blocks = []Block{{JSON: fmt.Sprintf(`{"type":"compaction","content":%s,"encrypted_content":%q,"signature":%q}`,
-		events.Quote(content), encrypted, signature)}}
+	changes := r.offer.changes()
+	signature := seal(summary{digestSummary(content, encrypted), r.prompt.head, r.prompt.prefix, digestJSON(gjson.Parse(changes)), r.Question, r.Round, r.Replies})
+	if changes != "" {
+		changes = `,"tool_changes":` + changes
+	}
+	r.blocks = []Block{{JSON: fmt.Sprintf(`{"type":"compaction","content":%s,"encrypted_content":%q,"signature":%q%s}`,
+		events.Quote(content), encrypted, signature, changes)}}
 	r.bills, r.stop = append(r.bills[:1], r.passes), "compaction"
 }

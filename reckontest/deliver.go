@@ -2,6 +2,7 @@ package reckontest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,18 +15,19 @@ import (
 
 // messages serves POST /v1/messages.
 func (s *Server) messages(x *exchange) error {
+	defer s.threads.leave(x)
 	if err := s.accept(x); err != nil {
 		return err
 	}
-	if x.Prompt > x.model.Context {
-		return invalid("prompt is too long: %d tokens > %d maximum", x.Prompt, x.model.Context)
-	}
-	if err := s.containers.enter(x.Request); err != nil {
+	if err := s.throttle(x); err != nil {
 		return err
 	}
+	defer s.meter(x) // a request that failed gives back the input that it was expected to use
 	turn, err := s.choose(x)
 	if err != nil {
 		return err
+	} else if turn.expires {
+		return errors.New("the script has Expire for a request that is not in a batch")
 	}
 	for _, h := range turn.header {
 		x.w.Header().Set(h[0], h[1])
@@ -46,6 +48,7 @@ func (s *Server) messages(x *exchange) error {
 		if d.reply, err = s.compose(x, turn); err != nil {
 			return err
 		}
+		x.began = true
 		d.deliver(d.reply.message(), d.reply.flaws)
 	}
 	return nil
@@ -54,7 +57,9 @@ func (s *Server) messages(x *exchange) error {
 func (s *Server) choose(x *exchange) (turn Turn, err error) {
 	random := s.config.random(x.serial)
 	spoiled := random.Float64() < s.config.FaultRate
+	turn, intercepted := s.script.intercept(x.Request)
 	switch {
+	case intercepted:
 	case x.MaxTokens == 0:
 		turn = Reply().Stop("max_tokens") // it only warms the cache
 	case x.Compact:
@@ -142,7 +147,11 @@ func (d *delivery) play(stream []events.Event) bool {
 		if last := i == len(stream)-1; d.reply != nil && (last || event.Blocks > billed) {
 			billed = event.Blocks
 			d.reply.bill(billed, last)
+			d.server.meter(d.exchange)
 			d.server.ledger.record(d.exchange)
+			if last && d.Thread != "" {
+				d.server.threads.extend(d.reply)
+			}
 		}
 		d.write(event.Wire)
 	}
@@ -190,7 +199,7 @@ func (d *delivery) happen(what Part) bool {
 
 // write and flush ignore errors: a client that has left is noticed at the next pause.
 func (d *delivery) write(wire string) {
-	if d.streaming {
+	if d.streaming && (wire != events.Ping || !d.server.lacks(PingEvents)) {
 		_, _ = io.WriteString(d.w, wire)
 	}
 }

@@ -2,6 +2,8 @@ package reckontest
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -19,7 +21,8 @@ type apiError struct {
 	status    int
 	message   string
 	code      string
-	blameless bool // the client could not have known better
+	details   string // further members of error.details, each after a comma
+	blameless bool   // the client could not have known better
 }
 
 func (e *apiError) Error() string { return e.message }
@@ -30,10 +33,18 @@ func refuse(status int, format string, args ...any) *apiError {
 
 func invalid(format string, args ...any) error { return refuse(http.StatusBadRequest, format, args...) }
 
-func coded(code, format string, args ...any) error {
+func coded(code, format string, args ...any) *apiError {
 	e := refuse(http.StatusBadRequest, format, args...)
 	e.code = code
 	return e
+}
+
+// unforeseen marks a refusal that the client could not have expected, so that it fails no test.
+func unforeseen(err error) error {
+	if e, ok := errors.AsType[*apiError](err); ok {
+		e.blameless = true
+	}
+	return err
 }
 
 func extraInput(path string) error { return invalid("%s: Extra inputs are not permitted", path) }
@@ -43,7 +54,25 @@ func under(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return invalid("%s.%v", path, err)
+	return reworded(err, "%s.%v", path, err)
+}
+
+// reworded returns a refusal with new words, and the code and details of err.
+func reworded(err error, format string, args ...any) error {
+	e := refuse(http.StatusBadRequest, format, args...)
+	if was, ok := errors.AsType[*apiError](err); ok {
+		e.code, e.details, e.blameless = was.code, was.details, was.blameless
+	}
+	return e
+}
+
+// pathsMember returns the member of error.details that lists the blocks at fault.
+func pathsMember(paths []string) string {
+	if len(paths) == 0 {
+		return ""
+	}
+	list, _ := json.Marshal(paths) // strings always can be
+	return `,"paths":` + string(list)
 }
 
 // member returns the "error" member of a body or an event.
@@ -55,14 +84,14 @@ func (e *apiError) member() string {
 	}[e.status]
 	details := ""
 	if e.code != "" {
-		details = `,"details":{"error_code":` + events.Quote(e.code) + "}"
+		details = `,"details":{"error_code":` + events.Quote(e.code) + e.details + "}"
 	}
 	message := cmp.Or(e.message, http.StatusText(e.status), "Overloaded")
 	return fmt.Sprintf(`"error":{"type":%q,"message":%s%s}`, cmp.Or(kind, "api_error"), events.Quote(message), details)
 }
 
 func (e *apiError) body(x *exchange) string {
-	return fmt.Sprintf(`{"type":"error",%s,"request_id":%q}`, e.member(), x.w.Header().Get("Request-Id"))
+	return fmt.Sprintf(`{"type":"error",%s,"request_id":%q}`, e.member(), x.requestID())
 }
 
 // checkFields holds an object to a shape: field names parted by spaces, each

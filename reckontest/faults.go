@@ -16,9 +16,10 @@ func Fail(status int, message string) Turn {
 	return Turn{failure: apiError{status: status, message: message}}
 }
 
-// ErrorCode sets error.details.error_code of a [Fail].
-func (t Turn) ErrorCode(code string) Turn {
-	t.failure.code = code
+// ErrorCode sets error.details.error_code of a [Fail], and the paths of the
+// blocks at fault, such as messages.0.content.1.
+func (t Turn) ErrorCode(code string, paths ...string) Turn {
+	t.failure.code, t.failure.details = code, pathsMember(paths)
 	return t
 }
 

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/reckon/reckon/claude"
 )
 
@@ -24,12 +22,15 @@ func (s *Server) checkMessages(r *Request) error {
 		for j := range m.Blocks {
 			b := &m.Blocks[j]
 			if err := s.checkBlock(r, m, b); err != nil {
-				return invalid("messages.%d.content.%d.%v", i, j, err)
+				return r.locateMedia(reworded(err, "messages.%d.content.%d.%v", i, j, err), maxImageSide)
 			}
 			all = all.plus(b.media)
 		}
 		if m.Role == "system" {
-			if err := s.checkSystem(r, m, last); err != nil {
+			if err := s.checkSystemFields(r, m); err != nil {
+				return invalid("messages.%d.%v", i, err)
+			}
+			if err := checkSystem(r, m, last); err != nil {
 				return invalid("messages.%d: %v", i, err)
 			}
 		}
@@ -47,7 +48,7 @@ func (s *Server) checkMessages(r *Request) error {
 	}
 	r.prompt.hasImages = all.images > 0
 	r.applyEfforts()
-	return cmp.Or(all.check(r.model), s.checkPrefill(r, last))
+	return cmp.Or(r.locateMedia(all.check(r.model), maxSideOfMany), s.checkPrefill(r, last))
 }
 
 // plainBlocks are the types of block that every compatible server reads.
@@ -81,7 +82,7 @@ func (s *Server) checkBlock(r *Request, m *Message, b *Block) error {
 	case "image", "tool_result", "search_result", "container_upload":
 		allowed = m.Role == "user"
 	case "tool_addition", "tool_removal":
-		byName := gjson.Get(b.JSON, "tool.type").Str != "tool_definition"
+		byName := b.defines == nil
 		allowed = m.Role == "system" && !m.clears && (s.unlocked(r, betaInlineTools) || byName && s.unlocked(r, betaToolChanges))
 	case "compaction":
 		allowed = m.Role == "assistant" && s.unlocked(r, betaCompact, betaThreshold)
@@ -95,12 +96,18 @@ func (s *Server) checkBlock(r *Request, m *Message, b *Block) error {
 	return nil
 }
 
-func (s *Server) checkSystem(r *Request, m, previous *Message) error {
+func (s *Server) checkSystemFields(r *Request, m *Message) error {
 	switch {
 	case m.effort != "" && !s.unlocked(r, betaEffort):
 		return extraInput("output_config")
 	case m.clears && !s.unlocked(r, betaClearAt):
 		return extraInput("clear_at")
+	}
+	return nil
+}
+
+func checkSystem(r *Request, m, previous *Message) error {
+	switch {
 	case m.effort != "" && !r.model.MessageEffort:
 		return invalid("output_config.effort requires a model that supports per-turn effort")
 	case !r.model.SystemMessages:
@@ -141,6 +148,8 @@ func (s *Server) checkPrefill(r *Request, last *Message) error {
 	switch {
 	case paused || end.isServerCall() || end.isServerResult() || end.Type == "compaction" || end.Type == "tool_use":
 		return nil // the turn goes on, or is left to the pairing rules
+	case end.isThinking() && r.model.IsClaude():
+		return invalid("The final block in an assistant message cannot be `thinking`.")
 	case !r.model.Prefill && r.model.IsClaude():
 		return invalid("This model does not support assistant message prefill. The conversation must end with a user message.")
 	case present(r.get("output_config.format")) || r.Thinking == claude.Enabled:

@@ -45,11 +45,12 @@ type Pass struct {
 type ledger struct {
 	serial atomic.Uint64
 
-	mu     sync.Mutex
-	keep   int
-	log    []*Request
-	billed Usage
-	cost   float64
+	mu       sync.Mutex
+	keep     int
+	log      []*Request
+	billed   Usage
+	cost     float64
+	uploaded int64
 }
 
 // record logs an exchange as it now stands, in place of how it stood before.
@@ -67,6 +68,7 @@ func (l *ledger) record(x *exchange) {
 	}
 	l.billed = l.billed.plus(-1, x.logged.Usage).plus(1, x.Usage)
 	l.cost += x.Cost - x.logged.Cost
+	l.uploaded += int64(x.Bytes - x.logged.Bytes)
 	*x.logged = *x.Request
 	x.logged.fields, x.logged.prompt = nil, prompt{} // these are as large as the body
 }
@@ -98,6 +100,13 @@ func (s *Server) Billed() Usage {
 	s.ledger.mu.Lock()
 	defer s.ledger.mu.Unlock()
 	return s.ledger.billed
+}
+
+// Uploaded returns the sum of every request's [Request.Bytes].
+func (s *Server) Uploaded() int64 {
+	s.ledger.mu.Lock()
+	defer s.ledger.mu.Unlock()
+	return s.ledger.uploaded
 }
 
 // Cost returns the sum of every request's [Request.Cost].

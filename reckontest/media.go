@@ -3,6 +3,8 @@ package reckontest
 import (
 	"bytes"
 	"encoding/base64"
+	"errors"
+	"fmt"
 	"image"
 	_ "image/gif" // the formats that the API reads
 	_ "image/jpeg"
@@ -22,6 +24,9 @@ const (
 	pixelsPerToken = 750
 	maxImageTokens = 1600 // a larger image is scaled down
 	tokensPerPage  = 2000
+
+	codeTooLarge   = "image_dimensions_too_large"
+	codeUnreadable = "media_processing_failed"
 )
 
 // media sums up the images and PDFs in some content.
@@ -42,9 +47,45 @@ func (m media) check(model claude.Model) error {
 	case m.pages > limit:
 		return invalid("messages: A maximum of %d PDF pages may be provided", limit)
 	case m.images > manyImages && m.longestSide > maxSideOfMany:
-		return invalid("messages: At least one of the image dimensions exceed max allowed size for many-image requests: %d pixels", maxSideOfMany)
+		return coded(codeTooLarge, "messages: At least one of the image dimensions exceed max allowed size for many-image requests: %d pixels", maxSideOfMany)
 	}
 	return nil
+}
+
+// A source is an image or a document within a block.
+type source struct {
+	path string // from the block, if it is nested
+	side int    // the longest, in pixels
+	code string // of its refusal, if it has one
+}
+
+func codeOf(err error) string {
+	if e, ok := errors.AsType[*apiError](err); ok {
+		return e.code
+	}
+	return ""
+}
+
+// locateMedia gives a refusal of media the paths of every block with that fault.
+func (r *Request) locateMedia(err error, maxSide int) error {
+	e, ok := errors.AsType[*apiError](err)
+	if !ok || e.code != codeTooLarge && e.code != codeUnreadable {
+		return err
+	}
+	var paths []string
+	for i, m := range r.Messages {
+		for j := range m.Blocks {
+			for _, s := range m.Blocks[j].sources {
+				if s.code == e.code || e.code == codeTooLarge && s.side > maxSide {
+					paths = append(paths, fmt.Sprintf("messages.%d.content.%d%s", i, j, s.path))
+				}
+			}
+		}
+	}
+	if e.details = pathsMember(paths); e.code == codeTooLarge {
+		e.details += fmt.Sprintf(`,"max_side_length_pixels":%d`, maxSide)
+	}
+	return e
 }
 
 // source reads the source of an image or a document, and counts its tokens. One
@@ -65,7 +106,7 @@ func (p *parser) source(kind string, source gjson.Result) (media, int, error) {
 	}
 	if kind == "document" {
 		if mediaType.Str != "application/pdf" || !bytes.Contains(data[:min(len(data), 1024)], []byte("%PDF-")) {
-			return media{}, 0, invalid("source.base64.data: The PDF specified was not valid.")
+			return media{}, 0, coded(codeUnreadable, "source.base64.data: The PDF specified was not valid.")
 		}
 		// Pages inside compressed object streams are not seen.
 		dense := bytes.ReplaceAll(data, []byte("/Type /"), []byte("/Type/"))
@@ -78,11 +119,11 @@ func (p *parser) source(kind string, source gjson.Result) (media, int, error) {
 	case len(encoded) > maxImageBytes:
 		err = invalid("source.base64: image exceeds 10 MB maximum: %d bytes > %d bytes", len(encoded), maxImageBytes)
 	case err != nil:
-		err = invalid("source.base64.data: Could not process image")
+		err = coded(codeUnreadable, "source.base64.data: Could not process image")
 	case mediaType.Str != "image/"+format:
 		err = invalid("source.base64.data: Image does not match the provided media type %s", mediaType.Str)
 	case side > maxImageSide:
-		err = invalid("source.base64.data: At least one of the image dimensions exceed max allowed size: %d pixels", maxImageSide)
+		err = coded(codeTooLarge, "source.base64.data: At least one of the image dimensions exceed max allowed size: %d pixels", maxImageSide)
 	default:
 		err = oneOf("source.base64.media_type", mediaType, "image/jpeg", "image/png", "image/gif", "image/webp")
 	}

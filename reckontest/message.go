@@ -45,7 +45,11 @@ type Block struct {
 	marks     []time.Duration // the lifetimes of its cache breakpoints
 	caller    string          // the id of the hosted code that made this call
 	refs      []string        // the tools that it loads
+	defines   *Tool           // inline, in a tool_addition
+	removes   string          // the tool of a tool_removal
+	changes   []Block         // the tool changes that a compaction block carries
 	media     media
+	sources   []source // its images and documents, nested or not
 	cites     bool
 	rich      bool // a result with more than text
 	documents bool // a result with a document
@@ -132,6 +136,15 @@ func (p *parser) content(v gjson.Result) *Message {
 	return m
 }
 
+// blockList returns blocks as a JSON list.
+func blockList(blocks []Block) string {
+	raw := make([]string, len(blocks))
+	for i, b := range blocks {
+		raw[i] = b.JSON
+	}
+	return "[" + strings.Join(raw, ",") + "]"
+}
+
 func textBlock(text string) string { return `{"type":"text","text":` + events.Quote(text) + "}" }
 
 // blockShape returns the fields of a type of block, or "" if they are not known.
@@ -187,6 +200,10 @@ func (p *parser) block(raw string) Block {
 	case "image", "document":
 		b.cites = v.Get("citations.enabled").Bool()
 		b.media, b.tokens, err = p.source(b.Type, v.Get("source"))
+		b.sources = []source{{side: b.media.longestSide, code: codeOf(err)}}
+	case "tool_addition", "tool_removal":
+		b.tokens = blockOverhead
+		err = under("tool", p.toolChange(&b, v.Get("tool")))
 	case "tool_reference":
 		b.refs = []string{v.Get("tool_name").Str}
 	case "tool_search_tool_result":
@@ -194,12 +211,12 @@ func (p *parser) block(raw string) Block {
 			b.refs = append(b.refs, name.Str)
 		}
 	case "compaction":
-		b.Text = v.Get("content").Str
+		b.Text, b.changes = v.Get("content").Str, p.content(v.Get("tool_changes")).Blocks
 		b.tokens = p.tokens(b.Text)
-	default:
-		if name := v.Get("tool.name").Str; b.Type == "tool_addition" && name != "" {
-			b.refs = []string{name}
+		for _, change := range b.changes {
+			b.tokens, b.refs = b.tokens+change.tokens, append(b.refs, change.refs...)
 		}
+	default:
 		b.tokens = p.tokens(v.Get("[content,tool].@ugly").Raw)
 	}
 	marks, markErr := readMark(v)
@@ -220,6 +237,12 @@ func (p *parser) result(b *Block, v gjson.Result) error {
 	b.Text, b.tokens = content.text, blockOverhead
 	if len(content.Blocks) == 0 && v.Get("is_error").Bool() {
 		return invalid("content: cannot be empty if `is_error` is true")
+	}
+	for i, inner := range content.Blocks {
+		for _, s := range inner.sources {
+			s.path = ".content." + strconv.Itoa(i)
+			b.sources = append(b.sources, s)
+		}
 	}
 	for i := range content.Blocks {
 		inner := &content.Blocks[i]

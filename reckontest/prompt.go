@@ -3,7 +3,6 @@ package reckontest
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 )
@@ -73,7 +72,7 @@ func (s *Server) readPrompt(r *Request) error {
 }
 
 func (p *prompt) readHead(r *Request) {
-	p.vary(r.model.ID)
+	p.vary(r.model.ID, r.Header.Get("Anthropic-Workspace-Id"))
 	if len(r.Tools) > 0 {
 		p.tokens += toolsOverhead
 	}
@@ -133,8 +132,8 @@ func (s *Server) readMessages(r *Request) error {
 			case b.Type == "tool_result" && fromCode[b.ID]:
 				tokens = 0
 			}
-			if err := checkReferences(r, b, i, j); err != nil {
-				return err
+			if err := r.offer.apply(b); err != nil {
+				return reworded(err, "messages.%d.content.%d: %v", i, j, err)
 			}
 			tokens += p.bind(m.Role, b, r.toolset)
 			if b.Type == "compaction" {
@@ -145,19 +144,15 @@ func (s *Server) readMessages(r *Request) error {
 			if b.isThinking() && forgets && i < lastQuestion || m.clears && i < lastUser {
 				continue
 			}
-			p.add(digest(m.Role[0]).with(b.digest).with(b.order), tokens, b.marks, b.Type == previous && strings.HasPrefix(b.Type, "tool_"))
+			marks := b.marks
+			if i < r.held { // a thread keeps no breakpoint of an earlier request
+				marks = nil
+			}
+			p.add(digest(m.Role[0]).with(b.digest).with(b.order), tokens, marks, b.Type == previous && strings.HasPrefix(b.Type, "tool_"))
 			if previous = b.Type; !b.isThinking() {
 				p.markable = len(p.positions)
 			}
 		}
 	}
 	return nil
-}
-
-func checkReferences(r *Request, b *Block, i, j int) error {
-	k := slices.IndexFunc(b.refs, func(name string) bool { return r.toolset.named[name] == nil })
-	if k < 0 {
-		return nil
-	}
-	return coded("tool_reference_unresolved", "messages.%d.content.%d: Tool reference '%s' not found in available tools", i, j, b.refs[k])
 }

@@ -218,6 +218,9 @@ func (r *reply) bill(blocks int, ended bool) {
 	if ended {
 		r.Passes, r.StopReason = r.passes, r.stop
 	}
+	if r.free() {
+		r.Passes = nil
+	}
 	for _, pass := range r.Passes {
 		model := r.model
 		if pass.Model != r.Model {
@@ -225,17 +228,17 @@ func (r *reply) bill(blocks int, ended bool) {
 		}
 		r.Usage, r.Cost = r.Usage.plus(1, pass.Usage), r.Cost+pass.cost(model)
 	}
-	if r.get("inference_geo").Str == "us" {
-		r.Cost *= 1.1
-	}
+	r.Cost *= r.surcharge()
+}
+
+// free reports whether the reply is a refusal that is not billed.
+func (r *reply) free() bool {
+	return r.stop == "refusal" && len(r.blocks) == 0 &&
+		!slices.Contains([]string{"bio", "frontier_llm", "reasoning_extraction"}, gjson.Get(r.details, "category").Str)
 }
 
 // message returns the reply as the API's JSON.
 func (r *reply) message() string {
-	blocks := make([]string, len(r.blocks))
-	for i, b := range r.blocks {
-		blocks[i] = b.JSON
-	}
 	more := ""
 	if r.container != "" {
 		more += `,"container":` + r.container
@@ -243,8 +246,8 @@ func (r *reply) message() string {
 	if slices.Contains(r.Betas, betaBinding) {
 		more += `,"input_transformations":[` + strings.Join(r.prompt.dropped, ",") + "]"
 	}
-	return fmt.Sprintf(`{"model":%s,"id":%q,"type":"message","role":"assistant","content":[%s],"stop_reason":%s,"stop_sequence":null,"stop_details":%s%s,"usage":%s}`,
-		events.Quote(r.Model), r.id("msg_", 0), strings.Join(blocks, ","), events.Quote(r.stop), r.details, more, r.usage())
+	return fmt.Sprintf(`{"model":%s,"id":%q,"type":"message","role":"assistant","content":%s,"stop_reason":%s,"stop_sequence":null,"stop_details":%s%s,"usage":%s}`,
+		events.Quote(r.Model), r.id("msg_", 0), blockList(r.blocks), events.Quote(r.stop), r.details, more, r.usage())
 }
 
 // usage returns the reply's usage as JSON. As in the API, its totals cover the
@@ -265,8 +268,12 @@ func (r *reply) usage() string {
 	if len(r.passes) == 0 || !r.model.IsClaude() {
 		return fmt.Sprintf(`{"input_tokens":%d,"output_tokens":%d}`, total.Input, total.Output)
 	}
-	usage := fmt.Sprintf(`{%s,"output_tokens_details":{"thinking_tokens":%d},"service_tier":"standard","inference_geo":%q`,
-		total.members(), total.Thinking, cmp.Or(r.get("inference_geo").Str, "global"))
+	tier := "standard"
+	if r.Batch != "" {
+		tier = "batch"
+	}
+	usage := fmt.Sprintf(`{%s,"output_tokens_details":{"thinking_tokens":%d},"service_tier":%q,"inference_geo":%q`,
+		total.members(), total.Thinking, tier, cmp.Or(r.get("inference_geo").Str, "global"))
 	if searches := r.uses[searchTool]; searches > 0 {
 		usage += fmt.Sprintf(`,"server_tool_use":{"web_search_requests":%d,"web_fetch_requests":0}`, searches)
 	}

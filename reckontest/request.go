@@ -25,6 +25,10 @@ type Request struct {
 	Header http.Header
 	Betas  []string
 	Time   time.Time // by the server's clock
+	Bytes  int       // of the body, as it was uploaded
+
+	Thread          string // create or continue, if it has one
+	Batch, CustomID string // if it is one of a batch's requests
 
 	Model     string
 	MaxTokens int
@@ -34,7 +38,7 @@ type Request struct {
 	Effort    claude.Effort // in force: by default, from output_config or from a message
 	System    string
 	Tools     []Tool
-	Messages  []*Message // as sent, not merged
+	Messages  []*Message // as sent, not merged; with those that its thread holds
 	Container string
 	Compact   bool // it asks for a summary
 	Prompt    int  // tokens, cached or not
@@ -63,6 +67,8 @@ type Request struct {
 	fields     map[string]gjson.Result
 	model      claude.Model
 	toolset    *toolset
+	offer      offer
+	held       int // how many of the messages come from its thread
 	prompt     prompt
 	code       string // the id of the hosted code that is waiting for results
 }
@@ -85,8 +91,8 @@ func (r *Request) Body() string {
 	if !r.spliced {
 		return r.head.Value()
 	}
-	messages := make([]string, len(r.Messages))
-	for i, m := range r.Messages {
+	messages := make([]string, len(r.Messages)-r.held)
+	for i, m := range r.Messages[r.held:] {
 		messages[i] = m.JSON
 	}
 	return r.head.Value() + strings.Join(messages, ",") + r.tail.Value()
@@ -112,27 +118,61 @@ func (r *Request) get(path string) gjson.Result {
 
 // accept reads a request to create or count a message, and applies every rule.
 func (s *Server) accept(x *exchange) error {
-	var body strings.Builder
-	body.Grow(int(max(0, min(x.http.ContentLength, maxRequestBytes))))
-	if _, err := io.Copy(&body, http.MaxBytesReader(x.w, x.http.Body, maxRequestBytes)); err != nil {
-		if _, large := errors.AsType[*http.MaxBytesError](err); large {
-			return refuse(http.StatusRequestEntityTooLarge, "Request exceeds the maximum size")
-		}
-		return &apiError{status: http.StatusBadRequest, message: "The request body was cut short", blameless: true}
+	body, err := x.read(maxRequestBytes)
+	if err != nil {
+		return err
 	}
+	return s.check(x, body)
+}
+
+func (x *exchange) read(limit int64) (string, error) {
+	var body strings.Builder
+	body.Grow(int(max(0, min(x.http.ContentLength, limit))))
+	_, err := io.Copy(&body, http.MaxBytesReader(x.w, x.http.Body, limit))
+	x.Bytes = body.Len()
+	if _, large := errors.AsType[*http.MaxBytesError](err); large {
+		return "", refuse(http.StatusRequestEntityTooLarge, "Request exceeds the maximum size")
+	} else if err != nil {
+		return "", unforeseen(invalid("The request body was cut short"))
+	}
+	return body.String(), nil
+}
+
+// check parses the body of a request for a message, and applies every rule.
+func (s *Server) check(x *exchange, body string) error {
 	r := x.Request
-	if err := s.parse(r, body.String()); err != nil {
+	if err := s.parse(r, body); err != nil {
 		return err
 	}
 	for _, check := range []func(*Request) error{
-		s.checkModel, s.checkSettings, s.checkEdits, s.checkThinking, s.checkTools, s.checkMessages, checkPairs, checkCompaction, s.readPrompt,
+		checkBatched, func(*Request) error { return s.enterThread(x) }, s.checkModel, s.checkFeatures, s.checkSettings, s.checkEdits,
+		s.checkThinking, s.checkTools, s.checkMessages, checkPairs, checkCompaction, s.readPrompt,
 	} {
 		if err := check(r); err != nil {
 			return err
 		}
 	}
 	r.readTurn()
-	return nil
+	if r.counting() {
+		return nil
+	}
+	if r.Prompt > r.model.Context {
+		return invalid("prompt is too long: %d tokens > %d maximum", r.Prompt, r.model.Context)
+	}
+	return s.containers.enter(r)
+}
+
+// parseObject also refuses broken UTF-8, and half of a surrogate pair.
+func parseObject(body string) (gjson.Result, error) {
+	root := gjson.Parse(body)
+	if !root.IsObject() || !jsontext.Value(body).IsValid(jsontext.AllowDuplicateNames(true)) {
+		return gjson.Result{}, invalid("The request body is not valid JSON")
+	}
+	return root, nil
+}
+
+func (r *Request) setTools(set *toolset) {
+	r.toolset, r.offer, r.Tools, r.System = set, offer{declared: set}, set.tools, set.system.Text()
 }
 
 func (s *Server) parse(r *Request, body string) error {
@@ -141,10 +181,9 @@ func (s *Server) parse(r *Request, body string) error {
 			r.head = unique.Make(body)
 		}
 	}()
-	root := gjson.Parse(body)
-	// This also refuses broken UTF-8, and half of a surrogate pair.
-	if !root.IsObject() || !jsontext.Value(body).IsValid(jsontext.AllowDuplicateNames(true)) {
-		return invalid("The request body is not valid JSON")
+	root, err := parseObject(body)
+	if err != nil {
+		return err
 	}
 	r.fields = map[string]gjson.Result{}
 	var outline strings.Builder // the body with its long values emptied, which is quick to check
@@ -165,8 +204,7 @@ func (s *Server) parse(r *Request, body string) error {
 	}
 
 	s.parser.makeRoom(len(body))
-	r.toolset = s.parser.toolset(r.get("tools").Raw, r.get("system").Raw)
-	r.Tools, r.System = r.toolset.tools, r.toolset.system.Text()
+	r.setTools(s.parser.toolset(r.get("tools").Raw, r.get("system").Raw))
 	list, size := r.get("messages"), 1
 	list.ForEach(func(_, message gjson.Result) bool {
 		r.Messages, size = append(r.Messages, s.parser.message(message.Raw)), size+len(message.Raw)+1

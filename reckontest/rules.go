@@ -25,6 +25,7 @@ const (
 	betaThreshold   = "compact-2026-01-12"
 	betaEditing     = "context-management-2025-06-27"
 	betaAdvisor     = "advisor-tool-2026-03-01"
+	betaThreads     = "message-threads-2026-08-12"
 )
 
 // A gatedField is unknown without one of its betas.
@@ -42,9 +43,9 @@ var gatedFields = []gatedField{
 	{"compaction", "", []string{betaCompact}},
 	{"context_management", "", []string{betaEditing, betaThreshold}},
 	{"speed", `"fast"`, []string{"fast-mode-2026-02-01"}},
-	{"thread", "", []string{"message-threads-2026-08-12"}},
+	{"thread", "", []string{betaThreads}},
 	{"fallbacks", "", []string{"server-side-fallback-2026-07-01", "server-side-fallback-2026-06-01"}},
-	{"mcp_servers", "", []string{"mcp-client-2025-04-04", "mcp-client-2025-11-20", "mcp-client-2026-09-15"}},
+	{"mcp_servers", "", []string{"mcp-client-2025-04-04", "mcp-client-2025-11-20", "mcp-client-2026-09-15", "mcp-client-2026-11-21"}},
 }
 
 // otherBetas are known, and gate nothing or something other than a field.
@@ -54,7 +55,7 @@ var otherBetas = []string{
 	"structured-outputs-2025-11-13", "context-1m-2025-08-07", "output-128k-2025-02-19", "prompt-caching-2024-07-31",
 	"extended-cache-ttl-2025-04-11", "cache-diagnosis-2026-04-07", "pdfs-2024-09-25", "token-counting-2024-11-01",
 	"token-efficient-tools-2025-02-19", "model-context-window-exceeded-2025-08-26", "skills-2025-10-02",
-	"computer-use-2025-01-24", "computer-use-2025-11-24", "fallback-credit-2026-07-01",
+	"computer-use-2025-01-24", "computer-use-2025-11-24", "fallback-credit-2026-07-01", "tool-search-tool-2025-10-19",
 }
 
 // admit checks the headers, which every endpoint does.
@@ -79,14 +80,16 @@ func (s *Server) admit(r *Request) error {
 			return invalid("Unexpected value(s) `%s` for the `anthropic-beta` header.", beta)
 		}
 	}
-	return nil
+	return s.checkWorkspace(r)
 }
 
 func (r *Request) version() string { return r.Header.Get("Anthropic-Version") }
 
 // unlocked reports whether a request may use what any of the betas gates.
 func (s *Server) unlocked(r *Request, betas ...string) bool {
-	return s.config.SkipBetas || slices.ContainsFunc(betas, func(beta string) bool { return slices.Contains(r.Betas, beta) })
+	return s.config.SkipBetas || slices.ContainsFunc(betas, func(beta string) bool {
+		return slices.Contains(r.Betas, beta) && !slices.Contains(s.config.UnknownBetas, beta)
+	})
 }
 
 func (s *Server) lookUp(r *Request, id string) (claude.Model, error) {
@@ -122,8 +125,6 @@ func (s *Server) checkSettings(r *Request) error {
 	switch {
 	case r.get("container").IsObject() && !slices.Contains(r.Betas, "skills-2025-10-02"):
 		return invalid("container: Input should be a valid string")
-	case present(r.get("thread")):
-		return coded("thread_unsupported_request", "thread: reckontest keeps no threads")
 	case r.MaxTokens < 0:
 		return invalid("max_tokens: Input should be greater than or equal to 0")
 	case r.MaxTokens == 0 && !r.counting() && (r.Stream || r.Budget > 0 || present(format) || r.forcesTool()):

@@ -12,6 +12,8 @@ import (
 	"github.com/reckon/reckon/claude"
 )
 
+const tooComplex = "Schema is too complex for compilation. Try reducing the number of tools or simplifying tool schemas."
+
 // A schemaLoad counts what a request's strict schemas ask of the API's compiler.
 type schemaLoad struct {
 	optional, unions     int
@@ -55,7 +57,7 @@ func (l *schemaLoad) check(model claude.Model) error {
 	case l.unions > 16:
 		return invalid("Schemas contains too many parameters with union types (%d) (limit: 16).", l.unions)
 	case l.tooComplex:
-		return invalid("Schema is too complex for compilation. Try reducing the number of tools or simplifying tool schemas.")
+		return invalid(tooComplex)
 	}
 	return nil
 }

@@ -23,6 +23,7 @@ type Turn struct {
 	choose   func(*Request) Turn
 	failure  apiError
 	recorded *recorded
+	expires  bool
 
 	times  int // beyond the first; negative for ever
 	header [][2]string
@@ -89,7 +90,9 @@ func (t Turn) Stop(reason string) Turn {
 	return t
 }
 
-// Refuse ends the reply with the stop reason refusal and these details.
+// Refuse ends the reply with the stop reason refusal and these details. Before
+// any output a refusal is free, unless its category is bio, frontier_llm or
+// reasoning_extraction; its usage is reported all the same.
 func (t Turn) Refuse(category, explanation string) Turn {
 	t.stopDetails = fmt.Sprintf(`{"type":"refusal","category":%s,"explanation":%s}`, events.Quote(category), events.Quote(explanation))
 	return t.Stop("refusal")
@@ -172,8 +175,9 @@ func inputText(input any) (string, error) {
 
 // script is the queue of turns that are still to come.
 type script struct {
-	mu    sync.Mutex
-	turns []Turn
+	mu            sync.Mutex
+	turns         []Turn
+	interceptions []interception
 }
 
 // Add appends turns to the script.

@@ -12,7 +12,7 @@
 //
 // Any other client can use srv.URL too. The server streams as the API does, refuses
 // what the API refuses, signs thinking and checks it when it comes back, keeps
-// a prompt cache, bills tokens and can inject faults. Its token counts are its
+// a prompt cache, threads and batches, bills tokens, enforces rate limits and can inject faults. Its token counts are its
 // own, so a cost measured here is a simulation.
 package reckontest
 
@@ -42,15 +42,40 @@ type TB interface {
 type Config struct {
 	// Addr is where to listen; by default, a free loopback port.
 	Addr string
+	// InMemory opens no socket: only [Server.Client] reaches the server. It can
+	// then run inside [testing/synctest.Test], where waiting takes no real time.
+	InMemory bool
 	// Key is the only API key that is accepted. If empty, none is needed.
 	Key string
+	// Workspace, if set, is the id that each request must send as
+	// anthropic-workspace-id, as with a key that is not scoped to one.
+	Workspace string
 	// Models are served beside, or in place of, the rows of [claude.Models].
 	// One that is not Claude takes plain requests only: no betas, cache markers
 	// or signed thinking.
 	Models []claude.Model
-	// Now is the clock for retirement, the cache and containers; by default,
-	// [time.Now]. See also [Server.Advance].
+	// Now is the clock for retirement, the cache, containers, limits, threads and
+	// batches; by default, [time.Now]. See also [Server.Advance].
 	Now func() time.Time
+
+	// Limits are the rate limits; by default there are none.
+	Limits Limits
+	// BatchTime is how long a batch takes. With none, a batch has ended when it
+	// is first looked at. What is not done in 24 hours expires.
+	BatchTime time.Duration
+	// BatchHitRate is the share of a batch's requests that can read the cache.
+	// The default is 0.8; the API's is between 0.3 and 0.98.
+	BatchHitRate float64
+
+	// Without is what the server lacks, such as [Bedrock].
+	Without Features
+	// UnknownBetas makes the server a gateway with an older schema: it takes
+	// these betas in the header, and refuses what they unlock.
+	UnknownBetas []string
+	// MaxOptional, if set, is how many optional fields strict schemas can have
+	// before they are too complex to compile. The documented limit of 24 holds
+	// anyway, but compiling has been seen to fail from 11.
+	MaxOptional int
 
 	// AllowRefusals lets a test go on when a request is refused. Without it, a
 	// request that the API would refuse fails the test.
@@ -83,6 +108,7 @@ type Server struct {
 	fail     func(format string, args ...any)
 	routes   *http.ServeMux
 	http     *http.Server
+	client   *http.Client
 	closing  context.Context
 	stop     context.CancelFunc
 	handlers sync.RWMutex // read-locked by each running handler
@@ -93,6 +119,9 @@ type Server struct {
 	cache      cache
 	ledger     ledger
 	containers containers
+	limiter    limiter
+	threads    threads
+	batches    batches
 	files      sync.Map // id to File
 	raw        sync.Map // digests of blocks that were sent with fields unknown here
 	paused     sync.Map // digests of blocks that ended a paused turn
@@ -126,7 +155,7 @@ func (c Config) Listen(turns ...Turn) (*Server, error) {
 }
 
 func (c Config) listen(fail func(string, ...any), turns []Turn) (*Server, error) {
-	listener, err := net.Listen("tcp", cmp.Or(c.Addr, "127.0.0.1:0"))
+	listener, transport, err := c.open()
 	if err != nil {
 		return nil, fmt.Errorf("reckontest: %w", err)
 	}
@@ -139,7 +168,7 @@ func (c Config) listen(fail func(string, ...any), turns []Turn) (*Server, error)
 	s := &Server{URL: "http://" + listener.Addr().String(), config: c, fail: fail, routes: http.NewServeMux()}
 	s.closing, s.stop = context.WithCancel(context.Background())
 	s.parser.bytesPerToken = cmp.Or(c.BytesPerToken, 2+3*c.random(0).Float64())
-	s.ledger.keep = c.Keep
+	s.client, s.ledger.keep, s.limiter.limits = &http.Client{Transport: transport}, c.Keep, c.Limits
 	s.Add(turns...)
 
 	s.route("POST /v1/messages", s.messages)
@@ -148,11 +177,28 @@ func (c Config) listen(fail func(string, ...any), turns []Turn) (*Server, error)
 	s.route("GET /v1/models/{id...}", s.getModel)
 	s.route("GET /v1/files/{id}", s.describeFile)
 	s.route("GET /v1/files/{id}/content", s.downloadFile)
+	if s.lacks(Batches) {
+		s.route("/v1/messages/batches", noBatches)
+	} else {
+		s.routeBatches()
+	}
 	s.route("/", func(*exchange) error { return refuse(http.StatusNotFound, "Not found") })
 
 	s.http = &http.Server{Handler: s}
 	go s.http.Serve(listener) //nolint:errcheck // it returns only once closed
 	return s, nil
+}
+
+// open returns where the server listens, and a transport that reaches it.
+func (c Config) open() (net.Listener, *http.Transport, error) {
+	transport := &http.Transport{MaxIdleConnsPerHost: 1024}
+	if c.InMemory {
+		listener := newPipes()
+		transport.DialContext = listener.dial
+		return listener, transport, nil
+	}
+	listener, err := net.Listen("tcp", cmp.Or(c.Addr, "127.0.0.1:0"))
+	return listener, transport, err
 }
 
 // ServeHTTP lets a test put the stand-in behind a server or proxy of its own.
@@ -162,10 +208,14 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.Se
 func (s *Server) Close() {
 	s.stop()
 	s.http.Close()
+	s.client.CloseIdleConnections()
 	s.handlers.Lock()
 	defer s.handlers.Unlock()
 	s.fail = func(string, ...any) {} // the test may be over
 }
+
+// Now returns the time by the server's clock.
+func (s *Server) Now() time.Time { return s.config.Now().Add(time.Duration(s.skew.Load())) }
 
 // Advance moves the server's clock forward.
 func (s *Server) Advance(d time.Duration) { s.skew.Add(int64(d)) }
@@ -180,6 +230,11 @@ type exchange struct {
 	http   *http.Request
 	serial uint64
 	logged *Request // the ledger's copy
+
+	began   bool   // its reply has begun
+	cold    bool   // it cannot read the cache
+	link    *link  // that it continues, until it lets go
+	metered *Usage // taken from the rate limits so far; nil if they do not apply
 }
 
 func (s *Server) route(pattern string, handle func(*exchange) error) {
@@ -187,34 +242,43 @@ func (s *Server) route(pattern string, handle func(*exchange) error) {
 		s.handlers.RLock()
 		defer s.handlers.RUnlock()
 		x := &exchange{w: w, http: r, serial: s.ledger.serial.Add(1), Request: &Request{
-			Path: r.URL.Path, Header: r.Header, Time: s.config.Now().Add(time.Duration(s.skew.Load())), Status: http.StatusOK,
+			Path: r.URL.Path, Header: r.Header, Time: s.Now(), Status: http.StatusOK,
 		}}
-		w.Header().Set("Request-Id", x.id("req_", 0))
+		w.Header().Set("Request-Id", x.requestID())
 		err := s.admit(x.Request)
 		if err == nil {
 			err = handle(x)
 		}
-		if err == nil {
-			return
+		if err != nil {
+			s.send(x, "application/json", s.reject(x, err).body(x))
 		}
-		e, refused := errors.AsType[*apiError](err)
-		if !refused {
-			e = &apiError{status: http.StatusBadRequest, message: "reckontest: " + err.Error()}
-			s.fail("reckontest: request %d: %v", x.serial, err)
-		} else if !e.blameless && !s.config.AllowRefusals {
-			s.fail("reckontest: the API would refuse request %d with %d: %s", x.serial, e.status, e.message)
-		}
-		x.Status, x.Refusal = e.status, e.message
-		s.send(x, "application/json", e.body(x))
 	})
+}
+
+// reject marks an exchange as refused, and fails the test if the client or the script is to blame.
+func (s *Server) reject(x *exchange, err error) *apiError {
+	e, refused := errors.AsType[*apiError](s.excuse(x.Request, err))
+	if !refused {
+		e = &apiError{status: http.StatusBadRequest, message: "reckontest: " + err.Error()}
+		s.fail("reckontest: request %d: %v", x.serial, err)
+	} else if !e.blameless && !s.config.AllowRefusals {
+		s.fail("reckontest: the API would refuse request %d with %d: %s", x.serial, e.status, e.message)
+	}
+	x.Status, x.Refusal = e.status, e.message
+	return e
 }
 
 // send logs an exchange and answers it in one piece.
 func (s *Server) send(x *exchange, contentType, body string) {
+	s.threads.leave(x)
 	s.ledger.record(x)
 	x.w.Header().Set("Content-Type", contentType)
 	x.w.WriteHeader(x.Status)
 	fmt.Fprint(x.w, body)
+}
+
+func (x *exchange) requestID() string {
+	return fmt.Sprintf("req_01%016x000000", digest(x.serial).with(0))
 }
 
 // id returns the nth identifier of an exchange. It is the same in every run of a

@@ -85,6 +85,7 @@ func (s *Server) verify(r *Request, b *Block, latest bool) (dropped string, err 
 	t, p := b.thought, &r.prompt
 	edited := t != nil && t.Text != digestOf(b.Text)
 	bound := t == nil || t.Prefix == p.prefix && (p.previous == 0 || t.Previous == p.previous)
+	behavior := r.get("thinking.block_binding.prefix_mismatch_behavior").Str
 	switch {
 	case t != nil && latest && (edited || t.After != 0 && t.After != p.after):
 		return "", invalid("`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified. " +
@@ -95,7 +96,7 @@ func (s *Server) verify(r *Request, b *Block, latest bool) (dropped string, err 
 		return "model_binding_mismatch", nil
 	case bound || !r.model.BindsThinking:
 		return "", nil
-	case r.get("thinking.block_binding.prefix_mismatch_behavior").Str == "drop_block":
+	case behavior == "drop_block" || behavior == "" && r.Batch != "":
 		return "prefix_binding_mismatch", nil
 	}
 	return "", invalid("Invalid `signature` in `thinking` block. The block is bound to a different conversation.")

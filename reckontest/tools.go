@@ -184,6 +184,9 @@ func (s *Server) checkTools(r *Request) error {
 	if err := cmp.Or(load.check(r.model), checkToolChoice(r)); err != nil {
 		return err
 	}
+	if s.config.MaxOptional > 0 && load.optional > s.config.MaxOptional {
+		return unforeseen(invalid(tooComplex))
+	}
 	if r.toolset.hosted && !r.model.HostedCode {
 		return invalid("'%s' does not support programmatic tool calling.", r.Model)
 	}
