@@ -43,6 +43,8 @@ func TestToolChangesKeepCacheAndThinkingAndOutlastASummary(t *testing.T) {
 		equal(t, "read", c.srv.Last().Usage.CacheRead, before-closingTokens)
 	}
 
+	equal(t, "declared in a message", c.srv.Last().HasTool("new"), true)
+
 	block := c.with("compaction.type", `"summarize"`).ok().Get("content").Raw
 	c = c.with("messages", `[{"role":"assistant","content":`+block+`},{"role":"user","content":"Go on."}]`)
 	c.ok()

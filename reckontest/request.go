@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 	"unique"
@@ -102,10 +101,9 @@ func (r *Request) Body() string {
 // "output_config.format" or "messages.0.content", or "" if there is none.
 func (r *Request) Field(path string) string { return gjson.Get(r.Body(), path).Raw }
 
-// HasTool reports whether the request declares a tool of that name.
-func (r *Request) HasTool(name string) bool {
-	return slices.ContainsFunc(r.Tools, func(t Tool) bool { return t.Name == name })
-}
+// HasTool reports whether the request declares a tool of that name, among its
+// tools or in a message. See also [Request.Offers].
+func (r *Request) HasTool(name string) bool { return r.offer.tool(name) != nil }
 
 // get returns the value at a dotted path, without reading through the messages.
 func (r *Request) get(path string) gjson.Result {

@@ -138,6 +138,7 @@ func TestRules(t *testing.T) {
 		{"must be last or be followed", changes{next, system, next, user}},
 		{"must follow a user message", changes{next, said, next, system}},
 		{"Input tag 'tool_addition'", changes{next, `{"role":"system","content":[{"type":"tool_addition","tool":{"type":"tool_definition","definition":` + priceTool + `}}]}`, beta, betaToolChanges}},
+		{"", changes{next, effort, next, system, next, system, beta, betaEffort}},
 		{"output_config: Extra", changes{next, effort}},
 		{"per-turn effort", changes{next, effort, beta, betaEffort, "model", `"claude-opus-4-8"`}},
 		{"effort cannot change", changes{next, effort, beta, betaEffort, "model", opus5, "thinking", off}},
