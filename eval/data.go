@@ -70,8 +70,9 @@ func inline(sources []string) (string, error) {
 			return "", errors.New("a database cannot be put in a prompt")
 		}
 		err := eachFile(place, func(file *os.File, info fs.FileInfo) error {
-			if !hasExt(info.Name(), textFormats) && !hasExt(info.Name(), []string{".txt"}) {
-				return fmt.Errorf("%s cannot be put in a prompt, since it is not CSV or JSON", info.Name())
+			plain := datafile.IsDocument(info.Name()) && !hasExt(info.Name(), []string{".docx", ".pdf"})
+			if !plain && !hasExt(info.Name(), textFormats) {
+				return fmt.Errorf("%s cannot be put in a prompt, since it is not CSV, JSON or other text", info.Name())
 			}
 			fmt.Fprintf(&all, "\n\n<data name=%q file=%q>\n", cmp.Or(strings.TrimSuffix(prefix, "="), filepath.Base(place)), info.Name())
 			_, err := all.ReadFrom(io.LimitReader(decoded(file, unicode.UTF8.NewDecoder()), maxInlined+1))
@@ -99,7 +100,7 @@ func eachFile(root string, read func(*os.File, fs.FileInfo) error) error {
 		case path == root:
 		case hidden && entry.IsDir():
 			return fs.SkipDir
-		case hidden, !hasExt(path, textFormats) && !hasExt(path, binaryFormats):
+		case hidden, !hasExt(path, textFormats) && !hasExt(path, binaryFormats) && !datafile.IsDocument(path):
 			return nil
 		}
 		info, err := os.Stat(path)

@@ -2,10 +2,23 @@
 // about a folder of data. It is apart from the tools because they need cgo.
 package datafile
 
-import "strings"
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
 
 // Hidden reports whether a file or folder of that name is passed over: a hidden
 // one, a lock file of Excel, or what an archiver, npm or an earlier run has made.
 func Hidden(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") || name == "__MACOSX" || name == "node_modules" || name == "reckon-out"
 }
+
+// IsDocument reports whether a file of that name is for reading rather than for
+// queries: prose, settings, a log or source code.
+func IsDocument(name string) bool {
+	return slices.Contains(documentExtensions, strings.ToLower(filepath.Ext(name)))
+}
+
+var documentExtensions = strings.Fields(`.md .markdown .txt .text .rst .adoc .org .tex .html .htm .docx .pdf
+	.yaml .yml .toml .xml .log .sql .py .r .jl .go .js .jsx .ts .tsx .java .kt .scala .c .h .cc .cpp .cs .rs .rb .php .swift .sh .proto .graphql .lkml`)
