@@ -17,6 +17,7 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/journal/journaltest"
 	rt "github.com/reckon/reckon/reckontest"
 	"github.com/reckon/reckon/record"
 	"github.com/reckon/reckon/redact"
@@ -29,9 +30,14 @@ func TestContract(t *testing.T) {
 		"first opens": testFirstOpens, "newer format": testNewerFormat, "paging": testPaging, "statuses": testStatuses,
 		"redaction": testRedaction, "owners": testOwners, "delete": testDelete, "stats": testStats,
 		"approvals": testApprovals, "unwritable": testUnwritable, "odd ids": testOddIDs, "serving": testServing,
+		"any journal": testAsAnyJournal,
 	} {
 		t.Run(name, func(t *testing.T) { inEach(t, test) })
 	}
+}
+
+func testAsAnyJournal(t *testing.T, where string) {
+	wantErr(t, "the contract", journaltest.Check(t.Context(), open(t, where), open(t, where)), nil)
 }
 
 func testExactBytes(t *testing.T, where string) {

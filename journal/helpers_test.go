@@ -64,6 +64,7 @@ func inEach[T interface {
 }](t T, test func(t T, where string)) {
 	t.Run("sqlite", func(t T) { test(t, inSQLite(t)) })
 	t.Run("postgres", func(t T) { test(t, inPostgres(t)) })
+	t.Run("pgbouncer", func(t T) { test(t, behindPgBouncer(t, inPostgres(t), "")) })
 }
 
 func open(t testing.TB, where string) *Store {

@@ -1,11 +1,8 @@
 package journal
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
-	"errors"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -22,8 +19,8 @@ var lease = 8 * time.Second
 // session has its advisory lock, which ends when the process is killed, and
 // renews its lease, which ends when the process is frozen or cut off.
 type postgres struct {
+	*endpoint
 	pool   *sql.DB
-	config *pgx.ConnConfig
 	holder int64
 	lease  time.Duration
 
@@ -36,32 +33,27 @@ type postgres struct {
 const patience = time.Minute
 
 func openPostgres(ctx context.Context, url string, holder int64) (backend, *sql.DB, error) {
-	config, err := pgx.ParseConfig(url)
-	if err != nil { // its words may quote the password
-		return nil, nil, errors.New("the URL is not valid: check its options, and escape any punctuation in the password")
+	e, err := parseEndpoint(url, holder)
+	if err == nil {
+		err = e.checkSessions(ctx)
 	}
-	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 10*time.Second)
-	params := config.RuntimeParams
-	params["search_path"] = cmp.Or(params["search_path"], "reckon")
-	params["application_name"] = sessionName(holder)
-	params["default_transaction_isolation"] = "read committed"
+	if err != nil {
+		return nil, nil, err
+	}
 
 	// A connection is checked when it has been idle, as the server may have restarted since.
-	pool := stdlib.OpenDB(*config)
-	const connections = 16
-	pool.SetMaxOpenConns(connections)
-	pool.SetMaxIdleConns(connections)
+	pool := stdlib.OpenDB(*e.config)
+	pool.SetMaxOpenConns(e.connections)
+	pool.SetMaxIdleConns(e.connections)
 	pool.SetConnMaxIdleTime(time.Minute)
 
-	p := &postgres{pool: pool, config: config, holder: holder, lease: lease}
+	p := &postgres{pool: pool, endpoint: e, holder: holder, lease: lease}
 	if err := p.prepare(ctx); err != nil {
 		pool.Close()
 		return nil, nil, err
 	}
 	return p, pool, nil
 }
-
-func sessionName(holder int64) string { return "reckon " + strconv.FormatInt(holder, 10) }
 
 // prepare creates the schema or brings it up to date.
 func (p *postgres) prepare(ctx context.Context) error {
@@ -85,7 +77,7 @@ func (p *postgres) prepare(ctx context.Context) error {
 		return err
 	}
 	if !exists {
-		first, _, _ := strings.Cut(p.config.RuntimeParams["search_path"], ",")
+		first, _, _ := strings.Cut(p.settings["search_path"], ",")
 		var name string
 		if err := p.pool.QueryRowContext(ctx, `SELECT quote_ident((parse_ident($1))[1])`, first).Scan(&name); err != nil {
 			return err
