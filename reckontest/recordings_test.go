@@ -1,7 +1,9 @@
 package reckontest
 
 import (
+	"io"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -66,6 +68,21 @@ func TestReplaysEveryRecordedResponse(t *testing.T) {
 			srv.Add(Replay(x.Response.Status, x.Response.Body))
 			if status, body, err := c.post(); err != nil || status != x.Response.Status || body != x.Response.Stream() {
 				t.Errorf("%s #%d: got status %d, error %v and %d bytes", r.Name, i, status, err, len(body))
+			}
+		}
+	}
+}
+
+func TestRealStreamsSurviveRecording(t *testing.T) {
+	for _, r := range recording.All(t) {
+		for _, x := range r.Exchanges {
+			if !x.Response.Streamed() || x.Response.Status != http.StatusOK {
+				continue
+			}
+			played := x.Response
+			played.Body = string(must(io.ReadAll(response{Events: must(keepEvents(played.Body, nil))}.http(nil).Body)))
+			if !reflect.DeepEqual(played.Message(t), x.Response.Message(t)) {
+				t.Errorf("%s is another message when it is played back", r.Name)
 			}
 		}
 	}
