@@ -1,0 +1,190 @@
+package figures_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/reckon/reckon/internal/figures"
+)
+
+func input(key, value string) string {
+	encoded, _ := json.Marshal(map[string]string{key: value})
+	return string(encoded)
+}
+
+func query(sql, columns, rows string) figures.Source {
+	return figures.Source{Call: "q", Tool: "query_database", Input: input("sql", sql), Text: `{"columns":[` + columns + `],"rows":[` + rows + `],"truncated":false,"notes":[]}`}
+}
+
+func script(code, printed string) figures.Source {
+	return figures.Source{Call: "s", Tool: "run_python_code", Input: input("code", code), Text: printed}
+}
+
+// verdicts lists the figures, with ? after each that is not traced and ~ after each that is assumed.
+func verdicts(answer string, sources ...figures.Source) string {
+	var all []string
+	for _, f := range figures.Trace(answer, sources) {
+		mark := ""
+		if f.Untraced() {
+			mark = "?"
+		} else if f.Assumed {
+			mark = "~"
+		}
+		all = append(all, f.Text+mark)
+	}
+	return strings.Join(all, " | ")
+}
+
+func TestWaysToWriteAValue(t *testing.T) {
+	for value, c := range map[string]struct{ right, wrong []string }{
+		"328068.42": {
+			[]string{"$328,068", "$328,068.42", "328068.4", "328 068", "328\u202f068", "328.068,42", "328'068", "3,28,068", "$328K", "328.1k", "$0.33M", "0.3 million",
+				"32.8万", "32万8千", "３２８，０６８", "USD328,068", "€328,000", "$330,000", "about 300,000", "over $320,000", "**$328,068**", "3.28e5", "−328,068"},
+			[]string{"$382,068", "328,069", "$328,068.24", "$328M", "$329K", "300,000", "3.28万", "32.8亿", "about 400,000"},
+		},
+		"-0.1473":    {[]string{"14.7%", "-15%", "14.73 percent", "0.147", "0,147", "14,7 %", "１４．７％", "14.7个百分点", "1,473 bps", "−14.7pp"}, []string{"+14.7%", "14.8%", "1.47%", "14.7"}},
+		"1234500000": {[]string{"$1.23bn", "$1.2 billion", "12.3亿", "12亿3450万", "$1,235M", "$1,234M"}, []string{"$1.23M", "1.23万亿"}},
+		"183":        {[]string{"183", "about 180", "roughly 200", "180+", "nearly 190"}, []string{"180", "200", "184"}},
+		`"41.75"`:    {[]string{"41.7", "41.8", "41.75%", "42"}, []string{"41", "41.6"}},
+	} {
+		source := query("SELECT sum(x) FROM t", `"x"`, "["+value+"]")
+		for _, text := range slices.Concat(c.right, c.wrong) {
+			found := figures.Trace("It was "+text+" in all.", []figures.Source{source})
+			if len(found) == 0 || found[0].Traced != slices.Contains(c.right, text) || len(found) > 1 && found[0].Traced {
+				t.Errorf("%s for %s: %+v", text, value, found)
+			}
+		}
+	}
+}
+
+func TestWhatIsNoFigure(t *testing.T) {
+	for _, text := range []string{
+		"From 2024-03-01 to 3/15/2025 at 9:30, or 5 March, March 5, May 12, 1–15 June, 9 am, the 1990s, FY24, Q3 '24, 1950-51, 2024年3月5日.",
+		"1. One\n2. Two\n\n## 3. Three\n\nSo: (1) this; (2) that.",
+		"Python 3.12, v2.1, DuckDB 1.4.2, SKU-1234, A17, order #10248, id 77, page 12, the 2nd, 第3名, a 10-K.",
+		"`LIMIT 412` and\n\n```sql\nSELECT 41.7\n```\n\nat https://example.com/412/7 or [here](https://example.com/5.pdf).",
+		"The top 5 over the last 12 months, in a 90-day window, per 100,000, with a 95% interval, as price × (1 − discount).",
+		"| # | Year | Customer ID |\n|--|--|--|\n| 1 | 1997 | 412 |",
+	} {
+		if got := verdicts(text); got != "" {
+			t.Errorf("%s\nhas %s", text, got)
+		}
+	}
+}
+
+var countries = query("SELECT …", `"country","year","orders","revenue"`,
+	`["USA",1996,122,245584.61],["USA",1997,131,99000.5],["Germany",1996,412,230284.63],["Germany",1997,122,117320.16],["Brazil",1997,83,106925.78]`)
+
+func TestTrace(t *testing.T) {
+	failed, stale := query("SELECT …", `"x"`, "[417]"), query("SELECT …", `"x"`, "[417]")
+	failed.Failed, stale.Stale = true, true
+	made := script("save()", "[Saved for the user: q3 report.xlsx]")
+	made.Files = []string{"out/q3 report.xlsx", "out/增长.png"}
+	catalog := figures.Source{Standing: true, Text: "Cut after 500 rows.\norders (830 rows): id"}
+	type sources = []figures.Source
+	for _, c := range []struct {
+		name, answer, want string
+		sources            sources
+	}{
+		{"no call", "Revenue was $9,999,999.", "$9,999,999?", nil},
+		{"worked out in the head", "Germany had 412 and 122, so 534.", "412 | 122 | 534?", sources{countries}},
+		{"another row's value", "Brazil had 412 orders.", "412?", sources{countries}},
+		{"another row's value in a table", "| Country | Revenue |\n|--|--|\n| Brazil | $230,285 |", "$230,285?", sources{countries}},
+		{"a row that needs no name", "Brazil had 83 orders, against 412 at the other end.", "83 | 412", sources{countries}},
+		{"labels in another language", "德国有412个订单，巴西有83个。", "412 | 83", sources{countries}},
+		{"a header's scale", "| Country | Revenue ($K) |\n|--|--|\n| Brazil | 106.9 |", "106.9", sources{countries}},
+		{"an announced scale", "In thousands:\n\n| Country | Revenue |\n|--|--|\n| Brazil | 107 |", "107", sources{countries}},
+		{"a range shares its scale", "From 107–246K.", "107 | 246K", sources{countries}},
+		{"a source in thousands", "It is $1.2M or $1,234,000.", "$1.2M | $1,234,000", sources{query("SELECT sum(x) / 1000 FROM t", `"x"`, "[1234.1]")}},
+		{"the number of rows", "There are 5 groups.", "5", sources{countries}},
+		{"an id is no amount", "It cost $10,248.", "$10,248?", sources{query("SELECT …", `"OrderID"`, "[10248]")}},
+		{"a date is no value", "There were 17.", "17?", sources{query("SELECT …", `"day"`, `["2024-03-17"]`)}},
+		{"the user's own", "With your $1.5M.", "$1.5M", sources{{Text: "I have 1 500 000 to spend"}}},
+		{"a description's line", "There are 830 orders and 500 customers.", "830 | 500?", sources{catalog}},
+		{"printed", "Mean 1,234.5, share 12%, and 230.", "1,234.5 | 12% | 230", sources{script("print(df)", "mean: 1,234.50\nshare    0.1204\nGermany,122,230")}},
+		{"nested JSON", "NVDA trades at $187.50.", "$187.50", sources{{Call: "c", Text: `{"quotes":{"NVDA":{"price":"187.5000"}}}`}}},
+		{"an answer in JSON", `{"id": 7, "rows": [{"country": "Brazil", "orders": 83}, {"country": "USA", "orders": 84}]}`, "83 | 84?", sources{countries}},
+
+		{"typed into a query", "41.7% and 42.", "41.7%? | 42?", sources{query("SELECT 41.7, 42 AS n", `"a","n"`, "[41.7,42]")}},
+		{"typed into a script", "41.7%, 42 and 9,999,999.", "41.7%? | 42? | 9,999,999?", sources{script("print(0.417*100)\nn = 42\nprint(n, 9_999_999)", "41.7\n42 9999999")}},
+		{"typed into an earlier script", "It is 41.7.", "41.7?", sources{script("x = 41.7", ""), script("print(x)", "41.7")}},
+		{"copied from a result", "Brazil had 83.", "83", sources{countries, script("print(83)", "83")}},
+		{"a value that equals a setting", "There are 10, 2 and 100.", "10 | 2 | 100", sources{query("SELECT count(*), round(a, 2), 100 * b FROM t LIMIT 10", `"n","a","b"`, "[10,2,100]")}},
+		{"a threshold", "Of orders over $500, 17 were late.", "$500~ | 17", sources{query("SELECT count(*) FROM t WHERE x > 500", `"n"`, "[17]")}},
+		{"an assumption", "I assumed a 10% rate. The margin is 10%.", "10%~ | 10%?", sources{script("r = 0.10", "")}},
+		{"no threshold", "It was over $9,999,999.", "$9,999,999?", sources{script("print(9999999)", "9999999")}},
+		{"failed", "It is 417.", "417?", sources{failed}},
+		{"replaced", "It is 417.", "417?", sources{stale}},
+
+		{"files that exist", "I saved `q3 report.xlsx`. ![Growth](增长.png) 见增长.png", "report.xlsx | 增长.png | 见增长.png", sources{made}},
+		{"files that do not", "I saved summary.xlsx. ![Growth](growth.png)", "summary.xlsx? | growth.png?", sources{{Text: "Save it as summary.xlsx"}, script(`print("summary.xlsx")`, "summary.xlsx")}},
+		{"the user's files", "From orders.csv. I could not write out.xlsx.", "", sources{catalog}},
+		{"a chart that is not there", "The chart below has it.", "chart below?", sources{countries}},
+		{"a chart that is", "The chart below has it.", "", sources{made}},
+	} {
+		if got := verdicts(c.answer, c.sources...); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestTheNamedCellIsPreferred(t *testing.T) {
+	later := query("SELECT …", `"n"`, "[122]")
+	later.Call = "later"
+	f := figures.Trace("Germany had 122 orders in 1997.", []figures.Source{countries, later})[0]
+	if f.Call != "q" || f.Row != "Germany, 1997" || f.Column != "orders" || !slices.Equal(f.Cell, []int{3, 2}) || !strings.HasPrefix(countries.Text[f.Offset:], "122,117") {
+		t.Errorf("%+v", f)
+	}
+}
+
+func TestALargeResultNeedsTheRowNamed(t *testing.T) {
+	var rows []string
+	for i := range 240 {
+		rows = append(rows, fmt.Sprintf(`["%d-%02d-01 00:00:00",%d]`, 2000+i/12, 1+i%12, 100+i*7%900))
+	}
+	months := query("SELECT …", `"month","n"`, strings.Join(rows, ","))
+	for answer, want := range map[string]string{
+		"March 2001 had 198.": "198", "2001年3月有198个。": "198", "| Month | N |\n|-|-|\n| 2001-03 | 198 |": "198", "## March 2001\n\n- It had 198.": "198",
+		"April 2001 had 198.": "198?", "One month had 198.": "198?", "It began at 100.": "100",
+	} {
+		if got := verdicts(answer, months); got != want {
+			t.Errorf("%s: got %s, want %s", answer, got, want)
+		}
+	}
+}
+
+func TestASecretIsNoLabel(t *testing.T) {
+	f := figures.Trace("ann has 412.", []figures.Source{query("SELECT …", `"user","password","n"`, `["ann","hunter-two",412]`)})[0]
+	if f.Row != "ann" {
+		t.Errorf("%+v", f)
+	}
+}
+
+func TestRelocate(t *testing.T) {
+	const answer, redacted = "pin: 4711, and Brazil had 83.", "pin: [REDACTED], and Brazil had 83."
+	got := figures.Relocate(figures.Trace(answer, []figures.Source{countries}), answer, redacted)
+	if len(got) != 1 || !got[0].Traced || redacted[got[0].Start:] != "83." {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestFiguresAreWhereTheySay(t *testing.T) {
+	piece := rapid.SampledFrom([]string{"1", "23", "412", "2024", "0", ",", ".", " ", "\n", "|", "-", "|-|-|\n", "**", "`", "$", "%", "万", "１", "，", "e", "k", "[", "]", "{", "}", "(", ")",
+		`"`, ":", `\`, "a.png", "![", "\xff", "\t", "USA", "> ", "#", `{"columns":["a"],"rows":[`, "月", "://", "\r"})
+	text := rapid.Custom(func(t *rapid.T) string { return strings.Join(rapid.SliceOfN(piece, 0, 30).Draw(t, "pieces"), "") })
+	rapid.Check(t, func(t *rapid.T) {
+		answer, printed := text.Draw(t, "answer"), text.Draw(t, "printed")
+		end := 0
+		for _, f := range figures.Trace(answer, []figures.Source{script(text.Draw(t, "code"), printed), countries, {Text: printed}}) {
+			if f.Start < end || f.Text == "" || !strings.HasPrefix(answer[f.Start:], f.Text) {
+				t.Fatalf("%+v", f)
+			}
+			end = f.Start + len(f.Text)
+		}
+	})
+}

@@ -1,0 +1,340 @@
+package figures
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// An output is a source, read as rows of cells. Its text is a table of the form
+// {"columns": […], "rows": [[…]]}, other JSON whose objects and arrays are the
+// rows, or lines. Rows are read only when a figure may be in them.
+type output struct {
+	*Source
+	text       string
+	json       bool
+	old        bool     // it is not among the recent sources
+	columns    []string // of a table
+	keys       []bool   // for each column, whether it is a key
+	start, end int      // of a table's rows, or of all the text
+	starts     []int    // of the rows, once scan has run
+	rows       map[int]*row
+	units      []float64 // that its values may be in, once asked
+}
+
+// A row is a row of a table, an object or a line.
+type row struct {
+	cells  []cell
+	labels []label
+}
+
+type cell struct {
+	start, end int
+	column     string
+	value      float64 // without its sign
+	number     bool
+}
+
+// A label is a text, a date or an id that tells a row from others.
+type label struct {
+	column, text string
+	words        []string
+}
+
+func newOutput(s *Source) *output {
+	o := &output{Source: s, text: s.Text, end: len(s.Text)}
+	if strings.Contains(o.text, "\xef\xbc") && strings.ContainsAny(o.text, "０１２３４５６７８９") {
+		o.text = narrowInPlace(o.text)
+	}
+	const head, link = `{"columns":[`, `],"rows":[`
+	if names := strings.Index(o.text[:min(len(o.text), 32<<10)], link); names >= 0 && strings.HasPrefix(o.text, head) {
+		o.json, o.start = true, names+len(link)
+		o.setColumns(gjson.Parse(o.text[len(head)-1 : names+1]))
+	} else if o.json = strings.ContainsAny(o.text[:min(len(o.text), 1)], "{[") && gjson.Valid(o.text); o.json {
+		if columns, rows := gjson.Get(o.text, "columns"), gjson.Get(o.text, "rows"); columns.IsArray() && rows.IsArray() {
+			o.start = rows.Index + 1
+			o.setColumns(columns)
+		}
+	}
+	return o
+}
+
+func (o *output) setColumns(names gjson.Result) {
+	o.columns = []string{}
+	for _, name := range names.Array() {
+		o.columns, o.keys = append(o.columns, name.String()), append(o.keys, isKey(name.String()))
+	}
+}
+
+// narrowInPlace writes each run of full-width digits in narrow ones, and pads it so that no offset moves.
+func narrowInPlace(text string) string {
+	out, owed := make([]byte, 0, len(text)), 0
+	for i, r := range text {
+		if '０' <= r && r <= '９' || owed > 0 && strings.ContainsRune("，．％万亿億", r) {
+			narrowed := string(narrow(r))
+			out, owed = append(out, narrowed...), owed+len(string(r))-len(narrowed)
+			continue
+		}
+		out, owed = append(out, strings.Repeat(" ", owed)...), 0
+		if out = append(out, string(r)...); len(out) > i+4 { // broken UTF-8 would move the offsets
+			return text
+		}
+	}
+	return string(out) + strings.Repeat(" ", owed)
+}
+
+// scan calls found with each number that the index wants, and the start of its row.
+func (o *output) scan(wanted *index, found func(value float64, offset, row int)) {
+	o.starts = o.starts[:0]
+	if o.json {
+		o.scanJSON(wanted, found)
+		return
+	}
+	for start := 0; start < len(o.text); {
+		end := lineEnd(o.text, start)
+		o.starts = append(o.starts, start)
+		eachNumber(o.text, start, end, o.Call == "", func(value float64, offset, _ int) {
+			if wanted.has(value) {
+				found(value, offset, start)
+			}
+		})
+		start = end + 1
+	}
+}
+
+func lineEnd(text string, start int) int {
+	if n := strings.IndexByte(text[start:], '\n'); n >= 0 {
+		return start + n
+	}
+	return len(text)
+}
+
+var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
+
+// scanJSON is the one pass over every byte of every result, so it parses no more than it must.
+func (o *output) scanJSON(wanted *index, found func(value float64, offset, row int)) {
+	text, open := o.text, make([]int, 0, 8)
+	table, row := o.columns != nil, 0
+	for i := o.start; i < len(text); {
+		switch c := text[i]; {
+		case isDigit(c):
+			start, mantissa, point := i, uint64(0), 0
+			for ; i < len(text); i++ {
+				if c = text[i]; isDigit(c) {
+					mantissa = mantissa*10 + uint64(c-'0')
+				} else if c == '.' {
+					point = i + 1
+				} else {
+					break
+				}
+			}
+			value := float64(int64(mantissa))
+			if c|0x20 == 'e' || i-start >= len(powersOfTen) {
+				for i < len(text) && strings.IndexByte("eE+-0123456789", text[i]) >= 0 {
+					i++
+				}
+				value, _ = strconv.ParseFloat(text[start:i], 64) // out of range, it matches nothing
+			} else if point > 0 {
+				value /= powersOfTen[i-point]
+			}
+			if wanted.has(value) {
+				found(value, start, row)
+			}
+		case c == '"':
+			start, digits := i+1, false
+			for i++; i < len(text) && text[i] != '"'; i++ {
+				if digits = digits || isDigit(text[i]); text[i] == '\\' {
+					i++
+				}
+			}
+			if i = min(i, len(text)); digits {
+				eachNumber(text, start, i, false, func(value float64, offset, _ int) {
+					if wanted.has(value) {
+						found(value, offset, row)
+					}
+				})
+			}
+			i++
+		case c == '[' || c == '{':
+			if open = append(open, row); !table || len(open) == 1 {
+				row, o.starts = i, append(o.starts, i)
+			}
+			i++
+		case c == ']' || c == '}':
+			if len(open) == 0 { // the rows have ended, and notes are no data
+				o.end = i
+				return
+			}
+			row, open = open[len(open)-1], open[:len(open)-1]
+			i++
+		default:
+			i++
+		}
+	}
+}
+
+// eachNumber yields every value that the numbers in text[start:end] can mean, but for dates and ids.
+func eachNumber(text string, start, end int, prose bool, yield func(value float64, start, end int)) {
+	text = text[:end]
+	for i := start; i < end; i++ {
+		if !isDigit(text[i]) {
+			continue
+		}
+		escaped := at(text, i-2) == '\\' && at(text, i-1) != 'u' // after \n or \t in a string
+		if next := identifierEnd(text, i); next > i && !escaped {
+			i = next
+			continue
+		}
+		n := readNumeral(text, i, prose)
+		if !prose && !n.plain && isField(text, i, n.end) {
+			n = readNumeral(text[:i+strings.IndexByte(text[i:], ',')], i, false)
+		}
+		yield(n.readings[0].value, i, n.end)
+		if n.scale != 0 {
+			yield(n.readings[0].value*n.scale, i, n.end)
+		}
+		if prose && n.readings[1].step != 0 {
+			yield(n.readings[1].value, i, n.end)
+		}
+		i = n.end - 1
+	}
+}
+
+// isField reports whether the commas in text[start:end] part the fields of a CSV line, and group no digits.
+func isField(text string, start, end int) bool {
+	return strings.Contains(text[start:end], ",") && (at(text, start-1) == ',' || at(text, end) == ',' && at(text, end+1) > ' ')
+}
+
+// row returns the row that starts at an offset.
+func (o *output) row(start int) *row {
+	r := o.rows[start]
+	if r == nil {
+		if r = (&row{}); o.json {
+			o.readJSON(r, start)
+		} else {
+			o.readLine(r, start)
+		}
+		if o.rows == nil {
+			o.rows = map[int]*row{}
+		}
+		o.rows[start] = r
+	}
+	return r
+}
+
+func (r *row) addLabel(column, text string) {
+	if words := wordsOf(text); len(words) > 0 {
+		r.labels = append(r.labels, label{column, text, words})
+	}
+}
+
+func (o *output) readJSON(r *row, start int) {
+	name := ""
+	if head := strings.TrimRight(o.text[:start], " \n"); o.columns == nil && strings.HasSuffix(head, `":`) {
+		name = head[strings.LastIndexByte(head[:len(head)-2], '"')+1 : len(head)-2]
+		r.addLabel("", name)
+	}
+	container := gjson.Result{Type: gjson.JSON, Raw: o.text[start:containerEnd(o.text, start)], Index: start}
+	container.ForEach(func(key, value gjson.Result) bool {
+		c, keyed := cell{start: value.Index, end: value.Index + len(value.Raw), column: name}, false
+		if i := len(r.cells); key.Type == gjson.String {
+			c.column, keyed = key.Str, isKey(key.Str)
+		} else if i < len(o.columns) {
+			c.column, keyed = o.columns[i], o.keys[i]
+		}
+		switch text := value.Str; value.Type {
+		case gjson.Number:
+			if c.value, c.number = max(value.Num, -value.Num), true; keyed || len(r.cells) == 0 && len(o.columns) > 1 && isYear(value.Raw) {
+				r.addLabel(c.column, value.Raw)
+			}
+		case gjson.String:
+			if number, ok := numberIn(text); ok && !keyed && !isYear(text) {
+				c.value, c.number = number, true
+			} else if len(text) <= longestLabel {
+				r.addLabel(c.column, text)
+			}
+		}
+		r.cells = append(r.cells, c)
+		return true
+	})
+}
+
+// numberIn returns the number that a string holds, if it has nothing else but a sign and a currency.
+func numberIn(text string) (float64, bool) {
+	if text = strings.TrimLeft(text, "+-$€£¥"); !isDigit(at(text, 0)) {
+		return 0, false
+	}
+	n := readNumeral(text, 0, false)
+	return n.readings[0].value, n.end == len(text)
+}
+
+// containerEnd returns the end of the object or array that starts at i.
+func containerEnd(text string, i int) int {
+	for depth, quoted := 0, false; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == '[' || c == '{'):
+			depth++
+		case !quoted && (c == ']' || c == '}'):
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return len(text)
+}
+
+// longestLabel is the most bytes of a label. A longer text has too many words to tell rows apart.
+const longestLabel = 200
+
+// readLine takes a line's numbers for its cells, and what stands between them for its labels.
+func (o *output) readLine(r *row, start int) {
+	end, from := lineEnd(o.text, start), start
+	between := func(to int) {
+		for part := range strings.SplitSeq(o.text[from:to], "  ") {
+			r.addLabel("", strings.Trim(part, " \t,;:|=$[](){}\"'-+"))
+		}
+	}
+	eachNumber(o.text, start, end, o.Call == "", func(value float64, i, j int) {
+		if i < from { // another meaning of the same number
+			return
+		}
+		between(i)
+		if from = j; isYear(o.text[i:j]) {
+			r.addLabel("", o.text[i:j])
+		}
+		r.cells = append(r.cells, cell{start: i, end: j, value: value, number: true})
+	})
+	between(end)
+}
+
+// place returns which of the row's cells holds an offset.
+func (r *row) place(offset int) int {
+	return slices.IndexFunc(r.cells, func(c cell) bool { return c.start <= offset && offset < c.end })
+}
+
+// naming says how far a context names a row.
+type naming struct {
+	words wordSet
+	some  bool // it has all the words of some label
+	all   bool // of every label
+}
+
+func (r *row) namedBy(c context) naming {
+	n := naming{all: len(r.labels) > 0}
+	for _, l := range r.labels {
+		found, whole := c.find(l.words)
+		n = naming{n.words | found, n.some || whole, n.all && whole}
+	}
+	return n
+}
+
+// rowCount returns how many rows a table has, if it is whole.
+func (o *output) rowCount() (int, bool) {
+	return len(o.starts), o.columns != nil && !strings.Contains(o.text[o.end:], `"truncated":true`)
+}
