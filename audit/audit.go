@@ -21,16 +21,20 @@ type Options struct {
 	Redactor *redact.Redactor
 	// Raw turns redaction off.
 	Raw bool
+	// Live leaves the model's words to the user as events have them, for a page
+	// that shows users their own conversation. A report to pass on redacts them.
+	Live bool
 	// Subagent returns the entries of a subagent's conversation. Without it, or
 	// if it fails, the report has only the call and its result. [Load] sets it.
 	Subagent func(id string) ([]record.Entry, error)
 	// ReadFile reads a file that a run made: if it keeps versions, the one of the
 	// entry with that Seq. With it, a page also shows the images that the record
-	// only names, such as those of hosted code.
+	// only names, such as a script's ninth chart, and an answer's page has its files.
 	ReadFile func(path string, seq int) ([]byte, error)
 }
 
-// A Report describes a conversation. It is redacted as events are.
+// A Report describes a conversation. It is made to be passed on, so it is
+// redacted as events are, and further: in the answer, and in a table's column of passwords.
 type Report struct {
 	// Result is that of the latest run, so the JSON of a report is also that of a result.
 	*reckon.Result
@@ -44,14 +48,16 @@ type Report struct {
 type Run struct {
 	*reckon.Result
 	Why      string        `json:"depth_reason,omitempty"`
-	Took     time.Duration `json:"took_ns"`         // while the model or a tool was at work
+	Took     time.Duration `json:"took_ns"`         // without waits for people
 	Notes    []Note        `json:"notes,omitempty"` // from before the first round
 	Timeline []*Round      `json:"timeline"`
 	Thinking Thinking      `json:"thinking"`
 
 	seq         int
-	attachments []figure
-	figures     []figure
+	attachments []picture
+	products    []product
+	report      *Report
+	retries     []span // the waits between attempts
 }
 
 // A Round is one turn of the model, with the calls that it made. An attempt
@@ -72,7 +78,7 @@ type Round struct {
 	Notes      []Note          `json:"notes,omitempty"` // from between its request and the next
 
 	requests []span // several if hosted code paused it; none until the reply
-	figures  []figure
+	pictures []picture
 }
 
 // A Step is one piece of a round: thinking, words or a call.
@@ -103,7 +109,7 @@ type Call struct {
 	Calls    []*Call   `json:"calls,omitempty"`     // that its code made
 	Report   *Report   `json:"report,omitempty"`    // of its subagent
 
-	figures []figure
+	pictures []picture
 }
 
 // A CallState says how far a [Call] has got.

@@ -218,9 +218,9 @@ func TestRedaction(t *testing.T) {
 		}
 	}
 
-	r := analysisReport(t, " 10.1.2.3", "", audit.Options{})
+	r := analysisReport(t, " 10.1.2.3", "", audit.Options{Live: true})
 	sub := string(must(json.Marshal(r.Runs[0].Timeline[2].Steps[2].Call)))
-	equal(t, "the answer and a subagent's keep an address", [2]bool{strings.Contains(r.Runs[0].Answer, "10.1.2.3"), strings.Contains(sub, "10.1.2.3")}, [2]bool{true, false})
+	equal(t, "a live answer and a subagent's keep an address", [2]bool{strings.Contains(r.Runs[0].Answer, "10.1.2.3"), strings.Contains(sub, "10.1.2.3")}, [2]bool{true, false})
 }
 
 func TestEveryPrefixHasAReport(t *testing.T) {

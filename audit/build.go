@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -14,22 +15,25 @@ import (
 
 // builder is what a report needs to take further entries.
 type builder struct {
-	opts    Options
-	replay  *reckon.Replay
-	visited map[string]bool  // conversations, so that a damaged record cannot loop
-	words   *redact.Redactor // for a subagent, whose words are a tool's output
-	earlier record.Spend     // by the runs before the latest
-	run     *Run
-	round   *Round
-	request *record.Request
-	calls   map[string]*Call // of the run, by id
-	open    []*Call          // whose subagents may still be at work
+	opts     Options
+	replay   *reckon.Replay
+	visited  map[string]bool  // conversations, so that a damaged record cannot loop
+	words    *redact.Redactor // for the model's words to the user
+	columns  secretColumns
+	allCalls map[string]*Call // of the conversation, by id
+	failedAt time.Time        // when the latest attempt was discarded, if the run has gone on since without a break
+	earlier  record.Spend     // by the runs before the latest
+	run      *Run
+	round    *Round
+	request  *record.Request
+	calls    map[string]*Call // of the run, by id
+	open     []*Call          // whose subagents may still be at work
 }
 
 func newReport(id string, entries []record.Entry, opts Options, visited map[string]bool) *Report {
 	visited[id] = true
-	r := &Report{Runs: []*Run{}, builder: builder{opts: opts, replay: reckon.NewReplay(id, opts.Redactor), visited: visited}}
-	if len(visited) > 1 {
+	r := &Report{Runs: []*Run{}, builder: builder{opts: opts, replay: reckon.NewReplay(id, opts.Redactor), visited: visited, allCalls: map[string]*Call{}}}
+	if r.columns.rules = opts.Redactor; len(visited) > 1 || !opts.Live { // a subagent's words are a tool's output
 		r.words = opts.Redactor
 	}
 	r.Add(entries...)
@@ -42,6 +46,7 @@ func (r *Report) Add(entries ...record.Entry) {
 	for _, e := range entries {
 		if e.Question != nil || e.Resume != nil || e.End != nil {
 			r.closeSubagents()
+			r.failedAt = time.Time{}
 		}
 		if e.Note != nil && e.Note.Call != "" {
 			r.openSubagent(e.Note)
@@ -51,6 +56,7 @@ func (r *Report) Add(entries ...record.Entry) {
 			r.earlier = r.Total
 		}
 		if ev, ok := r.replay.Add(e); ok && (r.run != nil || e.Question != nil) {
+			r.columns.hideIn(&ev)
 			r.take(&e, &ev)
 		}
 	}
@@ -61,27 +67,41 @@ func (r *Report) Add(entries ...record.Entry) {
 // settle works out what follows from the latest run as a whole.
 func (r *Report) settle() {
 	if r.Result = r.replay.Result(); r.run != nil {
-		r.run.Result, r.Answer, r.Plan = r.Result, r.words.String(r.Answer), r.words.String(r.Plan)
+		r.run.Result, r.Answer, r.Plan = r.Result, r.said(r.Answer), r.said(r.Plan)
+		r.ThinkingSummary = r.columns.hide(r.ThinkingSummary)
 		r.Total = r.earlier.Add(r.run.spend())
 		r.run.Thinking.settle(r.Usage.Thinking)
 		r.run.Took = squeeze(r.run.bars())
 	}
 }
 
+// said returns the model's words to the user as the report shows them.
+func (r *Report) said(text string) string {
+	if r.words == nil {
+		return text
+	}
+	return r.columns.hide(r.words.String(text))
+}
+
 func (r *Report) take(e *record.Entry, ev *reckon.Event) {
 	switch ev.Kind {
 	case reckon.EventQuestion:
-		r.run = &Run{Why: e.Question.Why, Timeline: []*Round{}, seq: e.Seq, attachments: images(e.Question.Attachments, "Attached image")}
+		r.run = &Run{Why: e.Question.Why, Timeline: []*Round{}, seq: e.Seq, report: r, attachments: images(e.Question.Attachments, "Attached image")}
 		r.run.Thinking.Log = []Thought{}
 		r.Runs, r.round, r.calls = append(r.Runs, r.run), nil, map[string]*Call{}
 	case reckon.EventRequest:
 		q := e.Request
-		r.request = q
+		if r.request = q; !r.failedAt.IsZero() {
+			r.run.retries, r.failedAt = append(r.run.retries, span{r.failedAt, max(e.Time.Sub(r.failedAt), 0)}), time.Time{}
+		}
 		r.round = &Round{Number: ev.Round, Seq: e.Seq, Started: e.Time, Model: q.Model, Thinking: q.Thinking, Compaction: q.Compact, Steps: []Step{}}
 		r.run.Timeline = append(r.run.Timeline, r.round)
 	case reckon.EventReply, reckon.EventDiscard:
 		if r.round != nil {
 			r.reply(e.Reply, ev)
+		}
+		if ev.Kind == reckon.EventDiscard {
+			r.failedAt = e.Time
 		}
 	case reckon.EventApproval:
 		c := r.call(ev)
@@ -99,12 +119,17 @@ func (r *Report) take(e *record.Entry, ev *reckon.Event) {
 	case reckon.EventNote:
 		r.note(ev, ev.Topic, ev.Text)
 		if r.round != nil {
-			figures := r.opts.imageFiles(e.Note.Files, ev.Seq)
-			r.round.figures, r.run.figures = append(r.round.figures, figures...), append(r.run.figures, figures...)
+			made := r.opts.products(e.Note.Files, nil, ev.Seq, false)
+			r.round.pictures, r.run.products = append(r.round.pictures, picturesOf(made)...), append(r.run.products, made...)
 		}
 	case reckon.EventResume:
 		r.note(ev, "resume", "Resumed on "+date(ev.Time)+".")
 	case reckon.EventEnd:
+		for _, c := range r.calls {
+			if c.State == CallAwaiting && ev.Result.Status == reckon.Cancelled {
+				c.State = CallNotRun
+			}
+		}
 		if result := ev.Result; result.Status != reckon.Done {
 			r.note(ev, "end", strings.TrimSuffix("Stopped ("+words(result.Status)+"): "+result.Error, ": "))
 		}
@@ -143,7 +168,7 @@ func (r *Report) reply(reply *record.Reply, ev *reckon.Event) {
 		r.block(reply.Blocks[i], part.Text)
 	}
 	for i := first; i < len(round.Steps); i++ {
-		round.Steps[i].Text = r.words.String(round.Steps[i].Text)
+		round.Steps[i].Text = r.said(round.Steps[i].Text)
 	}
 }
 
@@ -160,7 +185,7 @@ func (r *Report) block(b claude.Block, shown string) {
 	case b.Type == claude.TypeText && strings.TrimSpace(shown) != "":
 		*steps = append(*steps, Step{Type: StepText, Text: shown})
 	case isCall(b):
-		c := &Call{Call: reckon.Call{ID: b.ID, Tool: b.Name, Input: r.opts.Redactor.JSON(b.Input)}, State: CallNotRun}
+		c := &Call{Call: reckon.Call{ID: b.ID, Tool: b.Name, Input: r.columns.known.JSON(r.opts.Redactor.JSON(b.Input))}, State: CallNotRun}
 		if b.IsServerCall() {
 			c.State, c.OnServer = CallBegun, true
 		}
@@ -168,7 +193,7 @@ func (r *Report) block(b claude.Block, shown string) {
 	case b.IsServerResult() && r.calls[b.ID] != nil:
 		c := r.calls[b.ID]
 		c.Output, c.IsError = serverOutput(b)
-		c.Output = r.opts.Redactor.String(c.Output)
+		c.Output = r.columns.hide(r.opts.Redactor.String(c.Output))
 		c.finish()
 	}
 }
@@ -182,7 +207,7 @@ func (r *Report) place(c *Call, parent string) {
 	} else if r.round != nil {
 		r.round.Steps = append(r.round.Steps, Step{Type: StepCall, Call: c})
 	}
-	r.calls[c.ID] = c
+	r.calls[c.ID], r.allCalls[c.ID] = c, c
 }
 
 // call returns the call that an event is about, as the event has it.
@@ -203,10 +228,10 @@ func (r *Report) call(ev *reckon.Event) *Call {
 func (r *Report) output(result *record.Result, ev *reckon.Event) {
 	c := r.call(ev)
 	c.finish()
-	if c.figures = images(result.Blocks, "Image from "+c.Tool); len(c.figures) == 0 && c.Subagent == "" {
-		c.figures = r.opts.imageFiles(result.Files, ev.Seq)
+	if c.Subagent == "" {
+		made := r.opts.products(result.Files, images(result.Blocks, "Image from "+c.Tool), ev.Seq, result.IsError)
+		c.pictures, r.run.products = picturesOf(made), append(r.run.products, made...)
 	}
-	r.run.figures = append(r.run.figures, c.figures...)
 	r.closeSubagent(c)
 }
 

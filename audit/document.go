@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+
+	"github.com/reckon/reckon/internal/figures"
 )
 
 // A document is a form that is written from top to bottom: text or Markdown.
@@ -131,6 +133,12 @@ func (r *Run) writeOutcome(d document) {
 	if r.Answer != "" {
 		d.heading(3, r.answerTitle(), "")
 		in.answer(r.Answer)
+	}
+	if len(r.figures()) > 0 {
+		d.heading(3, "Figures", figures.Tally(r.figures()))
+		for _, f := range r.figures() {
+			in.line(f.Text + ": " + r.report.originOf(f))
+		}
 	}
 	if len(r.Files)+len(r.Citations) > 0 {
 		d.heading(3, "Files and sources", "")

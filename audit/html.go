@@ -58,9 +58,6 @@ func (c cleaner) Write(p []byte) (int, error) {
 	return len(p), err
 }
 
-// shownFigures is how many of a run's last figures stand with its answer. Each is also at its call.
-const shownFigures = 6
-
 var templates = sync.OnceValue(func() *template.Template {
 	css := termtext.Clean(Stylesheet)
 	sum := sha256.Sum256([]byte(css))
@@ -81,16 +78,17 @@ var templates = sync.OnceValue(func() *template.Template {
 
 		"anchor":      func(r *Run) int { return r.seq },
 		"cost":        func(r *Run) string { return cost(r.spend()) },
-		"attachments": func(r *Run) []figure { return r.attachments },
-		"lastFigures": func(r *Run) []figure { return r.figures[max(len(r.figures)-shownFigures, 0):] },
+		"attachments": func(r *Run) []picture { return r.attachments },
+		"delivered":   func(r *Run) *delivery { return r.deliver(false) },
+		"untraced":    (*Run).untraced,
 		"tallies":     func(r *Run) [][]string { return r.Thinking.table() },
 		"answerTitle": (*Run).answerTitle, "facts": (*Run).facts, "charts": (*Run).charts, "waterfall": (*Run).waterfall,
 
-		"place":        func(run *Run, r *Round, nested bool) placed { return placed{r, run, nested} },
-		"title":        (*Round).title,
-		"roundFigures": func(r *Round) []figure { return r.figures },
+		"place":         func(run *Run, r *Round, nested bool) placed { return placed{r, run, nested} },
+		"title":         (*Round).title,
+		"roundPictures": func(r *Round) []picture { return r.pictures },
 
-		"callFigures": func(c *Call) []figure { return c.figures },
-		"sources":     (*Call).sources, "gist": (*Call).gist, "grid": (*Call).grid, "aligned": (*Call).aligned,
+		"callPictures": func(c *Call) []picture { return c.pictures },
+		"sources":      (*Call).sources, "gist": (*Call).gist, "grid": (*Call).grid, "aligned": (*Call).aligned,
 	}).Parse(pageSource))
 })

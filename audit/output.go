@@ -3,6 +3,7 @@ package audit
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -15,12 +16,15 @@ type grid struct {
 	Caption string
 }
 
-type cell struct{ Text, Class string }
+type cell struct{ Text, Class, ID string }
 
 const gridRows = 100
 
 // grid returns the call's output as a table, or nil if it is none.
-func (c *Call) grid() *grid {
+func (c *Call) grid() *grid { return c.gridOf(func(row int) bool { return row < gridRows }) }
+
+// gridOf is the grid of some of the rows.
+func (c *Call) gridOf(shown func(row int) bool) *grid {
 	if !strings.HasPrefix(c.Output, "{") || !json.Valid([]byte(c.Output)) {
 		return nil
 	}
@@ -34,7 +38,10 @@ func (c *Call) grid() *grid {
 		g.Columns = append(g.Columns, cell{Text: name.String()})
 	}
 	all := rows.Array()
-	for _, row := range all[:min(len(all), gridRows)] {
+	for i, row := range all {
+		if !shown(i) {
+			continue
+		}
 		values := row.Array()
 		if !row.IsArray() || len(values) != len(g.Columns) {
 			return nil
@@ -52,9 +59,20 @@ func (c *Call) grid() *grid {
 		}
 		g.Rows = append(g.Rows, cells)
 	}
-	caption := []string{when(len(all) > gridRows, "The first "+number(gridRows)+" of ") + plural(len(all), "row")}
+	more := output.Get("truncated").Bool() && strings.HasPrefix(output.Get("notes.0").Str, "Cut after")
+	caption := []string{plural(len(all), "row")}
+	if more {
+		caption[0] = "The first " + plural(len(g.Rows), "row") + "; there are more"
+	} else if len(g.Rows) < len(all) {
+		caption[0] = "The first " + number(len(g.Rows)) + " of " + caption[0]
+	}
+	for i, note := range output.Get("notes").Array() {
+		if i > 0 || !more { // that one tells the model what to do about it
+			caption = append(caption, note.String())
+		}
+	}
 	output.ForEach(func(key, value gjson.Result) bool {
-		if key.Str != "columns" && key.Str != "rows" && value.Raw != "false" && value.Raw != "null" && value.Raw != "[]" {
+		if !slices.Contains([]string{"columns", "rows", "truncated", "notes", "versions"}, key.Str) && value.Raw != "false" && value.Raw != "null" && value.Raw != "[]" {
 			caption = append(caption, key.Str+": "+value.String())
 		}
 		return true

@@ -34,7 +34,7 @@ func (r *Report) closeSubagent(c *Call) {
 	report.interrupt()
 	c.Report = report
 	for _, run := range report.Runs {
-		r.run.figures = append(r.run.figures, run.figures...)
+		r.run.products = append(r.run.products, run.products...)
 	}
 }
 

@@ -24,6 +24,7 @@ type bar struct {
 
 // bars returns the requests and calls of a run, and those that its code made.
 func (r *Run) bars() (bars []*bar) {
+	waits := r.retries
 	for _, round := range r.Timeline {
 		add := func(s span, label, class string, failed bool) {
 			if !s.start.IsZero() {
@@ -31,6 +32,12 @@ func (r *Run) bars() (bars []*bar) {
 			}
 		}
 		for _, request := range round.requests {
+			if len(waits) > 0 && !waits[0].start.Add(waits[0].took).After(request.start) {
+				if waits[0].took >= time.Second/10 {
+					add(waits[0], "Wait to retry", "wait", false)
+				}
+				waits = waits[1:]
+			}
 			add(request, round.title(), "model", round.Discarded != "")
 		}
 		for _, step := range round.Steps {

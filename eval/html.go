@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"html/template"
@@ -41,6 +42,7 @@ const plotLeft, plotRight, plotTop, plotBottom = 60, 700, 20, 320
 
 type plot struct {
 	Across         string
+	Height         float64
 	XTicks, YTicks []tick
 	Points         []point
 }
@@ -53,6 +55,7 @@ type tick struct {
 type point struct {
 	*Summary
 	X, Y, YLow, YHigh, LabelY float64
+	Label                     string
 }
 
 // newPlot places each variant by its cost for a task or, where a price is unknown, by its time.
@@ -88,18 +91,22 @@ func newPlot(all []Summary) *plot {
 		p.YTicks = append(p.YTicks, tick{up(share), spell.Percent(share)})
 	}
 	for i, s := range scored {
-		at := point{&scored[i], across(x(s)), up(s.Accuracy), up(s.Low), up(s.High), up(s.Accuracy)}
-		away := math.Copysign(15, s.Accuracy-0.5)
-		for slices.ContainsFunc(p.Points, at.crowds) {
-			at.LabelY += away
-		}
-		p.Points = append(p.Points, at)
+		p.Points = append(p.Points, point{&scored[i], across(x(s)), up(s.Accuracy), up(s.Low), up(s.High), up(s.Accuracy), brief(longestLabel, s.Name)})
 	}
+	p.placeLabels()
 	return p
 }
 
-// crowds reports whether the labels of two points would overlap.
-func (p *point) crowds(o point) bool {
-	end := func(p *point) float64 { return p.X + 16 + 7.5*float64(len(p.Name)) }
-	return math.Abs(p.LabelY-o.LabelY) < 15 && p.X < end(&o) && o.X < end(p)
+const labelHeight, longestLabel = 17, 24
+
+// placeLabels stacks the labels in the margin, where no bar can cross them, each as near to its point's height as it can be.
+func (p *plot) placeLabels() {
+	slices.SortStableFunc(p.Points, func(a, b point) int { return cmp.Or(cmp.Compare(a.Y, b.Y), cmp.Compare(b.X, a.X)) })
+	floor := float64(plotTop)
+	for i := range p.Points {
+		at := &p.Points[i]
+		at.LabelY = max(at.Y, floor)
+		floor = at.LabelY + labelHeight
+	}
+	p.Height = max(380, floor)
 }

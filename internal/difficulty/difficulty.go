@@ -4,7 +4,9 @@ package difficulty
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 )
 
 // A Level is a depth of thinking.
@@ -46,6 +48,10 @@ func Judge(question string, tools int) (Level, string) {
 		return Standard, "asks for some reasoning" + s.quoted()
 	case s.count[formatCue] > 0 && s.count[computeCue]+s.count[stepCue]+s.count[actionCue]+s.count[joinCue] == 0 && s.words <= 2*sentence && reformats(question):
 		return Quick, "a change of format"
+	case s.count[documentCue] > 0:
+		return Standard, "leans on a document or a definition"
+	case s.count[derivedCue] > 0, quotient().MatchString(question[:min(len(question), ends)]):
+		return Standard, "asks for a derived measure"
 	case steps > 1:
 		return Standard, "has more than one step"
 	case s.count[computeCue] > 0, s.numbers >= 3:
@@ -58,6 +64,21 @@ func Judge(question string, tools int) (Level, string) {
 		return Standard, "more than a simple lookup"
 	}
 	return Standard, "no clear sign of an easy or a hard question"
+}
+
+// quotient matches a measure such as P/E or EV/Sales, but no path and no pair of currencies.
+var quotient = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|[^\w/])(?:[A-Z]{1,2}|(?i:price|debt|ev))/[A-Za-z]+(?:$|[^\w/])`)
+})
+
+// backReference matches the words by which a question takes its subject from the one before.
+var backReference = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^\W*(?:and|so|but|now|then)\b|\b(?:what|how) about\b|\b(?:it|its|that|those|these|they|them|their|this one|there\W*$|same|instead|again|above|then\W*$)\b|[那这這它其呢]|上面|刚才|剛才`)
+})
+
+// LeansOnEarlier reports whether a question makes sense only after the one before it, as "What about Spain?" does.
+func LeansOnEarlier(question string) bool {
+	return backReference().MatchString(question[:min(len(question), ends)])
 }
 
 // quoted returns the words that asked for reasoning, in brackets.

@@ -88,6 +88,12 @@ func TestJudge(t *testing.T) {
 		{"a hard word in a lookup", "What is the forecast for Oslo?", 3, Standard},
 		{"a lookup's words around a longer shape", "Where do parcels get stuck en route to Rome?", 3, Standard},
 		{"a change of format with nothing to change", "Convert the ledger to euros.", 3, Standard},
+		{"a quotient", "What is NVDA's EV/EBITDA?", 3, Standard},
+		{"another quotient", "What is AMD's P/B?", 3, Standard},
+		{"a pair of currencies", "What is EUR/USD?", 3, Quick},
+		{"a derived measure", "What is our churn?", 3, Standard},
+		{"a derived measure in Chinese", "毛利率是多少？", 3, Standard},
+		{"a document", "What was November revenue as the manual defines it?", 3, Standard},
 		{"unknown language", "Paljonko kello on?", 3, Standard},
 		{"steps over tools", "Load the file, then total each region, then email me a chart.", 3, Deep},
 		{"steps without tools", "Load the file, then total each region, then email me a chart.", 0, Standard},
@@ -98,6 +104,17 @@ func TestJudge(t *testing.T) {
 	} {
 		if got, why := Judge(c.question, c.tools); got != c.want {
 			t.Errorf("%s: got level %d (%s), want %d", c.name, got, why, c.want)
+		}
+	}
+}
+
+func TestLeansOnEarlier(t *testing.T) {
+	for question, want := range map[string]bool{
+		"What about Spain?": true, "And in 1997?": true, "Who is their owner?": true, "那法国呢？": true,
+		"How many orders are in the table?": false, "What is the capital of Italy?": false,
+	} {
+		if LeansOnEarlier(question) != want {
+			t.Errorf("%s: want %t", question, want)
 		}
 	}
 }

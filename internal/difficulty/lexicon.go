@@ -20,6 +20,8 @@ const (
 	joinCue                // may join two requests
 	actionCue              // asks for something to be done
 	computeCue             // aggregates, filters or relates data
+	derivedCue             // names a measure that is worked out from others
+	documentCue            // leans on a document or a definition
 	stepCue                // orders steps, or makes one depend on another
 	analysisCue            // asks for reasoning
 	thoroughCue            // asks for care
@@ -39,7 +41,7 @@ var vocabulary = [cues]string{
 		give_me tell_me show_me look_up i_need price_of capital_of name_of meaning_of current latest market_cap
 		weather stock_price share_price
 		多少 什么 什麼 哪 谁 誰 几 幾 吗 嗎 何时 何時 多大 多高 多远 多遠 是否 有没有 有沒有 列出 查一下 查询 查詢 查看 显示 顯示
-		告诉我 告訴我 给我 給我 看看 看一下 股价 股價 市值 天气 天氣 汇率 匯率`,
+		告诉我 告訴我 给我 給我 看看 看一下 股价 股價 市值 天气 天氣 汇率 匯率 利率 税率 稅率`,
 	openerCue:   `is are do_we do_you do_i does did list show get fetch define print display count describe name_the`,
 	relativeCue: `who whom when where which`,
 	formatCue: `translate convert reformat format_this format_the format_as pretty-print* rewrite rephrase spell
@@ -58,6 +60,13 @@ var vocabulary = [cues]string{
 		每 各 平均 中位 总 總 合计 合計 百分 占比 佔比 比 增长 增長 排名 排序 最 更 超过 超過 高于 高於 低于 低於 差
 		倍 赚 賺 亏 虧 下一 上一 之前 连续 連續 第二 其他 除了 排除 从未 從未 没 沒 都 同时 同時 相同 同一
 		计算 計算 统计 統計 概率 機率 分布 累计 累計 变化 變化`,
+	derivedCue: `ebit* margin* yield* multiple multiples enterprise_value free_cash net_debt net_cash working_capital return_on
+		roe roi roa roic roas cagr irr npv wacc fcf ttm ltm yoy qoq ytd peg arpu aov ltv clv cac arr mrr nrr dso
+		churn* retention conversion turnover leverage payback break-even breakeven runway run-rate adjusted normalized normalised annuali* weighted
+		率 毛利率 净利率 淨利率 市盈 市净 市淨 同比 环比 環比 自由现金流 自由現金流 企业价值 企業價值 客单价 客單價 周转 周轉 留存 年化 加权 加權`,
+	documentCue: `manual* handbook* policy policies guideline* glossary documentation readme rulebook
+		defines defined definition* according_to as_per counts_as
+		手册 手冊 文档 文檔 政策 规定 規定 规则 規則 定义 定義 口径 口徑 按照 依据 依據`,
 	stepCue: `then after_that afterwards finally if unless for_each based_on followed_by
 		然后 然後 再 接着 接著 之后 之後 如果 若 并 並 分别 分別 根据 根據`,
 	analysisCue: `why analy* compar* versus vs explain* evaluat* assess* estimat* trend* correlat* recommend* suggest*

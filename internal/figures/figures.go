@@ -9,30 +9,15 @@ package figures
 import (
 	"cmp"
 	"slices"
+	"strconv"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/reckon/reckon/record"
 )
 
-// A Figure is a number that an answer states, or a file or chart that it names.
-type Figure struct {
-	Text   string `json:"text"`  // as the answer writes it
-	Start  int    `json:"start"` // of Text in the answer, in bytes
-	File   bool   `json:"file,omitempty"`
-	Traced bool   `json:"traced"`
-	// Assumed marks a threshold or a rate that the model chose for its own query
-	// or script, and presents as such. It is not traced, and is no fault.
-	Assumed bool `json:"assumed,omitempty"`
-	// Why says why the figure is not traced.
-	Why string `json:"why,omitempty"`
-
-	Call   string `json:"call,omitempty"`   // the id of the call that gave it; none if the user did
-	Value  string `json:"value,omitempty"`  // as its source writes it
-	Offset int    `json:"offset,omitempty"` // of Value in the call's output, in bytes; -1 for the number of rows
-	Row    string `json:"row,omitempty"`    // the labels of its row
-	Column string `json:"column,omitempty"`
-	Cell   []int  `json:"cell,omitempty"` // in a table, the row's and the column's place, from 0
-}
-
-// Untraced reports whether the figure should be doubted.
-func (f Figure) Untraced() bool { return !f.Traced && !f.Assumed }
+// A Figure is as the record keeps it.
+type Figure = record.Figure
 
 // The reasons for which a figure is not traced.
 const (
@@ -95,4 +80,29 @@ func Relocate(all []Figure, answer, redacted string) []Figure {
 	}
 	slices.SortFunc(kept, func(a, b Figure) int { return cmp.Compare(a.Start, b.Start) })
 	return kept
+}
+
+// Count returns how many figures are traced, and how many should be doubted. The rest are assumed.
+func Count(all []Figure) (traced, untraced int) {
+	for _, f := range all {
+		if f.Traced {
+			traced++
+		} else if !f.Assumed {
+			untraced++
+		}
+	}
+	return traced, untraced
+}
+
+// Tally says how many figures are traced, as in "11 of 12 figures traced".
+func Tally(all []Figure) string {
+	traced, untraced := Count(all)
+	text := english.Plural(traced+untraced, "figure", "") + " traced"
+	if untraced > 0 {
+		text = strconv.Itoa(traced) + " of " + text
+	}
+	if assumed := len(all) - traced - untraced; assumed > 0 {
+		text += ", " + strconv.Itoa(assumed) + " assumed"
+	}
+	return text
 }
