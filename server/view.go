@@ -35,6 +35,7 @@ func (s *Server) view(c *call) error {
 		return err
 	}
 	opts := s.auditOptions()
+	opts.Live = true
 	opts.Subagent = func(id string) ([]record.Entry, error) { return c.store.Entries(c.Context(), id, 0) }
 	return s.stream(c, 0, &viewWriter{
 		call: c, report: audit.New(c.id, nil, opts), real: reckon.NewReplay(c.id, nil), from: from,
