@@ -34,6 +34,9 @@ reckon ask --attach chart.png --json - < question.txt`,
 		if err != nil {
 			return err
 		}
+		if err := in.mindStdin(); err != nil {
+			return err
+		}
 		if dryRun || count {
 			return estimate(ctx, in, count, question, attachments)
 		}

@@ -22,9 +22,10 @@ import (
 // An invocation is one use of a subcommand: its settings, its screen and what it has opened.
 type invocation struct {
 	*settings.Settings
-	screen  *display.Screen
-	store   *journal.Store // nil until openJournal, and with --journal off
-	closers []func() error
+	screen    *display.Screen
+	store     *journal.Store // nil until openJournal, and with --journal off
+	closers   []func() error
+	stdinRead bool // the command has a use for standard input
 }
 
 // define gives a subcommand the flags of some groups and its action. Every flag
@@ -44,7 +45,10 @@ func define(cmd *cobra.Command, groups []settings.Group, action func(context.Con
 		}
 		in := &invocation{Settings: s, screen: display.New(s.Quiet, s.Verbose)}
 		defer in.close()
-		err := action(cmd.Context(), in, args)
+		err := misuse(in.savePipes(cmd.Context(), cmd.Name(), args))
+		if err == nil {
+			err = action(cmd.Context(), in, args)
+		}
 		e, isExit := errors.AsType[*exit](err)
 		switch {
 		case err == nil, isExit && e.cause == nil:

@@ -55,6 +55,7 @@ reckon ask --data sales.csv "Which categories grew fastest?"`,
 		newWorker(),
 		newMCP(),
 		newEval(),
+		newCache(),
 		newDoctor(),
 	)
 	root.Flags().Bool("version", false, "print the version")

@@ -147,6 +147,31 @@ func BenchmarkGroupBy(b *testing.B) {
 	}
 }
 
+// BenchmarkChecks times queries and their checks apart, and reports what those add.
+// Nothing that an earlier check has found out is kept.
+func BenchmarkChecks(b *testing.B) {
+	categories := write(b, b.TempDir(), "categories.csv", "category,aisle\nBeverages,1\nDairy,2\nProduce,2\nSeafood,3\nBakery,3\nFrozen,4\nHousehold,5\nSnacks,1\n")
+	db := open(b, data.Config{}, salesFile(b, 5_000_000), categories)
+	for name, sql := range map[string]string{
+		"plain":  "SELECT category, sum(quantity * price) FROM sales GROUP BY 1",
+		"filter": "SELECT category, sum(quantity * price) FROM sales WHERE region <> 'West' AND day BETWEEN '2022-01-01' AND '2023-12-31' GROUP BY 1",
+		"join":   "SELECT aisle, sum(quantity * price) FROM sales JOIN categories USING (category) GROUP BY 1",
+	} {
+		b.Run(name, func(b *testing.B) {
+			rows(b, db, sql)
+			var querying, checking time.Duration
+			for b.Loop() {
+				query, checks, err := data.TimeChecks(b.Context(), db, sql)
+				if err != nil {
+					b.Fatal(err)
+				}
+				querying, checking = querying+query, checking+checks
+			}
+			b.ReportMetric(100*checking.Seconds()/querying.Seconds(), "%added")
+		})
+	}
+}
+
 // BenchmarkMillionRowsToPandas adds up the query that writes Parquet and pandas reading it.
 func BenchmarkMillionRowsToPandas(b *testing.B) {
 	db := open(b, data.Config{}, salesFile(b, 1_000_000))

@@ -1,22 +1,25 @@
 package data
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
 const (
-	// keepUnused is how long an import outlives its last use.
+	// keepUnused is how long an entry of the cache outlives its last use.
 	keepUnused   = 7 * 24 * time.Hour
 	manifestName = "tables.json"
+	// entryPrefix begins the name of everything in a cache, whose folder may hold other things.
+	entryPrefix = "import-"
 )
 
 // An imported file is a folder of the cache, with a manifest and Parquet files.
@@ -25,24 +28,65 @@ type imported struct {
 	Tables []table.Table
 	// Untabled says why a JSON file has no tables.
 	Untabled string
+	// Checksum stands for the file's content.
+	Checksum string
 
-	dir string
+	dir     string
+	inPlace string // the path of a file that needs no Parquet files
 }
 
 func (i imported) parquet(n int) string { return filepath.Join(i.dir, fmt.Sprint(n, ".parquet")) }
 
-// A cache is a folder of imports, which several processes may share.
-type cache struct {
-	dir    string
-	pruned bool // once is enough for any number of imports
+// path returns the file that queries read for a table.
+func (i imported) path(n int) string {
+	if i.inPlace != "" {
+		return i.inPlace
+	}
+	return i.parquet(n)
+}
+
+// use marks the import as used now, and reports whether its files are still there.
+func (i imported) use() bool {
+	touch(i.dir)
+	for n := 0; i.inPlace == "" && n < len(i.Tables); n++ {
+		if _, err := os.Stat(i.parquet(n)); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func touch(dir string) { _ = os.Chtimes(dir, time.Time{}, time.Now()) } // at worst it is imported again
+
+// A cache is a folder of imports, which several processes may share. It needs no
+// locks, since a [DB] that finds an import gone makes it again.
+type cache struct{ dir string }
+
+func cacheDir(dir string) (string, error) {
+	if dir != "" {
+		return filepath.Abs(dir)
+	}
+	home, err := os.UserCacheDir()
+	return filepath.Join(home, "reckon", "data"), err
+}
+
+// openCache opens the cache in dir, or for "" the user's.
+func openCache(dir string) (cache, error) {
+	dir, err := cacheDir(dir)
+	if err == nil {
+		err = os.MkdirAll(dir, 0o700)
+	}
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	return cache{dir}, err
 }
 
 // get returns the import of a file, and has fill make it if there is none.
-func (c *cache) get(f file, fill func(*imported) error) (imported, error) {
-	key := sha256.Sum256(fmt.Appendln(nil, importVersion, f.path, f.format, f.version))
-	dir := filepath.Join(c.dir, fmt.Sprintf("import-%x", key[:16]))
+func (c cache) get(f file, fill func(*imported) error) (imported, error) {
+	dir := filepath.Join(c.dir, fmt.Sprintf("%s%.8x-%.8x", entryPrefix,
+		sha256.Sum256(fmt.Appendln(nil, f.path, f.format)), sha256.Sum256(fmt.Appendln(nil, importVersion, f.version))))
 	if i, err := readImport(dir, f); err == nil {
-		touch(dir)
 		return i, nil
 	} else if _, err := os.Stat(dir); err == nil {
 		if i, err := readImport(dir, f); err == nil { // it has just been finished
@@ -51,8 +95,7 @@ func (c *cache) get(f file, fill func(*imported) error) (imported, error) {
 		_ = os.RemoveAll(dir) // damaged; a failure shows when it is replaced
 	}
 
-	c.prune()
-	draft, err := os.MkdirTemp(c.dir, "import-draft-")
+	draft, err := c.draft()
 	if err != nil {
 		return imported{}, err
 	}
@@ -75,44 +118,76 @@ func (c *cache) get(f file, fill func(*imported) error) (imported, error) {
 	return i, nil
 }
 
+// draft makes a folder that becomes an entry by being renamed.
+func (c cache) draft() (string, error) {
+	if err := os.MkdirAll(c.dir, 0o700); err != nil { // someone may have removed it
+		return "", err
+	}
+	return os.MkdirTemp(c.dir, entryPrefix+"draft-")
+}
+
 func readImport(dir string, f file) (imported, error) {
 	i := imported{dir: dir}
+	if f.format == parquet || f.format == sqliteFormat {
+		i.inPlace = f.path
+	}
 	manifest, err := os.ReadFile(filepath.Join(dir, manifestName))
 	if err == nil {
 		err = json.Unmarshal(manifest, &i)
 	}
-	for n := 0; err == nil && f.format < parquet && n < len(i.Tables); n++ {
-		_, err = os.Stat(i.parquet(n))
+	if err == nil && !i.use() {
+		err = errors.New("the cache was emptied meanwhile")
 	}
 	return i, err
 }
 
-func touch(dir string) { _ = os.Chtimes(dir, time.Time{}, time.Now()) } // at worst it is imported again
-
-func (c *cache) prune() {
-	if c.pruned {
-		return
-	}
-	c.pruned = true
-	entries, _ := os.ReadDir(c.dir) // pruning is a courtesy
+func (c cache) remove(chosen func(fs.DirEntry) bool) error {
+	entries, err := os.ReadDir(c.dir)
 	for _, e := range entries {
-		ours, _ := filepath.Match("import-*", e.Name())
-		if info, err := e.Info(); ours && err == nil && time.Since(info.ModTime()) > keepUnused {
-			_ = os.RemoveAll(filepath.Join(c.dir, e.Name()))
+		if strings.HasPrefix(e.Name(), entryPrefix) && chosen(e) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(c.dir, e.Name())))
 		}
 	}
+	return err
 }
 
-// keepFresh saves imports from being pruned until ctx is done.
-func keepFresh(ctx context.Context, dirs []string) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Hour):
-			for _, dir := range dirs {
-				touch(dir)
-			}
-		}
+// prune removes the other versions of the files that are in use, and what has
+// long been unused. It is a courtesy, so it does not fail.
+func (c cache) prune(inUse []imported) {
+	fileOf := func(entry string) string { return entry[:strings.LastIndex(entry, "-")] }
+	entries, files := map[string]bool{}, map[string]bool{}
+	for _, i := range inUse {
+		entry := filepath.Base(i.dir)
+		entries[entry], files[fileOf(entry)] = true, true
 	}
+	_ = c.remove(func(e fs.DirEntry) bool {
+		info, err := e.Info()
+		return !entries[e.Name()] && (files[fileOf(e.Name())] || err == nil && time.Since(info.ModTime()) > keepUnused)
+	})
+}
+
+// CacheSize returns the folder of a cache and the bytes in it. For "" it is the
+// default of [Config.CacheDir].
+func CacheSize(dir string) (folder string, size int64, err error) {
+	if dir, err = cacheDir(dir); err != nil {
+		return "", 0, err
+	}
+	files, err := fs.Glob(os.DirFS(dir), entryPrefix+"*/*")
+	for _, name := range files {
+		size += stampOf(filepath.Join(dir, name)).size
+	}
+	return dir, size, err
+}
+
+// ClearCache empties a cache, or for "" the default one. An open [DB] imports
+// its files again when it next needs them, but what came through a pipe is lost.
+func ClearCache(dir string) error {
+	dir, err := cacheDir(dir)
+	if err == nil {
+		err = cache{dir}.remove(func(fs.DirEntry) bool { return true })
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }

@@ -15,6 +15,7 @@ const (
 	// maxCatalog bounds what the tool's description says about the tables.
 	maxCatalog = 16_000
 	maxHint    = 3_000
+	maxComment = 500
 )
 
 // A detail is how much is said about each table.
@@ -22,53 +23,58 @@ type detail uint8
 
 const (
 	withSamples detail = iota
+	withComments
 	withNotes
 	withTypes
 	withColumns
 	namesOnly
 )
 
-// describe returns the tool's description. The same data gives the same bytes.
-func (db *DB) describe() string {
+// describe returns the tool's description, and the databases for whose comments
+// it has no room. The same data gives the same bytes.
+func (s *snapshot) describe() (text string, terse map[string]bool) {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Runs one read-only SQL query on the user's data. A result is cut after %d rows or %d KB, and says so: compute in SQL rather than read rows. "+
-		"Heed its notes, which say what was assumed in reading a file, and tell the user those that bear on the answer. "+
+		"Heed its notes, which say what was assumed in reading a file and where a query may mislead, and tell the user those that bear on the answer. "+
 		"Sample values are examples, not the full set. Sums of DECIMAL are exact; round those of floating-point numbers before you compare or report them.\n",
 		modelLimits.MaxRows, modelLimits.MaxBytes/1000)
-	if len(db.databases) > 1 {
-		b.WriteString("Say which database to query. A query cannot join two databases: fetch from each with query_database.df and join in Python.\n")
+	if len(s.databases) > 1 {
+		b.WriteString("Say which database to query. " + s.howToJoin() + "\n")
 	}
-	for _, note := range fitNotes(db.omissions, maxCatalog/16) {
+	for _, note := range fitNotes(s.omissions, maxCatalog/16) {
 		b.WriteString(note + "\n")
 	}
 	// The smallest come first, and leave what they do not need to the others.
 	sizes := map[*database]int{}
-	for _, d := range db.databases {
+	for _, d := range s.databases {
 		sizes[d] = len(d.list(withSamples))
 	}
 	room, texts := maxCatalog-b.Len(), map[*database]string{}
-	for i, d := range slices.SortedStableFunc(slices.Values(db.databases), func(x, y *database) int { return sizes[x] - sizes[y] }) {
-		texts[d] = d.describe(room / (len(db.databases) - i))
+	terse = map[string]bool{}
+	for i, d := range slices.SortedStableFunc(slices.Values(s.databases), func(x, y *database) int { return sizes[x] - sizes[y] }) {
+		title := fmt.Sprintf("\nDatabase %s (%s), %s", d.name, d.dialect, table.Count(len(d.tables), "table"))
+		var level detail
+		texts[d], level = d.describe(title, room/(len(s.databases)-i))
+		terse[d.name] = level > withComments
 		room -= len(texts[d])
 	}
-	for _, d := range db.databases {
+	for _, d := range s.databases {
 		b.WriteString(texts[d])
 	}
-	return strings.TrimSpace(b.String())
+	return strings.TrimSpace(b.String()), terse
 }
 
 // describe says as much about a database as fits in size bytes.
-func (d *database) describe(size int) string {
-	title := fmt.Sprintf("\nDatabase %s (%s), %s", d.name, d.dialect, table.Count(len(d.tables), "table"))
+func (d *database) describe(title string, size int) (string, detail) {
 	for level := withSamples; ; level++ {
 		text := title + ":\n" + d.list(level)
 		if level > withNotes {
 			text = fmt.Sprintf("%s. Look up the rest with %s:\n%s", title, d.lookUp, d.list(level))
 		}
 		if len(text) <= size {
-			return text
+			return text, level
 		} else if level == namesOnly {
-			return table.Clip(text, max(0, size-len("…\n"))) + "\n"
+			return table.Clip(text, max(0, size-len("…\n"))) + "\n", level
 		}
 	}
 }
@@ -118,14 +124,43 @@ func writeTable(b *strings.Builder, t table.Table, level detail) {
 		}
 		if c.References != "" {
 			b.WriteString(" -> " + c.References)
+		} else if level == withSamples && c.EndsMidMonth() {
+			b.WriteString(" [" + c.Samples + ", last month partial]")
 		} else if level == withSamples && c.Samples != "" {
 			b.WriteString(" [" + c.Samples + "]")
 		}
 	}
 	b.WriteString("\n")
+	if level <= withComments {
+		writeComment(b, "Comment", t.Comment)
+		for _, c := range t.Columns[:min(len(t.Columns), table.ListedColumns)] {
+			writeComment(b, c.Ref, c.Comment)
+		}
+	}
 	for i := 0; level <= withNotes && i < len(t.Notes); i++ {
 		b.WriteString("  Note: " + t.Notes[i] + "\n")
 	}
+}
+
+func writeComment(b *strings.Builder, subject, comment string) {
+	if comment != "" {
+		b.WriteString("  " + subject + ": " + table.Clip(strings.Join(strings.Fields(comment), " "), maxComment) + "\n")
+	}
+}
+
+// commentsOn returns the comments on tables as notes, for when the description had no room for them.
+func commentsOn(tables []table.Table) (notes []string) {
+	for _, t := range tables {
+		var b strings.Builder
+		writeComment(&b, t.Ref, t.Comment)
+		for _, c := range t.Columns {
+			writeComment(&b, t.Ref+"."+c.Ref, c.Comment)
+		}
+		for line := range strings.Lines(b.String()) {
+			notes = append(notes, "Comment on "+strings.TrimSpace(line))
+		}
+	}
+	return notes
 }
 
 // mentioned returns the tables whose names stand in a query. It serves notes
@@ -167,21 +202,24 @@ var (
 )
 
 // hint returns what would help to mend a query, to go after its error.
-func (db *DB) hint(d *database, sql string, err error) string {
+func (s *snapshot) hint(d *database, sql string, err error) string {
 	var b strings.Builder
 	switch message := table.Clip(err.Error(), maxErrorBytes); {
 	case strings.HasPrefix(message, "refused"):
 		return ""
 	case unknownTable.MatchString(message):
-		for _, other := range db.databases {
+		for _, other := range s.databases {
 			if tables := other.mentioned(sql); other != d && tables != nil {
-				fmt.Fprintf(&b, "%s is in the database %s, which needs a query of its own.\n", tables[0].Ref, other.name)
+				fmt.Fprintf(&b, "%s is in the database %s. %s\n", tables[0].Ref, other.name, s.howToJoin())
 			}
+		}
+		for _, note := range fitNotes(s.omissions, maxHint/3) {
+			b.WriteString(note + "\n")
 		}
 		fmt.Fprintf(&b, "Tables of %s: %s", d.name, d.list(namesOnly))
 	case aboutColumns.MatchString(message):
 		for _, t := range d.mentioned(sql) {
-			writeTable(&b, t, withNotes)
+			writeTable(&b, t, withComments)
 		}
 	}
 	return strings.TrimRight(fmt.Sprintf("\nThe dialect is %s.\n%s", d.dialect, table.Clip(b.String(), maxHint)), " \n")

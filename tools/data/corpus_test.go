@@ -75,6 +75,7 @@ func TestSpiderQuestions(t *testing.T) {
 		if err := json.Unmarshal([]byte(rows(t, db, spiderQueries[q.ID])), &got); err != nil {
 			t.Fatal(err)
 		}
+		wantFindings(t, db, map[string]string{spiderQueries[q.ID]: ""})
 		if !slices.ContainsFunc(q.Answers, func(a struct{ Rows [][]any }) bool { return spell(a.Rows) == spell(got) }) {
 			t.Errorf("%s: got %v, want one of %v", q.ID, got, q.Answers)
 		}

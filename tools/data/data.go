@@ -6,6 +6,9 @@
 // Files are read as people save them, every value is checked, and what had to
 // be assumed is told to both the user and the model.
 //
+// Each question sees the files as they are then. A query that runs but probably
+// misleads, such as a sum over rows that a join has repeated, gets a note.
+//
 // Queries on files run in a confined copy of the program, which this package
 // starts by itself. It needs cgo.
 package data
@@ -15,13 +18,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/reckon/reckon/tools/data/internal/engine"
+	"github.com/reckon/reckon/internal/fair"
 	"github.com/reckon/reckon/tools/data/internal/table"
 	"github.com/reckon/reckon/tools/internal/confine"
 )
@@ -32,7 +34,8 @@ type Config struct {
 	// CacheDir keeps imported files until they change. The default is
 	// reckon/data in [os.UserCacheDir], or a temporary folder without that.
 	CacheDir string
-	// Progress is called while a file is imported, from Open's goroutine.
+	// Progress is called while a file is imported, by Open or after the file
+	// has changed, and never by two goroutines at once.
 	Progress func(Progress)
 	// Timeout stops a query. The default is one minute.
 	Timeout time.Duration
@@ -67,34 +70,46 @@ const (
 // A DB is a set of open sources. It is safe for concurrent use.
 type DB struct {
 	config    Config
-	databases []*database
-	notes     []string
-	omissions []string // those of the notes that are about no table
+	cache     cache
+	servers   map[Source]*database   // listed once, by Open
+	queues    map[string]*fair.Queue // by database, for all its snapshots
+	inherited int                    // how many sources came from another DB
+
+	refreshing chan struct{} // held while the sources are listed and loaded
+	mu         sync.Mutex
+	current    *snapshot
+	readers    memo[reader] // by conversation
 
 	open       context.Context // ends with Close
 	close      context.CancelCauseFunc
-	running    sync.RWMutex // held for reading by each query
+	running    sync.RWMutex // held for reading by each user of a snapshot
 	closers    []func() error
 	unconfined sync.Once
 }
 
-// A database is what one query can reach.
-type database struct {
-	name    string
-	dialect string
-	lookUp  string // how to find its tables and columns
-	tables  []table.Table
-	aliases map[string]int // into tables, in lower case
-	local   bool
-	answer  func(context.Context, engine.Request) (*table.Page, error)
-	warm    func()
-	turns   chan struct{}
+// Open imports the files that are not in the cache and lists the tables of each
+// database. A file that changes later is read again. ctx bounds only the opening.
+func Open(ctx context.Context, config Config) (*DB, error) {
+	return open(ctx, config, &DB{servers: map[Source]*database{}, queues: map[string]*fair.Queue{}})
 }
 
-// Open imports the files that are not in the cache and lists the tables of each
-// database. The tables show a file as it was then, but for SQLite and Parquet,
-// which are read in place. ctx bounds only the opening.
-func Open(ctx context.Context, config Config) (_ *DB, err error) {
+// With opens a DB of this one's sources and those of config, such as a user's
+// uploads. Other fields of config that are zero, but for Progress, are as in this
+// DB. The two share their queues for queries, and are closed apart.
+func (db *DB) With(ctx context.Context, config Config) (*DB, error) {
+	if err := db.Refresh(ctx); err != nil { // under its own limits
+		return nil, err
+	}
+	db.refreshing <- struct{}{}
+	with := &DB{servers: maps.Clone(db.servers), queues: maps.Clone(db.queues), inherited: len(db.config.Sources)}
+	<-db.refreshing
+	config.Sources, config.CacheDir = slices.Concat(db.config.Sources, config.Sources), cmp.Or(config.CacheDir, db.cache.dir)
+	config.Timeout, config.Memory = cmp.Or(config.Timeout, db.config.Timeout), cmp.Or(config.Memory, db.config.Memory)
+	config.MaxUnpacked = cmp.Or(config.MaxUnpacked, db.config.MaxUnpacked)
+	return open(ctx, config, with)
+}
+
+func open(ctx context.Context, config Config, db *DB) (_ *DB, err error) {
 	config.Timeout, config.Memory = cmp.Or(config.Timeout, defaultTimeout), cmp.Or(config.Memory, defaultMemory)
 	if config.Timeout < 0 || config.Memory < leastMemory {
 		return nil, errors.New("a query needs a positive Timeout and a Memory of 512 MiB or more")
@@ -105,56 +120,63 @@ func Open(ctx context.Context, config Config) (_ *DB, err error) {
 	if config.Progress == nil {
 		config.Progress = func(Progress) {}
 	}
-	db := &DB{config: config}
+	db.config, db.refreshing = config, make(chan struct{}, 1)
 	db.open, db.close = context.WithCancelCause(context.Background())
 	defer func() {
 		if err != nil {
 			_ = db.Close() // the first error is the one to tell
 		}
 	}()
-	l := loader{DB: db, databaseNames: table.Names{filesName: 1}, tableNames: table.Names{}}
-	if l.cache, err = db.openCache(config.CacheDir); err != nil {
+	if db.cache, err = db.openCache(config.CacheDir); err != nil {
 		return nil, fmt.Errorf("the cache of imported files: %w", err)
 	}
-	defer l.describer.Close()
-	for i, s := range config.Sources {
-		if slices.Index(config.Sources, s) < i {
-			continue
-		}
-		if err := l.load(ctx, s); err != nil {
+	db.config.Sources = distinct(config.Sources)
+	for i, s := range db.config.Sources {
+		if s.path == "" && s.location == nil {
+			return nil, errors.New("a Source must come from ParseSource")
+		} else if db.config.Sources[i], err = s.savedIn(ctx, db.cache); err != nil {
 			return nil, err
 		}
 	}
-	l.addFiles()
-	for _, d := range db.databases {
-		d.turns = make(chan struct{}, maxQueries)
-		for _, t := range d.tables {
-			db.notes = append(db.notes, notesOf(t)...)
-		}
+	if db.current, err = db.load(ctx, list(db.config.Sources)); err != nil {
+		return nil, err
 	}
-	go keepFresh(db.open, l.imports)
 	return db, nil
 }
 
-func (db *DB) openCache(dir string) (cache, error) {
-	if dir == "" {
-		home, err := os.UserCacheDir()
-		if dir = filepath.Join(home, "reckon", "data"); err != nil || os.MkdirAll(dir, 0o700) != nil {
-			var remove func() error
-			if dir, remove, err = confine.TempDir("reckon-data-"); err != nil {
-				return cache{}, err
-			}
-			db.closers = append(db.closers, remove)
+func distinct(sources []Source) (kept []Source) {
+	for _, s := range sources {
+		if !slices.Contains(kept, s) {
+			kept = append(kept, s)
 		}
 	}
-	err := os.MkdirAll(dir, 0o700)
-	if err == nil {
-		dir, err = filepath.Abs(dir)
+	return kept
+}
+
+func (db *DB) openCache(dir string) (cache, error) {
+	c, err := openCache(dir)
+	if err == nil || dir != "" {
+		return c, err
 	}
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
+	dir, remove, err := confine.TempDir("reckon-data-")
+	if err != nil {
+		return c, err
 	}
-	return cache{dir: dir}, err
+	db.closers = append(db.closers, remove)
+	return openCache(dir)
+}
+
+// Notes returns what was assumed or left out in reading the files, for the
+// user. They quote the files, so treat them as untrusted text.
+func (db *DB) Notes() []string {
+	s := db.latest()
+	notes := slices.Clone(s.omissions)
+	for _, d := range s.databases {
+		for _, t := range d.tables {
+			notes = append(notes, notesOf(t)...)
+		}
+	}
+	return notes
 }
 
 func notesOf(t table.Table) []string {
@@ -165,13 +187,48 @@ func notesOf(t table.Table) []string {
 	return notes
 }
 
-// Notes returns what was assumed or left out in reading the files, for the
-// user. They quote the files, so treat them as untrusted text.
-func (db *DB) Notes() []string { return slices.Clone(db.notes) }
-
 // HasTables reports whether there is anything to query, so whether [DB.Tool]
 // is worth offering.
-func (db *DB) HasTables() bool { return len(db.databases) > 0 }
+func (db *DB) HasTables() bool { return len(db.latest().databases) > 0 }
+
+// A Table describes a table or a view. Its texts come from the data, so treat them as untrusted.
+type Table struct {
+	Name     string   `json:"name"` // as SQL must spell it
+	Database string   `json:"database"`
+	Rows     int64    `json:"rows"` // -1 if unknown; an estimate for a large table on a server
+	Comment  string   `json:"comment,omitempty"`
+	Columns  []Column `json:"columns"`
+	Notes    []string `json:"notes,omitempty"`
+}
+
+// A Column is part of a [Table].
+type Column struct {
+	Name    string `json:"name"`
+	Type    string `json:"type"`
+	Comment string `json:"comment,omitempty"`
+}
+
+// Tables returns the tables of all databases, as of the latest question or [DB.Refresh].
+func (db *DB) Tables() (tables []Table) {
+	for _, d := range db.latest().databases {
+		for _, t := range d.tables {
+			columns := make([]Column, len(t.Columns))
+			for i, c := range t.Columns {
+				columns[i] = Column{Name: c.Name, Type: c.Type, Comment: c.Comment}
+			}
+			tables = append(tables, Table{Name: t.Ref, Database: d.name, Rows: t.Rows, Comment: t.Comment, Columns: columns, Notes: slices.Clone(t.Notes)})
+		}
+	}
+	return tables
+}
+
+// Fingerprint is [Source.Fingerprint] for the files as they were last read, without listing them again.
+func (db *DB) Fingerprint(s Source) (string, error) {
+	if i := slices.Index(db.config.Sources, s); i >= 0 && s.location == nil {
+		return fingerprint(db.latest().listings[i].files), nil
+	}
+	return s.Fingerprint()
+}
 
 // Close stops the queries that are running and frees what the DB holds.
 func (db *DB) Close() error {
@@ -179,6 +236,9 @@ func (db *DB) Close() error {
 	db.running.Lock()
 	defer db.running.Unlock()
 	var errs []error
+	if s := db.latest(); s != nil {
+		errs = append(errs, s.close())
+	}
 	for _, closer := range slices.Backward(db.closers) {
 		errs = append(errs, closer())
 	}

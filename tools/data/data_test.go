@@ -47,7 +47,7 @@ func TestFolder(t *testing.T) {
 	write(t, dir, "settings.json", `{"a":1}`)
 	write(t, dir, "broken.json", `{"a":`)
 	write(t, dir, "empty.csv", "")
-	write(t, dir, "README.md", "")
+	write(t, dir, "logo.png", "")
 	write(t, dir, ".git/x.csv", "a\n1\n")
 	writeWorkbook(t, filepath.Join(dir, "plan.xlsx"), map[string][][]any{"Q 1": {{"id", "goal"}, {1, 10}}, "Q2": {{"id", "goal"}, {1, 20}}})
 	writeWorkbook(t, filepath.Join(dir, "stock.xlsx"), map[string][][]any{"Read me": {{"Counted in May"}}, "Data": {{"id", "left"}, {1, 7}}})
@@ -71,7 +71,7 @@ func TestFolder(t *testing.T) {
 		t.Errorf("documents are %v, %v", names, err)
 	}
 	for _, text := range []string{strings.Join(db.Notes(), "\n"), db.Tool().Description} {
-		wantText(t, text, "decimal comma", "empty.csv was left out: the file is empty", "README.md", "broken.json is a document but not a table: invalid JSON in line 1")
+		wantText(t, text, "decimal comma", "empty.csv was left out: the file is empty", "logo.png", "broken.json is a document but not a table: invalid JSON in line 1")
 	}
 }
 
@@ -90,7 +90,7 @@ func TestBadFiles(t *testing.T) {
 		"a.jsonl":   {"{\"a\":1}\nnot json\n", "a.jsonl: invalid JSON in line 2"},
 		"a.xlsx":    {"a,b\n1,2\n", "not an xlsx workbook"},
 		"a.xls":     {"old", "save it as xlsx"},
-		"a.pdf":     {"%PDF", "CSV, TSV"},
+		"a.png":     {"PNG", "CSV, TSV"},
 		"a.parquet": {"a,b\n1,2\n3,4\n5,6\n", "a.parquet: "},
 		"a.db":      {strings.Repeat("not a database", 100), "a.db: file is not a database"},
 	} {
@@ -129,12 +129,11 @@ func TestCache(t *testing.T) {
 		t.Errorf("the last report is %+v", reports[1])
 	}
 	check("unchanged", 0, "[[1]]")
-	first, _ := filepath.Glob(filepath.Join(config.CacheDir, "*"))
 	before, _ := sources(t, path)[0].Fingerprint()
 
 	info, _ := os.Stat(path)
 	write(t, dir, "t.csv", "n\n2\n")
-	if err := errors.Join(os.Chtimes(path, time.Time{}, info.ModTime()), os.Chtimes(first[0], time.Time{}, time.Now().AddDate(0, 0, -8))); err != nil {
+	if err := os.Chtimes(path, time.Time{}, info.ModTime()); err != nil {
 		t.Fatal(err)
 	}
 	check("changed, with the same size and time", 1, "[[2]]")
@@ -143,7 +142,7 @@ func TestCache(t *testing.T) {
 	}
 	files, _ := filepath.Glob(filepath.Join(config.CacheDir, "*", "*.parquet"))
 	if len(files) != 1 || os.Remove(files[0]) != nil {
-		t.Fatalf("after pruning, the cache has %v", files)
+		t.Fatalf("after a change, the cache has %v", files)
 	}
 	check("damaged", 1, "[[2]]")
 }
@@ -199,12 +198,12 @@ func TestOpenAtOnce(t *testing.T) {
 
 func TestSeveralDatabases(t *testing.T) {
 	db := open(t, data.Config{}, newFixture(t, "sqlite").spec, write(t, t.TempDir(), "goals.csv", "n\n5\n"), write(t, t.TempDir(), "goals.csv", "n\n6\n"))
-	wantText(t, db.Tool().Description, "Database files (DuckDB)", "Database shop (SQLite)", "join in Python", "goals_2")
+	wantText(t, db.Tool().Description, "Database files (DuckDB)", "Database shop (SQLite)", "can also join", "goals_2")
 	wantRows(t, db, "SELECT count(*) FROM items", "[[3]]")
 	wantRows(t, db, "FROM goals, goals_2", "[[5,6]]")
-	wantError(t, db, "SELECT * FROM items, goals", "set database to one of files, shop")
-	_, err := callAs(t.Context(), db, reckon.Scope{}, "files", "FROM items, goals")
-	wantText(t, fmt.Sprint(err), "items is in the database shop")
+	wantError(t, db, "SELECT 1", "set database to one of files, shop")
+	_, err := callAs(t.Context(), db, reckon.Scope{}, "shop", "SELECT * FROM items, goals")
+	wantText(t, fmt.Sprint(err), "goals is in the database files", "can also join")
 }
 
 func TestHundredsOfTables(t *testing.T) {

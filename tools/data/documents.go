@@ -1,29 +1,64 @@
 package data
 
 import (
-	"slices"
+	"path/filepath"
+	"strings"
 
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
+// Files returns the path of each data file and document among the sources by its
+// name. In a folder that is its path from there, after the folder's NAME if it was
+// given one. A number tells apart files of one name. It imports nothing.
+func Files(sources []Source) (map[string]string, error) { return named(sources, filesIn) }
+
+// Files is [Files] for the DB's sources, without listing them again.
+func (db *DB) Files() map[string]string { return filesIn(db.latest().listings) }
+
+func filesIn(listings []listing) map[string]string {
+	files, namesByEnding := map[string]string{}, map[string]table.Names{}
+	for _, l := range listings {
+		for _, f := range l.files {
+			base := filepath.Base(f.label)
+			name, ending := f.name, strings.TrimPrefix(base, stem(base))
+			if !f.optional {
+				name = strings.TrimSuffix(f.label, ending)
+			}
+			if namesByEnding[ending] == nil {
+				namesByEnding[ending] = table.Names{}
+			}
+			files[namesByEnding[ending].Take(name)+ending] = f.given
+		}
+	}
+	return files
+}
+
+func named(sources []Source, name func([]listing) map[string]string) (map[string]string, error) {
+	listings := list(distinct(sources))
+	for _, l := range listings {
+		if l.err != nil {
+			return nil, l.err
+		}
+	}
+	return name(listings), nil
+}
+
 // Documents returns the path of each JSON or JSON Lines file among the sources
 // by its name, whether or not it is valid or holds a table. It imports nothing.
-func Documents(sources []Source) (map[string]string, error) {
+func Documents(sources []Source) (map[string]string, error) { return named(sources, documentsIn) }
+
+// Documents is [Documents] for the DB's sources, without listing them again.
+func (db *DB) Documents() map[string]string { return documentsIn(db.latest().listings) }
+
+func documentsIn(listings []listing) map[string]string {
 	documents, names := map[string]string{}, table.Names{}
-	for i, s := range sources {
-		if s.path == "" || slices.Index(sources, s) < i {
-			continue
-		}
-		files, _, err := s.files()
-		if err != nil {
-			return nil, err
-		}
-		for _, f := range files {
+	for _, l := range listings {
+		for _, f := range l.files {
 			// The reader of a document knows JSON Lines only by the name.
-			if named, _ := formatOf(f.path); !f.zipped && (f.format == jsonFormat || named == jsonLines) {
-				documents[names.Take(f.name)] = f.path
+			if byName, _ := formatOf(f.given); !f.zipped && (f.format == jsonFormat || byName == jsonLines) {
+				documents[names.Take(f.name)] = f.given
 			}
 		}
 	}
-	return documents, nil
+	return documents
 }

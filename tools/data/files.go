@@ -4,30 +4,70 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/reckon/reckon/internal/datafile"
 )
 
-// maxFiles bounds the data files of a folder.
+// maxFiles bounds the data files of a folder, and apart from those its documents.
 const maxFiles = 1000
 
-// A file is a data file of a source.
+// A file is a data file of a source, or with an unknown format a document.
 type file struct {
-	path    string // without symbolic links, as confinement needs it
-	label   string // for people
-	name    string
-	format  format
-	zipped  bool
-	size    int64
-	version string
+	given  string // the path by which it was found
+	label  string // for people
+	name   string
+	format format
+	zipped bool
+	size   int64
 	// optional is set for a file in a folder, which may be unreadable without
 	// keeping the others from being used.
 	optional bool
+	stamp    stamp
+
+	// These are set by [file.pin].
+	path    string // without symbolic links, as confinement needs it
+	version string
+}
+
+// A stamp is what the file system says of a file. It differs after any change.
+type stamp struct {
+	inode   uint64
+	size    int64
+	changed int64 // in nanoseconds; unlike the time of modification, it cannot be set
+	log     int64 // when the write-ahead log of a SQLite file changed, unless it is empty
+}
+
+func stampOf(path string) (s stamp) {
+	var info unix.Stat_t
+	if unix.Stat(path, &info) == nil {
+		s = stamp{inode: info.Ino, size: info.Size, changed: info.Ctim.Nano()}
+	}
+	return s
+}
+
+// A listing is what a source holds at one moment. Making one reads no data.
+type listing struct {
+	files  []file
+	others []string // the names of the files in a folder that were passed over
+	err    error
+}
+
+func list(sources []Source) []listing {
+	listings := make([]listing, len(sources))
+	for i, s := range sources {
+		if l := &listings[i]; s.location == nil {
+			l.files, l.others, l.err = s.files()
+		}
+	}
+	return listings
 }
 
 func stem(base string) string {
@@ -42,20 +82,22 @@ func stem(base string) string {
 
 // files returns the data files of a source, and the names of those passed over.
 func (s Source) files() (files []file, others []string, err error) {
+	if s.pattern {
+		files, err = s.matches()
+		return files, nil, err
+	}
 	root, err := filepath.EvalSymlinks(s.path)
 	if err != nil {
 		return nil, nil, err
 	}
 	if info, err := os.Stat(root); err != nil || !info.IsDir() {
-		f, err := newFile(s.path, filepath.Base(s.path), s.Name())
-		if err == nil && f.format == unknown {
-			f.format, err = sniff(s.path)
-		}
+		f, err := namedFile(s.path, filepath.Base(s.path), s.Name())
 		if err != nil {
-			return nil, nil, fmt.Errorf("%s: %w", filepath.Base(s.path), err)
+			return nil, nil, err
 		}
 		return []file{f}, nil, nil
 	}
+	documents := 0
 	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		label, _ := filepath.Rel(root, path) // both are absolute
 		format, _ := formatOf(path)
@@ -66,14 +108,16 @@ func (s Source) files() (files []file, others []string, err error) {
 			return filepath.SkipDir
 		case isHidden(entry.Name()), entry.IsDir() && err == nil:
 			return nil
-		case len(files) == maxFiles && format != unknown:
+		case len(files)-documents == maxFiles && format != unknown:
 			return fmt.Errorf("%s has more than %d data files: name a smaller folder", s.path, maxFiles)
 		}
-		if format != unknown && err == nil {
+		if err == nil && (format != unknown || documents < maxFiles && datafile.IsDocument(path)) {
 			name := filepath.ToSlash(filepath.Join(s.name, filepath.Dir(label), stem(entry.Name())))
 			if f, err := newFile(path, label, name); err == nil {
-				f.optional = true
-				files = append(files, f)
+				if f.optional = true; format == unknown {
+					documents++
+				}
+				files = append(files, f.stamped())
 				return nil
 			}
 		}
@@ -81,7 +125,7 @@ func (s Source) files() (files []file, others []string, err error) {
 		return nil
 	})
 	if err == nil && files == nil {
-		err = fmt.Errorf("%s has no %s file", s.path, formatNames)
+		err = fmt.Errorf("%s has no document and no %s file", s.path, formatNames)
 	}
 	return files, others, err
 }
@@ -91,8 +135,22 @@ func isHidden(name string) bool {
 	return datafile.Hidden(name) || strings.HasSuffix(name, "-wal") || strings.HasSuffix(name, "-shm")
 }
 
+// namedFile returns a file that the user has named, whatever its name ends in.
+func namedFile(path, label, name string) (file, error) {
+	f, err := newFile(path, label, name)
+	if err == nil && f.format == unknown {
+		if f.format, err = sniff(path); datafile.IsDocument(path) {
+			err = nil
+		}
+	}
+	if err != nil {
+		return f, fmt.Errorf("%s: %w", label, err)
+	}
+	return f.stamped(), nil
+}
+
 func newFile(path, label, name string) (f file, err error) {
-	f = file{label: label, name: name}
+	f = file{given: path, label: label, name: name}
 	f.format, f.zipped = formatOf(path)
 	info, err := os.Stat(path)
 	if err != nil {
@@ -101,12 +159,27 @@ func newFile(path, label, name string) (f file, err error) {
 	if !info.Mode().IsRegular() {
 		return f, errors.New("it is not a regular file: save the data to one first")
 	}
-	if f.path, err = filepath.EvalSymlinks(path); err != nil {
-		return f, err
+	return f, nil
+}
+
+// stamped returns the file with its present stamp.
+func (f file) stamped() file {
+	f.stamp = stampOf(f.given)
+	if f.size = f.stamp.size; f.format == sqliteFormat {
+		path, _ := filepath.EvalSymlinks(f.given) // a file that is gone has no log
+		if log := stampOf(path + "-wal"); log.size > 0 {
+			f.stamp.log = log.changed
+		}
 	}
-	f.size = info.Size()
-	f.version, err = f.currentVersion()
-	return f, err
+	return f
+}
+
+// pin fixes which file, and which version of it, is to be read.
+func (f *file) pin() (err error) {
+	if f.path, err = filepath.EvalSymlinks(f.given); err == nil {
+		f.version, err = f.currentVersion()
+	}
+	return err
 }
 
 // currentVersion digests the size, the time and both ends of the file.
@@ -134,4 +207,21 @@ func (f file) currentVersion() (string, error) {
 		}
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil)[:12]), nil
+}
+
+// checksum stands for the content of a file, whatever its path and time.
+// Of a Parquet file it reads only the end, which describes all the rest.
+func (f file) checksum() (string, error) {
+	r, err := os.Open(f.path)
+	if err != nil {
+		return "", err
+	}
+	defer r.Close()
+	var from int64
+	if f.format == parquet {
+		from = max(0, f.size-16<<20)
+	}
+	hash := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	_, err = io.Copy(hash, io.NewSectionReader(r, from, f.size-from))
+	return fmt.Sprintf("%08x", hash.Sum32()), err
 }

@@ -64,6 +64,7 @@ type result struct {
 	Rows      json.RawMessage
 	Truncated bool
 	Notes     []string
+	Versions  []string
 }
 
 func queryAs(tb testing.TB, db *data.DB, scope reckon.Scope, sql string) (r result) {

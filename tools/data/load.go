@@ -1,32 +1,48 @@
 package data
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"unicode"
 
+	"github.com/reckon/reckon/internal/datafile"
+	"github.com/reckon/reckon/internal/fair"
 	"github.com/reckon/reckon/tools/data/internal/engine"
+	"github.com/reckon/reckon/tools/data/internal/lint"
 	"github.com/reckon/reckon/tools/data/internal/table"
 	"github.com/reckon/reckon/tools/data/internal/worker"
 )
 
-// filesName is the name of the database that holds the tables of all files.
-const filesName = "files"
+const (
+	// filesName is the name of the database that holds the tables of all files.
+	filesName = "files"
+	// maxVersions is how many files of a folder get a version each. More share
+	// one, since every conversation is told them all.
+	maxVersions = 50
+)
 
-// A loader fills a [DB] from its sources.
+// A loader fills a snapshot from the sources of a [DB].
 type loader struct {
 	*DB
-	cache     cache
+	*snapshot
+	store     cache // of the source in hand
 	describer engine.Describer
+	// again is set for a source that has been opened before. It may no longer stop the others.
+	again bool
+	// imported is set once something has been added to a cache.
+	imported bool
 
 	databaseNames, tableNames table.Names
 
 	tables  []table.Table
 	views   []engine.View
 	aliases []alias
-	imports []string // their folders
 }
 
 // An alias is another name that someone might try for a table.
@@ -35,71 +51,149 @@ type alias struct {
 	table int
 }
 
-func (l *loader) load(ctx context.Context, s Source) error {
+// load reads the files of the listings, which are those of the DB's sources.
+func (db *DB) load(ctx context.Context, listings []listing) (*snapshot, error) {
+	l := loader{DB: db, snapshot: &snapshot{listings: listings}, databaseNames: table.Names{filesName: 1}, tableNames: table.Names{}}
+	defer l.describer.Close()
+	for i, s := range db.config.Sources {
+		l.again = db.latest() != nil || i < db.inherited
+		if err := l.addSource(ctx, s, listings[i]); err != nil {
+			return nil, errors.Join(err, l.snapshot.close())
+		}
+	}
+	l.addFiles()
+	l.description, l.terse = l.describe()
+	if l.imported && db.latest() == nil { // a snapshot that is replaced takes its own imports with it
+		db.cache.prune(l.imports)
+	}
+	return l.snapshot, nil
+}
+
+func (l *loader) addSource(ctx context.Context, s Source, found listing) (err error) {
 	if s.location != nil {
 		return l.addServer(ctx, s)
 	}
-	if s.path == "" {
-		return errors.New("a Source must come from ParseSource")
+	if l.store = l.cache; s.cacheDir != "" {
+		l.store, err = openCache(s.cacheDir)
 	}
-	if s.cacheDir != "" {
-		own, err := l.openCache(s.cacheDir)
-		if err != nil {
-			return err
-		}
-		defer func(shared cache) { l.cache = shared }(l.cache)
-		l.cache = own
+	whole := file{given: s.path, label: filepath.Base(s.path), name: s.Name()}
+	if err = cmp.Or(found.err, err); err == nil && s.pattern {
+		err = l.addStack(ctx, whole, found.files)
 	}
-	files, others, err := s.files()
-	if err != nil {
+	if err != nil && !l.again || err == nil && s.pattern {
 		return err
+	} else if err != nil {
+		return l.leaveOut(ctx, whole, err)
 	}
-	for _, f := range files {
-		if err := l.addFile(ctx, f); err != nil && (!f.optional || ctx.Err() != nil) {
-			return fmt.Errorf("%s: %w", f.label, err)
-		} else if err != nil {
-			l.omit("%s was left out: %v.", f.label, err)
+	earlier := len(l.tables)
+	for i := range found.files {
+		f := &found.files[i]
+		if err := l.addFile(ctx, f); err != nil {
+			if err := l.leaveOut(ctx, *f, err); err != nil {
+				return err
+			}
 		}
 	}
-	if others != nil {
-		l.omit("Left out of the folder %s for not being a readable %s file: %s (%s).",
-			s.Name(), formatNames, table.Count(len(others), "file"), table.Clip(strings.Join(others, ", "), 200))
+	if len(found.files) > maxVersions {
+		version := identifier(whole.name) + "@" + fingerprint(found.files)[:8]
+		for n := earlier; n < len(l.tables); n++ {
+			l.tables[n].Version = version
+		}
 	}
+	if found.others != nil {
+		l.omit("Left out of the folder %s for not being a readable %s file: %s (%s).",
+			s.Name(), formatNames, table.Count(len(found.others), "file"), table.Clip(strings.Join(found.others, ", "), 200))
+	}
+	return nil
+}
+
+// leaveOut goes on without a file that cannot be read, or returns why it must not.
+func (l *loader) leaveOut(ctx context.Context, f file, cause error) error {
+	if !f.optional && !l.again || ctx.Err() != nil {
+		return fmt.Errorf("%s: %w", f.label, cause)
+	}
+	if !f.optional {
+		l.tableNames.Take(identifier(f.name)) // or another file of that name would stand in for it
+	}
+	if _, ok := errors.AsType[syscall.Errno](cause); ok {
+		l.retry = true // such as a full disk, which no change of the file will end
+	}
+	// A server's users read the note, and its folders are not their business.
+	text := strings.NewReplacer(l.store.dir, "the cache", cmp.Or(f.path, f.given), f.label, filepath.Dir(f.given)+"/", "").Replace(cause.Error())
+	if errors.Is(cause, fs.ErrNotExist) && stampOf(f.given) == (stamp{}) {
+		text = "it has been moved or deleted"
+	}
+	l.omit("%s was left out: %s.", f.label, strings.TrimPrefix(text, f.label+": "))
 	return nil
 }
 
 // omit tells the user and the model about data that is not there.
 func (l *loader) omit(format string, args ...any) {
-	note := fmt.Sprintf(format, args...)
-	l.notes, l.omissions = append(l.notes, note), append(l.omissions, note)
+	l.omissions = append(l.omissions, fmt.Sprintf(format, args...))
 }
 
-func (l *loader) addFile(ctx context.Context, f file) error {
-	if f.format == sqliteFormat {
-		return l.addSQLite(ctx, f)
-	}
-	i, err := l.cache.get(f, func(i *imported) error { return l.importFile(ctx, f, i) })
-	if err != nil {
+func (l *loader) addFile(ctx context.Context, f *file) error {
+	i, err := l.read(ctx, f)
+	switch {
+	case err != nil && ctx.Err() == nil && f.version != "" && datafile.IsDocument(f.label):
+		l.addTables(*f, imported{Untabled: err.Error()})
+	case err != nil:
 		return err
+	case f.format == sqliteFormat:
+		l.addSQLite(*f, i)
+	default:
+		l.addTables(*f, i)
 	}
-	l.imports = append(l.imports, i.dir)
+	return nil
+}
+
+// read returns the import of a file, from the cache if it is there. That of a mere document is empty.
+func (l *loader) read(ctx context.Context, f *file) (imported, error) {
+	if err := f.pin(); err != nil || f.format == unknown {
+		return imported{}, err
+	}
+	if dir := filepath.Dir(f.path); filepath.Dir(dir) == l.cache.dir && strings.HasPrefix(filepath.Base(dir), entryPrefix) {
+		l.imports = append(l.imports, imported{dir: dir}) // a saved pipe, which must not be pruned
+	}
+	return l.cached(*f, func(i *imported) (err error) {
+		if f.format == sqliteFormat {
+			i.Checksum = f.version[:8]
+			i.Tables, err = worker.Tables(ctx, f.path, l.config.Memory)
+			return err
+		}
+		if i.Checksum, err = f.checksum(); err != nil {
+			return err
+		}
+		return l.importFile(ctx, *f, i)
+	})
+}
+
+func (l *loader) cached(f file, fill func(*imported) error) (imported, error) {
+	i, err := l.store.get(f, func(i *imported) error {
+		l.imported = true
+		return fill(i)
+	})
+	if err == nil {
+		l.imports = append(l.imports, i)
+	}
+	return i, err
+}
+
+func (l *loader) addTables(f file, i imported) {
 	if i.Untabled != "" {
 		l.omit("%s is a document but not a table: %s.", f.label, i.Untabled)
 	}
 	main := mainTable(i.Tables)
 	for n, t := range i.Tables {
-		part, path := t.Name, i.parquet(n)
-		if f.format == parquet {
-			path = f.path
-		}
+		part, path := t.Name, i.path(n)
 		name := f.name + "_" + part
 		if n == main {
 			name = f.name
 		}
 		t.Name = l.tableNames.Take(identifier(name))
-		t.Ref = engine.Ref(t.Name)
+		t.Ref, t.Version = engine.Ref(t.Name), identifier(f.name)+"@"+i.Checksum
 		if t.Name != identifier(name) {
-			t.Notes = append(t.Notes, fmt.Sprintf("This is %s; another table has its name.", f.path))
+			t.Notes = append(t.Notes, fmt.Sprintf("This is %s; another table has its name.", filepath.Join(filepath.Base(filepath.Dir(f.given)), filepath.Base(f.given))))
 		}
 		others := []string{name}
 		if part != "" {
@@ -110,7 +204,6 @@ func (l *loader) addFile(ctx context.Context, f file) error {
 		}
 		l.tables, l.views = append(l.tables, t), append(l.views, engine.View{Name: t.Name, Path: path})
 	}
-	return nil
 }
 
 // mainTable returns the table that takes the name of its file: the only one,
@@ -137,12 +230,11 @@ func identifier(name string) string {
 	return strings.Join(words, "_")
 }
 
-// addFiles adds the database of all the files' tables, if there are any.
+// addFiles adds the database of all the files' tables. Without any it is not
+// listed, but still parses queries and joins SQLite files.
 func (l *loader) addFiles() {
-	if l.tables == nil {
-		return
-	}
-	d := &database{name: filesName, dialect: "DuckDB", lookUp: "SHOW TABLES and DESCRIBE name", tables: l.tables, aliases: map[string]int{}}
+	d := l.newDatabase(filesName, lint.DuckDB)
+	d.dialect, d.lookUp, d.tables, d.aliases = "DuckDB", "SHOW TABLES and DESCRIBE name", l.tables, map[string]int{}
 	claims := map[string]int{}
 	for _, a := range l.aliases {
 		if other, ok := claims[strings.ToLower(a.name)]; ok && other != a.table {
@@ -157,32 +249,30 @@ func (l *loader) addFiles() {
 		}
 	}
 	l.useWorkers(d, worker.Database{Views: l.views})
-	l.databases = append([]*database{d}, l.databases...)
+	if l.files = d; l.tables != nil {
+		l.databases = append([]*database{d}, l.databases...)
+	}
+}
+
+func (l *loader) addSQLite(f file, i imported) {
+	d := l.newDatabase(l.databaseNames.Take(f.name), lint.SQLite)
+	d.dialect, d.lookUp, d.tables, d.file = "SQLite", "sqlite_schema and pragma_table_info('name')", i.Tables, f
+	d.copies = map[string]stamp{}
+	for n := range d.tables {
+		d.tables[n].Version = identifier(f.name) + "@" + i.Checksum
+	}
+	l.useWorkers(d, worker.Database{SQLite: f.path})
+	l.databases = append(l.databases, d)
+}
+
+func (l *loader) newDatabase(name string, family lint.Dialect) *database {
+	if l.queues[name] == nil {
+		l.queues[name] = fair.New(maxQueries)
+	}
+	return &database{name: name, family: family, turns: l.queues[name]}
 }
 
 func (l *loader) useWorkers(d *database, files worker.Database) {
-	pool := &worker.Pool{Database: files, Memory: l.config.Memory}
-	d.answer, d.warm, d.local = pool.Answer, pool.Warm, true
-	l.closers = append(l.closers, pool.Close)
-}
-
-func (l *loader) addSQLite(ctx context.Context, f file) error {
-	// The session stays open so that the side files of a database with a
-	// write-ahead log exist, which a confined process could not make.
-	session, err := engine.OpenSQLite(ctx, f.path)
-	if err != nil {
-		return err
-	}
-	l.closers = append(l.closers, session.Close)
-	i, err := l.cache.get(f, func(i *imported) (err error) {
-		i.Tables, err = session.Tables(ctx)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	d := &database{name: l.databaseNames.Take(f.name), dialect: "SQLite", lookUp: "sqlite_schema and pragma_table_info('name')", tables: i.Tables}
-	l.useWorkers(d, worker.Database{SQLite: f.path})
-	l.databases = append(l.databases, d)
-	return nil
+	d.pool = &worker.Pool{Database: files, Memory: l.config.Memory}
+	d.answer, l.pools = d.pool.Answer, append(l.pools, d.pool)
 }

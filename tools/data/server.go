@@ -8,15 +8,21 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/tools/data/internal/engine"
+	"github.com/reckon/reckon/tools/data/internal/lint"
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
 // addServer adds a database that gets a new connection for each query, so that
 // no query can leave a setting or a lock behind for the next.
 func (l *loader) addServer(ctx context.Context, s Source) error {
-	connect := engine.OpenMySQL
+	if d := l.servers[s]; d != nil {
+		l.databaseNames.Take(s.Name())
+		l.databases = append(l.databases, d)
+		return nil
+	}
+	connect, family := engine.OpenMySQL, lint.MySQL
 	if strings.HasPrefix(s.location.Scheme, "postgres") {
-		connect = engine.OpenPostgres
+		connect, family = engine.OpenPostgres, lint.PostgreSQL
 	}
 	use := func(ctx context.Context, timeout time.Duration, do func(engine.Server) error) error {
 		server, err := connect(ctx, s.location, timeout)
@@ -26,16 +32,18 @@ func (l *loader) addServer(ctx context.Context, s Source) error {
 		defer server.Close()
 		return do(server)
 	}
-	d := &database{name: l.databaseNames.Take(s.Name()), lookUp: "information_schema.tables and information_schema.columns", warm: func() {}}
+	d := l.newDatabase(l.databaseNames.Take(s.Name()), family)
+	d.lookUp, l.servers[s] = "information_schema.tables and information_schema.columns", d
+	timeout := l.config.Timeout
 	d.answer = func(ctx context.Context, r engine.Request) (page *table.Page, err error) {
-		err = use(ctx, l.config.Timeout, func(server engine.Server) (err error) {
+		err = use(ctx, timeout, func(server engine.Server) (err error) {
 			page, err = engine.Answer(ctx, server, r)
 			return err
 		})
 		return page, err
 	}
 	l.databases = append(l.databases, d)
-	listing := max(l.config.Timeout, defaultTimeout)
+	listing := max(timeout, defaultTimeout)
 	ctx, cancel := context.WithTimeout(ctx, listing)
 	defer cancel()
 	return use(ctx, listing, func(server engine.Server) (err error) {

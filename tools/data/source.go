@@ -13,11 +13,14 @@ import (
 	"strings"
 )
 
-// A Source is a file, a folder or a database server. Make one with [ParseSource].
+// A Source is a file, a folder, a pattern of files, a pipe or a database server.
+// Make one with [ParseSource].
 // Printing or marshalling it never shows a password.
 type Source struct {
 	name     string // as given, or empty
 	path     string // absolute
+	pattern  bool   // path is one, of files to stack
+	pipe     bool   // path is one, or is "-"
 	location *url.URL
 	cacheDir string
 }
@@ -31,9 +34,11 @@ var (
 		"with any / ? # % or space in the password written as %2F %3F %23 %25 or %20")
 )
 
-// ParseSource reads "[NAME=]FILE", "[NAME=]FOLDER" or "[NAME=]URL". A URL's
-// scheme is postgres, postgresql, mysql, mariadb or sqlite. A file or folder
-// must exist; a server is not contacted.
+// ParseSource reads "[NAME=]FILE", "[NAME=]FOLDER", "[NAME=]PATTERN" or
+// "[NAME=]URL". The files of a pattern, such as orders_*.csv, are stacked into one
+// table. A FILE may be a pipe, or "-" for standard input. A URL's scheme is
+// postgres, postgresql, mysql, mariadb or sqlite. Files must exist, but nothing
+// is read and no server is contacted.
 func ParseSource(spec string) (Source, error) {
 	var s Source
 	location := spec
@@ -50,8 +55,15 @@ func ParseSource(spec string) (Source, error) {
 	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(location, "~/") {
 		location = home + location[1:] // a shell leaves it alone after NAME=
 	}
-	_, err := os.Stat(location)
+	info, err := os.Stat(location)
 	switch {
+	case location == "-":
+		s.path, s.pipe = location, true
+		return s, nil
+	case err != nil && hasMatches(location):
+		s.pattern = true
+		s.path, err = absolutePattern(location)
+		return s, err
 	case err != nil && otherDSN.MatchString(spec):
 		return s, errDSN
 	case errors.Is(err, fs.ErrNotExist):
@@ -59,6 +71,7 @@ func ParseSource(spec string) (Source, error) {
 	case err != nil:
 		return s, err
 	}
+	s.pipe = info.Mode()&fs.ModeNamedPipe != 0
 	s.path, err = filepath.Abs(location)
 	return s, err
 }
@@ -80,13 +93,17 @@ func (s *Source) parseURL(location string) error {
 }
 
 // Name returns the NAME that was given, else the stem of the file, or the name
-// of the folder or the database.
+// of the folder or the database. Standard input and a shell's <(…) are "stdin".
 func (s Source) Name() string {
 	switch {
 	case s.name != "":
 		return s.name
 	case s.location != nil:
 		return cmp.Or(strings.TrimPrefix(s.location.Path, "/"), s.location.Query().Get("dbname"), s.location.Scheme)
+	case s.pattern:
+		return patternName(s.path)
+	case s.pipe && (s.path == "-" || strings.HasPrefix(s.path, "/dev/") || strings.HasPrefix(s.path, "/proc/")):
+		return "stdin"
 	}
 	return stem(filepath.Base(s.path))
 }
@@ -143,15 +160,24 @@ func (s Source) Secrets() []string {
 // Fingerprint returns a short text that changes when the file changes, or any
 // data file in the folder. It is empty for a server.
 func (s Source) Fingerprint() (string, error) {
-	if s.location != nil {
+	if s.location != nil || s.pipe {
 		return "", nil
 	}
 	files, _, err := s.files()
+	for i := range files {
+		if failed := files[i].pin(); !files[i].optional {
+			err = cmp.Or(err, failed)
+		}
+	}
+	return fingerprint(files), err
+}
+
+func fingerprint(pinned []file) string {
 	hash := sha256.New()
-	for _, f := range files {
+	for _, f := range pinned {
 		fmt.Fprintln(hash, f.label, f.version)
 	}
-	return fmt.Sprintf("%x", hash.Sum(nil)[:12]), err
+	return fmt.Sprintf("%x", hash.Sum(nil)[:12])
 }
 
 // CachedIn returns the source with a folder of its own for its imports, in place

@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,7 +37,8 @@ const (
 		`"required":["sql"],"additionalProperties":false}`
 	resultSchema = `{"type":"object","properties":{` +
 		`"columns":{"type":"array","items":{"type":"string"}},"rows":{"type":"array","items":{"type":"array"}},` +
-		`"truncated":{"type":"boolean"},"notes":{"type":"array","items":{"type":"string"}}},` +
+		`"truncated":{"type":"boolean"},"notes":{"type":"array","items":{"type":"string"}},` +
+		`"versions":{"type":"array","items":{"type":"string"}}},` +
 		`"required":["columns","rows","truncated","notes"]}`
 
 	useDataFrame = "await query_database.df(sql=...) in Python gives a DataFrame of any size"
@@ -47,102 +49,124 @@ type result struct {
 	Rows      jsontext.Value `json:"rows"`
 	Truncated bool           `json:"truncated"`
 	Notes     []string       `json:"notes"`
+	// Versions are those of the files that were read. The tool's state lists the current ones.
+	Versions []string `json:"versions,omitempty"`
 }
 
 // Tool returns query_database, whose description lists the tables.
 func (db *DB) Tool() reckon.Tool {
+	described := db.latest()
 	return reckon.Tool{
 		Name:         "query_database",
-		Description:  db.describe(),
+		Description:  described.description,
 		Schema:       json.RawMessage(inputSchema),
 		ResultSchema: json.RawMessage(resultSchema),
 		Run: func(ctx context.Context, input json.RawMessage) (any, error) {
 			return db.run(ctx, reckon.ScopeOf(ctx), input)
 		},
 		ReadOnly: true,
-		Timeout:  db.config.Timeout + 10*time.Second, // so that the query's own limit speaks first
+		Timeout:  2*db.config.Timeout + 10*time.Second, // so that the limits of the query and its checks speak first
 		Warm: func() {
-			if db.HasTables() {
-				db.databases[0].warm()
+			if s := db.latest(); s.databases != nil {
+				s.files.pool.Warm() // which parses the queries of every database
+				if pool := s.databases[0].pool; pool != nil {
+					pool.Warm()
+				}
 			}
 		},
 	}
 }
 
-func (db *DB) run(ctx context.Context, scope reckon.Scope, input json.RawMessage) (out reckon.Output, err error) {
-	var in struct{ SQL, Database string }
-	if err := json.Unmarshal(input, &in); err != nil {
+type input struct{ SQL, Database string }
+
+func (db *DB) run(ctx context.Context, scope reckon.Scope, text json.RawMessage) (out reckon.Output, err error) {
+	var in input
+	if err := json.Unmarshal(text, &in); err != nil {
 		return out, fmt.Errorf("invalid input: %w", err)
 	}
 	if strings.TrimSpace(in.SQL) == "" || len(in.SQL) > maxSQL || strings.Contains(in.SQL, "\x00") {
 		return out, errors.New("sql must be a query of at most 1 MB, without a NUL character")
 	}
-	d, err := db.choose(in.Database, in.SQL)
+	first := quickCheck
+	if r, _ := db.readers.Get(scope.Conversation); r.asks {
+		first = noCheck
+	}
+	// A query that fails runs once more if the cause may be a changed file or an emptied cache.
+	var tried *snapshot
+	for _, c := range []check{first, fullCheck} {
+		failure, resume := err, scope.Pause() // importing a file again is not the query's work
+		err = db.use(ctx, c, func(ctx context.Context, s *snapshot) (err error) {
+			if resume(); s == tried {
+				return failure
+			}
+			tried = s
+			out, err = db.answer(ctx, scope, s, in)
+			return err
+		})
+		if resume(); !errors.As(err, new(queryError)) {
+			break
+		}
+	}
+	return out, err
+}
+
+// A queryError is an engine's complaint, as opposed to a limit or a cancellation.
+type queryError struct{ error }
+
+func (db *DB) answer(ctx context.Context, scope reckon.Scope, s *snapshot, in input) (out reckon.Output, err error) {
+	choosing, stop := db.limited(ctx)
+	defer stop()
+	d, err := s.choose(choosing, in.Database, in.SQL)
 	if err != nil {
-		return out, err
+		return out, cmp.Or[error](context.Cause(choosing), queryError{err})
 	}
 	request := engine.Request{SQL: in.SQL, Limits: modelLimits}
 	if scope.FromCode {
 		request.Limits = codeLimits
 	}
 	if scope.WantsTable {
-		out.Text = "The result went to the code as a table."
-		out.Table, err = db.export(ctx, d, request)
-	} else {
-		out.Value, err = db.page(ctx, d, request, scope.FromCode)
+		if request.Parquet, err = tempFile(); err != nil {
+			return out, err
+		}
 	}
-	if err == nil && d.local {
+	page, warnings, err := db.query(ctx, scope, s, d, request)
+	if err != nil {
+		if request.Parquet != "" {
+			os.Remove(request.Parquet)
+		}
+		return out, err
+	}
+	if note := db.changeNote(scope.Conversation, s); note != "" {
+		warnings = append(warnings, note)
+	}
+	if read := d.mentioned(in.SQL); scope.WantsTable {
+		out.Table = request.Parquet
+		out.Text = strings.Join(slices.Concat([]string{"The result went to the code as a table."}, warnings, versionsOf(read)), "\n")
+	} else if out.Value, err = encode(page, scope.FromCode, warnings, read, s.terse[d.name]); err != nil {
+		return out, err
+	}
+	if out.Notes = warnings; d.pool != nil {
 		db.unconfined.Do(func() {
 			if _, err := confine.Probe(); err != nil {
-				out.Notes = []string{fmt.Sprintf("Only the SQL engine's own locks keep queries read-only, as %v", err)}
+				out.Notes = append(out.Notes, fmt.Sprintf("Only the SQL engine's own locks keep queries read-only, as %v", err))
 			}
 		})
 	}
-	return out, err
+	return out, nil
 }
 
-// choose returns the database of that name or, without one, the only database
-// that has a table which the query names.
-func (db *DB) choose(name, sql string) (*database, error) {
-	if !db.HasTables() {
-		return nil, errors.New(strings.Join(append([]string{"there is no table to query."}, db.omissions...), " "))
-	}
-	var names []string
-	var fits []*database
-	for _, d := range db.databases {
-		names = append(names, d.name)
-		if strings.EqualFold(d.name, name) || name == "" && (len(db.databases) == 1 || d.mentioned(sql) != nil) {
-			fits = append(fits, d)
-		}
-	}
-	if len(fits) != 1 {
-		return nil, fmt.Errorf("set database to one of %s; a query cannot join two of them", table.Clip(strings.Join(names, ", "), maxErrorBytes))
-	}
-	return fits[0], nil
-}
-
-func (db *DB) export(ctx context.Context, d *database, request engine.Request) (path string, err error) {
+func tempFile() (string, error) {
 	file, err := os.CreateTemp("", "reckon-*.parquet")
 	if err != nil {
 		return "", err
 	}
-	request.Parquet = file.Name()
-	if err = file.Close(); err == nil {
-		_, err = db.query(ctx, d, request)
-	}
-	if err != nil {
-		os.Remove(file.Name())
-		return "", err
-	}
-	return file.Name(), nil
+	return file.Name(), file.Close()
 }
 
-func (db *DB) page(ctx context.Context, d *database, request engine.Request, whole bool) (json.RawMessage, error) {
-	page, err := db.query(ctx, d, request)
-	if err != nil {
-		return nil, err
-	}
-	r := result{Columns: page.Columns, Rows: jsontext.Value(page.Rows()), Truncated: page.Full || page.Clipped}
+// encode returns a page as the tool's result. With whole, a page that was cut is an error.
+// With comments, its notes include those on the tables that were read.
+func encode(page *table.Page, whole bool, warnings []string, read []table.Table, comments bool) (json.RawMessage, error) {
+	r := result{Columns: page.Columns, Rows: jsontext.Value(page.Rows()), Truncated: page.Full || page.Clipped, Versions: versionsOf(read)}
 	switch {
 	case whole && r.Truncated:
 		return nil, fmt.Errorf("the result is too large for JSON, which takes %s or %d MB: %s",
@@ -156,10 +180,13 @@ func (db *DB) page(ctx context.Context, d *database, request engine.Request, who
 		r.Notes = append(r.Notes, fmt.Sprintf("Values of more than %s were cut.", table.Count(modelLimits.MaxCell, "byte")))
 	}
 	var notes []string
-	for _, t := range d.mentioned(request.SQL) {
+	for _, t := range read {
 		notes = append(notes, notesOf(t)...)
 	}
-	r.Notes = append(r.Notes, fitNotes(notes, maxNotesBytes)...)
+	if comments {
+		notes = append(notes, commentsOn(read)...)
+	}
+	r.Notes = slices.Concat(r.Notes, warnings, fitNotes(notes, maxNotesBytes))
 	return jsonv2.Marshal(r, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 }
 
@@ -173,31 +200,30 @@ func fitNotes(notes []string, size int) []string {
 	return notes
 }
 
-// query runs a request when its turn comes, within the time limit.
-func (db *DB) query(ctx context.Context, d *database, request engine.Request) (*table.Page, error) {
-	db.running.RLock()
-	defer db.running.RUnlock()
-	if err := context.Cause(db.open); err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(db.open, func() { cancel(context.Cause(db.open)) })()
-	select {
-	case d.turns <- struct{}{}:
-		defer func() { <-d.turns }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-	ctx, stop := context.WithTimeoutCause(ctx, db.config.Timeout, fmt.Errorf(
+// limited returns a context that ends at the time limit of a query.
+func (db *DB) limited(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, db.config.Timeout, fmt.Errorf(
 		"the query was stopped at its time limit of %v: filter or aggregate earlier, and check for a join without a condition", db.config.Timeout))
-	defer stop()
-	page, err := d.answer(ctx, request)
-	switch {
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx) // also without an error: an interrupted function may return anything
-	case err != nil:
-		return nil, errors.New(systemSuggestion.ReplaceAllString(table.Clip(err.Error(), maxErrorBytes), "") + db.hint(d, request.SQL, err))
+}
+
+// query runs a request when its turn comes, within the time limit, and then checks it.
+func (db *DB) query(ctx context.Context, scope reckon.Scope, s *snapshot, d *database, request engine.Request) (page *table.Page, warnings []string, err error) {
+	resume := func() {}
+	release, err := d.turns.Acquire(ctx, "", func() { resume = scope.Pause() })
+	if resume(); err != nil {
+		return nil, nil, err
 	}
-	return page, nil
+	defer release()
+	running, stop := db.limited(ctx)
+	defer stop()
+	started := time.Now()
+	page, err = d.answer(running, request)
+	switch {
+	case running.Err() != nil:
+		return nil, nil, context.Cause(running) // also without an error: an interrupted function may return anything
+	case err != nil:
+		message := strings.ReplaceAll(table.Clip(err.Error(), maxErrorBytes), db.cache.dir, "the cache")
+		return nil, nil, queryError{errors.New(systemSuggestion.ReplaceAllString(message, "") + s.hint(d, request.SQL, err))}
+	}
+	return page, s.check(ctx, d, request.SQL, time.Since(started)), nil
 }

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -122,6 +123,9 @@ func (lib library) open(field string, text []byte, name string) (document, error
 		return document{}, fmt.Errorf("no document is named %q; the documents are: %s", clip(name), lib.names())
 	}
 	text, err := readFile(path)
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		err = e.Err // the path is not for a server's users
+	}
 	if err != nil {
 		return document{}, fmt.Errorf("document %s: %w", name, err)
 	}

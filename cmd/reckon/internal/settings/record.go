@@ -49,7 +49,7 @@ func (s *Settings) Record() (json.RawMessage, error) {
 		r.Settings[flag.Name] = values
 	})
 	for _, source := range s.Sources[len(s.read):] { // once, since a later change is not read
-		fingerprint, err := source.Fingerprint()
+		fingerprint, err := s.fingerprint(source)
 		if err != nil {
 			return nil, err
 		}
@@ -58,6 +58,13 @@ func (s *Settings) Record() (json.RawMessage, error) {
 	}
 	r.Data = s.read
 	return json.Marshal(r)
+}
+
+func (s *Settings) fingerprint(source data.Source) (string, error) {
+	if s.Data != nil {
+		return s.Data.Fingerprint(source)
+	}
+	return source.Fingerprint()
 }
 
 // isRecorded leaves out what must be asked for each time, and --data, which has its own place.

@@ -18,6 +18,7 @@ import (
 // Settings are the values of the flags. A zero value stands for the default.
 type Settings struct {
 	Sources     []data.Source // of --data, once [Settings.Resolve] has run
+	Data        *data.DB      // of Sources, once they are open
 	NoTables    bool          // only the JSON tools will read them, so nothing is imported
 	Tools       []string
 	MCP         string
@@ -128,7 +129,7 @@ func Bind(flags *pflag.FlagSet, groups ...Group) *Settings {
 func (s *Settings) declare(g Group, f *pflag.FlagSet) {
 	switch g {
 	case Tools:
-		f.StringArrayVar(&s.data, "data", nil, "`SOURCE` a file, folder or database URL to query, after NAME= to name it; repeats")
+		f.StringArrayVar(&s.data, "data", nil, "`SOURCE` a file, folder, quoted pattern, database URL or - for standard input, after NAME= to name it; repeats")
 		f.Var(several(&s.Tools, "json", "market", "web"), "tools", "`SETS` further built-in tools: json, market, web")
 		f.StringVar(&s.MCP, "mcp", "", "`FILE` use the MCP servers in this JSON file")
 		f.Var(positive(&s.ToolTimeout), "tool-timeout", "`TIME` stop a call after this long (default 2m; 1m for a query)")

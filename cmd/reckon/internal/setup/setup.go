@@ -84,6 +84,9 @@ func Open(ctx context.Context, s *settings.Settings, options Options) (*Kit, err
 			return nil, errors.Join(err, k.Close())
 		}
 	}
+	if err := Rethink(&k.Config, s); err != nil { // last, so that it records the data as that was read
+		return nil, errors.Join(err, k.Close())
+	}
 	return k, nil
 }
 
@@ -129,7 +132,7 @@ func (k *Kit) configure(ctx context.Context) (err error) {
 	} else if c.Platform != nil {
 		c.BaseURL = "" // the platform has it
 	}
-	return Rethink(c, s)
+	return nil
 }
 
 // Rethink brings a config's thinking, planning and recorded settings up to date.

@@ -28,12 +28,13 @@ func (k *Kit) addBuiltIn(tools ...reckon.Tool) {
 }
 
 // addData adds query_database if there are tables, and the JSON tools if there are documents or they were asked for.
-func (k *Kit) addData(ctx context.Context) error {
-	documents, err := data.Documents(k.settings.Sources)
-	if err != nil {
-		return err
-	}
-	if s := k.settings; len(s.Sources) > 0 && !s.NoTables {
+func (k *Kit) addData(ctx context.Context) (err error) {
+	var documents map[string]string
+	if s := k.settings; len(s.Sources) == 0 || s.NoTables {
+		if documents, err = data.Documents(s.Sources); err != nil {
+			return err
+		}
+	} else {
 		k.report.Busy("Opening the data")
 		db, err := data.Open(ctx, data.Config{Sources: s.Sources, Timeout: s.ToolTimeout, Progress: k.importing})
 		k.report.Busy("")
@@ -43,7 +44,7 @@ func (k *Kit) addData(ctx context.Context) error {
 			return err
 		}
 		k.closers = append(k.closers, db.Close)
-		k.notes = db.Notes()
+		s.Data, documents, k.notes = db, db.Documents(), db.Notes()
 		for _, note := range k.notes {
 			k.report.Note(note)
 		}
@@ -61,7 +62,7 @@ func (k *Kit) importing(p data.Progress) {
 	text := fmt.Sprintf("Importing %s (%s)", filepath.Base(p.File), humanize.Bytes(uint64(p.Size)))
 	switch {
 	case p.Done:
-		text = "Opening the data"
+		text = ""
 	case p.Total > 0:
 		text += fmt.Sprintf(": %s of %s rows", humanize.Comma(int64(p.Rows)), humanize.Comma(int64(p.Total)))
 	}

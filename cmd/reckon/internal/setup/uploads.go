@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/server"
@@ -29,32 +28,15 @@ func (k *Kit) offerQueries(ctx context.Context) error {
 	return nil
 }
 
-// refresh imports those of the operator's files that have changed, which the limit on uploads is not for.
-func refresh(ctx context.Context, files []data.Source) error {
-	if len(files) == 0 {
-		return nil
-	}
-	db, err := data.Open(ctx, data.Config{Sources: files})
-	if err != nil {
-		return err
-	}
-	return db.Close()
-}
-
 // Equip gives a copy of the kit's config the tools for the operator's data and
 // a conversation's uploads together. It is for [server.RunnerConfig].
 func (k *Kit) Equip(ctx context.Context, agent *reckon.Config, w server.Workspace) (release func(), err error) {
-	config := data.Config{Sources: slices.Clone(k.settings.Sources), Timeout: k.settings.ToolTimeout}
-	// The operator's files are in the usual cache, and must not be imported again for each conversation.
-	files := slices.DeleteFunc(slices.Clone(config.Sources), func(s data.Source) bool { return strings.Contains(s.String(), "://") })
-	if len(files) == 0 {
-		config.CacheDir = w.Scratch
+	config, open := data.Config{Timeout: k.settings.ToolTimeout, CacheDir: w.Scratch}, data.Open
+	if operators := k.settings.Data; operators != nil {
+		config.CacheDir, open = "", operators.With
 	}
 	if k.maxUpload > 0 {
 		config.MaxUnpacked = max(8*k.maxUpload, 64<<20)
-		if err := refresh(ctx, files); err != nil {
-			return nil, err
-		}
 	}
 	for _, path := range w.Files {
 		source, err := data.ParseSource(path)
@@ -63,14 +45,11 @@ func (k *Kit) Equip(ctx context.Context, agent *reckon.Config, w server.Workspac
 		}
 		config.Sources = append(config.Sources, source.CachedIn(w.Scratch))
 	}
-	documents, err := data.Documents(config.Sources)
+	db, err := open(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	db, err := data.Open(ctx, config)
-	if err != nil {
-		return nil, err
-	}
+	documents := db.Documents()
 	if !db.HasTables() && len(documents) == 0 {
 		return nil, errors.Join(errors.New("they hold no data"), db.Close())
 	}

@@ -18,6 +18,7 @@ import (
 type Room struct {
 	Memory int64  // bytes
 	Dir    string // for results, and for what does not fit in memory
+	Copies string // where the views of a [Request] are
 }
 
 const maxSpill = "20GB"
@@ -58,17 +59,12 @@ func OpenDuckDB(ctx context.Context, room Room, views []View) (Session, error) {
 		paths[i] = literal(v.Path)
 	}
 	s, err := openDuck(ctx, fmt.Sprintf(`SET memory_limit = '%dB'; SET temp_directory = %s; SET max_temp_directory_size = '%s';
-		SET GLOBAL parquet_metadata_cache = true; SET allowed_paths = [%s]; SET allowed_directories = [%[2]s];
-		SET enable_external_access = false; SET lock_configuration = true`, room.Memory, literal(room.Dir), maxSpill, strings.Join(paths, ", ")))
+		SET GLOBAL parquet_metadata_cache = true; SET allowed_paths = [%s]; SET allowed_directories = [%[2]s, %[5]s];
+		SET enable_external_access = false; SET lock_configuration = true`, room.Memory, literal(room.Dir), maxSpill, strings.Join(paths, ", "), literal(room.Copies)))
 	if err != nil {
 		return nil, err
 	}
-	for _, v := range views {
-		t := &duckTable{View: v}
-		for _, name := range append([]string{strings.ToLower(v.Name)}, v.Aliases...) {
-			s.tables[name] = t
-		}
-	}
+	s.add(views)
 	return s, nil
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -26,6 +27,29 @@ type duckTable struct {
 	listed  bool // the catalog has a view
 	wide    bool // that view widens the numbers
 	planned bool // the planner has an empty table of the same types
+}
+
+func (v View) names() []string { return append([]string{strings.ToLower(v.Name)}, v.Aliases...) }
+
+func (s *duckSession) add(views []View) {
+	for _, v := range views {
+		t := &duckTable{View: v}
+		for _, name := range v.names() {
+			s.tables[name] = t
+		}
+	}
+}
+
+// drop undoes add, and whatever queries have made of the views since.
+func (s *duckSession) drop(ctx context.Context, views []View) (err error) {
+	for _, v := range views {
+		for _, name := range v.names() {
+			delete(s.tables, name)
+		}
+		name := quoted(v.Name, `"`)
+		err = errors.Join(err, execute(ctx, s.planner, "DROP TABLE IF EXISTS temp.main."+name), execute(ctx, s.conn, "DROP VIEW IF EXISTS "+name))
+	}
+	return err
 }
 
 // findTable is asked about each name that the catalog lacks.

@@ -1,11 +1,11 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"encoding/json"
 	"fmt"
-	"strings"
 )
 
 // A tree is a query as DuckDB has parsed or planned it, or why it could not.
@@ -16,15 +16,20 @@ type tree struct {
 	Plans      []any  `json:"plans,omitempty"`
 }
 
-// decodeTree calls one of the functions that serialize a query.
-func decodeTree(ctx context.Context, conn *sql.Conn, call, query string) (t tree, err error) {
-	var text string
+// serialize calls one of the functions that turn a query into JSON.
+func serialize(ctx context.Context, conn *sql.Conn, call, query string) (text []byte, err error) {
 	// As the argument of a table function, the call runs on this thread. On one of
 	// DuckDB's it could not ask findTable, since a worker never finishes its init.
-	if err := conn.QueryRowContext(ctx, "FROM repeat("+call+"::VARCHAR, 1)", query).Scan(&text); err != nil {
+	err = conn.QueryRowContext(ctx, "FROM repeat("+call+"::VARCHAR, 1)", query).Scan(&text)
+	return text, err
+}
+
+func decodeTree(ctx context.Context, conn *sql.Conn, call, query string) (t tree, err error) {
+	text, err := serialize(ctx, conn, call, query)
+	if err != nil {
 		return t, err
 	}
-	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	if err := decoder.Decode(&t); err != nil {
 		return t, fmt.Errorf("the query could not be checked: %w", err)

@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/reckon/reckon/tools/data/internal/columnar"
 	"github.com/reckon/reckon/tools/data/internal/table"
@@ -26,18 +28,61 @@ type Request struct {
 	// Limits bound the page, unless there is a Parquet file to write instead.
 	Limits  table.Limits
 	Parquet string
+	// Views are further tables for this query alone, on DuckDB.
+	Views []View
+	// Parse asks DuckDB for the query's parse tree as JSON, in the page's Data, and runs nothing.
+	Parse bool
+	// Dates are the columns of a Parquet file that are to hold dates, if all their text does.
+	Dates []string
 }
 
 // Answer runs a request. The page is empty if the result went to a file.
-func Answer(ctx context.Context, s Session, r Request) (*table.Page, error) {
-	page := &table.Page{Limits: r.Limits}
-	if r.Parquet == "" {
-		return page, s.Query(ctx, r.SQL, r.Limits.MaxRows+1, page)
+func Answer(ctx context.Context, s Session, r Request) (page *table.Page, err error) {
+	page = &table.Page{Limits: r.Limits}
+	duck, isDuck := s.(*duckSession)
+	if isDuck {
+		duck.add(r.Views)
+		defer func() { err = errors.Join(err, duck.drop(ctx, r.Views)) }()
 	}
-	if duck, ok := s.(*duckSession); ok {
+	switch {
+	case r.Parse && isDuck:
+		page.Data, err = serialize(ctx, duck.conn, "json_serialize_sql(?::VARCHAR, skip_null := true, skip_empty := true)", r.SQL)
+		return page, err
+	case r.Parquet == "":
+		return page, s.Query(ctx, r.SQL, r.Limits.MaxRows+1, page)
+	case isDuck:
 		return page, duck.export(ctx, r.SQL, r.Parquet)
 	}
-	return page, columnar.Write(ctx, r.Parquet, func(sink table.Sink) error { return s.Query(ctx, r.SQL, 0, sink) })
+	return page, columnar.Write(ctx, r.Parquet, func(sink table.Sink) error {
+		return s.Query(ctx, r.SQL, 0, &dating{Sink: sink, names: r.Dates})
+	})
+}
+
+// dating is a sink that offers the text of some columns as dates or timestamps.
+type dating struct {
+	table.Sink
+	names   []string
+	columns []int
+}
+
+func (d *dating) Begin(names []string, kinds []table.Kind) {
+	for i, name := range names {
+		if slices.Contains(d.names, name) {
+			d.columns = append(d.columns, i)
+		}
+	}
+	d.Sink.Begin(names, kinds)
+}
+
+func (d *dating) Row(cells []table.Cell) error {
+	for _, i := range d.columns {
+		if c := &cells[i]; c.Kind == table.Text && len(c.Text) == len(time.DateOnly) {
+			c.Kind = table.Date
+		} else if c.Kind == table.Text {
+			c.Kind = table.Timestamp
+		}
+	}
+	return d.Sink.Row(cells)
 }
 
 // errNotQuery is the answer to whatever could write.

@@ -207,9 +207,10 @@ func mysqlCell(kind table.Kind, typeName string, v any) table.Cell {
 
 func (s *mySQL) Tables(ctx context.Context) ([]table.Table, error) {
 	tables, err := readCatalog(ctx, s, `
-		SELECT c.table_name, '', t.table_type = 'VIEW', t.table_rows, c.column_name, '', CAST(c.column_type AS CHAR), c.column_key = 'PRI', k.target
+		SELECT c.table_name, '', t.table_type = 'VIEW', t.table_rows, c.column_name, '', CAST(c.column_type AS CHAR), c.column_key = 'PRI', k.target,
+			IF(t.table_type = 'VIEW', '', t.table_comment), c.column_comment
 		FROM information_schema.columns c
-		JOIN (SELECT DISTINCT BINARY table_name AS name, table_type, table_rows FROM information_schema.tables WHERE table_schema = database()) t
+		JOIN (SELECT DISTINCT BINARY table_name AS name, table_type, table_rows, table_comment FROM information_schema.tables WHERE table_schema = database()) t
 			ON t.name = BINARY c.table_name
 		LEFT JOIN (SELECT BINARY table_name AS name, column_name, min(concat(referenced_table_name, '.', referenced_column_name)) AS target
 			FROM information_schema.key_column_usage WHERE table_schema = database() GROUP BY 1, 2) k

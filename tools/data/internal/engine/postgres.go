@@ -162,7 +162,8 @@ func (s *postgres) Tables(ctx context.Context) ([]table.Table, error) {
 			(EXISTS (SELECT FROM pg_constraint k WHERE k.conrelid = c.oid AND k.contype = 'p' AND a.attnum = ANY (k.conkey)))::int,
 			(SELECT min(k.confrelid::regclass::text || '.' || quote_ident(f.attname)) FROM pg_constraint k
 				JOIN pg_attribute f ON f.attrelid = k.confrelid AND f.attnum = k.confkey[array_position(k.conkey, a.attnum)]
-				WHERE k.conrelid = c.oid AND k.contype = 'f')
+				WHERE k.conrelid = c.oid AND k.contype = 'f'),
+			obj_description(c.oid, 'pg_class'), col_description(c.oid, a.attnum)
 		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a ON a.attrelid = c.oid
 		WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND a.attnum > 0 AND NOT a.attisdropped
 			AND n.nspname !~ '^(pg_|information_schema$)'

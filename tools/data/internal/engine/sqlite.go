@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,31 +24,42 @@ import (
 type SQLite struct {
 	db   *sql.DB
 	conn *sql.Conn
+	path string
+	// unlocked is the file as it was opened, if no lock keeps a writer from changing it.
+	unlocked os.FileInfo
 }
 
-// OpenSQLite opens a file for reading. A database with a write-ahead log needs
-// two more files beside it. If they can be neither found nor made, it has no
-// writer, and is opened as immutable.
+// OpenSQLite opens a file for reading, and makes no file beside it. SQLite by
+// itself would make the two side files of a database with a write-ahead log, and
+// leave them, which stops an owner who may not write to them. Where they are
+// missing the database has no writer, so it is read without them, and without locks.
+//
+// The process must hold no lock on the file, since reading its header drops any.
 func OpenSQLite(ctx context.Context, path string) (*SQLite, error) {
-	s, err := openSQLite(ctx, path, false)
-	if e, ok := errors.AsType[*sqlite.Error](err); ok && !exists(path+"-wal") && !exists(path+"-journal") &&
-		slices.Contains([]int{sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY}, e.Code()&0xff) {
-		return openSQLite(ctx, path, true)
+	info, logged, err := inspectSQLite(path)
+	if err != nil {
+		return nil, err
 	}
-	return s, err
-}
-
-func openSQLite(ctx context.Context, path string, immutable bool) (*SQLite, error) {
-	location := url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: url.Values{
-		"mode": {"ro"}, "immutable": {strconv.FormatBool(immutable)},
+	options := url.Values{
+		"mode": {"ro"}, "readonly_shm": {"1"},
 		"_dqs":    {"0"}, // or a misspelt "column" is taken for a string
 		"_pragma": {"busy_timeout(5000)", "query_only(1)", "trusted_schema(0)"},
-	}.Encode()}
+	}
+	switch {
+	case logged && !exists(path+"-wal"):
+		options.Set("immutable", "1")
+	case logged && !exists(path+"-shm"): // as after a copy: this keeps the log's index in memory
+		options.Set("vfs", "unix-none")
+		options.Add("_pragma", "locking_mode(exclusive)")
+	default:
+		info = nil
+	}
+	location := url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: options.Encode()}
 	db, err := sql.Open("sqlite", location.String())
 	if err != nil {
 		return nil, err
 	}
-	s := &SQLite{db: db}
+	s := &SQLite{db: db, path: path, unlocked: info}
 	if s.conn, err = db.Conn(ctx); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -58,6 +70,20 @@ func openSQLite(ctx context.Context, path string, immutable bool) (*SQLite, erro
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// inspectSQLite reports whether a database has a write-ahead log, by its header.
+func inspectSQLite(path string) (info os.FileInfo, logged bool, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, false, err
+	}
+	defer file.Close()
+	const readVersionAt, withLog = 19, 2
+	var version [1]byte
+	_, _ = file.ReadAt(version[:], readVersionAt) // SQLite says what is wrong with a shorter file
+	info, err = file.Stat()
+	return info, version[0] == withLog, err
 }
 
 var readingPragmas = []string{"table_info", "table_xinfo", "table_list", "foreign_key_list", "index_list", "index_info", "index_xinfo", "data_version"}
@@ -76,6 +102,16 @@ func (s *SQLite) Close() error { return errors.Join(s.conn.Close(), s.db.Close()
 
 // Query implements [Session].
 func (s *SQLite) Query(ctx context.Context, query string, _ int, sink table.Sink) error {
+	err := s.query(ctx, query, sink)
+	if s.unlocked != nil {
+		if now, failed := os.Stat(s.path); failed != nil || !now.ModTime().Equal(s.unlocked.ModTime()) {
+			return errors.New("the file changed while it was read")
+		}
+	}
+	return err
+}
+
+func (s *SQLite) query(ctx context.Context, query string, sink table.Sink) error {
 	var columns []sqlite.ColumnInfo
 	err := s.conn.Raw(func(conn any) (err error) {
 		columns, err = conn.(interface {
@@ -117,24 +153,41 @@ func (s *SQLite) Query(ctx context.Context, query string, _ int, sink table.Sink
 
 // Tables returns the tables and views of the file.
 func (s *SQLite) Tables(ctx context.Context) ([]table.Table, error) {
-	names, err := texts(ctx, s, `SELECT name, type = 'view' FROM pragma_table_list
-		WHERE schema = 'main' AND type <> 'shadow' AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY 2, 1`)
+	names, err := texts(ctx, s, `SELECT t.name, t.type = 'view', s.sql FROM pragma_table_list t LEFT JOIN sqlite_schema s ON s.name = t.name AND s.type <> 'trigger'
+		WHERE t.schema = 'main' AND t.type <> 'shadow' AND t.name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY 2, 1`)
 	if err != nil {
 		return nil, err
 	}
 	var tables []table.Table
 	for _, n := range names {
 		one, err := readCatalog(ctx, s, fmt.Sprintf(`SELECT %s, '', %s, 0, c.name, '', c.type, c.pk > 0,
-			(SELECT f."table" || coalesce('.' || f."to", '') FROM pragma_foreign_key_list(%[1]s) f WHERE f."from" = c.name)
+			(SELECT f."table" || coalesce('.' || f."to", '') FROM pragma_foreign_key_list(%[1]s) f WHERE f."from" = c.name), '', ''
 			FROM pragma_table_xinfo(%[1]s) c WHERE c.hidden <> 1 ORDER BY c.cid`, literal(n[0]), n[1]), `"`)
-		if err != nil {
+		if err != nil || one == nil {
 			// A broken view or an unknown kind of table does not spoil the rest.
-			one = []table.Table{{Name: n[0], Ref: Ref(n[0]), View: true, Rows: -1, Notes: []string{"It cannot be read: " + err.Error()}}}
+			one = []table.Table{{Name: n[0], Ref: Ref(n[0]), View: true, Rows: -1, Notes: []string{fmt.Sprint("It cannot be read: ", err)}}}
 		}
+		addComments(&one[0], n[2])
 		tables = append(tables, one...)
 	}
 	addDetails(ctx, s, tables)
 	return tables, ctx.Err()
+}
+
+// commentedLine is a line of a definition that ends in a comment. It finds the line's first word, and the comment.
+var commentedLine = regexp.MustCompile(`(?m)^[ \t,]*("[^"\n]+"|\[[^\]\n]+\]|\x60[^\x60\n]+\x60|[\pL\w]+)(?:[^'\n]|'[^'\n]*')*?(?:--(.*)|/\*(.*?)\*/)`)
+
+// addComments finds the comments of a table in its definition, which is the only
+// place that SQLite has for them. Each belongs to the column that begins its line.
+func addComments(t *table.Table, definition string) {
+	for _, m := range commentedLine.FindAllStringSubmatch(definition, -1) {
+		word, comment := strings.Trim(m[1], "\"[]`"), strings.TrimSpace(m[2]+m[3])
+		if i := slices.IndexFunc(t.Columns, func(c table.Column) bool { return c.Name == word }); i >= 0 {
+			t.Columns[i].Comment = comment
+		} else if m[1] == "CREATE" && !strings.Contains(m[0][:len(m[0])-len(m[2]+m[3])], ",") {
+			t.Comment = comment
+		}
+	}
 }
 
 func exists(path string) bool {

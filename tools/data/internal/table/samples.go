@@ -3,6 +3,7 @@ package table
 import (
 	"slices"
 	"strings"
+	"time"
 )
 
 // SampleRows is how many of a table's first rows its samples come from.
@@ -42,4 +43,31 @@ func (s Samples) Fill(columns []Column) {
 	for i, values := range s {
 		columns[i].Samples = strings.Join(values, ", ")
 	}
+}
+
+// IsDate reports whether text begins with a date, as in 2024-01-31.
+func IsDate(text string) bool {
+	_, err := time.Parse(time.DateOnly, text[:min(len(text), len(time.DateOnly))])
+	return err == nil && (len(text) == len(time.DateOnly) || strings.ContainsRune(" T'", rune(text[len(time.DateOnly)])))
+}
+
+// HoldsDates reports whether a column has dates or timestamps, by its type or,
+// since SQLite keeps them as text, by its samples.
+func (c Column) HoldsDates() bool {
+	kind := strings.ToUpper(c.Type)
+	return (strings.HasPrefix(kind, "DATE") || strings.HasPrefix(kind, "TIMESTAMP")) && !strings.HasSuffix(kind, "]") && kind != "DATERANGE" ||
+		IsDate(strings.TrimPrefix(c.Samples, "'"))
+}
+
+// EndsMidMonth reports whether a column's range of dates spans months, and stops
+// well before the end of the last. Dates that are all a month's first do not.
+func (c Column) EndsMidMonth() bool {
+	from, to, _ := strings.Cut(c.Samples, " to ")
+	if !IsDate(from) || !IsDate(to) {
+		return false
+	}
+	first, _ := time.Parse(time.DateOnly, from[:len(time.DateOnly)])
+	last, _ := time.Parse(time.DateOnly, to[:len(time.DateOnly)])
+	const weekend = 3 // days at a month's end on which there may be nothing to record
+	return first.AddDate(0, 1, 0).Before(last) && last.AddDate(0, 0, weekend+1).Month() == last.Month() && (first.Day() > 1 || last.Day() > 1)
 }

@@ -88,6 +88,8 @@ type Table struct {
 	About   bool  // Rows is an estimate
 	Columns []Column
 	Notes   []string // what was assumed in reading it
+	Comment string   // by the database's owner
+	Version string   `json:"-"` // of its file, such as sales@3f9a1c20; empty on a server
 }
 
 // ListedColumns is how many of a table's columns the model is told about.
@@ -99,6 +101,7 @@ type Column struct {
 	Ref        string // the name as SQL must spell it
 	Type       string
 	Key        bool   // part of the primary key
+	Comment    string // by the database's owner
 	References string // the table and column of a foreign key
 	Samples    string // a few values, or the range of dates, which a question about "last month" needs
 }

@@ -3,6 +3,8 @@ package worker
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"sync"
 
 	"github.com/reckon/reckon/tools/data/internal/engine"
@@ -23,14 +25,56 @@ type Pool struct {
 	closed bool
 }
 
-// Answer runs a request. Its Parquet file must be in [os.TempDir].
-func (p *Pool) Answer(ctx context.Context, request engine.Request) (*table.Page, error) {
-	process, err := p.take()
-	if err != nil {
-		return nil, err
+// Answer runs a request. Its Parquet file must be in [os.TempDir], and its views in [Pool.Copies].
+func (p *Pool) Answer(ctx context.Context, query engine.Request) (*table.Page, error) {
+	r, err := p.ask(ctx, request{Request: query})
+	return r.Page, err
+}
+
+// Tables returns the tables of a SQLite file.
+func Tables(ctx context.Context, path string, memory int64) ([]table.Table, error) {
+	p := &Pool{Database: Database{SQLite: path}, Memory: memory}
+	r, err := p.ask(ctx, request{List: true})
+	return r.Tables, errors.Join(err, p.Close())
+}
+
+// ask tries again if a request fails while the files change under it.
+func (p *Pool) ask(ctx context.Context, asked request) (reply, error) {
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
+		process, err := p.take()
+		if err != nil {
+			return reply{}, err
+		}
+		r, err := process.ask(ctx, asked)
+		again := err != nil && ctx.Err() == nil && attempt < attempts && process.outdated()
+		if p.release(process); !again {
+			return r, err
+		}
 	}
-	defer p.release(process)
-	return process.ask(ctx, request)
+}
+
+// Copies returns a folder that the processes may read, and that goes with the pool.
+func (p *Pool) Copies() (string, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	err := p.makeFolders()
+	return filepath.Join(p.dir, copiesName), err
+}
+
+const copiesName = "copies"
+
+func (p *Pool) makeFolders() (err error) {
+	if p.closed {
+		return errors.New("the database is closed")
+	}
+	if p.dir == "" {
+		if p.dir, p.remove, err = confine.TempDir("reckon-sql-"); err != nil {
+			return err
+		}
+	}
+	// A cleaner of temporary files may have removed them since.
+	return os.MkdirAll(filepath.Join(p.dir, copiesName), 0o700)
 }
 
 // Warm starts a process if none has been started yet.
@@ -59,14 +103,9 @@ func (p *Pool) take() (*process, error) {
 	return p.start()
 }
 
-func (p *Pool) start() (_ *process, err error) {
-	if p.closed {
-		return nil, errors.New("the database is closed")
-	}
-	if p.dir == "" {
-		if p.dir, p.remove, err = confine.TempDir("reckon-sql-"); err != nil {
-			return nil, err
-		}
+func (p *Pool) start() (*process, error) {
+	if err := p.makeFolders(); err != nil {
+		return nil, err
 	}
 	return start(p.Database, p.Memory, p.dir)
 }

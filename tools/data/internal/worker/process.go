@@ -24,22 +24,22 @@ import (
 const maxFile = 20 << 30
 
 type process struct {
-	cmd        *exec.Cmd
-	wait       func() error
-	to, from   *os.File
-	encoder    *gob.Encoder
-	decoder    *gob.Decoder
-	stderr     bytes.Buffer // to be read after wait
-	dir        string
-	memory     int64
-	dead       bool
-	files      map[string]os.FileInfo // as they were at the start; nil if absent
-	rewritable bool                   // the engine notices by itself when they are written to
+	cmd      *exec.Cmd
+	wait     func() error
+	to, from *os.File
+	encoder  *gob.Encoder
+	decoder  *gob.Decoder
+	stderr   bytes.Buffer // to be read after wait
+	dir      string
+	memory   int64
+	dead     bool
+	sqlite   string                 // the path of its database, if that is a SQLite file
+	files    map[string]os.FileInfo // as they were at the start; nil if absent
 }
 
 // start starts a process, with a folder of its own in parent.
 func start(d Database, memory int64, parent string) (_ *process, err error) {
-	p := &process{memory: memory, files: map[string]os.FileInfo{}, rewritable: d.SQLite != ""}
+	p := &process{memory: memory, sqlite: d.SQLite, files: map[string]os.FileInfo{}}
 	if p.dir, err = os.MkdirTemp(parent, ""); err != nil {
 		return nil, err
 	}
@@ -50,8 +50,9 @@ func start(d Database, memory int64, parent string) (_ *process, err error) {
 	if d.Views, err = withPlainPaths(d.Views, p.dir); err != nil {
 		return nil, err
 	}
+	copies := filepath.Join(parent, copiesName)
 	policy := confine.Policy{
-		Read: files, Write: []string{p.dir}, Dir: p.dir, FileSize: maxFile,
+		Read: append(files, copies), Write: []string{p.dir}, Dir: p.dir, FileSize: maxFile,
 		Env: []string{"TMPDIR=" + p.dir, "TZ=UTC", "MALLOC_ARENA_MAX=2"},
 	}
 	_, unavailable := confine.Probe()
@@ -75,7 +76,7 @@ func start(d Database, memory int64, parent string) (_ *process, err error) {
 	}
 	p.to, p.from, p.encoder, p.decoder = to, from, gob.NewEncoder(to), gob.NewDecoder(from)
 	// DuckDB spills to disk at its own limit, but does not count all that it uses.
-	_ = p.encoder.Encode(setup{d, engine.Room{Memory: memory / 2, Dir: p.dir}}) // a process that is gone says why when asked
+	_ = p.encoder.Encode(setup{d, engine.Room{Memory: memory / 2, Dir: p.dir, Copies: copies}}) // a process that is gone says why when asked
 	return p, nil
 }
 
@@ -99,7 +100,8 @@ func withPlainPaths(views []engine.View, dir string) ([]engine.View, error) {
 func (p *process) outdated() bool {
 	for path, then := range p.files {
 		now, _ := os.Stat(path)
-		if (now != nil || then != nil) && (!os.SameFile(then, now) || !p.rewritable && !now.ModTime().Equal(then.ModTime())) {
+		sideFile := path != p.sqlite && p.sqlite != "" // whose writes SQLite notices by itself
+		if (now != nil || then != nil) && (!os.SameFile(then, now) || !sideFile && !now.ModTime().Equal(then.ModTime())) {
 			return true
 		}
 	}
@@ -107,40 +109,40 @@ func (p *process) outdated() bool {
 }
 
 // ask runs a request. If the process does not survive that, dead is set.
-func (p *process) ask(ctx context.Context, request engine.Request) (*table.Page, error) {
-	destination := request.Parquet
+func (p *process) ask(ctx context.Context, asked request) (reply, error) {
+	destination := asked.Parquet
 	if destination != "" {
-		request.Parquet = filepath.Join(p.dir, "result.parquet")
+		asked.Parquet = filepath.Join(p.dir, "result.parquet")
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go p.watchMemory(ctx, cancel)
 	disarm := context.AfterFunc(ctx, p.kill)
 	var r reply
-	err := p.encoder.Encode(request)
+	err := p.encoder.Encode(asked)
 	if err == nil {
 		err = p.decoder.Decode(&r)
 	}
 	if killed := !disarm(); killed || err != nil {
 		p.stop()
 		if killed {
-			return nil, context.Cause(ctx)
+			return reply{}, context.Cause(ctx)
 		}
-		return nil, p.causeOfDeath()
+		return reply{}, p.causeOfDeath()
 	}
 	switch {
 	case isOutOfMemory(r.Error):
 		p.stop() // it may not have got over that
-		return nil, p.outOfMemory()
+		return r, p.outOfMemory()
 	case r.Error != "":
-		if strings.HasPrefix(r.Error, "FATAL") || strings.HasPrefix(r.Error, "INTERNAL") {
+		if r.Unusable || strings.HasPrefix(r.Error, "FATAL") || strings.HasPrefix(r.Error, "INTERNAL") {
 			p.stop() // DuckDB refuses all work after these
 		}
-		return nil, errors.New(r.Error)
+		return r, errors.New(r.Error)
 	case destination != "":
-		return r.Page, os.Rename(request.Parquet, destination)
+		return r, os.Rename(asked.Parquet, destination)
 	}
-	return r.Page, nil
+	return r, nil
 }
 
 // watchMemory stops a query whose process grows too large. A resource limit

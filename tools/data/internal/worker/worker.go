@@ -21,16 +21,25 @@ type Database struct {
 	SQLite string
 }
 
-// setup is the first message to a process. Each later one is an
-// [engine.Request], which it answers with a reply.
+// setup is the first message to a process. Each later one is a request, which
+// it answers with a reply.
 type setup struct {
 	Database
 	engine.Room
 }
 
 type reply struct {
-	Page  *table.Page
-	Error string
+	Page   *table.Page
+	Tables []table.Table
+	Error  string
+	// Unusable is set if the database could not be opened.
+	Unusable bool
+}
+
+// A request is a query, or else asks for the tables of a SQLite file.
+type request struct {
+	engine.Request
+	List bool
 }
 
 const name = "sql"
@@ -43,21 +52,22 @@ func serve([]string) error {
 	if err := in.Decode(&s); err != nil {
 		return err
 	}
-	session, err := s.open(ctx)
-	if err != nil {
-		return err
-	}
+	session, unusable := s.open(ctx)
 	for {
-		var request engine.Request
-		if err := in.Decode(&request); errors.Is(err, io.EOF) {
+		var asked request
+		if err := in.Decode(&asked); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		page, err := engine.Answer(ctx, session, request)
-		r := reply{Page: page}
+		r, err := reply{}, unusable
+		if err == nil && asked.List {
+			r.Tables, err = session.(*engine.SQLite).Tables(ctx)
+		} else if err == nil {
+			r.Page, err = engine.Answer(ctx, session, asked.Request)
+		}
 		if err != nil {
-			r = reply{Error: err.Error()}
+			r = reply{Error: err.Error(), Unusable: unusable != nil}
 		}
 		if err := out.Encode(r); err != nil {
 			return err

@@ -1,0 +1,164 @@
+package data_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/tools/data"
+)
+
+// replace puts a new file in the place of another, as an export does.
+func replace(t *testing.T, path, content string) {
+	t.Helper()
+	if err := os.Rename(write(t, t.TempDir(), "new", content), path); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestACallSeesTheFileAsItIs(t *testing.T) {
+	dir := t.TempDir()
+	path := write(t, dir, "sales.csv", "amount\n100\n200\n")
+	db, scope := open(t, data.Config{}, dir), reckon.Scope{Conversation: "c"}
+	before := queryAs(t, db, scope, "SELECT sum(amount) FROM sales")
+
+	replace(t, path, "amount\n100\n200\n")
+	if r := queryAs(t, db, scope, "SELECT sum(amount) FROM sales"); fmt.Sprint(r) != fmt.Sprint(before) || len(r.Versions) != 1 {
+		t.Errorf("the same content gave %+v after %+v", r, before)
+	}
+	replace(t, path, "amount,region\n300,N\n5000,S\n")
+	r := queryAs(t, db, scope, "SELECT sum(amount) FROM sales")
+	if wantText(t, fmt.Sprint(r.Notes), "has changed", "region VARCHAR"); string(r.Rows) != "[[5300]]" || r.Versions[0] == before.Versions[0] {
+		t.Errorf("after a change: %s, %v", r.Rows, r.Versions)
+	}
+	if r := queryAs(t, db, scope, "SELECT sum(amount) FROM sales"); len(r.Notes) > 0 {
+		t.Errorf("told twice: %v", r.Notes)
+	}
+	write(t, dir, "stock.csv", "n\n7\n")
+	wantRows(t, db, "FROM stock", "[[7]]")
+}
+
+func TestAMovedFileAndAClearedCache(t *testing.T) {
+	config, dir := data.Config{CacheDir: t.TempDir()}, t.TempDir()
+	path := write(t, dir, "sales.csv", "n\n1\n")
+	db := open(t, config, path, write(t, t.TempDir(), "sales.csv", "n\n2\n"))
+	for _, empty := range []func(string) error{data.ClearCache, os.RemoveAll} {
+		wantRows(t, db, "FROM sales", "[[1]]")
+		if err := empty(config.CacheDir); err != nil {
+			t.Fatal(err)
+		}
+	}
+	wantRows(t, db, "FROM sales", "[[1]]")
+
+	for content, want := range map[string]string{"gone": "sales.csv was left out: it has been moved or deleted", "": "sales.csv was left out: the file is empty"} {
+		if write(t, dir, "sales.csv", content); content == "gone" {
+			os.Remove(path)
+		}
+		_, err := callAs(t.Context(), db, reckon.Scope{}, "", "FROM sales")
+		if wantText(t, fmt.Sprint(err), want); strings.Contains(fmt.Sprint(err, db.Notes()), os.TempDir()) {
+			t.Errorf("a path is in %v or %v", err, db.Notes())
+		}
+		wantRows(t, db, "FROM sales_2", "[[2]]")
+	}
+	write(t, dir, "sales.csv", "n\n3\n")
+	wantRows(t, db, "FROM sales", "[[3]]")
+}
+
+func TestWithAddsSourcesToThoseThatAreLeft(t *testing.T) {
+	dir := t.TempDir()
+	db := open(t, data.Config{}, write(t, dir, "kept.csv", "n\n1\n"), write(t, dir, "moved.csv", "n\n2\n"))
+	os.Remove(filepath.Join(dir, "moved.csv"))
+	more, err := db.With(t.Context(), data.Config{Sources: sources(t, write(t, dir, "upload.csv", "n\n3\n"))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantRows(t, more, "FROM kept, upload", "[[1,3]]")
+	wantError(t, more, "FROM moved", "moved or deleted")
+	more.Close()
+	wantError(t, db, "FROM upload", "Tables of files: kept")
+	if _, err := db.With(t.Context(), data.Config{Sources: sources(t, write(t, dir, "bad.csv", ""))}); err == nil {
+		t.Error("a new source that cannot be read was no error")
+	}
+}
+
+func TestQueriesGoOnWhileAFileIsReplaced(t *testing.T) {
+	path := write(t, t.TempDir(), "t.csv", "n\n0\n")
+	db := open(t, data.Config{}, path)
+	var group sync.WaitGroup
+	for range 3 {
+		group.Go(func() {
+			for range 15 {
+				if _, err := callAs(t.Context(), db, reckon.Scope{}, "", "SELECT sum(n) FROM t"); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	for i := range 8 {
+		replace(t, path, fmt.Sprintf("n\n%d\n", i))
+		wantRows(t, db, "FROM t", fmt.Sprintf("[[%d]]", i))
+	}
+	group.Wait()
+}
+
+func TestTheCacheKeepsOneVersion(t *testing.T) {
+	config, dir := data.Config{CacheDir: t.TempDir()}, t.TempDir()
+	other := write(t, config.CacheDir, "notes/mine.txt", "keep")
+	open(t, config, write(t, dir, "unused.csv", "n\n1\n"))
+	entries := func() []string {
+		names, _ := filepath.Glob(filepath.Join(config.CacheDir, "import-*"))
+		return names
+	}
+	if err := os.Chtimes(entries()[0], time.Time{}, time.Now().AddDate(0, 0, -8)); err != nil {
+		t.Fatal(err)
+	}
+	for i := range 5 {
+		open(t, config, write(t, dir, "log.csv", "n\n"+strings.Repeat("1\n", i+1)))
+	}
+	db := open(t, config, filepath.Join(dir, "log.csv"))
+	write(t, dir, "log.csv", "n\n7\n")
+	wantRows(t, db, "FROM log", "[[7]]")
+	if _, size, err := data.CacheSize(config.CacheDir); len(entries()) != 1 || size == 0 || err != nil {
+		t.Errorf("the cache has %v, of %d bytes: %v", entries(), size, err)
+	}
+	err := data.ClearCache(config.CacheDir)
+	if _, gone := os.Stat(other); errors.Join(err, gone) != nil || entries() != nil {
+		t.Errorf("after clearing: %v, %v, %v", entries(), err, gone)
+	}
+}
+
+func TestNoFileIsLeftBesideSQLite(t *testing.T) {
+	f := newFixture(t, "sqlite")
+	f.exec(t, "PRAGMA journal_mode = wal;\nPRAGMA wal_autocheckpoint = 0;\nDELETE FROM items WHERE id = 3")
+	copied := t.TempDir() // as a backup has it: with rows in the log, and without the log's index
+	for _, name := range []string{"shop.db", "shop.db-wal"} {
+		content, err := os.ReadFile(filepath.Join(filepath.Dir(f.spec), name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		write(t, copied, name, string(content))
+	}
+	f.admin.Close()
+	for dir, want := range map[string]string{filepath.Dir(f.spec): "[shop.db]", copied: "[shop.db shop.db-wal]"} {
+		db := open(t, data.Config{}, filepath.Join(dir, "shop.db"))
+		wantRows(t, db, "SELECT count(*) FROM items", "[[2]]")
+		t.Chdir(dir)
+		if names, _ := filepath.Glob("*"); fmt.Sprint(names) != want {
+			t.Errorf("the folder has %v, want %s", names, want)
+		}
+	}
+
+	db := open(t, data.Config{}, f.spec)
+	for id := range 2 { // a writer that comes and goes between two queries
+		wantRows(t, db, "SELECT count(*) FROM items", fmt.Sprintf("[[%d]]", 2-id))
+		f.admin = connect(t, "sqlite", f.spec)
+		f.exec(t, fmt.Sprint("DELETE FROM items WHERE id = ", id+1))
+		f.admin.Close()
+	}
+}
