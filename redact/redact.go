@@ -73,8 +73,8 @@ func (r *Redactor) String(s string) string {
 	return sc.release(s, len(s))
 }
 
-// A kind is a sort of secret. Of two that start together, the greater names
-// the placeholder.
+// A kind ranks what a rule has found. Of two that start together, the greater
+// names the placeholder.
 type kind uint8
 
 const (
@@ -88,17 +88,6 @@ const (
 	connection
 	privateKey
 )
-
-var placeholders = [...]string{
-	custom:     "[REDACTED_PATTERN]",
-	path:       "[REDACTED_PATH]",
-	host:       "[REDACTED_HOST]",
-	address:    "[REDACTED_IP]",
-	keyPart:    "[REDACTED_PRIVATE_KEY]",
-	credential: "[REDACTED_CREDENTIAL]",
-	connection: "[REDACTED_CONNECTION_STRING]",
-	privateKey: "[REDACTED_PRIVATE_KEY]",
-}
 
 // isPlaceholder reports whether s begins with the result of an earlier pass.
 func isPlaceholder(s string) bool { return strings.HasPrefix(s, "[REDACTED") }
