@@ -87,7 +87,7 @@ func (in *invocation) close() {
 
 // openKit prepares the agent that the settings describe. The kit is closed when the command ends.
 func (in *invocation) openKit(ctx context.Context) (*setup.Kit, error) {
-	kit, err := setup.Open(ctx, in.Settings, setup.Options{Report: in.screen})
+	kit, err := setup.Open(ctx, in.Settings, setup.Options{Report: in.screen, MCP: in.screen.MCPOptions()})
 	if err != nil {
 		return nil, misuse(err)
 	}

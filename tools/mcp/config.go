@@ -36,6 +36,8 @@ type Server struct {
 	URL     string
 	Headers map[string]string
 	SSE     bool
+	// OAuth adjusts the login, which a server that has no Authorization header may ask for.
+	OAuth OAuth
 
 	// Trusted believes the server when it marks a tool read-only. Such a tool
 	// needs no approval and may start early. Every other tool needs approval.
@@ -141,6 +143,14 @@ func parseServer(entry gjson.Result, workspace string) (Server, error) {
 		}
 		s.Env, f.err = addEnvFile(s.Env, path)
 	}
+	if oauth := entry.Get("oauth"); oauth.IsObject() {
+		s.OAuth = OAuth{ClientID: f.text("oauth.clientId"), ClientSecret: f.text("oauth.clientSecret"), CallbackPort: f.port("oauth.callbackPort")}
+		if oauth.Get("scopes").IsArray() {
+			s.OAuth.Scopes = f.list("oauth.scopes")
+		} else if scopes := f.text("oauth.scopes"); scopes != "" {
+			s.OAuth.Scopes = strings.Fields(scopes)
+		}
+	}
 	s.secrets = f.secrets
 	return s, cmp.Or(f.err, s.check())
 }
@@ -159,11 +169,22 @@ func addEnvFile(env map[string]string, path string) (map[string]string, error) {
 	return all, nil
 }
 
+// logsIn reports whether the server's credential is for a login to give.
+func (s *Server) logsIn() bool {
+	for name := range s.Headers {
+		if strings.EqualFold(name, "Authorization") {
+			return false
+		}
+	}
+	u, err := url.Parse(s.URL)
+	return s.URL != "" && err == nil && u.User == nil
+}
+
 func (s *Server) check() error {
 	if (s.Command == "") == (s.URL == "") {
 		return errors.New(`give either a "command" or a "url"`)
 	}
-	if u, err := url.Parse(s.URL); s.URL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+	if s.URL != "" && !isWebAddress(s.URL) {
 		return errors.New(`"url" must begin with https:// or http:// and a host`)
 	}
 	return nil

@@ -43,6 +43,7 @@ func TestMain(m *testing.M) {
 	case "reckon":
 		serveAnAgent()
 	default:
+		os.Setenv("XDG_CONFIG_HOME", "/nonexistent") // so that no test reads the user's own logins
 		goleak.VerifyTestMain(m)
 	}
 }
@@ -64,7 +65,7 @@ func command(s mcp.Server) *exec.Cmd {
 	return cmd
 }
 
-const fakeTools = `[{"name":"echo"},{"name":"reply"},{"name":"pid"},{"name":"env"},{"name":"spawn"},{"name":"die"},{"name":"freeze"},{"name":"ignore"},{"name":"refuse"}]`
+const fakeTools = `[{"name":"echo"},{"name":"reply"},{"name":"pid"},{"name":"env"},{"name":"spawn"},{"name":"die"},{"name":"freeze"},{"name":"ignore"},{"name":"refuse"},{"name":"mutter"}]`
 
 // fakeServer does one thing at a time, and is written without the SDK so that it can send any bytes.
 func fakeServer() {
@@ -129,6 +130,9 @@ func fakeAnswer(request gjson.Result, all []gjson.Result) string {
 		time.Sleep(time.Hour)
 	case "refuse":
 		return `"error":{"code":-32602,"message":"no such project"}`
+	case "mutter":
+		fmt.Print(input.Get("log").Str)
+		return text(input.Get("say").Str)
 	case "ignore":
 	default:
 		return text(name)

@@ -1,9 +1,11 @@
 package mcp
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -32,6 +34,14 @@ func (f *fields) flag(key string) bool {
 		f.fail("%q must be true or false, without quotes", key)
 	}
 	return v.Type == gjson.True
+}
+
+func (f *fields) port(key string) int {
+	port, err := strconv.ParseUint(cmp.Or(f.text(key), "0"), 10, 16)
+	if err != nil {
+		f.fail("%q must be the number of a port", key)
+	}
+	return int(port)
 }
 
 func (f *fields) list(key string) (list []string) {

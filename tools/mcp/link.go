@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -16,23 +16,31 @@ import (
 
 // A link keeps one server reachable. When its session has ended, the next request opens another.
 type link struct {
-	name   string
-	server Server
-	opts   Options
-	hide   *redact.Redactor // for errors and logs
+	name    string
+	server  Server
+	opts    Options
+	hide    *redact.Redactor // for errors and logs
+	secrets *redact.Redactor // for the server's own words, in which an example path is no secret
+	tokens  *tokenFile       // nil unless the server logs in
+	browser chan struct{}    // held during a login; all links of a client share it
+	listing listing
 
 	life context.Context // ends with close
 	end  context.CancelCauseFunc
 
-	turn    chan struct{} // held while the session is opened, examined or closed
-	session *session
-	work    sync.WaitGroup // the sessions' own goroutines
+	turn    chan struct{}           // held while the session is opened, examined or closed
+	session atomic.Pointer[session] // the last that opened
+	work    sync.WaitGroup          // the sessions' own goroutines
 }
 
 var errClosed = errors.New("the connection has been closed")
 
-func newLink(name string, server Server, opts Options, hide *redact.Redactor) *link {
-	l := &link{name: name, server: server, opts: opts, hide: hide, turn: make(chan struct{}, 1)}
+func newLink(name string, server Server, opts Options) *link {
+	l := &link{name: name, server: server, opts: opts, turn: make(chan struct{}, 1)}
+	l.hide = redact.New(redact.Config{Secrets: append(server.keysInAddresses(), server.credentials()...)})
+	if server.logsIn() {
+		l.tokens = newTokenFile(server, opts)
+	}
 	l.life, l.end = context.WithCancelCause(context.Background())
 	return l
 }
@@ -55,8 +63,9 @@ func (l *link) current(ctx context.Context) (*session, error) {
 	if l.life.Err() != nil {
 		return nil, errClosed
 	}
-	if l.session != nil && l.session.life.Err() == nil {
-		return l.session, nil
+	last := l.session.Load()
+	if last != nil && last.life.Err() == nil {
+		return last, nil
 	}
 	l.work.Wait() // the old program may hold what the new one needs
 	ctx, cancel := l.startTimeout(ctx)
@@ -64,13 +73,18 @@ func (l *link) current(ctx context.Context) (*session, error) {
 
 	// Every server answers the older greeting, if only to refuse it. Some crash or hang on the newer.
 	s, err := l.open(ctx, "2025-11-25")
-	if _, refused := errors.AsType[*jsonrpc.Error](err); refused {
+	if _, refused := errors.AsType[*jsonrpc.Error](err); refused && !errors.Is(err, ErrLoginRequired) {
 		if newer, _ := l.open(ctx, ""); newer != nil {
 			s, err = newer, nil
 		}
 	}
-	l.session = s
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	if l.session.Store(s); last != nil {
+		l.listing.invalidate() // the server may have been upgraded, or have forgotten what it added
+	}
+	return s, nil
 }
 
 func (l *link) startTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -80,6 +94,19 @@ func (l *link) startTimeout(ctx context.Context) (context.Context, context.Cance
 // A sender makes one request through the SDK.
 type sender func(context.Context, *sdk.ClientSession) error
 
+// call is [link.request] for a tool, whose user may have to log in or answer a question.
+func (l *link) call(ctx context.Context, send sender) (result gjson.Result, err error) {
+	err = l.withLogin(ctx, func() error {
+		result, err = l.request(ctx, send)
+		return err
+	})
+	// The notice of a change that the call made may come after its result, or not at all.
+	if l.session.Load().toolsChange() {
+		l.listing.invalidate()
+	}
+	return result, err
+}
+
 // request returns the result of send as the server wrote it.
 func (l *link) request(ctx context.Context, send sender) (gjson.Result, error) {
 	result, err := l.try(ctx, send)
@@ -87,9 +114,13 @@ func (l *link) request(ctx context.Context, send sender) (gjson.Result, error) {
 		result, err = l.try(ctx, send)
 	}
 	if err != nil {
-		return result, &serverError{l.hide.String(fmt.Sprintf("MCP server %s: %v", l.name, err)), err}
+		return result, l.failure(err)
 	}
 	return result, nil
+}
+
+func (l *link) failure(err error) error {
+	return &serverError{l.hide.String(l.tokens.hide(fmt.Sprintf("MCP server %s: %v", l.name, err))), err}
 }
 
 func (l *link) try(ctx context.Context, send sender) (gjson.Result, error) {
@@ -98,7 +129,9 @@ func (l *link) try(ctx context.Context, send sender) (gjson.Result, error) {
 		return gjson.Result{}, err
 	}
 	s.busy.Add(1)
+	s.calls.Store(&send, ctx)
 	result, err := s.exchange(ctx, send)
+	s.calls.Delete(&send)
 	others := s.busy.Add(-1)
 	// A server that does one thing at a time may be silent because it works for another caller.
 	if err != nil && ctx.Err() != nil && (others == 0 || errors.Is(context.Cause(ctx), context.DeadlineExceeded)) {
@@ -127,29 +160,6 @@ func (l *link) examine(s *session) {
 			s.end(errors.New("it hung"))
 		}
 	}()
-}
-
-// listTools returns the definitions of the server's tools.
-func (l *link) listTools(ctx context.Context) (definitions []gjson.Result, err error) {
-	ctx, cancel := l.startTimeout(ctx)
-	defer cancel()
-	for cursors := []string{""}; ; {
-		page, err := l.request(ctx, func(ctx context.Context, s *sdk.ClientSession) error {
-			_, err := s.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursors[len(cursors)-1]})
-			return err
-		})
-		if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeMethodNotFound {
-			return nil, nil
-		} else if err != nil {
-			return nil, err
-		}
-		definitions = append(definitions, page.Get("tools").Array()...)
-		next := page.Get("nextCursor").Str
-		if slices.Contains(cursors, next) {
-			return definitions, nil
-		}
-		cursors = append(cursors, next)
-	}
 }
 
 // A serverError has a text without secrets, and keeps its cause.

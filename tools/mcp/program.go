@@ -13,11 +13,13 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 )
 
 // inherited is what a program needs of our environment to find and run itself.
@@ -44,6 +46,9 @@ type program struct {
 	exited   chan struct{} // closed once exit is set
 	exit     error
 	pipes    sync.WaitGroup
+
+	replied atomic.Pointer[jsonrpc.Response] // our last answer to a request of the program's
+	asked   jsonrpc.ID                       // its last request
 }
 
 func (p *program) Connect(context.Context) (sdk.Connection, error) {
@@ -128,6 +133,9 @@ func (p *program) Write(ctx context.Context, message jsonrpc.Message) error {
 	if err != nil {
 		return err
 	}
+	if response, ok := message.(*jsonrpc.Response); ok {
+		p.replied.Store(response)
+	}
 	select {
 	case p.outgoing <- append(line, '\n'):
 	case <-p.exited:
@@ -139,10 +147,23 @@ func (p *program) Write(ctx context.Context, message jsonrpc.Message) error {
 
 func (p *program) Read(context.Context) (jsonrpc.Message, error) {
 	for p.lines.Scan() {
-		if message, err := jsonrpc.DecodeMessage(slices.Clone(p.lines.Bytes())); err == nil {
+		message, err := jsonrpc.DecodeMessage(slices.Clone(p.lines.Bytes()))
+		if err != nil {
+			var text []byte
+			if text, message = trailingMessage(p.lines.Bytes()); !p.isOwn(message) {
+				text, message = p.lines.Bytes(), nil
+			}
+			fmt.Fprintf(p.log, "%s\n", text)
+		}
+		if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() {
+			if request.ID == p.asked { // it logged the request, and then sent it
+				continue
+			}
+			p.asked = request.ID
+		}
+		if message != nil {
 			return message, nil
 		}
-		fmt.Fprintln(p.log, p.lines.Text())
 	}
 	if errors.Is(p.lines.Err(), bufio.ErrTooLong) {
 		return nil, fmt.Errorf("it sent a message of over %d MB", largestMessage>>20)
@@ -151,6 +172,19 @@ func (p *program) Read(context.Context) (jsonrpc.Message, error) {
 		return nil, p.exit
 	}
 	return nil, cmp.Or(p.lines.Err(), io.EOF)
+}
+
+// isOwn reports whether a message that follows log text is the program's own,
+// and not one of ours that it logs.
+func (p *program) isOwn(message jsonrpc.Message) bool {
+	switch m := message.(type) {
+	case *jsonrpc.Request:
+		return m.Method == "elicitation/create" || m.Method == "notifications/tools/list_changed"
+	case *jsonrpc.Response:
+		ours := p.replied.Load()
+		return ours == nil || ours.ID != m.ID || !repeats(string(ours.Result), gjson.ParseBytes(m.Result))
+	}
+	return false
 }
 
 // leaves reports whether the program has ended, or does so soon.

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"encoding/json"
 	"net/url"
 	"slices"
 	"strings"
@@ -12,6 +11,9 @@ import (
 // credentials returns the secrets among the server's settings.
 func (s *Server) credentials() []string {
 	found := slices.Concat(s.secrets, secretsIn("", s.URL))
+	if s.OAuth.ClientSecret != "" {
+		found = append(found, s.OAuth.ClientSecret)
+	}
 	for _, table := range []map[string]string{s.Env, s.Headers} {
 		for name, value := range table {
 			found = append(found, secretsIn(name, value)...)
@@ -63,10 +65,10 @@ func secretsIn(name, value string) (found []string) {
 			return found
 		}
 	}
-	setting, _ := json.Marshal(map[string]string{name: value})
-	hidden := string(redact.New(redact.Config{}).JSON(setting)) // which also hides what is only private, such as a home folder
-	login := strings.Contains(hidden, "[REDACTED_CONNECTION_STRING]") && strings.ContainsAny(value, "@=")
-	if !login && !strings.Contains(hidden, "[REDACTED_CREDENTIAL]") && !strings.Contains(hidden, "[REDACTED_PRIVATE_KEY]") {
+	opens := func(k redact.Kind) bool { // the other kinds are only private, such as a home folder
+		return k == redact.Credential || k == redact.PrivateKey || k == redact.ConnectionString && strings.ContainsAny(value, "@=")
+	}
+	if !slices.ContainsFunc(redact.New(redact.Config{}).Kinds(name, value), opens) {
 		return nil
 	}
 	if words := strings.Fields(value); len(words) == 2 && strings.HasSuffix(strings.ToLower(name), "authorization") {

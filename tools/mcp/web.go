@@ -1,12 +1,18 @@
 package mcp
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync/atomic"
+	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
@@ -14,6 +20,7 @@ import (
 type webServer struct {
 	Server
 	next    http.RoundTripper
+	tokens  *tokenFile   // nil if the settings have an Authorization header
 	version atomic.Value // of the protocol, once it is agreed
 }
 
@@ -27,18 +34,104 @@ func (w *webServer) transport() sdk.Transport {
 
 // RoundTrip adds the headers. It goes nowhere but to the server, since they hold its credentials.
 func (w *webServer) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Body != nil {
+		defer r.Body.Close() // each attempt sends a copy
+	}
 	if home, _ := url.Parse(w.URL); r.URL.Scheme != home.Scheme || r.URL.Host != home.Host {
-		if r.Body != nil {
-			r.Body.Close()
-		}
 		return nil, fmt.Errorf("the server points to %s://%s: if you trust that, make it the server's URL", r.URL.Scheme, r.URL.Host)
 	}
-	r = r.Clone(r.Context())
+	if w.tokens == nil {
+		return w.send(r, "")
+	}
+	var refusal *challenge
+	for refused := ""; ; {
+		token, err := w.tokens.token(r.Context(), refused)
+		if err != nil {
+			return nil, err
+		} else if refusal != nil && token == "" {
+			return nil, refusal
+		}
+		response, err := w.send(r, token)
+		if err != nil || !wantsLogin(response) {
+			return response, err
+		}
+		response.Body.Close()
+		again := refusal == nil && token != "" && response.StatusCode == http.StatusUnauthorized // with a refreshed token
+		if refusal, refused = (&challenge{response.StatusCode, response.Header, token}), token; !again {
+			return nil, refusal
+		}
+	}
+}
+
+func wantsLogin(r *http.Response) bool {
+	return r.StatusCode == http.StatusUnauthorized ||
+		r.StatusCode == http.StatusForbidden && strings.Contains(r.Header.Get("Www-Authenticate"), "insufficient_scope")
+}
+
+func (w *webServer) send(r *http.Request, token string) (_ *http.Response, err error) {
+	if r = r.Clone(r.Context()); r.GetBody != nil {
+		if r.Body, err = r.GetBody(); err != nil {
+			return nil, err
+		}
+	}
 	for name, value := range w.Headers {
 		r.Header.Set(name, value)
+	}
+	if token != "" {
+		r.Header.Set("Authorization", "Bearer "+token)
 	}
 	if version, ok := w.version.Load().(string); ok { // the SDK does this only for a connection that is not wrapped
 		r.Header.Set("Mcp-Protocol-Version", version)
 	}
 	return cmp.Or(w.next, http.DefaultTransport).RoundTrip(r)
+}
+
+// listen passes on what the server sends outside any request, such as a
+// question, until ctx ends or the server refuses the stream. The SDK opens this
+// stream only for a connection that is not wrapped. Opened is called once
+// the first attempt has an answer.
+func (w *webServer) listen(ctx context.Context, session string, opened func(), receive func(jsonrpc.Message)) {
+	defer opened()
+	for {
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, w.URL, nil)
+		if err != nil {
+			return
+		}
+		request.Header.Set("Accept", "text/event-stream")
+		request.Header.Set("Mcp-Session-Id", session)
+		response, err := w.RoundTrip(request)
+		if opened(); err == nil {
+			streams := response.StatusCode == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")
+			if streams {
+				readEvents(scanLines(response.Body), receive)
+			}
+			if response.Body.Close(); !streams && response.StatusCode < http.StatusInternalServerError {
+				return
+			}
+		}
+		select {
+		case <-time.After(5 * time.Second):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func readEvents(lines *bufio.Scanner, receive func(jsonrpc.Message)) {
+	var data []byte
+	for lines.Scan() && len(data) < largestMessage {
+		if part, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok {
+			data = append(data, part...)
+		} else if len(lines.Bytes()) == 0 {
+			if message, err := jsonrpc.DecodeMessage(data); err == nil {
+				receive(message)
+			}
+			data = nil
+		}
+	}
+}
+
+func isWebAddress(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/redact"
+	"github.com/reckon/reckon/tools/mcp"
 )
 
 // Analyst is the system prompt, unless the user gives one.
@@ -48,6 +49,8 @@ type Reporter interface {
 // Options are what a command adds to the user's settings.
 type Options struct {
 	Report Reporter
+	// MCP says how servers reach the user, if they can.
+	MCP mcp.Options
 	// Scrape keeps metrics for [Kit.Metrics].
 	Scrape bool
 	// Uploads readies the agent for [Kit.Equip].
@@ -68,6 +71,7 @@ type Kit struct {
 
 	settings  *settings.Settings
 	report    Reporter
+	mcp       mcp.Options
 	scrape    bool
 	uploads   bool
 	maxUpload int64
@@ -78,7 +82,7 @@ type Kit struct {
 
 // Open imports the data, starts what the tools need, and returns a kit for the caller to close.
 func Open(ctx context.Context, s *settings.Settings, options Options) (*Kit, error) {
-	k := &Kit{settings: s, report: options.Report, scrape: options.Scrape, uploads: options.Uploads, maxUpload: options.MaxUpload, outDir: options.OutDir}
+	k := &Kit{settings: s, report: options.Report, mcp: options.MCP, scrape: options.Scrape, uploads: options.Uploads, maxUpload: options.MaxUpload, outDir: options.OutDir}
 	for _, step := range []func(context.Context) error{k.configure, k.observe, k.addData, k.offerQueries, k.addSets, k.addCode, k.addMCP, k.setApprovals} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, k.Close())

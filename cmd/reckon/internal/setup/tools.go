@@ -3,6 +3,7 @@ package setup
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -89,16 +90,19 @@ func (k *Kit) addMCP(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("--mcp: %w", err)
 	}
-	var options mcp.Options
+	options := k.mcp
 	if k.settings.Log == "debug" {
 		options.Log = k.report
 	}
 	k.report.Busy("Starting the MCP servers")
 	client, err := mcp.Connect(ctx, config, &options)
 	k.report.Busy("")
-	if err != nil {
+	if errors.Is(err, mcp.ErrLoginRequired) {
+		return fmt.Errorf("%w\nLog in once, in a terminal, with: reckon tool --mcp %s", err, k.settings.MCP)
+	} else if err != nil {
 		return err
 	}
+	k.Config.System += client.Instructions()
 	k.closers = append(k.closers, client.Close)
 	for _, warning := range client.Warnings() {
 		k.report.Note(warning)
