@@ -2,106 +2,175 @@ package reckon
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
+	"io"
+	"os"
+	"path/filepath"
 	"strings"
 
+	"github.com/reckon/reckon/internal/media"
+	"github.com/reckon/reckon/internal/rules"
 	"github.com/reckon/reckon/record"
 )
 
 // maxQuestion is the size of a question with its attachments, encoded. The API takes 32 MB in all.
 const maxQuestion = 30 << 20
 
-// ask begins a run, first tying up whatever the last one left open.
-func (r *run) ask(text string, attachments []Attachment, format json.RawMessage) error {
-	if blank(text) {
-		return errors.New("the question is empty")
+// An Attachment is an image (PNG, JPEG, GIF or WebP) or a PDF, of up to 20 MB.
+// It is checked before it enters a conversation, a large image is scaled down,
+// and a photo is turned upright.
+type Attachment struct {
+	Name string // for messages; optional
+	Data []byte
+}
+
+// Attach reads a file as an attachment.
+func Attach(path string) (Attachment, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return Attachment{}, err
 	}
-	text = r.credentials.String(strings.ToValidUTF8(text, "\uFFFD"))
-	q := &record.Question{Text: text, Format: format, Plan: r.cfg.Plan, Model: r.cfg.Model, Meta: r.cfg.Meta}
-	size := len(text)
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, media.MaxBytes+1))
+	if err != nil {
+		return Attachment{}, err
+	}
+	a := Attachment{Name: filepath.Base(path), Data: data}
+	_, err = media.File(a).Format()
+	return a, err
+}
+
+// ask begins a run, first tying up whatever the last one left open.
+func (r *run) ask(text string, attachments []Attachment) error {
+	q, err := r.question(text, attachments)
+	if err != nil {
+		return err
+	}
+	if r.transcript.Settings() == nil {
+		r.log.Append(record.Entry{Settings: &record.Settings{Prefix: r.tools.Prefix(), Parent: r.conv.caller.Conversation}})
+	} else {
+		r.tieUp(errors.New("a new question was asked"))
+	}
+	r.log.Append(record.Entry{Question: q})
+	return nil
+}
+
+// question returns the entry for a question, with the options that are recorded.
+func (r *run) question(text string, attachments []Attachment) (q *record.Question, err error) {
+	o := &r.opts
+	q = &record.Question{
+		Model: r.cfg.Model, Plan: *cmp.Or(o.Plan, &r.cfg.Plan), ReviewPlan: o.ReviewPlan, Meta: r.meta(),
+		User: o.User, Tools: o.Tools, Limits: o.limits(),
+	}
+	if q.Text, err = r.userText(r.ctx, "the question", text); err != nil {
+		return nil, err
+	}
+	if q.Context, err = r.outgoing(r.ctx, strings.TrimSpace(o.Context)); err != nil {
+		return nil, fmt.Errorf("the context was refused: %w", err)
+	}
+	if r.transcript.Settings() == nil {
+		if q.History, err = r.history(); err != nil {
+			return nil, fmt.Errorf("the history was refused: %w", err)
+		}
+	}
+	if q.Format, q.Schema, err = answerFormat(o.Schema); err != nil {
+		return nil, err
+	}
+	size := len(q.Text) + len(q.Context)
 	for _, a := range attachments {
-		block, err := a.block(r.model)
+		block, err := media.File(a).Block(r.ctx, r.targets[0].model())
 		if err != nil {
-			return err
+			return nil, err
 		}
 		q.Attachments, size = append(q.Attachments, block), size+len(block.Raw)
 	}
 	if size > maxQuestion {
-		return fmt.Errorf("the question and its attachments come to %d MB, and the limit is %d MB", size>>20, maxQuestion>>20)
+		return nil, fmt.Errorf("the question and its attachments come to %d MB, and the limit is %d MB", size>>20, maxQuestion>>20)
 	}
-	depth, why, err := r.chooseDepth(text)
-	if err != nil {
-		return err
-	}
-	q.Depth, q.Why = string(depth), why
-
-	s := r.state
-	if s.settings == nil {
-		settings := r.tools.settings
-		if caller := r.conv.caller; caller != nil {
-			settings = &record.Settings{Prefix: settings.Prefix, Parent: caller.run.conv.id}
-		}
-		r.append(record.Entry{Settings: settings})
-	}
-	r.chargeLostRequest()
-	r.abandonCalls()
-	if len(s.serverCalls) > 0 {
-		r.giveUpContainer("")
-	}
-	if r.callOff("a new question was asked") {
-		if err := r.commit(); err != nil { // a journal gets each end as the last of a batch
-			return err
-		}
-	}
-	r.append(record.Entry{Question: q})
-	return nil
+	q.Depth, q.Why, err = r.chooseDepth(q.Text)
+	return q, err
 }
 
-// callOff ends the last run as cancelled, unless its last reply had settled it.
-// It reports whether that run was still open.
-func (r *run) callOff(reason string) bool {
-	switch s := r.state; {
-	case s.verdict != "":
-		r.conclude()
-	case s.active || s.ended == AwaitingApproval:
-		r.chargeLostRequest()
-		r.append(record.Entry{End: &record.End{Status: string(Cancelled), Error: reason}})
-	default:
-		return false
+func (a *Agent) meta() json.RawMessage { return or(a.opts.Meta, a.cfg.Meta) }
+
+// userText returns what a user wrote as it may be sent, or an error that calls it what.
+func (a *Agent) userText(ctx context.Context, what, text string) (string, error) {
+	text, err := a.outgoing(ctx, text)
+	if err != nil {
+		return "", fmt.Errorf("%s was refused: %w", what, err)
+	} else if strings.TrimSpace(text) == "" {
+		return "", errors.New(what + " is empty")
 	}
-	return true
+	return text, nil
+}
+
+// history returns the imported chat in a form that the API takes.
+func (r *run) history() (history []record.Exchange, err error) {
+	for _, x := range r.opts.History {
+		for _, text := range []*string{&x.User, &x.Assistant} {
+			if *text, err = r.outgoing(r.ctx, *text); err != nil {
+				return nil, err
+			}
+			*text = strings.TrimSpace(*text)
+		}
+		if x.User == "" && x.Assistant != "" && len(history) == 0 { // the user must speak first
+			x.User = "(The conversation begins.)"
+		}
+		if x != (Exchange{}) {
+			history = append(history, record.Exchange(x))
+		}
+	}
+	return history, nil
+}
+
+// tieUp leaves the last run with nothing open: no request, call or message.
+func (r *run) tieUp(reason error) {
+	t := r.transcript
+	r.aim()
+	r.log.Append(t.Unpaid()...)
+	r.calls.Abandon()
+	if len(t.ServerCalls()) > 0 {
+		r.log.Append(rules.GiveUpContainer(t))
+	}
+	r.callOff(Cancelled, reason)
+	r.cause, r.log.endedAt, r.rules.Waiting = nil, 0, t.Steering()
+	r.log.Append(rules.Steering(&r.rules)...)
+}
+
+// callOff ends a run that is open with that status, unless its last reply has settled it.
+func (r *run) callOff(status Status, reason error) {
+	switch r.aim(); {
+	case r.settled():
+		r.log.Append(r.rules.Conclusion()...)
+	case r.transcript.Open():
+		r.log.Append(r.transcript.Unpaid()...)
+		r.end(status, reason)
+	}
 }
 
 // resume reopens the last run, if there is more that this agent can do for it.
-func (r *run) resume() error {
-	s := r.state
+// Unless always is set, it records nothing for a run that only has yet to start.
+func (r *run) resume(always bool) error {
+	t, limits := r.transcript, r.opts.limits()
+	if t.Question() == nil {
+		return fmt.Errorf("conversation %s: %w", r.conv.id, ErrNotFound)
+	}
+	r.aim()
+	news := always || limits.Or(t.Limits()) != t.Limits()
 	switch {
-	case s.question == nil:
-		return r.notFound()
-	case s.ended == Done, s.ended == MaxRounds && s.rounds() >= r.cfg.MaxRounds:
-	case s.seq == s.asked: // it was only submitted
-	case s.seq == s.opened && bytes.Equal(s.meta, r.cfg.Meta): // or reopened, and there is nothing new to record
+	case t.Ended() == record.Done, t.Ended() == record.MaxRounds && t.Rounds() >= r.rules.MaxRounds:
+	case !news && t.OnlySubmitted():
+	case !news && t.Untouched() && (r.meta() == nil || bytes.Equal(t.Meta(), r.meta())):
 	default:
-		r.chargeLostRequest()
-		r.append(record.Entry{Resume: &record.Resume{Meta: r.cfg.Meta}})
-		if d := r.cfg.Depth; d != "" && d != Auto && string(d) != s.question.Depth {
-			r.note(record.Note{Topic: record.TopicAdjusted, Text: fmt.Sprintf("this question stays at depth %s; %s holds from the next", s.question.Depth, d)})
+		r.log.Append(t.Unpaid()...)
+		r.log.Append(record.Entry{Resume: &record.Resume{Meta: r.meta(), Limits: limits}})
+		if d, asked := cmp.Or(r.opts.Depth, r.cfg.Depth), t.Question().Depth; d != "" && d != Auto && string(d) != asked {
+			r.log.Append(record.Entry{Note: rules.Note(record.TopicAdjusted, "this question stays at depth %s; %s holds from the next", asked, d)})
 		}
 	}
 	return nil
-}
-
-func (r *run) notFound() error { return fmt.Errorf("conversation %s: %w", r.conv.id, ErrNotFound) }
-
-// chargeLostRequest closes what was in flight at a crash: the run's own request, or those of its subagents.
-func (r *run) chargeLostRequest() {
-	if q := r.state.request; q != nil {
-		r.append(record.Entry{Reply: &record.Reply{Discarded: "the run was interrupted during this reply", Spend: q.Worst}})
-	}
-	for _, n := range slices.Clone(r.state.owed) {
-		r.note(record.Note{Topic: record.TopicSubagent, Subagent: n.Subagent, Spend: n.Worst})
-	}
 }

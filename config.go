@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/spend"
 	"github.com/reckon/reckon/redact"
 )
 
@@ -26,7 +28,10 @@ type Config struct {
 	// Model is a Claude model, by any platform's id, or whatever a compatible
 	// server at BaseURL serves. The default is claude-opus-5-5.
 	Model string
-	// System is the system prompt.
+	// Fallback are the models to go on with, in order, when the one in use is
+	// overloaded, declines to answer or keeps failing. Each question begins with Model.
+	Fallback []string
+	// System is the system prompt. What differs between users belongs in [Options.Context].
 	System string
 	// Tools are what the model may call.
 	Tools []Tool
@@ -38,7 +43,8 @@ type Config struct {
 	// Plan has the model write a plan for each question before any tool runs.
 	Plan bool
 	// ReviewPlan returns the plan to carry out, edited or not. An error
-	// rejects it and ends the run as [Cancelled]. Nil accepts every plan.
+	// rejects it and ends the run as [Cancelled], but [ErrApprovalRequired] parks
+	// the run for [Conversation.DecidePlan]. Nil accepts every plan.
 	ReviewPlan func(ctx context.Context, plan string) (string, error)
 
 	// MaxRounds is the number of replies after which the model is asked, once,
@@ -68,6 +74,12 @@ type Config struct {
 	// returns [ErrApprovalRequired], the run ends as [AwaitingApproval], to go
 	// on after [Conversation.Approve] or [Conversation.Deny].
 	Approve func(ctx context.Context, call Call) error
+	// Hooks change or refuse what a run sends, calls and answers. Each is a
+	// layer: the first sees a call first, and its output last.
+	Hooks []Hooks
+	// MaxCorrections is how often the model is sent back when a check refuses
+	// its answer. The default is 2; negative is never.
+	MaxCorrections int
 	// ToolTimeout bounds one call, less any wait for approval. The default is 2 minutes.
 	ToolTimeout time.Duration
 	// MaxParallel bounds the calls that run at once, for a reply and again for
@@ -109,6 +121,9 @@ type Config struct {
 	Meta json.RawMessage
 	// Observe is called as each run begins, and its result with each event.
 	Observe func(ctx context.Context, conversation string) func(Event)
+	// StreamInput adds an [EventInput] for each piece of a call's input. Half a
+	// JSON value cannot be redacted as surely as a whole one, so it is off by default.
+	StreamInput bool
 	// Redact adds secrets and patterns to those that are hidden from events and results.
 	Redact redact.Config
 	// Raw turns redaction off.
@@ -125,6 +140,12 @@ type Config struct {
 	BaseURL string
 	// HTTPClient sends the requests.
 	HTTPClient *http.Client
+	// Header is added to every request. The value of one whose name suggests a
+	// key or a token counts among the Credentials.
+	Header http.Header
+	// Body has further fields for every request for a reply, such as
+	// "service_tier". Fields that reckon sets itself are refused.
+	Body map[string]any
 	// Platform selects a cloud in place of the Claude API; see package cloud.
 	Platform *claude.Platform
 	// Models add to the table of models, or replace its rows.
@@ -157,7 +178,7 @@ func (c *Config) check() error {
 			return fmt.Errorf("%s must be zero or more", v.name)
 		}
 	}
-	if c.Budget != nil && (c.Budget.order == 0 || !(c.Budget.limit >= 0)) {
+	if c.Budget != nil && c.Budget.shared == nil {
 		return errors.New("a Budget must come from NewBudget, with zero or more dollars")
 	}
 	switch c.Cache {
@@ -182,21 +203,21 @@ func (c *Config) check() error {
 			}
 		}
 	}
-	return c.Thinking.check(c.Depth)
+	return c.Thinking.scale().Check(string(c.Depth))
 }
 
 // checkModel refuses what the API would refuse of this model on this platform.
-func (c *Config) checkModel(m claude.Model, p claude.Platform) error {
+func (c *Config) checkModel(m claude.Model, p claude.Platform, capped bool) error {
 	where := cmp.Or(p.Name, "this server")
 	switch {
 	case c.Platform == nil && m.Retired(c.Now()): // the clouds keep their own dates
 		return fmt.Errorf("%s was retired on %s: use a current model, such as %s", m.ID, m.Retires.Format(time.DateOnly), claude.DefaultModel)
-	case m.Price == nil && c.capped():
+	case m.Price == nil && capped:
 		return fmt.Errorf("a dollar cap cannot hold, because the price of %s is unknown: give its price in the table of models, or use the token cap", m.ID)
 	case c.MaxTokens > m.MaxOutput:
 		return fmt.Errorf("%s writes at most %d tokens a reply, not %d", m.ID, m.MaxOutput, c.MaxTokens)
-	case c.MaxTokens > 0 && c.MaxTokens < claude.MinBudget+leastAnswer && m.Fit(c.Thinking.wanted(c.Depth)).Mode == claude.Enabled:
-		return fmt.Errorf("%d tokens a reply leave %s no room to think and answer: allow %d, or turn thinking off", c.MaxTokens, m.ID, claude.MinBudget+leastAnswer)
+	case c.MaxTokens > 0 && c.MaxTokens < claude.MinBudget+spend.LeastAnswer && m.Fit(c.Thinking.scale().Wanted(string(c.Depth))).Mode == claude.Enabled:
+		return fmt.Errorf("%d tokens a reply leave %s no room to think and answer: allow %d, or turn thinking off", c.MaxTokens, m.ID, claude.MinBudget+spend.LeastAnswer)
 	case c.HostedCode && !m.HostedCode:
 		return fmt.Errorf("%s cannot call tools from hosted code: run the code locally, or use %s", m.ID, claude.DefaultModel)
 	case c.HostedCode && !p.HostedCode:
@@ -219,7 +240,14 @@ func (c *Config) checkModel(m claude.Model, p claude.Platform) error {
 
 func (c *Config) capped() bool { return c.MaxCost > 0 || c.Budget != nil }
 
+// fillDefaults also copies the lists, so that the caller may go on using its own.
 func (c *Config) fillDefaults() {
+	c.Tools, c.Models, c.Hooks = slices.Clone(c.Tools), slices.Clone(c.Models), slices.Clone(c.Hooks)
+	if c.Now == nil {
+		c.Now = time.Now
+	}
+	c.Model = cmp.Or(c.Model, claude.DefaultModel)
+	c.MaxCorrections = max(cmp.Or(c.MaxCorrections, 2), 0)
 	c.MaxRounds = cmp.Or(c.MaxRounds, DefaultMaxRounds)
 	c.MaxCost = cmp.Or(c.MaxCost, DefaultMaxCost)
 	c.TokenCap = cmp.Or(c.TokenCap, 2_000_000)

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/reckon/reckon/internal/toolrun"
+	"github.com/reckon/reckon/internal/transcript"
 	"github.com/reckon/reckon/record"
 )
 
@@ -20,13 +22,18 @@ var (
 	// ErrNotFound means that there is no such conversation, or no such call awaiting approval.
 	ErrNotFound = errors.New("not found")
 	// ErrApprovalRequired means that a call needs an approval that nobody here can give.
-	ErrApprovalRequired = errors.New("this call needs approval")
+	ErrApprovalRequired = toolrun.ErrApprovalRequired
+	// ErrEnded means that a message came too late for its run, so ask it as a new question.
+	ErrEnded = errors.New("the run has ended")
 	// ErrInterrupted is the cause with which to end a context for a shutdown: the
 	// run stops without ending, as at a crash, and is to be resumed.
 	ErrInterrupted = errors.New("interrupted")
 )
 
-// A Journal stores conversations. Package journal has one for SQLite and PostgreSQL.
+// A Journal stores conversations. Package journal has one for SQLite and
+// PostgreSQL. A journal that also has this method is read without a claim:
+//
+//	Entries(ctx context.Context, id string, after int) ([]record.Entry, error)
 type Journal interface {
 	// Claim takes the sole right to append to a conversation, which need not
 	// exist yet, and returns its entries after the first known. It returns
@@ -44,18 +51,40 @@ type Claim interface {
 }
 
 // A Conversation is a series of runs in which the model remembers the earlier
-// ones. It does one thing at a time: a second caller gets [ErrBusy].
+// ones. It does one thing at a time: a second caller gets [ErrBusy], except
+// from Steer, Pending, Fork, Estimate and CallTool.
 type Conversation struct {
-	agent  *Agent
-	id     string
-	caller *call // whose subagent this is
-	unseen bool  // nobody can ask for its entries, so they are not kept
+	agent *Agent
+	*state
+}
 
-	driving sync.Mutex
-	mu      sync.Mutex // guards the rest against a run's calls and against readers
-	state   *state
-	entries []record.Entry // kept only if no journal has them
-	direct  map[string]int // uses of each tool through CallTool
+// state is what the handles of one conversation share.
+type state struct {
+	id     string
+	caller Scope // of the call whose subagent this is
+	unseen bool  // nobody can ask for the entries, so they are not kept
+
+	driving    sync.Mutex // held by whoever may append
+	mu         sync.Mutex // guards the rest against a run's calls and against readers
+	transcript *transcript.Transcript
+	replay     *Replay
+	entries    []record.Entry // kept only if no journal has them
+	live       *run           // the run that takes messages now
+	direct     map[string]int // uses of each tool through CallTool
+}
+
+// load applies entries that were stored.
+func (s *state) load(entries []record.Entry) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i := range entries {
+		if err := s.transcript.Follows(&entries[i]); err != nil {
+			return fmt.Errorf("conversation %s: %w", s.id, err)
+		}
+		s.transcript.Apply(&entries[i])
+		s.replay.Add(entries[i])
+	}
+	return nil
 }
 
 // NewConversation begins a conversation with a random id.
@@ -66,7 +95,7 @@ func newID() string { return strings.ToLower(rand.Text()[:12]) }
 // Conversation returns the conversation with this id: the journal's if it has
 // one, and otherwise a new one. The journal is read when the conversation is used.
 func (a *Agent) Conversation(id string) *Conversation {
-	return &Conversation{agent: a, id: id, state: newState(id, a.shown)}
+	return &Conversation{a, &state{id: id, transcript: new(transcript.Transcript), replay: NewReplay(id, a.shown)}}
 }
 
 // Restore returns a conversation that goes on from any prefix of the entries of
@@ -76,8 +105,8 @@ func (a *Agent) Restore(id string, entries []record.Entry) (*Conversation, error
 		return nil, errors.New("an agent with a journal restores its conversations from there")
 	}
 	c := a.Conversation(id)
-	if err := c.state.load(entries); err != nil {
-		return nil, fmt.Errorf("conversation %s: %w", id, err)
+	if err := c.load(entries); err != nil {
+		return nil, err
 	}
 	c.entries = slices.Clone(entries)
 	return c, nil
@@ -110,7 +139,7 @@ func (c *Conversation) Run(ctx context.Context, question string, attachments ...
 // [EventText] carries the words of every round, not only the answer. Whoever
 // shows deltas must take them back at an [EventDiscard].
 func (c *Conversation) Stream(ctx context.Context, question string, attachments ...Attachment) iter.Seq2[Event, error] {
-	return c.stream(ctx, func(r *run) error { return r.ask(question, attachments, nil) })
+	return c.stream(ctx, func(r *run) error { return r.ask(question, attachments) })
 }
 
 // Resume goes on with the last question after a crash, a cancel, a failure, a
@@ -124,56 +153,42 @@ func (c *Conversation) Resume(ctx context.Context) (*Result, error) {
 
 // ResumeStream is [Conversation.Resume] with its events.
 func (c *Conversation) ResumeStream(ctx context.Context) iter.Seq2[Event, error] {
-	return c.stream(ctx, (*run).resume)
+	return c.stream(ctx, func(r *run) error { return r.resume(false) })
 }
 
 // Submit records a question without running it, for a later [Conversation.Resume], perhaps in another process.
 func (c *Conversation) Submit(ctx context.Context, question string, attachments ...Attachment) error {
-	return c.edit(ctx, func(r *run) error { return r.ask(question, attachments, nil) })
+	return c.edit(ctx, func(r *run) error { return r.ask(question, attachments) })
+}
+
+// Reopen is to [Conversation.Resume] what Submit is to Run: it records that the
+// last run is to go on, with any new limits, and runs nothing.
+func (c *Conversation) Reopen(ctx context.Context) error {
+	return c.edit(ctx, func(r *run) error { return r.resume(true) })
 }
 
 // Cancel ends a run that nothing is driving, such as one that awaits approval.
 // To cancel a run in progress, end its context.
 func (c *Conversation) Cancel(ctx context.Context) error {
-	return c.edit(ctx, func(r *run) error {
-		if r.state.question == nil {
-			return r.notFound()
-		}
-		r.callOff(context.Canceled.Error())
+	return c.editRun(ctx, func(r *run) error {
+		r.callOff(Cancelled, context.Canceled)
 		return nil
 	})
 }
 
-// Pending returns the calls that await approval, with their real input, to show to whoever decides.
-func (c *Conversation) Pending(ctx context.Context) (calls []Call, err error) {
-	err = c.edit(ctx, func(r *run) error {
-		for _, p := range r.state.calls {
-			if p.awaitsApproval() {
-				calls = append(calls, Call{ID: p.ID, Tool: p.approval.Tool, Input: p.approval.Input})
-			}
-		}
+// Fail is [Conversation.Cancel] for a run that cannot be carried out. It ends as [Failed], with the reason.
+func (c *Conversation) Fail(ctx context.Context, reason error) error {
+	return c.editRun(ctx, func(r *run) error {
+		r.callOff(Failed, reason)
 		return nil
 	})
-	return calls, err
 }
 
-// Approve lets a call that awaits approval run at the next [Conversation.Resume].
-func (c *Conversation) Approve(ctx context.Context, callID string) error {
-	return c.decide(ctx, callID, record.Approved, "")
-}
-
-// Deny refuses a call that awaits approval. The model reads the reason at the next [Conversation.Resume].
-func (c *Conversation) Deny(ctx context.Context, callID, reason string) error {
-	return c.decide(ctx, callID, record.Denied, reason)
-}
-
-func (c *Conversation) decide(ctx context.Context, callID, decision, reason string) error {
-	return c.edit(ctx, func(r *run) error {
-		p := r.state.pending(callID)
-		if p == nil || !p.awaitsApproval() {
-			return &reworded{fmt.Sprintf("conversation %s has no call %s that awaits approval", c.id, callID), ErrNotFound}
-		}
-		r.append(record.Entry{Approval: &record.Approval{Call: p.approval.Call, State: decision, Reason: c.agent.credentials.String(reason)}})
+// Note records the application's own remark on the latest run, such as what it
+// assumed about the user's data. People see it as an [EventNote]; the model does not.
+func (c *Conversation) Note(ctx context.Context, text string) error {
+	return c.editRun(ctx, func(r *run) error {
+		r.log.Append(record.Entry{Note: &record.Note{Topic: record.TopicData, Text: text}})
 		return nil
 	})
 }
@@ -183,6 +198,18 @@ func (c *Conversation) decide(ctx context.Context, callID, decision, reason stri
 // no part of the record, and several may run at once; tools that keep state
 // keep it under this conversation.
 func (c *Conversation) CallTool(ctx context.Context, name string, input json.RawMessage) (Output, error) {
+	return c.callTool(ctx, name, input, false)
+}
+
+// CallForTable is [Conversation.CallTool] with [Scope.WantsTable] set for the tool.
+func (c *Conversation) CallForTable(ctx context.Context, name string, input json.RawMessage) (Output, error) {
+	return c.callTool(ctx, name, input, true)
+}
+
+func (c *Conversation) callTool(ctx context.Context, name string, input json.RawMessage, wantsTable bool) (Output, error) {
+	if err := c.agent.checkOptions(); err != nil {
+		return Output{}, err
+	}
 	c.mu.Lock()
 	if c.direct == nil {
 		c.direct = map[string]int{}
@@ -191,9 +218,13 @@ func (c *Conversation) CallTool(ctx context.Context, name string, input json.Raw
 	c.direct[name]++
 	c.mu.Unlock()
 
-	r := c.scratch(ctx)
+	r := c.agent.Conversation(c.id).newRun(ctx) // whose entries go nowhere
 	defer r.close()
-	return r.callDirectly(name, input, earlier)
+	r.aim()
+	r.openCaps()
+	out, err := r.calls.Direct("call_"+newID(), name, input, earlier, wantsTable)
+	out.Value = r.credentials.JSON(out.Value)
+	return fromOutput(out), err
 }
 
 // CallTool is [Conversation.CallTool] in a new conversation.

@@ -2,11 +2,9 @@ package reckon
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/depth"
 	"github.com/reckon/reckon/internal/difficulty"
 )
 
@@ -24,12 +22,6 @@ const (
 	Maximum  Depth = "maximum"  // effort max, or 20,000
 )
 
-var (
-	ladder        = []Depth{Quick, Standard, Deep, Maximum}
-	ladderEfforts = []claude.Effort{claude.Low, claude.Medium, claude.High, claude.Max}
-	ladderBudgets = []int{2000, 5000, 10_000, 20_000}
-)
-
 // Thinking tunes the depths.
 type Thinking struct {
 	// Effort or Budget, if set, is used in place of [Config.Depth]. A model
@@ -41,7 +33,7 @@ type Thinking struct {
 	// Ceiling is the largest budget. The default is 128,000, or less on a model that writes less.
 	Ceiling int
 	// Policy chooses the depth under [Auto], and says why. The default is [AutoDepth].
-	Policy func(question string, tools int) (depth Depth, why string)
+	Policy func(question string, tools int) (d Depth, why string)
 }
 
 // AutoDepth chooses a depth from a question's length, steps, wording, data and
@@ -49,82 +41,25 @@ type Thinking struct {
 // English and Chinese, and chooses [Standard] when it sees no signal.
 func AutoDepth(question string, tools int) (Depth, string) {
 	level, why := difficulty.Judge(question, tools)
-	return ladder[level-difficulty.Quick], why
+	return Depth(depth.OfLevel(level)), why
 }
 
-func (t Thinking) check(d Depth) error {
-	switch {
-	case d != "" && d != Auto && d != Off && !slices.Contains(ladder, d):
-		return fmt.Errorf("unknown depth %q: use auto, off, quick, standard, deep or maximum", d)
-	case t.Effort != "" && !t.Effort.Valid():
-		return fmt.Errorf("unknown effort %q: use low, medium, high, xhigh or max", t.Effort)
-	case t.Effort != "" && t.Budget != 0, t.exact() && d != "" && d != Auto:
-		return errors.New("give only one of a depth, an effort and a thinking budget")
-	case t.Budget != 0 && t.Budget < claude.MinBudget, t.Ceiling != 0 && t.Ceiling < claude.MinBudget:
-		return fmt.Errorf("a thinking budget is at least %d tokens", claude.MinBudget)
+func (t Thinking) scale() depth.Scale {
+	s := depth.Scale{Effort: t.Effort, Budget: t.Budget, Ceiling: t.Ceiling, Ladder: make(map[string]int, len(t.Ladder))}
+	for d, budget := range t.Ladder {
+		s.Ladder[string(d)] = budget
 	}
-	for depth, budget := range t.Ladder {
-		if !slices.Contains(ladder, depth) || budget < claude.MinBudget {
-			return fmt.Errorf("the ladder takes quick, standard, deep and maximum, with at least %d tokens each; it has %s: %d", claude.MinBudget, depth, budget)
-		}
-	}
-	return nil
-}
-
-func (t Thinking) exact() bool { return t.Effort != "" || t.Budget != 0 }
-
-func (t Thinking) ceiling() int { return cmp.Or(t.Ceiling, 128_000) }
-
-func (t Thinking) budget(rung int) int { return cmp.Or(t.Ladder[ladder[rung]], ladderBudgets[rung]) }
-
-// rung returns the place on the ladder of d, or of the exact setting.
-func (t Thinking) rung(d Depth) int {
-	switch {
-	case t.Budget != 0:
-		for i := range ladder {
-			if t.Budget <= t.budget(i) {
-				return i
-			}
-		}
-		return len(ladder) - 1
-	case t.Effort == claude.XHigh:
-		d = Deep
-	case t.Effort != "":
-		return slices.Index(ladderEfforts, t.Effort)
-	case !slices.Contains(ladder, d):
-		d = Standard
-	}
-	return slices.Index(ladder, d)
-}
-
-// wanted returns d both as an effort and as a budget, for the model to pick from.
-func (t Thinking) wanted(d Depth) claude.Thinking {
-	if d == Off && !t.exact() {
-		return claude.Thinking{Mode: claude.Disabled}
-	}
-	rung := t.rung(d)
-	want := claude.Thinking{Mode: claude.Adaptive, Effort: cmp.Or(t.Effort, ladderEfforts[rung]), Budget: min(cmp.Or(t.Budget, t.budget(rung)), t.ceiling())}
-	if t.Budget != 0 {
-		want.Mode = claude.Enabled
-	}
-	return want
+	return s
 }
 
 // chooseDepth returns the depth for a question and, if the policy chose it, the reason.
-func (a *Agent) chooseDepth(question string) (Depth, string, error) {
-	switch t, d := a.cfg.Thinking, a.cfg.Depth; {
-	case t.exact():
-		return ladder[t.rung(d)], "", nil
-	case d != "" && d != Auto:
-		return d, "", nil
-	}
-	policy := a.cfg.Thinking.Policy
-	if policy == nil {
-		policy = AutoDepth
-	}
-	d, why := policy(question, len(a.cfg.Tools))
-	if d != Off && !slices.Contains(ladder, d) {
-		return "", "", fmt.Errorf("the depth policy chose %q, which is not a depth", d)
-	}
-	return d, cmp.Or(why, "chosen by the policy"), nil
+func (r *run) chooseDepth(question string) (chosen, why string, err error) {
+	return r.scale.Choose(string(cmp.Or(r.opts.Depth, r.cfg.Depth)), func() (string, string) {
+		policy := r.cfg.Thinking.Policy
+		if policy == nil {
+			policy = AutoDepth
+		}
+		d, why := policy(question, len(r.cfg.Tools))
+		return string(d), why
+	})
 }

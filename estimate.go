@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"slices"
 
 	"github.com/reckon/reckon/claude"
-	"github.com/reckon/reckon/internal/difficulty"
+	"github.com/reckon/reckon/internal/spend"
 )
 
 // An Estimate says what a question would take.
@@ -23,6 +22,8 @@ type Estimate struct {
 	// The most that the first request and the whole run can cost; nil if the price is unknown.
 	WorstRequestUSD *float64 `json:"worst_request_usd"`
 	WorstRunUSD     *float64 `json:"worst_run_usd"`
+	// NeedsUSD is what the caps must have left for that request to be sent at all.
+	NeedsUSD *float64 `json:"needs_usd"`
 }
 
 // Estimate returns the depth, size and worst-case cost of a question, and sends nothing.
@@ -35,65 +36,55 @@ func (a *Agent) Count(ctx context.Context, question string, attachments ...Attac
 	return a.estimate(ctx, question, attachments, true)
 }
 
-func (a *Agent) estimate(ctx context.Context, question string, attachments []Attachment, count bool) (*Estimate, error) {
-	r := a.NewConversation().newRun(ctx)
-	defer r.close()
-	if count {
-		r.model = a.lookUpModel(ctx)
-	}
-	if err := r.ask(question, attachments, nil); err != nil {
+// Estimate is [Agent.Estimate] for the next request of a run that has been submitted or reopened.
+func (c *Conversation) Estimate(ctx context.Context) (*Estimate, error) {
+	copied, err := c.snapshot(ctx)
+	if err != nil {
 		return nil, err
 	}
-	for r.steer() { // it appends until nothing is due
-	}
-	q, req := r.state.question, r.nextRequest().req
-	e := &Estimate{Model: r.model.ID, Depth: Depth(q.Depth), Why: q.Why, Counted: count}
-	if e.Why == "" {
-		e.Why = "as configured"
-	}
+	r := copied.newRun(ctx)
+	defer r.close()
+	return r.estimate(false)
+}
 
-	bound := r.promptBound(req)
+func (a *Agent) estimate(ctx context.Context, question string, attachments []Attachment, count bool) (*Estimate, error) {
+	if count {
+		a.targets[0].describe(ctx, a.client)
+	}
+	r := a.NewConversation().newRun(ctx)
+	defer r.close()
+	if err := cmp.Or(a.checkOptions(), r.ask(question, attachments)); err != nil {
+		return nil, err
+	}
+	return r.estimate(count)
+}
+
+func (r *run) estimate(count bool) (*Estimate, error) {
+	t := r.transcript
+	r.aim()
+	r.openCaps()
+	for r.rules.OnStuck = nil; t.Active() && len(t.Calls()) == 0; {
+		due := r.rules.Due()
+		if r.log.Append(due...); len(due) == 0 {
+			break
+		}
+	}
+	req, _ := r.rules.Request()
+	q, tariff, bound := t.Question(), r.rules.Tariff, spend.PromptBound(req, t.Size())
+	e := &Estimate{Model: req.Model.ID, Depth: Depth(q.Depth), Why: cmp.Or(q.Why, "as configured"), Counted: count, InputTokens: t.LikelyTokens()}
 	if count {
 		var err error
-		if e.InputTokens, err = a.client.CountTokens(ctx, req); err != nil {
+		if e.InputTokens, err = r.client.CountTokens(r.ctx, req); err != nil {
 			return nil, err
 		}
-		bound = countBound(e.InputTokens)
-	} else {
-		e.InputTokens = guessTokens(req.Prefix, q.Text, q.Attachments)
+		bound = spend.CountBound(e.InputTokens)
 	}
-	r.openBudgets()
-	tightest := slices.MinFunc(r.budgets, func(a, b *Budget) int { return cmp.Compare(a.left(), b.left()) })
-	left := max(tightest.left(), 0)
-	req.MaxTokens = r.affordable(tightest, left, bound, leastTokens(req), req.MaxTokens)
-	fitBudget(req)
+	needs, left := tariff.Least(req, min(bound, spend.CountBound(e.InputTokens))), r.caps.Fit(tariff, req, bound)
 	e.Thinking, e.MaxTokens = req.Thinking, req.MaxTokens
-	if worst := r.worst(bound, req.MaxTokens); !worst.Unpriced {
-		if e.WorstRequestUSD = new(min(worst.USD, left)); !math.IsInf(left, 1) {
+	if worst := tariff.Worst(bound, req.MaxTokens); !worst.Unpriced {
+		if e.WorstRequestUSD, e.NeedsUSD = new(min(worst.USD, left)), &needs.USD; !math.IsInf(left, 1) {
 			e.WorstRunUSD = &left
 		}
 	}
 	return e, nil
-}
-
-// guessTokens returns the likely size of a first request, where promptSize gives the largest.
-func guessTokens(p *claude.Prefix, question string, attachments []claude.Block) int {
-	n := difficulty.Tokens([]byte(question)) + difficulty.Tokens(p.System) + blockOverhead/2
-	if len(p.Tools) > 0 {
-		n += toolsOverhead / 2
-	}
-	for _, t := range p.Tools {
-		n += difficulty.Tokens(t)
-	}
-	if slices.ContainsFunc(p.Tools, isServerTool) {
-		n += serverOverhead / 2
-	}
-	for _, b := range attachments {
-		if b.Type == claude.TypeImage {
-			n += imageTokens / 3
-		} else {
-			n += 3000 * cmp.Or(pdfPages(b), 1+len(b.Raw)/100_000) // as a page usually is
-		}
-	}
-	return n
 }

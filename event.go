@@ -13,8 +13,8 @@ import (
 // user lose only [Config.Credentials], and all else loses any secret.
 type Event struct {
 	Kind EventKind `json:"kind"`
-	// Seq is the event's place in the record. It is 0 for a delta and for an
-	// event of a subagent, which are not replayed.
+	// Seq is the event's place in the record. It is 0 for a delta, progress and
+	// an event of a subagent, which are not replayed.
 	Seq   int       `json:"seq,omitempty"`
 	Time  time.Time `json:"time,omitzero"` // zero for a delta
 	Round int       `json:"round,omitempty"`
@@ -23,6 +23,7 @@ type Event struct {
 
 	Text    string   `json:"text,omitempty"`
 	Topic   string   `json:"topic,omitempty"`
+	By      string   `json:"by,omitempty"` // who decided on a call or a plan
 	Request *Request `json:"request,omitempty"`
 	Reply   *Reply   `json:"reply,omitempty"`
 	Call    *Call    `json:"call,omitempty"`
@@ -39,10 +40,12 @@ const (
 	EventRequest  EventKind = "request"  // Request is about to be sent
 	EventThinking EventKind = "thinking" // Text is a delta of thinking
 	EventText     EventKind = "text"     // Text is a delta of the model's words
+	EventInput    EventKind = "input"    // Text is a delta of the input of Call, with Config.StreamInput
 	EventReply    EventKind = "reply"    // Reply is whole, and is kept
 	EventDiscard  EventKind = "discard"  // forget the deltas since the request; Text says why, and Reply has its cost
 	EventApproval EventKind = "approval" // Topic says whether Call is "asked" about, "approved" or "denied", and Text why
 	EventCall     EventKind = "call"     // Call has begun
+	EventProgress EventKind = "progress" // Text says how far Call has got
 	EventOutput   EventKind = "output"   // Call has its result
 	EventPlan     EventKind = "plan"     // Text is a plan; Topic is "asked", "approved" or "denied"
 	EventNote     EventKind = "note"     // reckon's own remark in Text; Topic is one of package record's
@@ -79,6 +82,8 @@ type Call struct {
 	ID    string          `json:"id"`
 	Tool  string          `json:"tool"`
 	Input json.RawMessage `json:"input,omitempty"`
+	// External marks a pending call that waits for its answer, not for approval.
+	External bool `json:"external,omitempty"`
 
 	Output   string        `json:"output,omitempty"`
 	IsError  bool          `json:"is_error,omitempty"`
@@ -87,3 +92,5 @@ type Call struct {
 	Notes    []string      `json:"notes,omitempty"`
 	Subagent string        `json:"subagent,omitempty"` // the id of its conversation
 }
+
+func callOf(c record.Call) Call { return Call{ID: c.ID, Tool: c.Tool, Input: c.Input} }

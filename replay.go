@@ -8,6 +8,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/cut"
+	"github.com/reckon/reckon/internal/transcript"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
 	"github.com/reckon/reckon/redact"
 )
@@ -17,17 +20,18 @@ import (
 // without the deltas.
 type Replay struct {
 	shown   *redact.Redactor
-	result  Result // of the latest run, but for what Result fills in
-	spend   record.Spend
-	request *record.Request // the latest
-	sent    time.Time
-	blocks  []claude.Block // of the latest reply
-	calls   []Call         // that have begun and have no result
-	thought []string       // the start of the redacted thinking
-	runes   int            // in thought, joined
-	cut     string         // the words of a discarded reply, which are the work so far until one is kept
+	result  Result // of the latest run, less the fields that the Result method fills in
+	tally   transcript.Tally
+	request *record.Request // the latest request
+	sent    time.Time       // when it was sent
+	blocks  []claude.Block  // of the latest reply
+	calls   []Call          // that have begun and have no result
+	thought []string        // the start of the redacted thinking
+	runes   int             // the length of thought, joined
+	lost    string          // the words of a discarded reply, which are the work so far until one is kept
 
 	waiting map[string]string // for each call from code that asked for approval, its script
+	denied  []string          // the ids of denied calls that have no result yet
 }
 
 // NewReplay returns a Replay of conversation id that redacts with shown, or not at all if that is nil.
@@ -38,7 +42,8 @@ func NewReplay(id string, shown *redact.Redactor) *Replay {
 // Add takes the next entry, and returns its event if it has one.
 func (p *Replay) Add(e record.Entry) (Event, bool) {
 	res := &p.result
-	ev := Event{Seq: e.Seq, Time: e.Time, Round: res.Rounds}
+	ev := Event{Seq: e.Seq, Time: e.Time, Round: p.tally.Rounds()}
+	p.tally.Add(&e)
 	if e.Time.After(res.Updated) {
 		res.Updated = e.Time
 	}
@@ -47,7 +52,7 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 		q := e.Question
 		ev.Kind, ev.Round, ev.Text = EventQuestion, 0, p.shown.String(q.Text)
 		*res = Result{ID: res.ID, Status: Running, Question: ev.Text, Model: q.Model, Depth: Depth(q.Depth), Started: e.Time, Updated: e.Time}
-		p.spend, p.calls, p.thought, p.runes, p.cut = record.Spend{}, nil, nil, 0, ""
+		p.calls, p.thought, p.runes, p.lost = nil, nil, 0, ""
 	case e.Resume != nil:
 		ev.Kind, res.Status, res.Error = EventResume, Running, ""
 	case e.Request != nil:
@@ -60,7 +65,10 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 	case e.Approval != nil:
 		a := e.Approval
 		ev.Kind, ev.Call, ev.Parent = EventApproval, p.call(&a.Call), a.Parent
-		ev.Topic, ev.Text = a.State, p.shown.String(a.Reason)
+		ev.Topic, ev.Text, ev.By, ev.Call.External = a.State, p.shown.String(a.Reason), a.By, a.External
+		if a.State == record.Denied {
+			p.denied = append(p.denied, a.ID)
+		}
 		if res.Pending = without(res.Pending, a.ID); a.State == record.Asked {
 			res.Pending = append(res.Pending, *ev.Call)
 			slices.SortStableFunc(res.Pending, func(a, b Call) int { return p.place(a.ID) - p.place(b.ID) }) // they ask in parallel
@@ -75,16 +83,19 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 		ev.Kind, ev.Call, ev.Parent = EventOutput, p.output(e.Result), e.Result.Parent
 	case e.Plan != nil:
 		ev.Kind, ev.Text, ev.Topic, res.Plan = EventPlan, e.Plan.Text, e.Plan.State, e.Plan.Text
-		res.Answer = "" // the words so far were the plan
+		ev.By, res.PlanPending, res.Answer = e.Plan.By, e.Plan.State == record.Asked, "" // the words so far were the plan
+	case e.Steer != nil && e.Note == nil:
+		ev.Kind, ev.Topic, ev.Text = EventNote, record.TopicSteer, p.shown.String(e.Steer.Text)
+	case e.Subagent != nil:
+		if i := p.begun(e.Subagent.Call); i >= 0 {
+			p.calls[i].Subagent = e.Subagent.ID
+		}
+		return ev, false
 	case e.Note != nil:
 		res.Files = append(res.Files, e.Note.Files...)
-		if e.Note.Spend != nil {
-			p.spend = p.spend.Add(*e.Note.Spend)
+		if ev.Kind, ev.Topic, ev.Text = EventNote, e.Note.Topic, e.Note.Text; e.Note.Topic != record.TopicFiles { // whose path the user needs
+			ev.Text = p.shown.String(ev.Text)
 		}
-		if i := p.begun(e.Note.Call); i >= 0 {
-			p.calls[i].Subagent = e.Note.Subagent
-		}
-		ev.Kind, ev.Topic, ev.Text = EventNote, e.Note.Topic, e.Note.Text
 		return ev, ev.Text != ""
 	case e.End != nil:
 		res.Status, res.Error = Status(e.End.Status), p.shown.String(e.End.Error)
@@ -98,17 +109,27 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 // Result returns the latest run as it stands. Its status is [Running] until it has ended.
 func (p *Replay) Result() *Result {
 	r := p.result
-	r.Answer = cmp.Or(p.cut, r.Answer)
+	r.Answer = cmp.Or(p.lost, r.Answer)
 	r.Files, r.Citations, r.Pending = append([]string{}, r.Files...), slices.Clone(r.Citations), slices.Clone(r.Pending)
-	r.Usage, r.CacheHitRate = p.spend.Usage, p.spend.Usage.HitRate()
-	r.SavedUSD, r.CostEstimated = p.spend.SavedUSD, p.spend.Estimated
-	if !p.spend.Unpriced {
-		r.CostUSD = new(p.spend.USD)
+	if r.Status == Cancelled { // nobody is asked any more, unless the run is resumed
+		r.Pending, r.PlanPending = nil, false
+	}
+	if models := p.tally.ByModel(); len(models) > 1 {
+		r.CostByModel = map[string]float64{}
+		for _, m := range models {
+			r.CostByModel[m.Model] = m.USD
+		}
+	}
+	total := p.tally.Spend()
+	r.Rounds, r.Usage, r.CacheHitRate = p.tally.Rounds(), total.Usage, total.Usage.HitRate()
+	r.SavedUSD, r.CostEstimated = total.SavedUSD, total.Estimated
+	if !total.Unpriced {
+		r.CostUSD = new(total.USD)
 	}
 	r.ThinkingSummary = strings.Join(p.thought, "\n\n")
 	if p.runes > summaryLength {
 		const mark = " [cut]"
-		r.ThinkingSummary = firstRunes(r.ThinkingSummary, summaryLength-len(mark)) + mark
+		r.ThinkingSummary = cut.Runes(r.ThinkingSummary, summaryLength-len(mark)) + mark
 	}
 	return &r
 }
@@ -117,23 +138,19 @@ const summaryLength = 2000
 
 func (p *Replay) reply(ev *Event, r *record.Reply) {
 	res := &p.result
-	p.spend = p.spend.Add(r.Spend)
-	ev.Kind, ev.Round = EventReply, res.Rounds+1
+	ev.Kind, ev.Round = EventReply, ev.Round+1
 	ev.Reply = &Reply{ID: r.ID, Model: p.request.Model, StopReason: r.StopReason, Spend: r.Spend, Took: ev.Time.Sub(p.sent)}
 	if r.Discarded != "" {
 		ev.Kind, ev.Text = EventDiscard, p.shown.String(r.Discarded)
-		if r.StopReason != "" && r.StopReason != claude.StopRefusal && r.StopReason != claude.StopSchemaFailed && !p.request.Compact {
-			p.cut = cmp.Or(answerOf(r.Blocks), p.cut)
+		if r.StopReason != claude.StopRefusal && r.StopReason != claude.StopSchemaFailed && !p.request.Compact {
+			p.lost = cmp.Or(wire.Words(r.Blocks), p.lost)
 		}
 		return
 	}
 	if p.request.Compact {
 		return
 	}
-	if !isCodePause(r) {
-		res.Rounds++
-	}
-	res.Answer, p.cut, p.blocks = cmp.Or(answerOf(r.Blocks), res.Answer), "", r.Blocks
+	res.Answer, p.lost, p.blocks = cmp.Or(wire.Words(r.Blocks), res.Answer), "", r.Blocks
 	ev.Reply.Parts = make([]Part, len(r.Blocks))
 	for i, b := range r.Blocks {
 		part := Part{Type: b.Type, Text: b.Text, Tool: b.Name}
@@ -145,6 +162,7 @@ func (p *Replay) reply(ev *Event, r *record.Reply) {
 			part.Text = string(p.shown.JSON(b.Input))
 		}
 		for _, c := range b.Citations() {
+			c = claude.Citation{Title: p.shown.String(c.Title), URL: p.shown.String(c.URL), Quote: p.shown.String(c.Quote)}
 			if !slices.Contains(res.Citations, c) {
 				res.Citations = append(res.Citations, c)
 			}
@@ -161,7 +179,7 @@ func (p *Replay) summarize(thought string) {
 	if len(p.thought) > 0 {
 		p.runes += len("\n\n")
 	}
-	thought = firstRunes(thought, room)
+	thought = cut.Runes(thought, room)
 	p.thought, p.runes = append(p.thought, thought), p.runes+utf8.RuneCountInString(thought)
 }
 
@@ -191,7 +209,10 @@ func (p *Replay) output(r *record.Result) *Call {
 	}
 	// A script that a crash has lost takes the calls that it waited for with it.
 	res.Pending = slices.DeleteFunc(res.Pending, func(c Call) bool { return c.ID == r.ID || p.waiting[c.ID] == r.ID })
-	if res.ToolCalls++; r.IsError {
+	res.ToolCalls++
+	if i := slices.Index(p.denied, r.ID); i >= 0 {
+		p.denied = slices.Delete(p.denied, i, i+1)
+	} else if r.IsError {
 		res.ToolErrors++
 	}
 	return c
@@ -204,31 +225,4 @@ func (p *Replay) begun(id string) int {
 
 func without(calls []Call, id string) []Call {
 	return slices.DeleteFunc(calls, func(c Call) bool { return c.ID == id })
-}
-
-// isCodePause reports whether a reply only passes on calls that hosted code
-// made. The model wrote none of them, so it is not a round.
-func isCodePause(r *record.Reply) bool {
-	return r.StopReason == claude.StopToolUse &&
-		slices.ContainsFunc(r.Blocks, func(b claude.Block) bool { return b.FromCode }) &&
-		!slices.ContainsFunc(r.Blocks, func(b claude.Block) bool { return !b.FromCode && !b.IsServerResult() })
-}
-
-// answerOf returns the words of a reply, or "" if they are blank. What the
-// model said before using a server tool counts only if it said nothing after.
-func answerOf(blocks []claude.Block) string {
-	var earlier, latest []string
-	for _, b := range blocks {
-		if b.Type == claude.TypeText {
-			latest = append(latest, b.Text)
-		} else if b.IsServerResult() && len(latest) > 0 {
-			earlier, latest = latest, nil
-		}
-	}
-	for _, texts := range [][]string{latest, earlier} {
-		if text := strings.Join(texts, ""); !blank(text) {
-			return text
-		}
-	}
-	return ""
 }

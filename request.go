@@ -1,131 +1,197 @@
 package reckon
 
 import (
-	"fmt"
+	"cmp"
+	"errors"
+	"io"
+	"slices"
 	"time"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/outdir"
+	"github.com/reckon/reckon/internal/recovery"
+	"github.com/reckon/reckon/internal/rules"
+	"github.com/reckon/reckon/internal/spend"
 	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
+	"github.com/reckon/reckon/redact"
 )
-
-// answerRoom is what a reply gets, at first, beyond its thinking.
-const answerRoom = 16_000
-
-// An attempt is one request and what came of it.
-type attempt struct {
-	req     *wire.Request
-	summary bool // it asks for one
-	lowered bool // a cap has lowered its max_tokens
-	reply   *wire.Reply
-	err     error
-}
-
-// nextRequest returns the request that the record calls for, before any cap.
-func (r *run) nextRequest() attempt {
-	s := r.state
-	req := &wire.Request{
-		Model: *r.model, Thinking: s.thinking, Cache: r.cfg.Cache,
-		Prefix: &s.settings.Prefix, History: &s.history, Container: s.container, DropBound: s.unbind,
-	}
-	if req.MaxTokens = r.cfg.MaxTokens; req.MaxTokens == 0 {
-		req.MaxTokens = min((s.inForce(r.model.MessageEffort).Allowance()+answerRoom)<<min(2*s.cuts, 8), r.model.MaxOutput)
-	}
-	if s.plan == planNone {
-		req.Format = s.question.Format
-	}
-	a := attempt{req: req, summary: r.summaryDue()}
-	if a.summary {
-		r.forSummary(req)
-	}
-	return a
-}
 
 // request makes one attempt at the next reply, and records what came of it.
 func (r *run) request() {
-	s, a := r.state, r.nextRequest()
-	wanted := a.req.MaxTokens
-	hold, err := r.reserve(a.req)
+	a := recovery.Attempt{Run: &r.rules, Retries: r.cfg.Retries, RetryDelay: r.cfg.RetryDelay}
+	if next := r.target + 1; next < len(r.targets) {
+		a.Next = r.targets[next].guess.ID
+	}
+	a.Request, a.ForSummary = r.rules.Request()
+	wanted := a.Request.MaxTokens
+	hold, err := r.caps.Reserve(r.ctx, a.Tariff, a.Request, r.transcript.Size(), r.client.CountTokens)
 	if err != nil {
 		if r.ctx.Err() == nil {
 			r.end(MaxCost, err)
 		}
 		return
 	}
-	defer hold.settle(record.Spend{}) // if it is not reached below
-	a.lowered = a.req.MaxTokens < wanted
+	defer hold.Settle(record.Spend{}) // if send does not get that far
+	a.Lowered = a.Request.MaxTokens < wanted
 
-	thinking := s.inForce(r.model.MessageEffort)
-	thinking.Budget = a.req.Thinking.Budget
-	worst := r.worst(hold.prompt, a.req.MaxTokens)
-	r.append(record.Entry{Request: &record.Request{Model: r.model.ID, Thinking: thinking, MaxTokens: a.req.MaxTokens, Compact: a.summary, Worst: worst}})
-	r.deliver()
-	r.conv.caller.account(record.Note{Subagent: r.conv.id, Worst: &worst})
-	entry, l := &record.Reply{}, r.newListener(a.summary)
-	if a.reply, a.err = new(wire.Reply), r.ctx.Err(); a.err == nil {
-		a.reply, a.err = r.client.Send(r.ctx, a.req, l)
-		entry.Spend = r.spend(a.req, a.reply, hold)
-	}
-	hold.settle(entry.Spend)
-	r.conv.caller.account(record.Note{Subagent: r.conv.id, Spend: new(entry.Spend)})
-
-	reply := a.reply
-	entry.ID, entry.StopReason, entry.Last = reply.ID, reply.StopReason, reply.Last()
-	entry.Blocks, entry.Malformed, entry.Container = reply.Blocks, reply.Malformed, reply.Container
-	if reply.Summed() {
-		entry.First = reply.First
-	}
-	miss := r.cacheMiss(&a)
-	j := r.judge(&a)
-	if j.discard != "" {
-		entry.Discarded = r.credentials.String(j.discard)
-		if a.err != nil {
-			entry.StopReason, entry.Blocks = "", nil
-		}
-		r.dropEarlyCalls()
+	l := r.newListener(a.ForSummary)
+	reply := r.send(&a, hold, l)
+	miss, verdict := a.CacheMiss(), a.Review()
+	if reply.Discarded = verdict.Discard; verdict.Discard != "" {
+		r.calls.DropEarly()
 	} else {
 		l.flush(claude.TypeText) // which a limit may have cut off
 	}
-	r.append(record.Entry{Reply: entry})
-	r.alert()
+	r.log.Append(record.Entry{Reply: reply})
 	if miss != nil {
-		r.note(*miss)
+		r.log.Append(record.Entry{Note: miss})
 	}
-	if j.discard == "" {
+	r.log.Append(verdict.Then...)
+	switch {
+	case verdict.Discard == "":
 		r.fetchFiles(reply.Blocks)
-	}
-	if j.then != nil {
-		j.then()
+	case verdict.Cause != nil:
+		r.end(Status(verdict.Status), verdict.Cause)
+	case verdict.Wait > 0:
+		r.deliver()
+		select {
+		case <-time.After(verdict.Wait):
+		case <-r.ctx.Done():
+		}
 	}
 }
 
-// cacheMiss returns a note if the reply read less from the cache than the last one left there.
-func (r *run) cacheMiss(a *attempt) *record.Note {
-	s, size := r.state, &r.state.size
-	if a.err != nil || len(a.reply.Passes) == 0 {
-		return nil
+// send records the request, sends it and pays for it. It returns the entry of the reply, for the caller to append.
+func (r *run) send(a *recovery.Attempt, hold *spend.Hold, l *listener) *record.Reply {
+	to, model, caller := r.targets[r.target], a.Model(), r.conv.caller.call
+	thinking, worst := r.transcript.Thinking(model), a.Tariff.Worst(hold.Prompt, a.Request.MaxTokens)
+	thinking.Budget, a.Sent = a.Request.Thinking.Budget, r.cfg.Now()
+	r.log.Append(record.Entry{Time: a.Sent, Request: &record.Request{
+		Model: model.ID, Thinking: thinking, MaxTokens: a.Request.MaxTokens, Compact: a.ForSummary, Worst: worst,
+	}})
+	r.deliver()
+	caller.Account(record.Subagent{ID: r.conv.id, Model: model.ID, Worst: &worst})
+
+	entry := &record.Reply{}
+	if a.Reply, a.Err = new(wire.Reply), r.ctx.Err(); a.Err == nil {
+		a.Reply, a.Err = to.send.Send(r.ctx, a.Request, l)
+		if a.Reply.Final {
+			entry.Spend, entry.Shares = a.Tariff.Of(a.Reply)
+		} else if a.Reply.Started || r.ctx.Err() != nil {
+			entry.Spend = a.Tariff.OfBroken(a.Request, a.Reply, hold.Prompt, r.cfg.Now().Sub(a.Sent))
+		}
 	}
-	if a.reply.Dropped != "" && !s.unbind {
-		return &record.Note{Topic: record.TopicDropped, Text: "the API dropped earlier thinking (" + a.reply.Dropped + ")"}
+	hold.Settle(entry.Spend)
+	caller.Account(record.Subagent{ID: r.conv.id, Model: model.ID, Spend: new(entry.Spend)})
+
+	reply := a.Reply
+	entry.ID, entry.Last, entry.Malformed, entry.Container = reply.ID, reply.Last(), reply.Malformed, reply.Container
+	if reply.Summed() {
+		entry.First = reply.First
 	}
-	u := a.reply.Passes[0].Usage
-	if a.summary || u.Prompt() == 0 || u.CacheRead >= size.cached-size.cached/20 || r.cfg.Cache == claude.CacheOff {
-		return nil
+	switch refusal, _ := errors.AsType[*claude.Error](a.Err); {
+	case a.Err == nil:
+		entry.StopReason, entry.Blocks = reply.StopReason, reply.Blocks
+		to.learnWindow(reply.Window)
+	case refusal != nil:
+		to.learnWindow(refusal.Window)
+	case !a.ForSummary: // the words so far are all that is left of a reply that the user stopped
+		entry.Blocks = slices.DeleteFunc(reply.Blocks, func(b claude.Block) bool { return b.Type != claude.TypeText })
 	}
-	var cause string
-	switch idle := size.sending.Sub(size.cachedAt); {
-	case idle >= r.cfg.Cache.TTL():
-		cause = fmt.Sprintf("the cache expired in the %v since the last request", idle.Round(time.Second))
-	case a.req.Thinking != s.thinking:
-		cause = "the cap lowered the thinking budget"
-	case a.req.Format != nil && s.question.Plan && s.rounds() == s.plannedAt:
-		cause = "the format of the answer applies only after the plan"
-	case size.images > 0 && size.fresh >= imageTokens*size.images:
-		cause = "the conversation's first image was added"
-	case !r.model.Supports(claude.Adaptive) && !s.answered:
-		cause = r.model.ID + " drops its earlier thinking at a new question"
+	r.aim()
+	return entry
+}
+
+// fetchFiles saves the files that hosted code made. A failure is noted, and the run goes on.
+func (r *run) fetchFiles(blocks []claude.Block) {
+	if r.cfg.OutDir == nil {
+		return
+	}
+	for _, b := range blocks {
+		for _, id := range b.FileIDs() {
+			r.deliver() // the reply is paid for, so store it first
+			var path string
+			err := r.client.Download(r.ctx, id, func(name string, content io.Reader) (err error) {
+				path, err = outdir.Save(r.cfg.OutDir(r.conv.id), cmp.Or(name, id), content)
+				return err
+			})
+			note := &record.Note{Topic: record.TopicFiles, Text: "hosted code made " + path, Files: []string{path}}
+			if err != nil {
+				note = rules.Note(record.TopicFiles, "file %s of hosted code was not saved: %v", id, err)
+			}
+			r.log.Append(record.Entry{Note: note})
+		}
+	}
+}
+
+// A listener passes one reply's deltas on, redacted, and starts its read-only calls.
+type listener struct {
+	run   *run
+	round int
+	quiet bool // the reply is a summary, which is nobody's answer
+	held  bool // a call has to wait, so later ones do too
+
+	words    redact.Stream // loses only credentials
+	thinking hidden
+	inputs   map[string]*hidden // by the call's id
+}
+
+// hidden is streaming text that loses credentials, and then other secrets.
+type hidden struct{ credentials, shown redact.Stream }
+
+func (h *hidden) write(text string) string { return h.shown.Write(h.credentials.Write(text)) }
+func (h *hidden) flush() string            { return h.shown.Write(h.credentials.Flush()) + h.shown.Flush() }
+
+func (r *run) newListener(quiet bool) *listener {
+	return &listener{run: r, round: r.transcript.Rounds() + 1, quiet: quiet, words: r.credentials.Stream(), thinking: hidden{r.credentials.Stream(), r.shown.Stream()}}
+}
+
+func (l *listener) Delta(blockType, text string) {
+	switch {
+	case l.quiet:
+	case blockType == claude.TypeThinking:
+		l.emit(EventThinking, l.thinking.write(text), nil)
 	default:
-		cause = "the prefix is unchanged, so the server has evicted it"
+		l.emit(EventText, l.words.Write(text), nil)
 	}
-	return &record.Note{Topic: record.TopicCacheMiss, Text: fmt.Sprintf("%d of %d cached tokens were read: %s", u.CacheRead, size.cached, cause)}
+}
+
+func (l *listener) Input(id, tool, text string) {
+	if l.quiet || !l.run.cfg.StreamInput {
+		return
+	}
+	if l.inputs == nil {
+		l.inputs = map[string]*hidden{}
+	}
+	if l.inputs[id] == nil {
+		l.inputs[id] = &hidden{l.run.credentials.Stream(), l.run.shown.Stream()}
+	}
+	l.emit(EventInput, l.inputs[id].write(text), &Call{ID: id, Tool: tool})
+}
+
+func (l *listener) Closed(b claude.Block) {
+	l.flush(b.Type)
+	if input := l.inputs[b.ID]; input != nil {
+		l.emit(EventInput, input.flush(), &Call{ID: b.ID, Tool: b.Name})
+	}
+	if b.Type == claude.TypeToolUse && !l.quiet && !l.held {
+		l.held = !l.run.calls.StartEarly(b)
+	}
+}
+
+// flush lets go of what the redactors hold back of a block that has ended.
+func (l *listener) flush(blockType string) {
+	switch blockType {
+	case claude.TypeThinking:
+		l.emit(EventThinking, l.thinking.flush(), nil)
+	case claude.TypeText:
+		l.emit(EventText, l.words.Flush(), nil)
+	}
+}
+
+func (l *listener) emit(kind EventKind, text string, call *Call) {
+	if text != "" {
+		l.run.emit(Event{Kind: kind, Round: l.round, Text: text, Call: call})
+	}
 }

@@ -38,19 +38,21 @@ type Result struct {
 	Model           string            `json:"model"`
 	Depth           Depth             `json:"depth"`
 	Rounds          int               `json:"rounds"`
-	ToolCalls       int               `json:"tool_calls"` // from code too
-	ToolErrors      int               `json:"tool_errors"`
+	ToolCalls       int               `json:"tool_calls"`  // from code too
+	ToolErrors      int               `json:"tool_errors"` // not counting calls that somebody denied
 	Plan            string            `json:"plan,omitempty"`
 	ThinkingSummary string            `json:"thinking_summary"` // at most 2,000 characters
 	Files           []string          `json:"files"`
 	Citations       []claude.Citation `json:"citations,omitempty"`
-	Pending         []Call            `json:"pending,omitempty"` // calls that await approval; Conversation.Pending has their real input
+	Pending         []Call            `json:"pending,omitempty"`      // calls that await approval; Conversation.Pending has their real input
+	PlanPending     bool              `json:"plan_pending,omitempty"` // the plan awaits Conversation.DecidePlan
 
-	CostUSD       *float64     `json:"cost_usd"`                 // nil if a price is unknown
-	CostEstimated bool         `json:"cost_estimated,omitempty"` // some attempt ended without a final count
-	SavedUSD      float64      `json:"cache_saved_usd"`          // negative until cache writes have paid off
-	CacheHitRate  float64      `json:"cache_hit_rate"`
-	Usage         claude.Usage `json:"usage"` // subagents included
+	CostUSD       *float64           `json:"cost_usd"`                 // nil if a price is unknown
+	CostByModel   map[string]float64 `json:"cost_by_model,omitempty"`  // if more than one model was asked
+	CostEstimated bool               `json:"cost_estimated,omitempty"` // some attempt ended without a final count
+	SavedUSD      float64            `json:"cache_saved_usd"`          // negative until cache writes have paid off
+	CacheHitRate  float64            `json:"cache_hit_rate"`
+	Usage         claude.Usage       `json:"usage"` // subagents included
 
 	Started time.Time `json:"started"`
 	Updated time.Time `json:"updated"`

@@ -6,67 +6,122 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"sync"
-	"sync/atomic"
 
-	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/rules"
+	"github.com/reckon/reckon/internal/safely"
+	"github.com/reckon/reckon/internal/spend"
+	"github.com/reckon/reckon/internal/toolrun"
+	"github.com/reckon/reckon/internal/transcript"
 	"github.com/reckon/reckon/record"
 )
 
 // A run drives a conversation for as long as one caller waits. All that
-// matters beyond that is in the record, and so in state.
+// matters beyond that is in the record, and so in the transcript.
 type run struct {
 	*Agent
 	conv   *Conversation
-	state  *state
-	model  *claude.Model
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	cause  error // why the run ended, with its type
+	scope  Scope // what its hooks and tools are told
 
-	yield   func(Event, error) bool // nil once nobody listens
-	observe func(Event)
-	budgets []*Budget
-	alerted Alerts // where the run stood when alerts were last looked at; under conv.mu
+	transcript *transcript.Transcript // which the loop reads freely while no call is running
+	log        recorder
+	rules      rules.Run
+	calls      *toolrun.Runner
+	caps       spend.Caps
+	target     int // the model in use, among the agent's targets
 
-	claim      Claim // nil without a journal
-	committing sync.Mutex
-	unstored   []record.Entry // under conv.mu, like the next three
-	events     []Event
-	stored     int   // how many of events may be shown
-	broken     error // the journal's failure
-
-	slots   chan struct{} // one for each call in progress
-	running atomic.Int32  // calls that the loop waits for
-	wake    chan struct{} // a call has news
-	early   []*call       // started while the reply streamed
-	asking  chan struct{} // held while the approver is asked
-
-	compared bool   // the agent's tools with the recorded ones
-	digest   string // of how they differ
+	yield    func(Event, error) bool // nil once nobody listens
+	observe  func(Event)
+	steerers sync.WaitGroup // callers of Steer that are using the log
 }
 
 // loop takes the step that the record calls for until the run has ended. Each
 // step appends before it acts, so the loop can be entered again at any entry.
 func (r *run) loop() {
-	for s := r.state; s.active; r.deliver() {
-		switch {
-		case s.request != nil:
-			r.chargeLostRequest()
-		case s.verdict != "":
-			r.conclude()
-		case errors.Is(context.Cause(r.ctx), ErrInterrupted), r.failure() != nil:
+	for t := r.transcript; t.Active(); r.deliver() {
+		r.aim()
+		switch phase := t.Plan().Phase; {
+		case t.InFlight():
+			r.log.Append(t.Unpaid()...)
+		case r.ctx.Err() != nil && r.interrupted():
 			return
 		case r.ctx.Err() != nil:
-			r.end(Cancelled, r.ctx.Err())
-		case len(s.calls) > 0:
-			r.answerCalls()
-		case s.plan == planWritten || s.plan == planPutForward:
+			r.callOff(Cancelled, r.ctx.Err())
+		case t.Outcome() != "":
+			r.conclude()
+		case len(t.Calls()) > 0:
+			r.runCalls()
+		case phase == transcript.PlanWritten || phase == transcript.PlanPutForward:
 			r.reviewPlan()
-		case !r.steer():
+		case !r.applyRules():
 			r.request()
 		}
 	}
+}
+
+// interrupted reports whether a run whose context has ended is to be left open, for a resume.
+func (r *run) interrupted() bool {
+	return errors.Is(context.Cause(r.ctx), ErrInterrupted) && !r.settled() || r.log.Commit() != nil
+}
+
+// settled reports whether the last reply ends the run, with no check still to pass.
+func (r *run) settled() bool {
+	outcome := r.transcript.Outcome()
+	return outcome != "" && (outcome != record.Done || len(r.answerChecks()) == 0)
+}
+
+// conclude ends a run that its last reply has settled, unless the user has more to say or a check refuses the answer.
+func (r *run) conclude() {
+	if r.transcript.Outcome() != record.Done {
+		r.log.Append(r.rules.Conclusion()...)
+		return
+	}
+	switch err := r.collectMessages(); {
+	case err != nil:
+		r.fail(err)
+	case len(r.rules.Waiting) > 0:
+		r.log.Append(rules.Steering(&r.rules)...)
+	case r.checkAnswer():
+		r.log.appendIf(func(t *transcript.Transcript) bool { return len(t.Steering()) == 0 }, r.rules.Conclusion()...)
+	}
+}
+
+// runCalls runs the calls of the last reply, and parks the run if any is left waiting.
+func (r *run) runCalls() {
+	if r.calls.RunOpen(r.deliver); len(r.transcript.Calls()) > 0 && r.ctx.Err() == nil {
+		r.end(AwaitingApproval, errors.New("a call awaits approval"))
+	}
+}
+
+// applyRules appends what is due before a request. It reports whether the loop must look again.
+func (r *run) applyRules() bool {
+	r.targets[r.target].describe(r.ctx, r.client)
+	r.aim()
+	if err := r.collectMessages(); err != nil {
+		r.fail(err)
+		return true
+	}
+	due := r.rules.Due()
+	if r.ctx.Err() != nil { // so a hook was cut short
+		return true
+	}
+	r.log.Append(due...)
+	return len(due) > 0
+}
+
+// aim points the rules at the model and the limits that the record calls for.
+func (r *run) aim() {
+	t := r.transcript
+	r.target = max(slices.IndexFunc(r.targets, func(to *target) bool { return to.guess.ID == t.Fallback() }), 0)
+	if m := r.targets[r.target].model(); r.rules.Tariff == nil || r.rules.Model() != m {
+		r.rules.Tariff = &spend.Tariff{Model: m, Cache: r.cfg.Cache, Models: r.cfg.Models, ServerUses: r.tools.ServerUses()}
+	}
+	limits := r.opts.limits().Or(t.Limits()).Or(record.Limits{MaxRounds: r.cfg.MaxRounds, MaxCost: r.cfg.MaxCost, MaxTokens: r.cfg.MaxTokens})
+	r.rules.MaxRounds, r.rules.MaxCost, r.rules.MaxTokens = limits.MaxRounds, limits.MaxCost, limits.MaxTokens
 }
 
 // stream is the one way into the loop. begin appends what the caller brings.
@@ -83,14 +138,16 @@ func (c *Conversation) stream(ctx context.Context, begin func(*run) error) iter.
 			if err := begin(r); err != nil {
 				return err
 			}
-			r.prepare()
-			r.loop()
+			r.drive()
 			r.deliver()
 			yield, cause = r.yield, r.cause
-			if last.Result = r.state.view.Result(); r.state.active {
+			if last.Result = c.replay.Result(); r.transcript.Active() {
 				last.Result.Status, last.Result.Error, cause = Interrupted, ErrInterrupted.Error(), ErrInterrupted
 			} else {
-				last.Seq, last.Time, last.Round = r.state.seq, last.Result.Updated, last.Result.Rounds
+				last.Seq, last.Time, last.Round = cmp.Or(r.log.endedAt, r.transcript.Seq()), last.Result.Updated, last.Result.Rounds
+				if cause == nil && last.Result.Status == Failed { // a rule ended it
+					cause = errors.New(last.Result.Error)
+				}
 			}
 			return nil
 		})
@@ -99,9 +156,12 @@ func (c *Conversation) stream(ctx context.Context, begin func(*run) error) iter.
 				last.Result = NewReplay(c.id, nil).Result()
 			}
 			last.Seq, last.Result.Status, last.Result.Error, cause = 0, Failed, c.agent.credentials.String(err.Error()), err
+			if errors.Is(err, ctx.Err()) {
+				last.Result.Status = Cancelled
+			}
 		}
 		if cause != nil && cause.Error() != last.Result.Error {
-			cause = &reworded{last.Result.Error, cause}
+			cause = safely.Reword(last.Result.Error, cause)
 		}
 		// The claim is released by now, so whoever sees this event can go on at once.
 		if observe != nil {
@@ -113,17 +173,24 @@ func (c *Conversation) stream(ctx context.Context, begin func(*run) error) iter.
 	}
 }
 
-// A reworded error says something other than its cause does.
-type reworded struct {
-	text  string
-	cause error
+// drive gets ready what a run needs beyond its record, and runs the loop.
+func (r *run) drive() {
+	if !r.transcript.Active() {
+		return
+	}
+	r.scope.User = r.transcript.Question().User
+	r.aim()
+	r.openCaps()
+	defer r.takeMessages()()
+	r.prepareTools()
+	r.loop()
 }
-
-func (e *reworded) Error() string { return e.text }
-func (e *reworded) Unwrap() error { return e.cause }
 
 // edit calls change with the sole right to the conversation, and stores what it appends.
 func (c *Conversation) edit(ctx context.Context, change func(*run) error) error {
+	if err := c.agent.checkOptions(); err != nil {
+		return err
+	}
 	if !c.driving.TryLock() {
 		return ErrBusy
 	}
@@ -132,74 +199,88 @@ func (c *Conversation) edit(ctx context.Context, change func(*run) error) error 
 	defer r.close()
 	if journal := c.agent.cfg.Journal; journal != nil {
 		// Even a run that is cancelled at once is recorded.
-		claim, entries, err := journal.Claim(context.WithoutCancel(ctx), c.id, c.state.seq)
+		claim, entries, err := journal.Claim(context.WithoutCancel(ctx), c.id, r.transcript.Seq())
 		if err != nil {
 			return fmt.Errorf("conversation %s: %w", c.id, err)
 		}
-		r.claim = claim
-		if r.broken = c.state.load(entries); r.broken != nil {
-			return fmt.Errorf("conversation %s: %w", c.id, r.broken)
+		if r.log.claim, r.log.broken = claim, c.load(entries); r.log.broken != nil {
+			return r.log.broken
 		}
 	}
-	return cmp.Or(change(r), r.commit())
+	return cmp.Or(change(r), r.log.Commit())
+}
+
+// editRun is edit for a conversation that must have a question.
+func (c *Conversation) editRun(ctx context.Context, change func(*run) error) error {
+	return c.edit(ctx, func(r *run) error {
+		if r.transcript.Question() == nil {
+			return fmt.Errorf("conversation %s: %w", c.id, ErrNotFound)
+		}
+		return change(r)
+	})
 }
 
 func (c *Conversation) newRun(ctx context.Context) *run {
-	a := c.agent
-	r := &run{
-		Agent: a, conv: c, state: c.state, model: &a.guess,
-		slots: make(chan struct{}, a.cfg.MaxParallel), wake: make(chan struct{}, 1), asking: make(chan struct{}, 1),
+	a, cfg := c.agent, &c.agent.cfg
+	r := &run{Agent: a, conv: c, transcript: c.transcript}
+	r.scope = Scope{Conversation: c.id, User: a.opts.User, Subagent: c.caller.run != nil, run: r}
+	r.ctx, r.cancel = context.WithCancelCause(context.WithValue(ctx, scopeKey{}, &r.scope))
+	r.log = recorder{state: c.state, agent: a, ctx: r.ctx, cancel: r.cancel}
+	r.rules = rules.Run{
+		Transcript: c.transcript, Platform: a.client.Platform(), Tools: a.tools, Scale: a.scale, Now: cfg.Now,
+		MaxCodeCalls: cfg.MaxCodeCalls, TokenCap: cfg.TokenCap, CompactAt: cfg.CompactAt,
 	}
-	r.ctx, r.cancel = context.WithCancelCause(ctx)
+	if cfg.OnStuck != nil {
+		r.rules.OnStuck = func(reason string) (string, error) {
+			return safely.Await(r.ctx, "the hook", func() (string, error) { return cfg.OnStuck(r.ctx, reason) })
+		}
+	}
+	calls := toolrun.Config{
+		Log: &r.log, Tools: a.tools, Model: r.rules.Model, Now: cfg.Now,
+		Timeout: cfg.ToolTimeout, MaxParallel: cfg.MaxParallel, MaxCodeCalls: cfg.MaxCodeCalls, MaxOutput: cfg.MaxOutput,
+		Allow: r.allow, Hooks: a.callHooks(), Outgoing: a.outgoing, Credentials: a.credentials, Scope: r.withScope, Caller: c.caller.call,
+	}
+	if cfg.Approve != nil {
+		calls.Approve = func(ctx context.Context, call record.Call) error { return cfg.Approve(ctx, callOf(call)) }
+	}
+	r.calls = toolrun.New(r.ctx, calls)
 	return r
-}
-
-// scratch returns a run under the conversation's id whose entries go nowhere.
-func (c *Conversation) scratch(ctx context.Context) *run {
-	return c.agent.Conversation(c.id).newRun(ctx)
-}
-
-// prepare gets ready what a run needs beyond its record.
-func (r *run) prepare() {
-	if !r.state.active {
-		return
-	}
-	r.model = r.lookUpModel(r.ctx)
-	r.openBudgets()
-	for _, warm := range r.tools.warmers {
-		go warm()
-	}
 }
 
 func (r *run) close() {
 	r.cancel(nil)
-	for r.running.Load() > 0 { // only after a panic in the consumer
-		<-r.wake
-	}
-	if r.claim != nil {
-		if r.commit() != nil { // state is ahead of the journal, so read it anew next time
-			r.conv.state = newState(r.conv.id, r.shown)
+	r.calls.Close()
+	if claim := r.log.claim; claim != nil {
+		if r.log.Commit() != nil { // the transcript is ahead of the journal, so read it anew next time
+			r.conv.transcript, r.conv.replay = new(transcript.Transcript), NewReplay(r.conv.id, r.shown)
 		}
-		r.claim.Release()
+		claim.Release()
 	}
 }
 
-// signal wakes the loop, if it waits for calls.
-func (r *run) signal() {
-	select {
-	case r.wake <- struct{}{}:
-	default:
+func (r *run) deliver() { _ = r.log.deliver(r.emit) } // a failure has ended r.ctx
+
+func (r *run) emit(e Event) {
+	if r.observe != nil {
+		r.observe(e)
+	}
+	if r.yield != nil && !r.yield(e, nil) {
+		r.yield = nil
+		r.cancel(context.Canceled)
 	}
 }
 
 // end closes the run. Its cause is an error for the caller only if the run failed or its context ended.
 func (r *run) end(status Status, cause error) {
-	end := &record.End{Status: string(status)}
-	if cause != nil {
-		end.Error = r.credentials.String(cause.Error())
-	}
 	if status == Failed || status == Cancelled && r.ctx.Err() != nil {
 		r.cause = cause
 	}
-	r.append(record.Entry{End: end})
+	r.log.Append(record.Entry{End: &record.End{Status: string(status), Error: cause.Error()}})
+}
+
+// fail ends the run as failed, unless the error only follows from the end of its context.
+func (r *run) fail(err error) {
+	if r.ctx.Err() == nil {
+		r.end(Failed, err)
+	}
 }

@@ -3,13 +3,13 @@ package reckon
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
-	"sync"
+
+	"github.com/reckon/reckon/internal/toolrun"
+	"github.com/reckon/reckon/internal/transcript"
 )
 
-// A Scope tells a running tool about its call.
+// A Scope tells a running tool or hook about its run and its call.
 type Scope struct {
 	// CallID is the same each time that this call is run, also after a crash,
 	// so it can serve as an idempotency key.
@@ -17,6 +17,10 @@ type Scope struct {
 	// Conversation is the id of the conversation. State that a tool keeps
 	// between calls belongs under it.
 	Conversation string
+	// User is [Options.User] of the run.
+	User string
+	// Subagent is set in the run of an agent that another has called.
+	Subagent bool
 	// Earlier counts the conversation's earlier calls of this tool.
 	Earlier int
 	// FromCode is set when the model's code made the call. Code must get the
@@ -26,78 +30,81 @@ type Scope struct {
 	// that has no table ignores it.
 	WantsTable bool
 
-	call *call
+	run  *run
+	call *toolrun.Call // nil outside a call
 }
 
 type scopeKey struct{}
 
-// ScopeOf returns the scope of the call that ctx was given to, or the zero Scope.
+// ScopeOf returns the scope that ctx was made for, or the zero Scope.
 func ScopeOf(ctx context.Context) Scope {
-	s, _ := ctx.Value(scopeKey{}).(Scope)
-	return s
+	if s, ok := ctx.Value(scopeKey{}).(*Scope); ok {
+		return *s
+	}
+	return Scope{}
+}
+
+func (r *run) withScope(ctx context.Context, c *toolrun.Call) context.Context {
+	s := r.scope
+	s.CallID, s.Earlier, s.FromCode, s.WantsTable, s.call = c.ID, c.Earlier, c.FromCode(), c.WantsTable, c
+	return context.WithValue(ctx, scopeKey{}, &s)
 }
 
 // Tools returns every tool that code may call.
 func (s Scope) Tools() []Tool {
-	if s.call == nil {
+	if s.run == nil {
 		return nil
 	}
-	return slices.Clone(s.call.run.tools.callable)
+	return fromCatalog(s.run.tools.ForCode())
 }
 
-// Pause stops the call's timeout until resume is called, for a wait that is not the call's own work.
+// Files returns the paths of the files that the conversation's calls have made, the oldest first.
+func (s Scope) Files() (paths []string) {
+	if s.run != nil {
+		s.run.log.Read(func(t *transcript.Transcript) { paths = slices.Clone(t.Files()) })
+	}
+	return paths
+}
+
+// AfterRun has f called, in a goroutine of its own, once the run has ended,
+// parked or been cancelled. Outside a run it is called at once.
+func (s Scope) AfterRun(f func()) {
+	if s.run == nil {
+		go f()
+		return
+	}
+	context.AfterFunc(s.run.ctx, f)
+}
+
+// Progress tells people how far the call has got, or what it waits for, as an
+// [EventProgress]. It is not recorded, and the model does not see it. For a
+// call that starts early, it may come before the [EventCall].
+func (s Scope) Progress(text string) {
+	if c := s.call; c != nil && c.Context().Err() == nil {
+		s.run.log.post(Event{Kind: EventProgress, Time: s.run.cfg.Now(), Parent: c.Parent, Text: s.run.Redact(text), Call: &Call{ID: c.ID, Tool: c.Tool}})
+		s.run.calls.Wake()
+	}
+}
+
+// Pause stops the call's timeout, and that of any script or subagent around
+// it, until resume is called. It is for a wait that is not the call's own work.
 func (s Scope) Pause() (resume func()) {
 	if s.call == nil {
 		return func() {}
 	}
-	s.call.clock.pause()
-	return sync.OnceFunc(s.call.clock.resume)
+	return s.call.Pause()
 }
 
 // Call calls a tool on behalf of the model's code, with the checks, approval,
 // record and events of any call. The output is whole. Call is safe for
 // concurrent use, and works only for a tool that has [Tool.Describe], while it runs.
 func (s Scope) Call(ctx context.Context, name string, input json.RawMessage) (Output, error) {
-	return s.call.nest(ctx, name, input, false)
+	out, err := s.call.Nest(ctx, name, input, false)
+	return fromOutput(out), err
 }
 
 // CallForTable is [Scope.Call] with [Scope.WantsTable] set for the tool.
 func (s Scope) CallForTable(ctx context.Context, name string, input json.RawMessage) (Output, error) {
-	return s.call.nest(ctx, name, input, true)
-}
-
-func (c *call) nest(ctx context.Context, name string, input json.RawMessage, table bool) (Output, error) {
-	if c == nil || c.tool.Describe == nil {
-		return Output{}, errors.New("only a tool that runs code can call others")
-	}
-	input, err := ownInput(input)
-	if err != nil {
-		return Output{}, err
-	}
-	r := c.run
-	c.mu.Lock()
-	if ended := c.closed || c.ctx.Err() != nil; ended || c.children >= r.cfg.MaxCodeCalls {
-		c.mu.Unlock()
-		if ended {
-			return Output{}, errors.New("the script has ended")
-		}
-		return Output{}, r.tooManyCalls()
-	}
-	if c.children++; c.childSlots == nil {
-		c.childSlots = make(chan struct{}, r.cfg.MaxParallel)
-	}
-	child := &call{run: r, parent: c, slots: c.childSlots, tool: r.tools.byName[name], table: table, limit: previewBytes}
-	child.ID, child.Parent, child.Tool, child.Input = fmt.Sprintf("%s_%d", c.ID, c.children), c.ID, firstRunes(name, 128), input
-	child.ReadOnly = child.tool != nil && child.tool.ReadOnly
-	c.nested.Add(1)
-	c.mu.Unlock()
-	defer c.nested.Done()
-
-	r.conv.mu.Lock()
-	child.earlier = r.state.uses[name]
-	r.conv.mu.Unlock()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(c.ctx, func() { cancel(context.Canceled) })()
-	return child.wait(ctx)
+	out, err := s.call.Nest(ctx, name, input, true)
+	return fromOutput(out), err
 }

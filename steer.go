@@ -4,143 +4,133 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
+	"time"
 
+	"github.com/reckon/reckon/internal/rules"
+	"github.com/reckon/reckon/internal/safely"
+	"github.com/reckon/reckon/internal/transcript"
 	"github.com/reckon/reckon/record"
 )
 
-const (
-	askForPlan = "For your next reply only: call no tool, and do not answer yet. Write your plan for this request: " +
-		"the framework you will use, the steps with the tools that each needs, and the shape of the final report. " +
-		"You will be told when to carry it out."
-	askAgain   = "You ended your turn without a word. Go on with the request, and end with your answer in full."
-	askForLast = "The limit of rounds for this request has been reached. For your next reply only: call no tool. " +
-		"Give your best answer from what you have so far, and say plainly what is missing or unchecked."
-)
-
-// steer appends the next thing that is due before a request, and reports
-// whether there was one. What is said as the user comes before instructions,
-// which lapse when the user speaks.
-func (r *run) steer() bool {
-	s := r.state
-	if s.model != r.model.ID {
-		r.tune()
-		return true
-	}
-	overRounds := s.rounds() >= r.cfg.MaxRounds
-	if len(s.serverCalls) > 0 || s.paused() { // the API takes nothing but results now
-		switch {
-		case s.breaker.urgent():
-			r.unstick()
-		case s.rounds() > r.cfg.MaxRounds+1, s.hosted > 2*r.cfg.MaxCodeCalls:
-			r.end(MaxRounds, errors.New("the limit of rounds was reached while a tool of the server was still at work"))
-		default:
-			return false
-		}
-		return true
-	}
-	switch {
-	case s.summary != nil:
-		r.adoptSummary()
-	case s.silent && !s.lifted && !s.cutOff():
-		r.note(record.Note{Topic: record.TopicSilent, Text: "the model ended its turn without a word, so it is asked again", Say: askAgain})
-	case s.lifted || s.history.EndsOnReply():
-		r.note(record.Note{Topic: record.TopicGoOn, Say: r.goOn()})
-	case r.noteChangedTools():
-	case !s.tuned:
-		r.tune()
-	case r.summaryDue():
-		return false
-	case s.failedRound && s.question.Why != "" && !overRounds:
-		r.deepen()
-	case s.breaker.reason != "" && !s.lastRound:
-		r.unstick()
-	case overRounds && (!s.lastRound || !s.told):
-		text := fmt.Sprintf("the limit of %d rounds is reached; asking for the best answer so far", r.cfg.MaxRounds)
-		r.note(record.Note{Topic: record.TopicLastRound, Text: text, Steer: askForLast})
-	case s.plan == planWanted && !s.told:
-		r.note(record.Note{Topic: record.TopicPlan, Steer: askForPlan})
-	default:
-		return false
-	}
-	return true
+// A Message is something that the user says during a run.
+type Message struct {
+	ID   int64 // rises with each message of a conversation, from 1
+	Text string
 }
 
-// goOn returns the words that start the model again after it has stopped.
-func (r *run) goOn() string {
-	s := r.state
-	switch {
-	case s.cutOff(): // only the last reply counts as the answer
-		return "Your last reply was cut off. Give the whole of it again, more briefly if you can. You may call tools."
-	case !s.question.Plan || s.plan != planNone || s.rounds() > s.plannedAt:
-		return "Go on from where you stopped, and finish the request. You may call tools."
-	case s.planEdited:
-		return "The user has edited the plan. Carry out this version now, with the tools, and then give the final report:\n\n" + s.planText
-	}
-	return "The plan is accepted. Carry it out now, with the tools, and then give the final report."
-}
-
-// reviewPlan puts the plan forward, and then has it decided on.
-func (r *run) reviewPlan() {
-	s := r.state
-	plan := &record.Plan{Text: s.planText, State: record.Asked}
-	var err error
-	if s.plan == planPutForward {
-		plan.State = record.Approved
-		if review := r.cfg.ReviewPlan; review != nil {
-			var text string
-			if text, err = await(r.ctx, func() (string, error) { return review(r.ctx, plan.Text) }); r.ctx.Err() != nil {
-				return
-			} else if err != nil {
-				plan.State = record.Denied
-			} else if !blank(text) {
-				plan.Text = r.credentials.String(text)
-			}
-		}
-	}
-	r.append(record.Entry{Plan: plan})
+// Steer gives the latest run a message from its user. The message is recorded
+// at once, and the model reads it between two rounds, before the run can end as
+// [Done]. It cancels nothing: a parked run stays parked, and reads it when it goes on.
+//
+// Steer works from any goroutine, and through any handle of the same agent and
+// journal. The error is [ErrEnded] if the run has ended, and [ErrBusy] if
+// another process drives it; see [Options.Inbox].
+func (c *Conversation) Steer(ctx context.Context, text string) error {
+	text, err := c.agent.userText(context.WithValue(ctx, scopeKey{}, &Scope{Conversation: c.id, User: c.agent.opts.User}), "the message", text)
 	if err != nil {
-		r.end(Cancelled, fmt.Errorf("the plan was rejected: %w", err))
+		return err
+	}
+	// A run takes no messages for a moment as it begins and as it lets go.
+	for deadline := time.Now().Add(time.Second); ; time.Sleep(5 * time.Millisecond) {
+		err := c.driven().steerLive(text)
+		if errors.Is(err, errNotLive) {
+			err = c.editRun(ctx, func(r *run) error { return r.log.steer(Message{Text: text}) })
+		}
+		if !errors.Is(err, ErrBusy) || ctx.Err() != nil || time.Now().After(deadline) {
+			return err
+		}
 	}
 }
 
-// conclude ends a run that its last reply has settled.
-func (r *run) conclude() {
-	switch s, sofar := r.state, &r.state.view.result; {
-	case s.verdict == MaxRounds:
-		r.end(MaxRounds, fmt.Errorf("it stopped early, at the limit of %d rounds", r.cfg.MaxRounds))
-	case s.verdict == Truncated:
-		r.end(Truncated, errors.New("the answer was cut off by "+limitName(s.stop)))
-	case !s.silent:
-		r.end(Done, nil)
-	case sofar.Answer == "" && sofar.ToolCalls == 0:
-		r.end(Failed, errors.New("the model gave no answer, though it was asked twice"))
-	default: // its work may have been the calls
-		r.note(record.Note{Topic: record.TopicSilent, Text: "the model has nothing to add, so the answer is what it said earlier, if anything"})
-		r.end(Done, nil)
+var errNotLive = errors.New("no run takes messages")
+
+// steerLive gives a message to the run in progress, and stores it.
+func (s *state) steerLive(text string) error {
+	s.mu.Lock()
+	r := s.live
+	if r != nil {
+		r.steerers.Add(1)
+		defer r.steerers.Done()
+	}
+	s.mu.Unlock()
+	if r == nil {
+		return errNotLive
+	}
+	if err := r.log.steer(Message{Text: text}); err != nil {
+		return err
+	}
+	defer r.calls.Wake()
+	return r.log.Commit()
+}
+
+// A runKey names a conversation among all that an agent's journals hold.
+type runKey struct {
+	journal Journal
+	id      string
+}
+
+// key returns the conversation's name, if other handles can have the same.
+func (c *Conversation) key() (runKey, bool) {
+	journal := c.agent.cfg.Journal
+	return runKey{journal, c.id}, journal != nil && reflect.ValueOf(journal).Comparable()
+}
+
+// driven returns the state of the handle that is driving the conversation, or else c's own.
+func (c *Conversation) driven() *state {
+	if key, shared := c.key(); shared {
+		if s, ok := c.agent.running.Load(key); ok {
+			return s.(*state)
+		}
+	}
+	return c.state
+}
+
+// takeMessages lets [Conversation.Steer] reach the run, until stop is called.
+func (r *run) takeMessages() (stop func()) {
+	c := r.conv
+	setLive := func(live *run) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.live = live
+	}
+	setLive(r)
+	key, shared := c.key()
+	if shared {
+		r.running.Store(key, c.state)
+	}
+	return func() {
+		if shared {
+			r.running.Delete(key)
+		}
+		setLive(nil)
+		r.steerers.Wait()
 	}
 }
 
-// await calls one of the application's hooks, and gives up on it when ctx ends.
-func await[T any](ctx context.Context, hook func() (T, error)) (T, error) {
-	type outcome struct {
-		value T
-		err   error
-	}
-	done := make(chan outcome, 1)
-	go func() {
-		o := outcome{err: errors.New("the hook did not return")}
-		defer func() {
-			if p := recover(); p != nil {
-				o.err = fmt.Errorf("the hook panicked: %v", p)
+// collectMessages records what the application's inbox has, and shows the rules all that waits.
+func (r *run) collectMessages() error {
+	if inbox := r.opts.Inbox; inbox != nil {
+		var after int64
+		r.log.Read(func(t *transcript.Transcript) { after = t.LastMessage() })
+		messages, err := safely.Await(r.ctx, "the inbox", func() ([]Message, error) { return inbox(r.ctx, r.conv.id, after) })
+		if err != nil {
+			return fmt.Errorf("the user's messages cannot be read: %w", err)
+		}
+		for _, m := range messages {
+			if m.ID <= after {
+				return fmt.Errorf("the inbox gave message %d after message %d", m.ID, after)
 			}
-			done <- o
-		}()
-		o.value, o.err = hook()
-	}()
-	select {
-	case o := <-done:
-		return o.value, o.err
-	case <-ctx.Done():
-		return *new(T), ctx.Err()
+			if m.Text, err = r.userText(r.ctx, "a message", m.Text); r.ctx.Err() != nil {
+				return r.ctx.Err()
+			} else if err != nil { // nobody is waiting for this error, and the message must not come again
+				r.log.Append(record.Entry{Steer: &record.Steer{ID: m.ID}, Note: rules.Note(record.TopicAdjusted, "a message was left out: %v", err)})
+			} else {
+				_ = r.log.steer(m) // the run is open
+			}
+			after = m.ID
+		}
 	}
+	r.log.Read(func(t *transcript.Transcript) { r.rules.Waiting = t.Steering() })
+	return nil
 }

@@ -3,12 +3,17 @@ package reckon
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"time"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/catalog"
+	"github.com/reckon/reckon/internal/media"
+	"github.com/reckon/reckon/internal/safely"
 	"github.com/reckon/reckon/internal/schema"
+	"github.com/reckon/reckon/record"
 )
 
 // A Tool is something that the model can call. Make one from a typed function
@@ -39,6 +44,12 @@ type Tool struct {
 	NeedsApproval func(input json.RawMessage) bool
 	// Timeout replaces [Config.ToolTimeout] for this tool.
 	Timeout time.Duration
+	// MaxParallel bounds the calls of this tool that run at once, over all the
+	// agent's runs. Others wait, and the wait counts against no timeout.
+	MaxParallel int
+	// External marks a tool without Run that a person or a browser answers. A
+	// call parks the run as an approval does, until [Conversation.Decide] gives the answer.
+	External bool
 	// Callers says whether the model, its code or both may call the tool.
 	Callers Callers
 	// Pinned keeps the definition in the prompt, however many tools there are.
@@ -51,9 +62,13 @@ type Tool struct {
 	// Warm, if set, is called in the background at the start of each run, so
 	// that the tool can get ready while the model thinks.
 	Warm func()
+	// State, if set, is called when a run begins or resumes, and returns what the
+	// model must know before it uses the tool: that a file has changed, say. Text
+	// that differs from what the model was last told is sent as a system message,
+	// so it must not repeat untrusted words. [ScopeOf] works on ctx.
+	State func(ctx context.Context, told string) string
 
-	err      error // from NewTool, for New to report
-	forwards bool  // its input names the tool that is meant
+	err error // from NewTool, for New to report
 }
 
 // Callers says who may call a tool.
@@ -98,11 +113,112 @@ type Output struct {
 	// Files are the paths of files made for the user. They join [Result.Files].
 	Files []string
 	// Notes are remarks for the user, such as what was assumed about their
-	// data. Each becomes an event; the model does not see them.
+	// data. They reach the [EventOutput] as [Call.Notes]; the model does not see them.
 	Notes []string
 	// Table is the path of a temporary Parquet file that holds the result, for
 	// a call with [Scope.WantsTable]. The caller removes it.
 	Table string
 
 	blocks []claude.Block // for the model, as they are
+}
+
+// toCatalog returns a tool as the loop needs it.
+func toCatalog(t *Tool) (*catalog.Tool, error) {
+	if t.err != nil {
+		return nil, fmt.Errorf("tool %s: %w", t.Name, t.err)
+	}
+	own := &catalog.Tool{
+		Name: t.Name, Description: t.Description, Schema: t.Schema, ResultSchema: t.ResultSchema,
+		ReadOnly: t.ReadOnly, External: t.External, Pinned: t.Pinned, NeedsApproval: t.NeedsApproval,
+		Timeout: t.Timeout, MaxParallel: t.MaxParallel, Callers: catalog.Callers(t.Callers), Source: t,
+	}
+	if t.Run != nil {
+		own.Run = func(ctx context.Context, input json.RawMessage, _ bool) (catalog.Output, error) {
+			return toOutput(t.Run(ctx, input))
+		}
+	}
+	if t.Describe != nil {
+		own.Describe = func(callable []*catalog.Tool, deferred int) string {
+			return t.Describe(fromCatalog(callable), deferred)
+		}
+	}
+	return own, nil
+}
+
+// fromCatalog returns tools as the application gave them, with what the catalog has filled in.
+func fromCatalog(own []*catalog.Tool) (tools []Tool) {
+	for _, t := range own {
+		tool := Tool{Name: t.Name, Run: func(ctx context.Context, input json.RawMessage) (any, error) {
+			out, err := t.Run(ctx, input, ScopeOf(ctx).FromCode)
+			return fromOutput(out), err
+		}}
+		if given, ok := t.Source.(*Tool); ok {
+			tool = *given
+		}
+		tool.Description, tool.Schema, tool.ReadOnly, tool.Callers = t.Description, t.Schema, t.ReadOnly, Callers(t.Callers)
+		tools = append(tools, tool)
+	}
+	return tools
+}
+
+// toOutput turns what a tool returned into its output.
+func toOutput(value any, failure error) (catalog.Output, error) {
+	if failure != nil {
+		// Its Error method is the tool's code too, so call it while a panic is still caught.
+		failure = safely.Reword(failure.Error(), failure)
+	}
+	if v, ok := value.(Output); ok {
+		if v.Value != nil && !json.Valid(v.Value) {
+			return catalog.Output{}, errors.New("the tool's result is not valid JSON")
+		}
+		out := catalog.Output{Text: v.Text, Value: v.Value, Files: v.Files, Notes: v.Notes, Table: v.Table, Blocks: v.blocks}
+		for _, a := range v.Attachments {
+			out.Attachments = append(out.Attachments, media.File(a))
+		}
+		return out, failure
+	}
+	if failure != nil {
+		return catalog.Output{}, failure
+	}
+	if text, ok := value.(string); ok {
+		return catalog.Output{Text: text}, nil
+	}
+	encoded, err := catalog.Encode(value)
+	if err != nil {
+		return catalog.Output{}, fmt.Errorf("the tool ran, but its result cannot be written as JSON: %w", err)
+	}
+	return catalog.Output{Value: encoded}, nil
+}
+
+func fromOutput(own catalog.Output) Output {
+	out := Output{Text: own.Text, Value: own.Value, Files: own.Files, Notes: own.Notes, Table: own.Table, blocks: own.Blocks}
+	for _, f := range own.Attachments {
+		out.Attachments = append(out.Attachments, Attachment(f))
+	}
+	return out
+}
+
+// prepareTools warms the tools up, and asks them for their state.
+func (r *run) prepareTools() {
+	for i := range r.cfg.Tools {
+		t := &r.cfg.Tools[i]
+		if t.Warm != nil {
+			safely.Go("the Warm of "+t.Name, func() (struct{}, error) {
+				t.Warm()
+				return struct{}{}, nil
+			})
+		}
+		if t.State == nil {
+			continue
+		}
+		scope, key := r.scope, record.StateOf(t.Name)
+		scope.Earlier = r.transcript.Uses(t.Name)
+		ctx, told := context.WithValue(r.ctx, scopeKey{}, &scope), r.transcript.Told(key).Text
+		state, err := safely.Await(ctx, "the State of "+t.Name, func() (string, error) { return r.outgoing(ctx, t.State(ctx, told)) })
+		if err != nil { // without it, the model might rely on what is no longer so
+			r.fail(fmt.Errorf("the state of tool %s is unknown: %w", t.Name, err))
+			return
+		}
+		r.rules.States = append(r.rules.States, record.Fact{Key: key, Digest: catalog.Digest(state), Text: state})
+	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/reckon/reckon/internal/catalog"
 	"github.com/reckon/reckon/internal/schema"
 )
 
@@ -21,8 +22,8 @@ func (a *Agent) conversation() *Conversation        { return a.unseenConversatio
 func (c *Conversation) conversation() *Conversation { return c }
 
 // Ask is Run with a typed answer. The model is held to the schema of T, which
-// is inferred as for [NewTool] and can have no maps or recursion. The error is
-// that of the run, or else of [AnswerAs].
+// is inferred as for [NewTool] and can have no maps or recursion. An answer that
+// does not fit is sent back, as by [Hooks.CheckAnswer]. The error is that of the run, or else of [AnswerAs].
 func Ask[T any](ctx context.Context, of Asker, question string, attachments ...Attachment) (T, *Result, error) {
 	result, err := drain(AskStream[T](ctx, of, question, attachments...))
 	answer, unfit := AnswerAs[T](result)
@@ -32,28 +33,36 @@ func Ask[T any](ctx context.Context, of Asker, question string, attachments ...A
 // AskStream is [Ask] with its events. Give the last one's result to [AnswerAs].
 // The schema is part of the record, so it holds after a [Conversation.Resume] too.
 func AskStream[T any](ctx context.Context, of Asker, question string, attachments ...Attachment) iter.Seq2[Event, error] {
-	return of.conversation().stream(ctx, func(r *run) error {
-		whole, _, err := answerSchema[T]()
-		if err == nil {
-			whole, err = schema.ForAnswer(whole)
-		}
+	whole, _, err := answerSchema[T]()
+	return of.conversation().With(Options{Schema: whole}).stream(ctx, func(r *run) error {
 		if err != nil {
 			return fmt.Errorf("the type of the answer: %w", err)
 		}
-		return r.ask(question, attachments, whole)
+		return r.ask(question, attachments)
 	})
 }
 
+// A StoppedError is the error of [Ask] and [AnswerAs] for a run that is not
+// [Done]. For one that awaits approval, it is also an [ErrApprovalRequired].
+type StoppedError struct {
+	Result *Result // with the status, the work so far and its cost
+}
+
+func (e *StoppedError) Error() string {
+	return fmt.Sprintf("the run ended as %s: %s", e.Result.Status, e.Result.Error)
+}
+
+// Is reports whether target is [ErrApprovalRequired], and the run awaits approval.
+func (e *StoppedError) Is(target error) bool {
+	return target == ErrApprovalRequired && e.Result.Status == AwaitingApproval
+}
+
 // AnswerAs returns the answer of a run that [Ask] or [AskStream] began with the
-// same T. It is an error if the answer does not fit T, or if the run is not
-// [Done]; for one that awaits approval, that error is an [ErrApprovalRequired].
+// same T. It is an error if the answer does not fit T, and a [*StoppedError]
+// if the run is not [Done].
 func AnswerAs[T any](result *Result) (answer T, err error) {
 	if result.Status != Done {
-		text := fmt.Sprintf("the run ended as %s: %s", result.Status, result.Error)
-		if result.Status == AwaitingApproval {
-			return answer, &reworded{text, ErrApprovalRequired}
-		}
-		return answer, errors.New(text)
+		return answer, &StoppedError{result}
 	}
 	if err := decodeAnswer([]byte(result.Answer), &answer); err != nil {
 		return *new(T), fmt.Errorf("the answer does not fit %v: %w", reflect.TypeFor[T](), err)
@@ -62,24 +71,52 @@ func AnswerAs[T any](result *Result) (answer T, err error) {
 }
 
 func decodeAnswer[T any](text []byte, answer *T) error {
-	if !json.Valid(text) {
-		return errors.New("it is not JSON")
-	}
 	whole, wrapped, err := answerSchema[T]()
 	if err != nil {
 		return err
 	}
-	check, err := schema.Compile(whole)
-	if err != nil {
-		return err
-	}
-	if err := check.Validate(text); err != nil {
+	if err := validate(whole, text); err != nil {
 		return err
 	}
 	if wrapped {
 		text = []byte(gjson.GetBytes(text, "answer").Raw)
 	}
 	return schema.Decode(text, answer)
+}
+
+// answerFormat returns the schema of an answer as the API takes it, and in full if that is more.
+func answerFormat(whole json.RawMessage) (format, full json.RawMessage, err error) {
+	if whole == nil {
+		return nil, nil, nil
+	}
+	if _, err = schema.Compile(whole); err == nil {
+		format, err = schema.ForAnswer(whole)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("the type of the answer: %w", err)
+	} else if catalog.SameJSON(format, whole) {
+		return format, nil, nil
+	}
+	return format, whole, nil
+}
+
+// checkSchema is the check of a typed answer.
+func checkSchema(whole json.RawMessage, answer string) error {
+	if err := validate(whole, []byte(answer)); err != nil {
+		return fmt.Errorf("it does not fit its schema: %w", err)
+	}
+	return nil
+}
+
+func validate(whole json.RawMessage, text []byte) error {
+	if !json.Valid(text) {
+		return errors.New("it is not JSON")
+	}
+	check, err := schema.Compile(whole)
+	if err != nil {
+		return err
+	}
+	return check.Validate(text)
 }
 
 // answerSchema returns the schema of T, wrapped in an object if it is none, as the API wants.

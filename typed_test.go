@@ -43,7 +43,7 @@ func TestATypedAnswerIsNeverMadeUp(t *testing.T) {
 		"refused":      rt.Reply().Refuse("bio", ""),
 		"no good":      rt.Fail(400, "no good"),
 	} {
-		agent, _ := start(t, reckon.Config{}, turn)
+		agent, _ := start(t, reckon.Config{}, rt.Rounds(turn))
 		got, result, err := reckon.Ask[verdict](t.Context(), agent, "Which?")
 		mentions(t, fmt.Sprint(err), says)
 		equal(t, "answer", got, verdict{})

@@ -48,8 +48,8 @@ func (r *Report) Add(entries ...record.Entry) {
 			r.closeSubagents()
 			r.failedAt = time.Time{}
 		}
-		if e.Note != nil && e.Note.Call != "" {
-			r.openSubagent(e.Note)
+		if e.Subagent != nil && e.Subagent.Call != "" {
+			r.openSubagent(e.Subagent)
 		}
 		if e.Question != nil {
 			r.settle()
@@ -118,7 +118,7 @@ func (r *Report) take(e *record.Entry, ev *reckon.Event) {
 		r.note(ev, "plan_"+ev.Topic, "The plan was "+cmp.Or(map[string]string{record.Asked: "put forward"}[ev.Topic], ev.Topic)+".")
 	case reckon.EventNote:
 		r.note(ev, ev.Topic, ev.Text)
-		if r.round != nil {
+		if r.round != nil && e.Note != nil {
 			made := r.opts.products(e.Note.Files, nil, ev.Seq, false)
 			r.round.pictures, r.run.products = append(r.round.pictures, picturesOf(made)...), append(r.run.products, made...)
 		}

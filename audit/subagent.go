@@ -8,9 +8,9 @@ import (
 	"github.com/reckon/reckon/record"
 )
 
-func (r *Report) openSubagent(n *record.Note) {
+func (r *Report) openSubagent(n *record.Subagent) {
 	if c := r.calls[n.Call]; c != nil {
-		c.Subagent, r.open = n.Subagent, append(r.open, c)
+		c.Subagent, r.open = n.ID, append(r.open, c)
 	}
 }
 

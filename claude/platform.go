@@ -10,6 +10,7 @@ type Platform struct {
 
 	HostedCode  bool // programmatic tool calling
 	ToolSearch  bool // the server's own search
+	ToolChanges bool // a system message can add a tool
 	Compaction  bool // on demand
 	Advisor     bool
 	ModelsAPI   bool

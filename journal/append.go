@@ -91,7 +91,7 @@ func (b *batch) add(ctx context.Context, d *database, e *record.Entry) error {
 	if !utf8.ValidString(body) {
 		body, exact = storable(body), []byte(body)
 	}
-	b.do(`INSERT INTO entries (conversation, seq, time, kind, body, exact) VALUES ($1, $2, $3, $4, $5, $6)`, b.id, e.Seq, stamp(e.Time), kind(e), body, exact)
+	b.do(`INSERT INTO entries (conversation, seq, time, kind, body, exact) VALUES ($1, $2, $3, $4, $5, $6)`, b.id, e.Seq, stamp(e.Time), e.Kind(), body, exact)
 
 	switch {
 	case e.Settings != nil && e.Settings.Parent != "":
@@ -106,8 +106,8 @@ func (b *batch) add(ctx context.Context, d *database, e *record.Entry) error {
 		b.status, b.model = reckon.Running, storable(e.Question.Model)
 		b.do(`UPDATE conversations SET asked = $2, started = $3, question = $4 WHERE id = $1`,
 			b.id, e.Seq, stamp(e.Time), storable(fmt.Sprintf("%.200s", e.Question.Text)))
-		if b.parent == "" {
-			b.tally(e.Time).Runs++
+		if b.parent == "" && !e.Copied {
+			b.tally(e.Time, b.model).Runs++
 		}
 	case e.Resume != nil:
 		b.status = reckon.Running
@@ -115,13 +115,16 @@ func (b *batch) add(ctx context.Context, d *database, e *record.Entry) error {
 		b.status = reckon.Status(e.End.Status)
 	case e.Request != nil:
 		b.model = storable(e.Request.Model)
+	case e.Copied: // the original has been counted
 	case e.Reply != nil:
-		b.tally(e.Time).addRequest(e.Reply.Spend)
+		for model, spend := range e.Reply.ByModel(b.model) {
+			b.tally(e.Time, storable(model)).addRequest(spend)
+		}
 		b.charge(e.Time, e.Reply.Spend.USD)
-	case e.Note != nil && e.Note.Spend != nil:
-		b.charge(e.Time, e.Note.Spend.USD)
+	case e.Subagent != nil && e.Subagent.Spend != nil:
+		b.charge(e.Time, e.Subagent.Spend.USD)
 	case e.Result != nil: // what a subagent spent is in its own replies
-		s := b.tally(e.Time)
+		s := b.tally(e.Time, b.model)
 		if s.ToolCalls++; e.Result.IsError {
 			s.ToolErrors++
 		}
@@ -129,11 +132,11 @@ func (b *batch) add(ctx context.Context, d *database, e *record.Entry) error {
 	return nil
 }
 
-// tally returns what the batch adds to the day of t and the model in use.
-func (b *batch) tally(t time.Time) *Stat {
+// tally returns what the batch adds to the day of t and a model.
+func (b *batch) tally(t time.Time, model string) *Stat {
 	day := dayOf(t)
-	if n := len(b.usage); n == 0 || b.usage[n-1].Day != day || b.usage[n-1].Model != b.model {
-		b.usage = append(b.usage, Stat{Day: day, Model: b.model})
+	if n := len(b.usage); n == 0 || b.usage[n-1].Day != day || b.usage[n-1].Model != model {
+		b.usage = append(b.usage, Stat{Day: day, Model: model})
 	}
 	return &b.usage[len(b.usage)-1]
 }

@@ -11,7 +11,6 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/reckon/reckon/claude"
-	"github.com/reckon/reckon/record"
 )
 
 // asTagged reads the struct tags as encoding/json does, and takes any JSON that it takes.
@@ -72,32 +71,3 @@ func stamp(t time.Time) string { return t.UTC().Format(stampLayout) }
 const stampLayout = "2006-01-02T15:04:05.000000Z"
 
 func dayOf(t time.Time) string { return t.UTC().Format(time.DateOnly) }
-
-// kind returns the name of the field of e that is set.
-func kind(e *record.Entry) string {
-	switch {
-	case e.Settings != nil:
-		return "settings"
-	case e.Question != nil:
-		return "question"
-	case e.Request != nil:
-		return "request"
-	case e.Reply != nil:
-		return "reply"
-	case e.Approval != nil:
-		return "approval"
-	case e.Call != nil:
-		return "call"
-	case e.Result != nil:
-		return "result"
-	case e.Plan != nil:
-		return "plan"
-	case e.Note != nil:
-		return "note"
-	case e.End != nil:
-		return "end"
-	case e.Resume != nil:
-		return "resume"
-	}
-	return ""
-}

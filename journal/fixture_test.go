@@ -88,7 +88,8 @@ func TestEveryFormatOpens(t *testing.T) {
 			t.Errorf("format %d totals %+v", version, total)
 		}
 		// No field has been renamed or dropped, as it would be missing from the entry written anew.
-		for _, body := range must(collect(ctx, s.pool, `SELECT body FROM entries`, nil, func(scan scanner, b *[]byte) error { return scan(b) })) {
+		// Notes of format 1 change their shape, which the root package's tests follow to the bytes sent.
+		for _, body := range must(collect(ctx, s.pool, `SELECT body FROM entries WHERE kind <> 'note'`, nil, func(scan scanner, b *[]byte) error { return scan(b) })) {
 			var e record.Entry
 			var was, is any
 			must(0, errors.Join(decode(body, &e), json.Unmarshal(body, &was)))

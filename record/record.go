@@ -10,17 +10,21 @@
 package record
 
 import (
+	"cmp"
 	"encoding/json"
+	"iter"
 	"time"
 
 	"github.com/reckon/reckon/claude"
 )
 
-// An Entry is one thing that happened. Exactly one of its pointers is set.
-// It is never changed once it has been appended.
+// An Entry is one thing that happened. One of its pointers is set, and Note may
+// be set beside it. It is never changed once it has been appended.
 type Entry struct {
 	Seq  int       `json:"seq"` // the place in the conversation, from 1
 	Time time.Time `json:"time"`
+	// Copied marks an entry that a fork took over. The original has its cost and counts.
+	Copied bool `json:"copied,omitempty"`
 
 	Settings *Settings `json:"settings,omitempty"`
 	Question *Question `json:"question,omitempty"`
@@ -30,27 +34,83 @@ type Entry struct {
 	Call     *Call     `json:"call,omitempty"`
 	Result   *Result   `json:"result,omitempty"`
 	Plan     *Plan     `json:"plan,omitempty"`
-	Note     *Note     `json:"note,omitempty"`
 	End      *End      `json:"end,omitempty"`
 	Resume   *Resume   `json:"resume,omitempty"`
+
+	Steer    *Steer    `json:"steer,omitempty"`
+	Prompt   *Prompt   `json:"prompt,omitempty"`
+	Fact     *Fact     `json:"fact,omitempty"`
+	Depth    *Depth    `json:"depth,omitempty"`
+	Repair   *Repair   `json:"repair,omitempty"`
+	Summary  *Summary  `json:"summary,omitempty"`
+	Fallback *Fallback `json:"fallback,omitempty"`
+	Subagent *Subagent `json:"subagent,omitempty"`
+
+	Note *Note `json:"note,omitempty"`
+}
+
+// Kind returns the JSON name of the pointer that is set: "note" only for a note that stands alone.
+func (e *Entry) Kind() string {
+	for _, kind := range [...]struct {
+		name string
+		set  bool
+	}{
+		{"settings", e.Settings != nil}, {"question", e.Question != nil}, {"request", e.Request != nil}, {"reply", e.Reply != nil},
+		{"approval", e.Approval != nil}, {"call", e.Call != nil}, {"result", e.Result != nil}, {"plan", e.Plan != nil},
+		{"end", e.End != nil}, {"resume", e.Resume != nil}, {"steer", e.Steer != nil}, {"prompt", e.Prompt != nil},
+		{"fact", e.Fact != nil}, {"depth", e.Depth != nil}, {"repair", e.Repair != nil}, {"summary", e.Summary != nil},
+		{"fallback", e.Fallback != nil}, {"subagent", e.Subagent != nil}, {"note", e.Note != nil},
+	} {
+		if kind.set {
+			return kind.name
+		}
+	}
+	return ""
 }
 
 // Settings is the first entry: the prefix that every request repeats.
 type Settings struct {
 	claude.Prefix
-	Parent string `json:"parent,omitempty"` // the conversation whose subagent this is
+	Parent string `json:"parent,omitempty"`  // the conversation whose subagent this is
+	ForkOf string `json:"fork_of,omitempty"` // the conversation that this one branched from
 }
 
 // A Question begins a run.
 type Question struct {
 	Text        string          `json:"text"`
 	Attachments []claude.Block  `json:"attachments,omitempty"`
-	Format      json.RawMessage `json:"format,omitempty"` // the schema of a typed answer
+	Format      json.RawMessage `json:"format,omitempty"` // the schema of a typed answer, as the API takes it
+	Schema      json.RawMessage `json:"schema,omitempty"` // the same in full, which the answer is checked against
 	Plan        bool            `json:"plan,omitempty"`   // a plan comes first
 	Model       string          `json:"model"`
 	Depth       string          `json:"depth"`
 	Why         string          `json:"why,omitempty"`  // the policy's reason, if it chose the depth
 	Meta        json.RawMessage `json:"meta,omitempty"` // the application's own settings
+
+	History    []Exchange `json:"history,omitempty"`     // imported messages, which come before the question
+	Context    string     `json:"context,omitempty"`     // what the application tells the model for this run
+	User       string     `json:"user,omitempty"`        // the end user's id
+	Tools      []string   `json:"tools,omitzero"`        // the only tools that may run; nil allows all
+	ReviewPlan bool       `json:"review_plan,omitempty"` // the run parks until its plan is decided on
+	Limits     Limits     `json:"limits,omitzero"`
+}
+
+// An Exchange is a user's message and its answer, from a chat that took place elsewhere.
+type Exchange struct {
+	User      string `json:"user"`
+	Assistant string `json:"assistant,omitempty"` // empty if there was no answer
+}
+
+// Limits replace the agent's limits for one run. Zero leaves a limit as it was.
+type Limits struct {
+	MaxRounds int     `json:"max_rounds,omitempty"`
+	MaxCost   float64 `json:"max_cost,omitempty"`
+	MaxTokens int     `json:"max_tokens,omitempty"`
+}
+
+// Or returns l, with the limits of other where l has none.
+func (l Limits) Or(other Limits) Limits {
+	return Limits{cmp.Or(l.MaxRounds, other.MaxRounds), cmp.Or(l.MaxCost, other.MaxCost), cmp.Or(l.MaxTokens, other.MaxTokens)}
 }
 
 // A Request is written before each attempt to get a reply.
@@ -74,6 +134,8 @@ type Reply struct {
 	Last      claude.Usage `json:"last,omitzero"`  // of the last main pass
 	First     claude.Usage `json:"first,omitzero"` // of the first pass, if Last is only a sum over all
 	Spend     Spend        `json:"spend"`
+	// Shares are the parts of Spend that other models incurred, such as an advisor.
+	Shares map[string]Spend `json:"shares,omitempty"`
 }
 
 // Spend is what something used and cost.
@@ -88,6 +150,35 @@ type Spend struct {
 // Add returns the sum of s and t.
 func (s Spend) Add(t Spend) Spend {
 	return Spend{s.Usage.Add(t.Usage), s.USD + t.USD, s.SavedUSD + t.SavedUSD, s.Estimated || t.Estimated, s.Unpriced || t.Unpriced}
+}
+
+// Less returns s without a part of it.
+func (s Spend) Less(part Spend) Spend {
+	u, p := &s.Usage, part.Usage
+	*u = claude.Usage{
+		Input: u.Input - p.Input, Output: u.Output - p.Output, Thinking: u.Thinking - p.Thinking, CacheRead: u.CacheRead - p.CacheRead,
+		CacheWrite: u.CacheWrite - p.CacheWrite, CacheWrite1h: u.CacheWrite1h - p.CacheWrite1h, WebSearches: u.WebSearches - p.WebSearches,
+	}
+	s.USD, s.SavedUSD = s.USD-part.USD, s.SavedUSD-part.SavedUSD
+	return s
+}
+
+// ByModel yields what each model spent on the reply, beginning with the one that was asked.
+func (r *Reply) ByModel(asked string) iter.Seq2[string, Spend] {
+	return func(yield func(string, Spend) bool) {
+		own := r.Spend
+		for _, share := range r.Shares {
+			own = own.Less(share)
+		}
+		if !yield(asked, own) {
+			return
+		}
+		for model, share := range r.Shares {
+			if !yield(model, share) {
+				return
+			}
+		}
+	}
 }
 
 // A Call is written before a tool runs, or is refused. A read-only call can
@@ -113,7 +204,7 @@ type Result struct {
 	Notes   []string       `json:"notes,omitempty"`
 
 	Subagent string `json:"subagent,omitempty"` // the id of its conversation
-	Spend    *Spend `json:"spend,omitempty"`    // the subagent's in all, which notes have already counted
+	Spend    *Spend `json:"spend,omitempty"`    // the subagent's in all, which Subagent entries have already counted
 }
 
 // The states of an Approval or a Plan.
@@ -129,61 +220,34 @@ type Approval struct {
 	Call
 	State  string `json:"state"`
 	Reason string `json:"reason,omitempty"`
+	By     string `json:"by,omitempty"` // who decided
+
+	// Proposed is the model's own input, if a hook or a person has replaced it.
+	Proposed json.RawMessage `json:"proposed,omitempty"`
+	Edited   bool            `json:"edited,omitempty"` // whoever decided has changed the input
+
+	External bool   `json:"external,omitempty"` // the call waits for its answer, not for leave to run
+	Answer   string `json:"answer,omitempty"`   // of such a call, once it is Approved
 }
 
 // A Plan is the model's plan when it is put forward, or as it was decided on.
 type Plan struct {
 	Text  string `json:"text"`
 	State string `json:"state"`
+	By    string `json:"by,omitempty"` // who decided
 }
 
-// A Note is something that reckon itself said or changed.
-type Note struct {
-	Topic string `json:"topic"`          // one of the constants below
-	Text  string `json:"text,omitempty"` // for people
-
-	Say    string `json:"say,omitempty"`     // user text for the model
-	Steer  string `json:"steer,omitempty"`   // an instruction for its next reply
-	AsUser bool   `json:"as_user,omitempty"` // Steer is user text, since the model takes no system messages
-
-	Model    string           `json:"model,omitempty"`    // that Thinking was fitted to
-	Thinking *claude.Thinking `json:"thinking,omitempty"` // of requests from here on
-	Effort   claude.Effort    `json:"effort,omitempty"`   // set by a message, which keeps the cache
-	Files    []string         `json:"files,omitempty"`    // made by hosted code
-	Digest   string           `json:"digest,omitempty"`   // of the tools, when they have changed
-
-	Subagent string `json:"subagent,omitempty"` // the id of its conversation
-	Call     string `json:"call,omitempty"`     // the id of the call that it begins to work for
-	Worst    *Spend `json:"worst,omitempty"`    // of a request that it is about to send; charged if no Spend follows
-	Spend    *Spend `json:"spend,omitempty"`    // of that request
-}
-
-// The topics of notes.
+// The statuses of an [End]. Package reckon describes them.
 const (
-	TopicDepth     = "depth"      // how the model is to think was set or changed
-	TopicAdjusted  = "adjusted"   // the model cannot do what was asked, so the nearest setting is used
-	TopicModel     = "model"      // the model is about to retire, or has no known price
-	TopicPlan      = "plan"       // a plan was asked for
-	TopicGoOn      = "go_on"      // the model was told to carry on, after a plan or a limit
-	TopicLastRound = "last_round" // the model was asked for its best answer so far
-	TopicCutCall   = "cut_call"   // the output limit fell inside a call
-	TopicStuck     = "stuck"      // the model was told that it makes no progress
-	TopicSilent    = "silent"     // the model ended its turn with no words
-	TopicAlert     = "alert"      // a threshold of Config.Alerts was passed
-	TopicCacheMiss = "cache_miss" // the cache served less than it should have
-	TopicTools     = "tools"      // the tools or system prompt differ from the recorded ones
-	TopicFiles     = "files"      // hosted code made files
-	TopicSubagent  = "subagent"   // a subagent begins, or spends under this run's cap
-	TopicCompacted = "compacted"  // a summary has replaced the earlier messages
-
-	TopicDropped    = "thinking_dropped" // the API dropped earlier thinking
-	TopicUnbind     = "unbind"           // from here on it is asked to, rather than refuse
-	TopicStrip      = "strip_thinking"   // all earlier thinking is left out
-	TopicStripMedia = "strip_media"      // so are all earlier images and documents
-	TopicContainer  = "container"        // the hosted container and its unfinished work are given up
-	TopicOverflow   = "overflow"         // the window is full, so a summary is due
-	TopicOwnSummary = "own_summary"      // the server gives none, so the model is to write it
-	TopicDropRound  = "drop_round"       // the last round is left out, to make room for one
+	Done             = "done"
+	Failed           = "failed"
+	MaxRounds        = "max_rounds"
+	MaxCost          = "max_cost"
+	Stuck            = "stuck"
+	Refused          = "refused"
+	Truncated        = "truncated"
+	AwaitingApproval = "awaiting_approval"
+	Cancelled        = "cancelled"
 )
 
 // An End closes a run.
@@ -194,7 +258,8 @@ type End struct {
 
 // A Resume reopens the last run.
 type Resume struct {
-	Meta json.RawMessage `json:"meta,omitempty"` // the application's settings from here on
+	Meta   json.RawMessage `json:"meta,omitempty"` // the application's settings from here on
+	Limits Limits          `json:"limits,omitzero"`
 }
 
 // MetaAfter returns the application's settings that hold after e, given those before it.

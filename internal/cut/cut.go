@@ -35,3 +35,16 @@ func Tail(s string) string {
 	}
 	return s
 }
+
+// Runes returns the first n characters of s.
+func Runes(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	for i := range s {
+		if n--; n < 0 {
+			return s[:i]
+		}
+	}
+	return s
+}

@@ -2,6 +2,8 @@ package wire
 
 import (
 	"encoding/base64"
+	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -109,3 +111,35 @@ func answered(blocks []claude.Block, id string) bool {
 
 // typeFallback marks where the server went on with another model.
 const typeFallback = "fallback"
+
+// Words returns the words of a reply, or "" if they are blank. What the
+// model said before using a server tool counts only if it said nothing after.
+func Words(blocks []claude.Block) string {
+	var earlier, latest []string
+	for _, b := range blocks {
+		if b.Type == claude.TypeText {
+			latest = append(latest, b.Text)
+		} else if b.IsServerResult() && len(latest) > 0 {
+			earlier, latest = latest, nil
+		}
+	}
+	for _, texts := range [][]string{latest, earlier} {
+		if text := strings.Join(texts, ""); strings.TrimSpace(text) != "" {
+			return text
+		}
+	}
+	return ""
+}
+
+// CompactionAt returns the place of the server's summary among blocks, or -1.
+func CompactionAt(blocks []claude.Block) int {
+	return slices.IndexFunc(blocks, func(b claude.Block) bool { return b.Type == claude.TypeCompaction })
+}
+
+// ToolName returns the name in a tool's definition.
+func ToolName(definition json.RawMessage) string { return gjson.GetBytes(definition, "name").Str }
+
+// IsServerTool reports whether a definition is that of a tool which the API runs.
+func IsServerTool(definition json.RawMessage) bool {
+	return !gjson.GetBytes(definition, "input_schema").Exists()
+}

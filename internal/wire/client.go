@@ -28,6 +28,14 @@ type ClientConfig struct {
 	HTTP     *http.Client     // default: one that is shared and follows no redirect
 	Platform *claude.Platform // default: the Claude API
 	Stall    time.Duration    // the longest silence in a reply; default 90 s
+	Header   http.Header      // added to every request
+	Body     map[string]any   // further fields of every request for a reply
+}
+
+// A Sender makes one attempt at a request, as [Client.Send] does. Whatever
+// changes how requests travel wraps one.
+type Sender interface {
+	Send(ctx context.Context, req *Request, l Listener) (*Reply, error)
 }
 
 // A Client sends requests. It is safe for concurrent use.
@@ -39,6 +47,7 @@ type Client struct {
 	keys     []string
 	keyless  bool // it has a stored login, or nothing
 	stall    time.Duration
+	extra    []byte // further fields of the body, each after a comma
 }
 
 // A transport is all that is used of the SDK's client. A field of that type
@@ -68,12 +77,16 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 	if cfg.HTTP == nil {
 		cfg.HTTP = sharedHTTP()
 	}
+	var err error
+	if c.extra, err = extraFields(cfg.Body); err != nil {
+		return nil, err
+	}
 	opts := []option.RequestOption{option.WithHTTPClient(cfg.HTTP)}
 	if cfg.Platform != nil {
 		c.platform, c.host, c.keys = *cfg.Platform, cfg.Platform.Name, cfg.Platform.Keys
 		opts = append(append(opts, option.WithoutEnvironmentDefaults()), cfg.Platform.Options...)
 	} else {
-		c.platform = claude.Platform{HostedCode: true, ToolSearch: true, Compaction: true, Advisor: true, ModelsAPI: true, CountTokens: true}
+		c.platform = claude.Platform{HostedCode: true, ToolSearch: true, ToolChanges: true, Compaction: true, Advisor: true, ModelsAPI: true, CountTokens: true}
 		cfg.BaseURL = cmp.Or(cfg.BaseURL, os.Getenv("ANTHROPIC_BASE_URL"), "https://"+anthropicHost)
 	}
 	if cfg.BaseURL != "" {
@@ -98,12 +111,17 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 		default:
 			c.keyless = true
 		}
-		if !c.keyless && (key != "" || token == "") && os.Getenv("ANTHROPIC_CUSTOM_HEADERS") == "" && !strings.Contains(cfg.BaseURL, "?") {
+		if !c.keyless && (key != "" || token == "") && len(cfg.Header) == 0 && os.Getenv("ANTHROPIC_CUSTOM_HEADERS") == "" && !strings.Contains(cfg.BaseURL, "?") {
 			if c.plain = (&plainEndpoint{http: cfg.HTTP, base: cfg.BaseURL}); key != "" {
 				c.plain.authorization = "Bearer " + key // as the SDK sends it
 			}
 		}
 	}
+	headers, keys, err := extraHeaders(cfg.Header)
+	if err != nil {
+		return nil, err
+	}
+	opts, c.keys = append(opts, headers...), slices.Concat(c.keys, keys)
 	if !c.keyless { // the SDK takes any middleware for a source of credentials, and would send without one
 		opts = slices.Insert(opts, 0, option.WithMiddleware(attachBody)) // before a cloud's, which reads the body
 	}
@@ -127,7 +145,7 @@ func (c *Client) Send(ctx context.Context, req *Request, l Listener) (*Reply, er
 	attempt, dog := watch(ctx, c.stall)
 	defer dog.stop()
 
-	body := req.body(true)
+	body := req.body(true, c.extra)
 	resp, err := c.post(attempt, "/v1/messages", req, body)
 	if err == nil {
 		defer resp.Body.Close()

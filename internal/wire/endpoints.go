@@ -21,7 +21,7 @@ func (c *Client) CountTokens(ctx context.Context, req *Request) (int, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.stall)
 	defer cancel()
-	resp, err := c.post(ctx, "/v1/messages/count_tokens", req, req.body(false))
+	resp, err := c.post(ctx, "/v1/messages/count_tokens", req, req.body(false, nil))
 	if err != nil {
 		return 0, c.explain(err, req.Model)
 	}

@@ -30,15 +30,17 @@ type History struct {
 	size      int
 	compacted bool // the server has summarised of its own accord, inside a reply
 
-	// Steering must stand last or right before a reply, so it waits here until one comes.
-	notes  []claude.Block
-	asUser bool
-	effort claude.Effort
+	// A system message must stand last or right before a reply, so it waits here until one comes.
+	instructions []claude.Block
+	asUser       bool // the instructions are user text
+	effort       claude.Effort
+
+	facts []told
 }
 
-// User adds to the user's turn. Steering text that got no reply lapses.
+// User adds to the user's turn. An instruction that got no reply lapses.
 func (h *History) User(blocks ...claude.Block) {
-	h.notes = nil
+	h.instructions = nil
 	h.add(user, blocks)
 }
 
@@ -56,20 +58,20 @@ func (h *History) Assistant(blocks []claude.Block) {
 	if len(blocks) == 0 {
 		return
 	}
-	h.compacted = h.compacted || len(h.messages) > 0 && slices.ContainsFunc(blocks, func(b claude.Block) bool { return b.Type == claude.TypeCompaction })
-	h.messages = append(h.messages, h.steering()...)
-	h.notes, h.effort = nil, ""
+	h.compacted = h.compacted || len(h.messages) > 0 && CompactionAt(blocks) >= 0
+	h.messages = append(h.messages, h.tail()...)
+	h.instructions, h.effort = nil, ""
+	for i := len(h.facts) - 1; i >= 0 && h.facts[i].messages == pending; i-- {
+		h.facts[i].messages = len(h.messages) + 1
+	}
 	h.add(assistant, blocks)
 }
 
-// Steer adds an instruction for the next reply: a system message where the
-// model and the place allow one, and user text elsewhere.
-func (h *History) Steer(text string) { h.notes, h.asUser = append(h.notes, TextBlock(text)), false }
-
-// SteerAsUser is Steer for a model without system messages. The text stays the
-// user's on any later model, since the thinking that follows is bound to that.
-func (h *History) SteerAsUser(text string) {
-	h.notes, h.asUser = append(h.notes, TextBlock(text)), true
+// Instruct adds an instruction for the next reply: a system message where the
+// place allows one, and user text elsewhere. With asUser it stays user text on
+// any later model, since the thinking that follows is bound to that.
+func (h *History) Instruct(text string, asUser bool) {
+	h.instructions, h.asUser = append(h.instructions, TextBlock(text)), asUser
 }
 
 // SetEffort changes the effort from the current user turn on, keeping the
@@ -87,16 +89,24 @@ func (h *History) add(r role, blocks []claude.Block) {
 	}
 }
 
-func (h *History) steering() (tail []message) {
-	if len(h.notes) > 0 {
-		tail = append(tail, message{role: system, blocks: h.notes})
-		// Nothing says that two system messages in a row keep their meanings.
-		if h.asUser || h.effort != "" || h.EndsOnReply() {
-			tail[0].role = user
-		}
+// tail returns the messages that wait for a reply: user text, then the effort,
+// which must directly follow the user's turn, then system text.
+func (h *History) tail() (tail []message) {
+	asUser, asSystem := h.pendingFacts()
+	// Recorded thinking is bound to this choice of role, so it can never change.
+	if h.asUser || h.effort != "" || h.EndsOnReply() {
+		asUser = append(asUser, h.instructions...)
+	} else {
+		asSystem = append(asSystem, h.instructions...)
+	}
+	if len(asUser) > 0 {
+		tail = append(tail, message{role: user, blocks: asUser})
 	}
 	if h.effort != "" {
 		tail = append(tail, message{role: system, effort: h.effort})
+	}
+	if len(asSystem) > 0 {
+		tail = append(tail, message{role: system, blocks: asSystem})
 	}
 	return tail
 }
@@ -135,11 +145,12 @@ func (h *History) Mark() Mark {
 
 // Rewind drops all that came after m. Signatures stay valid, since each looks only backwards.
 func (h *History) Rewind(m Mark) {
-	h.messages, h.notes, h.effort = h.messages[:min(m.messages, len(h.messages))], nil, ""
+	h.messages, h.instructions, h.effort = h.messages[:min(m.messages, len(h.messages))], nil, ""
 	if n := len(h.messages); n > 0 && n == m.messages {
 		last := &h.messages[n-1]
 		last.blocks = last.blocks[:min(m.blocks, len(last.blocks))]
 	}
+	h.facts = slices.DeleteFunc(h.facts, func(f told) bool { return f.messages > len(h.messages) })
 	h.measure()
 }
 

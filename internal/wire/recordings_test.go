@@ -19,6 +19,7 @@ import (
 type transcript struct{ deltas, closed strings.Builder }
 
 func (l *transcript) Delta(_, text string)  { l.deltas.WriteString(text) }
+func (l *transcript) Input(_, _, _ string)  {}
 func (l *transcript) Closed(b claude.Block) { l.closed.WriteString(b.Text) }
 
 func clientOf(t testing.TB, url string) *wire.Client {

@@ -19,6 +19,7 @@ type Request struct {
 
 	Format     json.RawMessage // the schema of a structured answer
 	Container  string
+	User       string // the end user's id, for the API's metadata
 	DropBound  bool   // have the API drop thinking whose prefix differs, rather than refuse
 	Compact    bool   // ask for the server's summary
 	Aside      string // user text for this request alone
@@ -46,6 +47,9 @@ func (r *Request) betas() []string {
 	if m := r.History.messages; r.Compact || len(m) > 0 && m[0].role == assistant {
 		betas = append(betas, "compact-2026-09-04")
 	}
+	if r.addsToolsInline() {
+		betas = append(betas, "mid-conversation-tool-changes-2026-07-01", "inline-tools-2026-09-15")
+	}
 	if r.History.compacted {
 		betas = append(betas, "compact-2026-01-12")
 	}
@@ -59,6 +63,9 @@ func (r *Request) appendHead(b []byte, generate bool) []byte {
 		b = strconv.AppendInt(append(b, `,"stream":true,"max_tokens":`...), int64(r.MaxTokens), 10)
 		if r.Container != "" {
 			b = quote(append(b, `,"container":`...), r.Container)
+		}
+		if r.User != "" && r.Model.IsClaude() {
+			b = append(quote(append(b, `,"metadata":{"user_id":`...), r.User), '}')
 		}
 		if r.Compact {
 			b = append(b, `,"compaction":{"type":"summarize"}`...)
@@ -112,8 +119,8 @@ var (
 // body lays out the request around the stored bytes. It uses all four cache
 // markers: after the tools, after the system prompt, at the end, and at the
 // end of the previous request, which may lie beyond the cache's look-back.
-func (r *Request) body(generate bool) *body {
-	messages, tail := r.History.messages, r.History.steering()
+func (r *Request) body(generate bool, extra []byte) *body {
+	messages, tail := r.History.messages, r.History.tail()
 	if r.Aside != "" {
 		tail = []message{{role: user, blocks: []claude.Block{TextBlock(r.Aside)}}}
 	}
@@ -140,6 +147,7 @@ func (r *Request) body(generate bool) *body {
 			case m.role == assistant:
 				replied = end >= 0
 			case len(m.blocks) == 0 || m.blocks[len(m.blocks)-1].FromCode: // the model never reads those
+			case m.blocks[len(m.blocks)-1].Type == typeToolAddition: // which is not known to take a marker
 			case end < 0:
 				end = i
 			case replied:
@@ -148,15 +156,15 @@ func (r *Request) body(generate bool) *body {
 		}
 	}
 
-	b.head = r.appendHead(b.head, generate)
+	b.head = append(r.appendHead(b.head, generate), extra...)
 	b.add(b.head)
-	if p := r.Prefix; len(p.Tools) > 0 {
+	if p, added := r.Prefix, r.listedTools(); len(p.Tools)+len(added) > 0 {
 		b.add(openTools)
 		for i, tool := range p.Tools {
 			b.item(i, tool, i == len(p.Tools)-1)
 		}
-		for _, tool := range p.Deferred {
-			b.item(1, tool, false)
+		for i, tool := range slices.Concat(p.Deferred, added) {
+			b.item(len(p.Tools)+i, tool, false)
 		}
 		b.add(closeList)
 	}
@@ -174,16 +182,19 @@ func (r *Request) body(generate bool) *body {
 			}
 			continue
 		}
-		opening := openTurn[m.role]
+		opening, blocks := openTurn[m.role], m.blocks
 		if m.role == system && !r.Model.SystemMessages {
 			opening = openTurn[user]
+			if blocks = slices.DeleteFunc(slices.Clone(blocks), func(b claude.Block) bool { return b.Type == typeToolAddition }); len(blocks) == 0 {
+				continue
+			}
 		}
 		if i == 0 {
 			opening = opening[1:]
 		}
 		b.add(opening)
-		for j := range m.blocks {
-			b.item(j, m.blocks[j].Raw, j == len(m.blocks)-1 && (i == end || i == previous))
+		for j := range blocks {
+			b.item(j, blocks[j].Raw, j == len(blocks)-1 && (i == end || i == previous))
 		}
 		b.add(closeTurn)
 	}

@@ -20,6 +20,8 @@ import (
 type Listener interface {
 	// Delta receives a piece of a block of TypeText or TypeThinking.
 	Delta(blockType, text string)
+	// Input receives a piece of the JSON input of a call.
+	Input(id, tool, text string)
 	// Closed receives each block when it is whole, unless it is a malformed call.
 	Closed(claude.Block)
 }
@@ -244,6 +246,8 @@ func (a *assembler) extend(d *draft, field string, piece []byte) {
 	a.reply.Received += len(piece)
 	if added := d.extend(field, piece); field == d.Type && added != "" {
 		a.say(d, added)
+	} else if field == "input" && d.Type == claude.TypeToolUse && added != "" {
+		a.listener.Input(d.ID, d.Name, added)
 	}
 }
 

@@ -21,6 +21,7 @@ import (
 type deaf struct{}
 
 func (deaf) Delta(string, string) {}
+func (deaf) Input(_, _, _ string) {}
 func (deaf) Closed(claude.Block)  {}
 
 const sampleMessage = `{"id":"msg_1","stop_reason":"tool_use","usage":{"input_tokens":5,"output_tokens":9},"content":[

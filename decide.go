@@ -1,0 +1,162 @@
+package reckon
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/reckon/reckon/internal/catalog"
+	"github.com/reckon/reckon/internal/safely"
+	"github.com/reckon/reckon/internal/toolrun"
+	"github.com/reckon/reckon/internal/transcript"
+	"github.com/reckon/reckon/record"
+)
+
+// A Decision settles something that a parked run waits for: a call that needs
+// approval, a call that is answered from outside, or a plan. The run goes on at
+// the next [Conversation.Resume].
+type Decision struct {
+	// Approve lets the call run or accepts the plan. It is implied by an Answer.
+	Approve bool
+	// Reason says why not. The model reads it, unless a plan is rejected, which ends the run.
+	Reason string
+	// By is who decided, for the record.
+	By string
+
+	// Input replaces the input of an approved call. It must fit the tool's schema, and the model is told.
+	Input json.RawMessage
+	// Answer is the result of a call of a [Tool.External] tool.
+	Answer string
+	// Plan replaces the text of an approved plan.
+	Plan string
+}
+
+// Pending returns the calls that await approval or an answer, with their real
+// input, to show to whoever decides. It never returns [ErrBusy].
+func (c *Conversation) Pending(ctx context.Context) (calls []Call, err error) {
+	s := c.state
+	if c.agent.cfg.Journal != nil {
+		stored, err := c.snapshot(ctx)
+		if errors.Is(err, ErrBusy) || errors.Is(err, ErrNotFound) { // a run that is being driven is not parked
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		s = stored.state
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, open := range s.transcript.Calls() {
+		if open.Waits() {
+			call := callOf(open.Approval.Call)
+			call.External = open.Approval.External
+			calls = append(calls, call)
+		}
+	}
+	return calls, nil
+}
+
+// Approve lets a call that awaits approval run at the next [Conversation.Resume].
+func (c *Conversation) Approve(ctx context.Context, callID string) error {
+	return c.Decide(ctx, callID, Decision{Approve: true})
+}
+
+// Deny refuses a call that awaits approval. The model reads the reason at the next [Conversation.Resume].
+func (c *Conversation) Deny(ctx context.Context, callID, reason string) error {
+	return c.Decide(ctx, callID, Decision{Reason: reason})
+}
+
+// Decide approves, edits, refuses or answers a pending call. The error is
+// [ErrNotFound] if it is not pending, as when somebody else has decided.
+func (c *Conversation) Decide(ctx context.Context, callID string, d Decision) error {
+	return c.edit(ctx, func(r *run) error {
+		open := r.transcript.Call(callID)
+		if open == nil || !open.Waits() {
+			return safely.Reword(fmt.Sprintf("conversation %s has no call %s that awaits approval", c.id, callID), ErrNotFound)
+		}
+		a := *open.Approval
+		a.State, a.Reason, a.By, a.Answer = record.Denied, d.Reason, d.By, d.Answer
+		if d.Approve || d.Answer != "" {
+			a.State = record.Approved
+		}
+		switch {
+		case a.External && a.State == record.Approved && d.Answer == "":
+			return fmt.Errorf("call %s of %s waits for an answer, not for approval", callID, a.Tool)
+		case !a.External && d.Answer != "":
+			return fmt.Errorf("call %s of %s waits for approval, and takes no answer", callID, a.Tool)
+		case d.Input != nil && d.Approve && !catalog.SameJSON(d.Input, a.Input):
+			if err := r.editInput(&a, d.Input); err != nil {
+				return err
+			}
+		}
+		r.log.Append(record.Entry{Approval: &a})
+		return nil
+	})
+}
+
+func (r *run) editInput(a *record.Approval, input json.RawMessage) error {
+	input, err := toolrun.OwnInput(input)
+	if tool := r.tools.Lookup(a.Tool); err == nil && tool != nil { // any other agent checks it when the call runs
+		err = tool.Validate(input)
+	}
+	a.Proposed, a.Input, a.Edited = or(a.Proposed, a.Input), input, true
+	return err
+}
+
+// DecidePlan accepts, edits or rejects the plan that a run has parked at. The error is [ErrNotFound] if there is none.
+func (c *Conversation) DecidePlan(ctx context.Context, d Decision) error {
+	return c.edit(ctx, func(r *run) error {
+		if t := r.transcript; t.Plan().Phase != transcript.PlanPutForward || !t.Open() {
+			return safely.Reword(fmt.Sprintf("conversation %s has no plan that awaits approval", c.id), ErrNotFound)
+		}
+		var rejection error
+		if !d.Approve {
+			rejection = errors.New(cmp.Or(d.Reason, "no reason was given"))
+		}
+		return r.settlePlan(d.Plan, d.By, rejection)
+	})
+}
+
+// reviewPlan puts the plan forward, and then has it decided on or parks the run.
+func (r *run) reviewPlan() {
+	plan := r.transcript.Plan()
+	if plan.Phase == transcript.PlanWritten {
+		r.log.Append(record.Entry{Plan: &record.Plan{Text: plan.Text, State: record.Asked}})
+		return
+	}
+	var edited string
+	var err error
+	if r.transcript.Question().ReviewPlan {
+		err = ErrApprovalRequired
+	} else if review := r.cfg.ReviewPlan; review != nil {
+		edited, err = safely.Await(r.ctx, "the hook", func() (string, error) { return review(r.ctx, plan.Text) })
+	}
+	switch {
+	case r.ctx.Err() != nil:
+	case errors.Is(err, ErrApprovalRequired):
+		r.end(AwaitingApproval, errors.New("the plan awaits approval"))
+	default:
+		if err := r.settlePlan(edited, "", err); err != nil {
+			r.fail(err)
+		}
+	}
+}
+
+// settlePlan records the plan as accepted, with any new text, or else ends the run.
+func (r *run) settlePlan(edited, by string, rejection error) (err error) {
+	plan := &record.Plan{Text: r.transcript.Plan().Text, State: record.Approved, By: by}
+	if rejection != nil {
+		plan.State = record.Denied
+	} else if strings.TrimSpace(edited) != "" && edited != plan.Text {
+		if plan.Text, err = r.outgoing(r.ctx, edited); err != nil {
+			return err
+		}
+	}
+	if r.log.Append(record.Entry{Plan: plan}); rejection != nil {
+		r.end(Cancelled, fmt.Errorf("the plan was rejected: %w", rejection))
+	}
+	return nil
+}

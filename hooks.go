@@ -1,0 +1,155 @@
+package reckon
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/reckon/reckon/internal/catalog"
+	"github.com/reckon/reckon/internal/rules"
+	"github.com/reckon/reckon/internal/safely"
+	"github.com/reckon/reckon/internal/spend"
+	"github.com/reckon/reckon/internal/toolrun"
+	"github.com/reckon/reckon/internal/wire"
+	"github.com/reckon/reckon/record"
+)
+
+// Hooks let an application change or refuse what a run does. Any of them may
+// be nil. Each refuses by returning an error, and a panic counts as one.
+// [ScopeOf] tells a hook about its run. Hooks are called concurrently, and
+// again for a step that a crash or an approval has interrupted.
+//
+// All but CheckAnswer also hold for the agent's subagents.
+type Hooks struct {
+	// BeforeSend sees each text once, before it is recorded and first goes to the
+	// provider: questions, context, imported history, steering, edited plans and
+	// the results of calls. It returns the text to use, such as one with personal
+	// data masked. If it refuses a result, the model reads the error; for
+	// anything else, the caller gets it. It does not see attachments.
+	BeforeSend func(ctx context.Context, text string) (string, error)
+	// BeforeCall sees a valid call before it is approved and run, and returns the
+	// input to run it with; nil keeps the input. The model reads a refusal.
+	// With this hook or the next, no call starts before its reply is complete.
+	BeforeCall func(ctx context.Context, call Call) (json.RawMessage, error)
+	// AfterCall sees the outcome of a call that ran, and returns the outcome to use.
+	AfterCall func(ctx context.Context, call Call, out Output, err error) (Output, error)
+	// CheckAnswer sees the final answer. A refusal sends the model back with the
+	// error, within the run's limits and at most [Config.MaxCorrections] times.
+	// After that the run fails with the error.
+	CheckAnswer func(ctx context.Context, answer Answer) error
+}
+
+// An Answer is the model's final answer, before it is accepted.
+type Answer struct {
+	Text        string
+	Result      *Result // the run so far
+	Corrections int     // how often the model has been sent back
+	Last        bool    // it cannot be sent back again, so a refusal fails the run
+}
+
+// outgoing returns the text of a user or a tool as it may go to the provider.
+func (a *Agent) outgoing(ctx context.Context, text string) (_ string, err error) {
+	for _, h := range a.cfg.Hooks {
+		if before := text; h.BeforeSend != nil && text != "" {
+			if text, err = safely.Await(ctx, "the hook", func() (string, error) { return h.BeforeSend(ctx, before) }); err != nil {
+				return "", err
+			}
+		}
+	}
+	return wire.Defuse(strings.ToValidUTF8(text, "\uFFFD")), nil
+}
+
+// callHooks returns a step around each call for each layer that needs one.
+func (a *Agent) callHooks() (steps []toolrun.Middleware) {
+	for _, h := range a.cfg.Hooks {
+		if h.BeforeCall == nil && h.AfterCall == nil {
+			continue
+		}
+		steps = append(steps, func(next toolrun.Handler) toolrun.Handler {
+			return func(c *toolrun.Call) (catalog.Output, error) {
+				if err := h.before(c); err != nil {
+					return catalog.Output{}, err
+				}
+				out, err := next(c)
+				return h.after(c, out, err)
+			}
+		})
+	}
+	return steps
+}
+
+func (h Hooks) before(c *toolrun.Call) error {
+	if h.BeforeCall == nil {
+		return nil
+	}
+	call := callOf(c.Call)
+	input, err := safely.Await(c.Context(), "the hook", func() (json.RawMessage, error) { return h.BeforeCall(c.Context(), call) })
+	if err != nil {
+		return fmt.Errorf("not run: %w", err)
+	} else if input == nil {
+		return nil
+	}
+	return c.Rewrite(input)
+}
+
+func (h Hooks) after(c *toolrun.Call, out catalog.Output, failure error) (catalog.Output, error) {
+	if h.AfterCall == nil || !c.Ran() {
+		return out, failure
+	}
+	ctx, call := c.RunContext(), callOf(c.Call) // the call's own has ended if it timed out
+	changed, err := safely.Await(ctx, "the hook", func() (catalog.Output, error) {
+		return toOutput(h.AfterCall(ctx, call, fromOutput(out), failure))
+	})
+	if err != nil && failure == nil {
+		return catalog.Output{}, toolrun.Withheld(true, err)
+	}
+	return changed, err
+}
+
+// answerChecks returns the checks that the answer to the latest question must pass.
+func (r *run) answerChecks() (checks []func(context.Context, Answer) error) {
+	if q := r.transcript.Question(); q.Format != nil {
+		checks = append(checks, func(_ context.Context, a Answer) error { return checkSchema(or(q.Schema, q.Format), a.Text) })
+	}
+	for _, h := range r.cfg.Hooks {
+		if h.CheckAnswer != nil {
+			checks = append(checks, h.CheckAnswer)
+		}
+	}
+	return checks
+}
+
+// checkAnswer reports whether the answer stands. If not, it has sent the model
+// back or ended the run, unless the run's context has ended.
+func (r *run) checkAnswer() bool {
+	t, checks := r.transcript, r.answerChecks()
+	if len(checks) == 0 || !t.HasWork() {
+		return true
+	}
+	req, _ := r.rules.Request()
+	answer := Answer{Text: r.credentials.String(t.Answer()), Result: r.log.result(), Corrections: t.Corrections()}
+	answer.Last = t.Corrections() >= r.cfg.MaxCorrections || t.Rounds() >= r.rules.MaxRounds ||
+		!r.caps.Afford(r.rules.Tariff, req, spend.PromptBound(req, t.Size())+correctionRoom)
+	for _, check := range checks {
+		_, err := safely.Await(r.ctx, "the hook", func() (struct{}, error) { return struct{}{}, check(r.ctx, answer) })
+		switch _, crashed := errors.AsType[*safely.Panic](err); {
+		case err == nil:
+			continue
+		case r.ctx.Err() != nil:
+		case answer.Last || crashed:
+			r.end(Failed, fmt.Errorf("the answer was refused: %w", err))
+		default:
+			r.log.Append(record.Entry{
+				Prompt: &record.Prompt{Reason: record.Correction, Text: "Your answer was not accepted: " + wire.Defuse(err.Error()) + "\n\nCorrect it, and give the whole answer again."},
+				Note:   rules.Note(record.TopicCorrection, "the answer was sent back: %v", err),
+			})
+		}
+		return false
+	}
+	return true
+}
+
+// correctionRoom allows, in tokens, for the words that send the model back.
+const correctionRoom = 2000

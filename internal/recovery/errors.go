@@ -1,0 +1,83 @@
+package recovery
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/rules"
+	"github.com/reckon/reckon/internal/wire"
+	"github.com/reckon/reckon/record"
+)
+
+// longestWait is the longest retry-after that a run sits through.
+const longestWait = 5 * time.Minute
+
+// statusOverloaded is the API's own status for a model that has no capacity.
+const statusOverloaded = 529
+
+// reviewError repairs what the API complains of, falls back, or waits and tries again.
+func (a *Attempt) reviewError(e *claude.Error) Verdict {
+	failures := a.Attempts().Errors
+	if entries := a.repairFor(e); entries != nil && failures < a.Retries+4 {
+		return Verdict{Discard: e.Error(), Then: entries}
+	}
+	retries := a.Retries
+	if wire.NobodyThere(e) && a.Replies() == 0 {
+		retries = min(retries, 2) // more likely a wrong address than a passing fault
+	}
+	wait := wire.Backoff(e, failures, a.RetryDelay)
+	switch {
+	case a.Next != "" && (e.Status == statusOverloaded || e.Status == http.StatusServiceUnavailable || e.Type == "overloaded_error"):
+		return a.fallBack(e, "is overloaded")
+	case !e.Retryable:
+		return stop(record.Failed, e)
+	case a.Next != "" && !wire.NobodyThere(e) && (wait > longestWait || failures >= retries):
+		return a.fallBack(e, "keeps failing")
+	case wait > longestWait:
+		return stop(record.Failed, fmt.Errorf("the server asks for a wait of %v: %w", wait.Round(time.Second), e))
+	case failures >= retries:
+		return stop(record.Failed, fmt.Errorf("gave up after %d attempts: %w", failures+1, e))
+	}
+	brief := *e
+	brief.Hint = ""
+	return Verdict{Discard: fmt.Sprintf("%v; trying again in %v", &brief, wait.Round(time.Millisecond)), Wait: wait}
+}
+
+// repairFor returns the change to the conversation that answers a refusal, if there is one that has not been tried.
+func (a *Attempt) repairFor(e *claude.Error) []record.Entry {
+	tried := a.Attempts()
+	switch complaint := wire.ComplaintOf(e); {
+	case complaint == wire.BoundThinking && !a.Unbound() && a.Request.Thinking.On():
+		return repair(record.TopicUnbind, "earlier thinking no longer matches the conversation, so the API is asked to drop it", "")
+	case (complaint == wire.BoundThinking || complaint == wire.BadThinking) && tried.Stripped != record.TopicStrip:
+		return repair(record.TopicStrip, "the API refused earlier thinking, so it is left out from here on", "")
+	case complaint == wire.BadImage && (a.Answered() || len(a.Question().Attachments) == 0) && tried.Stripped != record.TopicStripMedia:
+		return repair(record.TopicStripMedia, "the API refused an image or document, so earlier ones are left out from here on, with earlier thinking", "")
+	case a.Container() != "" && (complaint == wire.BadContainer || e.Status == http.StatusInternalServerError && tried.Errors >= min(a.Retries, 2)):
+		entry := rules.GiveUpContainer(a.Transcript)
+		entry.Note = rules.Note(record.TopicContainer, "the hosted container is gone, with its variables and files; a fresh one takes its place")
+		return []record.Entry{entry}
+	case complaint == wire.TooLong && !a.ForSummary && a.CanCompact():
+		return repair(record.TopicOverflow, "", "")
+	case complaint == wire.TooLong && a.ForSummary && a.CanDropRound():
+		say := "Your last calls were made, but they and their results were too large for the context window and have been removed. Ask for less at a time."
+		if !a.Answered() { // that round was an earlier question's, so this question goes with it and must be put again
+			say = "Your reply to this has been removed to make room. Go on with the user's current request:\n\n" + a.Question().Text
+		}
+		return repair(record.TopicDropRound, "the last round does not fit in the window, so it is left out", say)
+	case a.Request.Compact && (!e.Retryable || e.Code == "compaction_unavailable"):
+		return repair(record.TopicOwnSummary, "", "")
+	}
+	return nil
+}
+
+// repair returns a repair with its words for people and for the model.
+func repair(kind, note, say string) []record.Entry {
+	e := record.Entry{Repair: &record.Repair{Kind: kind, Say: say}}
+	if note != "" {
+		e.Note = &record.Note{Topic: kind, Text: note}
+	}
+	return []record.Entry{e}
+}

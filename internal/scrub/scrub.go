@@ -1,0 +1,115 @@
+// Package scrub takes credentials out of the entries of a record.
+package scrub
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/record"
+	"github.com/reckon/reckon/redact"
+)
+
+// New returns a redactor of credentials, or nil if there are none. It passes
+// over a value that could be an ordinary word or number, as a password of
+// "postgres" is, since replacing that would falsify data.
+func New(credentials []string) *redact.Redactor {
+	credentials = slices.DeleteFunc(slices.Clone(credentials), func(s string) bool {
+		return len(s) < 8 || len(s) < 16 && (strings.Trim(s, "abcdefghijklmnopqrstuvwxyz_") == "" || strings.Trim(s, "0123456789") == "")
+	})
+	if len(credentials) == 0 {
+		return nil
+	}
+	return redact.New(redact.Config{Secrets: credentials, OnlySecrets: true})
+}
+
+// Entry removes credentials from a new entry, in place, and returns it as it may be stored and shown.
+//
+// The two differ for what the model wrote: it may have read a credential in an
+// attachment or on the web. Its signed reply must go back unchanged, and an
+// approval holds only for the exact input, so e keeps those while it is in
+// memory. Once it has been read back, the API refuses any thinking that was
+// changed, and the conversation is repaired.
+func Entry(r *redact.Redactor, e record.Entry) (stored record.Entry) {
+	if r == nil {
+		return e
+	}
+	text := func(fields ...*string) {
+		for _, f := range fields {
+			*f = r.String(*f)
+		}
+	}
+	if e.Note != nil {
+		text(&e.Note.Text)
+	}
+	switch {
+	case e.Settings != nil:
+		e.Settings.Prefix = Prefix(r, e.Settings.Prefix)
+	case e.Question != nil:
+		q := e.Question
+		text(&q.Text, &q.Context, &q.User)
+		for i := range q.History {
+			text(&q.History[i].User, &q.History[i].Assistant)
+		}
+		q.Meta = r.JSON(q.Meta)
+	case e.Resume != nil:
+		e.Resume.Meta = r.JSON(e.Resume.Meta)
+	case e.Reply != nil:
+		text(&e.Reply.Discarded)
+		e.Reply = reply(r, e.Reply)
+	case e.Approval != nil:
+		text(&e.Approval.Reason, &e.Approval.Answer, &e.Approval.By)
+		e.Approval = new(*e.Approval)
+		e.Approval.Input, e.Approval.Proposed = r.JSON(e.Approval.Input), r.JSON(e.Approval.Proposed)
+	case e.Call != nil:
+		e.Call.Input = r.JSON(e.Call.Input)
+	case e.Result != nil:
+		text(&e.Result.Text)
+		for i := range e.Result.Notes {
+			text(&e.Result.Notes[i])
+		}
+	case e.Plan != nil:
+		text(&e.Plan.Text, &e.Plan.By)
+	case e.End != nil:
+		text(&e.End.Error)
+	case e.Steer != nil:
+		text(&e.Steer.Text)
+	case e.Prompt != nil:
+		text(&e.Prompt.Text)
+	case e.Fact != nil:
+		text(&e.Fact.Text)
+	case e.Repair != nil:
+		text(&e.Repair.Say)
+	case e.Summary != nil:
+		text(&e.Summary.Say)
+	}
+	return e
+}
+
+// Prefix returns p without credentials. It shares p's lists unless they had one.
+func Prefix(r *redact.Redactor, p claude.Prefix) claude.Prefix {
+	p.System = r.JSON(p.System)
+	for _, list := range []*[]json.RawMessage{&p.Tools, &p.Deferred} {
+		for i, definition := range *list {
+			if clean := r.JSON(definition); !bytes.Equal(clean, definition) {
+				*list = slices.Clone(*list)
+				(*list)[i] = clean
+			}
+		}
+	}
+	return p
+}
+
+// reply returns a copy of the reply if a block has a credential, and otherwise the reply itself.
+func reply(r *redact.Redactor, reply *record.Reply) *record.Reply {
+	for i, b := range reply.Blocks {
+		if raw := r.JSON(b.Raw); !bytes.Equal(raw, b.Raw) {
+			reply = new(*reply)
+			reply.Blocks = slices.Clone(reply.Blocks)
+			reply.Blocks[i] = claude.ParseBlock(raw)
+		}
+	}
+	return reply
+}

@@ -1,0 +1,156 @@
+// Package spend prices requests, and keeps them under their caps before the money is spent.
+package spend
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/transcript"
+	"github.com/reckon/reckon/internal/wire"
+	"github.com/reckon/reckon/record"
+)
+
+const (
+	// fastestOutput, in tokens a second, bounds the hidden thinking of a broken reply.
+	fastestOutput = 500
+	// advisorOverhead is the advisor's own instructions: up to 1,650 tokens in recorded traffic.
+	advisorOverhead = 2500
+)
+
+// A Tariff says what the requests to one model cost.
+type Tariff struct {
+	Model      *claude.Model
+	Cache      claude.Cache
+	Models     []claude.Model // the application's own rows, for passes of other models
+	ServerUses []ServerUse
+}
+
+// A ServerUse is one use of a server tool that a request must be able to pay for.
+type ServerUse struct {
+	Result   int // tokens that it may add to the prompt
+	Searches int
+	Advisor  *claude.Model
+	Caches   bool // the advisor writes a cache of its own
+}
+
+// price returns what one pass of a model costs.
+func price(m *claude.Model, u claude.Usage, usOnly bool) record.Spend {
+	return priceAt(m.PriceAt(u.Prompt()), u, usOnly)
+}
+
+func priceAt(p *claude.Price, u claude.Usage, usOnly bool) record.Spend {
+	s := record.Spend{Usage: u, USD: float64(u.WebSearches) * claude.WebSearchPrice}
+	if p == nil {
+		s.Unpriced = true
+		return s
+	}
+	factor := 1.0
+	if usOnly {
+		factor = claude.USOnlyFactor
+	}
+	cost, uncached := p.Cost(u), p.Cost(claude.Usage{Input: u.Prompt(), Output: u.Output})
+	s.USD, s.SavedUSD = s.USD+factor*cost, factor*(uncached-cost)
+	return s
+}
+
+// Missed returns a prompt as it is billed when none of it is in the cache.
+func (t *Tariff) Missed(prompt int) claude.Usage {
+	switch {
+	case t.Cache == claude.CacheOff || t.Model.MinCache == 0:
+		return claude.Usage{Input: prompt}
+	case t.Cache == claude.Cache1h:
+		return claude.Usage{CacheWrite: prompt, CacheWrite1h: prompt}
+	}
+	return claude.Usage{CacheWrite: prompt}
+}
+
+// Worst returns the most that a request can cost: the cache misses, the reply
+// runs to its limit, and every server tool is used as often as it may be.
+func (t *Tariff) Worst(prompt, maxTokens int) record.Spend {
+	u := t.Missed(prompt)
+	u.Output = maxTokens
+	total := price(t.Model, u, true)
+	for _, use := range t.ServerUses {
+		if use.Advisor != nil {
+			u := claude.Usage{Input: prompt + maxTokens + advisorOverhead, Output: use.Result}
+			if use.Caches {
+				u.Input, u.CacheWrite, u.CacheWrite1h = 0, u.Input, u.Input
+			}
+			total = total.Add(price(use.Advisor, u, true))
+		}
+		// The model then reads everything again, with the result, and goes on.
+		// The server caches between its passes, from the model's minimum up.
+		cached := 0
+		if t.Cache != claude.CacheOff {
+			cached = max(prompt-t.Model.MinCache, 0)
+		}
+		u := t.Missed(prompt - cached + use.Result + maxTokens)
+		u.CacheRead = cached
+		u.Output, u.WebSearches = maxTokens, use.Searches
+		total, prompt = total.Add(price(t.Model, u, true)), prompt+use.Result+maxTokens
+	}
+	total.SavedUSD, total.Estimated = 0, true
+	return total
+}
+
+// PromptUSD returns the most that a prompt of that many tokens costs.
+func (t *Tariff) PromptUSD(tokens int) float64 { return price(t.Model, t.Missed(tokens), true).USD }
+
+// Of returns what a reply with a final count cost, and the shares of that which other models incurred.
+func (t *Tariff) Of(reply *wire.Reply) (s record.Spend, shares map[string]record.Spend) {
+	if reply.Summed() {
+		// A long prompt's price goes by each pass, so the sum must not decide it.
+		u, first := reply.Usage(), reply.First.Prompt()
+		largest := first + u.Output
+		for _, b := range reply.Blocks {
+			largest += len(b.Raw)
+		}
+		p := t.Model.PriceAt(max(first, min(largest, u.Prompt()-first)))
+		s = priceAt(p, u, reply.USOnly)
+		s.Estimated = p != t.Model.PriceAt(first)
+		return s, nil
+	}
+	for _, pass := range reply.Passes {
+		m := t.modelOf(pass)
+		cost := price(m, pass.Usage, reply.USOnly)
+		if s = s.Add(cost); m != t.Model {
+			if shares == nil {
+				shares = map[string]record.Spend{}
+			}
+			shares[pass.Model] = shares[pass.Model].Add(cost)
+		}
+	}
+	return s, shares
+}
+
+// modelOf returns the model that made a pass, which is t.Model under any of its names.
+func (t *Tariff) modelOf(pass wire.Pass) *claude.Model {
+	if pass.Model == "" || pass.Model == t.Model.ID {
+		return t.Model
+	}
+	own, _ := claude.Lookup(t.Model.ID, t.Models...)
+	if other, known := claude.Lookup(pass.Model, t.Models...); known && other.ID != own.ID || !known && !pass.Main {
+		return &other
+	}
+	return t.Model
+}
+
+// OfBroken charges an attempt that has no final count: its prompt, as much
+// output as it could have made in the time that it took and, once it has
+// called a tool of the server, every use of those.
+func (t *Tariff) OfBroken(req *wire.Request, reply *wire.Reply, promptBound int, took time.Duration) record.Spend {
+	u := reply.Usage()
+	if u.Prompt() == 0 {
+		u = t.Missed(promptBound)
+	}
+	could := min(reply.Received+int(math.Ceil(max(took, 0).Seconds()*fastestOutput))+4*transcript.BlockOverhead, req.MaxTokens)
+	if slices.ContainsFunc(reply.Blocks, func(b claude.Block) bool { return b.IsServerCall() || b.IsServerResult() }) {
+		return t.Worst(min(u.Prompt(), promptBound), could)
+	}
+	u.Output = max(u.Output, could)
+	s := price(t.Model, u, reply.USOnly)
+	s.Estimated = true
+	return s
+}

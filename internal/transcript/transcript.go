@@ -1,0 +1,242 @@
+// Package transcript folds the entries of a conversation into what the loop
+// needs, and answers questions about them.
+//
+// Only Apply changes a transcript, and it reads nothing but the entry, so a
+// conversation that is read back is the one that was written. It adds no words
+// of its own to the history: a later wording would break the signatures in an old record.
+package transcript
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/wire"
+	"github.com/reckon/reckon/record"
+)
+
+// A Transcript is what the entries of a conversation add up to. The zero value has none.
+type Transcript struct {
+	Tally
+	seq         int             // of the last entry
+	meta        json.RawMessage // the application's settings
+	settings    *record.Settings
+	context     string   // of the latest question that had one
+	steering    []string // the user's messages that the model has yet to get
+	lastMessage int64    // the highest id among messages from an inbox
+	files       []string // that the conversation's calls have made
+
+	history   wire.History
+	size      promptSize
+	replies   int       // in the history
+	lastReply wire.Mark // the history before the last reply
+
+	model    string          // that thinking was fitted to
+	thinking claude.Thinking // at the top of each request
+	unbind   bool            // the API is asked to drop thinking that no longer fits
+
+	container    string    // the id of the hosted container
+	serverCalls  []string  // the ids of calls that await the server's result
+	beforeServer wire.Mark // the history before the first of those
+	sinceServer  []Made    // our own calls after that mark
+
+	uses map[string]int     // calls of each tool
+	owed []*record.Subagent // the subagents' requests in flight
+	run
+}
+
+// run is the state of the latest question.
+type run struct {
+	question  *record.Question
+	limits    record.Limits
+	askedAt   int       // the question's seq
+	start     wire.Mark // the history before the question
+	active    bool      // the run has not ended
+	untouched bool      // no request, call or decision has followed the question or its reopening
+	answered  bool      // some reply to the question was kept
+	ended     string    // the status that the run ended with
+	outcome   string    // the status that the last reply calls for
+	fallback  string    // the model that has taken over
+
+	request     *record.Request // in flight
+	attempts    Attempts
+	cuts        int      // replies lost to max_tokens
+	stop        string   // the stop reason of the last kept reply
+	silent      bool     // that reply had no words and no calls
+	askedAgain  bool     // the model has been asked, once, to break a silence
+	words       string   // the model's latest words
+	hasResults  bool     // some call has its result
+	steered     []string // what the user added to the question, as the model got it
+	corrections int      // answers that were sent back
+	calls       []*Call  // of the last kept reply, until all have results
+	hostedCalls int      // calls from the hosted script in progress
+
+	depthSet    bool // thinking is set for this question
+	failedRound bool // every call of the last round failed, and nothing has been done about it
+	breaker     breaker
+
+	plan       Plan
+	lastRound  bool // the model has been asked to stop calling tools
+	instructed bool // the instruction for the plan or the last round is in the history
+	lifted     bool // that instruction no longer holds, and the model does not know
+
+	overflow bool           // the window is full
+	summary  []claude.Block // a summary that has come, and is not yet in the history
+}
+
+// Attempts counts what has gone wrong since the last reply that was kept.
+// Each kind has its own count, so that one does not use up the retries of another.
+type Attempts struct {
+	Errors       int    // requests that failed
+	BadReplies   int    // replies that came, but were of no use
+	BadSummaries int    // tries at a summary that gave none
+	Stripped     string // the last repair that took blocks out of the history
+}
+
+// A Plan is the state of a run's plan.
+type Plan struct {
+	Phase    PlanPhase
+	Text     string
+	Edited   bool // the user has changed the model's text
+	AgreedAt int  // the round in which it was agreed
+}
+
+// A PlanPhase says how far a plan has got.
+type PlanPhase int
+
+// The phases of a plan.
+const (
+	PlanSettled PlanPhase = iota // it is agreed, or none was wanted
+	PlanWanted
+	PlanWritten
+	PlanPutForward
+)
+
+// Follows returns an error unless a stored entry can come next.
+func (t *Transcript) Follows(e *record.Entry) error {
+	misplaced := (e.Settings != nil) != (t.settings == nil) ||
+		e.Settings == nil && e.Question == nil && t.question == nil ||
+		e.Reply != nil && t.request == nil
+	switch {
+	case e.Seq != t.seq+1 || misplaced:
+		return fmt.Errorf("the record is damaged: entry %d cannot follow entry %d", e.Seq, t.seq)
+	case e.Kind() == "":
+		return fmt.Errorf("entry %d is of a kind that this version does not know: upgrade reckon", e.Seq)
+	}
+	return nil
+}
+
+// Apply takes the next entry. A Steer entry changes only what Seq, OnlySubmitted, Steering and LastMessage return.
+func (t *Transcript) Apply(e *record.Entry) {
+	t.seq = e.Seq
+	t.Add(e)
+	if e.Request != nil || e.Approval != nil || e.Call != nil || e.Plan != nil || e.End != nil {
+		t.untouched = false
+	}
+	switch {
+	case e.Settings != nil:
+		t.settings = e.Settings
+		t.size.begin(&e.Settings.Prefix)
+	case e.Question != nil:
+		t.meta = e.MetaAfter(t.meta)
+		t.applyQuestion(e.Question)
+	case e.Resume != nil:
+		t.meta = e.MetaAfter(t.meta)
+		t.applyResume(e.Resume)
+	case e.Request != nil:
+		t.request, t.failedRound, t.size.sending = e.Request, false, e.Time
+	case e.Reply != nil:
+		t.applyReply(e.Reply)
+	case e.Approval != nil:
+		if c := t.Call(e.Approval.ID); c != nil {
+			c.Approval = e.Approval
+		}
+	case e.Call != nil:
+		t.applyCall(e.Call)
+	case e.Result != nil:
+		t.applyResult(e.Result)
+	case e.Plan != nil:
+		t.applyPlan(e.Plan)
+	case e.Steer != nil:
+		if t.lastMessage = max(t.lastMessage, e.Steer.ID); e.Steer.Text != "" {
+			t.steering = append(t.steering, e.Steer.Text)
+		}
+	case e.Prompt != nil:
+		t.applyPrompt(e.Prompt)
+	case e.Fact != nil:
+		t.applyFact(e.Fact)
+	case e.Depth != nil:
+		t.applyDepth(e.Depth)
+	case e.Repair != nil:
+		t.applyRepair(e.Repair)
+	case e.Summary != nil:
+		t.applySummary(e.Summary)
+	case e.Fallback != nil:
+		t.fallback, t.attempts, t.cuts = e.Fallback.Model, Attempts{}, 0
+	case e.Subagent != nil:
+		t.owed = slices.DeleteFunc(t.owed, func(s *record.Subagent) bool { return s.ID == e.Subagent.ID })
+		if e.Subagent.Worst != nil {
+			t.owed = append(t.owed, e.Subagent)
+		}
+	case e.End != nil:
+		t.active, t.ended, t.outcome = false, e.End.Status, ""
+	}
+}
+
+func (t *Transcript) applyQuestion(q *record.Question) {
+	// A question that the API would not take must not spoil those after it.
+	if !t.answered && (t.ended == record.Failed || t.ended == record.Refused || t.ended == record.MaxCost) {
+		t.rewind(t.start)
+	}
+	if t.question != nil && string(q.Format) != string(t.question.Format) {
+		t.size.cached = 0
+	}
+	for _, x := range q.History {
+		if t.say(t.history.User, nil, x.User); x.Assistant != "" {
+			t.say(func(blocks ...claude.Block) { t.history.Assistant(blocks) }, nil, x.Assistant)
+			t.replies++
+		}
+	}
+	t.run = run{question: q, limits: q.Limits, askedAt: t.seq, start: t.history.Mark(), active: true, untouched: true}
+	if t.context = cmp.Or(q.Context, t.context); q.Plan {
+		t.plan.Phase = PlanWanted
+	}
+	t.say(t.history.User, q.Attachments, q.Text)
+}
+
+func (t *Transcript) applyResume(r *record.Resume) {
+	if !t.active {
+		t.lifted, t.instructed = t.lifted || t.lastRound, t.instructed && !t.lastRound
+		t.lastRound, t.breaker, t.outcome = false, breaker{}, ""
+		if t.ended != record.AwaitingApproval { // the run gets a fresh start
+			t.fallback, t.corrections = "", 0
+		}
+	}
+	t.active, t.untouched, t.ended, t.limits = true, true, "", r.Limits.Or(t.limits)
+	t.attempts = Attempts{Stripped: t.attempts.Stripped}
+}
+
+func (t *Transcript) applyPlan(p *record.Plan) {
+	t.plan.Edited, t.plan.Text, t.plan.Phase = p.Text != t.plan.Text, p.Text, PlanPutForward
+	if t.words = ""; p.State == record.Approved {
+		t.plan.Phase, t.plan.AgreedAt, t.instructed, t.lifted = PlanSettled, t.rounds, false, true
+	}
+}
+
+// say adds text to the history, which makes any instruction lapse.
+func (t *Transcript) say(add func(...claude.Block), attachments []claude.Block, text string) {
+	if text != "" {
+		blocks := append(slices.Clip(attachments), wire.TextBlock(text))
+		add(blocks...)
+		t.size.add(blocks...)
+		t.instructed = false
+	}
+}
+
+func (t *Transcript) rewind(to wire.Mark) {
+	t.history.Rewind(to)
+	t.size.forget()
+	t.serverCalls, t.sinceServer, t.stop, t.depthSet, t.instructed = nil, nil, "", false, false
+}

@@ -1,0 +1,53 @@
+package wire
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+)
+
+// ownFields are those of a request that reckon sets. Speed is among them because it changes the price.
+var ownFields = []string{
+	"model", "messages", "system", "tools", "tool_choice", "max_tokens", "stream", "thinking",
+	"output_config", "container", "compaction", "metadata", "cache_control", "thread", "speed",
+}
+
+// extraFields encodes the application's own fields of a request, each after a comma.
+func extraFields(fields map[string]any) (extra []byte, err error) {
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if slices.Contains(ownFields, name) {
+			return nil, fmt.Errorf("the field %q of a request cannot be set: reckon and its cap depend on it", name)
+		}
+		value, err := json.Marshal(fields[name])
+		if err != nil {
+			return nil, fmt.Errorf("the field %q of a request: %w", name, err)
+		}
+		extra = append(append(quote(append(extra, ','), name), ':'), value...)
+	}
+	return extra, nil
+}
+
+var secretHeader = regexp.MustCompile(`(?i)auth|key|token|secret|cookie`)
+
+// extraHeaders returns the options that add the application's own headers, and those values that are credentials.
+func extraHeaders(header http.Header) (opts []option.RequestOption, keys []string, err error) {
+	for name, values := range header {
+		if strings.EqualFold(name, "anthropic-beta") {
+			return nil, nil, errors.New("give betas in Betas, not as a header, so that they join those that reckon needs")
+		}
+		opts = append(opts, option.WithHeader(name, strings.Join(values, ", ")))
+		for _, value := range values {
+			if secretHeader.MatchString(name) {
+				keys = append(keys, value[strings.LastIndexByte(value, ' ')+1:]) // without a scheme such as Bearer
+			}
+		}
+	}
+	return opts, keys, nil
+}

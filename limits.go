@@ -1,0 +1,74 @@
+package reckon
+
+import (
+	"github.com/reckon/reckon/internal/rules"
+	"github.com/reckon/reckon/internal/spell"
+	"github.com/reckon/reckon/internal/spend"
+	"github.com/reckon/reckon/internal/transcript"
+	"github.com/reckon/reckon/record"
+)
+
+// A Budget is a dollar cap that any number of runs can share. Before each
+// request a run sets aside the most that it could cost, so the cap holds
+// before the money is spent. When the others have set aside too much, runs
+// wait in line; a run stops only when what is truly left buys no useful reply.
+type Budget struct{ shared *spend.Budget }
+
+// NewBudget returns a budget of that many dollars.
+func NewBudget(usd float64) *Budget {
+	if !(usd >= 0) {
+		return &Budget{} // which New and With refuse
+	}
+	return &Budget{spend.NewBudget(usd)}
+}
+
+// Spent returns the dollars that finished requests have cost.
+func (b *Budget) Spent() float64 {
+	if b.shared == nil {
+		return 0
+	}
+	return b.shared.Spent()
+}
+
+// Alerts are thresholds for one run, its subagents' spending included. Zero means none.
+type Alerts struct {
+	USD            float64
+	ThinkingTokens int
+	Rounds         int
+}
+
+// standing returns how far a run has got in each measure.
+func standing(t *transcript.Transcript) Alerts {
+	return Alerts{t.Spend().USD, t.Spend().Usage.Thinking, t.Rounds()}
+}
+
+// passed returns a note for each threshold that lies between two standings.
+func (a Alerts) passed(before, now Alerts) (notes []record.Entry) {
+	say := func(format string, value any) {
+		notes = append(notes, record.Entry{Note: rules.Note(record.TopicAlert, format, value)})
+	}
+	if before.USD < a.USD && a.USD <= now.USD {
+		say("this run has cost %s", spell.Dollars(now.USD))
+	}
+	if before.ThinkingTokens < a.ThinkingTokens && a.ThinkingTokens <= now.ThinkingTokens {
+		say("this run has thought for %d tokens", now.ThinkingTokens)
+	}
+	if before.Rounds < a.Rounds && a.Rounds <= now.Rounds {
+		say("this run has taken %d rounds", now.Rounds)
+	}
+	return notes
+}
+
+// openCaps collects the caps that the run spends under: its own, those that it shares, and a subagent's caller's.
+func (r *run) openCaps() {
+	var shared []*spend.Budget
+	for _, b := range []*Budget{r.cfg.Budget, r.opts.Budget} {
+		if b != nil {
+			shared = append(shared, b.shared)
+		}
+	}
+	if caller := r.conv.caller.run; caller != nil {
+		shared = append(shared, caller.caps...)
+	}
+	r.caps = spend.NewCaps(r.targets[0].model().Price != nil, r.rules.MaxCost, r.cfg.TokenCap, r.transcript.Spend(), shared...)
+}

@@ -1,0 +1,101 @@
+package reckon
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/wire"
+)
+
+// A target is a model that requests can go to.
+type target struct {
+	send    wire.Sender
+	guess   claude.Model
+	known   atomic.Pointer[claude.Model] // nil until a model that the table lacks has been looked up
+	looking chan struct{}                // held during that look-up
+}
+
+// senders wrap the client for each target, the first outermost.
+var senders = []func(a *Agent, t *target, next wire.Sender) wire.Sender{}
+
+// connect makes the agent's client, and a target for its model and for each fallback.
+func (a *Agent) connect() (err error) {
+	cfg := &a.cfg
+	ids := slices.Concat([]string{cfg.Model}, cfg.Fallback)
+	first, _ := cfg.lookUp(cfg.Model)
+	if !first.IsClaude() { // a local server sends nothing while it reads the prompt, which on a CPU takes minutes
+		cfg.StallTimeout = cmp.Or(cfg.StallTimeout, 15*time.Minute)
+	}
+	if a.client, err = wire.NewClient(wire.ClientConfig{
+		APIKey: cfg.APIKey, BaseURL: cfg.BaseURL, HTTP: cfg.HTTPClient, Platform: cfg.Platform, Stall: cfg.StallTimeout,
+		Header: cfg.Header, Body: cfg.Body,
+	}); err != nil {
+		return err
+	}
+	for i, id := range ids {
+		model, known := cfg.lookUp(id)
+		switch {
+		case id == "" || slices.Index(ids, id) < i:
+			return fmt.Errorf("the fallback %q is empty or named twice", id)
+		case model.IsClaude() != first.IsClaude() || (model.Price == nil) != (first.Price == nil):
+			return fmt.Errorf("%s cannot fall back to %s: both must be Claude or neither, and both must have a known price or neither", first.ID, id)
+		}
+		if err := cfg.checkModel(model, a.client.Platform(), a.capped); err != nil {
+			return err
+		}
+		t := &target{send: a.client, guess: model, looking: make(chan struct{}, 1)}
+		if known || !model.IsClaude() || !a.client.Platform().ModelsAPI {
+			t.known.Store(&model)
+		}
+		for _, wrap := range slices.Backward(senders) {
+			t.send = wrap(a, t, t.send)
+		}
+		a.targets = append(a.targets, t)
+	}
+	return nil
+}
+
+// lookUp returns the row of a model under the id that was given, or a guess.
+func (c *Config) lookUp(id string) (m claude.Model, known bool) {
+	if m, known = claude.Lookup(id, c.Models...); !known {
+		m = claude.Guess(id)
+	}
+	m.ID = id
+	return m, known
+}
+
+// model returns what is known of the model now.
+func (t *target) model() *claude.Model { return cmp.Or(t.known.Load(), &t.guess) }
+
+// describe asks the Models API, once, about a Claude model that the table lacks. If that fails, the guess stands.
+func (t *target) describe(ctx context.Context, client *wire.Client) {
+	if t.known.Load() != nil {
+		return
+	}
+	select {
+	case t.looking <- struct{}{}:
+		defer func() { <-t.looking }()
+	case <-ctx.Done():
+		return
+	}
+	if t.known.Load() == nil {
+		if m, _ := client.Describe(ctx, t.guess); ctx.Err() == nil {
+			t.known.Store(&m)
+		}
+	}
+}
+
+// learnWindow replaces the guess at a local server's window by what the server
+// has let on, so that from now on a summary comes in time.
+func (t *target) learnWindow(tokens int) {
+	if tokens > 0 {
+		learned := *t.model()
+		learned.Context = tokens
+		t.known.Store(&learned)
+	}
+}
