@@ -18,7 +18,8 @@ type fact struct {
 	Form, Filed string
 
 	concept string
-	derived bool // as the difference of two year-to-date figures
+	derived bool   // from figures for other periods
+	basis   string // of twelve months that are derived: when the oldest of those figures was filed
 }
 
 // lasts gives the kind of period that runs from start to end.
@@ -42,6 +43,7 @@ const (
 	instant
 	quarter
 	year
+	trailing // the twelve months to the end of a quarter
 )
 
 type period struct {
@@ -59,20 +61,27 @@ func (f fact) in(forms []string) bool {
 	return slices.Contains(forms, strings.TrimSuffix(f.Form, "/A"))
 }
 
-// A company holds the US GAAP facts of one filer.
+const gaap, factsSource = "us-gaap", "SEC EDGAR company facts"
+
+// A concept is all that a company has filed under one name.
+type concept struct {
+	Label string
+	Units map[string][]fact // in the order in which they were filed
+}
+
+// A company holds the facts of one filer.
 type company struct {
-	name     string
-	cik      int
-	currency string
-	concepts map[string]struct{ Units map[string][]fact }
+	name       string
+	cik        int
+	currency   string
+	concepts   map[string]concept // of US GAAP
+	taxonomies map[string]map[string]concept
 }
 
 func parseCompany(body []byte) (*company, error) {
 	var file struct {
 		EntityName string
-		Facts      *struct {
-			GAAP map[string]struct{ Units map[string][]fact } `json:"us-gaap"`
-		}
+		Facts      map[string]map[string]concept
 	}
 	if err := json.Unmarshal(body, &file); err != nil {
 		return nil, err
@@ -80,15 +89,19 @@ func parseCompany(body []byte) (*company, error) {
 	if file.Facts == nil {
 		return nil, errors.New("it has no facts")
 	}
-	c := &company{name: file.EntityName, concepts: file.Facts.GAAP}
-	for name, concept := range c.concepts {
-		for unit, facts := range concept.Units {
-			facts = slices.DeleteFunc(facts, func(f fact) bool { return !f.in(annualForms) && !f.in(interimForms) })
-			for i := range facts {
-				facts[i].concept = name
+	c := &company{name: file.EntityName, concepts: file.Facts[gaap], taxonomies: file.Facts}
+	for taxonomy, concepts := range c.taxonomies {
+		for name, concept := range concepts {
+			for unit, facts := range concept.Units {
+				if taxonomy == gaap {
+					facts = slices.DeleteFunc(facts, func(f fact) bool { return !f.in(annualForms) && !f.in(interimForms) })
+				}
+				for i := range facts {
+					facts[i].concept = name
+				}
+				slices.SortStableFunc(facts, func(a, b fact) int { return strings.Compare(a.Filed, b.Filed) })
+				concept.Units[unit] = facts
 			}
-			slices.SortStableFunc(facts, func(a, b fact) int { return strings.Compare(a.Filed, b.Filed) })
-			concept.Units[unit] = facts
 		}
 	}
 	c.currency = c.reportingCurrency()
@@ -158,6 +171,8 @@ func (c *company) lookUp(l line, p period) (best *fact) {
 	want := p.span
 	if l.kind == balance {
 		want = instant
+	} else if want == trailing {
+		want = year
 	}
 	for _, synonyms := range l.concepts {
 		for _, name := range synonyms {
@@ -165,6 +180,8 @@ func (c *company) lookUp(l line, p period) (best *fact) {
 			f := latest(facts, func(f fact) bool { return f.End == p.end && lasts(f.Start, f.End) == want })
 			if f == nil && want == quarter && l.kind == flow {
 				f = lastQuarterOf(facts, p.end)
+			} else if f == nil && p.span == trailing && (l.kind == flow || l.kind == perShare) {
+				f = twelveMonthsTo(facts, p.end)
 			}
 			if f != nil && (best == nil || f.Filed > best.Filed) {
 				best = f
@@ -188,12 +205,36 @@ func lastQuarterOf(facts []fact, end string) *fact {
 			if restates(facts, long.Filed) && !restates(facts, short.Filed) && short.Filed < long.Filed {
 				return nil // they count different things, as when a business has been sold in between
 			}
-			long.Start, long.Val, long.derived = day(short.End).AddDate(0, 0, 1).Format(time.DateOnly), long.Val-short.Val, true
+			long.Start, long.Val, long.derived = dayAfter(short.End), long.Val-short.Val, true
 			return &long
 		}
 	}
 	return nil
 }
+
+// twelveMonthsTo works out the twelve months that end with a quarter: the last
+// fiscal year, plus the year to date, less the same part of the year before.
+func twelveMonthsTo(facts []fact, end string) *fact {
+	for _, now := range slices.Backward(facts) {
+		if now.End != end || now.Start == "" {
+			continue
+		}
+		whole := latest(facts, func(f fact) bool { return lasts(f.Start, f.End) == year && dayAfter(f.End) == now.Start })
+		if whole == nil {
+			continue
+		}
+		before := latest(facts, func(f fact) bool { return f.Start == whole.Start && lasts(f.End, end) == year })
+		if before == nil || whole.Filed < before.Filed && restates(facts, before.Filed) && !restates(facts, whole.Filed) {
+			return nil // they count different things, as after a split or the sale of a business
+		}
+		now.Start, now.Val, now.derived = dayAfter(before.End), round(whole.Val+now.Val-before.Val, 6), true
+		now.basis = min(whole.Filed, before.Filed)
+		return &now
+	}
+	return nil
+}
+
+func dayAfter(date string) string { return day(date).AddDate(0, 0, 1).Format(time.DateOnly) }
 
 // restates reports whether a filing changes an earlier one's figure by more than 2%.
 func restates(facts []fact, filed string) bool {
@@ -224,11 +265,26 @@ func (c *company) periods() (years []period, last *period) {
 		}
 	}
 	slices.SortFunc(years, func(a, b period) int { return strings.Compare(b.end, a.end) })
-	p := period{end: end, span: quarter}
-	if f := cmp.Or(c.figure(netIncome, p), c.figure(revenue, p)); f != nil {
-		p.start, last = f.Start, &p
+	return years, c.ending(end, quarter)
+}
+
+// ending returns the period of that span and end, or nil if the company's results for it are unknown.
+func (c *company) ending(end string, s span) *period {
+	p := period{end: end, span: s}
+	f := cmp.Or(c.figure(netIncome, p), c.figure(revenue, p))
+	if f == nil {
+		return nil
 	}
-	return years, last
+	p.start = f.Start
+	return &p
+}
+
+// quarters returns up to n quarters in a row, from last backwards.
+func (c *company) quarters(last *period, n int) (all []period) {
+	for p := last; p != nil && len(all) < n; p = c.ending(day(p.start).AddDate(0, 0, -1).Format(time.DateOnly), quarter) {
+		all = append(all, *p)
+	}
+	return all
 }
 
 // lastSplit finds the first filing that counts shares as the latest does, and

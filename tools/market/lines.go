@@ -44,6 +44,16 @@ var (
 	netInterestIncome = newLine("", flow, "InterestIncomeExpenseNet")
 	noninterestIncome = newLine("", flow, "NoninterestIncome")
 
+	operatingIncome = newLine("operating_income", flow, "OperatingIncomeLoss")
+	pretaxIncome    = newLine("pretax_income", flow, "IncomeLossFromContinuingOperationsBeforeIncomeTaxesExtraordinaryItemsNoncontrollingInterest").
+			or("IncomeLossFromContinuingOperationsBeforeIncomeTaxesMinorityInterestAndIncomeLossFromEquityMethodInvestments")
+
+	cash       = newLine("cash", balance, "CashAndCashEquivalentsAtCarryingValue")
+	securities = newLine("marketable_securities", balance, "MarketableSecuritiesCurrent").or("ShortTermInvestments").
+			or("AvailableForSaleSecuritiesDebtSecuritiesCurrent").or("DebtSecuritiesCurrent").or("AvailableForSaleSecuritiesCurrent")
+	longTermSecurities = newLine("noncurrent_marketable_securities", balance, "MarketableSecuritiesNoncurrent").
+				or("AvailableForSaleSecuritiesDebtSecuritiesNoncurrent")
+
 	operatingCashFlow = newLine("operating_cash_flow", flow, "NetCashProvidedByUsedInOperatingActivities").
 				or("NetCashProvidedByUsedInOperatingActivitiesContinuingOperations")
 	capitalSpending = newLine("capital_expenditure", flow, "PaymentsToAcquirePropertyPlantAndEquipment", "PaymentsToAcquireProductiveAssets")
@@ -56,14 +66,17 @@ var statementLines = map[string][]line{
 		newLine("gross_profit", flow, "GrossProfit"),
 		newLine("research_and_development", flow, "ResearchAndDevelopmentExpense").or("ResearchAndDevelopmentExpenseExcludingAcquiredInProcessCost"),
 		newLine("selling_general_administrative", flow, "SellingGeneralAndAdministrativeExpense"),
-		newLine("operating_income", flow, "OperatingIncomeLoss"),
+		operatingIncome,
 		newLine("interest_expense", flow, "InterestExpense", "InterestExpenseNonoperating"),
+		pretaxIncome,
 		newLine("income_tax", flow, "IncomeTaxExpenseBenefit"),
 		newLine("basic_eps", perShare, "EarningsPerShareBasic", "EarningsPerShareBasicAndDiluted"),
 		newLine("diluted_shares", shares, "WeightedAverageNumberOfDilutedSharesOutstanding"),
 	},
 	"balance_sheet": {
-		newLine("cash", balance, "CashAndCashEquivalentsAtCarryingValue"),
+		cash,
+		securities,
+		longTermSecurities,
 		newLine("receivables", balance, "AccountsReceivableNetCurrent"),
 		newLine("inventory", balance, "InventoryNet"),
 		newLine("current_assets", balance, "AssetsCurrent"),
@@ -85,37 +98,4 @@ var statementLines = map[string][]line{
 		newLine("dividends_paid", flow, "PaymentsOfDividends").or("PaymentsOfDividendsCommonStock"),
 		capitalSpending,
 	},
-}
-
-// debt returns the figures that add up to a company's borrowings without
-// overlap, or none if it files none under a standard name.
-func (c *company) debt(p period) []*fact {
-	find := func(concepts ...string) *fact {
-		for _, name := range concepts {
-			if f := c.figure(newLine("", balance, name), p); f != nil {
-				return f
-			}
-		}
-		return nil
-	}
-	var (
-		total      = find("DebtLongtermAndShorttermCombinedAmount")
-		current    = find("DebtCurrent") // short, and what is due of long
-		short      = find("ShortTermBorrowings", "CommercialPaper")
-		long       = find("LongTermDebt", "LongTermDebtAndCapitalLeaseObligationsIncludingCurrentMaturities") // due, and later
-		due        = find("LongTermDebtCurrent", "LongTermDebtAndCapitalLeaseObligationsCurrent")
-		later      = find("LongTermDebtNoncurrent", "LongTermDebtAndCapitalLeaseObligations")
-		components []*fact
-	)
-	switch {
-	case later != nil && current != nil:
-		components = []*fact{later, current}
-	case total != nil:
-		components = []*fact{total}
-	case later != nil && (due != nil || long == nil):
-		components = []*fact{later, due, short}
-	case long != nil:
-		components = []*fact{long, short}
-	}
-	return slices.DeleteFunc(components, func(f *fact) bool { return f == nil })
 }

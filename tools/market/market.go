@@ -1,5 +1,5 @@
-// Package market gives an agent four tools for looking at a listed company:
-// its statements from SEC EDGAR, its prices and analysts' ratings from Alpha
+// Package market gives an agent five tools for looking at a listed company:
+// its statements and filed facts from SEC EDGAR, its prices and analysts' ratings from Alpha
 // Vantage, and a valuation. A figure that a service does not give is null.
 package market
 
@@ -51,9 +51,9 @@ func ConfigFromEnv() Config {
 	return c
 }
 
-// Tools returns get_stock_data, get_financial_statements, get_analyst_ratings
-// and calculate_valuation, which are read-only. They share one cache and one
-// rate limit for each service, so make them once and give them to every agent.
+// Tools returns get_stock_data, get_financial_statements, get_analyst_ratings,
+// calculate_valuation and get_filed_concept, which are read-only. They share one cache
+// and one rate limit for each service, so make them once and give them to every agent.
 func Tools(c Config) []reckon.Tool { return tools(newAlphaVantage(c), newEDGAR(c)) }
 
 func tools(av *alphaVantage, sec *edgar) []reckon.Tool {
@@ -65,11 +65,14 @@ func tools(av *alphaVantage, sec *edgar) []reckon.Tool {
 		`,"period":{"type":"string","enum":["1m","3m","6m","1y","3y"],"default":"1y"}},"required":["symbol"],"additionalProperties":false}`)
 
 	statements := reckon.NewTool("get_financial_statements",
-		"A US-listed company's last five fiscal years and latest quarter, as last restated, from SEC filings. "+
-			"Every statement has revenue, net_income, diluted_eps and debt_to_equity. Amounts are whole units of the currency.",
+		"A US-listed company's last five fiscal years or eight quarters, with its latest quarter and trailing twelve months, as last restated, from SEC filings. "+
+			"Every statement has revenue, net_income, diluted_eps and debt_to_equity; income has operating_eps, balance_sheet net_cash, and cash_flow free_cash_flow. "+
+			"Amounts are whole units of the currency.",
 		sec.statement)
 	statements.Schema = []byte(`{"type":"object","properties":{` + symbol +
-		`,"statement_type":{"type":"string","enum":["income","balance_sheet","cash_flow"]}},"required":["symbol","statement_type"],"additionalProperties":false}`)
+		`,"statement_type":{"type":"string","enum":["income","balance_sheet","cash_flow"]},` +
+		`"periods":{"type":"string","enum":["annual","quarters"],"default":"annual"}},"required":["symbol","statement_type"],"additionalProperties":false}`)
+	statements.ResultSchema = withPeriods(statements.ResultSchema)
 
 	all := []reckon.Tool{
 		stock,
@@ -78,9 +81,13 @@ func tools(av *alphaVantage, sec *edgar) []reckon.Tool {
 			"Analysts' consensus, target price and counts of buy, hold and sell ratings for a stock, from Alpha Vantage.",
 			av.ratings),
 		reckon.NewTool("calculate_valuation",
-			"P/E and the value of a share as its discounted future earnings, with the upside and a sensitivity table. "+
-				"Rates are fractions: 0.2 is 20%.",
+			"The value of a share as its discounted future earnings (give eps) or free cash flow (give free_cash_flow, shares and net_cash), "+
+				"with the upside, a sensitivity table, P/E and enterprise value. Rates are fractions: 0.2 is 20%.",
 			valuate),
+		reckon.NewTool("get_filed_concept",
+			"Every value that a US-listed company has filed with the SEC under one XBRL concept, for what the statements lack. "+
+				"Given words in place of a name, it lists the concepts that match.",
+			sec.concept),
 	}
 	for i := range all {
 		all[i].ReadOnly = true

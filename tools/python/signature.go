@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/reckon/reckon"
 )
@@ -27,6 +28,7 @@ const (
 const (
 	maxTypeDepth = 5
 	maxTypeBytes = 2000
+	maxAliases   = 4
 )
 
 // legalName spells a name so that Python takes it for a variable or a parameter.
@@ -87,7 +89,8 @@ func toolList(tools []reckon.Tool) []byte {
 // signature declares a tool. Only one that the model cannot also call directly
 // needs its descriptions repeated.
 func signature(name string, t reckon.Tool) string {
-	input, result := gjson.ParseBytes(t.Schema), gjson.ParseBytes(t.ResultSchema)
+	input := gjson.ParseBytes(t.Schema)
+	aliases, result := nameSharedTypes(t.ResultSchema)
 	all := fields(input)
 	var parameters, docs []string
 	for _, f := range all {
@@ -108,12 +111,30 @@ func signature(name string, t reckon.Tool) string {
 	case input.Get("additionalProperties").Type > gjson.False:
 		parameters = []string{"**input: " + typeOf(input, input.Get("additionalProperties"))}
 	}
-	s := fmt.Sprintf("async def %s(%s) -> %s", name, strings.Join(parameters, ", "), typeOf(result, result))
+	s := aliases + fmt.Sprintf("async def %s(%s) -> %s", name, strings.Join(parameters, ", "), typeOf(result, result))
 	if t.Callers == reckon.CodeOnly {
 		doc := strings.Join(slices.Insert(docs, 0, "Only from code. "+t.Description), "\n")
 		s += ":\n    \"\"\"" + strings.ReplaceAll(strings.TrimSpace(doc), "\n", "\n    ") + `"""`
 	}
 	return s
+}
+
+// aliasKeyword stands in a schema for a type that has been declared under a name.
+const aliasKeyword = "x-python-alias"
+
+// nameSharedTypes declares the first few types to which a result's schema refers
+// more than once, and returns the schema with their names in their place.
+func nameSharedTypes(schema []byte) (declarations string, named gjson.Result) {
+	root := gjson.ParseBytes(schema)
+	var count int
+	for name, definition := range root.Get("$defs").ForEach {
+		if count < maxAliases && legalName(name.Str) == name.Str && strings.Count(root.Raw, `"#/$defs/`+name.Str+`"`) > 1 {
+			count++
+			declarations += name.Str + " = " + typeOf(root, definition) + "\n"
+			schema, _ = sjson.SetBytes(schema, "$defs."+name.Str, map[string]string{aliasKeyword: name.Str}) // the path is valid
+		}
+	}
+	return declarations, gjson.ParseBytes(schema)
 }
 
 // A field is a property of an object.
@@ -156,6 +177,9 @@ func typeOf(root, schema gjson.Result) string {
 func spell(root, schema gjson.Result, levels int) string {
 	if levels < 0 {
 		return "Any"
+	}
+	if alias := schema.Get(aliasKeyword); alias.Exists() {
+		return alias.Str
 	}
 	if ref, ok := strings.CutPrefix(schema.Get("$ref").Str, "#/"); ok {
 		target := root
