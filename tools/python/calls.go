@@ -49,6 +49,8 @@ type calls struct {
 	door   door
 	to     replier
 	fail   func(error) // ends the script
+	// install answers frameInstall, if it is set.
+	install func(context.Context) error
 
 	mu      sync.Mutex
 	more    sync.Cond
@@ -116,8 +118,13 @@ func (c *calls) work() {
 
 func (c *calls) answer(r request) {
 	call := c.door.Call
-	if r.kind == frameCallForTable {
+	switch {
+	case r.kind == frameCallForTable:
 		call = c.door.CallForTable
+	case r.kind == frameInstall && c.install != nil:
+		call = func(ctx context.Context, _ string, _ json.RawMessage) (reckon.Output, error) {
+			return reckon.Output{}, c.install(ctx)
+		}
 	}
 	out, err := call(c.ctx, r.name, r.input)
 	if out.Table != "" {

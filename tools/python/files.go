@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -37,6 +36,9 @@ func (s *script) receiveFile(f frame) error {
 		s.lose("%.100q was not kept: its name is hidden, too long or not plain text.", f.name)
 		return nil
 	}
+	digest := newDigest()
+	f.body = io.TeeReader(f.body, digest)
+	defer func() { s.in.digests.Store(f.name, digest.Sum64()) }()
 	if slices.Contains(imageExtensions, strings.ToLower(path.Ext(f.name))) {
 		if len(s.out.Attachments) == maxImages || f.size > maxImageSize {
 			s.remark("You are shown at most %d images a script, of up to %d MiB each.", maxImages, maxImageSize>>20)
@@ -53,7 +55,7 @@ func (s *script) receiveFile(f frame) error {
 		return nil
 	}
 	dir := s.outDir()
-	name, err := s.in.saved.save(dir, f, s.in.cfg.Disk)
+	name, err := s.saved.save(dir, f, s.in.cfg.Disk)
 	if err != nil {
 		s.lose("%s was not saved: %v.", f.name, err)
 		return nil
@@ -78,7 +80,7 @@ func plainPath(name string) bool {
 		!strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) || r == '\\' })
 }
 
-// savedFiles remembers what an interpreter has saved, so that a script can
+// savedFiles remembers what a conversation has saved, so that a script can
 // replace its own file but never the user's.
 type savedFiles struct {
 	byName map[string]savedFile // by the script's name for it
@@ -101,7 +103,7 @@ func (s *savedFiles) save(dir string, f frame, limit int64) (string, error) {
 	old, replace := s.byName[f.name]
 	if replace {
 		now, err := root.Lstat(old.name)
-		replace = err == nil && os.SameFile(now, old.info) && now.Size() == old.info.Size() && now.ModTime().Equal(old.info.ModTime())
+		replace = err == nil && unchanged(old.info, now)
 	}
 	total := s.bytes + f.size
 	if replace {

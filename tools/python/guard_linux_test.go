@@ -74,7 +74,7 @@ libc = ctypes.CDLL(None, use_errno=True)`,
 // runner blunts os.chmod and os.utime, so those go through libc.
 var forbidden = []string{
 	"open(canary).read()",
-	"os.listdir(folder)",
+	"check(0 if 'canary' in os.listdir(folder) else -1)", // namespaces show the folder of a given file, with only that in it
 	"open(folder + '/new', 'w')",
 	"open(f'/proc/{victim}/environ').read()",
 	"open(f'/proc/{os.getppid()}/status').read()",
@@ -113,13 +113,28 @@ var forbidden = []string{
 func TestGuards(t *testing.T) {
 	t.Setenv("CANARY", "secret")
 	eachLevel(t, func(t *testing.T, cfg Config, level confine.Level) {
-		c := newChat(t, cfg)
 		variables, canary := lay(t)
+		given := writeFile(t, filepath.Join(filepath.Dir(canary), "given.txt"), "given") // beside the canary
+		cfg.Data = map[string]string{"given.txt": given}
+		c := newChat(t, cfg)
+		c.uploads = map[string]string{"upload.txt": writeFile(t, given+".upload", "uploaded")}
 		before, _ := os.Stat(canary)
 		c.ok(variables)
 		for _, attempt := range forbidden {
 			c.is("try:\n  "+attempt+"\nexcept OSError: print('refused')", "refused")
 		}
+		c.is("[open('data/' + name).read() for name in sorted(os.listdir('data'))]", "['given', 'uploaded']")
+		for _, name := range []string{"data/given.txt", "data/upload.txt"} {
+			for _, attempt := range []string{
+				"open(p, 'a')", "os.open(p, os.O_RDONLY | os.O_TRUNC)", "os.remove(p)", "os.rename(p, 'mine')", "open(p + '2', 'w')",
+				"open(os.path.dirname(os.path.realpath(p)) + '/canary')",
+			} {
+				c.is(fmt.Sprintf("p = %q\ntry:\n  %s\nexcept OSError: print('refused')", name, attempt), "refused")
+			}
+		}
+		holds(t, given, "given")
+		c.is("'python' in open('/proc/self/maps').read()", "True")
+		c.fails("open('/proc/self/environ')", "Error")
 		c.fails("os.execv(sys.executable, ['python', '-V'])", "PermissionError")
 		c.fails("resource.setrlimit(resource.RLIMIT_AS, (-1, -1))", "Error")
 		c.fails("open(os.__file__, 'a')", "Error")
@@ -298,7 +313,7 @@ func TestAsOrdinaryUser(t *testing.T) {
 	if err := errors.Join(err, os.Chmod(dir, 0o755), os.WriteFile(copied, program, 0o755)); err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.Command(copied, "-test.v", "-test.run=^Test(Guards|AttemptsSucceedUnconfined|Caps|.*LeavesNothing)$")
+	cmd := exec.Command(copied, "-test.v", "-test.run=^Test(Guards|AttemptsSucceedUnconfined|Caps|ATimeoutKeeps.*|.*LeavesNothing)$")
 	cmd.Dir, cmd.SysProcAttr = dir, nobody
 	cmd.Env = []string{"PATH=/usr/bin:/bin", "RECKON_PYTHON=" + python, "GORACE=atexit_sleep_ms=0"}
 	out, err := cmd.CombinedOutput()

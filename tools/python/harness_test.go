@@ -88,22 +88,34 @@ var echo = tool("echo", func(_ context.Context, input json.RawMessage) (any, err
 type chat struct {
 	t     testing.TB
 	box   *Sandbox
-	turn  turn
+	turn  caller
 	tools plainDoor
+
+	uploads  map[string]string
+	made     []string
+	patience time.Duration
 }
 
 func newChat(t testing.TB, cfg Config, tools ...reckon.Tool) *chat {
 	t.Helper()
-	return &chat{t, newSandbox(t, cfg), turn{conversation: "first"}, tools}
+	return &chat{t: t, box: newSandbox(t, cfg), turn: caller{conversation: "first"}, tools: tools}
 }
 
-func (c *chat) other(id string) *chat { return &chat{c.t, c.box, turn{conversation: id}, c.tools} }
+func (c *chat) other(id string) *chat {
+	return &chat{t: c.t, box: c.box, turn: caller{conversation: id}, tools: c.tools}
+}
+
+func (c *chat) job() job {
+	return job{c.turn, c.tools, c.box.cfg.inputs(c.uploads), func() []string { return c.made }}
+}
 
 func (c *chat) send(ctx context.Context, code string) (reckon.Output, error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.patience, 2*time.Minute))
 	defer cancel()
 	defer func() { c.turn.earlier++ }()
-	return c.box.run(ctx, c.turn, c.tools, code)
+	out, err := c.box.run(ctx, c.job(), code)
+	c.made = append(c.made, out.Files...)
+	return out, err
 }
 
 // ok runs a script that must succeed and say each of want.
@@ -131,9 +143,6 @@ func (c *chat) fails(code string, want ...string) string {
 // is runs a script whose whole result must be want.
 func (c *chat) is(code, want string) {
 	c.t.Helper()
-	if c.turn.earlier == 0 {
-		c.ok("pass") // takes any remark on the packages
-	}
 	if got := c.ok(code).Text; got != want {
 		c.t.Errorf("script:\n%s\ngave:\n%s\nwant:\n%s", code, got, want)
 	}

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	_ "embed"
@@ -38,59 +39,125 @@ func (e environment) ready() bool {
 	return noMarker == nil && noPython == nil
 }
 
-// Install prepares pinned versions of pandas, numpy, matplotlib and pyarrow in a
-// virtual environment under dir, unless they are there, and returns its Python.
-// It uses uv if that is on PATH, and otherwise venv and pip of a Python 3.11 or
-// later. Processes may call it at once: one installs and the others wait.
-// Progress may be nil.
+// The pinned packages come in two parts, so that most questions wait only for the first.
+const (
+	coreNames  = "pandas, matplotlib and the packages for workbooks and documents"
+	laterNames = "scipy, statsmodels, scikit-learn and seaborn"
+)
+
+var corePins, laterPins, _ = strings.Cut(requirements, "# Installed when")
+
+// Install prepares all the pinned packages in a virtual environment under dir,
+// unless they are there, and returns its Python. It uses uv if that is on PATH,
+// and otherwise venv and pip of a Python 3.11 or later. Processes may call it at
+// once: one installs and the others wait. Progress may be nil.
 func Install(ctx context.Context, dir string, progress io.Writer) (string, error) {
-	dir, err := filepath.Abs(dir)
+	env, err := installCore(ctx, dir, progress)
+	if err == nil {
+		err = laterPart(env).install(ctx, cmp.Or(progress, io.Discard))
+	}
 	if err != nil {
 		return "", err
-	}
-	if progress == nil {
-		progress = io.Discard
-	}
-	env := environmentIn(dir)
-	if !env.ready() {
-		if err := env.install(ctx, progress); err != nil {
-			return "", fmt.Errorf("could not install pandas, numpy, matplotlib and pyarrow: %w", err)
-		}
 	}
 	return env.python(), nil
 }
 
-func (e environment) install(ctx context.Context, progress io.Writer) error {
+func installCore(ctx context.Context, dir string, progress io.Writer) (environment, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	e, progress := environmentIn(dir), cmp.Or(progress, io.Discard)
+	return e, e.once(ctx, coreNames, progress, e.ready, func(run runStep) error {
+		create, err := e.createCommand(ctx)
+		if err != nil {
+			return err
+		}
+		if err := os.RemoveAll(string(e)); err != nil { // what an interrupted attempt left
+			return err
+		}
+		fmt.Fprintf(progress, "Installing %s in %s, once: about 140 MB to download and 500 MB on disk.\n", coreNames, e)
+		if err = run(create, ""); err == nil {
+			err = run(e.installCommand(), corePins)
+		}
+		if err != nil {
+			return errors.Join(err, os.RemoveAll(string(e)))
+		}
+		return os.WriteFile(e.marker(), nil, 0o644)
+	})
+}
+
+// A laterPart is an environment's second part. Its folder is under lib, which
+// interpreters may read from their start, and appears only when it is whole.
+type laterPart environment
+
+func (l laterPart) dir() string {
+	if l == "" {
+		return ""
+	}
+	return filepath.Join(string(l), "lib", "statistics")
+}
+
+func (l laterPart) ready() bool {
+	_, err := os.Stat(l.dir())
+	return err == nil
+}
+
+func (l laterPart) install(ctx context.Context, progress io.Writer) error {
+	e, partial := environment(l), l.dir()+".partial"
+	return e.once(ctx, laterNames, progress, l.ready, func(run runStep) error {
+		if err := errors.Join(os.RemoveAll(partial), os.MkdirAll(partial, 0o755)); err != nil {
+			return err
+		}
+		fmt.Fprintf(progress, "Installing %s, once: about 60 MB to download and 280 MB on disk.\n", laterNames)
+		if err := run(append(e.installCommand(), "--target", partial), "#"+laterPins); err != nil {
+			return errors.Join(err, os.RemoveAll(partial))
+		}
+		// With this file, the environment's Python finds them wherever it is used.
+		sites, _ := filepath.Glob(filepath.Join(string(e), "lib", "python*", "site-packages"))
+		err := os.Rename(partial, l.dir())
+		for _, site := range sites {
+			err = errors.Join(err, os.WriteFile(filepath.Join(site, "statistics.pth"), []byte("../../statistics\n"), 0o644))
+		}
+		return err
+	})
+}
+
+// A runStep runs one command of an installation, with input.
+type runStep func(command []string, input string) error
+
+// once calls install with the environment locked, unless done says that there is no need.
+func (e environment) once(ctx context.Context, what string, progress io.Writer, done func() bool, install func(runStep) error) (err error) {
+	if done() {
+		return nil
+	}
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("could not install %s: %w", what, err)
+		}
+	}()
 	lock, err := e.lock(ctx, progress)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	if e.ready() {
+	if done() {
 		return nil
 	}
-	steps, err := e.steps(ctx)
-	if err != nil {
-		return err
-	}
-	if err := os.RemoveAll(string(e)); err != nil { // what an interrupted attempt left
-		return err
-	}
-	fmt.Fprintf(progress, "Installing pandas, numpy, matplotlib and pyarrow in %s, once: about 120 MB to download and 450 MB on disk.\n", e)
-	for _, step := range steps {
+	return install(func(command []string, input string) error {
 		var said clip
-		cmd := exec.CommandContext(ctx, step[0], step[1:]...)
+		cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 		cmd.Dir = filepath.Dir(string(e)) // away from any project's settings for uv
-		cmd.Stdin = strings.NewReader(requirements)
+		cmd.Stdin = strings.NewReader(input)
 		cmd.Stdout = io.MultiWriter(progress, &said)
 		cmd.Stderr = cmd.Stdout
 		cmd.ExtraFiles = []*os.File{lock} // if this process is killed, the installer keeps the lock
 		cmd.WaitDelay = time.Second
 		if err := cmd.Run(); err != nil {
-			return errors.Join(fmt.Errorf("%s: %w: %s", filepath.Base(step[0]), err, said.lastLines(3)), os.RemoveAll(string(e)))
+			return fmt.Errorf("%s: %w: %s", filepath.Base(command[0]), err, said.lastLines(3))
 		}
-	}
-	return os.WriteFile(e.marker(), nil, 0o644)
+		return nil
+	})
 }
 
 func (e environment) lock(ctx context.Context, progress io.Writer) (*os.File, error) {
@@ -117,23 +184,25 @@ func (e environment) lock(ctx context.Context, progress io.Writer) (*os.File, er
 	}
 }
 
-// steps returns the commands that build the environment. They take only wheels,
-// so that no package's build script runs, and compile them, since scripts cannot.
-func (e environment) steps(ctx context.Context) ([][]string, error) {
+// createCommand returns the command that makes the environment, empty.
+func (e environment) createCommand(ctx context.Context) ([]string, error) {
 	if uv, err := exec.LookPath("uv"); err == nil {
-		return [][]string{
-			{uv, "venv", "--quiet", "--no-project", "--python", ">=3.11", string(e)},
-			{uv, "pip", "install", "--python", e.python(), "--only-binary", ":all:", "--compile-bytecode", "--requirement", "-"},
-		}, nil
+		return []string{uv, "venv", "--quiet", "--no-project", "--python", ">=3.11", string(e)}, nil
 	}
 	for _, name := range []string{"python3", "python3.14", "python3.13", "python3.12", "python3.11"} {
 		if py, err := locate(ctx, name); err == nil && py.atLeast(3, 11) {
-			return [][]string{
-				{py.Executable, "-I", "-m", "venv", string(e)},
-				{e.python(), "-I", "-m", "pip", "install", "--only-binary", ":all:", "--retries", "1", "--no-input",
-					"--disable-pip-version-check", "--requirement", "/dev/stdin"},
-			}, nil
+			return []string{py.Executable, "-I", "-m", "venv", string(e)}, nil
 		}
 	}
 	return nil, errors.New("that takes uv, or Python 3.11 or later, on PATH")
+}
+
+// installCommand returns the command that installs the pins on its input, and nothing else. It takes
+// only wheels, so that no package's build script runs, and compiles them, since scripts cannot.
+func (e environment) installCommand() []string {
+	if uv, err := exec.LookPath("uv"); err == nil {
+		return []string{uv, "pip", "install", "--python", e.python(), "--only-binary", ":all:", "--no-deps", "--compile-bytecode", "--requirement", "-"}
+	}
+	return []string{e.python(), "-I", "-m", "pip", "install", "--only-binary", ":all:", "--no-deps", "--retries", "1", "--no-input",
+		"--disable-pip-version-check", "--requirement", "/dev/stdin"}
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -45,7 +46,7 @@ func TestConcurrentInstallsInstallOnce(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	holds(t, filepath.Join(bin, "log"), "1\n")
+	holds(t, filepath.Join(bin, "log"), "1\n0\n") // pandas is in the first of two parts
 }
 
 func TestInstallWaitsForNeedAndOutlivesAScript(t *testing.T) {
@@ -79,19 +80,27 @@ func TestOfflineUsesTheSystemsPython(t *testing.T) {
 	}
 }
 
-func TestModelHearsOfMissingPackages(t *testing.T) {
-	py := installation{Version: []int{3, 12, 1}, Packages: map[string]string{"numpy": "2.0", "scipy": "1.9", "pip": "25"}}
-	if got, want := py.String(), "Python 3.12.1 with numpy 2.0, scipy 1.9; it lacks pandas, matplotlib, pyarrow"; got != want {
-		t.Errorf("got %q", got)
+func TestLargePackagesWaitForTheirFirstImport(t *testing.T) {
+	bin := fakeUV(t, `for last; do :; done
+case $last in *.partial) [ -e "$bin/online" ] || { echo no route >&2; exit 2; }; echo 'origin = "pinned"' > "$last/patsy.py"; esac`)
+	// This Python has no packages, and a lib folder that scripts may read.
+	dir := t.TempDir()
+	env := environmentIn(dir)
+	if out, err := exec.Command(needs(t).Executable, "-m", "venv", "--without-pip", string(env)).CombinedOutput(); err != nil {
+		t.Skipf("no venv: %s", out)
 	}
-	c := newChat(t, Config{})
-	found, err := c.box.python(t.Context())
-	if err != nil {
-		t.Fatal(err)
+	writeFile(t, env.marker(), "")
+	c := newChat(t, Config{InstallDir: dir})
+	c.ok("x = 1")
+	c.fails("import nonesuch", "ModuleNotFoundError", "Nothing can be installed")
+	if _, err := os.Stat(filepath.Join(bin, "log")); err == nil {
+		t.Fatal("something was installed before it was needed")
 	}
-	delete(found.Packages, "pandas")
-	c.ok("1", "it lacks pandas")
-	c.is("1", "1")
+	c.fails("import patsy", "could not install scipy", "no route")
+	writeFile(t, filepath.Join(bin, "online"), "")
+	c.is("import patsy; patsy.origin, x", "('pinned', 1)")
+	c.other("second").is("import patsy; patsy.origin", "pinned")
+	holds(t, filepath.Join(bin, "log"), "0\n0\n") // two attempts, and neither at pandas
 }
 
 func TestRealInstall(t *testing.T) {
@@ -105,4 +114,7 @@ func TestRealInstall(t *testing.T) {
 	if got := c.ok("import pandas as pd, pyarrow; _ = pd.Series([1, 2]).plot()"); len(got.Attachments) != 1 || got.Notes != nil {
 		t.Errorf("%d figures, notes %q", len(got.Attachments), got.Notes)
 	}
+	c.patience = 10 * time.Minute
+	c.is("round(float(pd.Series([1, 2, 3]).corr(pd.Series([1, 3, 2]), method='spearman')), 2)", "0.5")
+	c.ok("import seaborn, sklearn.cluster, statsmodels.api")
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,8 +12,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/tools/internal/confine"
@@ -23,7 +26,19 @@ var runner embed.FS
 
 // boot imports the runner from the folder in its first argument. Collecting
 // garbage less often speeds up imports and large results.
-const boot = `import gc, sys; gc.set_threshold(50_000); sys.path.append(sys.argv[1]); from runner.main import main; sys.path.pop(); main(sys.argv[2:])`
+const boot = `import gc, json, sys; gc.set_threshold(50_000); sys.path.append(sys.argv[1]); from runner.main import main; sys.path.pop(); main(json.loads(sys.argv[2]))`
+
+// runnerSettings are the second argument of boot.
+type runnerSettings struct {
+	Sites        []string `json:"sites"`
+	Font         string   `json:"font"`
+	Confined     bool     `json:"confined"`
+	Later        string   `json:"later"`        // where the packages that are installed at first use go
+	LaterModules []string `json:"laterModules"` // the imports that are such a use
+}
+
+// workFolder is the scripts' working directory, inside the scratch folder.
+const workFolder = "work"
 
 // An interpreter is a Python process and its folder. One script at a time uses it.
 type interpreter struct {
@@ -41,10 +56,12 @@ type interpreter struct {
 	stderr clip // what bypassed sys.stdout; read it once the process has exited
 	remove func() error
 
-	broken bool          // killed, or about to be
+	inputs  *inputFolder
+	digests sync.Map // of the work folder's files as the host last saw them, by name
+
+	broken atomic.Bool   // killed, or about to be
 	tools  []reckon.Tool // of the last frameTools
-	saved  savedFiles
-	hiding bool // the last watch found room in use that it could not measure
+	hiding bool          // the last watch found room in use that it could not measure
 }
 
 // start starts an interpreter. It imports pandas and matplotlib until a script comes.
@@ -68,6 +85,15 @@ func start(cfg Config, py *installation) (_ *interpreter, err error) {
 	if err := errors.Join(os.CopyFS(code, runner), os.Mkdir(in.scratch, 0o700)); err != nil {
 		return nil, err
 	}
+	var readable []string
+	if in.inputs, readable, err = newInputFolder(filepath.Join(dir, "inputs"), cfg.Data); err != nil {
+		return nil, err
+	}
+	in.inputs.update(cfg.inputs(nil)) // ahead of the first script, which reports what fails
+	links := map[string]string{filepath.Join(workFolder, dataFolder): filepath.Join(in.inputs.dir, dataFolder)}
+	if len(cfg.Skills) > 0 {
+		links[filepath.Join(workFolder, skillsFolder)] = filepath.Join(in.inputs.dir, skillsFolder)
+	}
 
 	// Not standard output, where an init function or a .pth file may print.
 	var childIn, childOut *os.File
@@ -83,8 +109,8 @@ func start(cfg Config, py *installation) (_ *interpreter, err error) {
 
 	temp := filepath.Join(in.scratch, "tmp")
 	policy := confine.Policy{
-		Read:    append(py.files(), code),
-		Scratch: in.scratch, ScratchSize: cfg.Disk, Dir: in.scratch,
+		Read:    slices.Concat(py.files(), readable, []string{code}),
+		Scratch: in.scratch, ScratchSize: cfg.Disk, Dir: in.scratch, Links: links,
 		Memory: cfg.Memory, FileSize: cfg.Disk,
 		ExtraFiles: []*os.File{childIn, childOut},
 		Without:    cfg.without, Unconfined: cfg.Unconfined,
@@ -100,8 +126,14 @@ func start(cfg Config, py *installation) (_ *interpreter, err error) {
 		return nil, err
 	}
 	in.private = level&confine.Namespaces != 0
-	args := append([]string{"-I", "-B", "-X", "utf8", "-c", boot, code}, py.Sites...)
-	if in.cmd, err = confine.Command(policy, py.Executable, args...); err != nil {
+	if !cfg.Unconfined {
+		policy.Env = append(policy.Env, "JOBLIB_MULTIPROCESSING=0") // scikit-learn's n_jobs then starts no process
+	}
+	settings, err := json.Marshal(runnerSettings{py.Sites, py.Font, !cfg.Unconfined, py.later.dir(), laterModules})
+	if err != nil {
+		return nil, err
+	}
+	if in.cmd, err = confine.Command(policy, py.Executable, "-I", "-B", "-X", "utf8", "-c", boot, code, string(settings)); err != nil {
 		return nil, err
 	}
 
@@ -134,7 +166,7 @@ func (in *interpreter) alive() bool {
 	case <-in.exited:
 		return false
 	default:
-		return !in.broken
+		return !in.broken.Load()
 	}
 }
 

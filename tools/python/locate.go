@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -15,11 +16,15 @@ import (
 	"time"
 )
 
+// The names are those of the packages' folders of metadata.
 var (
-	// corePackages are those that the tool's description speaks of.
-	corePackages = []string{"pandas", "numpy", "matplotlib", "pyarrow"}
+	// corePackages and laterPackages are those that the tool's description speaks of.
+	corePackages  = []string{"pandas", "numpy", "matplotlib", "pyarrow", "openpyxl", "xlsxwriter", "python_docx", "jinja2", "tabulate"}
+	laterPackages = []string{"scipy", "statsmodels", "scikit_learn", "seaborn"}
+	// laterModules are the imports for which the pinned environment installs laterPackages.
+	laterModules = []string{"scipy", "statsmodels", "sklearn", "seaborn", "joblib", "patsy", "formulaic", "threadpoolctl"}
 	// otherPackages are worth a mention to the model where they are installed.
-	otherPackages = []string{"scipy", "statsmodels", "scikit_learn", "seaborn", "polars", "duckdb", "sympy", "networkx", "openpyxl", "xlsxwriter"}
+	otherPackages = []string{"polars", "duckdb", "sympy", "networkx", "xlrd", "pyyaml"}
 )
 
 // An installation is a Python on this machine, as locate.py reports it.
@@ -30,8 +35,10 @@ type installation struct {
 	Sites      []string
 	Libraries  []string
 	Packages   map[string]string
+	Font       string // one with Chinese, Japanese and Korean, if there is one
 
-	notes []string // for the user, on why this one is used
+	later laterPart // of the pinned environment, and otherwise empty
+	notes []string  // for the user, on why this one is used
 }
 
 // locate asks the named Python about itself, which also sees through a shim.
@@ -65,21 +72,28 @@ func (py *installation) version() string {
 }
 
 func (py *installation) have() (packages []string) {
-	for _, name := range slices.Concat(corePackages, otherPackages) {
+	for _, name := range slices.Concat(corePackages, laterPackages, otherPackages) {
 		if version, ok := py.Packages[name]; ok {
-			packages = append(packages, name+" "+version)
+			packages = append(packages, strings.ReplaceAll(name, "_", "-")+" "+version)
+		} else if py.later != "" && slices.Contains(laterPackages, name) {
+			packages = append(packages, strings.ReplaceAll(name, "_", "-"))
 		}
 	}
 	return packages
 }
 
-func (py *installation) missing() []string {
-	return slices.DeleteFunc(slices.Clone(corePackages), func(name string) bool { return py.Packages[name] != "" })
-}
-
-// pinned reports whether it has just what the tool's description promises.
-func (py *installation) pinned() bool {
-	return len(py.missing()) == 0 && len(py.have()) == len(corePackages)
+// missing returns the packages that the tool's description promises and this Python lacks.
+func (py *installation) missing() (packages []string) {
+	promised := corePackages
+	if py.later == "" {
+		promised = slices.Concat(corePackages, laterPackages)
+	}
+	for _, name := range promised {
+		if py.Packages[name] == "" {
+			packages = append(packages, strings.ReplaceAll(name, "_", "-"))
+		}
+	}
+	return packages
 }
 
 func (py *installation) String() string {
@@ -94,7 +108,7 @@ func (py *installation) String() string {
 // which may be a project's folder or a home.
 func (py *installation) files() []string {
 	files := slices.Concat(py.Libraries, py.Sites, []string{
-		filepath.Join(py.Prefix, "pyvenv.cfg"), filepath.Join(py.Prefix, "share", "zoneinfo"), "/etc/mime.types",
+		filepath.Join(py.Prefix, "pyvenv.cfg"), filepath.Join(py.Prefix, "share", "zoneinfo"), "/etc/mime.types", py.Font,
 		// Debian's own NumPy and matplotlib reach these.
 		"/etc/alternatives", "/etc/matplotlibrc", "/usr/share/matplotlib", "/usr/share/fonts/truetype/dejavu",
 	})
@@ -150,11 +164,11 @@ func (s *Sandbox) find() (*installation, error) {
 	}
 	var notes []string
 	if s.needsInstall() {
-		if _, err := Install(s.ctx, s.cfg.InstallDir, s.cfg.Progress); err != nil {
+		if _, err := installCore(s.ctx, s.cfg.InstallDir, s.cfg.Progress); err != nil {
 			notes = []string{"Scripts run on the system's Python, with the packages that it has: " + err.Error()}
 		}
 	}
-	py, err := locate(s.ctx, s.installedPython())
+	py, err := s.locate(s.ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -166,10 +180,28 @@ func (s *Sandbox) needsInstall() bool {
 	return s.cfg.Python == "" && s.cfg.InstallDir != "" && !environmentIn(s.cfg.InstallDir).ready()
 }
 
-// installedPython names the best Python that is there now.
-func (s *Sandbox) installedPython() string {
-	if s.cfg.Python == "" && s.cfg.InstallDir != "" && !s.needsInstall() {
-		return environmentIn(s.cfg.InstallDir).python()
+// locate returns the best Python that is there now.
+func (s *Sandbox) locate(ctx context.Context) (*installation, error) {
+	if s.cfg.Python != "" || s.cfg.InstallDir == "" || s.needsInstall() {
+		return locate(ctx, cmp.Or(s.cfg.Python, "python3"))
 	}
-	return cmp.Or(s.cfg.Python, "python3")
+	dir, err := filepath.Abs(s.cfg.InstallDir)
+	if err != nil {
+		return nil, err
+	}
+	env := environmentIn(dir)
+	py, err := locate(ctx, env.python())
+	if err == nil {
+		py.later = laterPart(env)
+	}
+	return py, err
+}
+
+// installLater installs the rest of the pinned packages, unless they are there.
+func (s *Sandbox) installLater(ctx context.Context, py *installation, c caller) error {
+	if py.later == "" || py.later.ready() {
+		return nil
+	}
+	c.say("Installing " + laterNames)
+	return py.later.install(ctx, cmp.Or(s.cfg.Progress, io.Discard))
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -43,7 +45,7 @@ func TestScriptsOfOneReplyRunInOrder(t *testing.T) {
 	var wg sync.WaitGroup
 	send := func(n int, code string) {
 		wg.Go(func() {
-			if _, err := c.box.run(t.Context(), turn{"first", n}, c.tools, code); err != nil {
+			if _, err := c.box.run(t.Context(), job{caller: caller{conversation: "first", earlier: n}, door: c.tools}, code); err != nil {
 				t.Error(err)
 			}
 		})
@@ -56,7 +58,7 @@ func TestScriptsOfOneReplyRunInOrder(t *testing.T) {
 	eventually(t, "all wait", func() bool {
 		c.box.pool.mu.Lock()
 		defer c.box.pool.mu.Unlock()
-		return len(c.box.pool.seats["first"].waiting) == 5
+		return len(c.box.pool.sessions["first"].waiting) == 5
 	})
 	close(gate)
 	wg.Wait()
@@ -125,7 +127,101 @@ func TestIdleInterpretersEnd(t *testing.T) {
 		defer c.box.pool.mu.Unlock()
 		c.box.spare.mu.Lock()
 		defer c.box.spare.mu.Unlock()
-		return len(c.box.pool.seats) == 0 && c.box.spare.interpreter == nil
+		return len(c.box.pool.sessions) == 0 && c.box.spare.interpreter == nil
 	})
 	c.fails("x", "NameError", "new interpreter")
+}
+
+// begin starts a run of the chat, and returns what ends it.
+func (c *chat) begin() (end func()) {
+	var after []func()
+	c.turn.afterRun = func(f func()) { after = append(after, f) }
+	return func() {
+		for _, f := range after {
+			f()
+		}
+		c.turn.afterRun = nil
+	}
+}
+
+// queued sends a script in the background, and returns once that says why it waits.
+func (c *chat) queued(code, why string) (result <-chan string) {
+	said, done := make(chan string, 1), make(chan string, 1)
+	c.turn.progress = func(text string) { said <- text }
+	go func() {
+		out, err := c.send(c.t.Context(), code)
+		done <- fmt.Sprint(out.Text, err)
+	}()
+	select {
+	case text := <-said:
+		contains(c.t, text, why)
+	case text := <-done:
+		c.t.Fatalf("the script did not wait: %s", text)
+	}
+	return done
+}
+
+func TestARunKeepsItsInterpreterBetweenRounds(t *testing.T) {
+	a := newChat(t, Config{MaxInterpreters: 1})
+	end := a.begin()
+	a.ok("x = 'a'")
+	result := a.other("b").queued("6 * 7", "Waiting for a Python interpreter")
+	child := a.other("a's subagent")
+	child.turn.subagent = true
+	child.is("1", "1")
+	a.is("x", "a")
+	end()
+	contains(t, <-result, "42")
+}
+
+func TestMemoryBoundsThePool(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("memory is measured only on Linux")
+	}
+	a := newChat(t, Config{MaxInterpreters: 10, poolMemory: 150 << 20})
+	end := a.begin()
+	a.ok("x = b'x' * (200 << 20)")
+	result := a.other("b").queued("6 * 7", "Waiting for memory")
+	end()
+	contains(t, <-result, "42")
+	a.fails("x", "new interpreter")
+}
+
+func TestALightUserPassesAHeavyOne(t *testing.T) {
+	first := newChat(t, Config{MaxInterpreters: 3})
+	heavy := func(id string) *chat {
+		c := first.other(id)
+		c.turn.user = "heavy"
+		return c
+	}
+	var ends []func()
+	for _, id := range []string{"a", "b"} {
+		c := heavy(id)
+		ends = append(ends, c.begin())
+		c.ok("1")
+	}
+	result := heavy("c").queued("3", "Waiting")
+	first.turn.user = "light"
+	first.is("x = 1; x", "1")
+	ends[0]()
+	contains(t, <-result, "3")
+	first.is("x", "1") // the heavy user's idle interpreter made the room, although this one is older
+	ends[1]()
+}
+
+func TestDropEndsAnInterpreter(t *testing.T) {
+	var c *chat
+	c = newChat(t, Config{}, tool("drop", func(context.Context, json.RawMessage) (any, error) {
+		c.box.Drop("first")
+		return nil, nil
+	}))
+	folder := c.ok("import os; x = 1; os.path.dirname(os.path.realpath('data'))").Text
+	c.box.Drop("first")
+	eventually(t, "its folder is gone", func() bool {
+		_, err := os.Stat(folder)
+		return err != nil
+	})
+	c.fails("x", "NameError")
+	c.fails("import time; await drop(); time.sleep(60)", "are gone")
+	c.ok("1")
 }

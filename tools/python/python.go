@@ -2,8 +2,8 @@
 //
 // A script loops, filters and computes over tool results, and only what it
 // prints returns to the model. It runs in real CPython, with whatever packages
-// that has, in a process that has no network, sees none of the user's files or
-// environment, and starts no other process. Each conversation has an
+// that has, in a process that has no network, sees only the files that it is
+// given, and starts no other process. Each conversation has an
 // interpreter of its own, so variables last from one script to the next.
 package python
 
@@ -14,11 +14,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/fair"
 	"github.com/reckon/reckon/tools/internal/confine"
 )
 
@@ -35,9 +39,14 @@ type Config struct {
 	// Out names the folder for a conversation's figures and files, which is
 	// made when there is one. If it is nil, figures reach only the model.
 	Out func(conversation string) string
+	// Data has the paths of the files that scripts may read, by their names under
+	// data/. A name may have slashes. Scripts see nothing beside these files.
+	Data map[string]string
+	// Skills is like Data, for the files of Agent Skills under skills/.
+	Skills map[string]string
 
-	// Timeout bounds a script, less its waits for approval, and separately its
-	// wait for an interpreter. The default is 2 minutes.
+	// Timeout bounds a script, less its waits for approval, for an interpreter and
+	// for an installation. The default is 2 minutes.
 	Timeout time.Duration
 	// Memory caps an interpreter's address space, in bytes. The default is
 	// 4 GiB; pandas and matplotlib alone take about 600 MiB.
@@ -45,8 +54,10 @@ type Config struct {
 	// Disk caps, in bytes, an interpreter's folder and what it saves to Out.
 	// The default is 512 MiB.
 	Disk int64
-	// MaxInterpreters bounds the conversations that have one. When another
-	// needs one, the longest idle loses its own. The default is 8.
+	// MaxInterpreters bounds the conversations that have one. When another needs
+	// one, a conversation that is between runs loses its own; if there is none, the
+	// script waits. The default is as many as fit in half of the memory of the
+	// machine or container, which also bounds what they use together.
 	MaxInterpreters int
 	// IdleTimeout ends an interpreter that has gone unused. The default is 30 minutes.
 	IdleTimeout time.Duration
@@ -55,14 +66,35 @@ type Config struct {
 	// host that cannot confine them and is itself disposable.
 	Unconfined bool
 
-	without confine.Level // for tests
+	without    confine.Level // for tests
+	poolMemory int64         // for tests
+}
+
+const (
+	// typicalMemory is what an interpreter with pandas and matplotlib uses, beside what it shares.
+	typicalMemory = 96 << 20
+	// scriptsPerCore bounds the scripts that run at once, so that load does not time them all out.
+	scriptsPerCore = 8
+)
+
+// memoryBudget returns half of the memory that this process may use.
+func memoryBudget() int64 {
+	total, err := memlimit.FromSystem()
+	if err != nil {
+		total = 8 << 30
+	}
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		total = min(total, limit)
+	}
+	return int64(total / 2)
 }
 
 // A Sandbox runs scripts. It is safe for concurrent use by any number of agents.
 type Sandbox struct {
-	cfg   Config
-	pool  *pool
-	spare *spare
+	cfg     Config
+	pool    *pool
+	scripts *fair.Queue
+	spare   *spare
 
 	ctx    context.Context // ends at Close
 	cancel context.CancelFunc
@@ -84,15 +116,40 @@ func New(cfg Config) (*Sandbox, error) {
 	cfg.Timeout = cmp.Or(cfg.Timeout, 2*time.Minute)
 	cfg.Memory = cmp.Or(cfg.Memory, 4<<30)
 	cfg.Disk = cmp.Or(cfg.Disk, 512<<20)
-	cfg.MaxInterpreters = cmp.Or(cfg.MaxInterpreters, 8)
+	if cfg.poolMemory == 0 {
+		cfg.poolMemory = memoryBudget()
+	}
+	cfg.MaxInterpreters = cmp.Or(cfg.MaxInterpreters, max(2, int(cfg.poolMemory/typicalMemory)))
 	cfg.IdleTimeout = cmp.Or(cfg.IdleTimeout, 30*time.Minute)
-	s := &Sandbox{cfg: cfg, pool: newPool(cfg.MaxInterpreters, cfg.IdleTimeout), spare: &spare{cfg: cfg}}
+	var badData, badSkills error
+	cfg.Data, badData = absolute(cfg.Data)
+	cfg.Skills, badSkills = absolute(cfg.Skills)
+	if err := errors.Join(badData, badSkills); err != nil {
+		return nil, err
+	}
+	s := &Sandbox{
+		cfg: cfg, spare: &spare{cfg: cfg},
+		pool:    newPool(cfg.MaxInterpreters, cfg.poolMemory, cfg.IdleTimeout),
+		scripts: fair.New(scriptsPerCore * runtime.GOMAXPROCS(0)),
+	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s, nil
 }
 
 // Tool returns run_python_code.
-func (s *Sandbox) Tool() reckon.Tool {
+func (s *Sandbox) Tool() reckon.Tool { return s.tool(s.cfg.inputs(nil)) }
+
+// ToolWith returns run_python_code for conversations that have more files than
+// those of [Config.Data], such as one user's uploads. No other tool's scripts see them.
+func (s *Sandbox) ToolWith(data map[string]string) (reckon.Tool, error) {
+	data, err := absolute(data)
+	if err != nil {
+		return reckon.Tool{}, err
+	}
+	return s.tool(s.cfg.inputs(data)), nil
+}
+
+func (s *Sandbox) tool(inputs map[string]string) reckon.Tool {
 	return reckon.Tool{
 		Name:        "run_python_code",
 		Description: s.describe(nil, 0),
@@ -106,11 +163,27 @@ func (s *Sandbox) Tool() reckon.Tool {
 			if err := json.Unmarshal(input, &in); err != nil {
 				return nil, err
 			}
-			scope := reckon.ScopeOf(ctx)
-			return s.run(ctx, turn{scope.Conversation, scope.Earlier}, scope, in.Code)
+			return s.run(ctx, jobOf(ctx, inputs), in.Code)
 		},
 	}
 }
+
+// A job is all that a script depends on, but for its code.
+type job struct {
+	caller
+	door   door
+	inputs map[string]string // the host's path for each file that the script may read
+	made   func() []string   // the paths of the conversation's files so far; it may be nil
+}
+
+func jobOf(ctx context.Context, inputs map[string]string) job {
+	scope := reckon.ScopeOf(ctx)
+	return job{caller: caller{conversation: scope.Conversation, earlier: scope.Earlier}, door: scope, inputs: inputs}
+}
+
+// Drop ends a conversation's interpreter, even in the middle of a script, and
+// removes its folder. The files under [Config.Out] are the caller's to remove.
+func (s *Sandbox) Drop(conversation string) { s.pool.drop(conversation) }
 
 // Close ends every interpreter and any installation, and removes their folders.
 func (s *Sandbox) Close() error {
@@ -135,7 +208,7 @@ func (s *Sandbox) warm() {
 	}
 }
 
-func (s *Sandbox) run(ctx context.Context, t turn, door door, code string) (reckon.Output, error) {
+func (s *Sandbox) run(ctx context.Context, j job, code string) (reckon.Output, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(s.ctx, func() { cancel(errClosed) })()
@@ -147,34 +220,43 @@ func (s *Sandbox) run(ctx context.Context, t turn, door door, code string) (reck
 	if err != nil {
 		return unavailable(ctx, err)
 	}
-	waiting, stopWaiting := context.WithTimeout(ctx, s.cfg.Timeout)
-	defer stopWaiting()
-	seat, err := s.pool.acquire(waiting, t)
+	session, in, err := s.pool.acquire(ctx, j.caller)
 	if err != nil {
 		return reckon.Output{}, err
 	}
-	resume()
-	defer s.pool.release(seat)
+	defer s.pool.release(session)
+	release, err := j.wait(ctx, s.scripts, "Waiting for other scripts to finish")
+	if err != nil {
+		return reckon.Output{}, notRun(err)
+	}
+	defer release()
 
-	r := &script{door: door}
-	if seat.interpreter == nil {
-		if seat.interpreter, err = s.spare.take(py); err != nil {
+	r := &script{door: j.door, py: py, saved: &session.saved, install: func(ctx context.Context) error {
+		defer reckon.ScopeOf(ctx).Pause()()
+		return s.installLater(ctx, py, j.caller)
+	}}
+	if in == nil {
+		if in, err = s.spare.take(py); err != nil {
 			return unavailable(ctx, err)
 		}
-		if t.earlier > 0 {
-			r.remark("This is a new interpreter: the variables, imports and files of earlier scripts are gone.")
+		s.pool.adopt(session, in)
+		if r.restore = s.restorable(j); j.earlier > 0 {
+			r.remark("This is a new interpreter: the variables and imports of earlier scripts are gone.%s", filesBack(r.restore))
 		}
-		if !py.pinned() {
-			r.remark("This is %s. Nothing can be installed.", py)
+		if r.out.Notes = slices.Clone(py.notes); len(py.notes) > 0 { // the model expects the pinned packages
+			r.describePython()
 		}
-		r.out.Notes = slices.Clone(py.notes)
-	} else if seat.skipped {
+	} else if session.skipped {
 		r.remark("Not every earlier script ran in this interpreter, so check the variables that you rely on.")
 	}
-	if s.cfg.Out != nil {
-		r.outDir = func() string { return s.cfg.Out(t.conversation) }
+	for _, err := range in.inputs.update(j.inputs) {
+		r.remark("%v.", err)
 	}
-	return r.run(ctx, seat.interpreter, code)
+	if s.cfg.Out != nil {
+		r.outDir = func() string { return s.cfg.Out(j.conversation) }
+	}
+	resume()
+	return r.run(ctx, in, code)
 }
 
 // unavailable tells the model to do without code, and the user why.
@@ -204,7 +286,7 @@ type Report struct {
 	Python      string   // the interpreter's path
 	Version     string   // such as "3.13.0"
 	Packages    []string // those of use in analysis, such as "pandas 3.1.2"
-	Missing     []string // of pandas, numpy, matplotlib and pyarrow
+	Missing     []string // of those that the tool's description promises
 	// NeedsInstall is set if the first script will run [Install]. The other
 	// fields then describe the Python that is used should that fail.
 	NeedsInstall bool
@@ -218,7 +300,7 @@ func (s *Sandbox) Check(ctx context.Context) (Report, error) {
 	if report.Confinement, err = s.cfg.confinement(); err != nil {
 		return report, err
 	}
-	py, err := locate(ctx, s.installedPython())
+	py, err := s.locate(ctx)
 	if err != nil {
 		return report, err
 	}
@@ -228,6 +310,6 @@ func (s *Sandbox) Check(ctx context.Context) (Report, error) {
 	if err != nil {
 		return report, err
 	}
-	_, err = (&script{door: reckon.Scope{}}).run(ctx, in, "pass")
+	_, err = (&script{door: reckon.Scope{}, py: py}).run(ctx, in, "pass")
 	return report, errors.Join(err, in.close())
 }

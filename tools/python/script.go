@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -20,12 +21,17 @@ const drainTime = 50 * time.Millisecond
 
 // A script is one run of the model's code.
 type script struct {
-	door   door
-	outDir func() string // nil if files are not kept
+	door    door
+	py      *installation
+	outDir  func() string // nil if files are not kept
+	saved   *savedFiles
+	restore []madeFile                  // for a new interpreter
+	install func(context.Context) error // of the packages that wait for their first use
 
 	in        *interpreter
 	calls     *calls
 	printed   clip
+	notices   clip
 	traceback clip
 	remarks   []string // for the model, after what was printed
 	files     int
@@ -42,13 +48,21 @@ func (s *script) remark(format string, args ...any) bool {
 	return fresh
 }
 
+func (s *script) describePython() { s.remark("This is %s. Nothing can be installed.", s.py) }
+
 // run runs code. If that does not end by itself, the interpreter is killed.
 func (s *script) run(ctx context.Context, in *interpreter, code string) (reckon.Output, error) {
 	s.in = in
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	killed := make(chan *remains, 1)
 	reprieve := context.AfterFunc(running, func() {
+		var left *remains
+		if s.outDir != nil && errors.Is(context.Cause(running), context.DeadlineExceeded) {
+			left = in.freeze()
+		}
 		in.kill()
+		killed <- left
 		_ = in.from.SetReadDeadline(time.Now().Add(drainTime))
 		_ = in.to.SetWriteDeadline(time.Now())
 	})
@@ -59,6 +73,7 @@ func (s *script) run(ctx context.Context, in *interpreter, code string) (reckon.
 		}
 	})
 	s.calls = newCalls(running, s.door, in, stop)
+	s.calls.install = s.install
 
 	// Between scripts the process is stopped, so no thread of its works unwatched.
 	pause(in.cmd.Process, false)
@@ -80,8 +95,16 @@ func (s *script) run(ctx context.Context, in *interpreter, code string) (reckon.
 			stop(err)
 		}
 	}
-	if in.broken = !reprieve(); in.broken {
-		s.remark("%s Its variables, imports and files are gone.", s.obituary(context.Cause(running)))
+	if !reprieve() {
+		in.broken.Store(true)
+		if left := <-killed; left != nil {
+			s.salvage(left)
+		}
+		kept := "variables, imports and files are gone."
+		if s.outDir != nil {
+			kept = "variables and imports are gone. The next script has only the files that were saved for the user."
+		}
+		s.remark("%s Its %s", s.obituary(context.Cause(running)), kept)
 	}
 	stop(nil)
 	watching.Wait()
@@ -94,6 +117,9 @@ func (s *script) begin(code string) {
 	if tools := s.door.Tools(); !slices.EqualFunc(tools, s.in.tools, same) {
 		s.in.tools = tools
 		_ = s.in.send(frameTools, 0, toolList(tools))
+	}
+	for _, file := range s.restore {
+		s.in.restore(file)
 	}
 	_ = s.in.send(frameRun, 0, []byte(code))
 }
@@ -109,7 +135,9 @@ func (s *script) read(frames *frameReader) error {
 		switch f.kind {
 		case framePrint:
 			_, err = io.CopyBuffer(&s.printed, f.body, buf)
-		case frameCall, frameCallForTable:
+		case frameNotices:
+			_, err = io.CopyBuffer(&s.notices, f.body, buf)
+		case frameCall, frameCallForTable, frameInstall:
 			err = s.calls.start(f)
 		case frameFile:
 			err = s.receiveFile(f)
@@ -142,13 +170,26 @@ func (s *script) obituary(cause error) string {
 	}
 }
 
-func (s *script) result(ctx context.Context) (reckon.Output, error) {
-	if strings.HasSuffix(s.traceback.String(), "\nMemoryError") {
+// refused matches the errors with which confinement refuses something.
+var refused = regexp.MustCompile(`\[Errno (1|13|30|-[23])\]`)
+
+// explainFailure says what in the sandbox is behind the script's exception, if anything is.
+func (s *script) explainFailure() {
+	switch last := s.traceback.lastLines(1); {
+	case last == "MemoryError":
 		s.remark("The interpreter has %d MiB of memory.", s.in.cfg.Memory>>20)
+	case strings.HasPrefix(last, "ModuleNotFoundError"):
+		s.describePython()
+	case refused.MatchString(last) && !s.in.cfg.Unconfined:
+		s.remark("A script has no network and can start no process. It can write only in its working directory, where %s/ is read-only.", dataFolder)
 	}
-	parts := append([]string{s.printed.String(), s.traceback.String()}, s.remarks...)
+}
+
+func (s *script) result(ctx context.Context) (reckon.Output, error) {
+	s.explainFailure()
+	parts := append([]string{s.printed.String(), s.notices.String(), s.traceback.String()}, s.remarks...)
 	text := strings.Join(slices.DeleteFunc(parts, func(p string) bool { return strings.TrimSpace(p) == "" }), "\n")
-	if s.in.broken || s.traceback.total > 0 {
+	if s.in.broken.Load() || s.traceback.total > 0 {
 		return s.out, &failure{text, context.Cause(ctx)}
 	}
 	s.out.Text = cmp.Or(text, "[The script ran and printed nothing.]")

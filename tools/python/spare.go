@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// maxExpected bounds the spares that are started in a row for runs that may never want one.
+const maxExpected = 8
+
 // A spare is an interpreter that imports its packages while the model thinks.
 // It has run no script, so any conversation may have it.
 type spare struct {
@@ -21,7 +24,7 @@ type spare struct {
 func (s *spare) expect(py *installation) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.expected = min(s.expected+1, s.cfg.MaxInterpreters)
+	s.expected = min(s.expected+1, maxExpected)
 	s.fill(py)
 }
 

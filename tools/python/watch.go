@@ -75,6 +75,14 @@ func (in *interpreter) proc(name string) string {
 	return filepath.Join("/proc", strconv.Itoa(in.cmd.Process.Pid), name)
 }
 
+// resident returns the bytes of memory that the process does not share, or 0 if that is unknown.
+func (in *interpreter) resident() int64 {
+	var size, resident, shared int64
+	pages, _ := os.ReadFile(in.proc("statm"))
+	_, _ = fmt.Sscan(string(pages), &size, &resident, &shared)
+	return (resident - shared) * int64(os.Getpagesize())
+}
+
 const deleted = " (deleted)"
 
 // deletedFiles returns the files that are open but deleted, which still take room.

@@ -20,14 +20,17 @@ const (
 	frameCall         = 'c' // name is the tool, body its input
 	frameCallForTable = 't'
 	frameFile         = 'f' // name is the path in the work folder
+	frameInstall      = 'i' // a request for the packages that are installed at first use
+	frameNotices      = 'n' // body is the script's warnings
 	frameDone         = 'd'
 	frameFailed       = 'x' // body is the traceback
 )
 
-// Frames to the child. Those after the first two answer a call.
+// Frames to the child. Those after the first three answer a call.
 const (
 	frameTools      = 'L'
 	frameRun        = 'R'
+	frameRestore    = 'F' // body is a file's path in the work folder, a zero byte and its content
 	frameValue      = 'V'
 	frameText       = 'S'
 	frameTable      = 'T'
@@ -68,7 +71,7 @@ func (r *frameReader) next() (frame, error) {
 		return frame{}, err
 	}
 	switch header[0] {
-	case framePrint, frameCall, frameCallForTable, frameFile, frameDone, frameFailed:
+	case framePrint, frameCall, frameCallForTable, frameFile, frameInstall, frameNotices, frameDone, frameFailed:
 	default:
 		return frame{}, errProtocol
 	}

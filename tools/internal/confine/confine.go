@@ -21,8 +21,8 @@ import (
 	"sync"
 )
 
-// A Policy says what a child may do. It may always read its own executable and
-// the system's shared libraries and time zones.
+// A Policy says what a child may do. It may always read its own executable, the
+// list of its own mappings, and the system's shared libraries and time zones.
 type Policy struct {
 	// Read and Write are files and folders. Those that do not exist are left out.
 	Read, Write []string
@@ -31,6 +31,9 @@ type Policy struct {
 	// in its place. Without them it is one more entry of Write, of any size.
 	Scratch     string
 	ScratchSize int64
+	// Links are symbolic links to make in Scratch, where the child can make none:
+	// the target of each, by its relative path.
+	Links map[string]string
 	// Dir is the working folder, which Read, Write or Scratch must cover.
 	Dir string
 	// Env is the child's whole environment. Leave Cmd.Env alone.
@@ -46,7 +49,7 @@ type Policy struct {
 	FileSize int64
 	// Without names layers to do without, as a host that lacks them would.
 	Without Level
-	// Unconfined drops all but Dir, Env, ExtraFiles and the caps.
+	// Unconfined drops all but Links, Dir, Env, ExtraFiles and the caps.
 	Unconfined bool
 }
 

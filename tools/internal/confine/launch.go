@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -51,7 +52,22 @@ func (l launch) prepare() (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
+	if h.level&Namespaces == 0 { // otherwise the launcher makes them, in the child's own Scratch
+		if err := l.makeLinks(); err != nil {
+			return nil, err
+		}
+	}
 	return l.command(h)
+}
+
+func (l launch) makeLinks() error {
+	for name, target := range l.Links {
+		path := filepath.Join(l.Scratch, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.Symlink(target, path)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // args spells the launch as flags, which carry any path and show up in ps.
@@ -79,6 +95,9 @@ func (l launch) args() ([]string, error) {
 			args = append(args, name+abs)
 		}
 	}
+	for name, target := range l.Links {
+		args = append(args, "-link="+name, "-link="+target)
+	}
 	for _, v := range l.Env {
 		args = append(args, "-env="+v)
 	}
@@ -97,7 +116,8 @@ func parseLaunch(args []string) launch {
 	f.StringVar(&l.Scratch, "scratch", "", "")
 	f.StringVar(&l.Dir, "dir", "/", "")
 	f.StringVar(&l.path, "path", "", "")
-	for name, list := range map[string]*[]string{"read": &l.Read, "write": &l.Write, "env": &l.Env} {
+	var links []string // names and targets in turn
+	for name, list := range map[string]*[]string{"read": &l.Read, "write": &l.Write, "env": &l.Env, "link": &links} {
 		f.Func(name, "", func(s string) error {
 			*list = append(*list, s)
 			return nil
@@ -105,5 +125,9 @@ func parseLaunch(args []string) launch {
 	}
 	_ = f.Parse(args) // exits on an error
 	l.level, l.argv = Level(*level), f.Args()
+	l.Links = map[string]string{}
+	for link := range slices.Chunk(links, 2) {
+		l.Links[link[0]] = link[1]
+	}
 	return l
 }

@@ -23,6 +23,9 @@ var systemFiles = []string{
 // workerFiles tell Go and DuckDB how much of the machine is theirs.
 var workerFiles = []string{"/proc/self/cgroup", "/sys/fs/cgroup"}
 
+// ownMappings is how numerical libraries find the thread pools that are loaded.
+const ownMappings = "/proc/self/maps"
+
 const maxOpenFiles = 1024
 
 func probe() (host, error) {
@@ -94,7 +97,12 @@ func (l launch) restrict(program int, key execKey) error {
 	if l.worker {
 		l.Read = append(l.Read, workerFiles...)
 	} else if l.path != "" {
-		l.Read = append(l.Read, l.path)
+		l.Read = append(l.Read, l.path, ownMappings)
+		if l.level == Landlock {
+			// A rule names an inode, and /proc makes a new one for a file that it has
+			// forgotten. This descriptor, which can read nothing, keeps it from forgetting.
+			_, _ = unix.Open(ownMappings, unix.O_PATH, 0)
+		}
 	}
 	if l.level&Namespaces != 0 {
 		if err := l.replaceRoot(); err != nil {

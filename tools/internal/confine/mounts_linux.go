@@ -72,6 +72,9 @@ func (l launch) replaceRoot() error {
 		if err := unix.Mount("tmpfs", scratch, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, options); err != nil {
 			return &os.PathError{Op: "mount", Path: scratch, Err: err}
 		}
+		if err := l.makeLinks(); err != nil {
+			return err
+		}
 	}
 	return errors.Join(os.Chdir("/"), unix.Unmount(oldRoot, unix.MNT_DETACH), os.Remove(oldRoot), readOnly("/", 0))
 }

@@ -9,7 +9,7 @@ import os
 import re
 from typing import Any
 
-from . import channel
+from . import channel, formulas
 
 
 class ToolError(Exception):
@@ -41,7 +41,7 @@ class Tool:
         kind = channel.CALL_FOR_TABLE if importlib.util.find_spec("pyarrow") else channel.CALL
         answer = await self._call(kind, args, kwargs)
         if answer.kind == channel.TABLE:
-            return _from_parquet(answer.body)
+            return formulas.note_table(_from_parquet(answer.body))
         return _from_json(self.__name__, _value(answer))
 
     async def _call(self, kind: bytes, args: tuple[Any, ...], kwargs: dict[str, Any]) -> channel.Frame:
@@ -62,7 +62,10 @@ class Tool:
 
 def _value(answer: channel.Frame) -> Any:
     text = answer.body.decode(errors="replace")
-    return json.loads(text) if answer.kind == channel.VALUE else text
+    if answer.kind != channel.VALUE:
+        return text
+    formulas.note_json(text)
+    return json.loads(text)
 
 
 def _plain(value: Any) -> Any:

@@ -15,7 +15,9 @@ from typing import Any, NamedTuple
 HEADER = struct.Struct("<cIHI")  # kind, id, length of the name, length of the body
 
 PRINT, CALL, CALL_FOR_TABLE, FILE, DONE, FAILED = b"p", b"c", b"t", b"f", b"d", b"x"
-TOOLS, RUN, VALUE, TEXT, TABLE, ERROR, UNAPPROVED = b"L", b"R", b"V", b"S", b"T", b"E", b"A"
+NOTICES, INSTALL = b"n", b"i"
+TOOLS, RUN, RESTORE = b"L", b"R", b"F"
+VALUE, TEXT, TABLE, ERROR, UNAPPROVED = b"V", b"S", b"T", b"E", b"A"
 
 
 class Frame(NamedTuple):
@@ -36,6 +38,7 @@ class Channel:
         self._reading, self._writing = threading.Lock(), threading.RLock()
         self._ids = itertools.count(1)
         self._calls: dict[int, asyncio.Future[Frame]] = {}
+        self._questions: dict[int, Frame | None] = {}
         self._loops: weakref.WeakSet[asyncio.AbstractEventLoop] = weakref.WeakSet()
         self._orders: list[Frame] = []
         self._printer: io.TextIOWrapper | None = None
@@ -63,6 +66,17 @@ class Channel:
             self.waiting(None)
             self._receive(None)
         return self._orders.pop(0)
+
+    def ask(self, kind: bytes) -> Frame:
+        """Makes a request of the host, and blocks until it is answered."""
+        call = next(self._ids)
+        self._questions[call] = None
+        self.send(kind, call=call)
+        while (answer := self._questions[call]) is None:
+            self.waiting(0.1)  # another thread may be the one that reads it
+            self._receive(None)
+        del self._questions[call]
+        return answer
 
     async def call(self, kind: bytes, name: bytes, body: bytes) -> Frame:
         loop = asyncio.get_running_loop()
@@ -97,8 +111,10 @@ class Channel:
                 self._deliver(frame, loop)
 
     def _deliver(self, frame: Frame, loop: asyncio.AbstractEventLoop | None) -> None:
-        if frame.kind in (TOOLS, RUN):
+        if frame.kind in (TOOLS, RUN, RESTORE):
             self._orders.append(frame)
+        elif frame.id in self._questions:
+            self._questions[frame.id] = frame
         elif (answer := self._calls.get(frame.id)) is not None:
             if answer.get_loop() is loop:
                 _resolve(answer, frame)

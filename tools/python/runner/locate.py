@@ -4,6 +4,7 @@ import sys
 
 sys.path[:] = [p for p in sys.path if p]  # nothing is imported from the working folder
 
+import glob  # noqa: E402
 import json  # noqa: E402
 import os  # noqa: E402
 import site  # noqa: E402
@@ -13,12 +14,20 @@ user_site = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
 sites = [p for p in user_site + site.getsitepackages() if os.path.isdir(p)]
 libraries = [os.path.join(p, lib) for p in (sys.prefix, sys.base_prefix) for lib in ("lib", "lib64")]
 packages = {}
-for folder in reversed(sites):
+added = [p for p in sys.path if p.startswith(os.path.join(sys.prefix, "lib", "")) and os.path.isdir(p)]
+for folder in reversed(sites + added):
     for entry in os.listdir(folder):
         stem, extension = os.path.splitext(entry)
         if extension in (".dist-info", ".egg-info") and "-" in stem:
             name, version = stem.split("-")[:2]
             packages[name.lower()] = version
+
+# A font with Chinese, Japanese and Korean: the pinned one, or else one of the system's.
+fonts = [os.path.join(glob.escape(folder), "noto_cjk_sans_otc", "*.ttc") for folder in sites] + [
+    "/usr/share/fonts/*/NotoSans*CJK*-Regular.ttc",
+    "/usr/share/fonts/*/*/NotoSansCJK-Regular.ttc",
+    "/System/Library/Fonts/Supplemental/Arial Unicode.ttf",
+]
 
 print()  # the host reads the last line: a .pth file may have printed
 json.dump(
@@ -29,6 +38,7 @@ json.dump(
         "sites": sites,
         "libraries": [os.path.dirname(os.__file__), *libraries],
         "packages": packages,
+        "font": next((path for pattern in fonts for path in glob.glob(pattern)), ""),
     },
     sys.stdout,
 )

@@ -22,15 +22,16 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
-from . import calls, channel, outputs
+from . import calls, channel, formulas, libraries, notices, outputs
 
 SCRIPT = "<script "
 MAX_FRAMES = 6
 
 
-def main(sites: list[str]) -> None:
+def main(settings: dict[str, Any]) -> None:
+    """Takes orders until the host goes. interpreter.go defines the settings."""
     host = channel.Channel()
-    prepare(sites)
+    prepare(settings)
     script = sys.modules["__main__"] = types.ModuleType("__main__")
     loop = asyncio.new_event_loop()
     for module in ("numpy", "pandas", "pyarrow.parquet", "matplotlib.pyplot"):
@@ -39,6 +40,9 @@ def main(sites: list[str]) -> None:
         with contextlib.suppress(Exception):
             importlib.import_module(module)
     gc.freeze()
+    notices.take()  # those of the imports are not a script's
+    if settings["later"]:
+        sys.meta_path.append(libraries.InstallOnImport(host, settings["later"], settings["laterModules"]))
 
     tools: dict[str, Any] = {}
     number = 0
@@ -49,21 +53,30 @@ def main(sites: list[str]) -> None:
                 vars(builtins).pop(spelling, None)
             tools = {t["as"]: calls.Tool(host, t["name"], t["parameters"]) for t in json.loads(order.body)}
             vars(builtins).update(tools)  # there, a variable of the same name only hides a tool
+        elif order.kind == channel.RESTORE:
+            end = order.body.index(0)
+            outputs.restore(order.body[:end].decode(), memoryview(order.body)[end + 1 :])
         else:
             number += 1
             run(host, loop, order.body.decode(errors="replace"), f"{SCRIPT}{number}>", vars(script))
 
 
-def prepare(sites: list[str]) -> None:
-    for folder in sites:
+def prepare(settings: dict[str, Any]) -> None:
+    for folder in settings["sites"] or []:
         if folder not in sys.path:
             site.addsitedir(folder)
     for folder in (outputs.WORK, os.environ["TMPDIR"]):
-        os.mkdir(folder)
+        os.makedirs(folder, exist_ok=True)
     os.chdir(outputs.WORK)
     sys.path.append(outputs.WORK)
     sys.argv = [""]
-    sys.meta_path.insert(0, outputs.SetUpOnImport())
+    set_up = {"matplotlib.pyplot": outputs.set_up_pyplot, "pandas": libraries.set_up_pandas}
+    if settings["font"]:
+        set_up["matplotlib.font_manager"] = libraries.fall_back_on(settings["font"])
+    if settings["confined"]:
+        set_up.update(libraries.WITHOUT_PROCESSES)
+    sys.meta_path.insert(0, libraries.SetUpOnImport(set_up, formulas.SET_UP))
+    notices.collect_warnings()
     # Modes, times and attributes cannot be changed here, which would otherwise fail shutil.copy.
     vars(os).update(dict.fromkeys(("chmod", "fchmod", "utime", "listxattr"), lambda *_, **__: []))
     vars(builtins).update(
@@ -96,6 +109,8 @@ def run(
         failure += explain(error)
     if not out.closed:
         out.flush()
+    if lines := notices.take():
+        host.send(channel.NOTICES, "\n".join(lines).encode(errors="backslashreplace"))
     host.send(channel.FAILED if failure else channel.DONE, failure.encode(errors="backslashreplace"))
 
 

@@ -9,8 +9,6 @@ import itertools
 import os
 import stat
 import sys
-from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
 from . import channel
@@ -21,7 +19,7 @@ _numbers = itertools.count(1)
 _sent: dict[str, tuple[int, int, int]] = {}
 
 
-def _set_up_pyplot(plt: Any) -> None:
+def set_up_pyplot(plt: Any) -> None:
     savefig = plt.Figure.savefig
 
     def save(figure: Any, fname: Any, *args: Any, **kwargs: Any) -> None:
@@ -31,30 +29,6 @@ def _set_up_pyplot(plt: Any) -> None:
 
     plt.Figure.savefig, plt.Figure.saved = save, False
     plt.show = lambda *_, **__: close_figures(save=True)
-
-
-def _set_up_pandas(pd: Any) -> None:
-    pd.options.display.width, pd.options.display.max_columns = 200, 60
-    # pandas would show 12345678.91 as 1.234568e+07, and the model would answer with that.
-    pd.options.display.float_format = lambda x: f"{x:.15g}" if abs(x) >= 1000 else f"{x:.7g}"
-
-
-class SetUpOnImport:
-    """An import hook, so that a script which needs neither package does not wait for them."""
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
-        set_up = {"matplotlib.pyplot": _set_up_pyplot, "pandas": _set_up_pandas}.get(name)
-        if set_up is None or (spec := PathFinder.find_spec(name, path)) is None:
-            return None
-        loader: Any = spec.loader
-        execute = loader.exec_module
-
-        def execute_and_set_up(module: Any) -> None:
-            execute(module)
-            set_up(module)
-
-        loader.exec_module = execute_and_set_up
-        return spec
 
 
 def close_figures(*, save: bool) -> None:
@@ -71,6 +45,20 @@ def close_figures(*, save: bool) -> None:
         plt.close("all")
 
 
+def restore(name: str, content: memoryview) -> None:
+    """Puts back a file that an earlier interpreter made, without sending it again."""
+    path = os.path.join(WORK, name)
+    with contextlib.suppress(OSError):
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(content)
+        _sent[path] = _version(os.lstat(path))
+
+
+def _version(info: os.stat_result) -> tuple[int, int, int]:
+    return info.st_mtime_ns, info.st_size, info.st_ino
+
+
 def send_files(host: channel.Channel) -> None:
     """Sends the files that are new or have changed, oldest first."""
     paths = []
@@ -81,7 +69,7 @@ def send_files(host: channel.Channel) -> None:
     changed = []
     for path in paths:
         info = os.lstat(path)
-        version = (info.st_mtime_ns, info.st_size, info.st_ino)
+        version = _version(info)
         if stat.S_ISREG(info.st_mode) and _sent.get(path) != version:
             changed.append((version, path, (info.st_dev, info.st_ino) in unclosed))
     for version, path, is_open in sorted(changed):

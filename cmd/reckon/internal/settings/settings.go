@@ -27,7 +27,10 @@ type Settings struct {
 	ToolTimeout time.Duration
 	Python      string
 	Unconfined  bool
-	Out         string
+
+	Interpreters int
+
+	Out string
 
 	Model    string
 	Models   string
@@ -137,6 +140,7 @@ func (s *Settings) declare(g Group, f *pflag.FlagSet) {
 		f.Var(oneOf(&s.Code, "local", "hosted", "off"), "code", "`WHERE` where the model's Python runs: local (default), hosted or off")
 		f.Var(positive(&s.CodeTimeout), "code-timeout", "`TIME` stop a local script after this long (default 2m)")
 		f.StringVar(&s.Python, "python", "", "`PATH` run scripts on this Python, and install nothing")
+		f.Var(positive(&s.Interpreters), "interpreters", "`N` the most Python interpreters at once (default: by the machine's memory)")
 		f.BoolVar(&s.Unconfined, "unconfined", false, "let scripts do all that you can; only for a disposable machine")
 		f.StringVar(&s.Out, "out", "", "`DIR` save charts and files here (default reckon-out/ID)")
 	case Model:

@@ -35,7 +35,7 @@ func (k *Kit) addCode(context.Context) error {
 
 // pythonConfig returns how scripts are to run: on the user's Python, or else on a pinned one in their cache.
 func pythonConfig(s *settings.Settings) python.Config {
-	config := python.Config{Python: s.Python, Timeout: s.CodeTimeout, Unconfined: s.Unconfined}
+	config := python.Config{Python: s.Python, Timeout: s.CodeTimeout, MaxInterpreters: s.Interpreters, Unconfined: s.Unconfined}
 	if cache, err := os.UserCacheDir(); err == nil {
 		config.InstallDir = filepath.Join(cache, "reckon", "python")
 	}
