@@ -100,7 +100,7 @@ func eachFile(root string, read func(*os.File, fs.FileInfo) error) error {
 		case path == root:
 		case hidden && entry.IsDir():
 			return fs.SkipDir
-		case hidden, !hasExt(path, textFormats) && !hasExt(path, binaryFormats) && !datafile.IsDocument(path):
+		case hidden, datafile.MayBeSuite(path), !hasExt(path, textFormats) && !hasExt(path, binaryFormats) && !datafile.IsDocument(path):
 			return nil
 		}
 		info, err := os.Stat(path)

@@ -291,14 +291,14 @@ func TestTheAnswersAreNotAmongTheData(t *testing.T) {
 		{"suite.yaml", "reckon-out/eval", ""}, {"suite.jsonl", "reckon-out/eval", "suite.jsonl"}, {"suite.yaml", "results", "log.jsonl"},
 	} {
 		dir := filepath.Dir(write(t, "stock.csv", "item\nlantern\n"))
-		write(t, filepath.Join(dir, "README.md"), "Not data.")
+		write(t, filepath.Join(dir, "README.md"), "Count the lamps.")
 		srv := reckontest.Start(t, reckontest.Rounds(reckontest.Say("1")))
 		cfg := configFor(srv, eval.Thinking)
 		cfg.Dir = filepath.Join(dir, c.results)
 		_, err := eval.Run(t.Context(), must(eval.Read(write(t, filepath.Join(dir, c.suite), task))), cfg)
 		if c.want != "" && (err == nil || !strings.Contains(err.Error(), c.want) || len(srv.Requests()) > 0) {
 			t.Errorf("%v: error %v", c, err)
-		} else if c.want == "" && (err != nil || len(srv.Requests()) != 1 || !strings.Contains(srv.Last().System, "lantern") || strings.Contains(srv.Last().System, "4711")) {
+		} else if c.want == "" && (err != nil || len(srv.Requests()) != 1 || !strings.Contains(srv.Last().System, "lantern") || !strings.Contains(srv.Last().System, "lamps") || strings.Contains(srv.Last().System, "4711")) {
 			t.Errorf("%v: error %v after %d requests", c, err, len(srv.Requests()))
 		}
 	}

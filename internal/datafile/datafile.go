@@ -22,3 +22,10 @@ func IsDocument(name string) bool {
 
 var documentExtensions = strings.Fields(`.md .markdown .txt .text .rst .adoc .org .tex .html .htm .docx .pdf
 	.yaml .yml .toml .xml .log .sql .py .r .jl .go .js .jsx .ts .tsx .java .kt .scala .c .h .cc .cpp .cs .rs .rb .php .swift .sh .proto .graphql .lkml`)
+
+// MayBeSuite reports whether a file is YAML. An evaluation passes over those in a
+// folder of data, since its suite or another may be among them, with the answers.
+func MayBeSuite(name string) bool {
+	ext := strings.ToLower(filepath.Ext(name))
+	return ext == ".yaml" || ext == ".yml"
+}
