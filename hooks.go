@@ -110,7 +110,7 @@ func (h Hooks) after(c *toolrun.Call, out catalog.Output, failure error) (catalo
 
 // answerChecks returns the checks that the answer to the latest question must pass.
 func (r *run) answerChecks() (checks []func(context.Context, Answer) error) {
-	if q := r.transcript.Question(); q.Format != nil {
+	if q := r.transcript.Question(); q.Format != nil || q.Schema != nil {
 		checks = append(checks, func(_ context.Context, a Answer) error { return checkSchema(or(q.Schema, q.Format), a.Text) })
 	}
 	for _, h := range r.cfg.Hooks {

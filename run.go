@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/rules"
 	"github.com/reckon/reckon/internal/safely"
 	"github.com/reckon/reckon/internal/spend"
@@ -33,6 +34,9 @@ type run struct {
 	calls      *toolrun.Runner
 	caps       spend.Caps
 	target     int // the model in use, among the agent's targets
+
+	model       *claude.Model // that the rules' tariff was made for
+	featuresOff int           // when it was made
 
 	yield    func(Event, error) bool // nil once nobody listens
 	observe  func(Event)
@@ -117,8 +121,9 @@ func (r *run) applyRules() bool {
 func (r *run) aim() {
 	t := r.transcript
 	r.target = max(slices.IndexFunc(r.targets, func(to *target) bool { return to.guess.ID == t.Fallback() }), 0)
-	if m := r.targets[r.target].model(); r.rules.Tariff == nil || r.rules.Model() != m {
-		r.rules.Tariff = &spend.Tariff{Model: m, Cache: r.cfg.Cache, Models: r.cfg.Models, ServerUses: r.tools.ServerUses()}
+	if m := r.targets[r.target].model(); r.model != m || r.featuresOff != t.FeaturesOff() {
+		r.model, r.featuresOff = m, t.FeaturesOff()
+		r.rules.Tariff = &spend.Tariff{Model: t.Restrict(m), Cache: r.cfg.Cache, Models: r.cfg.Models, ServerUses: r.tools.ServerUses()}
 	}
 	limits := r.opts.limits().Or(t.Limits()).Or(record.Limits{MaxRounds: r.cfg.MaxRounds, MaxCost: r.cfg.MaxCost, MaxTokens: r.cfg.MaxTokens})
 	r.rules.MaxRounds, r.rules.MaxCost, r.rules.MaxTokens = limits.MaxRounds, limits.MaxCost, limits.MaxTokens

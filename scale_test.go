@@ -72,7 +72,7 @@ func running(b *testing.B, cfg reckon.Config, replies ...rt.Turn) func() error {
 }
 
 func askWithTools(b *testing.B, n int) func() error {
-	return running(b, reckon.Config{Tools: numberedTools(n)}, rt.Reply(rt.FindTools("kind 7", "tool_7"), rt.Call("tool_7", words{"a"})), rt.Say("Done."))
+	return running(b, reckon.Config{Tools: numberedTools(n)}, rt.Reply(rt.Call("search_tools", `{"query":"tool_7"}`)), rt.Reply(rt.Call("tool_7", words{"a"})), rt.Say("Done."))
 }
 
 func restoreRounds(b *testing.B, n int) func() error {

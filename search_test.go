@@ -45,12 +45,11 @@ func TestPublicCatalogsLoadOnDemand(t *testing.T) {
 	}
 	all := first(reckon.Config{DeferAbove: -1})
 	equal(t, "tools in the request", len(all.Tools), 232)
-	for name, cfg := range map[string]reckon.Config{"the API's search": {}, "our search": {Platform: &claude.Platform{Name: "a cloud"}}} {
-		r := first(cfg)
-		t.Logf("simulated, with %s: %d tokens in place of %d", name, r.Prompt, all.Prompt)
-		equal(t, "tools in the request", len(r.Tools), 233)
-		equal(t, "a tenth of the whole prompt, with the list of names", r.Prompt <= all.Prompt/10, true)
-	}
+	r := first(reckon.Config{})
+	t.Logf("simulated: %d tokens in place of %d", r.Prompt, all.Prompt)
+	equal(t, "tools in the request", len(r.Tools), 233)
+	equal(t, "tools of the server, whose uses the cap cannot bound", r.Field("tools.#.type"), "[]")
+	equal(t, "a tenth of the whole prompt, with the list of names", r.Prompt <= all.Prompt/10, true)
 }
 
 // manyTools returns echo among enough others to be searched for.
@@ -65,26 +64,17 @@ func manyTools() []reckon.Tool {
 
 func TestToolsAreFoundWithTheCacheIntact(t *testing.T) {
 	think, search := reckontest.Think("Hm."), reckontest.Call("search_tools", `{"query":"return text"}`)
-	for _, c := range []struct {
-		name   string
-		cfg    reckon.Config
-		search reckontest.Part
-		sent   string
-	}{
-		{"by the API", reckon.Config{}, reckontest.FindTools("return text", "echo"), "tool_search_tool_result"},
-		{"by the API, with hosted code", reckon.Config{HostedCode: true}, reckontest.FindTools("return text", "echo"), "tool_search_tool_result"},
-		{"by us", reckon.Config{Platform: &claude.Platform{Name: "a cloud"}}, search, `[{"type":"tool_reference","tool_name":"echo"}`},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			c.cfg.Tools, c.cfg.System = manyTools(), longSystem
-			agent, srv := start(t, c.cfg, reckontest.Reply(think, c.search, reckontest.Call("page", nil)), reckontest.Reply(think, callEcho("a")), reckontest.Say("So."))
+	for name, cfg := range map[string]reckon.Config{"plain": {}, "hosted code": {HostedCode: true}, "a cloud": {Platform: &claude.Platform{Name: "a cloud"}}} {
+		t.Run(name, func(t *testing.T) {
+			cfg.Tools, cfg.System = manyTools(), longSystem
+			agent, srv := start(t, cfg, reckontest.Reply(think, search, reckontest.Call("page", nil)), reckontest.Reply(think, callEcho("a")), reckontest.Say("So."))
 			o := ask(t, agent, "Echo.", reckon.Done)
 			equal(t, "errors", o.ToolErrors, 0)
 			costs(t, "cost", *o.CostUSD, srv.Cost())
 			sent := srv.Requests()
 			equal(t, "deferred", sent[0].Field(`tools.#(name=="echo").defer_loading`), "true")
 			equal(t, "pinned", sent[0].Field(`tools.#(name=="page").defer_loading`), "")
-			mentions(t, sent[1].Body(), c.sent)
+			mentions(t, sent[1].Body(), `[{"type":"tool_reference","tool_name":"echo"}`)
 			readsAllOf(t, sent[1], sent[0])
 			readsAllOf(t, sent[2], sent[1])
 		})

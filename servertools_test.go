@@ -129,6 +129,9 @@ func replayThroughLoop(t *testing.T, tag string, rec recording.Recording) {
 		cfg.Advisor = "claude-fable-5-2"
 	case tag == "tool_search" && slices.ContainsFunc(rec.Exchanges, func(x recording.Exchange) bool { return strings.Contains(x.Response.Body, "tool_search_tool_result") }):
 		cfg.DeferAbove = 1
+		for _, kind := range []string{"bm25", "regex"} {
+			cfg.ServerTools = append(cfg.ServerTools, []byte(`{"type":"tool_search_tool_`+kind+`_20251119","name":"tool_search_tool_`+kind+`"}`))
+		}
 		for _, x := range rec.Exchanges { // found, but never called
 			for _, part := range strings.Split(x.Response.Body, `"tool_name":"`)[1:] {
 				if name, _, _ := strings.Cut(part, `"`); !slices.ContainsFunc(cfg.Tools, func(t reckon.Tool) bool { return t.Name == name }) {

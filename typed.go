@@ -22,8 +22,8 @@ func (a *Agent) conversation() *Conversation        { return a.unseenConversatio
 func (c *Conversation) conversation() *Conversation { return c }
 
 // Ask is Run with a typed answer. The model is held to the schema of T, which
-// is inferred as for [NewTool] and can have no maps or recursion. An answer that
-// does not fit is sent back, as by [Hooks.CheckAnswer]. The error is that of the run, or else of [AnswerAs].
+// is inferred as for [NewTool]. Where the API cannot enforce it, the model reads it.
+// An answer that does not fit is sent back, as by [Hooks.CheckAnswer]. The error is that of the run, or else of [AnswerAs].
 func Ask[T any](ctx context.Context, of Asker, question string, attachments ...Attachment) (T, *Result, error) {
 	result, err := drain(AskStream[T](ctx, of, question, attachments...))
 	answer, unfit := AnswerAs[T](result)
@@ -84,17 +84,16 @@ func decodeAnswer[T any](text []byte, answer *T) error {
 	return schema.Decode(text, answer)
 }
 
-// answerFormat returns the schema of an answer as the API takes it, and in full if that is more.
+// answerFormat returns the schema of an answer as the API takes it, and in full
+// if that is more. One that the API cannot enforce has only the full form.
 func answerFormat(whole json.RawMessage) (format, full json.RawMessage, err error) {
 	if whole == nil {
 		return nil, nil, nil
 	}
-	if _, err = schema.Compile(whole); err == nil {
-		format, err = schema.ForAnswer(whole)
-	}
-	if err != nil {
+	if _, err = schema.Compile(whole); err != nil {
 		return nil, nil, fmt.Errorf("the type of the answer: %w", err)
-	} else if catalog.SameJSON(format, whole) {
+	}
+	if format, err = schema.ForAnswer(whole); err == nil && catalog.SameJSON(format, whole) {
 		return format, nil, nil
 	}
 	return format, whole, nil

@@ -51,14 +51,28 @@ func TestATypedAnswerIsNeverMadeUp(t *testing.T) {
 	}
 }
 
-func TestATypeThatTheAPIWouldRefuseIsNotSent(t *testing.T) {
-	type tree struct{ Children []tree }
-	agent, srv := start(t, reckon.Config{})
-	_, _, recursive := reckon.Ask[tree](t.Context(), agent, "Which?")
-	_, _, open := reckon.Ask[map[string]int](t.Context(), agent, "Which?")
-	mentions(t, fmt.Sprint(recursive), "the type of the answer")
-	mentions(t, fmt.Sprint(open), "the type of the answer")
-	equal(t, "requests", len(srv.Requests()), 0)
+func TestATypeThatTheAPICannotEnforceIsShownAndChecked(t *testing.T) {
+	agent, srv := start(t, reckon.Config{}, rt.Say(`{"a":"one"}`), rt.Say(`{"a":1}`), rt.Say("In words."))
+	conv := agent.NewConversation()
+	got, _, err := reckon.Ask[map[string]int](t.Context(), conv, "Which?")
+	equal(t, "answer", fmt.Sprint(got, err), "map[a:1] <nil>")
+	equal(t, "format", srv.Last().Field("output_config.format"), "")
+	mentions(t, srv.Requests()[0].Note, "JSON Schema", "integer")
+	ask(t, conv, "And in words?", reckon.Done)
+	mentions(t, srv.Last().Note, "no longer applies")
+}
+
+func TestASchemaThatTheServerRefusesIsShownAndChecked(t *testing.T) {
+	type loose struct {
+		A int `json:"a,omitempty"`
+		B int `json:"b,omitempty"`
+	}
+	for _, server := range []rt.Config{{MaxOptional: 1}, {Without: rt.StructuredOutputs}} {
+		srv := server.Start(t, rt.Say("```json\n{}\n```"), rt.Say(`{"a":1}`))
+		got, _, err := reckon.Ask[loose](t.Context(), agentFor(t, srv, reckon.Config{}), "Which?")
+		equal(t, "answer", fmt.Sprint(got, err), "{1 0} <nil>")
+		mentions(t, srv.Requests()[1].Note, "JSON Schema", `"b"`)
+	}
 }
 
 func TestATypedAnswerSurvivesAnApproval(t *testing.T) {

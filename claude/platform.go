@@ -9,7 +9,6 @@ type Platform struct {
 	Keys    []string               // those credentials that are known, to keep out of records
 
 	HostedCode  bool // programmatic tool calling
-	ToolSearch  bool // the server's own search
 	ToolChanges bool // a system message can add a tool
 	Compaction  bool // on demand
 	Advisor     bool

@@ -58,7 +58,6 @@ func Bedrock(ctx context.Context, cfg BedrockConfig) (*claude.Platform, error) {
 	if cfg.BaseURL != "" {
 		options = append(options, option.WithBaseURL(cfg.BaseURL))
 	}
-	// Bedrock's own tool search has no BM25, so ours is used.
 	return &claude.Platform{Name: "Amazon Bedrock", Options: options, Keys: keys}, nil
 }
 

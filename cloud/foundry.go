@@ -61,6 +61,6 @@ func Foundry(cfg FoundryConfig) (*claude.Platform, error) {
 	return &claude.Platform{
 		Name: "Microsoft Foundry", Keys: []string{cfg.APIKey},
 		Options:    []option.RequestOption{option.WithBaseURL(cfg.BaseURL), option.WithMiddleware(authorize)},
-		HostedCode: true, ToolSearch: true, Compaction: true, CountTokens: true,
+		HostedCode: true, Compaction: true, CountTokens: true,
 	}, nil
 }

@@ -37,4 +37,5 @@ const (
 	TopicOverflow   = "overflow"         // the window is full, so a summary is due
 	TopicOwnSummary = "own_summary"      // the server gives none, so the model is to write it
 	TopicDropRound  = "drop_round"       // the last round is left out, to make room for one
+	TopicFeatureOff = "feature_off"      // the server has refused an optional [Feature]
 )

@@ -64,8 +64,10 @@ type Depth struct {
 
 // A Repair changes a conversation that the API has refused or would refuse.
 type Repair struct {
-	Kind string `json:"kind"`          // one of the topics from [TopicUnbind] to [TopicDropRound]
+	Kind string `json:"kind"`          // one of the topics from [TopicUnbind] on
 	Say  string `json:"say,omitempty"` // user text that tells the model
+
+	Feature Feature `json:"feature,omitempty"` // with [TopicFeatureOff]
 }
 
 // A Summary replaces the earlier messages by the summary in the last reply.

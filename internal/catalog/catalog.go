@@ -74,7 +74,7 @@ func New(cfg *Config) (*Catalog, error) {
 	}
 
 	prefix := claude.Prefix{Betas: slices.Clone(cfg.Betas)}
-	guidance, err := c.deferTools(cfg, &prefix)
+	guidance, err := c.deferTools(cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func New(cfg *Config) (*Catalog, error) {
 	}
 	for _, t := range c.all {
 		switch {
-		case t.Callers == CodeOnly && (!cfg.HostedCode || t.Name == searchName):
+		case t.Callers == CodeOnly && !cfg.HostedCode:
 		case !t.deferred:
 			prefix.Tools = append(prefix.Tools, t.definition(cfg.HostedCode))
 		case cfg.Model.IsClaude():

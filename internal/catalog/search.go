@@ -11,9 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/schema"
-	"github.com/reckon/reckon/internal/spend"
 	"github.com/reckon/reckon/internal/toolsearch"
 	"github.com/reckon/reckon/internal/wire"
 )
@@ -29,7 +27,8 @@ const (
 
 // deferTools takes definitions out of the prompt when there are too many, and
 // adds the way to find them. It returns what the system prompt should say of that.
-func (c *Catalog) deferTools(cfg *Config, prefix *claude.Prefix) (string, error) {
+// The API's own search has no limit on its uses, so no cap could allow for it.
+func (c *Catalog) deferTools(cfg *Config) (string, error) {
 	var deferred []*Tool
 	var names []string
 	size := 0
@@ -47,16 +46,11 @@ func (c *Catalog) deferTools(cfg *Config, prefix *claude.Prefix) (string, error)
 	}
 
 	search, how := searchTool(deferred, cfg.Model.IsClaude(), cfg.HostedCode), "Find one with "+searchName+" before you call it"
-	switch {
-	case !cfg.Model.IsClaude():
+	if !cfg.Model.IsClaude() {
 		how += ", through " + useName
 		if err := c.add(useTool()); err != nil {
 			return "", err
 		}
-	case cfg.Platform.ToolSearch:
-		search.Callers, how = CodeOnly, "Find one with the tool search before you call it"
-		prefix.Tools = append(prefix.Tools, json.RawMessage(`{"type":"tool_search_tool_bm25_20251119","name":"tool_search_tool_bm25"}`))
-		c.uses = append(c.uses, spend.ServerUse{Result: serverResult})
 	}
 	guidance := fmt.Sprintf("%d more tools are available than are defined here. %s.", len(deferred), how)
 	if list := strings.Join(names, ", "); len(list) <= listedNames {

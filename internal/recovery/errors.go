@@ -19,6 +19,9 @@ const statusOverloaded = 529
 
 // reviewError repairs what the API complains of, falls back, or waits and tries again.
 func (a *Attempt) reviewError(e *claude.Error) Verdict {
+	if o := a.Request.Refused(e); o != nil {
+		return Verdict{Discard: e.Error(), Then: a.TurnOff(o)}
+	}
 	failures := a.Attempts().Errors
 	if entries := a.repairFor(e); entries != nil && failures < a.Retries+4 {
 		return Verdict{Discard: e.Error(), Then: entries}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/internal/depth"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
 )
 
@@ -19,13 +20,25 @@ func fitModel(r *Run) (entries []record.Entry) {
 		entries = []record.Entry{{Note: Note(record.TopicModel, "the price of %s is unknown, so a run is capped at %d tokens instead", m.ID, r.TokenCap)}}
 	}
 	if r.ThinkingModel() != "" && r.Replies() > 0 { // another model may have seen the history differently
-		entries = append(entries, r.unbind("the model has changed")...)
+		entries = append(entries, r.Unbind("the model has changed")...)
 	}
 	return append(entries, r.setter().Set()...)
 }
 
-// unbind has the API drop thinking that is bound to another prefix, where it would refuse it.
-func (r *Run) unbind(why string) []record.Entry {
+// TurnOff returns the entries that do without a feature which the server has refused.
+func (r *Run) TurnOff(o *wire.Optional) []record.Entry {
+	entries := []record.Entry{{
+		Repair: &record.Repair{Kind: record.TopicFeatureOff, Feature: o.Feature},
+		Note:   Note(record.TopicFeatureOff, "the server refused %s, so from here on %s", o.Name, o.Instead),
+	}}
+	if o.Unbinds && r.Replies() > 0 {
+		entries = append(entries, r.Unbind("the tools have changed")...)
+	}
+	return entries
+}
+
+// Unbind has the API drop thinking that is bound to another prefix, where it would refuse it.
+func (r *Run) Unbind(why string) []record.Entry {
 	if !r.Model().BindsThinking || r.Unbound() {
 		return nil
 	}

@@ -24,10 +24,22 @@ func tellFacts(r *Run) []record.Entry {
 	}
 	entries = r.tell(entries, record.Fact{Key: "allowed", Digest: catalog.Digest(allowed), Text: cmp.Or(allowed, "You may use all the tools again.")})
 	entries = r.tell(entries, record.Fact{Key: "context", Digest: catalog.Digest(r.Context()), Text: r.Context()})
+	schema := r.schemaInWords()
+	entries = r.tell(entries, record.Fact{Key: "schema", Digest: catalog.Digest(schema), Text: cmp.Or(schema, "The JSON Schema that you were given for your answer no longer applies.")})
 	for _, state := range r.States {
 		entries = r.tell(entries, state)
 	}
 	return entries
+}
+
+// schemaInWords returns what the model is told of a typed answer whose schema the
+// server does not enforce, or may ignore without a word. It is "" for any other answer.
+func (r *Run) schemaInWords() string {
+	q := r.Question()
+	if q.Format == nil && q.Schema == nil || q.Format != nil && r.Allows(record.StructuredOutput) && r.Model().IsClaude() {
+		return ""
+	}
+	return "Your final answer must be one JSON value that fits this JSON Schema, with no other text and no code fence:\n" + cmp.Or(string(q.Schema), string(q.Format))
 }
 
 // tell adds an entry for a fact, unless the history has it.
@@ -53,7 +65,8 @@ func (r *Run) agentChanges() (entries []record.Entry) {
 	// request's list, which costs the cache once. A deferred tool is no part of
 	// the prefix, but needs a tool in that list that is not deferred.
 	deferred := func(f record.Fact) bool { return gjson.GetBytes(f.Tool, "defer_loading").Bool() }
-	byMessage := r.Platform.ToolChanges && r.Model().SystemMessages && (len(prefix.Tools) > 0 || !slices.ContainsFunc(changes.Added, deferred))
+	byMessage := r.Platform.ToolChanges && r.Model().SystemMessages && r.Allows(record.InlineTools) &&
+		(len(prefix.Tools) > 0 && r.Allows(record.DeferredTools) || !slices.ContainsFunc(changes.Added, deferred))
 	for _, fact := range changes.Added {
 		fact.Inline = byMessage && !deferred(fact)
 		entries = r.tell(entries, fact)
@@ -62,7 +75,7 @@ func (r *Run) agentChanges() (entries []record.Entry) {
 		entries[0].Note = &record.Note{Topic: record.TopicTools, Text: changes.Summary}
 	}
 	if len(changes.Added) > 0 && !byMessage && r.Replies() > 0 {
-		entries = append(r.unbind("a tool was added"), entries...)
+		entries = append(r.Unbind("a tool was added"), entries...)
 	}
 	return entries
 }

@@ -66,6 +66,8 @@ func (t *Transcript) applyRepair(r *record.Repair) {
 		t.history.Strip(r.Kind == record.TopicStripMedia)
 		t.size.forget()
 		t.attempts.Stripped = r.Kind
+	case record.TopicFeatureOff:
+		t.turnOff(r.Feature)
 	case record.TopicOwnSummary:
 		t.attempts.BadSummaries++
 	case record.TopicContainer:
@@ -84,14 +86,31 @@ func (t *Transcript) applyRepair(r *record.Repair) {
 	t.say(t.history.Remark, attachments, r.Say)
 }
 
+// turnOff does without a feature. Its refusal uses up no retry.
+func (t *Transcript) turnOff(f record.Feature) {
+	switch f {
+	case record.MessageEffort, record.SystemMessages:
+		t.depthSet = t.depthSet && t.history.Effort() == ""
+	case record.DeferredTools:
+		for _, tool := range t.prefix.Deferred {
+			t.size.fresh += len(tool)
+		}
+		t.prefix = wire.AllLoaded(*t.prefix)
+	}
+	before := t.history.Size()
+	t.history.TurnOff(f)
+	t.size.fresh += max(t.history.Size()-before, 0) + 4*BlockOverhead // for the marks around instructions
+	t.size.cached, t.attempts.Errors = 0, max(t.attempts.Errors-1, 0)
+}
+
 // applySummary starts the history afresh from the summary, and the words that say how to go on.
 func (t *Transcript) applySummary(s *record.Summary) {
 	if s.Thinking != nil { // messages that set the effort go with the rest
 		t.thinking = *s.Thinking
 	}
 	earlier := t.history
-	t.history = wire.History{}
-	t.size.begin(&t.settings.Prefix)
+	t.history = earlier.Emptied()
+	t.size.begin(t.prefix)
 	if i := wire.CompactionAt(t.summary); i >= 0 {
 		t.history = earlier.Compacted(t.summary[i])
 		t.size.fresh += max(t.size.summary, len(t.summary[i].Raw)/2)

@@ -23,10 +23,11 @@ type Transcript struct {
 	seq         int             // of the last entry
 	meta        json.RawMessage // the application's settings
 	settings    *record.Settings
-	context     string   // of the latest question that had one
-	steering    []string // the user's messages that the model has yet to get
-	lastMessage int64    // the highest id among messages from an inbox
-	files       []string // that the conversation's calls have made
+	prefix      *claude.Prefix // of requests: that of settings, less any feature that is off
+	context     string         // of the latest question that had one
+	steering    []string       // the user's messages that the model has yet to get
+	lastMessage int64          // the highest id among messages from an inbox
+	files       []string       // that the conversation's calls have made
 
 	history   wire.History
 	size      promptSize
@@ -137,8 +138,8 @@ func (t *Transcript) Apply(e *record.Entry) {
 	}
 	switch {
 	case e.Settings != nil:
-		t.settings = e.Settings
-		t.size.begin(&e.Settings.Prefix)
+		t.settings, t.prefix = e.Settings, &e.Settings.Prefix
+		t.size.begin(t.prefix)
 	case e.Question != nil:
 		t.meta = e.MetaAfter(t.meta)
 		t.applyQuestion(e.Question)

@@ -93,6 +93,15 @@ func (t *Transcript) Container() string { return t.container }
 // Unbound reports whether the API is asked to drop thinking that no longer fits.
 func (t *Transcript) Unbound() bool { return t.unbind }
 
+// Allows reports whether requests may use an optional feature, because the server has not refused it.
+func (t *Transcript) Allows(f record.Feature) bool { return t.history.Allows(f) }
+
+// FeaturesOff returns how many features the server has refused.
+func (t *Transcript) FeaturesOff() int { return len(t.history.Off()) }
+
+// Restrict returns m without the abilities that the server has refused.
+func (t *Transcript) Restrict(m *claude.Model) *claude.Model { return t.history.Restrict(m) }
+
 // Summary returns a summary that has come, and is not yet in the history.
 func (t *Transcript) Summary() []claude.Block { return t.summary }
 
@@ -125,10 +134,13 @@ func (t *Transcript) Thinking(m *claude.Model) claude.Thinking {
 // NextRequest returns the request for the next reply, as far as the record decides it.
 func (t *Transcript) NextRequest(m *claude.Model) *wire.Request {
 	req := &wire.Request{
-		Model: *m, Thinking: t.thinking, Prefix: &t.settings.Prefix, History: &t.history,
-		Container: t.container, DropBound: t.unbind, User: t.question.User,
+		Model: *m, Thinking: t.thinking, Prefix: t.prefix, History: &t.history,
+		Container: t.container, DropBound: t.unbind && t.Allows(record.ThinkingBinding),
 	}
-	if t.plan.Phase == PlanSettled {
+	if t.Allows(record.UserMetadata) {
+		req.User = t.question.User
+	}
+	if t.plan.Phase == PlanSettled && t.Allows(record.StructuredOutput) {
 		req.Format = t.question.Format
 	}
 	return req

@@ -86,7 +86,7 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 		c.platform, c.host, c.keys = *cfg.Platform, cfg.Platform.Name, cfg.Platform.Keys
 		opts = append(append(opts, option.WithoutEnvironmentDefaults()), cfg.Platform.Options...)
 	} else {
-		c.platform = claude.Platform{HostedCode: true, ToolSearch: true, ToolChanges: true, Compaction: true, Advisor: true, ModelsAPI: true, CountTokens: true}
+		c.platform = claude.Platform{HostedCode: true, ToolChanges: true, Compaction: true, Advisor: true, ModelsAPI: true, CountTokens: true}
 		cfg.BaseURL = cmp.Or(cfg.BaseURL, os.Getenv("ANTHROPIC_BASE_URL"), "https://"+anthropicHost)
 	}
 	if cfg.BaseURL != "" {

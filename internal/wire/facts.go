@@ -43,9 +43,13 @@ func (h *History) AddedTools() (tools []json.RawMessage) {
 	return tools
 }
 
+// Emptied returns a history with no messages, and with the same features turned off.
+func (h *History) Emptied() History { return History{off: h.off} }
+
 // Compacted returns the history that begins with the server's summary of h.
 // The summary keeps the tools that were added, if it says so.
 func (h *History) Compacted(summary claude.Block) (next History) {
+	next = h.Emptied()
 	next.Assistant([]claude.Block{summary})
 	carriesTools := len(gjson.GetBytes(summary.Raw, "tool_changes").Array()) > 0
 	for _, f := range h.facts {
@@ -83,7 +87,9 @@ const typeToolAddition = "tool_addition"
 func (r *Request) listedTools() (tools []json.RawMessage) {
 	for _, f := range r.History.facts {
 		if f.Tool != nil && (!f.Inline || !r.Model.SystemMessages) {
-			tools = append(tools, f.Tool)
+			if tools = append(tools, f.Tool); !r.History.Allows(record.DeferredTools) {
+				tools[len(tools)-1] = loaded(f.Tool)
+			}
 		}
 	}
 	return tools

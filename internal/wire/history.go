@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/record"
 )
 
 type role uint8
@@ -36,11 +37,14 @@ type History struct {
 	effort       claude.Effort
 
 	facts []told
+	off   []record.Feature // that the server has refused
 }
 
 // User adds to the user's turn. An instruction that got no reply lapses.
 func (h *History) User(blocks ...claude.Block) {
-	h.instructions = nil
+	if h.instructions = nil; !h.Allows(record.DeferredTools) {
+		blocks = replaceBlocks(blocks, spellReferences)
+	}
 	h.add(user, blocks)
 }
 

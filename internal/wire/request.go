@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/record"
 )
 
 // A Request asks for the next reply in a History.
@@ -32,6 +33,10 @@ func (r *Request) sendsEffort() bool {
 }
 
 func (r *Request) dropsBound() bool { return r.DropBound && r.Thinking.On() && r.Model.IsClaude() }
+
+func (r *Request) showsThinking() bool {
+	return r.Thinking.On() && r.Model.IsClaude() && r.History.Allows(record.ThinkingDisplay)
+}
 
 func (r *Request) betas() []string {
 	betas := slices.Clip(r.Prefix.Betas)
@@ -76,7 +81,7 @@ func (r *Request) appendHead(b []byte, generate bool) []byte {
 		if t.Mode == claude.Enabled {
 			b = strconv.AppendInt(append(b, `,"budget_tokens":`...), int64(t.Budget), 10)
 		}
-		if t.On() && r.Model.IsClaude() {
+		if r.showsThinking() {
 			b = append(b, `,"display":"summarized"`...)
 		}
 		if r.dropsBound() {
