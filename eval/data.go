@@ -33,7 +33,7 @@ func isURL(place string) bool { return strings.Contains(place, "://") }
 var (
 	jsonFormats   = []string{".json", ".jsonl", ".ndjson"}
 	textFormats   = append([]string{".csv", ".tsv", ".tab", ".psv"}, jsonFormats...)
-	binaryFormats = []string{".xlsx", ".xlsm", ".parquet", ".pq", ".sqlite", ".sqlite3", ".db", ".db3", ".gz"}
+	binaryFormats = []string{".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq", ".sqlite", ".sqlite3", ".db", ".db3", ".gz"}
 )
 
 func hasExt(path string, formats []string) bool {

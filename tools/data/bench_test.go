@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -38,23 +37,6 @@ func salesFile(tb testing.TB, rows int) string {
 		tb.Fatal(err)
 	}
 	return path
-}
-
-// BenchmarkImport reports the peak memory of the process, so run it by itself.
-func BenchmarkImport(b *testing.B) {
-	for _, rows := range []int{500_000, 5_000_000} {
-		b.Run(fmt.Sprint("rows=", rows), func(b *testing.B) {
-			path := salesFile(b, rows)
-			for b.Loop() {
-				open(b, data.Config{}, path)
-			}
-			var usage syscall.Rusage
-			if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-				b.Fatal(err)
-			}
-			b.ReportMetric(float64(usage.Maxrss)/1024, "peak-MB")
-		})
-	}
 }
 
 // BenchmarkShapes imports other shapes than a long CSV file, each at two sizes, and queries them once.

@@ -24,8 +24,11 @@ const (
 
 // An imported file is a folder of the cache, with a manifest and Parquet files.
 type imported struct {
-	// Tables are named after their part of the file, if it has parts.
+	// Tables are named after their part of the file. The main one has no name.
 	Tables []table.Table
+	// MainPart is the sheet of the main table.
+	MainPart   string
+	References []reference
 	// Untabled says why a JSON file has no tables.
 	Untabled string
 	// Checksum stands for the file's content.

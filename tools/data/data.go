@@ -1,7 +1,7 @@
 // Package data lets an agent query files and databases with SQL, and never
 // change them.
 //
-// CSV, TSV, JSON, JSON Lines, xlsx and Parquet files become tables of one DuckDB
+// CSV, TSV, JSON, JSON Lines, Parquet files and workbooks become tables of one DuckDB
 // database. SQLite files and PostgreSQL and MySQL servers are further databases.
 // Files are read as people save them, every value is checked, and what had to
 // be assumed is told to both the user and the model.
@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/internal/fair"
+	"github.com/reckon/reckon/tools/data/internal/ingest"
 	"github.com/reckon/reckon/tools/data/internal/table"
 	"github.com/reckon/reckon/tools/internal/confine"
 )
@@ -46,6 +47,9 @@ type Config struct {
 	// unpacked and as rows of text. A workbook, which is read into memory, gets a
 	// quarter of it. The default is 64 GiB.
 	MaxUnpacked int64
+	// Encoding is that of text files which are not Unicode, such as "gbk" or
+	// "windows-1251". By default it is detected.
+	Encoding string
 }
 
 // Progress reports on the import of a file: once as it starts, then for every
@@ -105,7 +109,7 @@ func (db *DB) With(ctx context.Context, config Config) (*DB, error) {
 	<-db.refreshing
 	config.Sources, config.CacheDir = slices.Concat(db.config.Sources, config.Sources), cmp.Or(config.CacheDir, db.cache.dir)
 	config.Timeout, config.Memory = cmp.Or(config.Timeout, db.config.Timeout), cmp.Or(config.Memory, db.config.Memory)
-	config.MaxUnpacked = cmp.Or(config.MaxUnpacked, db.config.MaxUnpacked)
+	config.MaxUnpacked, config.Encoding = cmp.Or(config.MaxUnpacked, db.config.MaxUnpacked), cmp.Or(config.Encoding, db.config.Encoding)
 	return open(ctx, config, with)
 }
 
@@ -116,6 +120,9 @@ func open(ctx context.Context, config Config, db *DB) (_ *DB, err error) {
 	}
 	if config.MaxUnpacked = cmp.Or(config.MaxUnpacked, defaultUnpacked); config.MaxUnpacked < 0 {
 		return nil, errors.New("MaxUnpacked must be zero or more")
+	}
+	if err := ingest.CheckEncoding(config.Encoding); err != nil {
+		return nil, err
 	}
 	if config.Progress == nil {
 		config.Progress = func(Progress) {}

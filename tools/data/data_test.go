@@ -57,7 +57,7 @@ func TestFolder(t *testing.T) {
 	}
 
 	db := open(t, data.Config{CacheDir: filepath.Join(filepath.Dir(dir), "year=2021")}, dir)
-	wantRows(t, db, "SHOW TABLES", `[["Sales_2024"],["kinds"],["old_events"],["people"],["plan_Q2"],["plan_Q_1"],["stock"],["stock_Read_me"]]`)
+	wantRows(t, db, "SHOW TABLES", `[["Sales_2024"],["kinds"],["old_events"],["people"],["plan_Q2"],["plan_Q_1"],["plan_cells"],["stock"],["stock_Read_me"],["stock_cells"]]`)
 	wantRows(t, db, `SELECT amount, name, home->>'city', goal, "left", label FROM sales_2024 JOIN people USING (id) JOIN old_events USING (id)
 		JOIN plan_q2 USING (id) JOIN stock USING (id) JOIN kinds USING (id)`, `[[2.5,"Al","Oslo",20,7,"pen"]]`)
 	wantRows(t, db, "SELECT home FROM people", `[[{"city":"Oslo"}],[null]]`)
@@ -88,8 +88,8 @@ func TestBadFiles(t *testing.T) {
 	for name, c := range map[string]struct{ content, want string }{
 		"a.csv":     {"", "a.csv: the file is empty"},
 		"a.jsonl":   {"{\"a\":1}\nnot json\n", "a.jsonl: invalid JSON in line 2"},
-		"a.xlsx":    {"a,b\n1,2\n", "not an xlsx workbook"},
-		"a.xls":     {"old", "save it as xlsx"},
+		"a.xlsx":    {"Access denied", "not a workbook"},
+		"a.xlsb":     {"old", "save it as xlsx"},
 		"a.png":     {"PNG", "CSV, TSV"},
 		"a.parquet": {"a,b\n1,2\n3,4\n5,6\n", "a.parquet: "},
 		"a.db":      {strings.Repeat("not a database", 100), "a.db: file is not a database"},

@@ -45,5 +45,6 @@ func Example() {
 	// sales: Left out above the header: line 1 "Sales by region".
 	// sales: Left out as a row of totals: line 5 "Total | 2.100,75".
 	// sales: "amount": read with a decimal comma, so 1.234,5 is 1234.5.
+	// sales: Every cell of the file, as written, is in sales_cells.
 	// {"columns":["total"],"rows":[[2100.75]
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // importVersion must change whenever the same file would be read otherwise.
-const importVersion = 4
+const importVersion = 5
 
 type format uint8
 
@@ -26,11 +26,12 @@ const (
 var formats = map[string]format{
 	".csv": csvFormat, ".tsv": csvFormat, ".tab": csvFormat, ".psv": csvFormat,
 	".json": jsonFormat, ".jsonl": jsonLines, ".ndjson": jsonLines,
-	".xlsx": workbook, ".xlsm": workbook, ".parquet": parquet, ".pq": parquet,
+	".xlsx": workbook, ".xlsm": workbook, ".xls": workbook, ".ods": workbook,
+	".parquet": parquet, ".pq": parquet,
 	".sqlite": sqliteFormat, ".sqlite3": sqliteFormat, ".db": sqliteFormat, ".db3": sqliteFormat,
 }
 
-const formatNames = "CSV, TSV, JSON, JSON Lines, xlsx, Parquet or SQLite"
+const formatNames = "CSV, TSV, JSON, JSON Lines, xlsx, xls, ods, Parquet or SQLite"
 
 func formatOf(path string) (f format, zipped bool) {
 	path, zipped = strings.CutSuffix(strings.ToLower(path), ".gz")
@@ -53,9 +54,9 @@ func sniff(path string) (format, error) {
 		return sqliteFormat, nil
 	case strings.HasPrefix(string(start), "PAR1"):
 		return parquet, nil
-	case ext == ".txt", ext == ".dat", ext == "":
+	case ext == ".txt", ext == ".dat", ext == ".log", ext == "":
 		return csvFormat, err
-	case ext == ".xls", ext == ".xlsb", ext == ".ods", ext == ".numbers":
+	case ext == ".xlsb", ext == ".numbers":
 		return unknown, fmt.Errorf("%s workbooks cannot be read: save it as xlsx or CSV", ext)
 	}
 	return unknown, fmt.Errorf("its name does not show it to be a %s file", formatNames)

@@ -1,119 +1,142 @@
 package data
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/reckon/reckon/tools/data/internal/columnar"
 	"github.com/reckon/reckon/tools/data/internal/engine"
 	"github.com/reckon/reckon/tools/data/internal/ingest"
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
 // importFile converts the tables of a file to Parquet, and describes them.
-func (l *loader) importFile(ctx context.Context, f file, into *imported) (err error) {
+func (l *loader) importFile(ctx context.Context, f file, into *imported) error {
 	if f.format == parquet {
 		t, err := l.describer.Describe(ctx, f.path)
 		into.Tables = append(into.Tables, t)
 		return err
 	}
-	limit := l.config.MaxUnpacked
-	if f.format == workbook {
-		limit /= 4
-	}
-	defer func() {
-		if errors.Is(err, ingest.ErrTooLarge) {
-			err = fmt.Errorf("it unpacks to more than the limit of %s", humanize.IBytes(uint64(limit)))
-		}
-	}()
-	l.config.Progress(Progress{File: f.label, Size: f.size})
-	tables, err := readTables(ctx, f, limit)
-	if f.format == jsonFormat && !f.zipped && (errors.Is(err, ingest.ErrNotTabular) || errors.Is(err, ingest.ErrInvalid) || errors.Is(err, ingest.ErrEmpty)) {
-		into.Untabled, err = err.Error(), nil
-	}
+	scratch, err := os.MkdirTemp(into.dir, "")
 	if err != nil {
 		return err
 	}
-	progress := &meter{report: l.config.Progress, left: limit, Progress: Progress{File: f.label, Size: f.size}}
-	for _, t := range tables {
-		progress.Total += t.Rows
-	}
-	for n, source := range tables {
-		t, err := store(source, into.parquet(n), progress)
-		if err != nil {
-			return err
+	defer os.RemoveAll(scratch)
+	progress := Progress{File: f.label, Size: f.size}
+	l.config.Progress(progress)
+	o := ingest.Options{Dir: scratch, Limit: l.config.MaxUnpacked, Encoding: l.config.Encoding, Progress: func(rows, total int) {
+		const step = 100_000
+		if rows -= rows % step; rows > 0 && rows != progress.Rows {
+			progress.Rows, progress.Total = rows, total
+			l.config.Progress(progress)
 		}
-		into.Tables = append(into.Tables, t)
+	}}
+	if f.format == workbook {
+		o.Limit /= 4
+	}
+	read, err := readFile(ctx, f, o)
+	switch {
+	case errors.Is(err, ingest.ErrTooLarge):
+		return fmt.Errorf("it unpacks to more than the limit of %s", humanize.IBytes(uint64(o.Limit)))
+	case f.format == jsonFormat && !f.zipped && (errors.Is(err, ingest.ErrNotTabular) || errors.Is(err, ingest.ErrInvalid) || errors.Is(err, ingest.ErrEmpty)):
+		into.Untabled, read = err.Error(), new(ingest.File)
+	case err != nil:
+		return err
 	}
 	if version, err := f.currentVersion(); err != nil || version != f.version {
 		return errors.New("the file changed while it was read")
 	}
-	progress.Done = true
-	l.config.Progress(progress.Progress)
-	return nil
+	progress.Total, progress.Done = 0, true
+	for _, t := range read.Tables {
+		progress.Total += int(t.Rows)
+	}
+	progress.Rows = progress.Total
+	l.config.Progress(progress)
+	return into.adopt(read)
 }
 
-func readTables(ctx context.Context, f file, limit int64) ([]*ingest.Table, error) {
+func readFile(ctx context.Context, f file, o ingest.Options) (*ingest.File, error) {
 	switch f.format {
 	case workbook:
-		return ingest.Workbook(ctx, f.path, limit)
+		return ingest.Workbook(ctx, f.path, o)
 	case jsonFormat, jsonLines:
-		return ingest.JSON(ctx, f.path, limit, f.format == jsonLines)
+		return ingest.JSON(ctx, f.path, o, f.format == jsonLines)
 	}
-	return ingest.CSV(ctx, f.path, limit)
+	return ingest.CSV(ctx, f.path, o)
 }
 
-// store writes a table as Parquet, and describes it.
-func store(source *ingest.Table, path string, progress *meter) (table.Table, error) {
-	t, fields := table.Table{Name: source.Part, Notes: source.Notes}, source.Fields()
-	w, err := columnar.Create(path, fields)
-	if err != nil {
-		return t, err
+// A reference is a note that names other tables of the same file. It is worded
+// only once they have their names, which depend on the other sources.
+type reference struct {
+	From   int
+	Before string // the note, up to the names
+	To     []int
+}
+
+// adopt takes over the tables of a file, and names each after its part of the file.
+func (i *imported) adopt(read *ingest.File) error {
+	tables, main := read.Tables, mainTable(read.Tables)
+	if main >= 0 {
+		i.MainPart = tables[main].Part
 	}
-	var samples table.Samples
-	err = source.Write(func(cells []table.Cell) error {
-		if t.Rows++; t.Rows <= table.SampleRows {
-			_ = samples.Row(cells) // never fails
+	for n, t := range tables {
+		if t.Name = t.Part; main >= 0 && t.Part == i.MainPart {
+			t.Name = ""
 		}
-		if err := progress.count(cells); err != nil {
+		t.Name = strings.Trim(t.Name+" "+t.Block, " ")
+		var others []int
+		for m, other := range tables {
+			if m != n && other.Part == t.Part && (t.Block == "" || other.Block == "") {
+				others = append(others, m)
+			}
+		}
+		if others != nil {
+			i.References = append(i.References, reference{n, fmt.Sprintf("This table is %s alone, and was taken to be apart from", t.Place), others})
+		}
+		if t.Partial {
+			i.References = append(i.References, reference{n, "Every cell of the file, as written, is in", []int{len(tables)}})
+		}
+	}
+	if read.Cells != nil {
+		read.Cells.Name, tables = "cells", append(tables, read.Cells)
+	}
+	for n, t := range tables {
+		if err := os.Rename(t.Path, i.parquet(n)); err != nil {
 			return err
 		}
-		return w.Row(cells)
-	})
-	if err := cmp.Or(err, w.Close()); err != nil {
-		return t, err
-	}
-	for _, f := range fields {
-		t.Columns = append(t.Columns, table.Column{Name: f.Name, Ref: engine.Ref(f.Name), Type: columnar.TypeName(f)})
-	}
-	samples.Fill(t.Columns)
-	for i := range t.Columns {
-		t.Columns[i].Samples = cmp.Or(w.Range(i), t.Columns[i].Samples)
-	}
-	return t, nil
-}
-
-// A meter reports progress. It also bounds what goes to disk, since a short
-// file can repeat a long value or stand for many empty ones.
-type meter struct {
-	Progress
-	report func(Progress)
-	left   int64 // bytes
-}
-
-func (m *meter) count(cells []table.Cell) error {
-	for _, c := range cells {
-		m.left -= int64(len(c.Text)) + 1
-	}
-	if m.left < 0 {
-		return ingest.ErrTooLarge
-	}
-	if m.Rows++; m.Rows%100_000 == 0 {
-		m.report(m.Progress)
+		for c := range t.Columns {
+			t.Columns[c].Ref = engine.Ref(t.Columns[c].Name)
+		}
+		i.Tables = append(i.Tables, t.Table)
 	}
 	return nil
+}
+
+// mainTable returns the table that takes the name of its file: that of the only
+// part, or of the only one with several columns, beside sheets of remarks. It may be -1.
+func mainTable(tables []*ingest.Table) int {
+	parts := slices.DeleteFunc(slices.Clone(tables), func(t *ingest.Table) bool { return t.Block != "" })
+	if len(parts) > 1 {
+		parts = slices.DeleteFunc(parts, func(t *ingest.Table) bool { return len(t.Columns) == 1 })
+	}
+	if len(parts) != 1 {
+		return -1
+	}
+	return slices.Index(tables, parts[0])
+}
+
+// refer adds the references to the notes of the import's tables, which have been named.
+func (i imported) refer(tables []table.Table) {
+	for _, r := range i.References {
+		var names []string
+		for _, n := range r.To {
+			names = append(names, tables[n].Ref)
+		}
+		tables[r.From].Notes = append(slices.Clip(tables[r.From].Notes), r.Before+" "+table.Clip(strings.Join(names, ", "), 400)+".")
+	}
 }

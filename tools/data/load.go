@@ -169,6 +169,7 @@ func (l *loader) read(ctx context.Context, f *file) (imported, error) {
 }
 
 func (l *loader) cached(f file, fill func(*imported) error) (imported, error) {
+	f.version += l.config.Encoding // another encoding makes another import
 	i, err := l.store.get(f, func(i *imported) error {
 		l.imported = true
 		return fill(i)
@@ -183,12 +184,11 @@ func (l *loader) addTables(f file, i imported) {
 	if i.Untabled != "" {
 		l.omit("%s is a document but not a table: %s.", f.label, i.Untabled)
 	}
-	main := mainTable(i.Tables)
 	for n, t := range i.Tables {
 		part, path := t.Name, i.path(n)
 		name := f.name + "_" + part
-		if n == main {
-			name = f.name
+		if part == "" {
+			name, part = f.name, i.MainPart
 		}
 		t.Name = l.tableNames.Take(identifier(name))
 		t.Ref, t.Version = engine.Ref(t.Name), identifier(f.name)+"@"+i.Checksum
@@ -204,21 +204,7 @@ func (l *loader) addTables(f file, i imported) {
 		}
 		l.tables, l.views = append(l.tables, t), append(l.views, engine.View{Name: t.Name, Path: path})
 	}
-}
-
-// mainTable returns the table that takes the name of its file: the only one,
-// or the only one with several columns, beside sheets of remarks. It may be -1.
-func mainTable(tables []table.Table) int {
-	main := -1
-	for n, t := range tables {
-		if len(t.Columns) > 1 || len(tables) == 1 {
-			if main >= 0 {
-				return -1
-			}
-			main = n
-		}
-	}
-	return main
+	i.refer(l.tables[len(l.tables)-len(i.Tables):])
 }
 
 // identifier makes a name that SQL needs no quotes for, as far as it can.

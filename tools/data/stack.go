@@ -97,10 +97,7 @@ func (l *loader) addStack(ctx context.Context, whole file, files []file) error {
 		}
 		fmt.Fprintln(content, f.label, i.Checksum)
 		for n, t := range i.Tables {
-			part := t.Name
-			if n == mainTable(i.Tables) {
-				part = "" // so that sheets named after their months go together
-			}
+			part := t.Name // none for the main table, so that sheets named after their months go together
 			if layers[part] == nil {
 				parts = append(parts, part)
 			}

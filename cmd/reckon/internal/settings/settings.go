@@ -20,6 +20,7 @@ type Settings struct {
 	Sources     []data.Source // of --data, once [Settings.Resolve] has run
 	Data        *data.DB      // of Sources, once they are open
 	NoTables    bool          // only the JSON tools will read them, so nothing is imported
+	Encoding    string
 	Tools       []string
 	MCP         string
 	Code        string
@@ -133,6 +134,7 @@ func (s *Settings) declare(g Group, f *pflag.FlagSet) {
 	switch g {
 	case Tools:
 		f.StringArrayVar(&s.data, "data", nil, "`SOURCE` a file, folder, quoted pattern, database URL or - for standard input, after NAME= to name it; repeats")
+		f.StringVar(&s.Encoding, "encoding", "", "`NAME` that of text files which are not Unicode, such as gbk or windows-1251 (default: detected)")
 		f.Var(several(&s.Tools, "json", "market", "web"), "tools", "`SETS` further built-in tools: json, market, web")
 		f.StringVar(&s.MCP, "mcp", "", "`FILE` use the MCP servers in this JSON file")
 		f.Var(positive(&s.ToolTimeout), "tool-timeout", "`TIME` stop a call after this long (default 2m; 1m for a query)")

@@ -37,7 +37,7 @@ func (k *Kit) addData(ctx context.Context) (err error) {
 		}
 	} else {
 		k.report.Busy("Opening the data")
-		db, err := data.Open(ctx, data.Config{Sources: s.Sources, Timeout: s.ToolTimeout, Progress: k.importing})
+		db, err := data.Open(ctx, data.Config{Sources: s.Sources, Encoding: s.Encoding, Timeout: s.ToolTimeout, Progress: k.importing})
 		k.report.Busy("")
 		if lost := s.LostPasswords(); err != nil && len(lost) > 0 {
 			return fmt.Errorf("%w\nThe password of %s is missing, since the journal keeps none. Set PGPASSWORD or MYSQL_PWD, or repeat --data with the password", err, strings.Join(lost, " and "))

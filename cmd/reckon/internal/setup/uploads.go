@@ -31,7 +31,7 @@ func (k *Kit) offerQueries(ctx context.Context) error {
 // Equip gives a copy of the kit's config the tools for the operator's data and
 // a conversation's uploads together. It is for [server.RunnerConfig].
 func (k *Kit) Equip(ctx context.Context, agent *reckon.Config, w server.Workspace) (release func(), err error) {
-	config, open := data.Config{Timeout: k.settings.ToolTimeout, CacheDir: w.Scratch}, data.Open
+	config, open := data.Config{Encoding: k.settings.Encoding, Timeout: k.settings.ToolTimeout, CacheDir: w.Scratch}, data.Open
 	if operators := k.settings.Data; operators != nil {
 		config.CacheDir, open = "", operators.With
 	}

@@ -87,7 +87,7 @@ func (s *spool) replay(ctx context.Context, r *bufio.Reader, w *Writer) error {
 			if err != nil {
 				return err
 			}
-			if cells[i] = (table.Cell{Kind: table.Kind(kind), Text: string(text)}); cells[i].Kind == table.Blob && w.columns[i].Kind != table.Blob {
+			if cells[i] = (table.Cell{Kind: table.Kind(kind), Text: string(text)}); cells[i].Kind == table.Blob && w.columns[i].field.Kind != table.Blob {
 				cells[i].Text = fmt.Sprintf(`\x%x`, text) // binary among text
 			}
 		}

@@ -2,15 +2,14 @@ package columnar
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math/big"
-	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
@@ -45,83 +44,71 @@ var typeNames = [...]string{
 	table.Timestamp: "TIMESTAMP", table.Instant: "TIMESTAMPTZ", table.Blob: "BLOB", table.JSON: "JSON",
 }
 
-// nodeOf compresses only text, as numbers gain little and are then slower to read.
-func nodeOf(f table.Field) parquet.Node {
+func typeOf(f table.Field) parquet.Type {
 	switch width := widthOf(f); f.Kind {
 	case table.Bool:
-		return parquet.Leaf(parquet.BooleanType)
+		return parquet.BooleanType
 	case table.Int:
 		if width == digits32 {
-			return parquet.Int(32)
+			return parquet.Int(32).Type()
 		}
-		return parquet.Int(64)
+		return parquet.Int(64).Type()
 	case table.Decimal:
 		stored := map[int]parquet.Type{digits32: parquet.Int32Type, digits64: parquet.Int64Type}[width]
-		return parquet.Decimal(f.Places, width, cmp.Or(stored, parquet.FixedLenByteArrayType(16)))
+		return parquet.Decimal(f.Places, width, cmp.Or(stored, parquet.FixedLenByteArrayType(16))).Type()
 	case table.Float:
-		return parquet.Leaf(parquet.DoubleType)
+		return parquet.DoubleType
 	case table.Date:
-		return parquet.Date()
+		return parquet.Date().Type()
 	case table.Time:
-		return parquet.TimeAdjusted(parquet.Microsecond, false)
+		return parquet.TimeAdjusted(parquet.Microsecond, false).Type()
 	case table.Timestamp, table.Instant:
-		return parquet.TimestampAdjusted(parquet.Microsecond, f.Kind == table.Instant)
+		return parquet.TimestampAdjusted(parquet.Microsecond, f.Kind == table.Instant).Type()
 	case table.Blob:
-		return parquet.Compressed(parquet.Leaf(parquet.ByteArrayType), &parquet.Snappy)
+		return parquet.ByteArrayType
 	case table.JSON:
-		return parquet.Compressed(parquet.JSON(), &parquet.Snappy)
+		return parquet.JSON().Type()
 	}
-	return parquet.Compressed(parquet.Encoded(parquet.String(), &parquet.RLEDictionary), &parquet.Snappy)
+	return parquet.String().Type()
 }
 
-func (c *column) valueOf(text string, s *scratch) (parquet.Value, bool) {
-	switch c.Kind {
-	case table.Bool:
-		return parquet.BooleanValue(text == "true"), text == "true" || text == "false"
-	case table.Int, table.Decimal:
-		return exactValue(c.Field, text)
-	case table.Float:
-		x, err := strconv.ParseFloat(text, 64)
-		return parquet.DoubleValue(x), err == nil || errors.Is(err, strconv.ErrRange)
-	case table.Date, table.Time, table.Timestamp, table.Instant:
-		n, ok := parseMoment(c.Kind, text)
-		if c.low, c.high = min(c.low, n), max(c.high, n); c.Kind == table.Date {
-			return parquet.Int32Value(int32(n)), ok
-		}
-		return parquet.Int64Value(n), ok
+func elementOf(f table.Field) format.SchemaElement {
+	t := typeOf(f)
+	e := format.SchemaElement{Name: f.Name, Type: thrift.New(*t.PhysicalType()), RepetitionType: thrift.New(format.Optional)}
+	if logical := t.LogicalType(); logical != nil {
+		e.LogicalType = *logical
 	}
-	if c.Kind != table.Blob && !utf8.ValidString(text) {
-		text = strings.ToValidUTF8(text, "\uFFFD")
+	if converted := t.ConvertedType(); converted != nil {
+		e.ConvertedType.Set(*converted)
 	}
-	s.text = append(s.text, text...)
-	return parquet.ByteArrayValue(s.text[len(s.text)-len(text):]), true
+	if f.Kind == table.Decimal {
+		e.Scale, e.Precision = thrift.New(int32(f.Places)), thrift.New(int32(widthOf(f)))
+	}
+	if t.Kind() == parquet.FixedLenByteArray {
+		e.TypeLength.Set(int32(t.Length()))
+	}
+	return e
 }
 
-// exactValue returns a number as a count of the field's last place.
-func exactValue(f table.Field, text string) (parquet.Value, bool) {
+// unitsOf spells a number as a count of its last place, unless it has more places.
+func unitsOf(text string, places int) (units string, ok bool) {
 	const zeros = "00000000000000000000000000000000000000"
 	whole, fraction, _ := strings.Cut(text, ".")
-	if fraction = strings.TrimRight(fraction, "0"); len(fraction) > f.Places {
-		return parquet.Value{}, false
+	if fraction = strings.TrimRight(fraction, "0"); len(fraction) > places {
+		return "", false
 	}
-	units := whole
-	if f.Places > 0 {
-		units = whole + fraction + zeros[:f.Places-len(fraction)]
-	}
-	if width := widthOf(f); width <= digits64 {
-		n, err := strconv.ParseInt(units, 10, 64)
-		if width == digits32 {
-			return parquet.Int32Value(int32(n)), err == nil && int64(int32(n)) == n
-		}
-		return parquet.Int64Value(n), err == nil
-	}
-	n, ok := new(big.Int).SetString(units, 10)
+	return whole + fraction + zeros[:places-len(fraction)], true
+}
+
+// wideInteger returns digits as 128 bits in two's complement, or nil.
+func wideInteger(digits string) []byte {
+	n, ok := new(big.Int).SetString(digits, 10)
 	if !ok || n.BitLen() > 127 {
-		return parquet.Value{}, false
+		return nil
 	} else if n.Sign() < 0 {
-		n.Add(n, new(big.Int).Lsh(big.NewInt(1), 128)) // two's complement
+		n.Add(n, new(big.Int).Lsh(big.NewInt(1), 128))
 	}
-	return parquet.FixedLenByteArrayValue(n.FillBytes(make([]byte, 16))), true
+	return n.FillBytes(make([]byte, 16))
 }
 
 const secondsInDay = 24 * 60 * 60

@@ -1,55 +1,41 @@
 // Package columnar writes tables as Parquet files.
+//
+// The schema, the headers and the run-length coding come from
+// parquet-go. Its writer is not used, since it takes an optional value only as a
+// parquet.Value, one for each NULL too, which costs more than reading the file.
 package columnar
 
 import (
+	"bufio"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"runtime"
-	"slices"
-	"sync"
-	"sync/atomic"
 
-	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
-const (
-	// A batch of rows goes to the library at once.
-	batchCells, batchBytes = 32 << 10, 4 << 20
-	// A group of rows is held in memory, and is what one thread of a query reads.
-	groupRows, groupBytes = 122_880, 64 << 20
-)
+// A group of rows is held in memory, and is what one thread of a query reads.
+const groupRows, groupBytes = 122_880, 64 << 20
 
-// A Writer writes a table whose types are known beforehand. While it takes one
-// batch of rows it encodes the one before, several columns at once.
+const magic = "PAR1"
+
+// A Writer writes a table whose types are known beforehand. Give it rows with
+// [Writer.Row], or fill each [Column] and then call [Writer.EndRows].
 type Writer struct {
 	file    *os.File
-	parquet *parquet.GenericWriter[any]
-	columns []column
-
-	batch, spare []table.Cell // row after row
-	encoding     errgroup.Group
-	batchBytes   int
-	rows, bytes  int // of the group
+	out     *bufio.Writer // keeps its first error for Flush
+	offset  int64
+	columns []*Column
+	rows    int // of the group
+	footer  format.FileMetaData
 }
-
-type column struct {
-	table.Field
-	low, high int64 // of dates and times
-}
-
-// scratch is the memory in which a column of a batch is encoded.
-type scratch struct {
-	values []parquet.Value
-	text   []byte
-}
-
-var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 // Create starts a file. The fields must differ in their names.
 func Create(path string, fields []table.Field) (*Writer, error) {
@@ -60,100 +46,85 @@ func Create(path string, fields []table.Field) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{file: file}
-	root := ordered{Group: parquet.Group{}}
+	w := &Writer{file: file, out: bufio.NewWriterSize(file, 64<<10)}
+	w.footer.Version, w.footer.CreatedBy = 1, "reckon"
+	w.footer.Schema = append(w.footer.Schema, format.SchemaElement{Name: "table", NumChildren: thrift.New(int32(len(fields)))})
 	for _, f := range fields {
-		root.Group[f.Name] = parquet.Optional(nodeOf(f))
-		root.fields = append(root.fields, parquet.Group{f.Name: root.Group[f.Name]}.Fields()...)
-		w.columns = append(w.columns, column{Field: f, low: math.MaxInt64, high: math.MinInt64})
+		w.columns = append(w.columns, newColumn(f))
+		w.footer.Schema = append(w.footer.Schema, elementOf(f))
+		w.footer.ColumnOrders = append(w.footer.ColumnOrders, *typeOf(f).ColumnOrder())
 	}
-	w.parquet = parquet.NewGenericWriter[any](file, parquet.NewSchema("table", root), parquet.DictionaryMaxBytes(256<<10),
-		parquet.PageBufferSize(min(256<<10, groupBytes/4/len(fields))), parquet.DataPageStatistics(false))
+	w.write([]byte(magic))
 	return w, nil
 }
 
-// ordered is a group whose fields keep their order, where the library's sorts them.
-type ordered struct {
-	parquet.Group
-	fields []parquet.Field
+func (w *Writer) write(b []byte) {
+	n, _ := w.out.Write(b)
+	w.offset += int64(n)
 }
 
-func (o ordered) Fields() []parquet.Field { return slices.Clone(o.fields) }
+// Column returns the column of a field. Different columns may be filled at once.
+func (w *Writer) Column(field int) *Column { return w.columns[field] }
 
-// Row adds a row. If a field cannot hold its cell whole, a later call fails.
+// Row adds a row, and fails if a field cannot hold its cell whole.
 func (w *Writer) Row(cells []table.Cell) error {
-	const leastRows = 16
-	w.batch = append(w.batch, cells...)
-	for _, c := range cells {
-		w.batchBytes += len(c.Text) + 1
+	for i, cell := range cells {
+		if c := w.columns[i]; cell.Kind == table.Null {
+			c.Nulls(1)
+		} else if !c.Parse(cell.Text) {
+			return fmt.Errorf("%q in column %q is no %s", table.Clip(cell.Text, 60), c.field.Name, TypeName(c.field))
+		}
 	}
-	if w.rows++; w.rows == groupRows || w.bytes+w.batchBytes > groupBytes {
-		err := w.flush(true)
-		w.rows, w.bytes = 0, 0
-		return err
-	} else if len(w.batch) >= max(batchCells, leastRows*len(cells)) || w.batchBytes > batchBytes {
-		return w.flush(false)
-	}
-	return nil
+	return w.EndRows(1)
 }
 
-// flush starts to encode the batch, once the one before is done.
-func (w *Writer) flush(endsGroup bool) error {
-	if err := w.encoding.Wait(); err != nil {
-		return err
+// EndRows says that every column has been given n more values.
+func (w *Writer) EndRows(n int) error {
+	bytes := 0
+	for _, c := range w.columns {
+		bytes += c.size()
 	}
-	batch := w.batch
-	w.batch, w.spare, w.bytes, w.batchBytes = w.spare[:0], batch, w.bytes+w.batchBytes, 0
-	w.encoding.Go(func() error {
-		var columns errgroup.Group
-		var taken atomic.Int64
-		for range runtime.GOMAXPROCS(0) {
-			columns.Go(func() (err error) {
-				for i := int(taken.Add(1)); err == nil && i <= len(w.columns); i = int(taken.Add(1)) {
-					err = w.encode(batch, i-1)
-				}
-				return err
-			})
-		}
-		if err := columns.Wait(); err != nil || !endsGroup {
+	if w.rows += n; w.rows < groupRows && bytes < groupBytes {
+		return nil
+	}
+	return w.endGroup()
+}
+
+func (w *Writer) endGroup() error {
+	if w.rows == 0 {
+		return nil
+	}
+	var encoding errgroup.Group
+	encoding.SetLimit(runtime.GOMAXPROCS(0))
+	chunks := make([]format.ColumnMetaData, len(w.columns))
+	for i, c := range w.columns {
+		encoding.Go(func() (err error) {
+			chunks[i], err = c.encode(w.rows)
 			return err
-		}
-		return w.parquet.Flush()
-	})
-	return nil
-}
-
-func (w *Writer) encode(batch []table.Cell, i int) error {
-	c, s := &w.columns[i], scratches.Get().(*scratch)
-	defer scratches.Put(s)
-	s.values, s.text = s.values[:0], s.text[:0]
-	for at := i; at < len(batch); at += len(w.columns) {
-		value, defined := parquet.Value{}, 0
-		if cell := &batch[at]; cell.Kind != table.Null {
-			var ok bool
-			if value, ok = c.valueOf(cell.Text, s); !ok {
-				return fmt.Errorf("%q in column %q is no %s", table.Clip(cell.Text, 60), c.Name, TypeName(c.Field))
-			}
-			defined = 1
-		}
-		s.values = append(s.values, value.Level(0, defined, i))
+		})
 	}
-	_, err := w.parquet.ColumnWriters()[i].WriteRowValues(s.values)
-	return err
-}
-
-// Range spells the first and the last value in a column of dates or
-// timestamps, as in "2024-01-01 to 2024-12-31". It is empty for any other.
-// Call it after Close.
-func (w *Writer) Range(field int) string {
-	c := w.columns[field]
-	if c.low > c.high || c.Kind == table.Time {
-		return ""
+	if err := encoding.Wait(); err != nil {
+		return err
 	}
-	return spellMoment(c.Kind, c.low) + " to " + spellMoment(c.Kind, c.high)
+	group := format.RowGroup{NumRows: int64(w.rows), FileOffset: w.offset}
+	for i, chunk := range chunks {
+		if chunk.DataPageOffset > 0 {
+			chunk.DictionaryPageOffset = w.offset
+		}
+		chunk.DataPageOffset += w.offset
+		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: chunk})
+		group.TotalByteSize += chunk.TotalUncompressedSize
+		group.TotalCompressedSize += chunk.TotalCompressedSize
+		w.write(w.columns[i].pages)
+	}
+	w.footer.RowGroups, w.footer.NumRows, w.rows = append(w.footer.RowGroups, group), w.footer.NumRows+group.NumRows, 0
+	return w.out.Flush()
 }
 
 // Close finishes the file.
 func (w *Writer) Close() error {
-	return cmp.Or(w.flush(false), w.encoding.Wait(), w.parquet.Close(), w.file.Close())
+	groupErr := w.endGroup()
+	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &w.footer)
+	w.write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
+	return cmp.Or(groupErr, err, w.out.Flush(), w.file.Close())
 }

@@ -2,133 +2,149 @@ package ingest
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
-	"strings"
 )
 
-// A body says which rows of a grid are data.
+// A body picks the rows of a block out of its grid, and loads them.
 type body struct {
-	start, end int // row numbers; end is the first that is not data
-	header     row
-	names      []string
-	width      int // of the header, with any empty cells at its end
-}
-
-func (b *body) holds(r row) bool {
-	return r.number >= b.start && r.number < b.end && r.extent() > 0 && !b.repeatsHeader(r)
-}
-
-// repeatsHeader finds the headers of files that were joined end to end.
-func (b *body) repeatsHeader(r row) bool {
-	n := b.header.extent()
-	if n < 2 || r.text(n-1) != b.header.text(n-1) {
-		return false
-	}
-	return slices.Equal(r.cells[:r.extent()], b.header.cells[:n])
+	*block
+	*loader
+	odd    oddRows
+	blank  tally    // the empty rows since the last filled one
+	label  string   // of the last row
+	groups []string // the last labels of the columns to fill
+	last   int      // the number of the last row that it has been given
 }
 
 // oddRows are the rows of a body that deserve a note.
 type oddRows struct {
-	empty, headers, short, long, totals, restarts tally
+	empty, headers, short, long, totals, restarts, filled tally
 }
 
-// A heldRow waits to be weighed until it is known not to be in the footer.
-type heldRow struct {
-	row
-	gap bool // an empty row stands above
+func (r *reading) newBody(b *block, g *grid) *body {
+	l := r.newLoader(g.unit)
+	l.names, l.offset, l.delimiter = b.names, b.left, g.delimiter
+	return &body{block: b, loader: l, groups: make([]string, len(b.fill))}
 }
 
-// weighBody finds the body of a grid and weighs its rows.
-func (t *Table) weighBody() error {
-	if err := t.findHeader(); err != nil {
-		return err
-	}
-	t.body.end = math.MaxInt
-	var odd oddRows
-	var blank tally // the empty rows since the last filled one
-	var ring [searchRows]heldRow
-	held := 0
-	err := t.grid.scan(func(r row) error {
-		switch {
-		case r.number < t.body.start:
-		case r.extent() == 0:
-			blank.add(r.number, "")
-		case t.body.repeatsHeader(r):
-			odd.headers.add(r.number, "")
-		default:
-			slot := &ring[held%searchRows]
-			if held >= searchRows {
-				t.keep(*slot, &odd)
-			}
-			*slot = heldRow{row{r.number, append(slot.cells[:0], r.cells...)}, blank.n > 0}
-			odd.empty.merge(blank)
-			blank = tally{}
-			held++
-		}
+// take is given every row of the grid.
+func (b *body) take(r row) error {
+	if b.last = r.number; r.number < b.start || r.number >= b.end {
 		return nil
-	})
-	if err != nil {
-		return err
 	}
-	var tail []heldRow
-	for i := max(0, held-searchRows); i < held; i++ {
-		tail = append(tail, ring[i%searchRows])
-	}
-	t.weighTail(tail, &odd)
-	t.noteOddRows(odd)
-	return nil
-}
-
-// keep weighs a row of the body.
-func (t *Table) keep(r heldRow, odd *oddRows) {
-	if r.gap && t.isHeader(r.row) {
-		odd.restarts.add(r.number, r.text(r.first()))
-	}
-	t.weigh(r.row)
-	if t.grid.delimiter != 0 && len(r.cells) != t.body.width {
-		if r.extent() > t.body.width {
-			odd.long.add(r.number, "")
-		} else if len(r.cells) < len(t.body.names) {
-			odd.short.add(r.number, "")
+	r = r.within(b.left, b.right)
+	switch {
+	case r.width() == 0:
+		b.blank.add(r.number, "")
+		return nil
+	case b.repeatsHeader(r):
+		b.odd.headers.add(r.number, "")
+		return nil
+	case len(b.skip) > 0 && b.skip[r.number]:
+		return nil
+	case len(b.tail) > 0 && r.number >= b.tail[0].number && !b.again && b.count() > 0:
+		if err := b.examine(); err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(b.tail, func(l *line) bool { return l.last == r.number }); i >= 0 && b.endsAt(b.tail[i:]) {
+			b.end = r.number
+			return nil
 		}
 	}
-	if label := totalLabel(r.row); label != "" {
-		odd.totals.add(r.number, label)
+	if !b.again {
+		b.inspect(r)
 	}
+	if b.fill != nil {
+		r = b.filled(r)
+	}
+	return b.add(r)
 }
 
-// isHeader reports whether a row has only words, some of them below numbers or dates.
-func (t *Table) isHeader(r row) bool {
-	misfit := false
-	for i, cell := range r.cells {
-		if class := classOf(cell); class != text && class != missing {
-			return false
-		} else if class == text && i < len(t.columns) {
-			misfit = misfit || t.columns[i].filled > 2*t.columns[i].words.n
+// repeatsHeader finds the headers of files that were joined end to end.
+func (b *block) repeatsHeader(r row) bool {
+	for _, l := range b.header {
+		if l.isRecord() && r.text(l.first) == l.text(l.first) && r.equal(l.row) {
+			return true
 		}
 	}
-	return misfit && r.filled() > 1
+	return false
 }
 
-func (t *Table) noteOddRows(odd oddRows) {
-	t.noteTally(odd.restarts, "place", "A second table seems to start in %s (%s). Its rows were kept and will spoil counts and sums; give it a sheet or file of its own.")
+// inspect counts what is odd about a row that is kept.
+func (b *body) inspect(r row) {
+	if b.label = r.label(); saysTotal(b.label) {
+		b.odd.totals.add(r.number, b.label)
+	}
+	if b.blank.n > 0 {
+		if len(b.tail) > 0 && b.tail[0].hasValues() && newLine(r, 0).isRecord() && !newLine(r, 0).hasValues() && r.width() >= b.tail[0].width() {
+			b.odd.restarts.add(r.number, b.label)
+		}
+		b.odd.empty.merge(b.blank)
+		b.blank = tally{}
+	}
+	if b.delimiter == 0 || b.header == nil || b.right != math.MaxInt {
+		return
+	}
+	if width := len(b.header[len(b.header)-1].cells); r.width() > max(width, len(b.block.names)) {
+		b.odd.long.add(r.number, "")
+	} else if len(r.cells) < len(b.block.names) {
+		b.odd.short.add(r.number, "")
+	}
+}
+
+// filled returns a row with the labels of its groups.
+func (b *body) filled(r row) row {
+	r.cells = slices.Clone(r.cells)
+	for n, i := range b.fill {
+		if r.text(i) != "" {
+			clear(b.groups[n:])
+			b.groups[n] = r.text(i)
+		} else if i < len(r.cells) && b.groups[n] != "" {
+			r.cells[i] = textCell(b.groups[n])
+			b.odd.filled.add(r.number, b.groups[n])
+		}
+	}
+	return r
+}
+
+// adopt moves a body that was started on a guess to the block that it turned out
+// to be, if the rows that it has taken are right for that.
+func (b *body) adopt(final *block) bool {
+	sameRows := final.start == b.start && final.left == b.left && final.right == b.right && final.end > b.last &&
+		(len(final.tail) == 0 || final.tail[0].number > b.last) && maps.Equal(final.skip, b.skip) && slices.Equal(final.fill, b.fill)
+	if !sameRows || !slices.Equal(final.names, b.block.names) || len(final.header) != len(b.header) {
+		return false
+	}
+	b.block = final
+	return true
+}
+
+// noteLayout notes what was left out around the block, and what is odd within it.
+func (b *body) noteLayout() {
+	t, odd := b.table, b.odd
+	totals := t.Notes
+	t.Notes, t.Place = nil, fmt.Sprintf("%ss %d to %d", t.unit, b.top(), b.end-1)
+	t.noteLeftOut("above the header", b.above)
+	if b.block.names == nil {
+		t.notef("The first row holds data, not names, so the columns are numbered.")
+	}
+	if n := len(b.header); b.doubtful {
+		t.notef("Taken for names of columns, not for data: %s %d %s.", t.unit, b.header[n-1].number, b.header[n-1].row)
+	}
+	t.noteLeftOut("below the header, as details, units or dashes", b.between)
+	t.noteLeftOut("between the rows", b.within)
+	t.Notes = append(t.Notes, totals...)
+	t.noteLeftOut("as a row of totals", b.totals)
+	t.noteLeftOut("below the table", b.below)
+	t.noteLeftOut("beside the table", b.beside)
+	t.noteTally(odd.restarts, "place", "A second table may start in %s (%s). Its rows were kept, and would spoil counts and sums.")
 	t.noteTally(odd.empty, "row", "Left out for being empty: %s (%s).")
-	t.noteTally(odd.headers, "row", "Left out for repeating the header: %s (%s).")
+	t.noteTally(odd.headers, "row", "Left out for repeating the header: %s (%s). The rows that follow were taken for more of the same table.")
+	t.noteTally(odd.filled, "cell", "Empty labels were taken to repeat the one above, as in a pivot table: %s (%s).")
 	t.noteTally(odd.short, "row", "Fewer values than the header has names, so the last columns are NULL: %s (%s).")
 	t.noteTally(odd.long, "row", "More values than the header has names, so values may stand in the wrong columns: %s (%s). The extra values are in the last columns.")
 	t.noteTally(odd.totals, "row", "Kept although they may be totals of other rows, and then count twice in a sum: %s (%s).")
-}
-
-// quoteRows quotes the first few rows, with their numbers.
-func (t *Table) quoteRows(rows []row) string {
-	const most = 4
-	var parts []string
-	for _, r := range rows[:min(len(rows), most)] {
-		parts = append(parts, fmt.Sprintf("%s %d %s", t.grid.unit, r.number, r))
-	}
-	if len(rows) > most {
-		parts = append(parts, fmt.Sprintf("and %d more", len(rows)-most))
-	}
-	return strings.Join(parts, ", ")
+	t.Partial = t.Partial || odd.headers.n+odd.restarts.n+odd.filled.n > 0
 }

@@ -16,11 +16,13 @@ type categories struct {
 	many  bool
 }
 
+func (c *categories) has(s string) bool {
+	_, ok := c.seen[s]
+	return ok
+}
+
 func (c *categories) add(s string) {
-	if c.many {
-		return
-	}
-	if _, ok := c.seen[s]; ok {
+	if c.many || c.has(s) {
 		return
 	}
 	if len(c.order) == maxCategories || len(s) > 200 {

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"math"
 	"net"
 	"slices"
 	"strings"
@@ -10,99 +9,19 @@ import (
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
-// A class is what a value looks like by itself.
-type class uint8
-
-const (
-	missing class = iota
-	text
-	number
-	date
-	clock
-	boolean
-	classes
-)
-
-// A value is a cell that has been looked at.
-type value struct {
-	class   class
-	text    string // without padding
-	numeral numeral
-	moment  moment
-}
-
-// look classifies a cell. The hint is the class to try first, for speed alone.
-func (v *value) look(c table.Cell, hint class) {
-	v.text = trim(c.Text)
-	if c.Kind == table.JSON {
-		v.class = text
-		return
-	}
-	if hint == date && v.lookAtMoment() {
-		return
-	}
-	switch {
-	case v.numeral.parse(v.text):
-		if v.class = number; c.Kind == table.Float {
-			v.numeral.fits, v.numeral.code = 0, false // the file says that it is a number
-		}
-	case hint != date && v.lookAtMoment():
-	case isMissing(v.text):
-		v.class = missing
-	case strings.EqualFold(v.text, "true"), strings.EqualFold(v.text, "false"):
-		v.class = boolean
-	default:
-		v.class = text
-	}
-}
-
-func (v *value) lookAtMoment() bool {
-	if !v.moment.parse(v.text) {
-		return false
-	}
-	if v.class = date; v.moment.fits == 0 {
-		v.class = clock
-	}
-	return true
-}
-
-func classOf(c table.Cell) class {
-	var v value
-	v.look(c, text)
-	return v.class
-}
-
-// isMissing reports whether s stands for no value where a number or a date
-// belongs. Among text it is text: NA is Namibia, and None can be a category.
-func isMissing(s string) bool {
-	switch s {
-	case "", "NA", "na", "N/A", "n/a", "N.A.", "n.a.", "NULL", "null", "Null", `\N`, "NaN", "nan", "NaT", "<NA>",
-		"None", "none", "nil", "-", "--", "–", "—", "?", ".", "..", "...", "0000-00-00", "0000-00-00 00:00:00",
-		"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!":
-		return true
-	}
-	return false
-}
-
-// A column gathers what its values have in common, and then converts them.
+// A column gathers what its values have in common, and writes them.
 type column struct {
-	index int
-	name  string
 	evidence
-
-	// The decision.
-	kind           table.Kind
-	digits, places int // of a number
-	notation       notation
-	order          order
-	rest           string // the name of the column that keeps the values which do not fit
-
-	v value // scratch
+	output
+	examined int   // how many of the batch's cells have been
+	last     entry // the cell that was last looked at
+	v        value // what it is
 }
 
 type evidence struct {
 	filled     int
 	markers    tally // of missing values, such as NA
+	letters    tally // those of the markers that may as well be text, such as x
 	words      tally // text
 	codes      tally // text such as C536379, which makes numbers beside it codes too
 	padded     tally // text with spaces around it
@@ -127,6 +46,9 @@ type numbers struct {
 	dashes     int   // such as $ -
 	grouped    tally
 	accounting tally // such as (12) and 12-
+	marked     tally // with a footnote mark or a flag
+	flags      int   // those of the units that may be flags, such as p
+	nonzero    int
 	units      tally
 	unit       string
 	otherUnit  tally
@@ -147,6 +69,7 @@ type dates struct {
 	unclear    tally               // that differ by the order
 	undotted   int                 // of those, how many are not like 31.01.2024
 	shortYear  tally
+	months     tally // without a day
 	anyCentury tally // such as 3/25/55
 	clocked    tally
 	zoned      tally
@@ -154,29 +77,44 @@ type dates struct {
 	fine       tally // finer than microseconds
 }
 
-func (c *column) weigh(cell table.Cell, at int) {
-	if cell.Text == "" {
+func (c *column) look(e entry) {
+	if e.text == c.last.text && e.kind == c.last.kind {
+		return
+	}
+	if c.last = e; c.v.class == text && c.categories.has(e.text) { // it has been found to be text before
+		c.v.text = e.text
+	} else if c.v.look(table.Cell{Kind: e.kind, Text: e.text}, c.v.class); c.v.class == text {
+		c.categories.add(c.v.text)
+	}
+}
+
+// examine adds a cell that has been looked at to the evidence.
+func (c *column) examine(cell entry, at int) {
+	if cell.text == "" {
 		return
 	}
 	c.filled++
-	v := &c.v
-	switch v.look(cell, v.class); v.class {
+	switch v := &c.v; v.class {
 	case missing:
 		c.markers.add(at, v.text)
+	case letter:
+		c.markers.add(at, v.text)
+		if c.letters.add(at, v.text); len(cell.text) > 1 {
+			c.padded.add(at, cell.text)
+		}
 	case number:
-		c.numbers.weigh(v, cell.Kind == table.Float, at)
+		c.numbers.examine(v, cell.kind == table.Float, at)
 	case date:
-		c.dates.weigh(v, at)
+		c.dates.examine(v, at)
 	case clock:
 		c.clocks.add(at, v.text)
 	case boolean:
 		c.bools.add(at, v.text)
 	default:
-		if c.words.add(at, v.text); len(v.text) < len(cell.Text) {
-			c.padded.add(at, cell.Text)
+		if c.words.add(at, v.text); len(v.text) < len(cell.text) {
+			c.padded.add(at, cell.text)
 		}
-		c.categories.add(v.text)
-		if cell.Kind == table.JSON {
+		if cell.kind == table.JSON {
 			c.nested++
 		} else if c.codes.n == 0 && isCode(v.text) {
 			c.codes.add(at, v.text)
@@ -186,10 +124,10 @@ func (c *column) weigh(cell table.Cell, at int) {
 
 // isCode reports whether s mixes digits with capitals or hyphens, as 85123A does.
 func isCode(s string) bool {
-	return hasDigit(s) && !strings.ContainsFunc(s, func(r rune) bool { return !isDigit(r) && !unicode.IsUpper(r) && r != '-' })
+	return !strings.ContainsFunc(s, func(r rune) bool { return !isDigit(r) && !unicode.IsUpper(r) && r != '-' }) && hasDigit(s)
 }
 
-func (e *numbers) weigh(v *value, native bool, at int) {
+func (e *numbers) examine(v *value, native bool, at int) {
 	n := &v.numeral
 	e.add(at, v.text)
 	e.byNotation[n.fits].add(at, v.text)
@@ -212,12 +150,20 @@ func (e *numbers) weigh(v *value, native bool, at int) {
 	if n.fits != point {
 		e.sizes[comma].add(r)
 	}
-	if e.n == 1 {
-		e.low, e.high = r.value, r.value
+	if e.n == 1 || r.value < e.low {
+		e.low = r.value
 	}
-	e.low, e.high = min(e.low, r.value), max(e.high, r.value)
+	if e.n == 1 || r.value > e.high {
+		e.high = r.value
+	}
 	if native {
 		e.native++
+	}
+	if r.value != 0 {
+		e.nonzero++
+	}
+	if v.marked {
+		e.marked.add(at, v.text)
 	}
 	if n.code {
 		e.padded.add(at, v.text)
@@ -236,6 +182,9 @@ func (e *numbers) weigh(v *value, native bool, at int) {
 	if n.negative && (strings.Contains(v.text, "(") || strings.HasSuffix(v.text, "-")) {
 		e.accounting.add(at, v.text)
 	}
+	if n.flagged() {
+		e.flags++
+	}
 	if n.unit != "" {
 		if e.units.add(at, v.text); e.unit == "" {
 			e.unit = strings.Clone(n.unit)
@@ -245,12 +194,12 @@ func (e *numbers) weigh(v *value, native bool, at int) {
 	}
 }
 
-func (s *size) add(r reading) {
+func (s *size) add(r magnitude) {
 	s.sum, s.places = s.sum+r.value, max(s.places, r.places)
 	s.whole, s.scale, s.inexact = max(s.whole, r.whole), max(s.scale, r.scale), s.inexact || r.inexact
 }
 
-func (e *dates) weigh(v *value, at int) {
+func (e *dates) examine(v *value, at int) {
 	m := &v.moment
 	e.add(at, v.text)
 	if m.numeric {
@@ -261,6 +210,9 @@ func (e *dates) weigh(v *value, at int) {
 		if strings.IndexByte(v.text[:3], '.') < 0 {
 			e.undotted++
 		}
+	}
+	if m.noDay {
+		e.months.add(at, v.text)
 	}
 	if !m.hasClock && !m.shortYear {
 		return
@@ -277,72 +229,4 @@ func (e *dates) weigh(v *value, at int) {
 			sign.add(at, v.text)
 		}
 	}
-}
-
-// sumsTo reports whether cell is the sum of the column's numbers so far.
-func (c *column) sumsTo(cell table.Cell) bool {
-	var n numeral
-	if !n.parse(cell.Text) || c.numbers.n < 2 {
-		return false
-	}
-	for _, way := range []notation{point, comma} {
-		sum, total := c.numbers.sizes[way].sum, n.read(way).value
-		if cell.Kind == table.Float {
-			total = n.read(point).value
-		}
-		if sum != 0 && math.Abs(sum-total) < 0.006+1e-9*math.Abs(sum) {
-			return true
-		}
-	}
-	return false
-}
-
-// convert returns a cell as a value of the column's kind or, if it is none, as rest.
-func (c *column) convert(cell table.Cell) (converted, rest table.Cell) {
-	switch {
-	case cell.Kind == table.Null:
-		return cell, cell
-	case c.kind == table.Text:
-		return table.Cell{Kind: c.kind, Text: plainText(cell.Text)}, rest
-	case c.kind == table.JSON:
-		return table.Cell{Kind: c.kind, Text: cell.Text}, rest
-	}
-	v := &c.v
-	v.look(cell, v.class)
-	if s, ok := c.spell(v, cell.Kind == table.Float); ok {
-		return table.Cell{Kind: c.kind, Text: s}, rest
-	}
-	if v.class != missing {
-		rest = table.Cell{Kind: table.Text, Text: cell.Text}
-	}
-	return converted, rest
-}
-
-func (c *column) spell(v *value, native bool) (string, bool) {
-	switch c.kind {
-	case table.Bool:
-		return strings.ToLower(v.text), v.class == boolean
-	case table.Time:
-		return v.moment.format(0, true), v.class == clock
-	case table.Date, table.Timestamp, table.Instant:
-		m := &v.moment
-		if v.class != date || m.numeric && m.fits&c.order == 0 {
-			return "", false
-		}
-		if m.iso && c.kind == table.Date {
-			return v.text, true
-		}
-		return m.format(c.order, c.kind != table.Date), true
-	}
-	n, way := &v.numeral, c.notation
-	if native {
-		way = point
-	}
-	if v.class != number || n.fits != 0 && n.fits&way == 0 {
-		return "", false
-	}
-	if n.plain && (n.fits == 0 && !native || way == point && c.kind != table.Int && strings.IndexByte(v.text, ',') < 0) {
-		return v.text, true
-	}
-	return n.format(way, c.kind == table.Int), true
 }

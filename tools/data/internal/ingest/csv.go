@@ -4,32 +4,105 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
+
+	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
-// CSV reads a file whose values are parted by commas, semicolons, tabs or bars.
-// It fails with [ErrTooLarge] if it unpacks to more than limit bytes.
-func CSV(ctx context.Context, path string, limit int64) ([]*Table, error) {
-	return readText(path, limit, func(file textFile) ([]*Table, error) {
-		delimiter, err := findDelimiter(file)
-		if err != nil {
-			return nil, err
-		}
-		var stray, swallowed tally
-		t, err := analyze(ctx, grid{unit: "line", delimiter: delimiter, scan: func(yield func(row) error) error {
-			return file.read(func(r io.Reader) error {
-				s := splitter{delimiter: delimiter}
-				defer func() { stray, swallowed = s.stray, s.swallowed }()
-				return s.split(r, yield)
-			})
-		}})
-		if err != nil {
-			return nil, err
-		}
+// CSV reads a file whose values are parted by commas, semicolons, tabs or bars,
+// or a log, which is a table of lines.
+func CSV(ctx context.Context, path string, o Options) (*File, error) {
+	r := newReading(ctx, o)
+	return r.readText(path, r.readCSV)
+}
+
+func (r *reading) readCSV(file textFile) (*File, error) {
+	const sampleSize = 256 << 10
+	head, err := file.head(sampleSize)
+	if err == nil {
+		err = checkText(head)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if end := strings.LastIndexAny(head, "\r\n"); len(head) == sampleSize && end > 0 {
+		head = head[:end]
+	}
+	if isLog(head) {
+		return r.readLog(file)
+	}
+	var stray, swallowed tally
+	g := &grid{unit: "line", delimiter: findDelimiter(head)}
+	g.scan = func(yield func(row) error) error {
+		return file.read(func(text io.Reader) error {
+			s := splitter{delimiter: g.delimiter}
+			defer func() { stray, swallowed = s.stray, s.swallowed }()
+			return s.split(cancellable{r.ctx, text}, yield)
+		})
+	}
+	tables, lines, err := r.readStream(g)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{Tables: tables}
+	for _, t := range tables {
 		t.noteTally(stray, "value", "Quotation marks that do not enclose a whole value were kept as text in %s (%s).")
 		t.noteTally(swallowed, "value", "Lines that look like rows stand inside quotation marks and were read as part of %s (%s).")
-		return []*Table{t}, nil
+	}
+	if slices.ContainsFunc(tables, func(t *Table) bool { return t.Partial }) {
+		f.Cells, err = r.cellsOfLines(lines)
+	}
+	return f, err
+}
+
+// A cancellable reader fails once its context is done.
+type cancellable struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.Reader.Read(p)
+}
+
+// logLine has a time near its start, and then words with no separator between them.
+var logLine = pattern(`^[^,;|\t"]{0,80}\d\d:\d\d:\d\d([.,:]\d+)?[^,;|\t ]* +([AP]M +)?[^,;|\t ]+ +[^,;|\t ]`)
+
+// isLog reports whether text starts with a line of a log, and has many more.
+// The others may be the rest of a message, or a stack trace.
+func isLog(text string) bool {
+	lines, entries := 0, 0
+	for line := range strings.Lines(strings.TrimSpace(text)) {
+		if lines++; logLine().MatchString(line) {
+			entries++
+		}
+		if entries == 0 || lines == headRows {
+			break
+		}
+	}
+	return entries > 0 && entries*4 >= lines
+}
+
+func (r *reading) readLog(file textFile) (*File, error) {
+	l := r.newLoader("line")
+	l.names = []string{"line"}
+	l.table.notef("The file was read as a log, with a row for each line. Take lines apart with regexp_extract.")
+	t, err := l.load(func() error {
+		return file.read(func(text io.Reader) error {
+			s := splitter{delimiter: oneColumn, verbatim: true}
+			return s.split(text, func(r row) error {
+				if r.width() == 0 {
+					return nil
+				}
+				return l.add(r)
+			})
+		})
 	})
+	return &File{Tables: []*Table{t}}, err
 }
 
 // oneColumn is the delimiter of a file that has none.
@@ -43,27 +116,12 @@ var (
 
 // findDelimiter picks the delimiter that gives most rows the same width. On a
 // tie the comma loses, since it is the one that also stands inside numbers.
-func findDelimiter(file textFile) (byte, error) {
-	const sampleSize = 256 << 10
-	var head []byte
-	if err := file.read(func(r io.Reader) (err error) {
-		head, err = io.ReadAll(io.LimitReader(r, sampleSize))
-		return err
-	}); err != nil {
-		return 0, err
-	}
-	text := string(head)
-	if err := checkText(text); err != nil {
-		return 0, err
-	}
+func findDelimiter(text string) byte {
 	if m := sepLine().FindStringSubmatch(text); m != nil {
-		return m[1][0], nil
-	}
-	if end := strings.LastIndexAny(text, "\r\n"); len(text) == sampleSize && end > 0 {
-		text = text[:end]
+		return m[1][0]
 	}
 	if isOneColumn(text) {
-		return oneColumn, nil
+		return oneColumn
 	}
 	best, bestScore := byte(oneColumn), 0.0
 	for _, delimiter := range []byte("\t;|,") {
@@ -71,7 +129,7 @@ func findDelimiter(file textFile) (byte, error) {
 			best, bestScore = delimiter, score
 		}
 	}
-	return best, nil
+	return best
 }
 
 // checkText refuses what has only the name of a CSV file.
@@ -80,7 +138,7 @@ func checkText(head string) error {
 	switch {
 	case start == "" && trim(head) == "":
 		return ErrEmpty
-	case strings.HasPrefix(head, "PK\x03\x04"):
+	case strings.HasPrefix(head, "PK\x03\x04"), strings.HasPrefix(head, "\xd0\xcf\x11\xe0"):
 		return errors.New("this is a zip archive or a workbook, not text: if it is a workbook, name it .xlsx")
 	case strings.HasPrefix(start, "<!doctype html"), strings.HasPrefix(start, "<html"):
 		return errors.New("this is a web page, not a table: the download may have failed")
@@ -110,10 +168,11 @@ func isOneColumn(text string) bool {
 // share that it splits alike. It is zero if the file seems not to use it.
 func evenness(text string, delimiter byte) float64 {
 	rows, split, commonest, widths := 0, 0, 0, map[int]int{}
+	runs, padding, last := 0, 0, 0
 	splitsFirst := false
 	s := splitter{delimiter: delimiter}
 	_ = s.split(strings.NewReader(text), func(r row) error { // a strings.Reader does not fail
-		if r.filled() == 0 || rows == 0 && isComment(r) {
+		if r.width() == 0 || rows == 0 && isComment(r) {
 			return nil
 		}
 		if rows++; len(r.cells) > 1 {
@@ -121,12 +180,28 @@ func evenness(text string, delimiter byte) float64 {
 			split++
 			widths[len(r.cells)]++
 			commonest = max(commonest, widths[len(r.cells)])
+			if len(r.cells) == last { // as in a file of several tables
+				runs++
+			}
+			if delimiter == '\t' && slices.ContainsFunc(r.cells, isBesideSeparator) {
+				padding++
+			}
+		}
+		last = len(r.cells)
+		if rows == sampleRows {
+			return table.ErrEnough
 		}
 		return nil
 	})
 	// Under a title, a table has a header and rows, to the end or nearly.
-	if !splitsFirst && (commonest < 2 || split*2 < rows && commonest < rows-searchRows || split*4 < rows) {
+	if !splitsFirst && (commonest < 2 || split*2 < rows && commonest < rows-searchRows && runs < 2 || split*4 < rows && runs < 2 || split*8 < rows) {
 		return 0
 	}
-	return max(0.01, float64(split+commonest-s.stray.n)/float64(rows))
+	return max(0.01, float64(split+max(commonest, runs)-s.stray.n-padding)/float64(rows))
 }
+
+// sampleRows is how many rows decide the delimiter.
+const sampleRows = 1000
+
+// isBesideSeparator finds what is left of a row that was split at a tab which only pads a value.
+func isBesideSeparator(c table.Cell) bool { return c.Text != strings.Trim(c.Text, ",;") }

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"fmt"
 	"strings"
 	"time"
 )
@@ -21,7 +22,7 @@ type moment struct {
 	fits      order // those in which the fields make a date; none for a bare time
 	shortYear bool
 	numeric   bool // the month is a number and the year does not come first
-	iso       bool // SQL reads it as it is
+	noDay     bool // is a month, whose first day stands for it
 
 	hasClock     bool
 	hour, minute int
@@ -31,12 +32,21 @@ type moment struct {
 }
 
 // parse reads 2024-01-31, 1/31/24 8:26 PM, 31.01.2024, 31 Jan 2024,
-// "Wed, January 31st, 2024", 2024-01-31T08:26:00.5+01:00, 08:26:00 and so on.
+// "Wed, January 31st, 2024", "5 de marzo de 2024", 2024年1月31日,
+// 2024-01-31T08:26:00.5+01:00, 08:26:00 and so on.
 func (m *moment) parse(s string) bool {
-	if len(s) < 6 || len(s) > 48 || !hasDigit(s) {
+	if len(s) < 6 || len(s) > 64 {
 		return false
 	}
-	*m = moment{}
+	if *m = (moment{}); m.readISO(s) {
+		return m.fits != 0
+	}
+	if digitRuns(s) < 2 {
+		return false
+	}
+	if !isASCII(s) {
+		s, m.noDay = fromEastAsian(s)
+	}
 	day := s
 	if colon := strings.IndexByte(s, ':'); colon >= 0 {
 		start := colon
@@ -55,13 +65,29 @@ func (m *moment) parse(s string) bool {
 		}
 		day = strings.TrimRight(s[:start-1], " ,")
 	}
-	if len(day) == 10 && day[4] == '-' && day[7] == '-' && allDigits(day[:4]) && allDigits(day[5:7]) && allDigits(day[8:]) {
-		m.fields, m.iso = [3]int{atoi(day[:4]), atoi(day[5:7]), atoi(day[8:])}, !m.hasClock
-		m.allow(yearFirst)
-	} else {
+	if !m.readISO(day) {
 		m.readDay(day)
 	}
 	return m.fits != 0
+}
+
+// digitRuns counts up to 2. It takes any character of full width for a digit.
+func digitRuns(s string) (n int) {
+	for i := 0; i < len(s) && n < 2; i++ {
+		if s[i] == 0xEF || s[i]-'0' <= 9 && (i == 0 || s[i-1]-'0' > 9) {
+			n++
+		}
+	}
+	return n
+}
+
+func (m *moment) readISO(s string) bool {
+	if len(s) != 10 || s[4] != '-' || s[7] != '-' || !allDigits(s[:4]) || !allDigits(s[5:7]) || !allDigits(s[8:]) {
+		return false
+	}
+	m.fields = [3]int{atoi(s[:4]), atoi(s[5:7]), atoi(s[8:])}
+	m.allow(yearFirst)
+	return true
 }
 
 func (m *moment) readDay(s string) {
@@ -78,7 +104,7 @@ func (m *moment) readDay(s string) {
 			separator = s[size]
 		}
 		s = strings.TrimLeft(s[size:], " ,./-")
-		if n == 0 && isWeekday(word) {
+		if isFiller(word, n, s) {
 			continue
 		}
 		if n == 3 || word == "" {
@@ -127,7 +153,7 @@ func (m *moment) allow(o order) {
 	if year < 1 || month < 1 || month > 12 || day < 1 {
 		return
 	}
-	if day <= 28 || time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Day() == day {
+	if day <= 28 || day <= 30 && month != 2 || time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Day() == day {
 		m.fits |= o
 	}
 }
@@ -202,57 +228,44 @@ func (m *moment) readZone(s string) bool {
 	return atoi(digits[:2]) < 16 && atoi(digits[2:4]) < 60
 }
 
-// format spells the moment for SQL, reading its date in one of the given orders.
-func (m *moment) format(orders order, withClock bool) string {
-	b := make([]byte, 0, 40)
-	two := func(n int, then string) { b = append(append(b, byte('0'+n/10), byte('0'+n%10)), then...) }
-	if m.fits != 0 {
-		if m.numeric {
-			orders &= m.fits
-		} else {
-			orders = m.fits
-		}
-		year, month, day := m.date(orders & -orders)
-		two(year/100, "")
-		two(year%100, "-")
-		two(month, "-")
-		if two(day, ""); !withClock {
-			return string(b)
-		}
-		b = append(b, ' ')
+// days counts from 1970 to the date, which it reads in one of the given orders.
+func (m *moment) days(orders order) int64 {
+	const secondsInDay = 24 * 60 * 60
+	if m.numeric {
+		orders &= m.fits
+	} else if orders = m.fits; orders == 0 {
+		return 0
 	}
-	two(m.hour, ":")
-	two(m.minute, ":")
-	two(m.second, m.fraction)
-	return string(append(b, m.zone...))
+	year, month, day := m.date(orders & -orders)
+	return time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Unix() / secondsInDay
 }
 
-// monthOf returns the number of the month with this English name, or 0.
-func monthOf(word string) int {
-	for m := time.January; len(word) >= 3 && word[0] > '9' && m <= time.December; m++ {
-		if abbreviates(word, m.String()) {
-			return int(m)
+// micros counts microseconds from 1970 in UTC or, for a bare time, from midnight.
+func (m *moment) micros(orders order) int64 {
+	minutes := (m.days(orders)*24+int64(m.hour))*60 + int64(m.minute)
+	if m.zone != "" {
+		offset := int64(atoi(m.zone[1:3])*60 + atoi(m.zone[4:]))
+		if m.zone[0] == '-' {
+			offset = -offset
+		}
+		minutes -= offset
+	}
+	micros := minutes*60 + int64(m.second)
+	for i := 1; i <= 6; i++ {
+		if micros *= 10; i < len(m.fraction) {
+			micros += int64(m.fraction[i] - '0')
 		}
 	}
-	return 0
+	return micros
 }
 
-func isWeekday(word string) bool {
-	for d := time.Sunday; len(word) >= 3 && word[0] > '9' && d <= time.Saturday; d++ {
-		if abbreviates(word, d.String()) {
-			return true
-		}
-	}
-	return false
-}
-
-func abbreviates(word, name string) bool {
-	return len(word) <= len(name) && strings.EqualFold(word, name[:len(word)])
+func (m *moment) clock() string {
+	return fmt.Sprintf("%02d:%02d:%02d%s", m.hour, m.minute, m.second, m.fraction)
 }
 
 func cutOrdinal(word string) string {
 	switch n := len(word) - 2; word[max(n, 0):] {
-	case "st", "nd", "rd", "th":
+	case "st", "nd", "rd", "th", "er", "º", "°":
 		return word[:n]
 	}
 	return word

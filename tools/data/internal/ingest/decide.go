@@ -19,56 +19,96 @@ type habits struct {
 	orders    order
 }
 
-// A judge decides on the columns of a table, and words what it assumed.
-type judge struct {
-	*Table
+// A decision is the naming and typing of a table's columns, with what it assumed.
+type decision struct {
 	habits
-	taken table.Names
+	unit      string
+	delimiter byte
+	taken     table.Names
 	// Columns that share an assumption share a note.
 	shared []string
 	names  map[string][]string
 }
 
-// typeColumns gives each column the kind that holds its values. When in doubt
+// A candidate is a column with the plan that is being made for it.
+type candidate struct {
+	*evidence
+	plan
+}
+
+// decide gives each column the kind that holds its values so far. When in doubt
 // a column stays text: a query on it may fail, but it cannot be wrong.
-func (t *Table) typeColumns() {
-	j := judge{Table: t, taken: table.Names{}, names: map[string][]string{}}
-	for _, c := range t.columns {
-		j.taken.Take(c.name)
-		if c.mostly(c.numbers.n) && c.numbers.padded.n == 0 && c.numbers.addresses < c.numbers.n {
-			j.notations |= c.numbers.notations()
+func (l *loader) decide() (plans []plan, notes []string) {
+	d := decision{unit: l.table.unit, delimiter: l.delimiter, taken: table.Names{}, names: map[string][]string{}}
+	var columns []*candidate
+	for i, column := range l.columns {
+		c := &candidate{evidence: &column.evidence, plan: plan{index: i}}
+		if i < len(l.names) {
+			c.Name = strings.Join(strings.Fields(plainText(l.names[i])), " ")
+		}
+		if c.Name == "" && c.filled == 0 {
+			continue
+		}
+		if columns = append(columns, c); c.mostly(c.numbers.n) && c.numbers.padded.n == 0 && c.numbers.addresses < c.numbers.n {
+			d.notations |= c.numbers.notations()
 		}
 		if o, _ := c.dates.bestOrders(); c.mostly(c.dates.n) && o&(o-1) == 0 {
-			j.orders |= o
+			d.orders |= o
 		}
 	}
-	for _, c := range t.columns {
-		j.decide(c)
+	if renamed := d.name(columns, l.offset); renamed != nil {
+		notes = append(notes, fmt.Sprintf("Columns with the same name were numbered: %s.", list(renamed)))
 	}
-	for _, assumption := range j.shared {
-		t.notef("%s: %s.", list(j.names[assumption]), assumption)
+	for _, c := range columns {
+		d.decide(c)
+		plans = append(plans, c.plan)
 	}
+	for _, assumption := range d.shared {
+		notes = append(notes, fmt.Sprintf("%s: %s.", list(d.names[assumption]), assumption))
+	}
+	return plans, notes
+}
+
+// name gives each column a name of its own, and returns those that got a number.
+func (d *decision) name(columns []*candidate, offset int) (renamed []string) {
+	var repeats []*candidate
+	for _, c := range columns {
+		if c.Name == "" || d.taken.Has(c.Name) {
+			repeats = append(repeats, c)
+		} else {
+			d.taken.Take(c.Name)
+		}
+	}
+	for _, c := range repeats {
+		if c.Name == "" {
+			c.Name = d.taken.Take(fmt.Sprintf("column_%d", offset+c.index+1))
+			continue
+		}
+		c.Name = d.taken.Take(c.Name)
+		renamed = append(renamed, c.Name)
+	}
+	return renamed
 }
 
 // assume notes something about a column.
-func (j *judge) assume(c *column, format string, args ...any) {
+func (d *decision) assume(c *candidate, format string, args ...any) {
 	assumption := fmt.Sprintf(format, args...)
-	if j.names[assumption] == nil {
-		j.shared = append(j.shared, assumption)
+	if d.names[assumption] == nil {
+		d.shared = append(d.shared, assumption)
 	}
-	j.names[assumption] = append(j.names[assumption], c.name)
+	d.names[assumption] = append(d.names[assumption], c.Name)
 }
 
-func (j *judge) at(t tally) string { return t.where(j.grid.unit) }
+func (d *decision) at(t tally) string { return t.where(d.unit) }
 
 // mostly reports whether all of the column's values but a few are among n.
-func (c *column) mostly(n int) bool {
+func (c *candidate) mostly(n int) bool {
 	odd := c.filled - c.markers.n - n
 	return n > 0 && (odd*20 <= n || odd == 1 && n >= 4)
 }
 
 // others tallies the values that are not in the given tally.
-func (c *column) others(own *tally) (odd tally) {
+func (c *candidate) others(own *tally) (odd tally) {
 	for _, t := range []*tally{&c.words, &c.bools, &c.clocks, &c.numbers.tally, &c.dates.tally} {
 		if t != own {
 			odd.merge(*t)
@@ -77,45 +117,60 @@ func (c *column) others(own *tally) (odd tally) {
 	return odd
 }
 
-func (j *judge) decide(c *column) {
-	c.kind = table.Text
+func (d *decision) decide(c *candidate) {
+	c.Kind = table.Text
 	var odd tally
 	switch half := (c.filled - c.markers.n + 1) / 2; {
 	case c.filled == c.markers.n:
+	case c.letters.n > c.numbers.n+c.dates.n:
 	case c.nested == c.filled:
-		c.kind = table.JSON
+		c.Kind = table.JSON
 	case c.numbers.n >= half:
-		odd = j.decideNumbers(c)
+		odd = d.decideNumbers(c)
 	case c.dates.n >= half:
-		odd = j.decideDates(c)
+		odd = d.decideDates(c)
 	case c.clocks.n == c.filled-c.markers.n:
-		c.kind = table.Time
+		c.Kind = table.Time
 	case c.bools.n == c.filled-c.markers.n:
-		c.kind = table.Bool
+		c.Kind = table.Bool
 	}
-	if c.kind == table.Text || c.kind == table.JSON {
-		j.noteText(c)
+	if c.Kind == table.Text || c.Kind == table.JSON {
+		d.noteText(c)
 		return
 	}
 	if c.markers.n > 0 && c.markers.text != "" {
-		j.assume(c, "marks of a missing value, such as %q, are NULL", c.markers.text)
+		d.assume(c, "marks of a missing value, such as %q, are NULL", c.markers.text)
+	}
+	marked := c.numbers.marked
+	if c.numbers.flags == c.numbers.n && !c.numbers.hasFlags() { // then it is a unit
+		marked = tally{}
+	}
+	if odd.n+marked.n+c.letters.n > 0 {
+		c.rest = d.taken.Take(c.Name + "_text")
+	}
+	if marked.n > 0 && c.numbers.n > c.dates.n {
+		d.assume(c, "footnote marks or flags were taken off %s (%s); column %q has them as written", table.Count(marked.n, "number"), d.at(marked), c.rest)
 	}
 	if odd.n > 0 {
-		c.rest = j.taken.Take(c.name + "_text")
-		j.assume(c, "NULL in %s whose value does not fit the rest (%s); column %q has it as written", table.Count(odd.n, "row"), j.at(odd), c.rest)
+		d.assume(c, "NULL in %s whose value does not fit the rest (%s); column %q has it as written", table.Count(odd.n, "row"), d.at(odd), c.rest)
 	}
 }
 
-func (j *judge) noteText(c *column) {
+func (d *decision) noteText(c *candidate) {
 	if marker := c.markers.text; len(marker) > 1 && !strings.EqualFold(marker, "none") {
-		j.assume(c, "%q may mark a missing value but is kept as text, so IS NULL does not find it", marker)
+		d.assume(c, "%q may mark a missing value but is kept as text, so IS NULL does not find it", marker)
 	}
-	if first, second, found := c.categories.twins(); found && c.kind == table.Text {
-		j.assume(c, "some values are nearly the same, such as %q and %q, and SQL counts them apart", first, second)
+	if first, second, found := c.categories.twins(); found && c.Kind == table.Text {
+		d.assume(c, "some values are nearly the same, such as %q and %q, and SQL counts them apart", first, second)
 	}
 	if c.padded.n > 0 {
-		j.assume(c, "text has spaces around it (%s), so compare it with trim()", j.at(c.padded))
+		d.assume(c, "text has spaces around it (%s), so compare it with trim()", d.at(c.padded))
 	}
+}
+
+// hasFlags reports whether what stands after the numbers is flags, not units.
+func (e *numbers) hasFlags() bool {
+	return e.flags == e.units.n && (e.flags < e.n || e.otherUnit.n > 0 && e.unit != "s" && e.unit != "d")
 }
 
 // notations returns those that some number of the column needs.
@@ -135,43 +190,43 @@ var (
 
 // decideNumbers decides on a column of which half or more are numbers, and
 // returns the values that do not fit.
-func (j *judge) decideNumbers(c *column) tally {
+func (d *decision) decideNumbers(c *candidate) tally {
 	e := &c.numbers
 	odd := c.others(&e.tally)
-	way, doubt := j.notationOf(c)
+	way, doubt := d.notationOf(c)
 	misfits := e.byNotation[either^way]
 	size := e.sizes[way]
 	fractions := size.scale > 0 || e.exponents.n > e.terse.n
 	switch {
 	case e.padded.n > 0 && fractions && c.mostly(e.n):
 		// Amounts padded to a width, such as 0012.50, are still amounts.
-	case e.padded.n > 0 && e.padded.n*2 < e.n && !identifierName().MatchString(c.name):
-		j.assume(c, "kept as text, as a number would lose a leading zero or plus (%s)", j.at(e.padded))
+	case e.padded.n > 0 && e.padded.n*2 < e.n && !identifierName().MatchString(c.Name):
+		d.assume(c, "kept as text, as a number would lose a leading zero or plus (%s)", d.at(e.padded))
 		return odd
-	case e.padded.n > 0, e.addresses == e.n, odd.n > 0 && identifierName().MatchString(c.name):
+	case e.padded.n > 0, e.addresses == e.n, odd.n+c.letters.n+e.marked.n > 0 && identifierName().MatchString(c.Name):
 		return odd
 	}
 	reason := ""
 	switch {
 	case !c.mostly(e.n) || c.codes.n > 0 && !fractions:
-		reason = fmt.Sprintf("not all values are numbers (%s)", j.at(odd))
+		reason = fmt.Sprintf("not all values are numbers (%s)", d.at(odd))
 	case !c.mostly(e.n-misfits.n) || misfits.n > 0 && e.byNotation[either].n > 0:
-		reason = fmt.Sprintf("it mixes decimal points (%s) and decimal commas (%s)", j.at(e.byNotation[point]), j.at(e.byNotation[comma]))
+		reason = fmt.Sprintf("it mixes decimal points (%s) and decimal commas (%s)", d.at(e.byNotation[point]), d.at(e.byNotation[comma]))
 	case doubt:
 		reason = fmt.Sprintf("nothing shows whether the mark in a number such as %q is a decimal or a thousands separator", e.byNotation[either].text)
-	case e.otherUnit.n > 0:
-		reason = fmt.Sprintf("its units differ (%s, %s)", j.at(e.units), j.at(e.otherUnit))
-	case e.units.n > 0 && e.units.n < e.n && !isCurrency(e.unit):
-		reason = fmt.Sprintf("only some values have a unit (%s)", j.at(e.units))
-	case size.scale > 0 && e.native == 0 && e.units.n == 0 && identifierName().MatchString(c.name) && !strings.Contains(c.name, " per "):
+	case e.otherUnit.n > 0 && !e.hasFlags():
+		reason = fmt.Sprintf("its units differ (%s, %s)", d.at(e.units), d.at(e.otherUnit))
+	case e.units.n > 0 && e.units.n < e.n && !isCurrency(e.unit) && !e.hasFlags():
+		reason = fmt.Sprintf("only some values have a unit (%s)", d.at(e.units))
+	case size.scale > 0 && e.native == 0 && e.units.n == 0 && identifierName().MatchString(c.Name) && !strings.Contains(c.Name, " per "):
 		reason = "its name suggests codes, in which 1.10 is not 1.1"
 	case e.terse.n > 0 && !fractions:
-		reason = fmt.Sprintf("a value may be a code or a power of ten (%s)", j.at(e.terse))
+		reason = fmt.Sprintf("a value may be a code or a power of ten (%s)", d.at(e.terse))
 	case size.whole+size.scale > table.MaxDigits && e.exponents.n == 0 && size.inexact:
 		reason = "its numbers have more than 38 digits"
 	}
 	if reason != "" {
-		j.assume(c, "kept as text, as %s; text sorts and compares by letter, so convert it in SQL", reason)
+		d.assume(c, "kept as text, as %s; text sorts and compares by letter, so convert it in SQL", reason)
 		return odd
 	}
 
@@ -179,20 +234,20 @@ func (j *judge) decideNumbers(c *column) tally {
 	// come from a program's doubles, and as decimals their products would overflow.
 	switch c.notation = way; {
 	case !fractions && max(-e.low, e.high) < maxInteger:
-		c.kind, c.digits = table.Int, size.whole
+		c.Kind, c.Digits = table.Int, size.whole
 	case e.exponents.n == 0 && size.whole+size.scale <= table.MaxDigits && (size.scale <= amountPlaces || size.inexact):
-		c.places = max(size.scale, min(size.places, amountPlaces, table.MaxDigits-size.whole))
-		c.kind, c.digits = table.Decimal, size.whole+c.places
+		c.Places = max(size.scale, min(size.places, amountPlaces, table.MaxDigits-size.whole))
+		c.Kind, c.Digits = table.Decimal, size.whole+c.Places
 	default:
-		c.kind = table.Float
+		c.Kind = table.Float
 	}
-	j.noteSpelling(c)
+	d.noteSpelling(c)
 	odd.merge(misfits)
 	return odd
 }
 
 // notationOf returns the notation of a column's numbers, and whether it is in doubt.
-func (j *judge) notationOf(c *column) (way notation, doubt bool) {
+func (d *decision) notationOf(c *candidate) (way notation, doubt bool) {
 	e := &c.numbers
 	unclear := e.byNotation[either]
 	switch needed := e.notations(); {
@@ -200,46 +255,46 @@ func (j *judge) notationOf(c *column) (way notation, doubt bool) {
 		return comma, false
 	case needed != 0 || unclear.n == 0:
 		return point, false
-	case j.notations == point:
+	case d.notations == point:
 		return point, false
-	case j.notations == comma:
-		return comma, j.grid.delimiter == ','
+	case d.notations == comma:
+		return comma, d.delimiter == ','
 	}
 	// Who parts values by commas writes decimal points; who uses semicolons may not.
 	hasPoint := strings.Contains(unclear.text, ".")
-	return point, j.grid.delimiter == ';' || !hasPoint && j.grid.delimiter != ','
+	return point, d.delimiter == ';' || !hasPoint && d.delimiter != ','
 }
 
-func (j *judge) noteSpelling(c *column) {
+func (d *decision) noteSpelling(c *candidate) {
 	e := &c.numbers
 	unclear := e.byNotation[either]
 	switch {
 	case c.notation == comma:
-		j.assume(c, "read with a decimal comma, so 1.234,5 is 1234.5")
+		d.assume(c, "read with a decimal comma, so 1.234,5 is 1234.5")
 	case e.grouped.n > 0 || strings.Contains(unclear.text, ","):
-		j.assume(c, "read with thousands separators, so 1,234 is 1234")
-	case unclear.n > 0 && j.notations&point == 0:
-		j.assume(c, "read with a decimal point, so 1.234 is not 1234")
+		d.assume(c, "read with thousands separators, so 1,234 is 1234")
+	case unclear.n > 0 && d.notations&point == 0:
+		d.assume(c, "read with a decimal point, so 1.234 is not 1234")
 	}
 	if e.accounting.n > 0 {
-		j.assume(c, "numbers in brackets or with a minus after them are negative")
+		d.assume(c, "numbers in brackets or with a minus after them are negative")
 	}
 	if e.dashes > 0 {
-		j.assume(c, "a currency sign with a dash is 0, as accountants write it")
+		d.assume(c, "a currency sign with a dash is 0, as accountants write it")
 	}
 	if e.shortened.n > 0 {
-		j.assume(c, "a spreadsheet may have shortened long numbers (%s), whose last digits are then lost", j.at(e.shortened))
+		d.assume(c, "a spreadsheet may have shortened long numbers (%s), whose last digits are then lost", d.at(e.shortened))
 	}
 	if e.unit == "%" {
-		j.assume(c, "in percent, so 12%% is 12")
-	} else if e.unit != "" {
-		j.assume(c, "in %s, which was taken off the numbers", e.unit)
+		d.assume(c, "in percent, so 12%% is 12")
+	} else if e.unit != "" && !e.hasFlags() {
+		d.assume(c, "in %s, which was taken off the numbers", e.unit)
 	}
-	if j.grid.delimiter == 0 && e.native < e.n {
-		j.assume(c, "numbers stored as text were read as numbers")
+	if d.delimiter == 0 && e.native+e.marked.n < e.n {
+		d.assume(c, "numbers stored as text were read as numbers")
 	}
-	if e.low > 20000 && e.high < 60000 && dateName().MatchString(c.name) {
-		j.assume(c, "left as numbers, but they may be a spreadsheet's dates: DATE '1899-12-30' + floor(value)::INTEGER converts one")
+	if e.low > 20000 && e.high < 60000 && dateName().MatchString(c.Name) {
+		d.assume(c, "left as numbers, but they may be a spreadsheet's dates: DATE '1899-12-30' + floor(value)::INTEGER converts one")
 	}
 }
 
@@ -271,15 +326,15 @@ func (e *dates) bestOrders() (best order, misfits tally) {
 var orderNames = map[order]string{yearFirst: "year, month, day", dayFirst: "day, month, year", monthFirst: "month, day, year"}
 
 // decideDates is decideNumbers for dates.
-func (j *judge) decideDates(c *column) tally {
+func (d *decision) decideDates(c *candidate) tally {
 	e := &c.dates
 	odd := c.others(&e.tally)
 	orders, misfits := e.bestOrders()
 	because := ""
 	if orders&(orders-1) != 0 && misfits.n == 0 {
 		switch {
-		case j.orders&orders != 0 && j.orders&(j.orders-1) == 0:
-			orders, because = j.orders, ", like the table's other dates"
+		case d.orders&orders != 0 && d.orders&(d.orders-1) == 0:
+			orders, because = d.orders, ", like the table's other dates"
 		case e.undotted == 0 && orders&dayFirst != 0:
 			orders, because = dayFirst, ", as is usual with dots"
 		case e.unclear.n == 0:
@@ -289,43 +344,46 @@ func (j *judge) decideDates(c *column) tally {
 	reason := ""
 	switch {
 	case !c.mostly(e.n):
-		reason = fmt.Sprintf("not all values are dates (%s)", j.at(odd))
+		reason = fmt.Sprintf("not all values are dates (%s)", d.at(odd))
 	case misfits.n > 0:
-		reason = fmt.Sprintf("some dates have the day first and others the month (%s)", j.at(misfits))
+		reason = fmt.Sprintf("some dates have the day first and others the month (%s)", d.at(misfits))
 	case orders&(orders-1) != 0:
 		reason = fmt.Sprintf("the dates are ambiguous: nothing shows which number of %q is the day and which the month. Find out which, then read it with strptime", e.unclear.text)
 		if orders&yearFirst != 0 {
 			reason = strings.Replace(reason, "the day and which the month", "the day, the month and the year", 1)
 		}
 	case e.anyCentury.n > 0:
-		reason = fmt.Sprintf("a year of two digits does not say which century (%s)", j.at(e.anyCentury))
+		reason = fmt.Sprintf("a year of two digits does not say which century (%s)", d.at(e.anyCentury))
 	case e.zoned.n > 0 && e.zoned.n < e.n:
-		reason = fmt.Sprintf("only some times have a time zone (%s)", j.at(e.zoned))
+		reason = fmt.Sprintf("only some times have a time zone (%s)", d.at(e.zoned))
 	}
 	if reason != "" {
-		j.assume(c, "kept as text, as %s", reason)
+		d.assume(c, "kept as text, as %s", reason)
 		return odd
 	}
 
 	switch c.order = orders; {
 	case e.zoned.n > 0:
-		c.kind = table.Instant
+		c.Kind = table.Instant
 	case e.clocked.n > 0:
-		c.kind = table.Timestamp
+		c.Kind = table.Timestamp
 	default:
-		c.kind = table.Date
+		c.Kind = table.Date
 	}
 	if orders != 0 {
-		j.assume(c, "dates were read as %s%s", orderNames[orders], because)
+		d.assume(c, "dates were read as %s%s", orderNames[orders], because)
 	}
 	if e.shortYear.n > 0 {
-		j.assume(c, "years of two digits were taken to lie between %d and %d", firstShortYear, lastShortYear)
+		d.assume(c, "years of two digits were taken to lie between %d and %d", firstShortYear, lastShortYear)
+	}
+	if e.months.n > 0 {
+		d.assume(c, "a month without a day is its first day (%s)", d.at(e.months))
 	}
 	if e.offset.n > 0 {
-		j.assume(c, "times were converted to UTC, so a date may differ from the local one (%s)", j.at(e.offset))
+		d.assume(c, "times were converted to UTC, so a date may differ from the local one (%s)", d.at(e.offset))
 	}
 	if e.fine.n > 0 {
-		j.assume(c, "times were cut to microseconds")
+		d.assume(c, "times were cut to microseconds")
 	}
 	return odd
 }

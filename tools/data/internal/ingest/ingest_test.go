@@ -6,92 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
-
-	"github.com/reckon/reckon/tools/data/internal/table"
 )
-
-// A sketch keeps a table in the form in which tests spell it:
-// the names, then each row, with bars between cells. Text is in single quotes,
-// so that it differs from a number or a date, and NULL is empty.
-type sketch struct {
-	lines []string
-	rows  [][]table.Cell
-}
-
-func (s *sketch) Row(cells []table.Cell) error {
-	texts := make([]string, len(cells))
-	for i, c := range cells {
-		if texts[i] = c.Text; c.Kind == table.Text {
-			texts[i] = "'" + c.Text + "'"
-		}
-	}
-	s.lines, s.rows = append(s.lines, strings.Join(texts, "|")), append(s.rows, row{cells: cells}.clone().cells)
-	return nil
-}
-
-func (s *sketch) String() string { return strings.Join(s.lines, " / ") }
-
-type fataler interface{ Fatal(...any) }
-
-func draw(t fataler, tab *Table) *sketch {
-	var names []string
-	for _, f := range tab.Fields() {
-		names = append(names, f.Name)
-	}
-	s := sketch{lines: []string{strings.Join(names, "|")}}
-	if err := tab.Write(s.Row); err != nil {
-		t.Fatal(err)
-	}
-	return &s
-}
-
-func save(t testing.TB, name, content string) string {
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
-// An example is a file, the table in it, and a piece of its notes. An example
-// without that must have no notes.
-type example struct{ name, file, want, note string }
-
-func (e example) check(t *testing.T, tables []*Table, err error) {
-	t.Helper()
-	if err != nil || len(tables) != 1 {
-		t.Fatalf("%d tables, error %v", len(tables), err)
-	}
-	got, notes := draw(t, tables[0]).String(), strings.Join(tables[0].Notes, "\n")
-	if strings.HasPrefix(e.want, "…") && strings.HasSuffix(got, e.want[len("…"):]) {
-		got = e.want
-	}
-	if got != e.want {
-		t.Errorf("table:\n got %s\nwant %s", got[max(0, len(got)-400):], e.want)
-	}
-	if !strings.Contains(notes, e.note) || e.note == "" && notes != "" {
-		t.Errorf("notes:\n got %s\nwant %s", notes, e.note)
-	}
-}
-
-const noLimit = 1 << 62
-
-func checkCSV(t *testing.T, examples []example) {
-	for _, e := range examples {
-		t.Run(e.name, func(t *testing.T) {
-			tables, err := CSV(t.Context(), save(t, "t.csv", e.file), noLimit)
-			e.check(t, tables, err)
-		})
-	}
-}
 
 func encoded(e encoding.Encoding, s string) string {
 	out, err := e.NewEncoder().String(s)
@@ -108,8 +29,8 @@ func late(header, plain, last string) string {
 
 func TestExports(t *testing.T) {
 	checkCSV(t, []example{
-		{"accounting zeros", "k,n\na, $-   \nb, $(4.10)\nc, $ -\n", "k|n / 'a'|0 / 'b'|-4.10 / 'c'|0", "dash is 0"},
-		{"shortened by a spreadsheet", "k,card\na,4.11111E+15\n", "k|card / 'a'|4.11111E+15", "last digits are then lost"},
+		{"accounting zeros", "k,n\na, $-   \nb, $(4.10)\nc, $ -\n", "k|n / 'a'|0 / 'b'|-4.1 / 'c'|0", "dash is 0"},
+		{"shortened by a spreadsheet", "k,card\na,4.11111E+15\n", "k|card / 'a'|4111110000000000", "last digits are then lost"},
 		{"a record like a remark", "task,who,n\nPlan,Ann,3\nTest,Cy,5\nEnd of year,Dee,\n", "…'End of year'|'Dee'|", ""},
 		{"one column with commas", "name\nSmith, John\nDoe, Jane\nLee, Bo\n", "name / 'Smith, John' / 'Doe, Jane' / 'Lee, Bo'", ""},
 		{"blank lines above a very long row", "\n\n" + strings.Repeat("x", 300_000) + "\n1\n", "… / 1", ""},
@@ -124,7 +45,7 @@ func TestLateChanges(t *testing.T) {
 		{"time of day", late("k,d", "a,2024-01-02", "b,2024-01-02 08:30:00"), "…'a'|2024-01-02 00:00:00 / 'b'|2024-01-02 08:30:00", ""},
 		{"quotes", late("k,n", "a,1", `"b, c",2`), "…'a'|1 / 'b, c'|2", ""},
 		{"text", late("k,n", "a,1", "b,unknown"), "…'a'|1| / 'b'||'unknown'", `"unknown" in line 31002); column "n_text" has it`},
-		{"accent", late("k,n", "a,1", "Z\xfcrich \x80,2"), "…'a'|1 / 'Zürich €'|2", "Windows-1252"},
+		{"accent", late("k,n", "a,1", "Z\xfcrich \x80,2"), "…'a'|1 / 'Zürich €'|2", "windows-1252"},
 		{"day above 12", late("k,d", "a,02/01/2024", "b,02/13/2024"), "…'a'|2024-02-01 / 'b'|2024-02-13", "month, day, year"},
 		{"decimal comma", late("k;n", "a;1.234", "b;2,5"), "…'a'|1234 / 'b'|2.5", "decimal comma"},
 	})
@@ -138,7 +59,7 @@ func TestSpellingsOfAFile(t *testing.T) {
 		{"BOM", "\uFEFF" + clean, want, ""},
 		{"UTF-16LE", encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), with(",", "\t")), want, ""},
 		{"UTF-16BE", encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), clean), want, ""},
-		{"Windows-1252", encoded(charmap.Windows1252, clean), want, "Windows-1252"},
+		{"Windows-1252", encoded(charmap.Windows1252, clean), want, "windows-1252"},
 		{"separate accents", with("ë", "e\u0308"), want, ""},
 		{"no-break space", with(" ", "\u00a0"), want, ""},
 		{"NUL padding", with("Al", "Al\x00\x00"), want, ""},
@@ -179,9 +100,9 @@ func TestLayout(t *testing.T) {
 		{"title with a comma", "Sales, 2024\n" + body, want, `line 1 "Sales | 2024"`},
 		{"title with commas", "Sales, by item, in euros, 2024\n" + body, want, "line 1"},
 		{"padded title", "Sales report,,\n,,\n" + body, want, "line 1"},
-		{"details", "Account:,123\nFrom:,2024-01-01\n\n" + body, want, `line 2 "From: | 2024-01-01"`},
+		{"details", "Account:,123\nFrom:,2024-01-01\n\n" + body, "details: name|value / 'Account:'|'123' / 'From:'|'2024-01-01' // " + want, "kept as text"},
 		{"details without a gap", "Account:,123,\nOwner:,Al,\n" + body, want, "line 2"},
-		{"details above two columns", "Account:,123\nBranch:,77\n\n" + pairs, wantPairs, "line 2"},
+		{"details above two columns", "Account:,123\nBranch:,77\n\n" + pairs, "details: name|value / 'Account:'|123 / 'Branch:'|77 // " + wantPairs, ""},
 		{"many details", strings.Repeat("# remark\n", 250) + body, want, "and 246 more"},
 		{"title above text", "Staff,\n,\nname,team\nAl,red\nBo,blue\n", "name|team / 'Al'|'red' / 'Bo'|'blue'", "line 1"},
 		{"title above one column", "Scores\n\nn\n1\n2\n3\n", "n / 1 / 2 / 3", "line 1"},
@@ -220,11 +141,11 @@ func TestLayout(t *testing.T) {
 		{"total and average", body + "Total,10,7.75\nAverage,3.33,2.58\n", want, `line 6 "Average`},
 		{"total first", strings.Replace(pairs, "\n", "\nTotal,9\n", 1), "…'Total'|9 / 'pen'|2 / 'ink'|3 / 'pad'|4", "may be totals"},
 		{"company called Total", "firm,sales\nBP,5\nShell,7\nTotal,4\n", "firm|sales / 'BP'|5 / 'Shell'|7 / 'Total'|4", "may be totals"},
-		{"total by another name", pairs + "World,9\n", wantPairs + " / 'World'|9", `may be totals of other rows, and then count twice in a sum: 1 row ("World"`},
+		{"total by another name", pairs + "World,9\n", wantPairs, `row of totals: line 5 "World | 9"`},
 		{"total with more words", "year,wins\n2001,2\n2002,3\nTotals: 2 seasons,5\n", "year|wins / 2001|2 / 2002|3", "row of totals"},
 		{"film called Total Recall", "film,n\nUp,2\nJaws,3\nTotal Recall,5\n", "…'Total Recall'|5", "may be totals"},
 		{"subtotals", "k,n\na,1\nb,2\nNorth Total,3\nc,4\nSouth Total,4\n", "…'c'|4 / 'South Total'|4", `2 rows (first "North Total" in line 4)`},
-		{"second table", pairs + "\nregion,staff\nNorth,7\nSouth,8\n", "…'North'|7| / 'South'|8|", "second table"},
+		{"second table", pairs + "\nregion,staff\nNorth,7\nSouth,8\n", wantPairs + " // 2: region|staff / 'North'|7 / 'South'|8", ""},
 	})
 }
 
@@ -251,21 +172,21 @@ func checkColumns(t *testing.T, delimiter string, examples []example) {
 
 func TestNumbers(t *testing.T) {
 	checkColumns(t, ",", []example{
-		{"plain", "1|-2.5|+3|.5|7.|1.5e-3", "1|-2.5|3|0.5|7|1.5e-3", ""},
+		{"plain", "1|-2.5|+3|.5|7.|1.5e-3", "1|-2.5|3|0.5|7|0.0015", ""},
 		{"whole", "12.0|13.00", "12|13", ""},
 		{"thousands", "1,234|1,234,567.5|12", "1234|1234567.5|12", "thousands"},
 		{"only thousands", "1,234|950", "1234|950", "1,234 is 1234"},
-		{"three decimals", "1.234|2.500", "1.234|2.500", "1.234 is not 1234"},
+		{"three decimals", "1.234|2.500", "1.234|2.5", "1.234 is not 1234"},
 		{"Indian", "12,34,567|1,000", "1234567|1000", "thousands"},
 		{"Swiss", "1'234.5|2’000", "1234.5|2000", "thousands"},
-		{"quoted decimal comma", "1,50|2,25", "1.50|2.25", "decimal comma"},
-		{"accounting", "(1,200.50)|30-|($5)|4", "-1200.50|-30|-5|4", "are negative"},
+		{"quoted decimal comma", "1,50|2,25", "1.5|2.25", "decimal comma"},
+		{"accounting", "(1,200.50)|30-|($5)|4", "-1200.5|-30|-5|4", "are negative"},
 		{"typography", "−5|１２", "-5|12", ""},
 		{"currency", "$1,200|-$5.5|$-2|7", "1200|-5.5|-2|7", "in $"},
 		{"percent", "12%|7.5%", "12|7.5", "12% is 12"},
 		{"unit", "12 kg|7.5 kg", "12|7.5", "in kg"},
 		{"missing", "1|NA|#DIV/0!|-|2", "1||||2", `"NA", are NULL`},
-		{"padded amounts", "0012.50|0100.25", "0012.50|0100.25", ""},
+		{"padded amounts", "0012.50|0100.25", "12.5|100.25", ""},
 		{"beyond a double", "12345678901234567890123|1", "12345678901234567890123|1", ""},
 		{"two currencies", "$5|€6", "text", "units differ"},
 		{"some percent", "0.5|12%", "text", "only some values have a unit"},
@@ -289,7 +210,7 @@ func TestNumbers(t *testing.T) {
 		{"millions", "1.234.567|2.000", "1234567|2000", "decimal comma"},
 		{"billions", "192.168.100.200|300.000.000.000", "192168100200|300000000000", "decimal comma"},
 		{"spaces", "1\u00a0234,5|12 000", "1234.5|12000", "decimal comma"},
-		{"euros", "12,50 €|7 €", "12.50|7", "in €"},
+		{"euros", "12,50 €|7 €", "12.5|7", "in €"},
 		{"points after all", "1.234|2.5", "1.234|2.5", ""},
 		{"unclear point", "1.234|2.500", "text", "decimal or a thousands separator"},
 		{"unclear comma", "1,234|2,500", "text", "decimal or a thousands separator"},
@@ -312,7 +233,7 @@ func TestDates(t *testing.T) {
 		{"short year", "4/25/24|5/1/99", "2024-04-25|1999-05-01", "between 1969 and 2039"},
 		{"either century", "3/25/55|4/2/70", "text", `which century ("3/25/55" in line 2)`},
 		{"same either way", "01/01/2020|01/01/2021", "2020-01-01|2021-01-01", "day, month, year"},
-		{"zones", "2024-01-31T23:30:00.50-05:00|2024-02-01T08:00:00Z", "2024-01-31 23:30:00.5-05:00|2024-02-01 08:00:00+00:00", "converted to UTC"},
+		{"zones", "2024-01-31T23:30:00.50-05:00|2024-02-01T08:00:00Z", "2024-02-01 04:30:00.5Z|2024-02-01 08:00:00Z", "converted to UTC"},
 		{"times", "08:26:00|1:05 pm", "08:26:00|13:05:00", ""},
 		{"ambiguous", "02/01/2024|03/04/2024", "text", `which number of "02/01/2024" is the day and which the month`},
 		{"ambiguous year", "25/04/24|26/04/24", "text", "the day, the month and the year"},
@@ -342,16 +263,16 @@ func TestRefusals(t *testing.T) {
 		"wide.csv":     {strings.Repeat("a,", 20_000), "more than 16384 columns"},
 		"cut.csv.gz":   {zipped.String()[:zipped.Len()-20], "unexpected EOF"},
 	} {
-		if _, err := CSV(t.Context(), save(t, name, c.file), noLimit); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := CSV(t.Context(), save(t, name, c.file), options(t)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want an error with %q", name, err, c.want)
 		}
 	}
-	if tables, err := CSV(t.Context(), save(t, "whole.csv.gz", zipped.String()), noLimit); err != nil || tables[0].Rows != 100_000 {
-		t.Errorf("a whole archive gave %v, %v", tables, err)
+	if f, err := CSV(t.Context(), save(t, "whole.csv.gz", zipped.String()), options(t)); err != nil || f.Tables[0].Rows != 100_000 {
+		t.Errorf("a whole archive gave %v, %v", f, err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := CSV(ctx, save(t, "t.csv", "a\n1\n"), noLimit); !errors.Is(err, context.Canceled) {
+	if _, err := CSV(ctx, save(t, "t.csv", "a\n1\n"), options(t)); !errors.Is(err, context.Canceled) {
 		t.Errorf("after cancelling: %v", err)
 	}
 }

@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
 // Reasons for which a JSON file gives no table.
@@ -31,23 +29,24 @@ var errTooManyKeys = fmt.Errorf("%w with at most %d different keys", ErrNotTabul
 // JSON reads the tables of a JSON or JSON Lines file. A table is a list of
 // objects: the file's lines, its top array, or an array among its members.
 // An object whose members are all alike objects is a table too, with a column
-// for their keys. Nested values stay JSON. The limit is as for [CSV].
-func JSON(ctx context.Context, path string, limit int64, lines bool) ([]*Table, error) {
-	return readText(path, limit, func(file textFile) ([]*Table, error) {
-		tables, err := readLists(ctx, file, lines)
+// for their keys. Nested values stay JSON.
+func JSON(ctx context.Context, path string, o Options, lines bool) (*File, error) {
+	r := newReading(ctx, o)
+	return r.readText(path, func(file textFile) (*File, error) {
+		tables, err := r.readLists(file, lines)
 		if !errors.Is(err, ErrInvalid) {
-			return tables, err
+			return &File{Tables: tables}, err
 		}
-		file.nonFinite = true
-		tables, err = readLists(ctx, file, lines)
+		file.nonFinite, r.bytes = true, 0
+		tables, err = r.readLists(file, lines)
 		for _, t := range tables {
 			t.notef("The file has NaN or Infinity, which JSON lacks. NaN was read as NULL, and Infinity as text.")
 		}
-		return tables, err
+		return &File{Tables: tables}, err
 	})
 }
 
-func readLists(ctx context.Context, file textFile, lines bool) ([]*Table, error) {
+func (r *reading) readLists(file textFile, lines bool) ([]*Table, error) {
 	lists, err := findLists(file, lines)
 	if err != nil {
 		return nil, err
@@ -55,14 +54,15 @@ func readLists(ctx context.Context, file textFile, lines bool) ([]*Table, error)
 	var tables []*Table
 	var omissions []string
 	for _, l := range lists {
-		t, err := analyze(ctx, grid{unit: "record", scan: l.scan, names: func() []string { return l.names }})
+		records := newRecordReader(r.newLoader("record"), l)
+		t, err := records.load(records.readAll)
 		switch {
 		case errors.Is(err, ErrNotTabular) && len(lists) > 1:
 			omissions = append(omissions, fmt.Sprintf("The member %q was left out, as %v.", strings.Join(l.path, "."), err))
 			continue
 		case err != nil:
 			return nil, err
-		case len(t.columns) == 0:
+		case len(t.Columns) == 0:
 			continue
 		}
 		if len(l.path) > 0 {
@@ -83,14 +83,13 @@ func readLists(ctx context.Context, file textFile, lines bool) ([]*Table, error)
 	return tables, nil
 }
 
-// decode gives use a decoder of the file from an offset on, and says where any fault of syntax is.
-// Half an emoji, as a program leaves when it cuts text, is not taken for one.
-func decode(file textFile, offset int64, use func(*jsontext.Decoder) error) error {
+// readJSON gives use the file from an offset on, and says in which line any fault of syntax is.
+func readJSON(file textFile, offset int64, use func(io.Reader) error) error {
 	err := file.read(func(r io.Reader) error {
 		if _, err := io.CopyN(io.Discard, r, offset); err != nil {
 			return err
 		}
-		return use(jsontext.NewDecoder(r, jsontext.AllowInvalidUTF8(true)))
+		return use(r)
 	})
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	if !ok {
@@ -109,6 +108,9 @@ func decode(file textFile, offset int64, use func(*jsontext.Decoder) error) erro
 	return fmt.Errorf("%w in line %d: %w", ErrInvalid, line, syntax.Err)
 }
 
+// lenient lets half an emoji pass, as a program leaves it when it cuts text.
+var lenient = jsontext.AllowInvalidUTF8(true)
+
 // A jsonList is where a file has its records.
 type jsonList struct {
 	file textFile
@@ -118,14 +120,13 @@ type jsonList struct {
 	offset int64 // in the text, of that bracket
 	// byColumn is set for {"price": {"0": 1.5, "1": 2}, …}, which pandas writes by default.
 	byColumn bool
-	names    []string
-	columns  map[string]int
 }
 
 // findLists checks the whole file and returns its lists.
 func findLists(file textFile, lines bool) ([]*jsonList, error) {
 	var lists []*jsonList
-	err := decode(file, 0, func(d *jsontext.Decoder) (err error) {
+	err := readJSON(file, 0, func(r io.Reader) (err error) {
+		d := jsontext.NewDecoder(r, lenient)
 		if d.PeekKind() == 0 {
 			if _, err = d.ReadToken(); errors.Is(err, io.EOF) {
 				return ErrEmpty
@@ -145,7 +146,7 @@ func findLists(file textFile, lines bool) ([]*jsonList, error) {
 		err = ErrNotTabular
 	}
 	for _, l := range lists {
-		l.file, l.columns = file, map[string]int{}
+		l.file = file
 	}
 	return lists, err
 }
@@ -196,134 +197,5 @@ func survey(d *jsontext.Decoder, path []string) (lists []*jsonList, keys []strin
 
 // isIndex reports whether keys number rows. Years name columns.
 func isIndex(keys []string) bool {
-	_, year := asYear(keys[0])
-	return !year && !slices.ContainsFunc(keys, func(key string) bool { return !allDigits(key) || key[0] == '0' && key != "0" })
-}
-
-func (l *jsonList) scan(yield func(row) error) error {
-	return decode(l.file, l.offset, func(d *jsontext.Decoder) error {
-		if l.open != 0 {
-			if _, err := d.ReadToken(); err != nil {
-				return err
-			}
-		}
-		if l.byColumn {
-			return l.scanColumns(d, yield)
-		}
-		var r row
-		for r.number = 1; d.PeekKind() != ']' && d.PeekKind() != '}' || l.open == 0; r.number++ {
-			clear(r.cells)
-			if err := l.readRecord(d, &r); errors.Is(err, io.EOF) {
-				return nil
-			} else if err != nil {
-				return err
-			}
-			if err := yield(r); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// scanColumns holds the table in memory, since no row is whole before the end.
-func (l *jsonList) scanColumns(d *jsontext.Decoder, yield func(row) error) error {
-	var rows []row
-	names, places := []string{"key"}, map[string]int{}
-	for d.PeekKind() != '}' {
-		name, err := d.ReadToken()
-		if err != nil {
-			return err
-		}
-		if names = append(names, name.String()); len(names) > maxMembers {
-			return errTooManyKeys
-		}
-		if _, err := d.ReadToken(); err != nil {
-			return err
-		}
-		for d.PeekKind() != '}' {
-			token, err := d.ReadToken()
-			if err != nil {
-				return err
-			}
-			key := token.String()
-			if _, ok := places[key]; !ok {
-				places[key], rows = len(rows), append(rows, row{len(rows) + 1, []table.Cell{{Kind: table.Float, Text: key}}})
-			}
-			cell, err := readCell(d)
-			if err != nil {
-				return err
-			}
-			rows[places[key]].set(len(names)-1, cell)
-		}
-		if _, err := d.ReadToken(); err != nil {
-			return err
-		}
-	}
-	l.names = names
-	return scanOf(rows)(yield)
-}
-
-func (l *jsonList) readRecord(d *jsontext.Decoder, r *row) error {
-	if l.open == '{' {
-		key, err := d.ReadToken()
-		if err != nil {
-			return err
-		}
-		if l.names == nil {
-			l.names = []string{"key"}
-		}
-		r.set(0, table.Cell{Kind: table.Text, Text: key.String()})
-	}
-	if token, err := d.ReadToken(); err != nil || token.Kind() == 'n' {
-		return err
-	} else if token.Kind() != '{' {
-		return fmt.Errorf("%w: record %d is not an object", ErrNotTabular, r.number)
-	}
-	for d.PeekKind() != '}' {
-		key, err := d.ReadToken()
-		if err != nil {
-			return err
-		}
-		i, ok := l.columns[key.String()]
-		if !ok {
-			if i = len(l.names); i == maxMembers {
-				return errTooManyKeys
-			}
-			l.names = append(l.names, key.String())
-			l.columns[l.names[i]] = i
-		}
-		cell, err := readCell(d)
-		if err != nil {
-			return err
-		}
-		r.set(i, cell)
-	}
-	_, err := d.ReadToken()
-	return err
-}
-
-func (r *row) set(i int, c table.Cell) {
-	for len(r.cells) <= i {
-		r.cells = append(r.cells, table.Cell{})
-	}
-	r.cells[i] = c
-}
-
-func readCell(d *jsontext.Decoder) (table.Cell, error) {
-	if kind := d.PeekKind(); kind == '{' || kind == '[' {
-		value, err := d.ReadValue()
-		if value = value.Clone(); err == nil {
-			err = value.Compact()
-		}
-		return table.Cell{Kind: table.JSON, Text: string(value)}, err
-	}
-	token, err := d.ReadToken()
-	switch {
-	case err != nil || token.Kind() == 'n':
-		return table.Cell{}, err
-	case token.Kind() == '0':
-		return table.Cell{Kind: table.Float, Text: token.String()}, nil
-	}
-	return table.Cell{Kind: table.Text, Text: token.String()}, nil
+	return !isYear(keys[0]) && !slices.ContainsFunc(keys, func(key string) bool { return !allDigits(key) || key[0] == '0' && key != "0" })
 }

@@ -18,7 +18,7 @@ func TestJSON(t *testing.T) {
 		{"late key", `[{"a":1},{"a":null,"b":true}]`, "a|b / 1| / |true", ""},
 		{"nested", `[{"a":{"n": 12345678901234567890.10}},{"a":[]}]`, `a / {"n":12345678901234567890.10} / []`, ""},
 		{"large integer", `[{"a":9007199254740993},{"a":1}]`, "a / 9007199254740993 / 1", ""},
-		{"numbers are never thousands", `[{"a":1.234,"b":"2,5"},{"a":1E3,"b":"1.000"}]`, "a|b / 1.234|2.5 / 1E3|1000", "decimal comma"},
+		{"numbers are never thousands", `[{"a":1.234,"b":"2,5"},{"a":1E3,"b":"1.000"}]`, "a|b / 1.234|2.5 / 1000|1000", "decimal comma"},
 		{"numbers as text", `[{"a":"1.5","zip":"007"}]`, "a|zip / 1.5|'007'", "stored as text"},
 		{"empty is not null", `[{"a":""},{"a":null},{"a":"x"}]`, "a / '' /  / 'x'", ""},
 		{"padding", `[{"a":" x"}]`, "a / ' x'", "trim()"},
@@ -31,19 +31,19 @@ func TestJSON(t *testing.T) {
 		{"half an emoji", `[{"a":"x\ud83d"}]`, "a / 'x\uFFFD'", ""},
 	} {
 		t.Run(e.name, func(t *testing.T) {
-			tables, err := JSON(t.Context(), save(t, "t.json", e.file), noLimit, false)
+			tables, err := JSON(t.Context(), save(t, "t.json", e.file), options(t), false)
 			e.check(t, tables, err)
 		})
 	}
 }
 
 func TestJSONWithSeveralLists(t *testing.T) {
-	tables, err := JSON(t.Context(), save(t, "t.json", `{"users":[{"id":1}],"orders":[{"n":2},{"n":3}]}`), noLimit, false)
-	if err != nil || len(tables) != 2 {
-		t.Fatal(tables, err)
+	f, err := JSON(t.Context(), save(t, "t.json", `{"users":[{"id":1}],"orders":[{"n":2},{"n":3}]}`), options(t), false)
+	if err != nil || len(f.Tables) != 2 {
+		t.Fatal(f, err)
 	}
 	for i, want := range []string{"users: id / 1", "orders: n / 2 / 3"} {
-		if got := tables[i].Part + ": " + draw(t, tables[i]).String(); got != want {
+		if got := f.Tables[i].Part + ": " + draw(t, f.Tables[i]).String(); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -64,7 +64,7 @@ func TestJSONWithoutATable(t *testing.T) {
 		{"{\"a\":1}\n{\"a\":2}\n{\"a\":", ErrInvalid, "line 3"},
 		{`[{"a":1,"a":2}]`, ErrInvalid, "duplicate"},
 	} {
-		if _, err := JSON(t.Context(), save(t, "t.json", c.file), noLimit, false); !errors.Is(err, c.want) || !strings.Contains(err.Error(), c.text) {
+		if _, err := JSON(t.Context(), save(t, "t.json", c.file), options(t), false); !errors.Is(err, c.want) || !strings.Contains(err.Error(), c.text) {
 			t.Errorf("%s: got %v, want %v with %q", c.file, err, c.want, c.text)
 		}
 	}

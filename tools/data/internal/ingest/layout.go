@@ -1,330 +1,205 @@
 package ingest
 
 import (
-	"errors"
+	"cmp"
+	"math"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/reckon/reckon/tools/data/internal/table"
+	"github.com/reckon/reckon/tools/data/internal/workbook"
 )
 
 const (
-	headRows   = 200 // that are read to find the header
-	searchRows = 40  // at either end, among which titles and footers are sought
+	// maxBlocks bounds the tables of a grid. Smaller ones are left out.
+	maxBlocks = 200
+	// maxTitled is how many titled sections with one header are still separate tables.
+	maxTitled = 50
+	// maxCuts is how often a region is cut, by turns down and across.
+	maxCuts = 4
 )
 
-// A head is the first rows of a grid, without the empty ones.
-type head struct {
-	rows []row
-	// comments are the lines above rows that start with #, all but the last,
-	// which may be the header.
-	comments []row
-	gaps     []bool // an empty row stands above
-	csv      bool
-	shape    []class // what each column mostly holds; text if nothing stands out
+// A block is where a table is in a grid.
+type block struct {
+	left, right int // columns; right is the first that is not in it
+	start, end  int // the numbers of its rows of data; end is the first that is not
+	title       string
+	header      []*line
+	names       []string
+	doubtful    bool         // the last line of the header could be data
+	pairs       bool         // it has names down one column and their values down the next
+	skip        map[int]bool // the rows within it that are no data
+	fill        []int        // the columns in which a label stands for the rows below it
+	tail        []*line      // its last rows, which may be totals
+	size        int          // in cells
+
+	// What is left out around it, for notes.
+	above, between, within, below, beside, totals []*line
 }
 
-// findHeader fills in where the body starts and what its columns are called.
-func (t *Table) findHeader() error {
-	h, err := readHead(t.grid)
-	if err != nil {
-		return err
-	}
-	at := h.skipPreamble()
-	var groups row
-	if h.hasGroups(at) {
-		groups, at = h.rows[at], at+1
-	}
-	header := h.rows[at]
-	if above := slices.DeleteFunc(append(h.comments, h.rows[:at]...), func(r row) bool {
-		return r.number == groups.number && hasRepeats(header) || strings.HasPrefix(r.text(0), fence) || sepLine().MatchString(r.text(0)+", ")
-	}); len(above) > 0 {
-		t.notef("Left out above the header: %s.", t.quoteRows(above))
-	}
+// A layout is the blocks of a grid. They are found by cutting it into regions, at
+// empty columns and where a new header starts, until each has at most one table.
+type layout struct {
+	csv    bool
+	blocks []*block
+	loose  []*line // that are in no block
+	// largest is the best of the regions that are no table, for a grid that has none.
+	largest *section
+}
 
-	t.body.width = len(header.cells)
-	if h.isData(at) {
-		t.body.start = header.number
-		t.notef("The first row holds data, not names, so the columns are numbered.")
+// A region is a part of a grid. Its lines have only the cells from left to right.
+type region struct {
+	lines       []*line
+	left, right int
+}
+
+// findBlocks returns the tables among the lines of a grid, from the top left.
+func findBlocks(lines []*line, declared []workbook.Table, csv bool) []*block {
+	y := layout{csv: csv}
+	for _, t := range declared[:min(len(declared), maxBlocks)] {
+		lines = y.declare(t, lines)
+	}
+	for len(lines) > 1 && isComment(lines[0].row) && isComment(lines[1].row) { // the last may be the header
+		y.loose, lines = append(y.loose, lines[0]), lines[1:]
+	}
+	y.cut(region{lines, 0, math.MaxInt}, 0)
+	if s := y.largest; s != nil && all(y.blocks, func(b *block) bool { return b.pairs && s.usual > 2 }) {
+		own := map[*line]bool{}
+		for _, l := range s.lines {
+			own[l] = true
+		}
+		y.loose = slices.DeleteFunc(y.loose, func(l *line) bool { return own[l] })
+		y.blocks = append(y.blocks, s.block())
+	}
+	slices.SortStableFunc(y.blocks, func(a, b *block) int { return cmp.Or(a.top()-b.top(), a.left-b.left) })
+	if y.blocks == nil {
 		return nil
 	}
-	t.body.start, t.body.header, t.body.names = header.number+1, header, joinNames(groups, header)
-	if at+2 < len(h.rows) && (h.isUnits(h.rows[at+1]) || isRule(h.rows[at+1])) {
-		units := h.rows[at+1]
-		t.body.start = units.number + 1
-		t.notef("Left out below the header, as a row of units or dashes: %s.", t.quoteRows([]row{units}))
+	if main := mainBlock(y.blocks); main.pairs {
+		main.names = nil // it is a table without a header
 	}
-	return nil
+	y.assignLoose()
+	return y.blocks
 }
 
-func readHead(g grid) (*head, error) {
-	h, gap := &head{csv: g.delimiter != 0}, false
-	err := g.scan(func(r row) error {
-		if r.filled() == 0 {
-			gap = true
-			return nil
-		}
-		if len(h.rows) == 1 && isComment(h.rows[0]) && isComment(r) {
-			h.comments, h.rows, h.gaps = append(h.comments, h.rows[0]), nil, nil
-		}
-		h.rows, h.gaps, gap = append(h.rows, r.clone()), append(h.gaps, gap), false
-		if len(h.rows) == headRows {
-			return table.ErrEnough
-		}
-		return nil
-	})
-	if err != nil && !errors.Is(err, table.ErrEnough) {
-		return nil, err
+func (b *block) top() int {
+	if b.header != nil {
+		return b.header[0].number
 	}
-	if len(h.rows) == 0 {
-		return nil, ErrEmpty
-	}
-	h.shape = shapeOf(h.rows[max(1, min(len(h.rows)/3, searchRows)):])
-	return h, nil
+	return b.start
 }
 
-func isComment(r row) bool {
-	first := r.text(0)
-	return strings.HasPrefix(first, "# ") || strings.HasPrefix(first, "##") || first == "#" && r.filled() == 1
+// declare makes a block of a range that the workbook declares, and returns the rest of the lines.
+func (y *layout) declare(t workbook.Table, lines []*line) []*line {
+	b := &block{left: t.From.Column, right: t.To.Column + 1, start: t.From.Row + 1, end: t.To.Row + 2, title: t.Name}
+	from, _ := slices.BinarySearchFunc(lines, b.start, func(l *line, number int) int { return l.number - number })
+	to, _ := slices.BinarySearchFunc(lines, b.end, func(l *line, number int) int { return l.number - number })
+	own := reshape(lines[from:to], func(r row) row { return r.within(b.left, b.right) })
+	if len(own) == 0 {
+		return lines
+	}
+	if t.Header && own[0].number == b.start {
+		b.header, b.names, b.start, own = own[:1], own[0].texts(own[0].width()), b.start+1, own[1:]
+	}
+	if n := len(own) - 1; t.Totals && n >= 0 && own[n].number == b.end-1 {
+		b.totals, b.end = own[n:], b.end-1
+	} else {
+		b.tail = own[max(0, n):]
+	}
+	b.size = len(own) * (b.right - b.left)
+	y.blocks = append(y.blocks, b)
+
+	if to < len(lines) {
+		lines[to].gap++
+	}
+	return slices.Concat(lines[:from], reshape(lines[from:to], func(r row) row {
+		if r.width() <= b.right {
+			return r.within(0, b.left)
+		}
+		r.cells = slices.Clone(r.cells)
+		clear(r.within(b.left, b.right).cells)
+		return r
+	}), lines[to:])
 }
 
-// shapeOf returns, for each column, the class of at least half of its values.
-func shapeOf(rows []row) []class {
-	var counts [][classes]int
-	for _, r := range rows {
-		for len(counts) < len(r.cells) {
-			counts = append(counts, [classes]int{})
-		}
-		for i, c := range r.cells {
-			counts[i][classOf(c)]++
-		}
+func (y *layout) cut(r region, depth int) {
+	if len(r.lines) == 0 {
+		return
 	}
-	shape := make([]class, len(counts))
-	for i, count := range counts {
-		shape[i] = text
-		for c := number; c < classes; c++ {
-			if count[c] > 0 && count[c] >= count[shape[i]] {
-				shape[i] = c
+	if depth < maxCuts {
+		parts := r.sideBySide()
+		if len(parts) == 1 {
+			if parts = r.stacked(true); len(parts) > maxTitled {
+				parts = r.stacked(false)
 			}
 		}
+		if len(parts) > 1 {
+			for _, part := range parts {
+				y.cut(part, depth+1)
+			}
+			return
+		}
 	}
-	return shape
+	y.read(newSection(r, y.csv), depth > 0 || y.blocks != nil)
 }
 
-// match counts the cells of a row that stand in columns of numbers, dates or
-// the like: the values, which are of that sort, and the labels, which are not.
-func (h *head) match(r row) (values, labels int) {
-	for i, want := range h.shape {
-		switch got := classOf(r.cell(i)); {
-		case want == text || got == missing:
-		case got == want:
-			values++
+// read finds the one table of a section, and any names and values above it.
+func (y *layout) read(s *section, hasNeighbours bool) {
+	if b := s.pairs(); b != nil && hasNeighbours && len(y.blocks) < maxBlocks {
+		y.blocks = append(y.blocks, b)
+		return
+	}
+	b := s.block()
+	if !s.isTable(b) || len(y.blocks) >= maxBlocks {
+		if y.loose = append(y.loose, s.lines...); y.largest == nil || len(s.lines) > len(y.largest.lines) {
+			y.largest = s
+		}
+		return
+	}
+	if len(b.above) > 1 {
+		if details := newSection(region{b.above, s.left, s.right}, y.csv).pairs(); details != nil {
+			y.blocks, b.above, b.title = append(y.blocks, details), nil, ""
+			for _, l := range details.below {
+				b.above, b.title = append(b.above, l), l.label()
+			}
+			details.below = nil
+		}
+	}
+	y.blocks = append(y.blocks, b)
+}
+
+// assignLoose gives each line that is in no block to the nearest, for its notes.
+func (y *layout) assignLoose() {
+	for _, l := range y.loose {
+		distance := func(b *block) int { return max(b.top()-l.number, l.number-b.end+1, 0) }
+		switch b := slices.MinFunc(y.blocks, func(a, b *block) int { return distance(a) - distance(b) }); {
+		case l.number < b.top():
+			b.above = append(b.above, l)
+		case l.number >= b.end:
+			b.below = append(b.below, l)
 		default:
-			labels++
+			b.beside = append(b.beside, l)
 		}
 	}
-	return values, labels
-}
-
-// skipPreamble returns the index of the first row that is no title or remark.
-func (h *head) skipPreamble() int {
-	var fills []int
-	for _, r := range h.rows[len(h.rows)/3:] {
-		fills = append(fills, r.filled())
-	}
-	slices.Sort(fills)
-	usual := fills[len(fills)/2]
-	last := min(len(h.rows)-1, searchRows)
-
-	start := 0
-	for i := 1; i < last; i++ {
-		if h.gaps[i] && h.startsTable(start, i) {
-			start = i
+	for _, b := range y.blocks {
+		for _, lines := range []*[]*line{&b.above, &b.below} {
+			*lines = slices.DeleteFunc(slices.Clone(*lines), func(l *line) bool {
+				return strings.HasPrefix(l.text(0), fence) || sepLine().MatchString(l.text(0)+", ")
+			})
+			slices.SortStableFunc(*lines, func(a, b *line) int { return a.number - b.number })
 		}
 	}
-	for start < last && h.isRemark(start, usual) {
-		start++
-	}
-	return start
 }
 
-// startsTable reports whether the row at i, below an empty one, is a header
-// and the rows from start up to it are details such as "Account: 123".
-func (h *head) startsTable(start, i int) bool {
-	header := h.rows[i]
-	values, labels := h.match(header)
-	if values > 0 && !h.isPeriods(i) || header.filled() < 2 {
-		return false
-	}
-	typed := labels > 0 || values > 0
-	for _, r := range h.rows[start:i] {
-		pair := typed && r.filled() == 2 && r.text(r.first()) != header.text(header.first())
-		if r.filled() >= header.filled() && (!pair || h.namesColumns(h.rows[start]) && i-start > 1 && h.fits(h.rows[i-1])) {
-			return false
+// mainBlock returns the block that takes the name of its sheet or file: the first
+// that is about as large as any, and not a list of names and values.
+func mainBlock(blocks []*block) *block {
+	onlyPairs := all(blocks, func(b *block) bool { return b.pairs })
+	weight := func(b *block) int {
+		if b.pairs && !onlyPairs {
+			return 0
 		}
+		return b.size + 1
 	}
-	return typed || header.filled() > 2
-}
-
-func (h *head) namesColumns(r row) bool {
-	values, labels := h.match(r)
-	return labels > 0 && values == 0
-}
-
-func (h *head) fits(r row) bool {
-	values, labels := h.match(r)
-	return values > 0 && labels == 0
-}
-
-// isRemark reports whether the row at i is too narrow to head the table, in
-// which a row usually fills so many cells.
-func (h *head) isRemark(i, usual int) bool {
-	r, next := h.rows[i], h.rows[i+1]
-	switch filled := r.filled(); {
-	case strings.HasPrefix(r.text(0), fence):
-		return true
-	case usual < 2:
-		// One column: a title is told from the name only by the gap below it.
-		return filled == 1 && (next.filled() > 1 || h.gaps[i+1] && h.namesColumns(next))
-	case filled == 1:
-		// Above an index column without a name, a header of two is half empty.
-		return r.text(1) == "" || next.filled() > 2 || !h.fits(next)
-	case isComment(r) && (filled < usual || h.namesColumns(next)) && !h.fits(next):
-		return true
-	case filled >= usual:
-		return h.csv && h.namesColumns(next) && len(r.cells) != len(next.cells) && next.filled() >= usual && !h.isUnits(next)
-	case h.hasGroups(i):
-		return false
-	}
-	// A header may lack names, but then no fuller one comes after it.
-	for j := i + 1; j < min(len(h.rows), searchRows); j++ {
-		if below := h.rows[j]; below.filled() >= usual {
-			typed := slices.ContainsFunc(h.shape, func(c class) bool { return c != text })
-			return h.namesColumns(below) || h.isPeriods(j) || !typed && r.filled()*2 <= usual
-		}
-	}
-	return false
-}
-
-// hasGroups reports whether the row at i names groups of the columns that the
-// next row names, as cells merged across them do.
-func (h *head) hasGroups(i int) bool {
-	if i+2 >= len(h.rows) || h.gaps[i+1] {
-		return false
-	}
-	upper, lower := h.rows[i], h.rows[i+1]
-	if h.csv && len(upper.cells) < lower.extent() || upper.filled() < 2 || !h.namesColumns(lower) && !h.isPeriods(i+1) {
-		return false
-	}
-	if h.isUnits(lower) && upper.extent() >= lower.extent() {
-		return false
-	}
-	for j := upper.first() + 1; j < lower.extent(); j++ {
-		if lower.text(j) != "" && (upper.text(j) == "" || upper.text(j) == upper.text(j-1)) {
-			return true
-		}
-	}
-	return false
-}
-
-// joinNames returns the names of a header, with their groups in front if that
-// is needed to tell them apart.
-func joinNames(groups, header row) []string {
-	names := make([]string, max(header.extent(), groups.extent()))
-	repeats, group := hasRepeats(header), ""
-	for i := range names {
-		if groups.text(i) != "" {
-			group = groups.text(i)
-		}
-		switch name := header.text(i); {
-		case name == "":
-			names[i] = groups.text(i)
-		case repeats && name != group:
-			names[i] = trim(group + " " + name)
-		default:
-			names[i] = name
-		}
-	}
-	return names
-}
-
-func hasRepeats(header row) bool {
-	seen := map[string]bool{}
-	for _, c := range header.cells {
-		if c.Text != "" && seen[c.Text] {
-			return true
-		}
-		seen[c.Text] = true
-	}
-	return false
-}
-
-// isData reports whether the row at i is like those below it, so no header.
-func (h *head) isData(i int) bool {
-	r := h.rows[i]
-	if i == len(h.rows)-1 {
-		return !slices.ContainsFunc(r.cells, func(c table.Cell) bool { return classOf(c) == text })
-	}
-	return h.fits(r) && !h.isPeriods(i)
-}
-
-// isPeriods reports whether the row at i names its columns of numbers by years
-// in order, or by 0, 1, 2 and so on as pandas does.
-func (h *head) isPeriods(i int) bool {
-	r := h.rows[i]
-	var years []int
-	below, yearsBelow, counts := 0, 0, r.text(0) == "" && r.extent() > 1
-	for j, want := range h.shape {
-		counts = counts && (j == 0 || r.text(j) == strconv.Itoa(j-1))
-		if want != number || classOf(r.cell(j)) != number {
-			continue
-		}
-		year, ok := asYear(r.text(j))
-		if !ok {
-			return counts && r.text(r.extent()-1) == strconv.Itoa(r.extent()-2)
-		}
-		years = append(years, year)
-		for _, other := range h.rows[i+1:] {
-			if _, ok := asYear(other.text(j)); ok {
-				yearsBelow++
-			}
-			if other.text(j) != "" {
-				below++
-			}
-		}
-	}
-	if values, _ := h.match(r); values == 0 || values > len(years) {
-		return false
-	}
-	if len(years) > 1 && years[0] > years[1] {
-		slices.Reverse(years)
-	}
-	return slices.IsSorted(years) && yearsBelow*2 <= below
-}
-
-func asYear(s string) (int, bool) {
-	year, err := strconv.Atoi(s)
-	return year, err == nil && year >= 1800 && year <= 2200
-}
-
-// isRule reports whether a row has nothing but dashes.
-func isRule(r row) bool {
-	return !slices.ContainsFunc(r.cells, func(c table.Cell) bool { return strings.Trim(c.Text, "-=:") != "" })
-}
-
-// isUnits reports whether a row has short labels where numbers belong, and no
-// value there, nor more than a dash where text belongs.
-func (h *head) isUnits(r row) bool {
-	if !h.namesColumns(r) {
-		return false
-	}
-	for i, c := range r.cells {
-		bracketed := strings.HasPrefix(c.Text, "(") || strings.HasPrefix(c.Text, "[")
-		typed := i < len(h.shape) && h.shape[i] != text
-		if !bracketed && classOf(c) != missing && (!typed || len(c.Text) > 12) {
-			return false
-		}
-	}
-	return true
+	most := weight(slices.MaxFunc(blocks, func(a, b *block) int { return weight(a) - weight(b) }))
+	return blocks[slices.IndexFunc(blocks, func(b *block) bool { return 2*weight(b) >= most })]
 }

@@ -28,6 +28,10 @@ type numeral struct {
 	plain    bool // is written as SQL would write it, but for a decimal comma
 	dash     bool // is a zero in the accounting format: $ -
 	code     bool // has a leading zero, or is a telephone number
+	// short is set for at most 15 digits and a point, which are then counted here.
+	short  bool
+	places uint8
+	units  int64
 }
 
 // parse reads 12, -1.5e3, 1.234,50, $1,200, (45.00), 12-, 3 kg and so on.
@@ -35,11 +39,11 @@ func (n *numeral) parse(s string) bool {
 	if n.parsePlain(s) {
 		return true
 	}
-	if n.parseDash(s) {
-		return true
-	}
-	if len(s) > 64 || !hasDigit(s) || startsWithWord(s) {
+	if len(s) > 64 || startsWithWord(s) {
 		return false
+	}
+	if !hasDigit(s) {
+		return n.parseDash(s)
 	}
 	ascii := isASCII(s)
 	if !ascii {
@@ -72,11 +76,13 @@ func (n *numeral) parse(s string) bool {
 // parsePlain is the fast path, for digits with at most a minus and a point.
 func (n *numeral) parsePlain(s string) bool {
 	digits, negative := strings.CutPrefix(s, "-")
-	dot := -1
+	dot, units := -1, int64(0)
 	for i := range len(digits) {
-		if c := digits[i]; c == '.' && dot < 0 {
+		if c := digits[i] - '0'; c <= 9 {
+			units = units*10 + int64(c)
+		} else if digits[i] == '.' && dot < 0 {
 			dot = i
-		} else if c-'0' > 9 {
+		} else {
 			return false
 		}
 	}
@@ -86,7 +92,9 @@ func (n *numeral) parsePlain(s string) bool {
 	*n = numeral{}
 	n.digits, n.negative = digits, negative
 	n.plain, n.code = true, n.digits[0] == '0' && len(n.digits) > 1 && dot != 1
+	n.short, n.units = len(digits) <= 15, units
 	if dot > 0 {
+		n.places = uint8(len(digits) - dot - 1)
 		if n.fits = point; dot <= 3 && len(n.digits)-dot == 4 && n.digits[0] != '0' {
 			n.fits = either
 		}
@@ -166,9 +174,14 @@ func (n *numeral) readAffixes(before, after string) bool {
 		return isCurrency(prefix) && (len(prefix) != 3 || !isASCII(prefix) || strings.HasSuffix(before, " ") || prefix[2] == '$')
 	}
 	// A word needs its space: 12A and 5k are not numbers with units.
-	return suffix == "" || suffix == "%" || strings.HasPrefix(suffix, "°") || isCurrency(suffix) ||
-		spaced && utf8.RuneCountInString(suffix) <= 5 && !strings.ContainsAny(suffix, " ,()") && classOfWord(suffix) == text
+	first, _ := utf8.DecodeRuneInString(suffix)
+	return suffix == "" || suffix == "%" || first == '°' || isCurrency(suffix) ||
+		len(suffix) == 1 && strings.Contains("preE", suffix) && strings.ContainsAny(n.digits, ".,") ||
+		spaced && utf8.RuneCountInString(suffix) <= 5 && !strings.ContainsAny(suffix, " ,()[") && !isMark(first) && classOfWord(suffix) == text
 }
+
+// flagged reports whether the unit may be a flag. Its column tells which it is.
+func (n *numeral) flagged() bool { return isFlag(n.unit) }
 
 // classOfWord keeps "12 Jan" and "5 pm" from passing for numbers with units.
 func classOfWord(s string) class {
@@ -274,15 +287,39 @@ func (n *numeral) format(way notation, whole bool) string {
 	return s + n.exponent
 }
 
-// A reading is the size of a numeral in one notation.
-type reading struct {
+var powersOfTen = [...]int64{1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
+
+// count is a fast way to the number as a count of the given place. It may decline.
+func (n *numeral) count(way notation, places int) (units int64, ok bool) {
+	more := places - int(n.places)
+	if !n.short || n.places > 0 && way != point || more < 0 || len(n.digits)+more >= len(powersOfTen) {
+		return 0, false
+	}
+	if units = n.units * powersOfTen[more]; n.negative {
+		units = -units
+	}
+	return units, true
+}
+
+// A magnitude is the size of a numeral in one notation.
+type magnitude struct {
 	value        float64 // near enough to check a total
 	whole, scale int     // digits before the mark and, without trailing zeros, after it
 	places       int     // with them
 	inexact      bool    // a double would lose digits of it
 }
 
-func (n *numeral) read(way notation) (r reading) {
+func (n *numeral) read(way notation) (r magnitude) {
+	if n.short && (n.places == 0 || way == point) {
+		r.places, r.scale, r.whole = int(n.places), int(n.places), len(n.digits)-int(n.places)-int(min(n.places, 1))
+		for units := n.units; r.scale > 0 && units%10 == 0; units /= 10 {
+			r.scale--
+		}
+		if r.value = float64(n.units) / float64(powersOfTen[n.places]); n.negative {
+			r.value = -r.value
+		}
+		return r
+	}
 	mark, marked, zeros, precision := way.mark()[0], false, 0, 0
 	for i := range len(n.digits) {
 		c := n.digits[i]

@@ -3,6 +3,7 @@ package ingest
 import (
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -53,7 +54,7 @@ func TestSplitUndoesEncodingCSV(t *testing.T) {
 // TestRightOrFlagged writes a table in some country's way. Each value must come
 // back as it was meant, or as text with a note on its column.
 func TestRightOrFlagged(t *testing.T) {
-	path := save(t, "t.csv", "")
+	path, o := save(t, "t.csv", ""), options(t)
 	rapid.Check(t, func(t *rapid.T) {
 		way := rapid.SampledFrom([]struct{ delimiter, number, date string }{
 			{",", "####.##", time.DateOnly}, {",", "#,###.##", "1/2/2006"}, {"\t", "#,###.##", "02/01/2006"}, {"|", "####.##", "2 Jan 2006"},
@@ -80,11 +81,11 @@ func TestRightOrFlagged(t *testing.T) {
 		if err := os.WriteFile(path, []byte(file), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		tables, err := CSV(t.Context(), path, noLimit)
+		read, err := CSV(t.Context(), path, o)
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, notes := slices.Concat(draw(t, tables[0]).rows...), strings.Join(tables[0].Notes, "\n")
+		got, notes := slices.Concat(draw(t, read.Tables[0]).rows...), strings.Join(read.Tables[0].Notes, "\n")
 		if len(got) != len(want) {
 			t.Fatalf("%d cells, want %d, from\n%s", len(got), len(want), file)
 		}
@@ -114,37 +115,39 @@ func TestWikipediaTables(t *testing.T) {
 		if err := csv.NewWriter(&file).WriteAll(append([][]string{source.Columns}, source.Rows...)); err != nil {
 			t.Fatal(err)
 		}
-		tables, err := CSV(t.Context(), save(t, "t.csv", file.String()), noLimit)
+		read, err := CSV(t.Context(), save(t, "t.csv", file.String()), options(t))
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := tables[0]
+		got := read.Tables[0]
 		notes := strings.Join(got.Notes, "\n")
-		if got.body.header.number != 1 || got.Rows != len(source.Rows) && !strings.Contains(notes, "Left out") {
-			t.Errorf("%s: header in line %d, %d of %d rows: %s", source.Table, got.body.header.number, got.Rows, len(source.Rows), notes)
+		if len(read.Tables) > 1 || !strings.HasPrefix(got.Place, "lines 1 ") || int(got.Rows) != len(source.Rows) && !strings.Contains(notes, "Left out") {
+			t.Errorf("%s: %d tables, the first in %s, %d of %d rows: %s", source.Table, len(read.Tables), got.Place, got.Rows, len(source.Rows), notes)
 		}
 	}
 }
 
-// FuzzCSV checks that any file is read or refused, and that both passes agree.
+// FuzzCSV checks that any file is read or refused, and that what is written can be read.
 func FuzzCSV(f *testing.F) {
 	for _, seed := range []string{
 		"Title\n\na;b;c\n,kg,\n\"1.234,5\";(3 €);31.01.24 8:26 PM\nTotal;;\n", "a,b\n=\"1\",Wed May 1st 2024 10:00:00.5+01\n1e5,\"\\\"\n\n* x",
 	} {
 		f.Add(seed)
 	}
-	path := save(f, "t.csv", "")
+	path, o := save(f, "t.csv", ""), options(f)
 	f.Fuzz(func(t *testing.T, file string) {
 		if err := os.WriteFile(path, []byte(file), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		tables, err := CSV(t.Context(), path, noLimit)
-		if err != nil {
+		read, err := CSV(t.Context(), path, o)
+		if errors.Is(err, errChanged) {
+			t.Fatal(err)
+		} else if err != nil {
 			return
 		}
-		for _, c := range slices.Concat(draw(t, tables[0]).rows...) {
-			if _, err := strconv.ParseFloat(c.Text, 64); err != nil && c.Kind >= table.Int && c.Kind <= table.Float {
-				t.Errorf("%q is no number", c.Text)
+		for _, tab := range read.Tables {
+			if rows := draw(t, tab).rows; len(rows) != int(tab.Rows) {
+				t.Errorf("%d rows were written, and %d counted", len(rows), tab.Rows)
 			}
 		}
 	})

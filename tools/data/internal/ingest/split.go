@@ -1,12 +1,12 @@
 package ingest
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/reckon/reckon/tools/data/internal/table"
+	"github.com/reckon/reckon/tools/data/internal/workbook"
 )
 
 // A splitter parts CSV into rows. encoding/csv will not do: it either refuses
@@ -14,38 +14,24 @@ import (
 // is quoted only if a quotation mark also ends it; any other is plain text.
 type splitter struct {
 	delimiter byte
+	verbatim  bool  // quotation marks mean nothing
 	stray     tally // values that open a quotation and do not end with it
 	swallowed tally // quoted values with lines in them that look like rows
 
-	text  string // read and not yet split
-	final bool   // there is no more
-	line  int    // lines before text
-	width int    // of the last row
+	window
+	line  int // lines before text
+	width int // of the last row
 	cells []table.Cell
 }
 
-const (
-	// Blocks grow from the first size to the second, which spares the collector.
-	blockSize, maxBlock = 64 << 10, 4 << 20
-
-	maxRow = 64 << 20
-)
-
 func (s *splitter) split(r io.Reader, yield func(row) error) error {
-	var block []byte
 	for !s.final {
 		if len(s.text) > maxRow {
 			return fmt.Errorf("line %d starts a row of more than %d MB: a quotation mark may be left open", s.line+1, maxRow>>20)
 		}
-		// Doubling keeps the work on one long row in proportion to it.
-		if size := max(blockSize, min(2*len(block), maxBlock), len(s.text)); size > len(block) {
-			block = make([]byte, size)
-		}
-		n, err := fill(r, block)
-		if s.final = errors.Is(err, io.EOF); err != nil && !s.final {
+		if err := s.extend(r); err != nil {
 			return err
 		}
-		s.text += string(block[:n])
 		for s.text != "" {
 			number := s.line + 1
 			if !s.next() {
@@ -59,27 +45,16 @@ func (s *splitter) split(r io.Reader, yield func(row) error) error {
 	return nil
 }
 
-// fill differs from [io.ReadFull] in that it tells the end of a file from the
-// io.ErrUnexpectedEOF of a truncated archive.
-func fill(r io.Reader, block []byte) (n int, err error) {
-	for n < len(block) && err == nil {
-		var more int
-		more, err = r.Read(block[n:])
-		n += more
-	}
-	return n, err
-}
-
 // next takes one row off the text, or reports that it needs more to tell.
 func (s *splitter) next() bool {
 	text, at, lines := s.text, 0, 1
 	stray, swallowed := s.stray, s.swallowed
 	s.cells = s.cells[:0]
 	for {
-		for at < len(text) && text[at] == ' ' {
+		for at < len(text) && s.pads(text[at]) {
 			at++
 		}
-		value, end, opens := "", -1, at < len(text) && text[at] == '"'
+		value, end, opens := "", -1, at < len(text) && text[at] == '"' && !s.verbatim
 		if opens {
 			if value, end = s.quoted(text, at+1); end == len(text) && !s.final {
 				return false
@@ -102,7 +77,7 @@ func (s *splitter) next() bool {
 		if end >= len(text)-1 && !s.final {
 			return false // the value, or the \r\n after it, may go on
 		}
-		if len(s.cells) <= maxColumns { // one too many gets the row refused
+		if len(s.cells) <= workbook.MaxColumns { // one too many gets the row refused
 			s.cells = append(s.cells, textCell(trim(value)))
 		}
 		if end < len(text) && text[end] == s.delimiter && s.delimiter != oneColumn {
@@ -136,6 +111,8 @@ func textCell(s string) table.Cell {
 	return table.Cell{Kind: table.Text, Text: s}
 }
 
+func (s *splitter) pads(c byte) bool { return c == ' ' || c == '\t' && s.delimiter != '\t' }
+
 func (s *splitter) ends(c byte) bool { return c == s.delimiter || c == '\n' || c == '\r' }
 
 func (s *splitter) endOfValue(text string, at int) int {
@@ -166,7 +143,7 @@ func (s *splitter) quoted(text string, start int) (value string, end int) {
 			}
 			escaped = true
 		}
-		for end = at; end < len(text) && text[end] == ' '; {
+		for end = at; end < len(text) && s.pads(text[end]); {
 			end++
 		}
 		if end == len(text) || s.ends(text[end]) {

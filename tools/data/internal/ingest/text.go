@@ -12,8 +12,6 @@ import (
 	"unicode"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
 )
@@ -23,8 +21,8 @@ type textFile struct {
 	path string
 	// limit bounds what it may unpack to.
 	limit int64
-	// decoder applies if the file has no byte-order mark.
-	decoder transform.Transformer
+	// encoding applies if the file has no byte-order mark. It is nil for UTF-8.
+	encoding encoding.Encoding
 	// nonFinite is set for JSON that may have Python's NaN and Infinity.
 	nonFinite bool
 }
@@ -43,8 +41,7 @@ func (f textFile) read(use func(io.Reader) error) error {
 			return err
 		}
 	}
-	r = &boundedReader{r, f.limit}
-	r = transform.NewReader(r, textunicode.BOMOverride(f.decoder))
+	r = f.decode(bufio.NewReader(&boundedReader{r, f.limit}))
 	if f.nonFinite {
 		r = transform.NewReader(r, &nonFinite{})
 	}
@@ -65,27 +62,58 @@ func (b *boundedReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// readText runs a first pass on a file as Unicode or, if any byte of it says
-// otherwise, as Windows-1252, which is what Excel saves in the West.
-func readText(path string, limit int64, pass func(textFile) ([]*Table, error)) ([]*Table, error) {
-	tables, err := pass(textFile{path: path, limit: limit, decoder: encoding.UTF8Validator})
-	if !errors.Is(err, encoding.ErrInvalidUTF8) {
-		return tables, err
+// head returns the first bytes of the content.
+func (f textFile) head(size int64) (text string, err error) {
+	err = f.read(func(r io.Reader) error {
+		b, err := io.ReadAll(io.LimitReader(r, size))
+		text = string(b)
+		return err
+	})
+	return text, err
+}
+
+// A window is the part of a text that has been read and not yet used.
+type window struct {
+	text  string
+	final bool // there is no more
+	block []byte
+}
+
+const (
+	// Blocks grow from the first size to the second, which spares the collector.
+	blockSize, maxBlock = 64 << 10, 1 << 20
+
+	maxRow = 64 << 20
+)
+
+// extend reads on. Doubling keeps the work on one long row in proportion to it.
+func (w *window) extend(r io.Reader) error {
+	if size := max(blockSize, min(2*len(w.block), maxBlock), len(w.text)); size > len(w.block) {
+		w.block = make([]byte, size)
 	}
-	tables, err = pass(textFile{path: path, limit: limit, decoder: charmap.Windows1252.NewDecoder()})
-	for _, t := range tables {
-		t.notef("The file is not UTF-8 and was read as Windows-1252. If letters look wrong, save it as UTF-8.")
+	// io.ReadFull would not tell the end of a file from that of a truncated archive.
+	n, err := 0, error(nil)
+	for n < len(w.block) && err == nil {
+		var more int
+		more, err = r.Read(w.block[n:])
+		n += more
 	}
-	return tables, err
+	if w.final = errors.Is(err, io.EOF); err != nil && !w.final {
+		return err
+	}
+	w.text += string(w.block[:n])
+	return nil
 }
 
 // plainText gives text the one spelling that someone would type in a query:
 // composed accents and ordinary spaces.
 func plainText(s string) string {
-	if isASCII(s) {
-		return s
+	for i := range len(s) {
+		if s[i] >= 0xCC || s[i] == 0xA0 { // accents start at U+0300
+			return strings.ReplaceAll(norm.NFC.String(s), "\u00a0", " ")
+		}
 	}
-	return strings.ReplaceAll(norm.NFC.String(s), "\u00a0", " ")
+	return s
 }
 
 // trim removes the padding that exports and copying leave around a value.

@@ -67,7 +67,7 @@ func TestWorkbook(t *testing.T) {
 		{"merged amounts", book(t, [][]any{{"k", "n"}, {"a", 10}, {"b"}, {"c", 5}}, func(f *excelize.File) error { return f.MergeCell("Sheet1", "C3", "C4") }), "k|n / 'a'|10 / 'b'| / 'c'|5", "first row alone"},
 		{"merged both ways", book(t, [][]any{{"k", nil, "n"}, {"a", nil, 1}, {nil, nil, 2}}, func(f *excelize.File) error { return f.MergeCell("Sheet1", "B3", "C4") }), "k|n / 'a'|1 / 'a'|2", "repeated"},
 		{"merged header", book(t, [][]any{{"k", "X", nil, "Y"}, {nil, "n", "m", "n", "m"}, {"a", 1, 2, 3, 4}}, func(f *excelize.File) error { return f.MergeCell("Sheet1", "B2", "B3") }),
-			"k|X n|X m|Y n|Y m / 'a'|1|2|3|4", "repeated"},
+			"k|X n|X m|Y n|Y m / 'a'|1|2|3|4", ""},
 		{"hidden row", book(t, pairs, func(f *excelize.File) error { return f.SetRowVisible("Sheet1", 4, false) }), "k|n / 'a'|1 / |2 / 'b'|3", "hidden"},
 		{"formula never computed", book(t, [][]any{{"k", "n"}, {"a", 1}, {"b"}}, func(f *excelize.File) error { return f.SetCellFormula("Sheet1", "C4", "C3*2") }),
 			"k|n / 'a'|1 / 'b'|", "formula but not its result: 1 cell (row 4)"},
@@ -77,10 +77,22 @@ func TestWorkbook(t *testing.T) {
 		{"rich text", book(t, one("", 1), func(f *excelize.File) error {
 			return f.SetCellRichText("Sheet1", "B3", []excelize.RichTextRun{{Text: "R&D ", Font: &excelize.Font{Bold: true}}, {Text: "lab"}})
 		}), "a|b / 'R&D lab'|1", ""},
+		{"a hidden row above", book(t, [][]any{{"q", "r"}, {"k", "n"}, {"a", 1}, {"b", 2}}, func(f *excelize.File) error { return f.SetRowVisible("Sheet1", 2, false) }), "k|n / 'a'|1 / 'b'|2", `row 2 "q | r"`},
+		{"declared tables that touch", book(t, [][]any{{"k", "n", "who", "age"}, {"a", 1, "Al", 7}, {"b", 2}, {"see", "below"}}, func(f *excelize.File) error {
+			return errors.Join(f.AddTable("Sheet1", &excelize.Table{Range: "B2:C4"}), f.AddTable("Sheet1", &excelize.Table{Range: "D2:E3", Name: "People"}))
+		}), "k|n / 'a'|1 / 'b'|2 // People: who|age / 'Al'|7", `"see | below"`},
+		{"a raised mark", book(t, one("", 1), func(f *excelize.File) error {
+			return f.SetCellRichText("Sheet1", "B3", []excelize.RichTextRun{{Text: "42"}, {Text: "a", Font: &excelize.Font{VertAlign: "superscript"}}})
+		}), "a|a_text|b / 42|'42[a]'|1", "footnote marks"},
+		{"a comment", book(t, one(1), func(f *excelize.File) error {
+			return f.AddComment("Sheet1", excelize.Comment{Cell: "B3", Text: "restated"})
+		}), "a / 1", `B3 "restated"`},
+		{"delimited text", "k\tn\na\t1\n", "k|n / 'a'|1", ""},
+		{"a web page", "<table><tr><td>k<td>n<tr><td>Z\xfcrich<td>1,200.5</table>", "k|n / 'Zürich'|1200.5", "not UTF-8"},
 		{"empty sheet", book(t, one(1), func(f *excelize.File) error { _, err := f.NewSheet("Empty"); return err }), "a / 1", ""},
 	} {
 		t.Run(e.name, func(t *testing.T) {
-			tables, err := Workbook(t.Context(), save(t, "t.xlsx", e.file), noLimit)
+			tables, err := Workbook(t.Context(), save(t, "t.xlsx", e.file), options(t))
 			e.check(t, tables, err)
 		})
 	}
@@ -109,7 +121,7 @@ func TestSheetCutShort(t *testing.T) {
 		part, _, _ = bytes.Cut(part, []byte(`<row r="4"`))
 		return part
 	})
-	if _, err := Workbook(t.Context(), save(t, "t.xlsx", cut), noLimit); !errors.Is(err, io.ErrUnexpectedEOF) {
+	if _, err := Workbook(t.Context(), save(t, "t.xlsx", cut), options(t)); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("got %v, want an error", err)
 	}
 }
