@@ -122,11 +122,12 @@ func writeTable(b *strings.Builder, t table.Table, level detail) {
 		if c.Key {
 			b.WriteString(" PK")
 		}
-		if c.References != "" {
+		switch {
+		case c.References != "":
 			b.WriteString(" -> " + c.References)
-		} else if level == withSamples && c.EndsMidMonth() {
+		case level == withSamples && c.EndsMidMonth():
 			b.WriteString(" [" + c.Samples + ", last month partial]")
-		} else if level == withSamples && c.Samples != "" {
+		case level == withSamples && c.Samples != "":
 			b.WriteString(" [" + c.Samples + "]")
 		}
 	}

@@ -62,6 +62,9 @@ func (db *DB) load(ctx context.Context, listings []listing) (*snapshot, error) {
 		}
 	}
 	l.addFiles()
+	for _, d := range l.databases {
+		l.versions = append(l.versions, versionsOf(d.tables)...)
+	}
 	l.description, l.terse = l.describe()
 	if l.imported && db.latest() == nil { // a snapshot that is replaced takes its own imports with it
 		db.cache.prune(l.imports)
@@ -95,7 +98,7 @@ func (l *loader) addSource(ctx context.Context, s Source, found listing) (err er
 		}
 	}
 	if len(found.files) > maxVersions {
-		version := identifier(whole.name) + "@" + fingerprint(found.files)[:8]
+		version := versionOf(whole.name, fingerprint(found.files)[:8])
 		for n := earlier; n < len(l.tables); n++ {
 			l.tables[n].Version = version
 		}
@@ -191,7 +194,7 @@ func (l *loader) addTables(f file, i imported) {
 			name, part = f.name, i.MainPart
 		}
 		t.Name = l.tableNames.Take(identifier(name))
-		t.Ref, t.Version = engine.Ref(t.Name), identifier(f.name)+"@"+i.Checksum
+		t.Ref, t.Version = engine.Ref(t.Name), versionOf(f.name, i.Checksum)
 		if t.Name != identifier(name) {
 			t.Notes = append(t.Notes, fmt.Sprintf("This is %s; another table has its name.", filepath.Join(filepath.Base(filepath.Dir(f.given)), filepath.Base(f.given))))
 		}
@@ -245,7 +248,7 @@ func (l *loader) addSQLite(f file, i imported) {
 	d.dialect, d.lookUp, d.tables, d.file = "SQLite", "sqlite_schema and pragma_table_info('name')", i.Tables, f
 	d.copies = map[string]stamp{}
 	for n := range d.tables {
-		d.tables[n].Version = identifier(f.name) + "@" + i.Checksum
+		d.tables[n].Version = versionOf(f.name, i.Checksum)
 	}
 	l.useWorkers(d, worker.Database{SQLite: f.path})
 	l.databases = append(l.databases, d)

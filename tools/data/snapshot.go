@@ -22,6 +22,7 @@ type snapshot struct {
 	databases []*database
 	files     *database // among databases only if it has tables
 	omissions []string  // notes on data that is not there
+	versions  []string  // of the files that have tables
 	imports   []imported
 	retry     bool // a file was left out for a cause that may pass
 	pools     []*worker.Pool

@@ -1,7 +1,9 @@
 package data
 
 import (
+	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,7 +14,7 @@ import (
 // A reader is what a conversation knows of the files. One that is forgotten
 // still gets new files, and is told of them at its next question.
 type reader struct {
-	versions []string
+	versions, omissions []string
 	// asks is set if it has questions, before each of which the files are checked.
 	// Its queries then share one version even of a file that keeps growing.
 	asks bool
@@ -28,76 +30,80 @@ func versionsOf(tables []table.Table) (versions []string) {
 	return versions
 }
 
-func (s *snapshot) tables() (tables []table.Table) {
-	for _, d := range s.databases {
-		tables = append(tables, d.tables...)
-	}
-	return tables
+// versionOf names a version of a file. It goes into system messages, so it has room for no sentence.
+func versionOf(name, checksum string) string {
+	const most = 40
+	return strings.TrimSuffix(table.Clip(identifier(name), most), "…") + "@" + checksum
 }
 
-// state is the tool's State: the versions of the files, and how their tables
-// differ from those in the description. told is its last text for the conversation.
+var versionInText = regexp.MustCompile(`[^\s]+@[0-9a-f]{8}`)
+
+// namesOf returns the names of the files that have a version in some but not in others.
+func namesOf(some, others []string) string {
+	var names []string
+	for _, version := range some {
+		if !slices.Contains(others, version) {
+			names = append(names, version[:strings.LastIndex(version, "@")])
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// state is the tool's State: the versions of the files, and which have changed
+// since told. It quotes nothing from them, so their new columns and notes come with the next result.
 func (db *DB) state(ctx context.Context, described *snapshot, told string) string {
 	if db.Refresh(ctx) != nil {
 		return told // the run is being cancelled
 	}
-	s := db.latest()
-	versions := versionsOf(s.tables())
-	db.readers.Put(reckon.ScopeOf(ctx).Conversation, reader{versions: versions, asks: true})
-	news := s.news(versionsOf(described.tables()), described.omissions)
-	if versions == nil && news == "" && told == "" {
-		return ""
+	versions, conversation := db.latest().versions, reckon.ScopeOf(ctx).Conversation
+	r, known := db.readers.Get(conversation)
+	if !known {
+		r = reader{versions: described.versions, omissions: described.omissions}
 	}
-	text := "The user's files are at these versions: " + strings.Join(versions, ", ") + "."
-	if versions == nil {
-		text = "None of the user's files can be queried now."
-	}
-	switch first, _, _ := strings.Cut(told, "\n"); {
-	case first == text && strings.HasSuffix(told, news):
+	r.asks = true
+	db.readers.Put(conversation, r)
+
+	text := "The user's files are at these versions: " + cmp.Or(strings.Join(versions, ", "), "none") + "."
+	if first, _, _ := strings.Cut(told, "\n"); first == text || told == "" && versions == nil && described.versions == nil {
 		return told
-	case told != "":
-		text += "\nA file has changed. Results and variables from any other version are out of date: query again, and tell the user if an earlier answer no longer holds."
 	}
-	if news != "" {
-		text += "\nThis replaces what the description of query_database says:\n" + news
+	if names := namesOf(versionInText.FindAllString(told, -1), versions); names != "" {
+		text += "\nChanged or gone since you were last told: " + names + ". Results and variables from them are out of date: " +
+			"query again, and tell the user if an earlier answer no longer holds."
+	}
+	if !slices.Equal(versions, described.versions) {
+		text += "\nThe description of query_database is older than these files, so do not rely on its sizes, dates or columns. The next result's notes bring it up to date."
 	}
 	return text
 }
 
-// news describes the tables whose versions are not among those known, and the new omissions.
-func (s *snapshot) news(known, omissions []string) string {
-	var b strings.Builder
-	for _, note := range s.omissions {
-		if !slices.Contains(omissions, note) {
-			b.WriteString(note + "\n")
-		}
+// news tells a conversation, once, how the files differ from what it knows: in
+// short for its user, and with the changed tables in full for its model.
+func (db *DB) news(conversation string, s *snapshot) (forUser []string, forModel string) {
+	r, known := db.readers.Get(conversation)
+	if known && slices.Equal(r.versions, s.versions) {
+		return nil, ""
 	}
+	db.readers.Put(conversation, reader{versions: s.versions, omissions: s.omissions, asks: r.asks})
+	if !known {
+		return nil, ""
+	}
+	if names := namesOf(s.versions, r.versions); names != "" {
+		forUser = append(forUser, "The data has changed, and was read again: "+names+".")
+	}
+	forUser = append(forUser, slices.DeleteFunc(slices.Clone(s.omissions), func(note string) bool { return slices.Contains(r.omissions, note) })...)
+	forModel = strings.Join(append([]string{"Earlier results from a file that has changed are out of date."}, forUser...), " ")
 	for _, d := range s.databases {
-		changed := &database{name: d.name, dialect: d.dialect, lookUp: d.lookUp}
+		changed := &database{name: d.name, lookUp: d.lookUp}
 		for _, t := range d.tables {
-			if t.Version != "" && !slices.Contains(known, t.Version) {
-				changed.tables = append(changed.tables, t)
+			if t.Version != "" && !slices.Contains(r.versions, t.Version) {
+				changed.tables, forUser = append(changed.tables, t), append(forUser, notesOf(t)...)
 			}
 		}
 		if changed.tables != nil {
-			text, _ := changed.describe("\nIn the database "+d.name, maxCatalog/2)
-			b.WriteString(text)
+			text, _ := changed.describe("\nNow in the database "+d.name, maxHint)
+			forModel += strings.TrimSuffix(text, "\n")
 		}
 	}
-	return table.Clip(strings.TrimSpace(b.String()), maxCatalog)
-}
-
-// changeNote tells a conversation of the files that have changed since it last
-// heard of them: between two calls from outside, or in the middle of a question.
-func (db *DB) changeNote(conversation string, s *snapshot) string {
-	r, known := db.readers.Get(conversation)
-	versions := versionsOf(s.tables())
-	if known && slices.Equal(r.versions, versions) {
-		return ""
-	}
-	db.readers.Put(conversation, reader{versions: versions, asks: r.asks})
-	if !known {
-		return ""
-	}
-	return strings.TrimSpace("A file has changed since the last query, so earlier results from it are out of date. " + table.Clip(s.news(r.versions, nil), maxHint))
+	return fitNotes(forUser, maxNotesBytes), table.Clip(forModel, maxNotesBytes)
 }

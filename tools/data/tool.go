@@ -66,6 +66,7 @@ func (db *DB) Tool() reckon.Tool {
 		},
 		ReadOnly: true,
 		Timeout:  2*db.config.Timeout + 10*time.Second, // so that the limits of the query and its checks speak first
+		State:    func(ctx context.Context, told string) string { return db.state(ctx, described, told) },
 		Warm: func() {
 			if s := db.latest(); s.databases != nil {
 				s.files.pool.Warm() // which parses the queries of every database
@@ -136,8 +137,9 @@ func (db *DB) answer(ctx context.Context, scope reckon.Scope, s *snapshot, in in
 		}
 		return out, err
 	}
-	if note := db.changeNote(scope.Conversation, s); note != "" {
-		warnings = append(warnings, note)
+	forUser, forModel := db.news(scope.Conversation, s)
+	if out.Notes = slices.Concat(warnings, forUser); forModel != "" {
+		warnings = append(warnings, forModel)
 	}
 	if read := d.mentioned(in.SQL); scope.WantsTable {
 		out.Table = request.Parquet
@@ -145,7 +147,7 @@ func (db *DB) answer(ctx context.Context, scope reckon.Scope, s *snapshot, in in
 	} else if out.Value, err = encode(page, scope.FromCode, warnings, read, s.terse[d.name]); err != nil {
 		return out, err
 	}
-	if out.Notes = warnings; d.pool != nil {
+	if d.pool != nil {
 		db.unconfined.Do(func() {
 			if _, err := confine.Probe(); err != nil {
 				out.Notes = append(out.Notes, fmt.Sprintf("Only the SQL engine's own locks keep queries read-only, as %v", err))
@@ -209,7 +211,11 @@ func (db *DB) limited(ctx context.Context) (context.Context, context.CancelFunc)
 // query runs a request when its turn comes, within the time limit, and then checks it.
 func (db *DB) query(ctx context.Context, scope reckon.Scope, s *snapshot, d *database, request engine.Request) (page *table.Page, warnings []string, err error) {
 	resume := func() {}
-	release, err := d.turns.Acquire(ctx, "", func() { resume = scope.Pause() })
+	release, err := d.turns.Acquire(ctx, scope.User, func() {
+		restart := scope.Pause()
+		scope.Progress("Waiting for other queries to finish")
+		resume = func() { restart(); scope.Progress("Running the query") }
+	})
 	if resume(); err != nil {
 		return nil, nil, err
 	}

@@ -40,7 +40,7 @@ func (c *checker) integerDivision(n *node) {
 
 var (
 	wholeType      = regexp.MustCompile(`(?i)^((tiny|small|big)?int(eger)?\d?)$`)
-	fractionalType = regexp.MustCompile(`(?i)real|floa|doub`)
+	fractionalType = regexp.MustCompile(`(?i)real|float|double`)
 	exactType      = regexp.MustCompile(`(?i)numeric|decimal`)
 )
 

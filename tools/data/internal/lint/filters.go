@@ -89,7 +89,7 @@ func (c *checker) dayBound(n *node) {
 // searchedRows is the size up to which a table is searched for other spellings even of a value that it has.
 const searchedRows = 50_000
 
-var notText = regexp.MustCompile(`(?i)int|dec|num|date|time|bool|doub|floa|real|uuid|json|blob|binary|bytea`)
+var notText = regexp.MustCompile(`(?i)int|dec|num|date|time|bool|double|float|real|uuid|json|blob|binary|bytea`)
 
 // nearMiss finds a filter on text that misses values for their case or their spaces alone.
 // The database's own comparison decides, so a collation that ignores case gives no note.
