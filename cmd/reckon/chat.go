@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 
@@ -12,7 +13,6 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cmd/reckon/internal/display"
-	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 )
 
 func newChat() *cobra.Command {
@@ -44,6 +44,7 @@ type chat struct {
 	attachments []reckon.Attachment // for the next question
 	begun       bool                // the conversation has a record
 	last        *reckon.Result      // of the latest turn
+	queries     []string            // its SQL
 	spent       *float64            // by the turns before it; nil if unknown
 }
 
@@ -52,17 +53,9 @@ func (c *chat) converse(ctx context.Context) error {
 	if err := c.greet(ctx); err != nil {
 		return err
 	}
-	completions := []string{"/depth", "/plan", "/thinking", "/attach", "/report", "/resume", "/help", "/quit"}
-	for _, depth := range settings.Depths {
-		completions = append(completions, "/depth "+depth)
-	}
-	defer func() {
-		if c.begun && c.store != nil {
-			c.screen.Aside("To go on: " + c.commandLine("chat", c.conv.ID()))
-		}
-	}()
+	defer c.sayHowToReturn("To go on: ")
 	for warned := false; ; {
-		text, err := c.screen.Question(ctx, completions)
+		text, err := c.screen.Question(ctx, c.complete)
 		switch text = strings.TrimSpace(text); {
 		case errors.Is(err, display.ErrInterrupt) && !warned:
 			warned = true
@@ -81,6 +74,12 @@ func (c *chat) converse(ctx context.Context) error {
 		} else if err != nil {
 			c.screen.Note(err.Error())
 		}
+	}
+}
+
+func (c *chat) sayHowToReturn(words string) {
+	if c.begun && c.store != nil {
+		c.screen.Aside(words + c.commandLine("chat", c.conv.ID()))
 	}
 }
 
@@ -116,7 +115,14 @@ func (c *chat) greet(ctx context.Context) error {
 }
 
 func (c *chat) turn(ctx context.Context, begin run) error {
-	result, took := c.follow(ctx, begin, true)
+	result, took := c.follow(ctx, func(ctx context.Context) iter.Seq2[reckon.Event, error] {
+		return func(yield func(reckon.Event, error) bool) {
+			begin(ctx)(func(e reckon.Event, err error) bool {
+				c.keepQuery(e)
+				return yield(e, err)
+			})
+		}
+	}, true)
 	c.last, c.begun = result, c.begun || !result.Started.IsZero()
 	err := c.answer(result)
 	if total := c.total(); total != nil && *c.spent > 0 {

@@ -5,23 +5,34 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/cmd/reckon/internal/display"
 	"github.com/reckon/reckon/cmd/reckon/internal/setup"
+	"github.com/reckon/reckon/record"
 )
 
-const chatHelp = `  /depth [DEPTH]   show or set how much the model thinks
+const chatHelp = `  /data [SOURCE]   add a file, folder or database, or list those there are
+  /tables [NAME]   list the tables, or the columns of one
+  /sql [QUERY]     run a query (after DATABASE: if need be), or show the last
+  /attach FILE     send an image or PDF with the next question
+  /model [MODEL]   show or change the model
+  /depth [DEPTH]   show or set how much the model thinks
   /plan            turn planning on or off
   /thinking        unfold or fold thinking, code and results (also Ctrl-O)
-  /attach FILE     send an image or PDF with the next question
   /resume          go on with a turn that has stopped
+  /undo            take back the last question
+  /new             start a new conversation, on the same data
   /report          save the conversation as a web page
   /help            show this
   /quit            leave (also Ctrl-D)
 
-Ctrl-C stops a turn. Ctrl-J starts a new line, and Up recalls a question.`
+A line that you enter during a turn steers it, and Ctrl-C stops it. Ctrl-J
+starts a new line, Up recalls a question, and Tab completes commands and paths.`
 
 // obey takes a line as a command, or else as a question.
 func (c *chat) obey(ctx context.Context, text string) error {
@@ -30,6 +41,19 @@ func (c *chat) obey(ctx context.Context, text string) error {
 	case "":
 	case "/help":
 		c.screen.Say(chatHelp)
+	case "/data":
+		return c.stoppable(ctx, c.addData, rest)
+	case "/tables":
+		return c.stoppable(ctx, c.showTables, rest)
+	case "/sql":
+		return c.stoppable(ctx, c.runSQL, rest)
+	case "/model":
+		return c.setModel(rest)
+	case "/undo":
+		return c.undo(ctx)
+	case "/new":
+		c.moveTo(c.agent.NewConversation(), false)
+		c.screen.Say("This is a new conversation.")
 	case "/depth":
 		return c.setDepth(rest)
 	case "/plan":
@@ -44,7 +68,7 @@ func (c *chat) obey(ctx context.Context, text string) error {
 		if rest == "" {
 			return errors.New("name an image or a PDF, as in /attach chart.png")
 		}
-		attachment, err := reckon.Attach(strings.Trim(rest, `'"`)) // a terminal quotes a file that is dropped on it
+		attachment, err := reckon.Attach(typedPath(rest))
 		if err != nil {
 			return err
 		}
@@ -62,9 +86,65 @@ func (c *chat) obey(ctx context.Context, text string) error {
 			return fmt.Errorf("there is no command %s; /help lists them", word)
 		}
 		attachments := c.attachments
-		c.attachments, c.spent, c.last = nil, c.total(), nil
+		c.attachments, c.spent, c.last, c.queries = nil, c.total(), nil, nil
 		return c.turn(ctx, c.asking(text, attachments))
 	}
+	return nil
+}
+
+// stoppable runs a command that may take long, so that Ctrl-C ends it and not the chat.
+func (c *chat) stoppable(ctx context.Context, command func(context.Context, string) error, argument string) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	c.reviewer.Store(c.screen.Reviewer(cancel))
+	defer c.screen.Watch(cancel, nil)()
+	err := command(ctx, argument)
+	if ctx.Err() != nil {
+		return errors.New("stopped")
+	}
+	return err
+}
+
+// moveTo goes on in another conversation. The one that is left stays in the journal.
+func (c *chat) moveTo(conv *reckon.Conversation, begun bool) {
+	c.sayHowToReturn("To return to the conversation as it was: ")
+	c.conv, c.begun, c.spent, c.last, c.queries = conv, begun, c.total(), nil, nil
+}
+
+// undo goes on in a fork without the last question.
+func (c *chat) undo(ctx context.Context) (err error) {
+	entries := c.conv.Entries()
+	if c.begun && c.store != nil {
+		if entries, err = c.store.Entries(ctx, c.conv.ID(), 0); err != nil {
+			return err
+		}
+	}
+	questions := slices.DeleteFunc(slices.Clone(entries), func(e record.Entry) bool { return e.Question == nil })
+	if len(questions) == 0 {
+		return errors.New("nothing has been asked yet")
+	}
+	kept := len(questions) - 1
+	fork, err := c.conv.Fork(ctx, kept)
+	if err != nil {
+		return err
+	}
+	c.moveTo(fork, kept > 0)
+	c.screen.Say("Took back: " + display.Brief(questions[kept].Question.Text))
+	c.screen.Aside("What its calls did is not undone, and scripts start without their variables.")
+	return nil
+}
+
+func (c *chat) setModel(model string) error {
+	if before := c.config.Model; model != "" {
+		c.config.Model = model
+		if _, err := reckon.New(c.config); err != nil {
+			c.config.Model = before
+			return err
+		} else if err := c.change("model", model); err != nil {
+			return err
+		}
+	}
+	c.screen.Say("The model is " + cmp.Or(c.config.Model, claude.DefaultModel) + ".")
 	return nil
 }
 
@@ -85,11 +165,15 @@ func (c *chat) setDepth(depth string) error {
 	return nil
 }
 
-// change moves the conversation to an agent with a new setting, since an agent itself cannot change.
 func (c *chat) change(name, value string) error {
 	if err := c.Change(name, value); err != nil {
 		return err
 	}
+	return c.renew()
+}
+
+// renew moves the conversation to an agent with the present settings, since an agent itself cannot change.
+func (c *chat) renew() error {
 	if err := setup.Rethink(&c.config, c.Settings); err != nil {
 		return err
 	}
@@ -97,7 +181,7 @@ func (c *chat) change(name, value string) error {
 	if err != nil {
 		return err
 	}
-	if c.store != nil {
+	if c.agent = agent; c.store != nil {
 		c.conv = agent.Conversation(c.conv.ID())
 		return nil
 	}

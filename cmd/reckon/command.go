@@ -24,6 +24,7 @@ type invocation struct {
 	*settings.Settings
 	screen    *display.Screen
 	store     *journal.Store // nil until openJournal, and with --journal off
+	kit       *setup.Kit     // nil until openKit
 	closers   []func() error
 	stdinRead bool // the command has a use for standard input
 }
@@ -91,7 +92,7 @@ func (in *invocation) openKit(ctx context.Context) (*setup.Kit, error) {
 	if err != nil {
 		return nil, misuse(err)
 	}
-	in.closers = append(in.closers, kit.Close)
+	in.kit, in.closers = kit, append(in.closers, kit.Close)
 	return kit, nil
 }
 

@@ -18,6 +18,7 @@ import (
 type session struct {
 	*invocation
 	config   reckon.Config
+	agent    *reckon.Agent
 	conv     *reckon.Conversation
 	reviewer atomic.Pointer[display.Reviewer] // of the run in progress
 }
@@ -49,7 +50,7 @@ func (in *invocation) startWith(ctx context.Context, config reckon.Config, id st
 	if err != nil {
 		return nil, misuse(err)
 	}
-	if s.conv = agent.NewConversation(); id != "" {
+	if s.agent, s.conv = agent, agent.NewConversation(); id != "" {
 		s.conv = agent.Conversation(id)
 	}
 	return s, nil
@@ -65,13 +66,13 @@ func (s *session) asking(question string, attachments []reckon.Attachment) run {
 }
 
 // follow shows a run's progress, and returns its result and how long it took.
-// With keys it also reads the keyboard meanwhile.
+// With keys it also reads the keyboard meanwhile, and steers the run by what is typed.
 func (s *session) follow(ctx context.Context, begin run, keys bool) (*reckon.Result, time.Duration) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s.reviewer.Store(s.screen.Reviewer(cancel))
 	if keys {
-		defer s.screen.Watch(cancel)()
+		defer s.screen.Watch(cancel, func(text string) error { return s.conv.Steer(ctx, text) })()
 	}
 	started := time.Now()
 	result := s.screen.Follow(begin(ctx))

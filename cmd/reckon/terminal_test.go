@@ -210,6 +210,39 @@ func TestPlanIsRejected(t *testing.T) {
 	term.exits(130)
 }
 
+func TestTypingSteersARun(t *testing.T) {
+	typed := make(chan struct{})
+	script := []reckontest.Turn{reckontest.Reply(reckontest.Think("Adding it up "), reckontest.Wait(typed), reckontest.Text("Forty.")), reckontest.Say("Thirty.")}
+	term := startTerminal(t, script, nil, "chat")
+	term.answer("›", "How many?\r")
+	term.answer("Adding it", "Not this\x15Leave out 北京x\x7f\r")
+	term.expect("› Leave out 北京", "The model reads this")
+	term.press("/tab")
+	term.expect("A command waits")
+	close(typed)
+	term.expect("Thirty.", "2 rounds", "› /tab")
+	if sent := term.model.Last().Body(); !strings.Contains(sent, "Leave out 北京") || strings.Contains(sent, "Not this") || strings.Contains(sent, "北京x") {
+		t.Errorf("the model got %s", sent)
+	}
+}
+
+func TestTabCompletes(t *testing.T) {
+	term := startTerminal(t, nil, nil, "chat")
+	for _, name := range []string{"my data/sales 1.csv", "my data/sales 2.csv"} {
+		path := filepath.Join(term.cmd.Dir, name)
+		if os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, []byte("n\n4200\n"), 0o600) != nil {
+			t.Fatal(path)
+		}
+	}
+	term.answer("›", "/da\tsold=my\t\t")
+	term.answer("sales 1.csv sales 2.csv", "2\t\r")
+	term.expect("Added sold.")
+	term.answer("›", "/sql SELECT n + 1 FROM so\t\r")
+	term.expect("4201")
+	term.answer("›", "\x04")
+	term.exits(0)
+}
+
 func TestChat(t *testing.T) {
 	term := startTerminal(t, turns("say Forty.\n\nthink Slowly does it \nstall\n\nsay Fifty.\n\nsay Sixty."), nil, "chat")
 	term.answer("›", "\x1b[200~多少\n第二行\x1b[201~\r") // a paste of two lines is one question

@@ -16,8 +16,11 @@ type line struct {
 	prompt   string
 	text     string
 	history  []string // oldest first
-	commands []string
+	complete Completer
 }
+
+// A Completer returns the start of a line that is settled, and what its rest could become.
+type Completer func(line string) (settled string, choices []string)
 
 // edit reads a line on the terminal, and leaves it there.
 func (s *Screen) edit(ctx context.Context, l line) (string, error) {
@@ -55,10 +58,11 @@ func echo(prompt, text string, width int) []string {
 
 type editor struct {
 	line
-	area  textarea.Model
-	place int // in the history; its length stands for the new text
-	done  bool
-	err   error
+	area    textarea.Model
+	place   int      // in the history; its length stands for the new text
+	choices []string // shown after a Tab that found several
+	done    bool
+	err     error
 }
 
 func (e *editor) Init() tea.Cmd { return nil }
@@ -89,6 +93,7 @@ func (e *editor) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (e *editor) press(key string) bool {
 	a := &e.area
 	text, row := a.Value(), a.LineInfo()
+	e.choices = nil
 	switch {
 	case key == "enter":
 		e.done = true
@@ -103,16 +108,31 @@ func (e *editor) press(key string) bool {
 	case key == "down" && a.Line() == a.LineCount()-1 && row.RowOffset == row.Height-1 && e.place < len(e.history):
 		e.recall(e.place + 1)
 	case key == "tab":
-		for _, command := range e.commands {
-			if text != "" && strings.HasPrefix(command, text) {
-				a.SetValue(command + " ")
-				break
-			}
-		}
+		e.completeText()
 	default:
 		return false
 	}
 	return true
+}
+
+// completeText adds what all the choices begin with, and shows them if there are several.
+func (e *editor) completeText() {
+	if e.complete == nil {
+		return
+	}
+	settled, choices := e.complete(e.area.Value())
+	if len(choices) == 0 {
+		return
+	}
+	common := choices[0]
+	for _, choice := range choices {
+		for !strings.HasPrefix(choice, common) {
+			common = strings.ToValidUTF8(common[:len(common)-1], "")
+		}
+	}
+	if e.area.SetValue(settled + common); len(choices) > 1 {
+		e.choices = choices
+	}
 }
 
 func (e *editor) recall(place int) {
@@ -130,7 +150,16 @@ func (e *editor) View() tea.View {
 	if e.done {
 		return tea.NewView("")
 	}
-	view := tea.NewView(e.area.View())
+	lines := []string{e.area.View()}
+	if e.choices != nil {
+		const rows = 5
+		shown := wrap(oneLine(strings.Join(e.choices, " ")), e.area.Width())
+		if len(shown) > rows {
+			shown = append(shown[:rows-1], "…")
+		}
+		lines = append(lines, faint.each(shown)...)
+	}
+	view := tea.NewView(strings.Join(lines, "\n"))
 	view.Cursor = e.area.Cursor()
 	return view
 }

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/muesli/cancelreader"
@@ -26,24 +27,28 @@ type input struct {
 	mu      sync.Mutex  // held by whoever asks, or starts or stops the watch
 	lines   chan string // read by a goroutine, where there is no editor
 	history []string
-	typed   string // during a run, for the next question
+	typed   string // during a run, and not sent yet; guarded by the screen's lock
 
-	interrupt func()        // set while keys are to be watched
-	unwatch   func() string // set while they are
+	interrupt func()             // set while keys are to be watched
+	unwatch   func()             // set while they are
+	steer     func(string) error // takes a line that is entered meanwhile; may be nil
 	watched   atomic.Bool
 }
 
 func (in *input) watching() bool { return in.watched.Load() }
 
+// unsent returns what has been typed during a run, less any keys such as the arrows.
+func (in *input) unsent() string { return strings.TrimLeftFunc(ansi.Strip(in.typed), unicode.IsSpace) }
+
 // Question reads a question, which may have several lines, with editing and
-// history on a terminal. Tab completes a word of commands. The end of the input
+// history on a terminal. Tab asks complete. The end of the input
 // is [io.EOF].
-func (s *Screen) Question(ctx context.Context, commands []string) (text string, err error) {
+func (s *Screen) Question(ctx context.Context, complete Completer) (text string, err error) {
 	s.update(s.space)
 	err = s.converse(func() error {
-		in := &s.input
-		text, err = s.readLine(ctx, line{prompt: questionPrompt, text: in.typed, history: in.history, commands: commands})
-		if in.typed = ""; strings.TrimSpace(text) != "" {
+		l := line{prompt: questionPrompt, history: s.input.history, complete: complete}
+		s.update(func() { l.text, s.input.typed = s.input.unsent(), "" })
+		if text, err = s.readLine(ctx, l); strings.TrimSpace(text) != "" {
 			s.Remember(text)
 		}
 		return err
@@ -109,14 +114,15 @@ func Decoded(r io.Reader) io.Reader {
 	return transform.NewReader(r, encoding.BOMOverride(transform.Nop))
 }
 
-// Watch reads keys until stop is called: Ctrl-C calls interrupt, Ctrl-O folds
-// and unfolds, and words are kept for the next question. It does nothing without a terminal.
-func (s *Screen) Watch(interrupt func()) (stop func()) {
+// Watch reads keys until stop is called: Ctrl-C calls interrupt, Ctrl-O folds and
+// unfolds, and Enter gives the line to steer. A command, and a line that steer
+// does not take, are kept for the next question. It does nothing without a terminal.
+func (s *Screen) Watch(interrupt func(), steer func(line string) error) (stop func()) {
 	set := func(interrupt func()) {
 		s.input.mu.Lock()
 		defer s.input.mu.Unlock()
 		s.stopWatching()
-		s.input.interrupt = interrupt
+		s.input.interrupt, s.input.steer = interrupt, steer
 		s.startWatching()
 	}
 	set(interrupt)
@@ -132,14 +138,14 @@ func (s *Screen) Fold() (folded bool) {
 
 func (s *Screen) startWatching() {
 	if in := &s.input; in.interrupt != nil {
-		in.unwatch = s.listen(in.interrupt)
+		in.unwatch = s.listen(in.interrupt, s.typeKey)
 		in.watched.Store(in.unwatch != nil)
 	}
 }
 
 func (s *Screen) stopWatching() {
 	if in := &s.input; in.unwatch != nil {
-		in.typed += in.unwatch()
+		in.unwatch()
 		in.unwatch = nil
 		in.watched.Store(false)
 	}
@@ -147,15 +153,15 @@ func (s *Screen) stopWatching() {
 
 // forgetTyped discards what was typed ahead, which cannot be an answer to what has not been shown.
 func (s *Screen) forgetTyped(interrupt func()) {
-	if stop := s.listen(interrupt); stop != nil {
+	if stop := s.listen(interrupt, func(rune) {}); stop != nil {
 		time.Sleep(50 * time.Millisecond)
 		stop()
 	}
 }
 
-// listen reads single keys until stop is called, which returns the text that
-// was typed. If it cannot, stop is nil and Ctrl-C still arrives as a signal.
-func (s *Screen) listen(interrupt func()) (stop func() string) {
+// listen reads single keys until stop is called, and gives typed those of text.
+// If it cannot, stop is nil and Ctrl-C still arrives as a signal.
+func (s *Screen) listen(interrupt func(), typed func(key rune)) (stop func()) {
 	if !s.hasEditor() {
 		return nil
 	}
@@ -169,33 +175,56 @@ func (s *Screen) listen(interrupt func()) (stop func() string) {
 		keys.Close()
 		return nil
 	}
-	typed := make(chan string)
-	go func() { typed <- s.readKeys(keys, interrupt) }()
-	return func() string {
+	var reading sync.WaitGroup
+	reading.Go(func() { s.readKeys(keys, interrupt, typed) })
+	return func() {
 		keys.Cancel()
-		text := <-typed
+		reading.Wait()
 		keys.Close()
 		_ = term.Restore(fd, before) // it fails only if the terminal has gone
-		return text
 	}
 }
 
-// readKeys returns the text that was typed.
-func (s *Screen) readKeys(keys io.Reader, interrupt func()) string {
-	const ctrlC, ctrlO, backspace = 0x03, 0x0f, 0x7f
-	var typed []rune
+const ctrlC, ctrlO, ctrlU, backspace, enter = 0x03, 0x0f, 0x15, 0x7f, '\r'
+
+func (s *Screen) readKeys(keys io.Reader, interrupt func(), typed func(key rune)) {
 	for r := bufio.NewReader(keys); ; {
 		switch key, _, err := r.ReadRune(); {
 		case err != nil:
-			return strings.TrimLeftFunc(ansi.Strip(string(typed)), unicode.IsSpace)
+			return
 		case key == ctrlC:
 			interrupt()
 		case key == ctrlO:
 			s.Fold()
-		case key == backspace:
-			typed = typed[:max(len(typed)-1, 0)]
+		case key == enter && r.Buffered() > 0: // within a paste
+			typed('\n')
 		default:
-			typed = append(typed, key)
+			typed(key)
 		}
+	}
+}
+
+// typeKey edits the line that is typed during a run.
+func (s *Screen) typeKey(key rune) {
+	in, entered := &s.input, ""
+	s.update(func() {
+		switch key {
+		case enter:
+			entered = strings.TrimSpace(in.unsent())
+		case ctrlU:
+			in.typed = ""
+		case backspace:
+			_, size := utf8.DecodeLastRuneInString(in.unsent())
+			in.typed = in.unsent()[:len(in.unsent())-size]
+		default:
+			in.typed += string(key)
+		}
+	})
+	if entered != "" && entered[0] != '/' && in.steer != nil && in.steer(entered) == nil {
+		s.update(func() {
+			in.typed = ""
+			s.space()
+			s.add(append(echo(questionPrompt, entered, s.width()), faint.of("  The model reads this after its present step."))...)
+		})
 	}
 }

@@ -118,6 +118,7 @@ func (p *progress) remark(e reckon.Event) {
 		} else if from, to := strings.Index(e.Text, " ("), strings.LastIndex(e.Text, ")"); 0 < from && from < to && !p.verbose {
 			p.depth = e.Text[:from] + e.Text[to+1:] // the reason would not fit on the first line
 		}
+	case record.TopicSteer: // it was shown as it was entered, which may be long before this event
 	case record.TopicFiles, record.TopicCompacted:
 		p.aside(e.Text)
 	case record.TopicCacheMiss:
@@ -279,7 +280,15 @@ func (p *progress) live(width int) []string {
 	if p.input.watching() {
 		facts = append(facts, "Ctrl-O folds")
 	}
-	return append(lines, spinner()+" "+p.doing+faint.of(" · "+strings.Join(facts, " · ")))
+	lines = append(lines, spinner()+" "+p.doing+faint.of(" · "+strings.Join(facts, " · ")))
+	if typed := p.input.unsent(); typed != "" {
+		hint := "  Enter sends this to the model. Ctrl-U clears it."
+		if typed[0] == '/' {
+			hint = "  A command waits for the end of the turn."
+		}
+		lines = append(append(lines, last(echo(questionPrompt, typed, width), 3)...), faint.of(hint))
+	}
+	return lines
 }
 
 // recent returns the end of a growing text. It lets go of the start in large

@@ -13,18 +13,31 @@ const columnGap = "  "
 // and the columns in right are set to the right. On a terminal the last column
 // is cut to fit.
 func (s *Screen) Table(rows [][]string, right ...int) error {
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = oneLine(cell)
-		}
-	}
-	lines := grid(rows, func(column int) bool { return slices.Contains(right, column) }, 0)
+	lines := grid(oneLineEach(rows), func(column int) bool { return slices.Contains(right, column) }, 0)
 	if width, _ := s.out.size(); width > 0 {
 		lines = clipEach(lines, width)
 	} else {
 		lines = slices.Delete(lines, 1, 2) // the rule is in a script's way
 	}
 	return s.out.write(lines)
+}
+
+// Grid is [Screen.Table] for rows of which nothing may be cut: what is too wide is wrapped.
+func (s *Screen) Grid(rows [][]string, right ...int) error {
+	width, _ := s.out.size()
+	if width == 0 || len(rows) == 1 {
+		return s.Table(rows, right...)
+	}
+	return s.out.write(grid(oneLineEach(rows), func(column int) bool { return slices.Contains(right, column) }, width))
+}
+
+func oneLineEach(rows [][]string) [][]string {
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = oneLine(cell)
+		}
+	}
+	return rows
 }
 
 // grid lays out styled cells under a heading, wrapping them to fit the width.

@@ -49,13 +49,40 @@ func (k *Kit) Equip(ctx context.Context, agent *reckon.Config, w server.Workspac
 	if err != nil {
 		return nil, err
 	}
+	return k.offer(agent, db, w.Note)
+}
+
+// AddData adds a source to the settings, and gives a copy of the kit's config the tools for them all.
+func (k *Kit) AddData(ctx context.Context, agent *reckon.Config, source data.Source) error {
+	s, open := k.settings, data.Open
+	if slices.Contains(s.Sources, source) {
+		return errors.New(source.Name() + " is there already")
+	} else if s.Data != nil {
+		open = s.Data.With
+	}
+	db, err := open(ctx, data.Config{Sources: []data.Source{source}, Timeout: s.ToolTimeout, Progress: k.importing})
+	if k.report.Busy(""); err != nil {
+		return err
+	}
+	release, err := k.offer(agent, db, k.report.Note)
+	if err != nil {
+		return err
+	}
+	k.closers = append(k.closers, func() error { release(); return nil })
+	s.Sources, s.Data, k.notes = append(s.Sources, source), db, db.Notes()
+	agent.Credentials, agent.Redact.Secrets = append(source.Secrets(), agent.Credentials...), append(source.Secrets(), agent.Redact.Secrets...)
+	return nil
+}
+
+// offer gives agent the tools for db, and passes on the notes that are new. If it fails, it closes db.
+func (k *Kit) offer(agent *reckon.Config, db *data.DB, tell func(note string)) (release func(), err error) {
 	documents := db.Documents()
 	if !db.HasTables() && len(documents) == 0 {
 		return nil, errors.Join(errors.New("they hold no data"), db.Close())
 	}
 	for _, note := range db.Notes() {
 		if !slices.Contains(k.notes, note) {
-			w.Note(note)
+			tell(note)
 		}
 	}
 
