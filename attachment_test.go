@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
@@ -214,4 +215,36 @@ func TestOnlyClaudeIsSentAPDF(t *testing.T) {
 	mentions(t, watch(t, agent.Stream(t.Context(), "What is it?", pdf), reckon.Failed).Error, "bill.pdf", "only Claude")
 	ask(t, agent, "Scan it.", reckon.Done)
 	mentions(t, srv.Last().Results[0].Text, "Not shown", "only Claude")
+}
+
+// largePhoto returns a JPEG of 24 megapixels.
+func largePhoto(t testing.TB) reckon.Attachment {
+	var data bytes.Buffer
+	if err := jpeg.Encode(&data, image.NewGray(image.Rect(0, 0, 6000, 4000)), nil); err != nil {
+		t.Fatal(err)
+	}
+	return reckon.Attachment{Data: data.Bytes()}
+}
+
+func TestACancelDoesNotWaitForAnImage(t *testing.T) {
+	agent, _ := start(t, reckon.Config{})
+	conv := agent.NewConversation()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	watch(t, conv.Stream(ctx, "Look.", largePhoto(t)), reckon.Cancelled)
+	equal(t, "entries, which need the scaled image", len(conv.Entries()), 0)
+}
+
+func BenchmarkCancelWhileScaling(b *testing.B) {
+	agent, _ := start(b, reckon.Config{})
+	photo := largePhoto(b)
+	var late time.Duration
+	for b.Loop() {
+		ctx, cancel := context.WithTimeout(b.Context(), 20*time.Millisecond)
+		deadline, _ := ctx.Deadline()
+		_, _ = agent.Run(ctx, "Look.", photo)
+		late = max(late, time.Since(deadline))
+		cancel()
+	}
+	b.ReportMetric(float64(late.Microseconds())/1000, "worst-ms-late")
 }

@@ -31,9 +31,12 @@ var (
 )
 
 // A Journal stores conversations. Package journal has one for SQLite and
-// PostgreSQL. A journal that also has this method is read without a claim:
+// PostgreSQL. It may have two further methods:
 //
+//	// Entries lets Pending and Fork read a conversation without a claim.
 //	Entries(ctx context.Context, id string, after int) ([]record.Entry, error)
+//	// Identity is equal for all views that hold the same conversations, so that Steer finds a run through any.
+//	Identity() any
 type Journal interface {
 	// Claim takes the sole right to append to a conversation, which need not
 	// exist yet, and returns its entries after the first known. It returns

@@ -2,6 +2,7 @@ package reckon_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -131,4 +132,15 @@ func TestCredentialsAreNeverStored(t *testing.T) {
 	cfg.Plan = false
 	later := rt.Config{AllowRefusals: true}.Start(t, rt.Say("Still here."))
 	ask(t, restore(t, agentFor(t, later, cfg), conv.Entries()), "And now?", reckon.Done)
+}
+
+func TestASecretIsHiddenInACitation(t *testing.T) {
+	const secret = "project-nightjar"
+	page := rt.Page{URL: "https://example.com/" + secret, Title: secret, Text: "About " + secret}
+	agent, _ := start(t, reckon.Config{
+		Redact: redact.Config{Secrets: []string{secret}}, ServerTools: []json.RawMessage{[]byte(`{"type":"web_search_20250305","name":"web_search","max_uses":1}`)},
+	}, rt.Reply(rt.WebSearch("it", page), rt.Cite("Found.", page)))
+	got := fmt.Sprint(ask(t, agent, "Go.", reckon.Done).Citations)
+	mentions(t, got, "example.com")
+	equal(t, "the secret is in "+got, strings.Contains(got, secret), false)
 }

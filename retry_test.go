@@ -151,3 +151,9 @@ func TestRefusedThinkingIsMended(t *testing.T) {
 		equal(t, "each repair is tried once", len(ask(t, agent, "Go.", reckon.Failed).of(reckon.EventRequest)) <= 3, true)
 	}
 }
+
+func TestFailedRequestsLeaveTheRetriesOfACutReply(t *testing.T) {
+	agent, _ := start(t, reckon.Config{Retries: 2},
+		rt.Fail(529, "").Times(2), rt.Say("Half").Stop(claude.StopMaxTokens), rt.Say("Whole."))
+	equal(t, "answer", ask(t, agent, "Go.", reckon.Done).Answer, "Whole.")
+}

@@ -66,13 +66,16 @@ func (s *state) steerLive(text string) error {
 
 // A runKey names a conversation among all that an agent's journals hold.
 type runKey struct {
-	journal Journal
+	journal any
 	id      string
 }
 
 // key returns the conversation's name, if other handles can have the same.
 func (c *Conversation) key() (runKey, bool) {
-	journal := c.agent.cfg.Journal
+	var journal any = c.agent.cfg.Journal
+	if view, ok := journal.(interface{ Identity() any }); ok {
+		journal = view.Identity()
+	}
 	return runKey{journal, c.id}, journal != nil && reflect.ValueOf(journal).Comparable()
 }
 

@@ -129,6 +129,9 @@ func (s *Store) For(owner string) *Store {
 	return &view
 }
 
+// Identity is equal for the views of one Store that hold the same conversations; see [reckon.Journal].
+func (s *Store) Identity() any { return [...]any{s.database, s.scoped, s.owner} }
+
 // Redacting returns a view whose [Store.List] and [Store.Get] redact with r,
 // in place of the built-in rules. Nil hides nothing beyond what the agent hid
 // from the result of a run that has ended.

@@ -93,7 +93,11 @@ func (j job) run() {
 		defer point()
 		return fmt.Fprintf(effects, "%s\n", input)
 	})
-	look := tool("look", func(context.Context, json.RawMessage) (any, error) { point(); return "seen", nil })
+	var c *reckon.Conversation
+	look := tool("look", func(ctx context.Context, _ json.RawMessage) (any, error) {
+		point()
+		return "seen", c.Steer(ctx, "Use the card.")
+	})
 	look.ReadOnly = true
 	script := tool("script", func(ctx context.Context, _ json.RawMessage) (any, error) {
 		_, first := reckon.ScopeOf(ctx).Call(ctx, "pay", []byte(`{"n":"s1"}`))
@@ -102,8 +106,15 @@ func (j job) run() {
 	})
 	script.Describe = func([]reckon.Tool, int) string { return "Runs code." }
 
-	c := must(reckon.New(reckon.Config{
-		Journal: mortal{must(Open(ctx, j.Journal)), point}, BaseURL: j.Model, Depth: reckon.Deep, MaxCost: 100, Tools: []reckon.Tool{pay, look, script},
+	c = must(reckon.New(reckon.Config{
+		Journal: mortal{must(Open(ctx, j.Journal)), point}, BaseURL: j.Model, Depth: reckon.Deep, MaxCost: 100,
+		Tools: []reckon.Tool{pay, look, script, {Name: "ask", External: true}}, Fallback: []string{"claude-sonnet-5-5"},
+		Hooks: []reckon.Hooks{{CheckAnswer: func(_ context.Context, a reckon.Answer) error {
+			if point(); a.Text != "Paid." {
+				return errors.New("be brief")
+			}
+			return nil
+		}}},
 		Observe: func(context.Context, string) func(reckon.Event) {
 			return func(e reckon.Event) {
 				if e.Kind == reckon.EventThinking {
@@ -112,9 +123,16 @@ func (j job) run() {
 			}
 		},
 	})).Conversation(j.ID)
-	_, err := c.Resume(ctx)
+	result, err := c.Resume(ctx)
 	if errors.Is(err, reckon.ErrNotFound) {
-		_, err = c.Run(ctx, "Pay the bills.")
+		result, err = c.With(reckon.Options{Context: "It is the first of the month."}).Run(ctx, "Pay the bills.")
+	}
+	if result.Status == reckon.AwaitingApproval {
+		must(0, c.Decide(ctx, result.Pending[0].ID, reckon.Decision{Answer: "Go ahead."}))
+		_, err = c.Resume(ctx)
+	}
+	if err == nil {
+		_, err = c.Fork(ctx, -1)
 	}
 	if j.Point > 0 && passed.Load() >= j.Point {
 		time.Sleep(time.Hour)
@@ -124,12 +142,24 @@ func (j job) run() {
 
 func TestKilledRunsResume(t *testing.T) {
 	inEach(t, func(t *testing.T, where string) {
-		model := rt.Start(t, rt.Rounds(
+		replies := []rt.Turn{
 			rt.Reply(rt.Think("First the rent."), rt.Call("look", nil), rt.Call("pay", `{"n":"1"}`)),
-			rt.Reply(rt.Think("Now three at once."), rt.Call("pay", `{"n":"2"}`), rt.Call("pay", `{"n":"3"}`), rt.Call("pay", `{"n":"4"}`)),
+			rt.Reply(rt.Think("Now three at once."), rt.Call("pay", `{"n":"2"}`), rt.Call("pay", `{"n":"3"}`), rt.Call("pay", `{"n":"4"}`), rt.Call("ask", nil)),
 			rt.Reply(rt.Text("And the rest."), rt.Call("script", nil), rt.Call("look", `{"again":true}`)),
-			rt.Reply(rt.Think("That is all."), rt.Text("Paid.")),
-		))
+			rt.Reply(rt.Think("That is all."), rt.Text("All of them are paid.")),
+			rt.Say("Paid."),
+		}
+		model := rt.Start(t, rt.Script(func(r *rt.Request) rt.Turn {
+			if r.Replies == 2 && r.Model != "claude-sonnet-5-5" {
+				return rt.Fail(529, "")
+			}
+			for _, want := range []string{"first of the month", "Use the card.", "Go ahead."}[:min(r.Replies+1, 3)] {
+				if !strings.Contains(r.Body(), want) {
+					t.Errorf("after %d replies, the model has not been told %q", r.Replies, want)
+				}
+			}
+			return replies[r.Replies]
+		}))
 		s, dir := open(t, where), t.TempDir()
 		newJob := func(id string) job {
 			return job{Journal: where, ID: id, Model: model.URL, Effects: filepath.Join(dir, id)}
@@ -170,7 +200,7 @@ func TestKilledRunsResume(t *testing.T) {
 
 // checkEffects compares what a run did with its record, and returns how many calls have an unknown outcome.
 func checkEffects(t *testing.T, s *Store, j job) (unknown int) {
-	if r := must(s.Get(t.Context(), j.ID)); r.Status != reckon.Done || r.Answer != "Paid." || r.Rounds != 4 {
+	if r := must(s.Get(t.Context(), j.ID)); r.Status != reckon.Done || r.Answer != "Paid." || r.Rounds != 5 {
 		t.Errorf("%s ended as %s", j.ID, asJSON(r))
 	}
 	effects, begun := must(os.ReadFile(j.Effects)), map[string]*record.Call{}

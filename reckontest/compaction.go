@@ -13,7 +13,7 @@ import (
 type summary struct {
 	Content      digest
 	Head, Prefix digest // the chain before and after the messages that it replaces
-	Changes      digest // its tool_changes
+	Changes      digest // its tool_changes; 0 in the signature of a summary that had none
 
 	Question       string
 	Round, Replies int
@@ -65,7 +65,7 @@ func (s *Server) resume(r *Request, b *Block, first bool) error {
 		return coded("compaction_signature_invalid", "messages.0.content.0: Invalid `signature` in `compaction` block")
 	case was.Content != digestSummary(b.Text, gjson.Get(b.JSON, "encrypted_content").Str):
 		return coded("compaction_content_mismatch", "messages.0.content.0: the compaction block was modified")
-	case was.Changes != digestJSON(gjson.Get(b.JSON, "tool_changes")):
+	case was.Changes != 0 && was.Changes != digestJSON(gjson.Get(b.JSON, "tool_changes")):
 		return coded("compaction_tool_changes_mismatch", "messages.0.content.0: the tool_changes of the compaction block were modified")
 	case was.Head == r.prompt.head:
 		r.prompt.prefix = was.Prefix

@@ -85,15 +85,23 @@ func (in *invocation) reopen(ctx context.Context, name string) (*session, error)
 	if err != nil {
 		return nil, err
 	}
-	if served, err := in.isServers(ctx, id); err != nil {
+	if err := in.checkOwn(ctx, id); err != nil {
 		return nil, err
-	} else if served {
-		return nil, misuse(fmt.Errorf("run %s belongs to a server, which has its files and limits: go on with it there, on the page or by the API", id))
-	}
-	if strings.HasPrefix(id, demoPrefix) {
-		return nil, misuse(errors.New("the demo's model was a script, so it cannot go on: use reckon ask --data with the demo's files"))
 	}
 	return in.start(ctx, id)
+}
+
+// checkOwn returns an error for a conversation that the command cannot go on with.
+func (in *invocation) checkOwn(ctx context.Context, id string) error {
+	if served, err := in.isServers(ctx, id); err != nil {
+		return err
+	} else if served {
+		return misuse(fmt.Errorf("run %s belongs to a server, which has its files and limits: go on with it there, on the page or by the API", id))
+	}
+	if strings.HasPrefix(id, demoPrefix) {
+		return misuse(errors.New("the demo's model was a script, so it cannot go on: use reckon ask --data with the demo's files"))
+	}
+	return nil
 }
 
 // completeRun offers a shell the ids of recent runs, each with its question.

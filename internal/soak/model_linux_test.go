@@ -16,6 +16,8 @@ import (
 	rt "github.com/reckon/reckon/reckontest"
 )
 
+const steering = "Hurry, please."
+
 const largest = 999 // of the numbers in the table
 
 // A scenario is one run: the calls that its model makes, and what came of them.
@@ -26,10 +28,12 @@ type scenario struct {
 	crashed atomic.Bool
 	tally   *tally
 
-	mu      sync.Mutex
-	faults  *rand.Rand
-	results map[string]rt.Result // that the model has read
-	paid    map[int]int
+	mu          sync.Mutex
+	faults      *rand.Rand
+	results     map[string]rt.Result // that the model has read
+	paid        map[int]int
+	leaked      bool // the model has read what a hook should mask
+	said, heard int  // steering messages that were accepted, and that the model has read
 }
 
 // An action is a call, and what its result must contain.
@@ -62,7 +66,7 @@ func newScenario(n int, random *rand.Rand, withCode bool, tally *tally) *scenari
 	s.rounds = make([][]action, 1+random.IntN(3))
 	for round := range s.rounds {
 		for range 1 + random.IntN(2) {
-			add(round, pick(random, "query_database", "maths__double", "maths__double", "pay", "pay", "delegate", "consult"))
+			add(round, pick(random, "query_database", "maths__double", "maths__double", "pay", "pay", "delegate", "consult", "ask"))
 		}
 	}
 	if withCode {
@@ -82,6 +86,8 @@ func (s *scenario) action(tool string, n int) action {
 		a.input = map[string]string{"task": sumUpTo(n)}
 	case "maths__double":
 		a.want = strconv.Itoa(2 * n)
+	case "ask":
+		a.input, a.want = nil, "answer to "+a.id+" [masked]"
 	case "pay":
 		a.want, a.invoice = "paid", n
 	case "run_python_code":
@@ -107,6 +113,8 @@ func (s *scenario) turn(r *rt.Request) rt.Turn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.tally.add("requests")
+	s.leaked = s.leaked || strings.Contains(r.Body(), private)
+	s.heard = max(s.heard, strings.Count(r.Body(), steering))
 	turn := rt.Reply(append([]rt.Part{rt.Think("Let me see.")}, s.reply(r)...)...)
 	if s.faults.IntN(10) != 0 {
 		return turn

@@ -54,7 +54,9 @@ func (w *world) play(t *testing.T, s *scenario, random *rand.Rand) error {
 			s.tight = false
 		case reckon.AwaitingApproval:
 			for _, call := range result.Pending {
-				if refusal := decide(call); refusal != nil {
+				if call.External {
+					err = errors.Join(err, conv.Decide(ctx, call.ID, reckon.Decision{Answer: "answer to " + call.ID + " " + private}))
+				} else if refusal := decide(call); refusal != nil {
 					err = errors.Join(err, conv.Deny(ctx, call.ID, refusal.Error()))
 				} else {
 					err = errors.Join(err, conv.Approve(ctx, call.ID))
@@ -62,6 +64,9 @@ func (w *world) play(t *testing.T, s *scenario, random *rand.Rand) error {
 			}
 		case reckon.Done:
 			err = s.checkCalls(stopped, capped)
+			if random.IntN(10) == 0 {
+				err = errors.Join(err, s.checkFork(ctx, conv))
+			}
 			if excess := *result.CostUSD - srv.Cost(); excess < -1e-9 || excess > 1e-9 && !result.CostEstimated {
 				err = errors.Join(err, fmt.Errorf("$%f was billed, but the run gives $%f, estimated: %v", srv.Cost(), *result.CostUSD, result.CostEstimated))
 			}
@@ -88,11 +93,16 @@ func (s *scenario) drive(ctx context.Context, conv *reckon.Conversation, first b
 	}
 	events := conv.ResumeStream(ctx)
 	if first {
-		events = conv.Stream(ctx, "Do the work of "+s.id+".")
+		events = conv.With(reckon.Options{User: s.id, Context: "The card is " + private}).Stream(ctx, "Do the work of "+s.id+".")
 	}
 	left := 1 + random.IntN(25)
 	for event, e := range events {
 		result, err = event.Result, e
+		if event.Kind == reckon.EventCall && event.Parent == "" && random.IntN(8) == 0 && conv.Steer(ctx, steering) == nil {
+			s.mu.Lock()
+			s.said++
+			s.mu.Unlock()
+		}
 		if left--; left != 0 {
 			continue
 		}
@@ -116,7 +126,7 @@ func (w *world) checkEnd(ctx context.Context, s *scenario, stop string, result *
 	case reckon.Done:
 		right = err == nil && result.Answer == s.answer() && (result.Plan != "") == s.plan
 	case reckon.AwaitingApproval:
-		right = err == nil && !s.approver && len(result.Pending) > 0
+		right = err == nil && len(result.Pending) > 0 && (!s.approver || result.Pending[0].External)
 	case reckon.MaxCost:
 		right = err == nil && s.tight
 	}
@@ -134,6 +144,19 @@ func (w *world) checkEnd(ctx context.Context, s *scenario, stop string, result *
 	return nil
 }
 
+// checkFork checks that a fork has the answer, and has paid nothing for it.
+func (s *scenario) checkFork(ctx context.Context, conv *reckon.Conversation) error {
+	fork, err := conv.Fork(ctx, -1)
+	if err != nil {
+		return err
+	}
+	s.tally.add("forks")
+	if result, err := fork.Resume(ctx); err != nil || result.Answer != s.answer() || *result.CostUSD != 0 {
+		return fmt.Errorf("the fork has %+v: %w", result, err)
+	}
+	return nil
+}
+
 func (s *scenario) checkCap(srv *rt.Server, result *reckon.Result) error {
 	if billed := srv.Cost(); max(billed, *result.CostUSD) > s.cap() {
 		return fmt.Errorf("the cap is $%f, but $%f was billed and $%f reported", s.cap(), billed, *result.CostUSD)
@@ -146,6 +169,9 @@ func (s *scenario) checkCap(srv *rt.Server, result *reckon.Result) error {
 func (s *scenario) checkCalls(stopped, capped bool) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.leaked || s.heard < s.said {
+		return fmt.Errorf("the model read %d of %d messages; it read what is private: %v", s.heard, s.said, s.leaked)
+	}
 	for _, a := range slices.Concat(s.rounds...) {
 		result, paid := s.results[a.id], s.paid[a.invoice]
 		var right bool

@@ -121,7 +121,13 @@ func newWorld(t *testing.T, dir string) *world {
 		subagent := must(reckon.New(base))
 		consult := subagent.AsTool("consult", "Works out a sum.")
 		consult.ReadOnly = true
-		cfg.Tools = append(servers.Tools(), db.Tool(), sandbox.Tool(), pay, consult, subagent.AsTool("delegate", "Works out a sum."))
+		cfg.Tools = append(servers.Tools(), db.Tool(), sandbox.Tool(), pay, consult, subagent.AsTool("delegate", "Works out a sum."), reckon.Tool{Name: "ask", External: true})
+		cfg.Fallback = []string{map[bool]string{false: "claude-sonnet-5-5", true: "claude-haiku-5-5"}[model == "claude-sonnet-5-5"]}
+		cfg.Hooks = []reckon.Hooks{{
+			BeforeSend: func(_ context.Context, text string) (string, error) {
+				return strings.ReplaceAll(text, private, "[masked]"), nil
+			},
+		}}
 		for _, depth := range depths {
 			for bits := range 8 {
 				s := setup{model, depth, bits&1 != 0, bits&2 != 0, bits&4 != 0}
@@ -138,6 +144,9 @@ func newWorld(t *testing.T, dir string) *world {
 	}
 	return w
 }
+
+// private is masked by a hook, so the model must never read it.
+const private = "4111-1111"
 
 // decide approves the payment of even invoices.
 func decide(call reckon.Call) error {

@@ -34,6 +34,7 @@ type Settings struct {
 	Out string
 
 	Model    string
+	Fallback []string
 	Models   string
 	BaseURL  string
 	Provider string
@@ -147,6 +148,7 @@ func (s *Settings) declare(g Group, f *pflag.FlagSet) {
 		f.StringVar(&s.Out, "out", "", "`DIR` save charts and files here (default reckon-out/ID)")
 	case Model:
 		f.StringVar(&s.Model, "model", "", "`ID` the model to ask (default "+claude.DefaultModel+")")
+		f.StringSliceVar(&s.Fallback, "fallback", nil, "`MODELS` go on with these, in order, when a model is overloaded or declines")
 		f.StringVar(&s.System, "system", "", "`TEXT` replace the analyst's system prompt")
 		f.StringVar(&s.BaseURL, "base-url", "", "`URL` another server of the Messages API")
 		f.Var(oneOf(&s.Provider, cloud.Names()...), "provider", "`NAME` anthropic (default), bedrock, vertex or foundry")

@@ -106,7 +106,7 @@ func (k *Kit) Close() error {
 func (k *Kit) configure(ctx context.Context) (err error) {
 	s := k.settings
 	k.Config = reckon.Config{
-		Model: s.Model, System: cmp.Or(s.System, Analyst), BaseURL: s.BaseURL, Advisor: s.Advisor, Cache: claude.Cache(s.Cache),
+		Model: s.Model, Fallback: s.Fallback, System: cmp.Or(s.System, Analyst), BaseURL: s.BaseURL, Advisor: s.Advisor, Cache: claude.Cache(s.Cache),
 		MaxCost: s.MaxCost, MaxRounds: s.MaxRounds, MaxTokens: s.MaxTokens, TokenCap: s.TokenCap, ToolTimeout: s.ToolTimeout,
 		Alerts: reckon.Alerts{USD: s.Alert["usd"], ThinkingTokens: int(s.Alert["thinking"]), Rounds: int(s.Alert["rounds"])},
 		Raw:    s.Raw,

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log"
 	"math"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -18,6 +20,7 @@ import (
 
 	"github.com/reckon/reckon"
 	rt "github.com/reckon/reckon/reckontest"
+	"github.com/reckon/reckon/redact"
 )
 
 type nilError struct{ text string }
@@ -267,4 +270,84 @@ func TestCallToolGoesThroughTheDoor(t *testing.T) {
 		mentions(t, fmt.Sprint(err), c[2])
 	}
 	equal(t, "runs without approval", runs.Load(), 0)
+}
+
+func TestEachCallOfAReplyCountsThoseBeforeIt(t *testing.T) {
+	for _, early := range []bool{false, true} {
+		count := tool("count", func(ctx context.Context) (any, error) { return reckon.ScopeOf(ctx).Earlier, nil })
+		count.ReadOnly = early
+		three := rt.Reply(rt.Call("count", nil), rt.Call("count", nil), rt.Call("count", nil))
+		agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{count}, MaxParallel: 2}, three, three, rt.Say("Done."))
+		ask(t, agent, "Go.", reckon.Done)
+		var got string
+		for _, r := range slices.Concat(srv.Requests()[1].Results, srv.Last().Results) {
+			got += r.Text
+		}
+		equal(t, "earlier calls", got, "012345")
+	}
+}
+
+// A logged is a writer that passes on each line of a log.
+type logged chan string
+
+func (l logged) Write(line []byte) (int, error) {
+	l <- string(line)
+	return len(line), nil
+}
+
+func TestAPanicLeavesItsStackInTheLog(t *testing.T) {
+	lines := make(logged, 2)
+	log.SetOutput(lines)
+	defer log.SetOutput(os.Stderr)
+	faulty := tool("faulty", func(context.Context) (any, error) { panic("in the call") })
+	faulty.Warm = func() { panic("in the warm-up") }
+	agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{faulty}}, rt.Reply(rt.Call("faulty", nil)), rt.Say("Done."))
+	ask(t, agent, "Go.", reckon.Done)
+	mentions(t, <-lines, "panicked", "calls_test.go")
+	mentions(t, <-lines, "panicked", "calls_test.go")
+	equal(t, "the model reads the stack", strings.Contains(srv.Last().Body(), "calls_test.go"), false)
+}
+
+func TestAToolLimitsItsOwnCallsOverAllRuns(t *testing.T) {
+	var now, most atomic.Int32
+	scarce := tool("scarce", func(context.Context) (any, error) {
+		defer now.Add(-1)
+		if n := now.Add(1); n > most.Load() {
+			most.Store(n)
+		}
+		time.Sleep(5 * time.Millisecond)
+		return "ok", nil
+	})
+	scarce.MaxParallel = 2
+	agent, _ := start(t, reckon.Config{Tools: []reckon.Tool{scarce}}, rt.Rounds(rt.Reply(slices.Repeat([]rt.Part{rt.Call("scarce", nil)}, 4)...), rt.Say("Done.")))
+	var runs sync.WaitGroup
+	for range 3 {
+		runs.Go(func() { equal(t, "errors", must(agent.Run(t.Context(), "Go.")).ToolErrors, 0) })
+	}
+	runs.Wait()
+	equal(t, "more than two at once", most.Load() > 2, false)
+}
+
+func TestProgressAndInputAreEvents(t *testing.T) {
+	const secret = "project-nightjar"
+	seen := make(chan struct{})
+	slow := tool("slow", func(ctx context.Context) (any, error) {
+		reckon.ScopeOf(ctx).Progress("half of " + secret)
+		<-seen
+		return "ok", nil
+	})
+	agent, _ := start(t, reckon.Config{Tools: []reckon.Tool{slow}, StreamInput: true, Redact: redact.Config{Secrets: []string{secret}}},
+		rt.Reply(rt.Call("slow", words{"all about " + secret + " and more"})), rt.Say("Done."))
+	var input, progress string
+	for event := range agent.Stream(t.Context(), "Go.") {
+		switch event.Kind {
+		case reckon.EventInput:
+			input += event.Text
+		case reckon.EventProgress:
+			progress = event.Call.Tool + ": " + event.Text
+			close(seen)
+		}
+	}
+	equal(t, "input", input, `{"text":"all about [REDACTED_CREDENTIAL] and more"}`)
+	equal(t, "progress", progress, "slow: half of [REDACTED_CREDENTIAL]")
 }

@@ -1,0 +1,61 @@
+package reckon_test
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/claude"
+	rt "github.com/reckon/reckon/reckontest"
+	"github.com/reckon/reckon/record"
+)
+
+func TestTheNextModelGoesOn(t *testing.T) {
+	for name, trouble := range map[string]rt.Turn{
+		"overload": rt.Fail(529, ""), "overload in a reply": rt.Reply(rt.Text("Half"), rt.ErrorEvent(529, "Overloaded")),
+		"refusal": rt.Reply(rt.Text("Well")).Refuse("cyber", ""), "errors": rt.Fail(500, "").Times(2),
+	} {
+		for _, next := range []string{"claude-sonnet-5-5", "claude-haiku-4-5"} {
+			t.Run(name+"/"+next, func(t *testing.T) {
+				pay, paid := counted("pay")
+				agent, srv := start(t, reckon.Config{Fallback: []string{next}, Retries: 1, Tools: []reckon.Tool{pay, needsApproval(echo)}},
+					rt.Reply(rt.Think("Pay."), rt.Call("pay", nil)), trouble, rt.Reply(rt.Think("Ask."), callEcho("a")), rt.Rounds(rt.Reply(rt.Think("So."), rt.Text("Paid."))))
+				conv := agent.With(reckon.Options{Context: "Tier: gold."}).NewConversation()
+				parked := ask(t, conv, "Pay.", reckon.AwaitingApproval)
+				mentions(t, parked.notes(record.TopicFallback)[0], claude.DefaultModel, next+" goes on")
+				equal(t, "approve", conv.Approve(t.Context(), parked.Pending[0].ID), nil)
+				got := watch(t, conv.ResumeStream(t.Context()), reckon.Done)
+				equal(t, "outcome", fmt.Sprint(got.Model, srv.Last().Model, paid.Load()), next+next+"1")
+
+				billed := 0.0
+				for _, r := range srv.Requests() {
+					if r.Model == next {
+						billed += r.Cost
+					}
+				}
+				equal(t, "the fallback's cost", math.Abs(got.CostByModel[next]-billed) < 1e-9, true)
+				equal(t, "the sum", math.Abs(got.CostByModel[next]+got.CostByModel[claude.DefaultModel]-*got.CostUSD) < 1e-9, true)
+				equal(t, "the next question's model", ask(t, conv, "Thanks.", reckon.Done).Model, claude.DefaultModel)
+			})
+		}
+	}
+}
+
+func TestTheLastModelHasTheLastWord(t *testing.T) {
+	agent, srv := start(t, reckon.Config{Fallback: []string{"claude-sonnet-5-5"}, Retries: 1}, rt.Fail(529, "").Times(3), rt.Fail(401, ""))
+	ask(t, agent, "Go.", reckon.Failed)
+	ask(t, agent, "A bad key is bad for every model.", reckon.Failed)
+	var asked []string
+	for _, r := range srv.Requests() {
+		if r.Stream {
+			asked = append(asked, strings.Split(r.Model, "-")[1])
+		}
+	}
+	equal(t, "models", fmt.Sprint(asked), "[opus sonnet sonnet opus]")
+	for says, next := range map[string]string{"twice": claude.DefaultModel, "cannot fall back": "qwen3", "retired": "claude-sonnet-4-5"} {
+		_, err := reckon.New(reckon.Config{Fallback: []string{next}})
+		mentions(t, fmt.Sprint(err), says)
+	}
+}
