@@ -19,5 +19,8 @@
 // prompt cache warm, stops at 20 rounds or $5, redacts secrets from thinking and
 // calls, and touches no file, process or network but the API.
 //
+// An application fits a run to its user with [Agent.With], checks it with
+// [Hooks], and lets people take part through [Conversation.Steer] and [Conversation.Decide].
+//
 // Package reckontest is a stand-in for the API, to test agents without a key.
 package reckon

@@ -69,7 +69,7 @@ func TestNoCallIsMadeInBothBranches(t *testing.T) {
 }
 
 func TestAConversationStartsFromAnEarlierChat(t *testing.T) {
-	agent, srv := start(t, reckon.Config{}, rt.Fail(400, "no"), rt.Rounds(rt.Reply(rt.Think("Hm."), rt.Text("Blue."))))
+	agent, srv := start(t, reckon.Config{Depth: reckon.Quick}, rt.Fail(400, "no"), rt.Rounds(rt.Reply(rt.Think("Hm."), rt.Text("Blue."))))
 	history := []reckon.Exchange{{Assistant: "Welcome."}, {User: "I like blue."}, {User: " "}, {User: strings.Repeat("Really. ", 1000), Assistant: "Noted.\n"}}
 	conv := agent.With(reckon.Options{History: history}).NewConversation()
 	ask(t, conv, "This one fails.", reckon.Failed)

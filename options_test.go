@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/reckon/reckon"
 	rt "github.com/reckon/reckon/reckontest"
 	"github.com/reckon/reckon/record"
@@ -33,7 +35,7 @@ func TestUsersShareOneCachedPolicy(t *testing.T) {
 				o = reckon.Options{User: fmt.Sprint("u", user), Context: fmt.Sprintf("The customer is number %d. Today is 2 January.", user)}
 			}
 			ask(t, agent.With(o), "How long does a refund take?", reckon.Done)
-			equal(t, "user", srv.Last().Field("metadata.user_id"), o.User)
+			equal(t, "user", gjson.Get(srv.Last().Body(), "metadata.user_id").Str, o.User)
 			mentions(t, srv.Last().Note, o.Context)
 		}
 		return srv.Cost()
