@@ -53,7 +53,7 @@ type Answer struct {
 func (a *Agent) outgoing(ctx context.Context, text string) (_ string, err error) {
 	for _, h := range a.cfg.Hooks {
 		if before := text; h.BeforeSend != nil && text != "" {
-			if text, err = safely.Await(ctx, "the hook", func() (string, error) { return h.BeforeSend(ctx, before) }); err != nil {
+			if text, err = safely.Finish(ctx, "the hook", func(ctx context.Context) (string, error) { return h.BeforeSend(ctx, before) }); err != nil {
 				return "", err
 			}
 		}
@@ -99,7 +99,7 @@ func (h Hooks) after(c *toolrun.Call, out catalog.Output, failure error) (catalo
 		return out, failure
 	}
 	ctx, call := c.RunContext(), callOf(c.Call) // the call's own has ended if it timed out
-	changed, err := safely.Await(ctx, "the hook", func() (catalog.Output, error) {
+	changed, err := safely.Finish(ctx, "the hook", func(ctx context.Context) (catalog.Output, error) {
 		return toOutput(h.AfterCall(ctx, call, fromOutput(out), failure))
 	})
 	if err != nil && failure == nil {

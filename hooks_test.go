@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/tidwall/gjson"
 
@@ -168,4 +169,21 @@ func TestATypedAnswerThatDoesNotFitIsSentBack(t *testing.T) {
 	_, _, err = reckon.Ask[int](t.Context(), agent, "Which?")
 	stopped, _ := errors.AsType[*reckon.StoppedError](err)
 	equal(t, "status in the error", stopped.Result.Status, reckon.Refused)
+}
+
+func TestACancelLosesNothingToAQuickHook(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		pay := tool("pay", func(context.Context) (any, error) { cancel(); return "paid Ada", nil })
+		srv := rt.Config{InMemory: true}.Start(t, rt.Reply(rt.Call("pay", nil)), rt.Rounds(rt.Say("Done.")))
+		agent := agentFor(t, srv, reckon.Config{Tools: []reckon.Tool{pay}, Hooks: []reckon.Hooks{{BeforeSend: maskNames}}, HTTPClient: srv.Client()})
+		conv := agent.NewConversation()
+		watch(t, conv.Stream(ctx, "Pay."), reckon.Cancelled)
+		watch(t, conv.ResumeStream(t.Context()), reckon.Done)
+		equal(t, "the result", srv.Last().Results[0].Text, "paid [name]")
+
+		conv = agent.NewConversation()
+		watch(t, conv.Stream(ctx, "Cancelled from the start."), reckon.Cancelled)
+		watch(t, conv.ResumeStream(t.Context()), reckon.Done)
+	})
 }

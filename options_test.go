@@ -130,7 +130,7 @@ func TestExtraHeadersAndFields(t *testing.T) {
 	cfg := reckon.Config{Header: http.Header{"X-Team": {"sales"}, "X-Gateway-Token": {"Bearer " + token}}, Body: map[string]any{"service_tier": "standard_only"}}
 	agent, srv := start(t, cfg, rt.Say("It is "+token))
 	equal(t, "answer", strings.Contains(ask(t, agent, "Go.", reckon.Done).Answer, token), false)
-	equal(t, "sent", srv.Last().Header.Get("X-Team")+" "+srv.Last().Field("service_tier"), "sales standard_only")
+	equal(t, "sent", srv.Last().Header.Get("X-Team")+" "+srv.Last().Field("service_tier"), `sales "standard_only"`)
 	_, err := reckon.New(reckon.Config{Body: map[string]any{"max_tokens": 1 << 20}})
 	mentions(t, fmt.Sprint(err), "max_tokens", "cannot be set")
 }

@@ -104,8 +104,12 @@ func (b *batch) add(ctx context.Context, d *database, e *record.Entry) error {
 		b.do(`UPDATE conversations SET parent = $2, owner = $3 WHERE id = $1`, b.id, b.parent, b.owner)
 	case e.Question != nil:
 		b.status, b.model = reckon.Running, storable(e.Question.Model)
+		started := e.Time
+		if e.Copied { // so that a fork is listed as new
+			started = time.Now()
+		}
 		b.do(`UPDATE conversations SET asked = $2, started = $3, question = $4 WHERE id = $1`,
-			b.id, e.Seq, stamp(e.Time), storable(fmt.Sprintf("%.200s", e.Question.Text)))
+			b.id, e.Seq, stamp(started), storable(fmt.Sprintf("%.200s", e.Question.Text)))
 		if b.parent == "" && !e.Copied {
 			b.tally(e.Time, b.model).Runs++
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"time"
 )
 
 // An Outcome is what a function returned.
@@ -54,6 +55,22 @@ func Await[T any](ctx context.Context, what string, f func() (T, error)) (value 
 	case <-ctx.Done():
 		return value, ctx.Err()
 	}
+}
+
+// grace is how long [Finish] goes on after a cancel.
+const grace = 40 * time.Millisecond
+
+// Finish is [Await] for a step without which work would be lost, such as a hook
+// that a result must pass to be recorded. A quick f is not cut short by a cancel.
+func Finish[T any](ctx context.Context, what string, f func(context.Context) (T, error)) (T, error) {
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
+	value, err := Await(later, what, func() (T, error) { return f(later) })
+	if err != nil && later.Err() != nil {
+		err = ctx.Err()
+	}
+	return value, err
 }
 
 // Reword returns an error that says text, and wraps cause.
