@@ -21,7 +21,7 @@ type Agent struct {
 	client  *wire.Client
 	targets []*target // the model, then its fallbacks
 	scale   depth.Scale
-	tools   *catalog.Catalog
+	tools   *toolset
 	capped  bool // a dollar cap was asked for, and is not just the default
 
 	shown       *redact.Redactor // for what people see
@@ -35,14 +35,14 @@ func New(cfg Config) (*Agent, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	a := &Agent{cfg: cfg, scale: cfg.Thinking.scale(), capped: cfg.capped(), running: new(sync.Map)}
+	a := &Agent{cfg: cfg, scale: cfg.Thinking.scale(), capped: cfg.capped(), tools: new(toolset), running: new(sync.Map)}
 	a.cfg.fillDefaults()
 	if err := a.connect(); err != nil {
 		return nil, err
 	}
 	a.cfg.Credentials = slices.Concat(cfg.Credentials, a.client.Keys())
 	a.makeRedactors()
-	if err := a.makeCatalog(); err != nil {
+	if _, err := a.updateTools(context.Background()); err != nil {
 		return nil, err
 	}
 	return a, nil
@@ -52,22 +52,6 @@ func (a *Agent) makeRedactors() {
 	if a.credentials = scrub.New(a.cfg.Credentials); !a.cfg.Raw {
 		a.shown = redact.New(a.cfg.Redact)
 	}
-}
-
-func (a *Agent) makeCatalog() (err error) {
-	cfg := &a.cfg
-	tools := make([]*catalog.Tool, len(cfg.Tools))
-	for i := range cfg.Tools {
-		if tools[i], err = toCatalog(&cfg.Tools[i]); err != nil {
-			return err
-		}
-	}
-	a.tools, err = catalog.New(&catalog.Config{
-		System: cfg.System, Tools: tools, DeferAbove: cfg.DeferAbove, HostedCode: cfg.HostedCode, Advisor: cfg.Advisor,
-		ServerTools: cfg.ServerTools, Betas: cfg.Betas, Models: cfg.Models,
-		Model: *a.targets[0].model(), Platform: a.client.Platform(), Credentials: a.credentials,
-	})
-	return err
 }
 
 // Run answers a question in a new conversation. See [Conversation.Run].
@@ -91,7 +75,7 @@ func (a *Agent) unseenConversation() *Conversation {
 // Schema in the form that the API takes, and with the Description that
 // [Tool.Describe] gave. Call them through [Conversation.CallTool].
 func (a *Agent) Tools() []Tool {
-	own := slices.DeleteFunc(a.tools.ForModel(), func(t *catalog.Tool) bool { return !allows(a.opts.Tools, t) })
+	own := slices.DeleteFunc(a.tools.latest().ForModel(), func(t *catalog.Tool) bool { return !allows(a.opts.Tools, t) })
 	tools := fromCatalog(own)
 	for i, t := range own {
 		tools[i].Schema = t.Declared

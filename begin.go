@@ -46,12 +46,15 @@ func Attach(path string) (Attachment, error) {
 
 // ask begins a run, first tying up whatever the last one left open.
 func (r *run) ask(text string, attachments []Attachment) error {
+	if err := r.followTools(); err != nil && r.ctx.Err() == nil { // even a run that is cancelled at once is recorded
+		return err
+	}
 	q, err := r.question(text, attachments)
 	if err != nil {
 		return err
 	}
 	if r.transcript.Settings() == nil {
-		r.log.Append(record.Entry{Settings: &record.Settings{Prefix: r.tools.Prefix(), Parent: r.conv.caller.Conversation}})
+		r.log.Append(record.Entry{Settings: &record.Settings{Prefix: r.rules.Tools.Prefix(), Parent: r.conv.caller.Conversation}})
 	} else {
 		r.tieUp(errors.New("a new question was asked"))
 	}

@@ -35,6 +35,10 @@ type Config struct {
 	System string
 	// Tools are what the model may call.
 	Tools []Tool
+	// MoreTools returns further tools that can come and go, such as an MCP
+	// client's. It is asked by [New] and before each request, concurrently, and
+	// should return the same slice until they change. Their Warm and State are not used.
+	MoreTools func(context.Context) []Tool
 
 	// Depth is how much the model thinks. The default is [Auto].
 	Depth Depth

@@ -223,6 +223,9 @@ func (c *Conversation) callTool(ctx context.Context, name string, input json.Raw
 
 	r := c.agent.Conversation(c.id).newRun(ctx) // whose entries go nowhere
 	defer r.close()
+	if err := r.followTools(); err != nil {
+		return Output{}, err
+	}
 	r.aim()
 	r.openCaps()
 	out, err := r.calls.Direct("call_"+newID(), name, input, earlier, wantsTable)

@@ -99,7 +99,7 @@ func (c *Conversation) Decide(ctx context.Context, callID string, d Decision) er
 
 func (r *run) editInput(a *record.Approval, input json.RawMessage) error {
 	input, err := toolrun.OwnInput(input)
-	if tool := r.tools.Lookup(a.Tool); err == nil && tool != nil { // any other agent checks it when the call runs
+	if tool := r.rules.Tools.Lookup(a.Tool); err == nil && tool != nil { // any other agent checks it when the call runs
 		err = tool.Validate(input)
 	}
 	a.Proposed, a.Input, a.Edited = or(a.Proposed, a.Input), input, true

@@ -59,7 +59,7 @@ func (r *run) chooseDepth(question string) (chosen, why string, err error) {
 		if policy == nil {
 			policy = AutoDepth
 		}
-		d, why := policy(question, len(r.cfg.Tools))
+		d, why := policy(question, r.rules.Tools.Given())
 		return string(d), why
 	})
 }

@@ -104,8 +104,8 @@ const maxUser = 256
 func (a *Agent) checkOptions() error {
 	o := &a.opts
 	for _, name := range o.Tools {
-		if a.tools.Lookup(name) == nil {
-			return a.tools.Unknown(name)
+		if tools := a.tools.latest(); tools.Lookup(name) == nil {
+			return tools.Unknown(name)
 		}
 	}
 	if len(o.User) > maxUser {
@@ -135,7 +135,7 @@ func (r *run) allow(tool *catalog.Tool) (err error) {
 		switch q := t.Question(); {
 		case !allows(r.opts.Tools, tool), q != nil && !allows(q.Tools, tool):
 			err = fmt.Errorf("not run: %s is not available for this request", tool.Name)
-		case rules.Unoffered(t, r.tools, tool.Name):
+		case rules.Unoffered(t, r.offered.Load(), tool.Name):
 			err = fmt.Errorf("not run: you had not been given the definition of %s. Make the call again once you have it", tool.Name)
 		}
 	})

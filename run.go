@@ -8,8 +8,10 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/catalog"
 	"github.com/reckon/reckon/internal/rules"
 	"github.com/reckon/reckon/internal/safely"
 	"github.com/reckon/reckon/internal/spend"
@@ -31,6 +33,7 @@ type run struct {
 	transcript *transcript.Transcript // which the loop reads freely while no call is running
 	log        recorder
 	rules      rules.Run
+	offered    atomic.Pointer[catalog.Catalog] // rules.Tools, for the goroutines of calls
 	calls      *toolrun.Runner
 	caps       spend.Caps
 	target     int // the model in use, among the agent's targets
@@ -105,7 +108,7 @@ func (r *run) runCalls() {
 func (r *run) applyRules() bool {
 	r.targets[r.target].describe(r.ctx, r.client)
 	r.aim()
-	if err := r.collectMessages(); err != nil {
+	if err := cmp.Or(r.followTools(), r.collectMessages()); err != nil {
 		r.fail(err)
 		return true
 	}
@@ -123,7 +126,7 @@ func (r *run) aim() {
 	r.target = max(slices.IndexFunc(r.targets, func(to *target) bool { return to.guess.ID == t.Fallback() }), 0)
 	if m := r.targets[r.target].model(); r.model != m || r.featuresOff != t.FeaturesOff() {
 		r.model, r.featuresOff = m, t.FeaturesOff()
-		r.rules.Tariff = &spend.Tariff{Model: t.Restrict(m), Cache: r.cfg.Cache, Models: r.cfg.Models, ServerUses: r.tools.ServerUses()}
+		r.rules.Tariff = &spend.Tariff{Model: t.Restrict(m), Cache: r.cfg.Cache, Models: r.cfg.Models, ServerUses: r.rules.Tools.ServerUses()}
 	}
 	limits := r.opts.limits().Or(t.Limits()).Or(record.Limits{MaxRounds: r.cfg.MaxRounds, MaxCost: r.cfg.MaxCost, MaxTokens: r.cfg.MaxTokens})
 	r.rules.MaxRounds, r.rules.MaxCost, r.rules.MaxTokens = limits.MaxRounds, limits.MaxCost, limits.MaxTokens
@@ -232,16 +235,17 @@ func (c *Conversation) newRun(ctx context.Context) *run {
 	r.ctx, r.cancel = context.WithCancelCause(context.WithValue(ctx, scopeKey{}, &r.scope))
 	r.log = recorder{state: c.state, agent: a, ctx: r.ctx, cancel: r.cancel}
 	r.rules = rules.Run{
-		Transcript: c.transcript, Platform: a.client.Platform(), Tools: a.tools, Scale: a.scale, Now: cfg.Now,
+		Transcript: c.transcript, Platform: a.client.Platform(), Tools: a.tools.latest(), Scale: a.scale, Now: cfg.Now,
 		MaxCodeCalls: cfg.MaxCodeCalls, TokenCap: cfg.TokenCap, CompactAt: cfg.CompactAt,
 	}
+	r.offered.Store(r.rules.Tools)
 	if cfg.OnStuck != nil {
 		r.rules.OnStuck = func(reason string) (string, error) {
 			return safely.Await(r.ctx, "the hook", func() (string, error) { return cfg.OnStuck(r.ctx, reason) })
 		}
 	}
 	calls := toolrun.Config{
-		Log: &r.log, Tools: a.tools, Model: r.rules.Model, Now: cfg.Now,
+		Log: &r.log, Tools: r.offered.Load, Model: r.rules.Model, Now: cfg.Now,
 		Timeout: cfg.ToolTimeout, MaxParallel: cfg.MaxParallel, MaxCodeCalls: cfg.MaxCodeCalls, MaxOutput: cfg.MaxOutput,
 		Allow: r.allow, Hooks: a.callHooks(), Outgoing: a.outgoing, Credentials: a.credentials, Scope: r.withScope, Caller: c.caller.call,
 	}

@@ -55,7 +55,7 @@ func (s Scope) Tools() []Tool {
 	if s.run == nil {
 		return nil
 	}
-	return fromCatalog(s.run.tools.ForCode())
+	return fromCatalog(s.run.offered.Load().ForCode())
 }
 
 // Files returns the paths of the files that the conversation's calls have made, the oldest first.

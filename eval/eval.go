@@ -73,6 +73,9 @@ func Run(ctx context.Context, suite *Suite, cfg Config) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	if a := &cfg.Agent; a.MoreTools != nil { // every trial must have the same tools
+		a.Tools, a.MoreTools = slices.Concat(a.Tools, a.MoreTools(ctx)), nil
+	}
 	variants, err := cfg.prepare(tasks)
 	if err != nil {
 		return nil, err

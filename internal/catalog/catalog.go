@@ -45,6 +45,7 @@ type Catalog struct {
 	byName   map[string]*Tool
 	all      []*Tool
 	callable []*Tool // from local code
+	given    int
 	hasCode  bool
 	prefix   claude.Prefix
 	uses     []spend.ServerUse
@@ -52,7 +53,7 @@ type Catalog struct {
 
 // New returns a catalog, or an error if the API would refuse its tools. It takes the tools over.
 func New(cfg *Config) (*Catalog, error) {
-	c := &Catalog{byName: map[string]*Tool{}, hasCode: cfg.HostedCode}
+	c := &Catalog{byName: map[string]*Tool{}, given: len(cfg.Tools), hasCode: cfg.HostedCode}
 	for _, t := range cfg.Tools {
 		if err := c.add(t); err != nil {
 			return nil, err
@@ -130,6 +131,9 @@ func (c *Catalog) Prefix() claude.Prefix { return c.prefix }
 
 // ServerUses returns the uses of server tools that a request must be able to pay for.
 func (c *Catalog) ServerUses() []spend.ServerUse { return c.uses }
+
+// Given returns how many tools the catalog was made of.
+func (c *Catalog) Given() int { return c.given }
 
 // HasCode reports whether the model can run code that calls tools.
 func (c *Catalog) HasCode() bool { return c.hasCode }

@@ -155,7 +155,7 @@ func (c *Call) invalid() error {
 	case c.ctx.Err() != nil:
 		return c.ctx.Err()
 	case t == nil:
-		return c.runner.Tools.Unknown(c.Tool)
+		return c.runner.Tools().Unknown(c.Tool)
 	case t.Callers == catalog.DirectOnly && c.FromCode():
 		return fmt.Errorf("%s cannot be called from code: call it directly", c.Tool)
 	case t.Callers == catalog.CodeOnly && !c.FromCode() && !c.direct:

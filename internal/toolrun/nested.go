@@ -60,7 +60,7 @@ func (c *Call) newChild(name string, input json.RawMessage) (*Call, error) {
 	}
 	c.children++
 	c.nested.Add(1)
-	child := &Call{runner: r, parent: c, slots: c.childSlots, tool: r.Tools.Lookup(name), proposed: input, limit: previewBytes}
+	child := &Call{runner: r, parent: c, slots: c.childSlots, tool: r.Tools().Lookup(name), proposed: input, limit: previewBytes}
 	child.Call = record.Call{
 		ID: fmt.Sprintf("%s_%d", c.ID, c.children), Parent: c.ID, Tool: cut.Runes(name, 128), Input: input,
 		ReadOnly: child.tool != nil && child.tool.ReadOnly,

@@ -102,7 +102,7 @@ func (c *Call) clip(text, advice string) string {
 }
 
 func (c *Call) adviceOnSize() string {
-	if c.runner.Tools.HasCode() && c.tool != nil && c.tool.Callers != catalog.DirectOnly {
+	if c.runner.Tools().HasCode() && c.tool != nil && c.tool.Callers != catalog.DirectOnly {
 		return " Ask for less, or call the tool from code, which gets all of it."
 	}
 	return " To see the rest, ask for less at a time."

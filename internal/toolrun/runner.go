@@ -37,7 +37,7 @@ type Log interface {
 // Config is what the calls of one run need. Its limits are those of reckon.Config.
 type Config struct {
 	Log                                  Log
-	Tools                                *catalog.Catalog
+	Tools                                func() *catalog.Catalog
 	Model                                func() *claude.Model // that reads the results
 	Now                                  func() time.Time
 	Timeout                              time.Duration
@@ -139,7 +139,7 @@ func (r *Runner) takeOpen() (kept, queue []*Call) {
 func (r *Runner) fromBlock(t *transcript.Transcript, b claude.Block) *Call {
 	c := &Call{runner: r, slots: r.slots, hosted: b.FromCode}
 	c.ID = b.ID
-	c.tool, c.Tool, c.Input = r.Tools.Resolve(b.Name, b.Input)
+	c.tool, c.Tool, c.Input = r.Tools().Resolve(b.Name, b.Input)
 	c.ReadOnly, c.Earlier, c.proposed = c.tool != nil && c.tool.ReadOnly, t.Uses(c.Tool), c.Input
 	switch {
 	case t.OnLastRound() && !b.FromCode:

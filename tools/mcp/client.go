@@ -42,6 +42,8 @@ type Options struct {
 	// Transport sends the requests for servers that have a URL.
 	Transport http.RoundTripper
 
+	// Adjust, if set, may change each tool, also one that a server adds later: its timeout, say, or its need of approval.
+	Adjust func(*reckon.Tool)
 	// OpenBrowser, if set, shows the user a server's login page when the server
 	// asks for a login, and returns at once. Without it such a server works only
 	// if an earlier login is in TokenDir; otherwise the error is [ErrLoginRequired].
@@ -61,6 +63,7 @@ type Options struct {
 type Client struct {
 	links       []*link
 	credentials []string
+	adjust      func(*reckon.Tool)
 
 	mu       sync.Mutex
 	tools    []reckon.Tool
@@ -77,7 +80,7 @@ func Connect(ctx context.Context, config Config, options *Options) (*Client, err
 	if opts.Log != nil {
 		opts.Log = &lockedWriter{w: opts.Log}
 	}
-	c := &Client{}
+	c := &Client{adjust: opts.Adjust}
 	for _, name := range slices.Sorted(maps.Keys(config)) {
 		server := config[name]
 		if err := server.check(); err != nil {
@@ -110,9 +113,9 @@ func (c *Client) Tools() []reckon.Tool {
 	return slices.Clone(c.tools)
 }
 
-// CurrentTools is [Client.Tools], once servers whose tools may have changed have
-// been asked for them again. It returns the same slice until they do change, so
-// the caller must not change it.
+// CurrentTools is for [reckon.Config.MoreTools], in place of [Client.Tools]. It
+// first asks the servers whose tools may have changed. It returns the same slice
+// until they do change, so the caller must not change it.
 func (c *Client) CurrentTools(ctx context.Context) []reckon.Tool {
 	var waits []<-chan struct{}
 	for _, l := range c.links {
@@ -191,7 +194,9 @@ func (c *Client) load() []reckon.Tool {
 	}
 	names := localNames(origins)
 	for i, o := range origins {
-		c.tools[i].Name = names[o]
+		if c.tools[i].Name = names[o]; c.adjust != nil {
+			c.adjust(&c.tools[i])
+		}
 	}
 	return c.tools
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon"
+	rt "github.com/reckon/reckon/reckontest"
 	"github.com/reckon/reckon/tools/mcp"
 )
 
@@ -78,6 +79,30 @@ func TestToolsThatAServerAddsAndRemoves(t *testing.T) {
 			if time.Now().After(deadline) {
 				t.Fatal("a change outside any call is not seen")
 			}
+		}
+	})
+}
+
+func TestTheModelIsOfferedAToolThatIsAddedDuringItsRun(t *testing.T) {
+	onEachTransport(t, func(t *testing.T, s *sdk.Server, config mcp.Config) {
+		growing(s)
+		client := connect(t, config, &mcp.Options{Adjust: func(t *reckon.Tool) { t.NeedsApproval = nil }})
+		srv := rt.Start(t, rt.Reply(rt.Think("First this."), rt.Call("web__enable", nil)), rt.Reply(rt.Call("web__later", nil), rt.Call("web__enable", nil)), rt.Rounds(rt.Say("Done.")))
+		agent := agentFor(nil, func(c *reckon.Config) { c.BaseURL, c.MoreTools, c.Approve = srv.URL, client.CurrentTools, nil })
+		for range 2 {
+			if result, err := agent.Run(t.Context(), "Go."); err != nil || result.Status != reckon.Done {
+				t.Fatal(result.Status, err)
+			}
+		}
+		r := srv.Requests()
+		if r[0].Offers("web__later") || !r[1].Offers("web__later") || r[1].Field("tools") != r[0].Field("tools") {
+			t.Errorf("the second request is %s", r[1].Body())
+		}
+		if got := r[2].Results; got[0].Text != "here" || !got[1].IsError {
+			t.Errorf("the model read %+v", got)
+		}
+		if r[3].HasTool("web__enable") || !r[3].Offers("web__later") {
+			t.Errorf("a new conversation has the tools %s", r[3].Field("tools"))
 		}
 	})
 }

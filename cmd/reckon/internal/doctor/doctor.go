@@ -78,7 +78,7 @@ func agent(ctx context.Context, s *settings.Settings) (found []Finding) {
 		return []Finding{{"Settings", Broken, err.Error()}}
 	}
 	if len(s.Sources) > 0 || s.MCP != "" {
-		text := fmt.Sprintf("the data and servers open, and the model has %d tools", len(kit.Config.Tools))
+		text := fmt.Sprintf("the data and servers open, and the model has %d tools", len(kit.ToolNames(ctx)))
 		found = append(found, Finding{"Settings", Works, strings.Join(append([]string{text}, said.all...), "\n")})
 	}
 	if kit.Config.Observe != nil {

@@ -13,14 +13,12 @@ import (
 )
 
 // setApprovals applies --confirm, --allow and --approvals.
-func (k *Kit) setApprovals(context.Context) error {
+func (k *Kit) setApprovals(ctx context.Context) error {
 	s := k.settings
-	var names []string
 	for i := range k.Config.Tools {
-		t := &k.Config.Tools[i]
-		names = append(names, t.Name)
-		k.confirm(t)
+		k.confirm(&k.Config.Tools[i])
 	}
+	names := k.ToolNames(ctx)
 	for _, pattern := range slices.Concat(s.Confirm, s.Allow) {
 		switch {
 		case slices.ContainsFunc(names, func(name string) bool { return matches([]string{pattern}, name) }):
@@ -39,6 +37,18 @@ func (k *Kit) setApprovals(context.Context) error {
 		}
 	}
 	return nil
+}
+
+// ToolNames returns the names of the agent's tools, with those that its MCP servers have now.
+func (k *Kit) ToolNames(ctx context.Context) (names []string) {
+	tools := k.Config.Tools
+	if more := k.Config.MoreTools; more != nil {
+		tools = slices.Concat(tools, more(ctx))
+	}
+	for _, t := range tools {
+		names = append(names, t.Name)
+	}
+	return names
 }
 
 // confirm applies --confirm and --allow to one tool.

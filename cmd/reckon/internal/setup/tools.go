@@ -91,6 +91,7 @@ func (k *Kit) addMCP(ctx context.Context) error {
 		return fmt.Errorf("--mcp: %w", err)
 	}
 	options := k.mcp
+	options.Adjust = k.confirm
 	if k.settings.Log == "debug" {
 		options.Log = k.report
 	}
@@ -107,7 +108,7 @@ func (k *Kit) addMCP(ctx context.Context) error {
 	for _, warning := range client.Warnings() {
 		k.report.Note(warning)
 	}
-	k.Config.Tools = append(k.Config.Tools, client.Tools()...)
+	k.Config.MoreTools = client.CurrentTools
 	k.Config.Credentials = append(k.Config.Credentials, client.Credentials()...)
 	return nil
 }

@@ -1,0 +1,72 @@
+package reckon
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/reckon/reckon/internal/catalog"
+	"github.com/reckon/reckon/internal/safely"
+)
+
+// A toolset is an agent's latest catalog, which is made again when [Config.MoreTools] changes.
+type toolset struct {
+	mu      sync.Mutex
+	more    []Tool // that it was made with
+	catalog *catalog.Catalog
+}
+
+func (s *toolset) latest() *catalog.Catalog {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.catalog
+}
+
+// updateTools returns the catalog of the tools as they are now.
+func (a *Agent) updateTools(ctx context.Context) (_ *catalog.Catalog, err error) {
+	var more []Tool
+	if a.cfg.MoreTools != nil {
+		if more, err = safely.Await(ctx, "MoreTools", func() ([]Tool, error) { return a.cfg.MoreTools(ctx), nil }); err != nil {
+			return nil, err
+		}
+	}
+	s := a.tools
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.catalog == nil || len(more) != len(s.more) || len(more) > 0 && &more[0] != &s.more[0] {
+		made, err := a.makeCatalog(slices.Concat(a.cfg.Tools, more))
+		if err != nil {
+			return nil, err
+		}
+		s.more, s.catalog = more, made
+	}
+	return s.catalog, nil
+}
+
+func (a *Agent) makeCatalog(given []Tool) (_ *catalog.Catalog, err error) {
+	cfg, tools := &a.cfg, make([]*catalog.Tool, len(given))
+	for i := range given {
+		if tools[i], err = toCatalog(&given[i]); err != nil {
+			return nil, err
+		}
+	}
+	return catalog.New(&catalog.Config{
+		System: cfg.System, Tools: tools, DeferAbove: cfg.DeferAbove, HostedCode: cfg.HostedCode, Advisor: cfg.Advisor,
+		ServerTools: cfg.ServerTools, Betas: cfg.Betas, Models: cfg.Models,
+		Model: *a.targets[0].model(), Platform: a.client.Platform(), Credentials: a.credentials,
+	})
+}
+
+// followTools gives the run the tools as they are now. It is called only between
+// rounds, so that a call meets the tools that its reply was offered.
+func (r *run) followTools() error {
+	if r.cfg.MoreTools == nil {
+		return nil
+	}
+	tools, err := r.updateTools(r.ctx)
+	if err == nil {
+		r.rules.Tools = tools
+		r.offered.Store(tools)
+	}
+	return err
+}
