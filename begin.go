@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/reckon/reckon/internal/media"
+	"github.com/reckon/reckon/internal/rerun"
 	"github.com/reckon/reckon/internal/rules"
 	"github.com/reckon/reckon/record"
 )
@@ -93,6 +94,10 @@ func (r *run) question(text string, attachments []Attachment) (q *record.Questio
 	}
 	if size > maxQuestion {
 		return nil, fmt.Errorf("the question and its attachments come to %d MB, and the limit is %d MB", size>>20, maxQuestion>>20)
+	}
+	if q.Rerun, err = r.rerunPlan(); err != nil || q.Rerun != nil {
+		q.Model, q.Plan, q.Format, q.Schema = rerun.Model, false, nil, nil
+		return q, err
 	}
 	q.Depth, q.Why, err = r.chooseDepth(q.Text)
 	return q, err

@@ -33,6 +33,8 @@ type Config struct {
 	Fallback []string
 	// System is the system prompt. What differs between users belongs in [Options.Context].
 	System string
+	// TellDate tells the model today's date, in a message that leaves the cached prompt as it is.
+	TellDate bool
 	// Tools are what the model may call.
 	Tools []Tool
 	// MoreTools returns further tools that can come and go, such as an MCP
@@ -81,6 +83,8 @@ type Config struct {
 	// Hooks change or refuse what a run sends, calls and answers. Each is a
 	// layer: the first sees a call first, and its output last.
 	Hooks []Hooks
+	// Verify traces each figure of an answer to the data. The default is [VerifyOff].
+	Verify Verify
 	// MaxCorrections is how often the model is sent back when a check refuses
 	// its answer. The default is 2; negative is never.
 	MaxCorrections int
@@ -207,7 +211,7 @@ func (c *Config) check() error {
 			}
 		}
 	}
-	return c.Thinking.scale().Check(string(c.Depth))
+	return cmp.Or(c.checkVerify(), c.Thinking.scale().Check(string(c.Depth)))
 }
 
 // checkModel refuses what the API would refuse of this model on this platform.

@@ -71,6 +71,7 @@ type state struct {
 	mu         sync.Mutex // guards the rest against a run's calls and against readers
 	transcript *transcript.Transcript
 	replay     *Replay
+	tracer     tracer
 	entries    []record.Entry // kept only if no journal has them
 	live       *run           // the run that takes messages now
 	direct     map[string]int // uses of each tool through CallTool
@@ -86,6 +87,7 @@ func (s *state) load(entries []record.Entry) error {
 		}
 		s.transcript.Apply(&entries[i])
 		s.replay.Add(entries[i])
+		s.tracer.add(&entries[i])
 	}
 	return nil
 }
@@ -98,7 +100,7 @@ func newID() string { return strings.ToLower(rand.Text()[:12]) }
 // Conversation returns the conversation with this id: the journal's if it has
 // one, and otherwise a new one. The journal is read when the conversation is used.
 func (a *Agent) Conversation(id string) *Conversation {
-	return &Conversation{a, &state{id: id, transcript: new(transcript.Transcript), replay: NewReplay(id, a.shown)}}
+	return &Conversation{a, &state{id: id, transcript: new(transcript.Transcript), replay: NewReplay(id, a.shown), tracer: tracer{keeps: a.cfg.Verify.on()}}}
 }
 
 // Restore returns a conversation that goes on from any prefix of the entries of

@@ -57,9 +57,18 @@ func (r *run) chooseDepth(question string) (chosen, why string, err error) {
 	return r.scale.Choose(string(cmp.Or(r.opts.Depth, r.cfg.Depth)), func() (string, string) {
 		policy := r.cfg.Thinking.Policy
 		if policy == nil {
-			policy = AutoDepth
+			policy = r.autoDepth
 		}
 		d, why := policy(question, r.rules.Tools.Given())
 		return string(d), why
 	})
+}
+
+// autoDepth is [AutoDepth], but a follow-up to a question that needed thought is no mere lookup.
+func (r *run) autoDepth(question string, tools int) (Depth, string) {
+	d, why := AutoDepth(question, tools)
+	if earlier := r.transcript.Question(); d == Quick && earlier != nil && Depth(earlier.Depth) != Quick && Depth(earlier.Depth) != Off && difficulty.LeansOnEarlier(question) {
+		return Standard, "follows up a harder question"
+	}
+	return d, why
 }

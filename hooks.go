@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/reckon/reckon/internal/catalog"
+	"github.com/reckon/reckon/internal/figures"
 	"github.com/reckon/reckon/internal/rules"
 	"github.com/reckon/reckon/internal/safely"
 	"github.com/reckon/reckon/internal/spend"
@@ -118,6 +119,9 @@ func (r *run) answerChecks() (checks []func(context.Context, Answer) error) {
 			checks = append(checks, h.CheckAnswer)
 		}
 	}
+	if r.cfg.Verify == VerifyRepair {
+		checks = append(checks, r.checkFigures)
+	}
 	return checks
 }
 
@@ -143,7 +147,7 @@ func (r *run) checkAnswer() bool {
 		default:
 			r.log.Append(record.Entry{
 				Prompt: &record.Prompt{Reason: record.Correction, Text: "Your answer was not accepted: " + wire.Defuse(err.Error()) + "\n\nCorrect it, and give the whole answer again."},
-				Note:   rules.Note(record.TopicCorrection, "the answer was sent back: %v", err),
+				Note:   rules.Note(record.TopicCorrection, "the answer was sent back: %s", strings.TrimSuffix(err.Error(), figures.Advice)),
 			})
 		}
 		return false

@@ -35,6 +35,8 @@ type Options struct {
 	Tools []string
 	// Schema is a JSON Schema of an object. The answer is then JSON that fits it.
 	Schema json.RawMessage
+	// Rerun makes the calls of an earlier answer again, with no model. See [PlanRerun].
+	Rerun *record.Rerun
 	// Depth replaces [Config.Depth].
 	Depth Depth
 	// Plan replaces [Config.Plan].
@@ -72,6 +74,7 @@ func (a *Agent) With(o Options) *Agent {
 	to.MaxRounds, to.MaxCost, to.MaxTokens = cmp.Or(o.MaxRounds, to.MaxRounds), cmp.Or(o.MaxCost, to.MaxCost), cmp.Or(o.MaxTokens, to.MaxTokens)
 	to.Plan, to.ReviewPlan, to.Budget = cmp.Or(o.Plan, to.Plan), o.ReviewPlan || to.ReviewPlan, cmp.Or(o.Budget, to.Budget)
 	to.History, to.Tools, to.Schema, to.Meta = or(o.History, to.History), or(o.Tools, to.Tools), or(o.Schema, to.Schema), or(o.Meta, to.Meta)
+	to.Rerun = cmp.Or(o.Rerun, to.Rerun)
 	if o.Inbox != nil {
 		to.Inbox = o.Inbox
 	}

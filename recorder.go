@@ -65,8 +65,12 @@ func (w *recorder) add(e record.Entry, now time.Time) {
 	}
 	stored := e
 	if !e.Copied {
+		if e.End != nil {
+			w.addFigures(e.End)
+		}
 		stored = scrub.Entry(w.agent.credentials, e)
 	}
+	w.tracer.add(&stored)
 	w.transcript.Apply(&e)
 	event, ok := w.replay.Add(stored)
 	if e.End != nil {

@@ -55,6 +55,7 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 		p.calls, p.thought, p.runes, p.lost = nil, nil, 0, ""
 	case e.Resume != nil:
 		ev.Kind, res.Status, res.Error = EventResume, Running, ""
+		res.Figures, res.Rerun = nil, nil
 	case e.Request != nil:
 		q := e.Request
 		p.request, p.sent, res.Model = q, e.Time, q.Model
@@ -99,6 +100,7 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 		return ev, ev.Text != ""
 	case e.End != nil:
 		res.Status, res.Error = Status(e.End.Status), p.shown.String(e.End.Error)
+		res.Figures, res.Rerun = shownFigures(p.shown, e.End.Figures), e.End.Rerun
 		ev.Kind, ev.Result = EventEnd, p.Result()
 	default:
 		return ev, false

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/record"
 )
 
 // A Status says how a run ended.
@@ -35,17 +36,19 @@ type Result struct {
 	Answer   string `json:"answer"` // unless the run is Done, the model's latest text
 	Error    string `json:"error"`  // why the run is not Done
 
-	Model           string            `json:"model"`
-	Depth           Depth             `json:"depth"`
-	Rounds          int               `json:"rounds"`
-	ToolCalls       int               `json:"tool_calls"`  // from code too
-	ToolErrors      int               `json:"tool_errors"` // not counting calls that somebody denied
-	Plan            string            `json:"plan,omitempty"`
-	ThinkingSummary string            `json:"thinking_summary"` // at most 2,000 characters
-	Files           []string          `json:"files"`
-	Citations       []claude.Citation `json:"citations,omitempty"`
-	Pending         []Call            `json:"pending,omitempty"`      // calls that await approval; Conversation.Pending has their real input
-	PlanPending     bool              `json:"plan_pending,omitempty"` // the plan awaits Conversation.DecidePlan
+	Model           string             `json:"model"`
+	Depth           Depth              `json:"depth"`
+	Rounds          int                `json:"rounds"`
+	ToolCalls       int                `json:"tool_calls"`  // from code too
+	ToolErrors      int                `json:"tool_errors"` // not counting calls that somebody denied
+	Plan            string             `json:"plan,omitempty"`
+	ThinkingSummary string             `json:"thinking_summary"` // at most 2,000 characters
+	Files           []string           `json:"files"`
+	Figures         []record.Figure    `json:"figures,omitzero"` // in the answer's order; nil unless [Config.Verify] is on
+	Rerun           *record.Comparison `json:"rerun,omitempty"`  // see [PlanRerun]
+	Citations       []claude.Citation  `json:"citations,omitempty"`
+	Pending         []Call             `json:"pending,omitempty"`      // calls that await approval; Conversation.Pending has their real input
+	PlanPending     bool               `json:"plan_pending,omitempty"` // the plan awaits Conversation.DecidePlan
 
 	CostUSD       *float64           `json:"cost_usd"`                 // nil if a price is unknown
 	CostByModel   map[string]float64 `json:"cost_by_model,omitempty"`  // if more than one model was asked

@@ -64,6 +64,10 @@ func (r *run) loop() {
 			r.runCalls()
 		case phase == transcript.PlanWritten || phase == transcript.PlanPutForward:
 			r.reviewPlan()
+		case t.Question().Rerun != nil:
+			r.replayRound()
+		case r.worksForRerun():
+			r.end(Failed, errors.New("a rerun asks no model"))
 		case !r.applyRules():
 			r.request()
 		}
@@ -235,7 +239,7 @@ func (c *Conversation) newRun(ctx context.Context) *run {
 	r.ctx, r.cancel = context.WithCancelCause(context.WithValue(ctx, scopeKey{}, &r.scope))
 	r.log = recorder{state: c.state, agent: a, ctx: r.ctx, cancel: r.cancel}
 	r.rules = rules.Run{
-		Transcript: c.transcript, Platform: a.client.Platform(), Tools: a.tools.latest(), Scale: a.scale, Now: cfg.Now,
+		Transcript: c.transcript, Platform: a.client.Platform(), Tools: a.tools.latest(), Scale: a.scale, Now: cfg.Now, TellDate: cfg.TellDate,
 		MaxCodeCalls: cfg.MaxCodeCalls, TokenCap: cfg.TokenCap, CompactAt: cfg.CompactAt,
 	}
 	r.offered.Store(r.rules.Tools)
@@ -247,7 +251,7 @@ func (c *Conversation) newRun(ctx context.Context) *run {
 	calls := toolrun.Config{
 		Log: &r.log, Tools: r.offered.Load, Model: r.rules.Model, Now: cfg.Now,
 		Timeout: cfg.ToolTimeout, MaxParallel: cfg.MaxParallel, MaxCodeCalls: cfg.MaxCodeCalls, MaxOutput: cfg.MaxOutput,
-		Allow: r.allow, Hooks: a.callHooks(), Outgoing: a.outgoing, Credentials: a.credentials, Scope: r.withScope, Caller: c.caller.call,
+		Allow: r.allow, Cautious: r.isRerun, Hooks: a.callHooks(), Outgoing: a.outgoing, Credentials: a.credentials, Scope: r.withScope, Caller: c.caller.call,
 	}
 	if cfg.Approve != nil {
 		calls.Approve = func(ctx context.Context, call record.Call) error { return cfg.Approve(ctx, callOf(call)) }
@@ -262,6 +266,7 @@ func (r *run) close() {
 	if claim := r.log.claim; claim != nil {
 		if r.log.Commit() != nil { // the transcript is ahead of the journal, so read it anew next time
 			r.conv.transcript, r.conv.replay = new(transcript.Transcript), NewReplay(r.conv.id, r.shown)
+			r.conv.tracer = tracer{keeps: r.cfg.Verify.on()}
 		}
 		claim.Release()
 	}

@@ -16,7 +16,6 @@ import (
 
 	"github.com/reckon/reckon/internal/figures"
 	"github.com/reckon/reckon/internal/gfm"
-	"github.com/reckon/reckon/record"
 )
 
 // AnswerPage writes the latest answer alone, as a page to pass on: with its
@@ -47,7 +46,6 @@ type delivery struct {
 	Prose     template.HTML
 	Charts    []picture // that the answer does not place
 	Downloads []download
-	Figures   []record.Figure
 	Doubts    []doubt
 	Footnotes []*footnote
 
@@ -65,7 +63,7 @@ const largestDownload = 20 << 20
 func (d *delivery) Tally() string { return figures.Tally(d.Figures) }
 
 func (r *Run) deliver(memo bool) *delivery {
-	d := &delivery{Run: r, Memo: memo, Figures: r.figures(), placed: map[string]bool{}}
+	d := &delivery{Run: r, Memo: memo, placed: map[string]bool{}}
 	spans := d.traceFigures()
 	d.Prose = proseWith(r.Answer, func(tree ast.Node) {
 		gfm.Mark(tree, spans)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/figures"
 	"github.com/reckon/reckon/record"
 	"github.com/reckon/reckon/redact"
 )
@@ -67,7 +68,9 @@ func (r *Report) Add(entries ...record.Entry) {
 // settle works out what follows from the latest run as a whole.
 func (r *Report) settle() {
 	if r.Result = r.replay.Result(); r.run != nil {
-		r.run.Result, r.Answer, r.Plan = r.Result, r.said(r.Answer), r.said(r.Plan)
+		answer := r.Answer
+		r.run.Result, r.Answer, r.Plan = r.Result, r.said(answer), r.said(r.Plan)
+		r.Figures = figures.Relocate(r.Figures, answer, r.Answer)
 		r.ThinkingSummary = r.columns.hide(r.ThinkingSummary)
 		r.Total = r.earlier.Add(r.run.spend())
 		r.run.Thinking.settle(r.Usage.Thinking)

@@ -134,9 +134,9 @@ func (r *Run) writeOutcome(d document) {
 		d.heading(3, r.answerTitle(), "")
 		in.answer(r.Answer)
 	}
-	if len(r.figures()) > 0 {
-		d.heading(3, "Figures", figures.Tally(r.figures()))
-		for _, f := range r.figures() {
+	if len(r.Figures) > 0 {
+		d.heading(3, "Figures", figures.Tally(r.Figures))
+		for _, f := range r.Figures {
 			in.line(f.Text + ": " + r.report.originOf(f))
 		}
 	}

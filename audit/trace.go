@@ -35,11 +35,9 @@ func figureLink(class, id, title string) tags {
 	return tags{fmt.Sprintf(`<a class="%s" href="#%s" title="%s">`, class, id, template.HTMLEscapeString(title)), "</a>"}
 }
 
-func (r *Run) figures() []record.Figure { return nil }
-
 // untraced counts the figures to doubt, or is "".
 func (r *Run) untraced() string {
-	_, n := figures.Count(r.figures())
+	_, n := figures.Count(r.Figures)
 	return when(n > 0, plural(n, "figure")+" not traced")
 }
 

@@ -63,6 +63,9 @@ func hasCode(c reckon.Config) bool { return c.HostedCode || slices.ContainsFunc(
 // shape returns the agent as the variant has it.
 func (v Variant) shape(c reckon.Config, inlined string) reckon.Config {
 	c.Model, c.Depth, c.Thinking.Effort, c.Thinking.Budget = v.Model, v.Depth, "", 0
+	if c.Verify == reckon.VerifyRepair { // a second try would favour the modes that have tools
+		c.Verify = reckon.VerifyFlag
+	}
 	policy := c.Thinking.Policy
 	if policy == nil {
 		policy = reckon.AutoDepth

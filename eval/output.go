@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -53,6 +54,16 @@ func (r *Report) Rows() [][]string {
 		}
 		rows = append(rows, row)
 	}
+	if slices.ContainsFunc(r.Modes, func(s Summary) bool { return s.Traced != nil }) {
+		rows[0] = append(rows[0], "Traced")
+		for i, s := range r.Modes {
+			share := "-"
+			if s.Traced != nil {
+				share = spell.Percent(*s.Traced)
+			}
+			rows[i+1] = append(rows[i+1], share)
+		}
+	}
 	return rows
 }
 
@@ -90,10 +101,10 @@ func dollars(usd *float64) string {
 // CSV writes a row for each summary. A spreadsheet takes no cell of it for a formula.
 func (r *Report) CSV(w io.Writer) error {
 	rows := [][]string{strings.Fields("mode model depth tasks correct failed skipped pending accuracy accuracy_low accuracy_high " +
-		"cost_usd cost_per_correct_usd median_seconds mean_rounds mean_thinking_tokens cache_hit_rate recommended")}
+		"cost_usd cost_per_correct_usd median_seconds mean_rounds mean_thinking_tokens cache_hit_rate recommended traced_share")}
 	for _, s := range r.Modes {
 		rows = append(rows, cells(s.Mode, s.Model, s.Depth, s.Tasks, s.Correct, s.Failed, s.Skipped, s.Pending, &s.Accuracy, &s.Low, &s.High,
-			s.CostUSD, s.CostPerCorrectUSD, &s.MedianSeconds, &s.MeanRounds, &s.MeanThinking, &s.CacheHitRate, s.Recommended))
+			s.CostUSD, s.CostPerCorrectUSD, &s.MedianSeconds, &s.MeanRounds, &s.MeanThinking, &s.CacheHitRate, s.Recommended, s.Traced))
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }

@@ -41,6 +41,7 @@ type Summary struct {
 	MeanRounds        float64  `json:"mean_rounds"`
 	MeanThinking      float64  `json:"mean_thinking_tokens"`
 	CacheHitRate      float64  `json:"cache_hit_rate"`
+	Traced            *float64 `json:"traced_share"` // of the answers' figures; nil if they had none, or none were checked
 	Recommended       bool     `json:"recommended"`
 
 	trials []*Trial
@@ -69,6 +70,8 @@ type Outcome struct {
 	Rounds    int           `json:"rounds"`
 	ToolCalls int           `json:"tool_calls"`
 	Usage     claude.Usage  `json:"usage"`
+	Traced    int           `json:"figures_traced,omitempty"`
+	Untraced  int           `json:"figures_untraced,omitempty"`
 }
 
 // A State says whether a trial counts.
@@ -111,6 +114,7 @@ func newReport(name string, variants []Variant, trials []Trial, spent float64) *
 func (s *Summary) total() {
 	var usage claude.Usage
 	var seconds []float64
+	var traced, untraced int
 	states, cost, priced, rounds := map[State]int{}, 0.0, true, 0
 	for _, t := range s.trials {
 		if states[t.State]++; t.State != Scored {
@@ -123,6 +127,10 @@ func (s *Summary) total() {
 			cost += *t.CostUSD
 		}
 		usage, seconds, rounds = usage.Add(t.Usage), append(seconds, t.Seconds), rounds+t.Rounds
+		traced, untraced = traced+t.Traced, untraced+t.Untraced
+	}
+	if traced+untraced > 0 {
+		s.Traced = new(float64(traced) / float64(traced+untraced))
 	}
 	s.Tasks, s.Failed, s.Skipped, s.Pending = states[Scored], states[Failed], states[Skipped], states[Pending]
 	if s.Low, s.High = wilson(s.Correct, s.Tasks); s.Tasks == 0 {

@@ -16,6 +16,7 @@ import (
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/audit"
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/figures"
 	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/redact"
 )
@@ -137,6 +138,7 @@ func (r *runner) do(ctx context.Context, j job) (err error) {
 		State: r.stateOf(result, cause, j.lane.Model), Status: result.Status, Error: result.Error, Run: result.ID,
 		CostUSD: result.CostUSD, Rounds: result.Rounds, ToolCalls: result.ToolCalls, Usage: result.Usage,
 	}}
+	a.Traced, a.Untraced = figures.Count(result.Figures)
 	saveErr := r.saveRun(context.WithoutCancel(ctx), conv, &a.Outcome)
 	return errors.Join(r.record(j, a, cause), saveErr)
 }

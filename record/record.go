@@ -93,6 +93,7 @@ type Question struct {
 	Tools      []string   `json:"tools,omitzero"`        // the only tools that may run; nil allows all
 	ReviewPlan bool       `json:"review_plan,omitempty"` // the run parks until its plan is decided on
 	Limits     Limits     `json:"limits,omitzero"`
+	Rerun      *Rerun     `json:"rerun,omitempty"` // the calls to make, in place of a model
 }
 
 // An Exchange is a user's message and its answer, from a chat that took place elsewhere.
@@ -254,6 +255,9 @@ const (
 type End struct {
 	Status string `json:"status"`
 	Error  string `json:"error,omitempty"`
+
+	Figures []Figure    `json:"figures,omitzero"` // of the answer; nil unless they were traced
+	Rerun   *Comparison `json:"rerun,omitempty"`
 }
 
 // A Resume reopens the last run.

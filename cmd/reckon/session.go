@@ -84,7 +84,7 @@ func (s *session) answer(result *reckon.Result) error {
 	if s.JSON {
 		return s.printJSON(result)
 	} else if display.HasAnswer(result) {
-		return s.screen.Answer(result.Answer)
+		return s.screen.Answer(result.Answer, result.Figures)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -45,6 +46,8 @@ type Source struct {
 	// Standing marks a text that is there whatever is asked, such as a tool's
 	// description. Its numbers count only where the sentence names their line.
 	Standing bool
+
+	read versions // of the files that the call read
 }
 
 // Trace returns the figures of an answer in Markdown or JSON, in order. The
@@ -64,7 +67,9 @@ func Trace(answer string, sources []Source) []Figure {
 // Relocate returns those figures of an answer that are still in a redacted
 // copy of it, with their places in the copy.
 func Relocate(all []Figure, answer, redacted string) []Figure {
-	if answer == redacted {
+	if answer == redacted && !slices.ContainsFunc(all, func(f Figure) bool {
+		return f.Start < 0 || !strings.HasPrefix(answer[min(f.Start, len(answer)):], f.Text)
+	}) || len(all) == 0 {
 		return all
 	}
 	places := map[string][]int{}

@@ -166,7 +166,7 @@ func (o *output) consider(h hit, typed *typedNumbers, source int) bool {
 	}
 	c.rank, c.done = rank, named.all && (rank&rankColumn != 0 || c.digits >= surelyDigits || len(o.starts) > fewRows)
 	c.Figure = Figure{Text: c.Text, Start: c.Start, Traced: true}
-	o.describe(&c.Figure, h, r, place)
+	o.describe(&c.Figure, h.offset, h.row, place)
 	return c.done
 }
 
@@ -338,21 +338,22 @@ func (o *output) considerCount(claims []*claim) {
 // rowCount is the column of a figure that counts a table's rows.
 const rowCount = "number of rows"
 
-// describe says in f where the hit is.
-func (o *output) describe(f *Figure, h hit, r *row, place int) {
-	end := readNumeral(o.text, h.offset, false).end
+// describe says in f where a value is.
+func (o *output) describe(f *Figure, offset, start, place int) {
+	r := o.row(start)
+	end := readNumeral(o.text, offset, false).end
 	if o.json && o.text[r.cells[place].start] != '"' && r.cells[place].number {
 		end = r.cells[place].end
 	} else if !o.json {
 		end = r.cells[place].end
 	}
-	f.Offset = h.offset
-	if at(o.text, h.offset-1) == '-' && !isDigit(at(o.text, h.offset-2)) {
+	f.Offset = offset
+	if at(o.text, offset-1) == '-' && !isDigit(at(o.text, offset-2)) {
 		f.Offset--
 	}
 	f.Call, f.Value, f.Column = o.Call, o.text[f.Offset:end], r.cells[place].column
 	if o.columns != nil {
-		index, _ := slices.BinarySearch(o.starts, h.row)
+		index, _ := slices.BinarySearch(o.starts, start)
 		f.Cell = []int{index, place}
 	}
 	if o.Call != "" {

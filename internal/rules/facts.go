@@ -26,6 +26,10 @@ func tellFacts(r *Run) []record.Entry {
 	entries = r.tell(entries, record.Fact{Key: "context", Digest: catalog.Digest(r.Context()), Text: r.Context()})
 	schema := r.schemaInWords()
 	entries = r.tell(entries, record.Fact{Key: "schema", Digest: catalog.Digest(schema), Text: cmp.Or(schema, "The JSON Schema that you were given for your answer no longer applies.")})
+	if r.TellDate {
+		today := "Today is " + r.Now().Format("Monday, 2 January 2006") + "."
+		entries = r.tell(entries, record.Fact{Key: "date", Digest: catalog.Digest(today), Text: today})
+	}
 	for _, state := range r.States {
 		entries = r.tell(entries, state)
 	}

@@ -45,6 +45,7 @@ type Run struct {
 	Tools    *catalog.Catalog
 	Scale    depth.Scale
 	Now      func() time.Time
+	TellDate bool
 
 	// These are as in reckon.Config, with the run's own limits in force.
 	MaxRounds, MaxCodeCalls, MaxTokens, TokenCap, CompactAt int

@@ -56,7 +56,7 @@ func (c *Call) decide() error {
 	switch {
 	case c.approval != nil && c.approval.State != record.Asked:
 		return nil
-	case c.approval != nil, t.External:
+	case c.approval != nil, t.External, !t.ReadOnly && t.Describe == nil && r.Cautious():
 	case t.NeedsApproval == nil:
 		return nil
 	default:

@@ -45,6 +45,8 @@ type Config struct {
 
 	// Allow returns an error for a tool that this run may not use.
 	Allow func(*catalog.Tool) error
+	// Cautious reports whether every call with effects needs approval, as in a rerun.
+	Cautious func() bool
 	// Hooks wrap each valid call, the first outermost.
 	Hooks []Middleware
 	// Approve is nil if nobody can be asked now.

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -55,7 +56,7 @@ FROM aged GROUP BY category ORDER BY on_quarter DESC`
 SELECT product,
        round(sum(units) FILTER (age BETWEEN 9 AND 11) * sum(units) FILTER (age < 3)
              / sum(units) FILTER (age BETWEEN 12 AND 14)) AS demand,
-       any_value(on_hand) AS on_hand
+       any_value(on_hand) AS stock, demand - stock AS to_order
 FROM aged JOIN stock USING (product) GROUP BY product`
 )
 
@@ -89,7 +90,7 @@ func reply(r *reckontest.Request) reckontest.Turn {
 	stock := gjson.Get(last.Text, "rows").Array()
 	if last.Name == "run_python_code" {
 		for line := range strings.Lines(last.Text) {
-			if row := gjson.Parse(line); gjson.Valid(line) && row.Get("#").Int() == 3 { // a note is in brackets too
+			if row := gjson.Parse(line); gjson.Valid(line) && row.Get("#").Int() == 4 { // a note is in brackets too
 				stock = append(stock, row)
 			}
 		}
@@ -122,20 +123,18 @@ func answer(span, growth, stock []gjson.Result) string {
 		growth[0].Get("0"), percent(growth[0], "2"), growth[1].Get("0"), percent(growth[1], "2"), span[1])
 	b.WriteString("| Category | Revenue | On the 3 months before | On a year ago |\n|---|--:|--:|--:|\n")
 	for _, row := range growth {
-		fmt.Fprintf(&b, "| %s | $%s | %s | %s |\n", row.Get("0"), humanize.Comma(row.Get("1").Int()), percent(row, "2"), percent(row, "3"))
+		fmt.Fprintf(&b, "| %s | $%s | %s | %s |\n", row.Get("0"), humanize.Comma(int64(math.Round(row.Get("1").Float()))), percent(row, "2"), percent(row, "3"))
 	}
 	b.WriteString("\n## What to stock\n\n| Product | Expected sales | On hand | Order |\n|---|--:|--:|--:|\n")
-	short := func(row gjson.Result) int64 { return row.Get("1").Int() - row.Get("2").Int() }
+	short := func(row gjson.Result) int64 { return row.Get("3").Int() }
 	slices.SortFunc(stock, func(x, y gjson.Result) int { return cmp.Compare(short(y), short(x)) })
-	covered := 0
 	for _, row := range stock {
 		if short(row) <= 0 {
-			covered++
 			continue
 		}
 		fmt.Fprintf(&b, "| %s | %s | %s | **%s** |\n", row.Get("0"), humanize.Comma(row.Get("1").Int()), humanize.Comma(row.Get("2").Int()), humanize.Comma(short(row)))
 	}
-	fmt.Fprintf(&b, "\nStock covers the other %d products. I assumed that next quarter sells like the same quarter a year ago, "+
-		"grown at each product's yearly rate, with no safety stock. The figures are from %s rows since %s.", covered, humanize.Comma(span[2].Int()), span[0])
+	fmt.Fprintf(&b, "\nStock covers the other products. I assumed that next quarter sells like the same quarter a year ago, "+
+		"grown at each product's yearly rate, with no safety stock. The figures are from %s rows since %s.", humanize.Comma(span[2].Int()), span[0])
 	return b.String()
 }

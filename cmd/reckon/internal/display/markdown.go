@@ -9,14 +9,24 @@ import (
 	east "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/util"
 
+	"github.com/reckon/reckon/internal/figures"
 	"github.com/reckon/reckon/internal/gfm"
+	"github.com/reckon/reckon/record"
 )
 
 // markdown renders a document as lines of at most the width. Glamour would do
 // this too, but it loads syntax highlighters for 25 ms as any command starts.
-func markdown(source string, width int) []string {
+// Of the figures, it marks those that are not traced.
+func markdown(source string, width int, all ...record.Figure) []string {
 	d := document(clean(source))
 	if tree := gfm.Parse(d); tree != nil {
+		var doubts []gfm.Span
+		for _, f := range figures.Relocate(all, source, string(d)) {
+			if f.Untraced() {
+				doubts = append(doubts, gfm.Span{Start: f.Start, End: f.Start + len(f.Text)})
+			}
+		}
+		gfm.Mark(tree, doubts)
 		return d.blocks(tree, width, true)
 	}
 	return chop(string(d), width)
@@ -93,6 +103,8 @@ func (d document) span(node ast.Node) string {
 			words += "\n"
 		}
 		return words
+	case *gfm.Marked:
+		return yellow.of(d.inline(n) + "[?]")
 	case *ast.CodeSpan:
 		return cyan.of(d.inline(n))
 	case *ast.Emphasis:

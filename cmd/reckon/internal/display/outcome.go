@@ -10,14 +10,16 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/figures"
 	"github.com/reckon/reckon/internal/spell"
+	"github.com/reckon/reckon/record"
 )
 
 // HasAnswer reports whether a result's words are an answer, if perhaps an early one.
 func HasAnswer(r *reckon.Result) bool {
 	switch r.Status {
 	case reckon.Failed, reckon.Cancelled, reckon.AwaitingApproval, reckon.Interrupted:
-		return false
+		return r.Rerun != nil
 	}
 	return r.Answer != ""
 }
@@ -29,7 +31,10 @@ func (s *Screen) Outcome(r *reckon.Result, took time.Duration, more ...string) {
 		if !s.quiet {
 			s.add(belongings(r)...)
 		}
-		mark := Good
+		mark, doubts := Good, s.doubts(r)
+		if s.add(doubts...); len(doubts) > 0 {
+			mark = Warning
+		}
 		if r.Status != reckon.Done {
 			if mark = Warning; r.Status == reckon.Failed {
 				mark = Bad
@@ -42,7 +47,7 @@ func (s *Screen) Outcome(r *reckon.Result, took time.Duration, more ...string) {
 			mark = " "
 		}
 		if !s.quiet {
-			s.add(hang(string(mark)+" ", "  ", faint.each(pack(append(figures(r, took), more...), inset(s.width(), 2))))...)
+			s.add(hang(string(mark)+" ", "  ", faint.each(pack(append(facts(r, took), more...), inset(s.width(), 2))))...)
 		}
 	})
 }
@@ -61,12 +66,28 @@ func belongings(r *reckon.Result) (lines []string) {
 	return lines
 }
 
-func figures(r *reckon.Result, took time.Duration) []string {
+// doubts lists the figures that are not traced, which even a quiet run must say.
+func (s *Screen) doubts(r *reckon.Result) (lines []string) {
+	const most = 12
+	all := slices.DeleteFunc(slices.Clone(r.Figures), func(f record.Figure) bool { return !f.Untraced() })
+	for _, f := range all[:min(len(all), most)] {
+		lines = append(lines, hang(yellow.of("?")+" ", "  ", wrap(oneLine(f.Text)+" is not traced: "+f.Why, inset(prose(s.width()), 2)))...)
+	}
+	if len(all) > most {
+		lines = append(lines, fmt.Sprintf("%s and %d more", yellow.of("?"), len(all)-most))
+	}
+	return lines
+}
+
+func facts(r *reckon.Result, took time.Duration) []string {
 	cost := Dollars(r.CostUSD)
 	if r.CostEstimated && r.CostUSD != nil {
 		cost = "at most " + cost
 	}
 	facts := []string{spell.Duration(took), Count(r.Rounds, "round"), Count(r.ToolCalls, "call"), cost}
+	if len(r.Figures) > 0 {
+		facts = slices.Insert(facts, 0, figures.Tally(r.Figures))
+	}
 	if r.CacheHitRate > 0 {
 		cache := spell.Percent(r.CacheHitRate) + " cached"
 		if r.SavedUSD > 0 {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/rerun"
 	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/record"
 )
@@ -100,7 +101,7 @@ func (p *progress) request(e reckon.Event) {
 	if e.Request.Compact {
 		p.doing = "Summarising the conversation"
 	}
-	if !p.announced {
+	if !p.announced && e.Request.Model != rerun.Model {
 		p.announced = true
 		p.aside(e.Request.Model + " · " + cmp.Or(p.depth, e.Request.Thinking.String()))
 	}
@@ -120,6 +121,11 @@ func (p *progress) remark(e reckon.Event) {
 		}
 	case record.TopicSteer: // it was shown as it was entered, which may be long before this event
 	case record.TopicFiles, record.TopicCompacted:
+		p.aside(e.Text)
+	case record.TopicCorrection:
+		if !p.verbose { // an answer that was refused should not be read as one
+			p.last = ""
+		}
 		p.aside(e.Text)
 	case record.TopicCacheMiss:
 		if p.verbose || p.rewritten >= costlyMiss {

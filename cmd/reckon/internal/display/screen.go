@@ -18,6 +18,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/reckon/reckon/internal/termtext"
+	"github.com/reckon/reckon/record"
 )
 
 // A stream is standard output or standard error.
@@ -157,13 +158,13 @@ func (s *Screen) Print(text string) error {
 }
 
 // Answer writes Markdown to standard output: rendered on a terminal, and otherwise as it is.
-func (s *Screen) Answer(text string) error {
+func (s *Screen) Answer(text string, all []record.Figure) error {
 	s.update(s.space)
 	if !s.out.terminal {
 		return s.Print(text)
 	}
 	width, _ := s.out.size()
-	err := s.out.write(markdown(text, width))
+	err := s.out.write(markdown(text, width, all...))
 	s.update(func() { s.spaced = false })
 	return err
 }

@@ -41,6 +41,7 @@ type Settings struct {
 	System   string
 	Advisor  string
 	Cache    string
+	Verify   string
 
 	Depth       string
 	Effort      string
@@ -150,6 +151,7 @@ func (s *Settings) declare(g Group, f *pflag.FlagSet) {
 		f.StringVar(&s.Model, "model", "", "`ID` the model to ask (default "+claude.DefaultModel+")")
 		f.StringSliceVar(&s.Fallback, "fallback", nil, "`MODELS` go on with these, in order, when a model is overloaded or declines")
 		f.StringVar(&s.System, "system", "", "`TEXT` replace the analyst's system prompt")
+		f.Var(oneOf(&s.Verify, "repair", "flag", "off"), "verify", "`HOW` what to do about a figure that cannot be traced to the data: repair (default), flag or off")
 		f.StringVar(&s.BaseURL, "base-url", "", "`URL` another server of the Messages API")
 		f.Var(oneOf(&s.Provider, cloud.Names()...), "provider", "`NAME` anthropic (default), bedrock, vertex or foundry")
 		f.StringVar(&s.Advisor, "advisor", "", "`ID` a stronger model that the model may consult")

@@ -109,7 +109,7 @@ func (k *Kit) configure(ctx context.Context) (err error) {
 		Model: s.Model, Fallback: s.Fallback, System: cmp.Or(s.System, Analyst), BaseURL: s.BaseURL, Advisor: s.Advisor, Cache: claude.Cache(s.Cache),
 		MaxCost: s.MaxCost, MaxRounds: s.MaxRounds, MaxTokens: s.MaxTokens, TokenCap: s.TokenCap, ToolTimeout: s.ToolTimeout,
 		Alerts: reckon.Alerts{USD: s.Alert["usd"], ThinkingTokens: int(s.Alert["thinking"]), Rounds: int(s.Alert["rounds"])},
-		Raw:    s.Raw,
+		Raw:    s.Raw, Verify: cmp.Or(reckon.Verify(s.Verify), reckon.VerifyRepair), TellDate: true,
 		OutDir: func(id string) string { return OutDir(s, id) },
 	}
 	c := &k.Config

@@ -1,0 +1,187 @@
+// Package rerun does the work behind an answer again, with no model. [Plan]
+// picks the calls from the record. The loop then asks [Next] for each reply in
+// place of a model, so a rerun is approved, recorded and resumed like any run.
+package rerun
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/reckon/reckon/internal/figures"
+	"github.com/reckon/reckon/internal/wire"
+	"github.com/reckon/reckon/record"
+)
+
+// A step is a call that the model made, with its result.
+type step struct {
+	record.Call
+	result  *record.Result
+	request int  // the seq of the request that it answered
+	latest  bool // it belongs to the latest question
+	needed  bool
+}
+
+func (s *step) code() string { return gjson.GetBytes(s.Input, "code").Str }
+
+// A history is what a plan needs of a conversation.
+type history struct {
+	evidence figures.Evidence
+	steps    []*step
+	question string
+	answer   string
+	end      *record.End
+}
+
+func read(entries []record.Entry) *history {
+	h, open, request := &history{}, map[string]*step{}, 0
+	for i := range entries {
+		e := &entries[i]
+		switch h.evidence.Add(e); {
+		case e.Question != nil:
+			if h.answer, h.end = "", nil; e.Question.Rerun != nil {
+				h.question = e.Question.Rerun.Question
+			} else if question, isWords := strings.CutPrefix(e.Question.Text, wordsLead); isWords {
+				h.question = question
+				continue // its answer is about the rerun's files
+			} else {
+				h.question = e.Question.Text
+			}
+			for _, s := range h.steps {
+				s.latest = false
+			}
+		case e.Request != nil:
+			request = e.Seq
+		case e.Reply != nil && e.Reply.Discarded == "":
+			h.answer = cmp.Or(wire.Words(e.Reply.Blocks), h.answer)
+			for _, b := range e.Reply.Blocks {
+				if b.Type == "tool_use" && !b.FromCode {
+					open[b.ID] = &step{Call: record.Call{ID: b.ID, Tool: b.Name, Input: b.Input}, request: request, latest: true}
+					h.steps = append(h.steps, open[b.ID])
+				}
+			}
+		case e.Call != nil && open[e.Call.ID] != nil:
+			open[e.Call.ID].Call = *e.Call // as it really ran
+		case e.Result != nil && open[e.Result.ID] != nil:
+			open[e.Result.ID].result = e.Result
+		case e.End != nil:
+			h.end = e.End
+		}
+	}
+	h.steps = slices.DeleteFunc(h.steps, func(s *step) bool { return s.result == nil || s.result.Subagent != "" })
+	return h
+}
+
+// Plan returns the calls that the latest answer of a conversation and its files rest on.
+func Plan(id string, entries []record.Entry) (*record.Rerun, error) {
+	h := read(entries)
+	if h.end == nil || h.end.Status != record.Done && h.end.Status != record.MaxRounds {
+		return nil, fmt.Errorf("conversation %s has no finished answer to rerun", id)
+	}
+	sources, traced := h.evidence.Sources(), h.end.Figures
+	if traced == nil {
+		traced = figures.Trace(h.answer, sources)
+	}
+	h.choose(traced)
+
+	plan := &record.Rerun{Of: id, Question: h.question, Columns: columnsIn(sources)}
+	places, round := map[string]int{}, -1
+	var last *step
+	for _, s := range h.steps {
+		if !s.needed {
+			continue
+		}
+		if last == nil || last.request != s.request || s.code() != "" && last.code() != "" { // scripts keep their order
+			round++
+		}
+		last, places[s.ID] = s, len(plan.Calls)
+		plan.Calls = append(plan.Calls, record.RerunCall{Round: round, Tool: s.Tool, Input: s.Input, Failed: s.result.IsError})
+	}
+	if len(plan.Calls) == 0 {
+		return nil, errors.New("the answer rests on no call that can be made without a model, as hosted code and subagents cannot")
+	}
+	plan.Quotes = quotes(traced, sources, places)
+	return plan, nil
+}
+
+// choose marks the steps that are needed.
+func (h *history) choose(traced []record.Figure) {
+	quoted, made := false, map[string]bool{}
+	for _, s := range slices.Backward(h.steps) {
+		s.needed = slices.ContainsFunc(traced, func(f record.Figure) bool { return f.Call == s.ID })
+		quoted = quoted || slices.ContainsFunc(traced, func(f record.Figure) bool { return f.Call == s.ID && !f.File })
+		for _, file := range s.result.Files {
+			s.needed = s.needed || s.latest && !s.result.IsError && !made[file]
+			made[file] = true
+		}
+	}
+	for _, s := range h.steps { // with no figure to go by, any of the question's results may matter
+		s.needed = s.needed || !quoted && s.latest && !s.result.IsError && (s.ReadOnly || s.code() != "")
+	}
+	h.chooseScripts()
+}
+
+// chooseScripts adds the scripts whose variables or files a needed one uses.
+func (h *history) chooseScripts() {
+	bound := map[string]bool{}
+	for _, s := range h.steps {
+		for name := range readScript(s.code()).binds {
+			bound[name] = true
+		}
+	}
+	wanted, later := map[string]bool{}, ""
+	for _, s := range slices.Backward(h.steps) {
+		if s.code() == "" {
+			continue
+		}
+		script := readScript(s.code())
+		for name := range wanted {
+			s.needed = s.needed || script.binds[name] || script.changes[name] && !s.result.IsError
+		}
+		s.needed = s.needed || slices.ContainsFunc(s.result.Files, func(file string) bool { return isReadBy(later, filepath.Base(file)) })
+		if !s.needed {
+			continue
+		}
+		for name := range script.defines {
+			if !s.result.IsError { // or it may not have got that far
+				delete(wanted, name)
+			}
+		}
+		for name := range script.free {
+			if bound[name] {
+				wanted[name] = true
+			}
+		}
+		later += s.code()
+	}
+}
+
+// quotes returns each cell that the answer quotes, once.
+func quotes(traced []record.Figure, sources []figures.Source, places map[string]int) (all []record.Quote) {
+	readers := map[string]figures.Reader{}
+	for i := range sources {
+		if _, ok := places[sources[i].Call]; ok {
+			readers[sources[i].Call] = figures.NewReader(&sources[i])
+		}
+	}
+	for i, f := range traced {
+		same := func(other record.Figure) bool { return other.Call == f.Call && other.Offset == f.Offset && !other.File }
+		if place, ok := places[f.Call]; ok && !f.File && !slices.ContainsFunc(traced[:i], same) {
+			q := readers[f.Call].Quote(f)
+			q.Call = place
+			all = append(all, q)
+		}
+	}
+	return all
+}
+
+const wordsLead = "The calls above were made again on the data as it is now. From their results alone, and with no further call, write a new answer to this question. " +
+	"Say so if a warning above bears on it, and place any chart as ![title](name.png).\n\n"
+
+// AskForWords returns the question that has a model write the answer anew, after the rerun.
+func AskForWords(plan *record.Rerun) string { return wordsLead + plan.Question }
