@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/net/html"
+
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/audit"
 	rt "github.com/reckon/reckon/reckontest"
@@ -124,4 +126,50 @@ func TestRetriesCountAndCancelledCallsDoNotWait(t *testing.T) {
 		{Time: at(900), End: &record.End{Status: string(reckon.Cancelled)}},
 	}, audit.Options{}).Runs[0]
 	equal(t, "time and outline", fmt.Sprint(run.Took, "; ", outline(run)), "32s; 1 discarded; 1 pay:not_run")
+}
+
+func TestAFigureLeadsToItsCellAndQuery(t *testing.T) {
+	query := tool("query_database", json.RawMessage(`{"columns":["country","revenue"],"rows":[["Peru",12],["USA",328068.4]]}`))
+	c := converse(t, reckon.Config{Tools: []reckon.Tool{query}, Verify: reckon.VerifyFlag},
+		rt.Reply(rt.Call("query_database", in{"sql": "FROM by_country"})),
+		rt.Say("With "+apiKey+", the USA had **$328,068**, a margin of 41.7%. See [it](q3.xlsx) or `q4.xlsx`."))
+	must(c.Run(t.Context(), "Go."))
+	r := audit.New("a", c.Entries(), audit.Options{})
+	for form, page := range map[string]string{"report": written(r.HTML), "answer": written(r.AnswerPage), "fragment": string(must(r.Runs[0].AnswerHTML()))} {
+		byID := map[string]string{}
+		var links []*html.Node
+		for node := range must(html.Parse(strings.NewReader(page))).Descendants() {
+			if byID["#"+attribute(node, "id")] = textIn(node); strings.HasPrefix(attribute(node, "class"), "figure") && node.Data == "a" {
+				links = append(links, node)
+			}
+		}
+		var got []string
+		for _, link := range links {
+			got = append(got, textIn(link)+" > "+byID[attribute(link, "href")])
+		}
+		equal(t, form, got, []string{
+			"$328,068 > 328068.4", "41.7% > 41.7% is not traced: no result has it.",
+			"it > q3.xlsx is not traced: no call made this file.", "q4.xlsx > q4.xlsx is not traced: no call made this file.",
+		})
+		equal(t, form+" has the query, the tally and one caveat", []any{strings.Contains(page, "by_country"), strings.Contains(page, "1 of 4 figures traced"), strings.Count(page, "Traced means")}, []any{true, true, 1})
+	}
+	equal(t, "the text", strings.Contains(written(r.Text), "$328,068: 328068.4 · USA · revenue · from query_database"), true)
+}
+
+func attribute(node *html.Node, key string) string {
+	for _, a := range node.Attr {
+		if a.Key == key {
+			return a.Val
+		}
+	}
+	return ""
+}
+
+func textIn(node *html.Node) (text string) {
+	for inner := range node.Descendants() {
+		if inner.Type == html.TextNode {
+			text += inner.Data
+		}
+	}
+	return text
 }

@@ -132,7 +132,7 @@ func (r *Run) writeOutcome(d document) {
 	}
 	if r.Answer != "" {
 		d.heading(3, r.answerTitle(), "")
-		in.answer(r.Answer)
+		in.answer(r.AnswerWithoutCharts())
 	}
 	if len(r.Figures) > 0 {
 		d.heading(3, "Figures", figures.Tally(r.Figures))

@@ -61,6 +61,22 @@ func (m markdown) answer(text string) {
 	fmt.Fprintf(m.out, "> %s\n\n", strings.ReplaceAll(text, "\n", "\n> "))
 }
 
+// InertMarkdown returns Markdown as a quotation that loads and runs nothing, or else as its source.
+func InertMarkdown(text string) string {
+	var inert strings.Builder
+	out := bufio.NewWriter(&inert)
+	markdown{out}.answer(text)
+	_ = out.Flush() // a builder takes everything
+	return strings.TrimSpace(inert.String())
+}
+
+var placedChart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`!\[([^\]\n]*)\]\([^):\n]*\)`) })
+
+// AnswerWithoutCharts returns the answer with each chart that it places as the chart's title, for a form that has no images.
+func (r *Run) AnswerWithoutCharts() string {
+	return placedChart().ReplaceAllString(r.Answer, "(Chart: $1)")
+}
+
 func (m markdown) code(label string, s source) {
 	longest, run := 2, 0
 	for _, c := range []byte(s.Text) {

@@ -2,20 +2,26 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cmd/reckon/internal/display"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
+	"github.com/reckon/reckon/internal/schema"
 )
 
 func newAsk() *cobra.Command {
 	var files []string
 	var dryRun, count bool
+	var schemaFile string
 	cmd := &cobra.Command{
 		Use:   "ask QUESTION",
 		Short: "Answer a question",
@@ -27,6 +33,8 @@ reckon ask --attach chart.png --json - < question.txt`,
 		Args: needs(1, -1, `give a question, such as: reckon ask --data sales.csv "What sold best?"`),
 	}
 	bindAttach(cmd, &files)
+	cmd.Flags().StringVar(&schemaFile, "schema", "", "`FILE` answer with JSON that fits this JSON Schema of an object")
+	settings.Paths(cmd.Flags(), "schema")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the depth, size and worst cost; send nothing")
 	cmd.Flags().BoolVar(&count, "count-tokens", false, "a dry run in which the API counts the input, for free")
 	return define(cmd, runGroups, func(ctx context.Context, in *invocation, args []string) error {
@@ -37,15 +45,43 @@ reckon ask --attach chart.png --json - < question.txt`,
 		if err := in.mindStdin(); err != nil {
 			return err
 		}
+		var options reckon.Options
+		if options.Schema, err = readSchema(schemaFile); err != nil {
+			return misuse(fmt.Errorf("--schema: %w", err))
+		}
 		if dryRun || count {
-			return estimate(ctx, in, count, question, attachments)
+			return estimate(ctx, in, options, count, question, attachments)
 		}
 		s, err := in.start(ctx, "")
 		if err != nil {
 			return err
 		}
+		s.conv = s.conv.With(options)
 		return s.finish(ctx, s.asking(question, attachments))
 	})
+}
+
+// readSchema returns the schema in a file, or nil for "".
+func readSchema(path string) (json.RawMessage, error) {
+	if path == "" {
+		return nil, nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(display.Decoded(file))
+	if err == nil {
+		_, err = schema.Compile(text)
+	}
+	if err == nil && gjson.GetBytes(text, "type").Str != "object" {
+		err = errors.New(`the answer must be an object, so the schema needs "type": "object"`)
+	}
+	if err == nil {
+		_, err = schema.ForAnswer(text)
+	}
+	return text, err
 }
 
 func bindAttach(cmd *cobra.Command, files *[]string) {
@@ -69,7 +105,7 @@ func readQuestion(ctx context.Context, words, files []string) (question string, 
 	return question, attachments, nil
 }
 
-func estimate(ctx context.Context, in *invocation, count bool, question string, attachments []reckon.Attachment) error {
+func estimate(ctx context.Context, in *invocation, options reckon.Options, count bool, question string, attachments []reckon.Attachment) error {
 	kit, err := in.openKit(ctx)
 	if err != nil {
 		return err
@@ -79,7 +115,7 @@ func estimate(ctx context.Context, in *invocation, count bool, question string, 
 		return misuse(err)
 	}
 	var e *reckon.Estimate
-	if count {
+	if agent = agent.With(options); count {
 		e, err = agent.Count(ctx, question, attachments...)
 	} else {
 		e, err = agent.Estimate(question, attachments...)

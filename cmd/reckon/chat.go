@@ -25,6 +25,7 @@ func newChat() *cobra.Command {
 		ValidArgsFunction: completeRun,
 	}
 	return define(cmd, runGroups, func(ctx context.Context, in *invocation, args []string) (err error) {
+		in.chatting = true
 		c := &chat{spent: new(0.0)}
 		if len(args) == 1 {
 			c.session, err = in.reopen(ctx, args[0])
@@ -123,6 +124,7 @@ func (c *chat) turn(ctx context.Context, begin run) error {
 			})
 		}
 	}, true)
+	result, took = c.answerQuestions(ctx, result, took)
 	c.last, c.begun = result, c.begun || !result.Started.IsZero()
 	err := c.answer(result)
 	if total := c.total(); total != nil && *c.spent > 0 {

@@ -57,6 +57,7 @@ func TestScripts(t *testing.T) {
 			env.Values["model"] = srv
 			env.Vars = append(env.Vars, environment(env.WorkDir, srv.URL)...)
 			env.Setenv("CORPUS", os.Getenv("RECKON_CORPUS"))
+			env.Setenv("NOTEBOOK", os.Getenv("RECKON_TEST_NOTEBOOK"))
 			env.Setenv("POSTGRES", os.Getenv("RECKON_TEST_POSTGRES"))
 			return nil
 		},

@@ -92,6 +92,11 @@ func (s *session) answer(result *reckon.Result) error {
 // finish shows one run from start to end, and returns its exit.
 func (s *session) finish(ctx context.Context, begin run) error {
 	result, took := s.follow(ctx, begin, false)
+	return s.conclude(ctx, result, took)
+}
+
+// conclude shows how a run ended, and returns its exit.
+func (s *session) conclude(ctx context.Context, result *reckon.Result, took time.Duration) error {
 	err := s.answer(result)
 	recorded := s.store != nil && !result.Started.IsZero()
 	if !recorded {
@@ -122,6 +127,8 @@ func (s *session) advise(ctx context.Context, result *reckon.Result, recorded bo
 		}
 		return err
 	case status == reckon.Done, !recorded:
+	case result.Rerun != nil:
+		s.screen.Say("To have the model fit the work to the new data: " + resume + " QUESTION")
 	case status == reckon.MaxRounds:
 		s.screen.Say(fmt.Sprintf("To go on: %s --max-rounds %d", resume, max(2*result.Rounds, reckon.DefaultMaxRounds)))
 	case status == reckon.MaxCost && result.CostUSD == nil:

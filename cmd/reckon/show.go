@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/audit"
+	"github.com/reckon/reckon/cmd/reckon/internal/display"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 	"github.com/reckon/reckon/internal/outdir"
@@ -16,19 +17,21 @@ import (
 )
 
 func newShow() *cobra.Command {
-	var asJSON, asMarkdown, asHTML bool
+	var asJSON, asMarkdown, asHTML, asAnswer, asNotebook bool
 	cmd := &cobra.Command{
 		Use:               "show ID",
 		Short:             "Report on a recorded run: its thinking, calls, time and cost",
-		Example:           "reckon show last\nreckon show 4hq7zk2mwx5a --html > report.html",
+		Example:           "reckon show last\nreckon show 4hq7zk2mwx5a --html > report.html\nreckon show last --answer > answer.html",
 		Args:              needs(1, 1, "give the id of one run, as reckon runs lists it, or last"),
 		ValidArgsFunction: completeRun,
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().BoolVar(&asMarkdown, "markdown", false, "print Markdown")
 	cmd.Flags().BoolVar(&asHTML, "html", false, "print a web page that needs nothing else")
-	settings.Actions(cmd.Flags(), "markdown", "html")
-	cmd.MarkFlagsMutuallyExclusive("json", "markdown", "html")
+	cmd.Flags().BoolVar(&asAnswer, "answer", false, "print the answer alone as a web page to pass on, with its charts, files and sources")
+	cmd.Flags().BoolVar(&asNotebook, "ipynb", false, "print a Jupyter notebook that does the work again without reckon")
+	settings.Actions(cmd.Flags(), "markdown", "html", "answer", "ipynb")
+	cmd.MarkFlagsMutuallyExclusive("json", "markdown", "html", "answer", "ipynb")
 	return define(cmd, []settings.Group{settings.Journal, settings.Secrets, settings.Redaction}, func(ctx context.Context, in *invocation, args []string) error {
 		id, err := in.restore(ctx, args[0])
 		if err != nil {
@@ -44,12 +47,21 @@ func newShow() *cobra.Command {
 			write = report.HTML
 		case asMarkdown:
 			write = report.Markdown
+		case asAnswer:
+			write = report.AnswerPage
+		case asNotebook:
+			if write, err = in.notebook(ctx, report); err != nil {
+				return err
+			}
 		case asJSON:
 			return in.printJSON(report)
 		}
 		text, err := render(write)
 		if err != nil {
 			return err
+		}
+		if asNotebook {
+			return in.screen.Print(display.SafeJSON(text.Bytes()))
 		}
 		return in.screen.Print(text.String())
 	})

@@ -188,3 +188,31 @@ func TestFiguresAreWhereTheySay(t *testing.T) {
 		}
 	})
 }
+
+func TestFollow(t *testing.T) {
+	rows := func(columns, rows string) figures.Source { return query("SELECT …", columns, rows) }
+	for _, c := range []struct {
+		answer   string
+		old, now figures.Source
+		want     string
+	}{
+		{"Chai had 412.", rows(`"p","n"`, `["Chai",412]`), rows(`"p","n"`, `["Tofu",500]`), "the result has no such row"},
+		{"It was €1.2M.", rows(`"last","n"`, `["2026-03-31",1234567]`), rows(`"n","last"`, `[2050000.1,"2026-04-30"]`), "€2.1M"},
+		{"March had 412.", rows(`"m","n"`, `["2026-02",1],["2026-03",412]`), rows(`"m","n"`, `["2026-04",7],["2026-05",8]`), "the result has no such row"},
+		{"Size 7 had 412.", rows(`"size","n"`, `[6,1],[7,412]`), rows(`"size","n"`, `[7,9],[8,1]`), "9"},
+		{"One is 412.", rows(`"n"`, `[1],[412]`), rows(`"n"`, `[3],[4]`), "no label tells its row from the others"},
+		{"USA had 412.", rows(`"c","n"`, `["USA",412]`), rows(`"c","m"`, `["USA",412]`), "the result has no such column"},
+		{"USA had 412.", rows(`"c","n"`, `["USA",412]`), rows(`"c","n"`, `["USA",null]`), "its cell holds no number"},
+		{"Its 2 rows.", rows(`"c"`, `["a"],["b"]`), rows(`"c"`, `["a"],["b"],["c"]`), "3"},
+		{"Peru: 41.2%.", script("", "0  USA  5  0.1\n1  Peru  6  0.412"), script("", "0  Peru  6  0.07\n1  USA  5  0.9"), "7.0%"},
+	} {
+		all := figures.Trace(c.answer, []figures.Source{c.old})
+		f, err := figures.NewReader(&c.now).Follow(figures.NewReader(&c.old).Quote(all[len(all)-1]))
+		if err != nil {
+			f.Text = err.Error()
+		}
+		if f.Text != c.want {
+			t.Errorf("%s\ngot %s, want %s", c.answer, f.Text, c.want)
+		}
+	}
+}

@@ -7,6 +7,7 @@ package display
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -160,13 +161,25 @@ func (s *Screen) Print(text string) error {
 // Answer writes Markdown to standard output: rendered on a terminal, and otherwise as it is.
 func (s *Screen) Answer(text string, all []record.Figure) error {
 	s.update(s.space)
-	if !s.out.terminal {
+	if json.Valid([]byte(text)) { // a typed answer is no Markdown
+		return s.Print(SafeJSON([]byte(text)))
+	} else if !s.out.terminal {
 		return s.Print(text)
 	}
 	width, _ := s.out.size()
 	err := s.out.write(markdown(text, width, all...))
 	s.update(func() { s.spaced = false })
 	return err
+}
+
+// Interim shows Markdown among the progress, where standard output is kept for what follows.
+func (s *Screen) Interim(text string) {
+	s.update(func() {
+		if !s.quiet {
+			s.space()
+			s.add(s.render(text)...)
+		}
+	})
 }
 
 // update makes a change under the lock, and shows the outcome.

@@ -111,10 +111,11 @@ func (s *Settings) Restore(meta json.RawMessage) (notes []string, err error) {
 	if err := s.settleThinking(); err != nil || s.flags.Lookup("data") == nil {
 		return nil, err
 	}
-	return s.restoreSources()
+	return s.RestoreSources()
 }
 
-func (s *Settings) restoreSources() (notes []string, err error) {
+// RestoreSources is the part of [Settings.Restore] that a command without --data goes without, unless it asks.
+func (s *Settings) RestoreSources() (notes []string, err error) {
 	given := s.Sources
 	if s.origins["data"] == fromVariable && slices.Contains(s.recorded.Overruled, "data") {
 		given, s.overruled = nil, append(s.overruled, "data")
@@ -173,3 +174,14 @@ func WithoutPassword(location string) string {
 	u.RawQuery = query.Encode()
 	return u.String()
 }
+
+// RecordedNames returns the names of the sources that [Settings.Restore] found in the record.
+func (s *Settings) RecordedNames() (names []string) {
+	for _, source := range s.recorded.Data {
+		names = append(names, source.Name)
+	}
+	return names
+}
+
+// Forget gives a setting its default again.
+func (s *Settings) Forget(name string) { s.unset(s.flags.Lookup(name)) }
