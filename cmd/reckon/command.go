@@ -26,6 +26,7 @@ type invocation struct {
 	store     *journal.Store // nil until openJournal, and with --journal off
 	kit       *setup.Kit     // nil until openKit
 	closers   []func() error
+	chatting  bool // somebody is there to answer the model's questions, if at a terminal
 	stdinRead bool // the command has a use for standard input
 }
 

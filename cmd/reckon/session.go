@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cmd/reckon/internal/display"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
+	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 )
 
 // A session is a conversation that is shown on the screen.
@@ -41,6 +43,9 @@ func (in *invocation) startWith(ctx context.Context, config reckon.Config, id st
 		s.config.Journal = in.store
 	}
 	if in.screen.Interactive() {
+		if in.chatting {
+			s.config.Tools = append(slices.Clip(s.config.Tools), setup.AskUser())
+		}
 		s.config.ReviewPlan = func(ctx context.Context, plan string) (string, error) { return s.reviewer.Load().ReviewPlan(ctx, plan) }
 		if s.config.Approve == nil {
 			s.config.Approve = func(ctx context.Context, call reckon.Call) error { return s.reviewer.Load().Approve(ctx, call) }

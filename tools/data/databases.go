@@ -12,10 +12,9 @@ type Database struct {
 
 // Databases returns the databases that [DB.Tables] names.
 func (db *DB) Databases() (all []Database) {
-	s := db.latest()
-	for _, d := range s.databases {
+	for _, d := range db.latest().databases {
 		location := d.file.path
-		for source, server := range s.servers {
+		for source, server := range db.servers {
 			if server == d {
 				location = strings.TrimPrefix(source.String(), source.name+"=")
 			}

@@ -9,7 +9,10 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon"
 )
@@ -50,6 +53,25 @@ func (r *Reviewer) Approve(ctx context.Context, c reckon.Call) error {
 	}
 	r.allowed[c.Tool] = choice == "always"
 	return nil
+}
+
+// Answer shows the model's question with its choices, and returns the answer, or "" if the person leaves it open.
+func (r *Reviewer) Answer(ctx context.Context, c reckon.Call) string {
+	s, choices := r.screen, gjson.GetBytes(c.Input, "choices").Array()
+	s.update(func() {
+		s.space()
+		s.add(bold.each(wrap(clean(gjson.GetBytes(c.Input, "question").Str), prose(s.width())))...)
+		for i, choice := range choices {
+			s.add(hang(fmt.Sprintf("%d. ", i+1), "   ", wrap(clean(choice.Str), inset(prose(s.width()), 3)))...)
+		}
+	})
+	answer, err := r.ask(ctx, "Your answer › ")
+	if n, _ := strconv.Atoi(answer); 0 < n && n <= len(choices) {
+		return choices[n-1].Str
+	} else if answer == "" && err == nil {
+		return "Choose as you think best, and say what you chose."
+	}
+	return answer
 }
 
 // ReviewPlan is for [reckon.Config.ReviewPlan].
