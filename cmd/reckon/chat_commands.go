@@ -24,6 +24,7 @@ const chatHelp = `  /data [SOURCE]   add a file, folder or database, or list tho
   /depth [DEPTH]   show or set how much the model thinks
   /plan            turn planning on or off
   /thinking        unfold or fold thinking, code and results (also Ctrl-O)
+  /remember [TEXT] keep a definition for this data, or list those kept
   /resume          go on with a turn that has stopped
   /undo            take back the last question
   /new             start a new conversation, on the same data
@@ -74,6 +75,8 @@ func (c *chat) obey(ctx context.Context, text string) error {
 		}
 		c.attachments = append(c.attachments, attachment)
 		c.screen.Say(attachment.Name + " goes with the next question.")
+	case "/remember":
+		return c.remember(rest)
 	case "/resume", "/report":
 		if !c.begun {
 			return errors.New("nothing has been asked yet")

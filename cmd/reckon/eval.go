@@ -114,7 +114,7 @@ func (e *evaluation) config(ctx context.Context) (c eval.Config, err error) {
 	for _, source := range e.Sources {
 		c.Data = append(c.Data, source.String())
 	}
-	kit, err := setup.Open(ctx, e.Settings, setup.Options{Report: e.screen, OutDir: func(id string) string { return filepath.Join(e.dir, "runs", id) }})
+	kit, err := setup.Open(ctx, e.Settings, setup.Options{Report: e.screen, Evaluation: true, OutDir: func(id string) string { return filepath.Join(e.dir, "runs", id) }})
 	if err != nil {
 		return c, misuse(err)
 	}

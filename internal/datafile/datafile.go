@@ -1,10 +1,12 @@
-// Package datafile holds what the data tools and an evaluation must agree on
-// about a folder of data. It is apart from the tools because they need cgo.
+// Package datafile holds what the tools and an evaluation must agree on
+// about a folder of data. It is apart from the data tools because they need cgo.
 package datafile
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -28,4 +30,21 @@ var documentExtensions = strings.Fields(`.md .markdown .txt .text .rst .adoc .or
 func MayBeSuite(name string) bool {
 	ext := strings.ToLower(filepath.Ext(name))
 	return ext == ".yaml" || ext == ".yml"
+}
+
+var plainName = regexp.MustCompile(`^[\pL\pN_./()=-]+( [\pL\pN_./()=-]+){0,3}$`)
+
+// List quotes the first names of files, for a system message. Anyone may have
+// chosen a name, so one that could be a sentence is only counted.
+func List(names []string) string {
+	var quoted []string
+	for _, name := range names {
+		if len(quoted) < 30 && len(name) <= 80 && plainName.MatchString(name) {
+			quoted = append(quoted, strconv.Quote(name))
+		}
+	}
+	if more := len(names) - len(quoted); more > 0 {
+		quoted = append(quoted, strconv.Itoa(more)+" not named here")
+	}
+	return strings.Join(quoted, ", ")
 }

@@ -6,9 +6,9 @@ import (
 	"unicode"
 )
 
-// terms splits text into stemmed words, also at the humps of camelCase. Chinese
+// Terms splits text into stemmed words, also at the humps of camelCase. Chinese
 // and Japanese, which have no spaces, give their overlapping pairs of characters.
-func terms(text string) []string {
+func Terms(text string) []string {
 	var list []string
 	add := func(word string) {
 		if word = strings.ToLower(word); !isStopWord(word) {
@@ -112,8 +112,8 @@ var synonyms = sync.OnceValue(func() map[string][]string {
 	m := map[string][]string{}
 	for line := range strings.Lines(thesaurus) {
 		asked, meant, _ := strings.Cut(line, ":")
-		for _, term := range terms(asked) {
-			m[term] = append(m[term], terms(meant)...)
+		for _, term := range Terms(asked) {
+			m[term] = append(m[term], Terms(meant)...)
 		}
 	}
 	return m

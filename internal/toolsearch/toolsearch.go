@@ -57,7 +57,7 @@ func New(docs []Doc) *Index {
 	for i, d := range docs {
 		x.names = append(x.names, strings.ToLower(d.Name))
 		p := &parts[i]
-		p[nameField], p[descriptionField] = terms(d.Name), terms(d.Description)
+		p[nameField], p[descriptionField] = Terms(d.Name), Terms(d.Description)
 		var schema any
 		if json.Unmarshal(d.Schema, &schema) == nil {
 			addSchema(p, schema)
@@ -94,14 +94,14 @@ func addSchema(p *[fields][]string, schema any) {
 			addSchema(p, sub)
 		}
 	case string: // a member of an enum
-		p[parameterField] = append(p[parameterField], terms(s)...)
+		p[parameterField] = append(p[parameterField], Terms(s)...)
 	case map[string]any:
 		description, _ := s["description"].(string)
-		p[detailField] = append(p[detailField], terms(description)...)
+		p[detailField] = append(p[detailField], Terms(description)...)
 		for _, keyword := range []string{"properties", "$defs", "definitions"} {
 			named, _ := s[keyword].(map[string]any)
 			for name, sub := range named {
-				p[parameterField] = append(p[parameterField], terms(name)...)
+				p[parameterField] = append(p[parameterField], Terms(name)...)
 				addSchema(p, sub)
 			}
 		}
@@ -118,7 +118,7 @@ func addSchema(p *[fields][]string, schema any) {
 func (x *Index) Search(query string, n int) []int {
 	scores := make([]float64, len(x.names))
 	best := make([]float64, len(x.names)) // by one word or a synonym, whichever fits better
-	for _, term := range slices.Compact(slices.Sorted(slices.Values(terms(query)))) {
+	for _, term := range slices.Compact(slices.Sorted(slices.Values(Terms(query)))) {
 		clear(best)
 		for _, p := range x.postings[term] {
 			best[p.doc] = p.score

@@ -158,6 +158,7 @@ func (s *Sandbox) tool(inputs map[string]string) reckon.Tool {
 		Callers:     reckon.DirectOnly,
 		Describe:    s.describe,
 		Warm:        s.warm,
+		State: func(ctx context.Context, told string) string { return s.state(ctx, jobOf(ctx, inputs), told) },
 		Run: func(ctx context.Context, input json.RawMessage) (any, error) {
 			var in struct{ Code string }
 			if err := json.Unmarshal(input, &in); err != nil {
@@ -178,7 +179,7 @@ type job struct {
 
 func jobOf(ctx context.Context, inputs map[string]string) job {
 	scope := reckon.ScopeOf(ctx)
-	return job{caller: caller{conversation: scope.Conversation, earlier: scope.Earlier}, door: scope, inputs: inputs}
+	return job{caller{scope.Conversation, scope.User, scope.Earlier, scope.Subagent, scope.AfterRun, scope.Progress}, scope, inputs, scope.Files}
 }
 
 // Drop ends a conversation's interpreter, even in the middle of a script, and

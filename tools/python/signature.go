@@ -21,7 +21,7 @@ const (
 		" delattr dict dir divmod enumerate eval exec exit filter float format frozenset getattr globals hasattr hash help hex" +
 		" id input int isinstance issubclass iter len list locals map max memoryview min next object oct open ord pow print" +
 		" property quit range repr reversed round set setattr slice sorted staticmethod str sum super tuple type vars zip" +
-		" asyncio json ApprovalRequired Exception ToolError Warning "
+		" asyncio json run_script ApprovalRequired Exception ToolError Warning "
 )
 
 // How far a type is spelled out, also through references.

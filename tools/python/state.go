@@ -6,12 +6,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/reckon/reckon/internal/datafile"
 )
 
-const (
-	lossNotice = "The Python interpreter has restarted"
-	maxListed  = 30
-)
+const lossNotice = "The Python interpreter has restarted"
 
 // state returns what the model should know before it writes a script, given
 // what it was last told: packages that differ from the tool's description, the
@@ -25,7 +24,7 @@ func (s *Sandbox) state(ctx context.Context, j job, told string) string {
 	}
 	data := slices.DeleteFunc(slices.Sorted(maps.Keys(j.inputs)), func(name string) bool { return !strings.HasPrefix(name, dataFolder+"/") })
 	if len(data) > 0 {
-		standing += "Scripts can read these files of the user's: " + listed(data) + ".\n"
+		standing += "Scripts can read these files of the user's: " + datafile.List(data) + ".\n"
 	}
 	before, _, _ := strings.Cut(told, lossNotice)
 	if standing == "" && before != "" {
@@ -57,17 +56,5 @@ func filesBack(files []madeFile) string {
 	for _, f := range files {
 		names = append(names, f.name)
 	}
-	return " These files are in its working directory again: " + listed(names) + "."
-}
-
-// listed quotes the first of some names.
-func listed(names []string) string {
-	var quoted []string
-	for _, name := range names[:min(len(names), maxListed)] {
-		quoted = append(quoted, fmt.Sprintf("%q", name))
-	}
-	if more := len(names) - len(quoted); more > 0 {
-		quoted = append(quoted, fmt.Sprintf("and %d more", more))
-	}
-	return strings.Join(quoted, ", ")
+	return " These files are in its working directory again: " + datafile.List(names) + "."
 }

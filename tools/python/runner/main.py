@@ -15,6 +15,7 @@ import inspect
 import json
 import linecache
 import os
+import runpy
 import site
 import sys
 import traceback
@@ -79,9 +80,28 @@ def prepare(settings: dict[str, Any]) -> None:
     notices.collect_warnings()
     # Modes, times and attributes cannot be changed here, which would otherwise fail shutil.copy.
     vars(os).update(dict.fromkeys(("chmod", "fchmod", "utime", "listxattr"), lambda *_, **__: []))
+    vars(builtins).update(run_script=run_script)
     vars(builtins).update(
         asyncio=asyncio, json=json, ToolError=calls.ToolError, ApprovalRequired=calls.ApprovalRequired
     )
+
+
+def run_script(path: str, *args: object) -> None:
+    """Does in this process what `python path args` would, for the scripts of skills."""
+    argv, sys.argv = sys.argv, [path, *map(str, args)]
+    folder = os.path.dirname(os.path.abspath(path))
+    sys.path.insert(0, folder)
+    try:
+        runpy.run_path(path, run_name="__main__")
+    except SystemExit as exit:
+        if exit.code not in (None, 0):
+            raise
+    finally:
+        sys.argv = argv
+        sys.path.remove(folder)
+        for name, module in list(sys.modules.items()):  # another skill may have a module of the same name
+            if str(getattr(module, "__dict__", {}).get("__file__")).startswith(os.path.join(folder, "")):
+                del sys.modules[name]
 
 
 def run(

@@ -107,7 +107,7 @@ func anchor(name, value, dir string) string {
 	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
 		return prefix + filepath.Join(home, path[2:])
 	}
-	isWord := name == "journal" && path == "off" || name == "data" && path == "-" || name == "python" && filepath.Base(path) == path
+	isWord := (name == "journal" || name == "definitions") && path == "off" || name == "data" && path == "-" || name == "python" && filepath.Base(path) == path
 	if isWord || path == "" || filepath.IsAbs(path) || strings.Contains(path, "://") {
 		return value
 	}

@@ -39,12 +39,14 @@ func (s *Settings) Record() (json.RawMessage, error) {
 		}
 		values := []string{flag.Value.String()}
 		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
+			values = slices.Clone(list.GetSlice())
 		}
 		if flag.Name == "base-url" {
 			values[0] = WithoutPassword(values[0])
 		} else if marked(flag, pathMark) {
-			values[0] = anchor(flag.Name, values[0], ".")
+			for i, value := range values {
+				values[i] = anchor(flag.Name, value, ".")
+			}
 		}
 		r.Settings[flag.Name] = values
 	})

@@ -28,10 +28,12 @@ type Settings struct {
 	ToolTimeout time.Duration
 	Python      string
 	Unconfined  bool
+	Out         string
 
 	Interpreters int
-
-	Out string
+	Context      []string // paths
+	Skills       []string
+	Definitions  string
 
 	Model    string
 	Fallback []string
@@ -123,7 +125,7 @@ func Bind(flags *pflag.FlagSet, groups ...Group) *Settings {
 		f.VisitAll(func(flag *pflag.Flag) { mark(flag, groupMark, string(g)) })
 		flags.AddFlagSet(f)
 	}
-	for _, name := range []string{"data", "mcp", "python", "out", "models", "journal"} {
+	for _, name := range []string{"data", "context", "skills", "definitions", "mcp", "python", "out", "models", "journal"} {
 		if flag := flags.Lookup(name); flag != nil {
 			mark(flag, pathMark)
 		}
@@ -138,6 +140,7 @@ func (s *Settings) declare(g Group, f *pflag.FlagSet) {
 		f.StringArrayVar(&s.data, "data", nil, "`SOURCE` a file, folder, quoted pattern, database URL or - for standard input, after NAME= to name it; repeats")
 		f.StringVar(&s.Encoding, "encoding", "", "`NAME` that of text files which are not Unicode, such as gbk or windows-1251 (default: detected)")
 		f.Var(several(&s.Tools, "json", "market", "web"), "tools", "`SETS` further built-in tools: json, market, web")
+		f.StringArrayVar(&s.Skills, "skills", nil, "`DIR` a folder of Agent Skills; repeats")
 		f.StringVar(&s.MCP, "mcp", "", "`FILE` use the MCP servers in this JSON file")
 		f.Var(positive(&s.ToolTimeout), "tool-timeout", "`TIME` stop a call after this long (default 2m; 1m for a query)")
 	case Code:
@@ -150,6 +153,8 @@ func (s *Settings) declare(g Group, f *pflag.FlagSet) {
 	case Model:
 		f.StringVar(&s.Model, "model", "", "`ID` the model to ask (default "+claude.DefaultModel+")")
 		f.StringSliceVar(&s.Fallback, "fallback", nil, "`MODELS` go on with these, in order, when a model is overloaded or declines")
+		f.StringArrayVar(&s.Context, "context", nil, "`FILE` add this text to the system prompt; repeats")
+		f.StringVar(&s.Definitions, "definitions", "", "`FILE` where /remember keeps definitions, or off (default: in your data folder)")
 		f.StringVar(&s.System, "system", "", "`TEXT` replace the analyst's system prompt")
 		f.Var(oneOf(&s.Verify, "repair", "flag", "off"), "verify", "`HOW` what to do about a figure that cannot be traced to the data: repair (default), flag or off")
 		f.StringVar(&s.BaseURL, "base-url", "", "`URL` another server of the Messages API")

@@ -24,13 +24,21 @@ func (k *Kit) addCode(context.Context) error {
 		return fmt.Errorf("--python or RECKON_PYTHON: %w", err)
 	}
 	config.Progress, config.Out = &sparse{to: k.report}, k.Config.OutDir
+	config.Data, config.Skills = k.files, k.skillFiles
 	sandbox, err := python.New(config)
 	if err != nil {
 		return err
 	}
-	k.closers = append(k.closers, sandbox.Close)
+	k.sandbox, k.closers = sandbox, append(k.closers, sandbox.Close)
 	k.addBuiltIn(sandbox.Tool())
 	return nil
+}
+
+// Drop ends a conversation's Python interpreter, with the files that it holds.
+func (k *Kit) Drop(conversation string) {
+	if k.sandbox != nil {
+		k.sandbox.Drop(conversation)
+	}
 }
 
 // pythonConfig returns how scripts are to run: on the user's Python, or else on a pinned one in their cache.

@@ -22,6 +22,8 @@ import (
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/redact"
+	"github.com/reckon/reckon/tools/documents"
+	"github.com/reckon/reckon/tools/python"
 	"github.com/reckon/reckon/tools/mcp"
 )
 
@@ -57,6 +59,8 @@ type Options struct {
 	Uploads bool
 	// MaxUpload, if set, is the most bytes of an upload, and bounds what it may unpack to.
 	MaxUpload int64
+	// Evaluation keeps from the agent the files that may hold a suite's answers.
+	Evaluation bool
 	// OutDir, if set, names a conversation's folder in place of --out.
 	OutDir func(id string) string
 }
@@ -78,12 +82,19 @@ type Kit struct {
 	outDir    func(id string) string
 	notes     []string // on the data
 	closers   []func() error
+
+	evaluation bool
+	files      map[string]string // the user's, by name
+	skillFiles map[string]string
+	library    *documents.Library
+	sandbox    *python.Sandbox // nil unless code runs here
 }
 
 // Open imports the data, starts what the tools need, and returns a kit for the caller to close.
 func Open(ctx context.Context, s *settings.Settings, options Options) (*Kit, error) {
 	k := &Kit{settings: s, report: options.Report, mcp: options.MCP, scrape: options.Scrape, uploads: options.Uploads, maxUpload: options.MaxUpload, outDir: options.OutDir}
-	for _, step := range []func(context.Context) error{k.configure, k.observe, k.addData, k.offerQueries, k.addSets, k.addCode, k.addMCP, k.setApprovals} {
+	k.evaluation = options.Evaluation
+	for _, step := range []func(context.Context) error{k.configure, k.observe, k.addData, k.offerQueries, k.addDocuments, k.addSkills, k.addSets, k.addCode, k.addMCP, k.addContext, k.setApprovals} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, k.Close())
 		}

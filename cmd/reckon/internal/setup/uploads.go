@@ -77,8 +77,12 @@ func (k *Kit) AddData(ctx context.Context, agent *reckon.Config, source data.Sou
 // offer gives agent the tools for db, and passes on the notes that are new. If it fails, it closes db.
 func (k *Kit) offer(agent *reckon.Config, db *data.DB, tell func(note string)) (release func(), err error) {
 	documents := db.Documents()
-	if !db.HasTables() && len(documents) == 0 {
-		return nil, errors.Join(errors.New("they hold no data"), db.Close())
+	tools, err := k.fileTools(ctx, db, config.Sources, w)
+	if err == nil && len(db.Files()) == 0 && !db.HasTables() {
+		err = errors.New("they hold no data")
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
 	}
 	for _, note := range db.Notes() {
 		if !slices.Contains(k.notes, note) {
@@ -86,7 +90,9 @@ func (k *Kit) offer(agent *reckon.Config, db *data.DB, tell func(note string)) (
 		}
 	}
 
-	tools := []reckon.Tool{db.Tool()}
+	if db.HasTables() || len(documents) > 0 {
+		tools = append(tools, db.Tool())
+	}
 	if len(documents) > 0 {
 		tools = append(tools, jsondoc.Tools(documents)...)
 	}

@@ -1,0 +1,111 @@
+package setup
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/datafile"
+	"github.com/reckon/reckon/server"
+	"github.com/reckon/reckon/tools/data"
+	"github.com/reckon/reckon/tools/documents"
+	"github.com/reckon/reckon/tools/skills"
+)
+
+// places returns where each source is, without its name or a password.
+func places(sources []data.Source) (all []string) {
+	for _, s := range sources {
+		all = append(all, strings.TrimPrefix(s.String(), s.Name()+"="))
+	}
+	return all
+}
+
+// filesOf returns the files of a database's sources that the agent may read, and says which of them the user named.
+func (k *Kit) filesOf(db *data.DB, sources []data.Source) documents.Config {
+	config, named := documents.Config{Files: db.Files()}, places(sources)
+	for name, path := range config.Files {
+		ext := strings.ToLower(filepath.Ext(name))
+		switch found := !slices.Contains(named, path); {
+		case found && k.evaluation && datafile.MayBeSuite(name):
+			delete(config.Files, name)
+		case found, (ext == ".txt" || ext == ".log") && db.HasTables(): // it may have been meant as a table
+			config.Found = append(config.Found, name)
+		}
+	}
+	return config
+}
+
+// addDocuments adds the tools for documents, if the data has any.
+func (k *Kit) addDocuments(ctx context.Context) (err error) {
+	var config documents.Config
+	if db := k.settings.Data; db != nil {
+		config = k.filesOf(db, k.settings.Sources)
+	}
+	if cache, err := os.UserCacheDir(); err == nil {
+		config.CacheDir = filepath.Join(cache, "reckon", "documents")
+	}
+	if slices.ContainsFunc(slices.Collect(maps.Keys(config.Files)), datafile.IsDocument) {
+		k.report.Busy("Reading the documents")
+		defer k.report.Busy("")
+	}
+	if k.library, err = documents.Open(ctx, config); err != nil {
+		return err
+	}
+	k.files, k.closers = config.Files, append(k.closers, k.library.Close)
+	noteUnread(k.library, config, k.report.Note)
+	k.addBuiltIn(k.library.Tools()...)
+	return nil
+}
+
+// noteUnread tells the user which of config's documents cannot be read.
+func noteUnread(library *documents.Library, config documents.Config, note func(string)) {
+	for _, d := range library.List() {
+		if d.Problem != "" && config.Files[d.Name] != "" {
+			note("Not read as a document: " + d.Problem)
+		}
+	}
+}
+
+// Documents describes the documents of --data.
+func (k *Kit) Documents() []documents.Info { return k.library.List() }
+
+// fileTools returns the tools for documents and scripts over db's files, which are the kit's and those of uploads.
+func (k *Kit) fileTools(ctx context.Context, db *data.DB, uploads []data.Source, w server.Workspace) ([]reckon.Tool, error) {
+	config := k.filesOf(db, slices.Concat(k.settings.Sources, uploads))
+	maps.DeleteFunc(config.Files, func(name, path string) bool { return k.files[name] == path })
+	config.CacheDir = w.Scratch
+	// A PDF that is uploaded may be a scan, which the model is shown instead.
+	for name := range config.Files {
+		if k.uploads && strings.EqualFold(filepath.Ext(name), ".pdf") {
+			config.Found = append(config.Found, name)
+		}
+	}
+	library, err := k.library.With(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	noteUnread(library, config, w.Note)
+	if k.sandbox == nil {
+		return library.Tools(), nil
+	}
+	scripts, err := k.sandbox.ToolWith(config.Files)
+	return append(library.Tools(), scripts), err
+}
+
+func (k *Kit) addSkills(context.Context) error {
+	if len(k.settings.Skills) == 0 {
+		return nil
+	}
+	set, err := skills.Load(k.settings.Skills...)
+	if err != nil {
+		return fmt.Errorf("--skills: %w", err)
+	}
+	k.skillFiles = set.Files()
+	k.addBuiltIn(set.Tool())
+	return nil
+}

@@ -1,0 +1,193 @@
+// Package documents lets an agent search and read the user's documents: Markdown,
+// text, YAML, logs, source files, HTML, Word and PDF.
+//
+// The model is given their names and outlines, and short ones whole. It finds the
+// rest with search_documents and read_document, which give pages or lines to cite.
+package documents
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/reckon/reckon/internal/datafile"
+)
+
+// Limits, in bytes.
+const (
+	maxFile    = 100 << 20 // of a PDF or a Word file
+	maxText    = 16 << 20  // of any other file, and of the text of one of those
+	maxLibrary = 128 << 20 // of the text of all documents
+)
+
+// Config says which documents to read.
+type Config struct {
+	// Files has the path of each file by the name that the model is to know it by.
+	// Those that are not documents, going by the ending of the name, are passed over.
+	Files map[string]string
+	// Found lists those of the names that were only found in a folder. Such a file
+	// is left out with a note if it cannot be read, where another is an error. And
+	// unless it is prose, the model must ask for it, since it may hold anything.
+	Found []string
+	// CacheDir, if set, keeps the text of PDFs, which are slow to read.
+	CacheDir string
+}
+
+// A Library is a set of documents. It is safe for concurrent use. A file that has
+// changed is read again when it is next needed.
+type Library struct {
+	entries []*entry // sorted by name
+	pdf     *pdfReader
+}
+
+// Open reads the documents.
+func Open(ctx context.Context, cfg Config) (*Library, error) {
+	empty := &Library{pdf: &pdfReader{codeCache: cfg.CacheDir}}
+	lib, err := empty.With(ctx, cfg)
+	if err != nil {
+		return nil, errors.Join(err, empty.Close())
+	}
+	return lib, nil
+}
+
+// With returns a library of these documents and more, such as one user's uploads,
+// which replace any of the same name. It lasts until l is closed, and needs no closing itself.
+func (l *Library) With(ctx context.Context, cfg Config) (*Library, error) {
+	byName := map[string]*entry{}
+	for _, e := range l.entries {
+		byName[e.name] = e
+	}
+	var added []*entry
+	for _, name := range slices.Sorted(maps.Keys(cfg.Files)) {
+		if datafile.IsDocument(name) {
+			byName[name] = &entry{name: name, path: cfg.Files[name], found: slices.Contains(cfg.Found, name), cacheDir: cfg.CacheDir, pdf: l.pdf}
+			added = append(added, byName[name])
+		}
+	}
+	if err := load(ctx, added); err != nil {
+		return nil, err
+	}
+	with := &Library{pdf: l.pdf}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		with.entries = append(with.entries, byName[name])
+	}
+	return with, nil
+}
+
+// load reads new entries, as many as fit in maxLibrary.
+func load(ctx context.Context, entries []*entry) error {
+	var mu sync.Mutex
+	var total int
+	group, reading := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, e := range entries {
+		group.Go(func() error {
+			doc, err := e.document(reading)
+			if err == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				if total += len(doc.text); total > maxLibrary {
+					total -= len(doc.text)
+					err = fmt.Errorf("%s: the documents have more than %d MiB of text in all", e.name, maxLibrary>>20)
+					e.doc, e.err = nil, err
+				}
+			}
+			if e.found {
+				return nil
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+// Close frees what reading PDFs takes.
+func (l *Library) Close() error { return l.pdf.close() }
+
+// An Info describes a document.
+type Info struct {
+	Name    string    `json:"name"`
+	Pages   int       `json:"pages,omitempty"` // of a PDF
+	Lines   int       `json:"lines,omitempty"` // of any other
+	Outline []Heading `json:"outline,omitempty"`
+	// Problem says why the document cannot be read, if it cannot.
+	Problem string `json:"problem,omitempty"`
+}
+
+// A Heading starts a section, at a page of a PDF or at a line of another document. Levels count from 1.
+type Heading struct {
+	Title string `json:"title"`
+	Level int    `json:"level"`
+	Page  int    `json:"page,omitempty"`
+	Line  int    `json:"line,omitempty"`
+}
+
+// List describes the documents as they were last read, in the order of their names.
+func (l *Library) List() []Info {
+	list := make([]Info, len(l.entries))
+	for i, e := range l.entries {
+		list[i].Name = e.name
+		if doc, err := e.last(); err != nil {
+			list[i].Problem = err.Error()
+		} else if list[i].Outline = slices.Clone(doc.outline); doc.paged {
+			list[i].Pages = doc.parts()
+		} else {
+			list[i].Lines = doc.parts()
+		}
+	}
+	return list
+}
+
+// An entry is a file of the library, with what was last read from it.
+type entry struct {
+	name, path string
+	found      bool
+	cacheDir   string
+	pdf        *pdfReader
+
+	mu   sync.Mutex
+	file os.FileInfo // when it was read
+	doc  *document
+	err  error
+}
+
+func (e *entry) last() (*document, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.doc, e.err
+}
+
+// document returns the file's content as it is now.
+func (e *entry) document(ctx context.Context) (*document, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	now, err := os.Stat(e.path)
+	if err == nil && os.SameFile(e.file, now) && e.file.Size() == now.Size() && e.file.ModTime().Equal(now.ModTime()) {
+		return e.doc, e.err
+	}
+	var doc *document
+	if err == nil {
+		doc, err = e.read(ctx, now)
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
+		err = pathErr.Err // the name is enough
+	}
+	if err != nil {
+		err = fmt.Errorf("%s: %w", e.name, err)
+	}
+	e.file, e.doc, e.err = now, doc, err
+	return doc, err
+}
