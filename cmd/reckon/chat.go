@@ -132,6 +132,9 @@ func (c *chat) turn(ctx context.Context, begin run) error {
 	} else {
 		c.screen.Outcome(result, took)
 	}
+	if c.proposal() != "" {
+		c.screen.Aside("/remember that keeps this definition.")
+	}
 	if c.begun && (result.Status == reckon.Cancelled || result.Status == reckon.Failed || result.Status == reckon.AwaitingApproval) {
 		c.screen.Aside("/resume goes on with it.")
 	}

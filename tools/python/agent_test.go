@@ -144,6 +144,7 @@ func TestRestoredConversationHearsOfItsLoss(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	contains(t, srv.Requests()[0].Note, "Every variable, function and import of the earlier scripts is gone")
 	contains(t, srv.Last().Results[0].Text, "NameError", "new interpreter")
 }
 

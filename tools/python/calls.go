@@ -7,7 +7,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"sync"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon"
 )
@@ -19,6 +23,9 @@ const (
 	maxQueuedCalls  = 100_000
 	maxQueuedInputs = 128 << 20
 )
+
+// maxWarnings bounds the warnings of a script's calls that are passed on.
+const maxWarnings = 8
 
 // A door is the part of [reckon.Scope] that a script reaches tools through.
 type door interface {
@@ -61,7 +68,8 @@ type calls struct {
 	idle    int
 	wg      sync.WaitGroup
 
-	attached string // the last tool whose result had attachments
+	attached string   // the last tool whose result had attachments
+	warnings []string // for the model, of the results
 }
 
 func newCalls(ctx context.Context, door door, to replier, fail func(error)) *calls {
@@ -134,6 +142,11 @@ func (c *calls) answer(r request) {
 	if c.running--; len(out.Attachments) > 0 {
 		c.attached = r.name
 	}
+	for _, note := range out.Notes {
+		if len(c.warnings) < maxWarnings && !slices.Contains(c.warnings, note) && alsoForModel(out, note) {
+			c.warnings = append(c.warnings, note)
+		}
+	}
 	c.mu.Unlock()
 	if c.ctx.Err() != nil {
 		return
@@ -153,6 +166,12 @@ func (c *calls) answer(r request) {
 	default:
 		_ = c.to.send(frameText, r.id, []byte(out.Text))
 	}
+}
+
+// alsoForModel reports whether a note for the user is in the result too. The model
+// would have read it in a direct call, and a script is unlikely to print it.
+func alsoForModel(out reckon.Output, note string) bool {
+	return strings.Contains(out.Text, note) || slices.ContainsFunc(gjson.GetBytes(out.Value, "notes").Array(), func(n gjson.Result) bool { return n.Str == note })
 }
 
 func (c *calls) sendTable(id uint32, path string) error {

@@ -158,7 +158,7 @@ func (s *Sandbox) tool(inputs map[string]string) reckon.Tool {
 		Callers:     reckon.DirectOnly,
 		Describe:    s.describe,
 		Warm:        s.warm,
-		State: func(ctx context.Context, told string) string { return s.state(ctx, jobOf(ctx, inputs), told) },
+		State:       func(ctx context.Context, told string) string { return s.state(ctx, jobOf(ctx, inputs), told) },
 		Run: func(ctx context.Context, input json.RawMessage) (any, error) {
 			var in struct{ Code string }
 			if err := json.Unmarshal(input, &in); err != nil {

@@ -85,6 +85,9 @@ func (s *script) run(ctx context.Context, in *interpreter, code string) (reckon.
 	if left := s.calls.finish(); left > 0 && running.Err() == nil {
 		s.remark("The script ended with %d tool calls under way. They were cancelled, and may or may not have had their effect.", left)
 	}
+	for _, warning := range s.calls.warnings {
+		s.remark("%s", warning)
+	}
 	if s.calls.attached != "" {
 		s.remark("%s also returned an image or a document, which a script does not get. To see it, call the tool directly.", s.calls.attached)
 	}

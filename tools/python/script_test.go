@@ -199,3 +199,10 @@ func TestCheck(t *testing.T) {
 		t.Errorf("got %+v, %v", report, err)
 	}
 }
+
+func TestWarningsOfCallsReachTheModel(t *testing.T) {
+	c := newChat(t, Config{}, tool("query", func(context.Context, json.RawMessage) (any, error) {
+		return reckon.Output{Value: []byte(`{"notes":["Check this \"join\"."]}`), Notes: []string{`Check this "join".`, "For the user alone."}}, nil
+	}))
+	c.is("for _ in range(3): await query()", `[Check this "join".]`)
+}

@@ -23,8 +23,8 @@ import (
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/redact"
 	"github.com/reckon/reckon/tools/documents"
-	"github.com/reckon/reckon/tools/python"
 	"github.com/reckon/reckon/tools/mcp"
+	"github.com/reckon/reckon/tools/python"
 )
 
 // Analyst is the system prompt, unless the user gives one.
