@@ -19,37 +19,53 @@ type madeFile struct {
 	path string // in the user's folder
 }
 
-// restorable returns those of paths that are still in dir and fit in limit bytes, latest first.
-func restorable(dir string, paths []string, limit int64) (files []madeFile) {
-	root, err := os.OpenRoot(dir)
+// restorable returns those of a conversation's recorded files that are still there and fit in limit bytes, latest first.
+func restorable(dir, conversation string, recorded []string, limit int64) (files []madeFile) {
+	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil
 	}
-	defer root.Close()
 	seen := map[string]bool{}
-	for _, path := range slices.Backward(paths) {
-		relative, err := relativeTo(dir, path)
-		if err != nil || seen[relative] {
+	for _, path := range slices.Backward(recorded) {
+		folder, name := whereSaved(dir, conversation, path)
+		if seen[name] || !filepath.IsLocal(name) {
 			continue
 		}
-		seen[relative] = true
-		if info, err := root.Lstat(relative); err == nil && info.Mode().IsRegular() && info.Size() <= limit {
-			limit -= info.Size()
-			files = append(files, madeFile{filepath.ToSlash(relative), filepath.Join(dir, relative)})
+		seen[name] = true
+		root, err := os.OpenRoot(folder)
+		if err != nil {
+			continue
 		}
+		if info, err := root.Lstat(name); err == nil && info.Mode().IsRegular() && info.Size() <= limit {
+			limit -= info.Size()
+			files = append(files, madeFile{filepath.ToSlash(name), filepath.Join(folder, name)})
+		}
+		root.Close()
 	}
 	return files
 }
 
-func relativeTo(dir, path string) (string, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return "", err
+// whereSaved splits a recorded path into a conversation's folder and a name in it.
+// That folder is dir, or for a fork that of its origin, beside dir.
+func whereSaved(dir, conversation, path string) (folder, name string) {
+	const separator = string(filepath.Separator)
+	if whole, err := filepath.Abs(path); err == nil {
+		if name, ok := strings.CutPrefix(whole, dir+separator); ok {
+			return dir, name
+		}
+		if rest, ok := strings.CutPrefix(whole, filepath.Dir(dir)+separator); ok && filepath.Base(dir) == conversation {
+			origin, name, _ := strings.Cut(rest, separator)
+			return filepath.Join(filepath.Dir(dir), origin), name
+		}
 	}
-	if path, err = filepath.Abs(path); err != nil {
-		return "", err
+	// The path is from another working folder, so it starts with the end of dir.
+	// Or it is only the name, as a server records it.
+	for start := filepath.Dir(path); start != "." && !filepath.IsAbs(start); start = filepath.Dir(start) {
+		if strings.HasSuffix(dir, separator+start) {
+			return dir, strings.TrimPrefix(path, start+separator)
+		}
 	}
-	return filepath.Rel(dir, path)
+	return dir, path
 }
 
 // restore sends the interpreter a file of an earlier one. A failed write shows as the end of the child's frames.

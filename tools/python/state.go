@@ -45,7 +45,7 @@ func (s *Sandbox) restorable(j job) []madeFile {
 	if s.cfg.Out == nil || j.made == nil {
 		return nil
 	}
-	return restorable(s.cfg.Out(j.conversation), j.made(), s.cfg.Disk/2)
+	return restorable(s.cfg.Out(j.conversation), j.conversation, j.made(), s.cfg.Disk/2)
 }
 
 func filesBack(files []madeFile) string {

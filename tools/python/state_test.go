@@ -42,3 +42,17 @@ func TestANewInterpreterGetsTheEarlierFiles(t *testing.T) {
 		t.Errorf("after a second loss the model is told %q", now)
 	}
 }
+
+func TestRecordedPathsAreFoundAgain(t *testing.T) {
+	for _, c := range []struct{ dir, path, want string }{
+		{"/a/out/id", "/a/out/id/sub/x", "/a/out/id sub/x"},
+		{"/a/out/id", "out/id/sub/x", "/a/out/id sub/x"},
+		{"/a/out/id", "/a/out/origin/sub/x", "/a/out/origin sub/x"},
+		{"/a/id/out", "sub/x", "/a/id/out sub/x"},
+		{"/a/id/out", "/a/id/uploads/x", "/a/id/out /a/id/uploads/x"}, // which is no name, so it is passed over
+	} {
+		if folder, name := whereSaved(c.dir, "id", c.path); folder+" "+name != c.want {
+			t.Errorf("%v: got %s %s", c, folder, name)
+		}
+	}
+}

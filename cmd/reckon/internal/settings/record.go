@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ type record struct {
 	Data     []recordedSource    `json:"data,omitempty"`
 	// Overruled names the settings whose variable lost to a flag. It loses again at a resume.
 	Overruled []string `json:"overruled,omitempty"`
+	// Dir is the working folder in which the conversation began.
+	Dir string `json:"dir,omitempty"`
 }
 
 // A recordedSource is one --data.
@@ -32,7 +35,7 @@ type recordedSource struct {
 
 // Record returns the settings as JSON, for [reckon.Config.Meta].
 func (s *Settings) Record() (json.RawMessage, error) {
-	r := record{Settings: map[string][]string{}, Overruled: s.overruled}
+	r := record{Settings: map[string][]string{}, Overruled: s.overruled, Dir: cmp.Or(s.recorded.Dir, anchor("", ".", "."))}
 	s.flags.VisitAll(func(flag *pflag.Flag) {
 		if !flag.Changed || !isRecorded(flag) {
 			return
@@ -81,6 +84,14 @@ func readRecord(meta json.RawMessage) (r record) {
 		return record{}
 	}
 	return r
+}
+
+// FirstDir returns the working folder in which a resumed conversation began, or "" if that is this one or unknown.
+func (s *Settings) FirstDir() string {
+	if s.recorded.Dir == anchor("", ".", ".") {
+		return ""
+	}
+	return s.recorded.Dir
 }
 
 // Patterns returns the recorded values of --redact.

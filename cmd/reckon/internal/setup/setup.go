@@ -163,7 +163,11 @@ func Rethink(c *reckon.Config, s *settings.Settings) (err error) {
 
 // OutDir returns the folder for a conversation's files.
 func OutDir(s *settings.Settings, id string) string {
-	return cmp.Or(s.Out, filepath.Join("reckon-out", id))
+	dir := filepath.Join("reckon-out", id)
+	if _, err := os.Stat(filepath.Join(s.FirstDir(), dir)); err == nil { // its files stay together, wherever it is resumed
+		dir = filepath.Join(s.FirstDir(), dir)
+	}
+	return cmp.Or(s.Out, dir)
 }
 
 // OpenJournal opens the journal in a file or at a URL, or for "" the one in the user's data folder.
