@@ -331,20 +331,20 @@ func TestServeEndsTheLongestIdleInterpreterAndSaysSo(t *testing.T) {
 	if interpreter() == "" {
 		t.Skip("there is no Python")
 	}
-	h := startHost(t, serveCommand(t, t.TempDir(), relaying(t).URL)).signIn()
+	h := startHost(t, serveCommand(t, t.TempDir(), relaying(t).URL, "--interpreters", "2")).signIn()
 	script := func(path, code string) (run, answer string) {
 		run = h.ask(path, `run_python_code {"code":"`+code+`"}`)
 		return run, h.outcome(run).Get("answer").Str
 	}
 	var runs []string
-	for n := range 9 { // one more than there are interpreters
-		run, _ := script("/v1/runs", fmt.Sprint("mine = 100 + ", n))
+	for n := range 3 {
+		run, _ := script("/v1/runs", fmt.Sprint("open('made.txt', 'w').close(); mine = 100 + ", n))
 		runs = append(runs, run)
 	}
 	if _, answer := script(runs[1]+"/messages", "mine"); answer != "101" {
 		t.Errorf("the second conversation got %q", answer)
 	}
-	if _, answer := script(runs[0]+"/messages", "mine"); !strings.Contains(answer, "NameError") || !strings.Contains(answer, "This is a new interpreter") {
+	if _, answer := script(runs[0]+"/messages", "open('made.txt'); mine"); !strings.Contains(answer, "NameError") || !strings.Contains(answer, "This is a new interpreter") {
 		t.Errorf("the first conversation got %q", answer)
 	}
 }
