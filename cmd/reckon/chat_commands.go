@@ -180,10 +180,6 @@ func (c *chat) renew() error {
 	if err := setup.Rethink(&c.config, c.Settings); err != nil {
 		return err
 	}
-	return c.rebuild()
-}
-
-func (c *chat) rebuild() error {
 	agent, err := reckon.New(c.config)
 	if err != nil {
 		return err

@@ -24,7 +24,7 @@ func (c *chat) remember(definition string) error {
 	if err := setup.Recall(&c.config, c.Settings); err != nil {
 		return err
 	}
-	return c.rebuild()
+	return c.renew()
 }
 
 func (c *chat) proposal() string {

@@ -10,7 +10,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
+	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -97,7 +99,7 @@ func (e *entry) read(ctx context.Context, file os.FileInfo) (*document, error) {
 	case ".html", ".htm":
 		text, err = fromHTML(data)
 	default:
-		text, err = fromText(data)
+		text, err = fromText(data, e.encoding)
 	}
 	if err != nil {
 		return nil, err
@@ -108,11 +110,17 @@ func (e *entry) read(ctx context.Context, file os.FileInfo) (*document, error) {
 	return newDocument(text, false, outlineOf(text, ext)), nil
 }
 
-func fromText(data []byte) (string, error) {
-	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
+func fromText(data []byte, encodingName string) (_ string, err error) {
+	encoding := unicode.UTF8
+	if encodingName != "" && !utf8.Valid(data) {
+		if encoding, err = htmlindex.Get(encodingName); err != nil {
+			return "", fmt.Errorf("the encoding %q is unknown", encodingName)
+		}
+	}
+	text, _, err := transform.String(unicode.BOMOverride(encoding.NewDecoder()), string(data))
 	// A stray byte, as logs have, is shown as such. Many mean another encoding.
 	if err != nil || strings.Count(text, "\uFFFD")+strings.Count(text, "\x00") > len(text)/200 {
-		return "", errors.New("it is not text in UTF-8 or UTF-16: save it as UTF-8")
+		return "", errors.New("it is not text in UTF-8 or UTF-16: save it as UTF-8, or name its encoding")
 	}
 	return strings.ReplaceAll(text, "\r\n", "\n"), nil
 }

@@ -36,6 +36,8 @@ type Config struct {
 	// is left out with a note if it cannot be read, where another is an error. And
 	// unless it is prose, the model must ask for it, since it may hold anything.
 	Found []string
+	// Encoding is that of text files which are not Unicode, such as "gbk". Without it they are refused.
+	Encoding string
 	// CacheDir, if set, keeps the text of PDFs, which are slow to read.
 	CacheDir string
 }
@@ -67,7 +69,7 @@ func (l *Library) With(ctx context.Context, cfg Config) (*Library, error) {
 	var added []*entry
 	for _, name := range slices.Sorted(maps.Keys(cfg.Files)) {
 		if datafile.IsDocument(name) {
-			byName[name] = &entry{name: name, path: cfg.Files[name], found: slices.Contains(cfg.Found, name), cacheDir: cfg.CacheDir, pdf: l.pdf}
+			byName[name] = &entry{name: name, path: cfg.Files[name], found: slices.Contains(cfg.Found, name), encoding: cfg.Encoding, cacheDir: cfg.CacheDir, pdf: l.pdf}
 			added = append(added, byName[name])
 		}
 	}
@@ -152,6 +154,7 @@ func (l *Library) List() []Info {
 type entry struct {
 	name, path string
 	found      bool
+	encoding   string
 	cacheDir   string
 	pdf        *pdfReader
 

@@ -179,13 +179,14 @@ func TestFormats(t *testing.T) {
 	files := folder(t, map[string]string{
 		"page.html": "<title>t</title><style>" + strings.Repeat(" ", 2000) + "</style><h2>Fees <b>é</b></h2><script>x</script><ul><li><p>one\n two<li>10<sup>2</sup></ul>" +
 			"<table><tr><th colspan=2>Card<th>Rate<tr><td><p>Visa<td><td>1.5%</table><pre># a\n  b</pre>",
-		"gbk.html": chinese, "wide.txt": wide,
+		"gbk.html": chinese, "wide.txt": wide, "gbk.md": chinese[len(chinese)-6:],
 	})
 	files["fees.docx"] = "testdata/fees.docx"
-	d := open(t, Config{Files: files})
+	d := open(t, Config{Files: files, Encoding: "gbk"})
 	for name, want := range map[string]string{
 		"page.html": "## Fees é\n- one two\n- 10^2\n| Card | | Rate |\n| Visa | | 1.5% |\n```\n# a\n  b\n```\n",
 		"gbk.html":  "手续费\n",
+		"gbk.md":    "手续费",
 		"wide.txt":  "café\nbar",
 		"fees.docx": "# Fees\nThe fee is 10^2 cents.\n## 手续费\n- First rule\n| Card | | Rate |\n| Visa | | 1.5% |\nDue in 30 days.\n",
 	} {

@@ -27,7 +27,7 @@ func places(sources []data.Source) (all []string) {
 
 // filesOf returns the files of a database's sources that the agent may read, and says which of them the user named.
 func (k *Kit) filesOf(db *data.DB, sources []data.Source) documents.Config {
-	config, named := documents.Config{Files: db.Files()}, places(sources)
+	config, named := documents.Config{Files: db.Files(), Encoding: k.settings.Encoding}, places(sources)
 	for name, path := range config.Files {
 		ext := strings.ToLower(filepath.Ext(name))
 		switch found := !slices.Contains(named, path); {
@@ -46,9 +46,7 @@ func (k *Kit) addDocuments(ctx context.Context) (err error) {
 	if db := k.settings.Data; db != nil {
 		config = k.filesOf(db, k.settings.Sources)
 	}
-	if cache, err := os.UserCacheDir(); err == nil {
-		config.CacheDir = filepath.Join(cache, "reckon", "documents")
-	}
+	config.CacheDir = documentCache()
 	if slices.ContainsFunc(slices.Collect(maps.Keys(config.Files)), datafile.IsDocument) {
 		k.report.Busy("Reading the documents")
 		defer k.report.Busy("")
@@ -60,6 +58,13 @@ func (k *Kit) addDocuments(ctx context.Context) (err error) {
 	noteUnread(k.library, config, k.report.Note)
 	k.addBuiltIn(k.library.Tools()...)
 	return nil
+}
+
+func documentCache() string {
+	if cache, err := os.UserCacheDir(); err == nil {
+		return filepath.Join(cache, "reckon", "documents")
+	}
+	return ""
 }
 
 // noteUnread tells the user which of config's documents cannot be read.

@@ -49,7 +49,7 @@ func (k *Kit) Equip(ctx context.Context, agent *reckon.Config, w server.Workspac
 	if err != nil {
 		return nil, err
 	}
-	return k.offer(agent, db, w.Note)
+	return k.offer(ctx, agent, db, config.Sources, w)
 }
 
 // AddData adds a source to the settings, and gives a copy of the kit's config the tools for them all.
@@ -64,20 +64,20 @@ func (k *Kit) AddData(ctx context.Context, agent *reckon.Config, source data.Sou
 	if k.report.Busy(""); err != nil {
 		return err
 	}
-	release, err := k.offer(agent, db, k.report.Note)
+	release, err := k.offer(ctx, agent, db, []data.Source{source}, server.Workspace{Note: k.report.Note, Scratch: documentCache()})
 	if err != nil {
 		return err
 	}
 	k.closers = append(k.closers, func() error { release(); return nil })
 	s.Sources, s.Data, k.notes = append(s.Sources, source), db, db.Notes()
 	agent.Credentials, agent.Redact.Secrets = append(source.Secrets(), agent.Credentials...), append(source.Secrets(), agent.Redact.Secrets...)
-	return nil
+	return Recall(agent, s)
 }
 
 // offer gives agent the tools for db, and passes on the notes that are new. If it fails, it closes db.
-func (k *Kit) offer(agent *reckon.Config, db *data.DB, tell func(note string)) (release func(), err error) {
+func (k *Kit) offer(ctx context.Context, agent *reckon.Config, db *data.DB, added []data.Source, w server.Workspace) (release func(), err error) {
 	documents := db.Documents()
-	tools, err := k.fileTools(ctx, db, config.Sources, w)
+	tools, err := k.fileTools(ctx, db, added, w)
 	if err == nil && len(db.Files()) == 0 && !db.HasTables() {
 		err = errors.New("they hold no data")
 	}
@@ -86,7 +86,7 @@ func (k *Kit) offer(agent *reckon.Config, db *data.DB, tell func(note string)) (
 	}
 	for _, note := range db.Notes() {
 		if !slices.Contains(k.notes, note) {
-			tell(note)
+			w.Note(note)
 		}
 	}
 
