@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"strings"
 	"time"
 
@@ -118,7 +117,11 @@ func (r *Report) take(e *record.Entry, ev *reckon.Event) {
 		r.output(e.Result, ev)
 	case reckon.EventPlan:
 		r.run.Thinking.answering = 0 // it led to the plan
-		r.note(ev, "plan_"+ev.Topic, "The plan was "+cmp.Or(map[string]string{record.Asked: "put forward"}[ev.Topic], ev.Topic)+".")
+		what := map[string]string{record.Asked: "put forward", record.Approved: "taken up", record.Denied: "rejected"}[ev.Topic]
+		if ev.By != "" && ev.Topic == record.Approved {
+			what = "approved"
+		}
+		r.note(ev, "plan_"+ev.Topic, "The plan was "+what+when(ev.By != "", " by "+ev.By)+".")
 	case reckon.EventNote:
 		r.note(ev, ev.Topic, ev.Text)
 		if r.round != nil && e.Note != nil {

@@ -21,6 +21,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/temporal"
 	"google.golang.org/grpc"
 
 	"github.com/reckon/reckon/journal"
@@ -33,7 +34,7 @@ type Config struct {
 	Temporal client.Options
 	// Journal is the one that the process's [server.Runner] has. It must be in PostgreSQL.
 	Journal *journal.Store
-	// Log gets the faults that are the operator's to mend. The default is [slog.Default].
+	// Log gets the faults that are the operator's to fix. The default is [slog.Default].
 	Log *slog.Logger
 }
 
@@ -115,6 +116,7 @@ func (c *Cluster) Start(ctx context.Context, t server.Ticket) error {
 	defer cancel()
 	_, err := c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID: c.workflowID(t), TaskQueue: c.Queue(), WorkflowTaskTimeout: silence,
+		Priority:                 temporal.Priority{FairnessKey: t.User}, // which its activities inherit
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 	}, runWorkflow, t)
 	if err != nil {

@@ -44,7 +44,7 @@ func (d *database) delete(ctx context.Context, root head) error {
 			if n == 0 { // it has been claimed since
 				return reckon.ErrBusy
 			}
-			for _, table := range []string{"entries", "usage", "jobs", "receipts"} {
+			for _, table := range []string{"entries", "usage", "jobs", "receipts", "listings", "passages", "inbox"} {
 				if _, err := exec(`DELETE FROM `+table+` WHERE conversation = $1`, h.id); err != nil {
 					return err
 				}

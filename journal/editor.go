@@ -7,11 +7,13 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/record"
+	"github.com/reckon/reckon/redact"
 )
 
 // An Editor is a claim that can also store what a server keeps beside the record.
 type Editor struct {
 	claim    *claim
+	shown    *redact.Redactor
 	released sync.Once
 }
 
@@ -35,32 +37,32 @@ func (s *Store) Edit(ctx context.Context, id string) (*Editor, []record.Entry, e
 	if err != nil {
 		return nil, nil, err
 	}
-	return &Editor{claim: c.(*claim)}, entries, nil
+	return &Editor{claim: c.(*claim), shown: s.shown}, entries, nil
 }
 
 // Release gives the claim up. Later calls do nothing.
 func (e *Editor) Release() { e.released.Do(e.claim.Release) }
 
-// Commit stores a change. The error is [ErrOverspent] if its terms ask for more than is left.
+// Commit stores a change. The error is [ErrOverspent] if its terms ask for more than is left,
+// and [ErrUnread] if it ends a run as done while that has a message.
 func (e *Editor) Commit(ctx context.Context, change Change) error {
 	if len(change.Entries) == 0 {
 		return errors.New("a change needs an entry")
 	}
 	c := e.claim
-	var rows batch
+	rows := batch{head: c.head}
+	rows.list(change.Entries, e.shown)
 	contents, err := c.saveFiles(ctx, change.Files, &rows)
 	if change.Key != "" {
 		rows.do(`INSERT INTO receipts VALUES ($1, $2, $3)`, c.id, storable(change.Key), storable(change.Digest))
 	}
 	if err == nil {
 		err = c.append(ctx, change.Entries, change.Ended, func(exec tx) error {
-			for _, s := range rows.statements {
-				if _, err := exec(s.query, s.args...); err != nil {
-					return err
-				}
+			if err := rows.run(exec); err != nil {
+				return err
 			}
-			if change.Terms == nil {
-				return nil
+			if err := c.settleInbox(exec, change.Entries); err != nil || change.Terms == nil {
+				return err
 			}
 			return c.admit(exec, change.Terms, change.Entries[len(change.Entries)-1])
 		})

@@ -84,6 +84,9 @@ func (e *Editor) DeleteFiles(ctx context.Context) error {
 		if n, err := exec(`UPDATE conversations SET seq = seq WHERE id = $1 AND token = $2`, c.id, c.token); err != nil || n == 0 {
 			return cmp.Or(err, ErrClaimLost)
 		}
+		if _, err := exec(`UPDATE listings SET purges = purges + 1 WHERE conversation = $1`, c.id); err != nil {
+			return err
+		}
 		return deleteFiles(exec, &c.head)
 	})
 	c.scrub(ctx)

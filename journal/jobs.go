@@ -18,6 +18,8 @@ type Terms struct {
 	// MaxCost and MaxRounds are its limits. Zero leaves the agent's own.
 	MaxCost   float64
 	MaxRounds int
+	// AskedCost is MaxCost as it was asked for, before a daily cap lowered it.
+	AskedCost float64
 	// SetAside is the most that it can still spend. That counts against Daily,
 	// its owner's cap, until it is spent or the run ends. A Daily of zero is no cap.
 	SetAside, Daily float64
@@ -26,10 +28,13 @@ type Terms struct {
 // A Job is a run that a server has accepted, and owes work for as long as it has not ended.
 type Job struct {
 	ID        string // of the conversation
-	Seq       int    // of the entry that set it going
+	Owner     string
+	Seq       int // of the entry that set it going
 	MaxCost   float64
+	AskedCost float64
 	MaxRounds int
 	Ended     bool
+	Purges    int // how often the conversation's files have been deleted
 }
 
 // charge counts dollars against the owner's day, and takes them from what is set aside. A
@@ -40,6 +45,7 @@ func (b *batch) charge(t time.Time, usd float64) {
 		b.do(`INSERT INTO spending VALUES ($1, $2, $3, $4) ON CONFLICT (owner, day, shard) DO UPDATE SET usd = spending.usd + excluded.usd`,
 			b.owner, dayOf(t), b.token%shards, usd)
 		b.do(`UPDATE jobs SET set_aside = set_aside - $2 WHERE conversation = $1 AND set_aside > 0`, b.id, usd)
+		b.do(`UPDATE listings SET usd = usd + $2 WHERE conversation = $1`, b.id, usd)
 	}
 }
 
@@ -51,18 +57,18 @@ const (
 
 // admit makes a job of the run that the transaction has just set going.
 func (c *claim) admit(exec tx, t *Terms, last record.Entry) error {
+	const rounding = 1e-8
 	_, err := exec(`
-		INSERT INTO jobs VALUES ($1, $2, $3, $4, $5) ON CONFLICT (conversation) DO UPDATE
-		SET seq = excluded.seq, max_cost = excluded.max_cost, max_rounds = excluded.max_rounds, set_aside = excluded.set_aside`,
-		c.id, last.Seq, t.MaxCost, t.MaxRounds, t.SetAside)
-	if err != nil || t.Daily == 0 {
+		INSERT INTO jobs VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (conversation) DO UPDATE
+		SET seq = excluded.seq, max_cost = excluded.max_cost, max_rounds = excluded.max_rounds, set_aside = excluded.set_aside, asked_cost = excluded.asked_cost`,
+		c.id, last.Seq, t.MaxCost, t.MaxRounds, t.SetAside, t.AskedCost)
+	if err != nil || t.Daily == 0 || t.SetAside <= rounding {
 		return err
 	}
 	// Once the row is locked, the next statement sees what the owner's other transactions set aside.
 	if _, err := exec(addStored, c.owner, 0); err != nil {
 		return err
 	}
-	const rounding = 1e-9
 	n, err := exec(`UPDATE owners SET stored = stored WHERE owner = $1 AND `+spentOn+` + `+setAside+` <= $3`,
 		c.owner, dayOf(last.Time), t.Daily+rounding)
 	if err == nil && n == 0 {
@@ -110,10 +116,11 @@ func (s *Store) IdleJobs(ctx context.Context) (idle []Job, err error) {
 	return idle, err
 }
 
-// Backlog counts the jobs, of all owners, that have not ended.
-func (s *Store) Backlog(ctx context.Context) (n int, err error) {
-	err = s.pool.QueryRowContext(ctx, `SELECT count(*) FROM conversations JOIN jobs ON conversation = id WHERE status = 'running'`).Scan(&n)
-	return n, err
+// Backlog counts the jobs that have not ended: those of all owners, and those of this view's.
+func (s *Store) Backlog(ctx context.Context) (all, own int, err error) {
+	const query = `SELECT count(*), count(*) FILTER (WHERE owner = $1) FROM conversations JOIN jobs ON conversation = id WHERE status = 'running'`
+	err = s.pool.QueryRowContext(ctx, query, s.owner).Scan(&all, &own)
+	return all, own, err
 }
 
 type heldJob struct {
@@ -122,8 +129,9 @@ type heldJob struct {
 }
 
 func (d *database) jobs(ctx context.Context, where conditions) ([]heldJob, error) {
-	const query = `SELECT id, jobs.seq, max_cost, max_rounds, status <> 'running', holder FROM conversations JOIN jobs ON conversation = id `
+	const query = `SELECT id, owner, jobs.seq, max_cost, asked_cost, max_rounds, status <> 'running', coalesce(purges, 0), holder
+		FROM conversations JOIN jobs ON jobs.conversation = id LEFT JOIN listings ON listings.conversation = id `
 	return collect(ctx, d.pool, query+where.text+` ORDER BY started`, where.args, func(scan scanner, j *heldJob) error {
-		return scan(&j.ID, &j.Seq, &j.MaxCost, &j.MaxRounds, &j.Ended, &j.heldBy)
+		return scan(&j.ID, &j.Owner, &j.Seq, &j.MaxCost, &j.AskedCost, &j.MaxRounds, &j.Ended, &j.Purges, &j.heldBy)
 	})
 }

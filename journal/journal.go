@@ -57,6 +57,9 @@ type backend interface {
 	evict(ctx context.Context, holder int64) error
 	// scrub removes copies of deleted rows, as far as it can.
 	scrub(ctx context.Context)
+	// matching returns the query for the passages that have all the words, of which the last may be
+	// only begun. Its arguments are the pattern, a place to stay below and a limit.
+	matching(words []string, begun bool) (query, pattern string)
 	shut() error
 }
 

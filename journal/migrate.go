@@ -15,7 +15,7 @@ var migrations embed.FS
 
 const (
 	// format is the number of the last migration of each database.
-	format       = 1
+	format       = 2
 	versionTable = "journal_versions"
 )
 

@@ -26,6 +26,15 @@ func (c *conditions) add(condition string, args ...any) {
 	}
 }
 
+// in requires a column to have one of the values.
+func (c *conditions) in(column string, values []string) {
+	args := make([]any, len(values))
+	for i, value := range values {
+		args[i] = storable(value)
+	}
+	c.add(column+" IN (NULL"+strings.Repeat(", ?", len(args))+")", args...)
+}
+
 type scanner func(dest ...any) error
 
 // collect returns the rows of a query, each as read fills it in.

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"sync"
@@ -30,6 +31,9 @@ func (s *Store) Serve(ctx context.Context, alone bool) (leave func(), err error)
 	if err == nil {
 		err = s.dropUnasked(ctx)
 	}
+	if err == nil {
+		err = s.listEarlier(ctx)
+	}
 	if err != nil {
 		leave()
 		return nil, err
@@ -57,6 +61,17 @@ func (d *database) checkServers(ctx context.Context, token int64, alone bool) er
 		}
 	}
 	return err
+}
+
+// Probe returns an error if the journal cannot be written. It writes as much
+// as a large entry, since a full disk can still take a change of a few bytes.
+func (s *Store) Probe(ctx context.Context) error {
+	data := make([]byte, 64<<10)
+	_, _ = rand.Read(data) // it never fails; zeros would be compressed
+	var b batch
+	b.do(`DELETE FROM probe`)
+	b.do(`INSERT INTO probe VALUES ($1)`, data)
+	return s.write(ctx, b.run)
 }
 
 // dropUnasked removes the uploads of first questions that a crash kept from being recorded, which nobody could see or delete.

@@ -10,54 +10,7 @@ import (
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/journal"
-	"github.com/reckon/reckon/record"
-	"github.com/reckon/reckon/redact"
 )
-
-// An edit is a request's claim on a conversation in which no run is going on.
-type edit struct {
-	*journal.Editor
-	entries []record.Entry
-	latest  *reckon.Result // not redacted
-	job     journal.Job
-}
-
-var errRunning = refuse(http.StatusConflict, "the run has not ended: wait for it, or cancel it")
-
-// edit claims a conversation that exists. The caller releases it.
-func (c *call) edit() (*edit, error) {
-	e := new(edit)
-	check := func() (err error) {
-		if e.job, err = c.store.Job(c.Context(), c.id); err == nil && !e.job.Ended {
-			return errRunning
-		}
-		return err
-	}
-	err := whileBusy(c.Context(), func() (err error) {
-		if err = check(); err == nil {
-			e.Editor, e.entries, err = c.store.Edit(c.Context(), c.id)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	if err := check(); err != nil {
-		e.Release()
-		return nil, err
-	}
-	e.latest = replayed(c.id, e.entries, nil)
-	return e, nil
-}
-
-// replayed returns the latest run of a record, redacted unless shown is nil.
-func replayed(id string, entries []record.Entry, shown *redact.Redactor) *reckon.Result {
-	replay := reckon.NewReplay(id, shown)
-	for _, e := range entries {
-		replay.Add(e)
-	}
-	return replay.Result()
-}
 
 // limits returns the terms that a question asks for.
 func (s *Server) limits(q question) (t journal.Terms, err error) {
@@ -68,83 +21,118 @@ func (s *Server) limits(q question) (t journal.Terms, err error) {
 		}
 	}
 	if q.MaxCost != nil {
-		if t.MaxCost = *q.MaxCost; t.MaxCost <= 0 || t.MaxCost > r.maxCost() {
+		if t.AskedCost = *q.MaxCost; t.AskedCost <= 0 || t.AskedCost > r.maxCost() {
 			return t, refuse(http.StatusBadRequest, "max_cost must be above 0 and at most %g, the server's limit", r.maxCost())
 		}
-		if err := r.checkCap(t.MaxCost); err != nil {
-			return t, refuse(http.StatusBadRequest, "%v", err)
+		if r.uncappable != nil {
+			return t, refuse(http.StatusBadRequest, "%v", r.uncappable)
 		}
 	}
 	return t, nil
 }
 
-// leastDaily is what must be left of a daily cap for a run to be worth starting.
-const leastDaily = 0.01
+var errDraining = refuse(http.StatusServiceUnavailable, "the server is shutting down").retryAfter(5 * time.Second)
 
-// admit makes room for a run that has spent so much already, in the queue and
-// under its owner's daily cap. The room in the queue is held until done is called.
-func (s *Server) admit(c *call, t *journal.Terms, spent float64) (done func(), err error) {
+// admit makes room in the queue for one more run, until done is called. A full
+// queue still takes the run of a user who has none in it.
+func (s *Server) admit(c *call) (done func(), err error) {
 	others := s.admitting.Add(1) - 1
 	done = func() { s.admitting.Add(-1) }
 	if s.draining.Err() != nil {
 		return done, errDraining
 	}
-	backlog, err := c.store.Backlog(c.Context())
-	if err != nil {
-		return done, err
-	} else if backlog+int(others) >= s.cfg.MaxRuns+s.cfg.MaxQueue {
-		return done, refuse(http.StatusTooManyRequests, "the server's queue is full").retryAfter(5 * time.Second)
+	all, own, err := c.store.Backlog(c.Context())
+	if err == nil && own > 0 && all+int(others) >= s.cfg.MaxRuns+s.cfg.MaxQueue {
+		err = refuse(http.StatusTooManyRequests, "the server's queue is full: wait for one of your runs to end").retryAfter(5 * time.Second)
 	}
-	if c.daily == 0 {
-		return done, nil
-	}
-	now := s.runner.cfg.Agent.Now()
-	today, _, err := c.store.Spending(c.Context(), now)
-	if err != nil {
-		return done, err
-	} else if c.daily-today < min(leastDaily, c.daily) {
-		const day = 24 * time.Hour
-		return done, refuse(http.StatusTooManyRequests, "the daily cap of %s is spent; it starts anew at midnight UTC", spell.Dollars(c.daily)).
-			retryAfter(now.Truncate(day).Add(day).Sub(now))
-	}
-	t.MaxCost = min(cmp.Or(t.MaxCost, s.runner.maxCost()), spent+c.daily-today)
-	t.SetAside, t.Daily = max(t.MaxCost-spent, 0), c.daily
-	return done, nil
+	return done, err
 }
 
-var errDraining = refuse(http.StatusServiceUnavailable, "the server is shutting down").retryAfter(5 * time.Second)
+// An allowance is how a user's daily cap stands.
+type allowance struct {
+	cap, spent float64 // a cap of zero is none
+	now        time.Time
+}
 
-// launch commits a change that sets a run going, releases the claim, and hands the run to the driver.
-func (s *Server) launch(c *call, editor *journal.Editor, change journal.Change) error {
+func (s *Server) allowance(c *call) (a allowance, err error) {
+	if a.cap, a.now = c.user.Daily, s.runner.cfg.Agent.Now(); a.cap > 0 {
+		a.spent, _, err = c.store.Spending(c.Context(), a.now)
+	}
+	return a, err
+}
+
+// leastCap stands for a cap of nothing, since zero means none.
+const leastCap = 1e-9
+
+// fit sets the cap of a run that has spent so much already: what was asked for, within what is left of the day's.
+func (a allowance) fit(t *journal.Terms, spent, most float64) {
+	if t.MaxCost = t.AskedCost; a.cap > 0 {
+		t.MaxCost = min(cmp.Or(t.AskedCost, most), max(spent+max(a.cap-a.spent, 0), leastCap))
+		t.SetAside, t.Daily = max(t.MaxCost-spent, 0), a.cap
+	}
+}
+
+// check refuses a run whose next request the rest of the day's cap cannot pay for, since it would stop at once.
+func (a allowance) check(ctx context.Context, conv *reckon.Conversation) error {
+	if a.cap == 0 {
+		return nil
+	}
+	next, err := conv.Estimate(ctx)
+	if err != nil || next.NeedsUSD == nil || *next.NeedsUSD <= a.cap-a.spent {
+		return err
+	}
+	const day = 24 * time.Hour
+	return refuse(http.StatusTooManyRequests, "the daily cap is spent: %s of %s is gone, and a reply could cost %s. It starts anew at midnight UTC",
+		spell.Dollars(a.spent), spell.Dollars(a.cap), spell.Dollars(*next.NeedsUSD)).retryAfter(a.now.Truncate(day).Add(day).Sub(a.now))
+}
+
+var errSetAside = refuse(http.StatusTooManyRequests, "the rest of the daily cap is set aside for runs in progress: wait for one to end").retryAfter(5 * time.Second)
+
+// launch commits an edit that sets a run going, releases the claim, and hands the run to the driver.
+func (s *Server) launch(c *call, e *edit, terms journal.Terms) error {
 	ctx := context.WithoutCancel(c.Context())
-	err := editor.Commit(ctx, change)
-	editor.Release()
-	if errors.Is(err, journal.ErrOverspent) {
-		return refuse(http.StatusTooManyRequests, "the rest of the daily cap of %s is set aside for runs in progress: wait for one, or lower max_cost", spell.Dollars(c.daily)).
-			retryAfter(5 * time.Second)
+	e.change.Terms = &terms
+	if err := e.commit(ctx); errors.Is(err, journal.ErrOverspent) {
+		return errSetAside
 	} else if err != nil {
 		return err
 	}
+	e.Release()
+	s.wake(e.id)
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	if err := s.driver.Start(ctx, Ticket{c.id, change.Entries[len(change.Entries)-1].Seq}); err != nil {
-		s.cfg.Log.Error("a run was accepted, and will be started later", "run", c.id, "error", err)
+	job := journal.Job{ID: e.id, Owner: c.user.Name, Seq: len(e.entries) + len(e.change.Entries)}
+	if err := s.driver.Start(ctx, s.ticketOf(job)); err != nil {
+		s.cfg.Log.Error("a run was accepted, and will be started later", "run", e.id, "error", err)
 	}
 	return nil
 }
 
-// reopen sets the latest run going again, after the entries that the request has added.
-func (s *Server) reopen(c *call, e *edit, added []record.Entry, t journal.Terms) error {
-	spent := 0.0
-	if e.latest.CostUSD != nil {
-		spent = *e.latest.CostUSD
-	}
-	done, err := s.admit(c, &t, spent)
+// reopen sets the latest run going again, with the limits that are asked for. After a decision
+// it does so even if the daily cap is spent: the run carries that out, and stops before its next request.
+func (s *Server) reopen(c *call, e *edit, t journal.Terms, decided bool) error {
+	done, err := s.admit(c)
 	defer done()
 	if err != nil {
 		return err
 	}
-	agent := &s.runner.cfg.Agent
-	resume := record.Entry{Seq: len(e.entries) + len(added) + 1, Time: agent.Now(), Resume: &record.Resume{}}
-	return s.launch(c, e.Editor, journal.Change{Entries: append(added, resume), Terms: &t})
+	day, err := s.allowance(c)
+	if err != nil {
+		return err
+	}
+	r := s.runner
+	day.fit(&t, *cmp.Or(e.latest().CostUSD, new(0.0)), r.maxCost())
+	if t.MaxCost == 0 && e.job.MaxCost > 0 { // zero would leave the recorded limit in force
+		t.MaxCost = r.maxCost()
+	}
+	conv := e.conversation(r.agent.With(reckon.Options{MaxCost: t.MaxCost, MaxRounds: t.MaxRounds}))
+	if err := conv.Reopen(c.Context()); err != nil {
+		return err
+	}
+	if !decided {
+		if err := day.check(c.Context(), conv); err != nil {
+			return err
+		}
+	}
+	return s.launch(c, e, t)
 }

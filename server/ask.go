@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/journal"
@@ -38,8 +39,13 @@ func (s *Server) start(c *call) error {
 	if err != nil {
 		return err
 	}
+	return s.begin(c, m, origin{})
+}
+
+// begin asks the first question of a new conversation, or of a branch.
+func (s *Server) begin(c *call, m *message, from origin) error {
 	if c.id = newID(); m.key != "" {
-		c.id = keyedID(c.name, m.key)
+		c.id = keyedID(c.user.Name, m.key)
 	}
 	return c.once(m, func() error {
 		editor, entries, err := c.store.Edit(c.Context(), c.id)
@@ -50,7 +56,13 @@ func (s *Server) start(c *call) error {
 		if len(entries) > 0 { // a twin of this request came first
 			return reckon.ErrBusy
 		}
-		return s.ask(c, editor, nil, m)
+		e := &edit{Editor: editor, id: c.id, change: journal.Change{Entries: from.entries}}
+		var copied int64
+		e.change.Files, copied = from.copies(c)
+		if err := s.checkQuota(c, m.size+copied); err != nil {
+			return err
+		}
+		return s.ask(c, e, from.files, m)
 	})
 }
 
@@ -64,6 +76,11 @@ func (s *Server) followUp(c *call) error {
 		return err
 	}
 	return c.once(m, func() error {
+		if m.Steer && len(m.names) == 0 {
+			if err := s.steer(c, m); !errors.Is(err, reckon.ErrEnded) {
+				return err
+			}
+		}
 		e, err := c.edit()
 		if err == nil {
 			defer e.Release()
@@ -71,11 +88,36 @@ func (s *Server) followUp(c *call) error {
 		if repeated, err := c.repeats(m); repeated || err != nil { // a twin may have come first
 			return err
 		}
+		if m.Steer && (errors.Is(err, errRunning) || err == nil && !waitingOf(e.latest()).isEmpty()) {
+			if len(m.names) == 0 { // another run has just begun
+				return reckon.ErrBusy
+			}
+			return refuse(http.StatusConflict, "files can be added once the run has ended: wait for it, or stop it")
+		} else if err != nil {
+			return err
+		}
+		files, err := c.store.Files(c.Context(), c.id)
+		if err == nil {
+			err = s.checkQuota(c, m.size)
+		}
 		if err != nil {
 			return err
 		}
-		return s.ask(c, e.Editor, e.entries, m)
+		return s.ask(c, e, files, m)
 	})
+}
+
+// steer leaves a message for the latest run. The error is [reckon.ErrEnded] if it is too late for that.
+func (s *Server) steer(c *call, m *message) error {
+	if strings.TrimSpace(m.Question) == "" {
+		return refuse(http.StatusBadRequest, "the question is empty")
+	}
+	err := c.store.Post(c.Context(), c.id, m.Question, m.key, m.digest)
+	if errors.Is(err, journal.ErrInboxFull) {
+		return refuse(http.StatusTooManyRequests, "the run has %d messages to read already", journal.MaxUnread).retryAfter(5 * time.Second)
+	}
+	s.wake(c.id)
+	return err
 }
 
 // once carries out a message, unless one with its key has been.
@@ -104,55 +146,52 @@ func (c *call) repeats(m *message) (bool, error) {
 	return digest != "", err
 }
 
-// ask records a question with its files, and sets its run going.
-func (s *Server) ask(c *call, editor *journal.Editor, entries []record.Entry, m *message) error {
+// ask records a question with its files, and sets its run going. The conversation has the earlier files.
+func (s *Server) ask(c *call, e *edit, earlier []journal.File, m *message) error {
 	terms, err := s.limits(m.question)
-	if err == nil {
-		err = s.checkQuota(c, m.size)
-	}
 	if err != nil {
 		return err
 	}
-	done, err := s.admit(c, &terms, 0)
+	if !m.placed && (len(m.names) > 0 || slices.ContainsFunc(earlier, isData)) { // they may have to be imported again
+		leave, err := s.placeForFiles(c)
+		if err != nil {
+			return err
+		}
+		defer leave()
+	}
+	done, err := s.admit(c)
 	defer done()
 	if err != nil {
 		return err
 	}
-	if m.dir == "" && len(entries) > 0 { // a form has its place already
-		files, err := c.store.Files(c.Context(), c.id)
-		if err != nil {
-			return err
-		}
-		if slices.ContainsFunc(files, isData) { // they may have to be imported again
-			leave, err := s.placeForFiles()
-			if err != nil {
-				return err
-			}
-			defer leave()
-		}
+	day, err := s.allowance(c)
+	if err != nil {
+		return err
 	}
 	r := s.runner
-	defer r.workspaces.use(c.id)()
-	w, err := r.workspace(c.Context(), c.id)
+	day.fit(&terms, 0, r.maxCost())
+	defer r.workspaces.use(c.id, e.job.Purges)()
+	w, err := r.workspace(c.Context(), c.id, earlier)
 	if err != nil {
 		return err
 	}
 
 	// The files go under the last entry so far, which no other question follows.
-	change := journal.Change{Terms: &terms, Key: m.key, Digest: m.digest}
-	dir := r.workspaces.uploads(c.id, len(entries))
+	seq := len(e.all())
+	dir := r.workspaces.uploads(c.id, seq)
+	for _, name := range m.names {
+		open := func() (io.ReadCloser, error) { return os.Open(filepath.Join(dir, name)) }
+		e.change.Files = append(e.change.Files, journal.NewFile{Name: name, Seq: seq, Uploaded: true, Open: open})
+	}
+	e.change.Key, e.change.Digest = m.key, m.digest
 	attachments, err := m.moveFiles(dir, &w)
 	if err == nil {
-		if change.Entries, err = r.submit(c, w, entries, m.Question, attachments); err != nil {
-			err = refuse(http.StatusBadRequest, "%s", r.reword(err.Error()))
-		}
+		err = r.submit(c.Context(), e, w, day, m.Question, attachments, reckon.Options{
+			User: s.queueKey(c.user.Name), Depth: m.Depth, Plan: m.Plan, ReviewPlan: m.ReviewPlan, MaxCost: terms.MaxCost, MaxRounds: terms.MaxRounds,
+		})
 	}
 	if err == nil {
-		for _, name := range m.names {
-			open := func() (io.ReadCloser, error) { return os.Open(filepath.Join(dir, name)) }
-			change.Files = append(change.Files, journal.NewFile{Name: name, Seq: len(entries), Uploaded: true, Open: open})
-		}
-		err = s.launch(c, editor, change)
+		err = s.launch(c, e, terms)
 	}
 	if err != nil {
 		os.RemoveAll(dir)
@@ -183,41 +222,32 @@ func (m *message) moveFiles(dir string, w *Workspace) (attachments []reckon.Atta
 	return attachments, nil
 }
 
-// topicData is the topic of a note about uploaded files.
-const topicData = "data"
-
-// submit returns the entries that a question adds to a record.
-func (r *Runner) submit(c *call, w Workspace, entries []record.Entry, question string, attachments []reckon.Attachment) ([]record.Entry, error) {
-	agent := r.clerk
+// submit imports the files, and adds a question to an edit with what was assumed in reading them.
+func (r *Runner) submit(ctx context.Context, e *edit, w Workspace, day allowance, question string, attachments []reckon.Attachment, o reckon.Options) error {
 	var notes []string
 	w.Note = func(text string) {
 		text = r.reword(text)
-		if !slices.ContainsFunc(entries, func(e record.Entry) bool { return e.Note != nil && e.Note.Text == text }) {
+		if !slices.ContainsFunc(e.all(), func(old record.Entry) bool { return old.Note != nil && old.Note.Text == text }) {
 			notes = append(notes, text)
 		}
 	}
-	if len(w.Files) > 0 {
-		ctx, cancel := context.WithTimeout(c.Context(), r.importTime)
-		defer cancel()
-		equipped, release, err := r.equip(ctx, r.cfg.Agent, w)
-		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return nil, fmt.Errorf("the files take more than %v to import", r.importTime)
-		} else if err != nil {
-			return nil, err
-		}
-		defer release()
-		agent = equipped
+	importing, cancel := context.WithTimeout(ctx, r.importTime)
+	defer cancel()
+	agent, release, err := r.equip(importing, w)
+	if err != nil && errors.Is(importing.Err(), context.DeadlineExceeded) {
+		return refuse(http.StatusBadRequest, "the files take more than %v to import", r.importTime)
+	} else if err != nil {
+		return r.badRequest(err)
 	}
-	conv, err := agent.Restore(c.id, entries)
-	if err == nil {
-		err = conv.Submit(c.Context(), question, attachments...)
+	defer release()
+	conv := e.conversation(agent.With(o))
+	if err := conv.Submit(ctx, question, attachments...); err != nil {
+		return r.badRequest(err)
 	}
-	if err != nil {
-		return nil, err
-	}
-	all := conv.Entries()
 	for _, text := range notes {
-		all = append(all, record.Entry{Seq: len(all) + 1, Time: all[len(all)-1].Time, Note: &record.Note{Topic: topicData, Text: text}})
+		if err := conv.Note(ctx, text); err != nil {
+			return err
+		}
 	}
-	return all[len(entries):], nil
+	return day.check(ctx, conv)
 }

@@ -19,22 +19,27 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/tidwall/sjson"
 
+	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/internal/outdir"
 	"github.com/reckon/reckon/internal/schema"
+	"github.com/reckon/reckon/journal"
 )
 
 const (
-	maxBody      = 1 << 20 // of JSON, or of a form's fields
-	maxFiles     = 20      // in one request
-	maxUploading = 16      // requests that bring or import files, at once
-	maxKey       = 255
+	maxBody  = 1 << 20 // of JSON, or of a form's fields
+	maxFiles = 20      // in one request
+	maxKey   = 255
 )
 
 // A question is the body of a request that starts a run.
 type question struct {
-	Question  string   `json:"question"`
-	MaxCost   *float64 `json:"max_cost,omitempty" jsonschema:"dollars; at most the server's limit"`
-	MaxRounds *int     `json:"max_rounds,omitempty" jsonschema:"at most the server's limit"`
+	Question   string       `json:"question"`
+	MaxCost    *float64     `json:"max_cost,omitempty" jsonschema:"dollars; at most the server's limit"`
+	MaxRounds  *int         `json:"max_rounds,omitempty" jsonschema:"at most the server's limit"`
+	Depth      reckon.Depth `json:"depth,omitempty" jsonschema:"auto, off, quick, standard, deep or maximum; the default is the server's"`
+	Plan       *bool        `json:"plan,omitempty" jsonschema:"whether a plan comes first; the default is the server's"`
+	ReviewPlan bool         `json:"review_plan,omitempty" jsonschema:"park the run at its plan, until that is decided on"`
+	Steer      bool         `json:"steer,omitempty" jsonschema:"if the latest run has not ended, give it this as a message and cancel nothing"`
 }
 
 // A message is a question as it was received.
@@ -44,6 +49,7 @@ type message struct {
 	digest string   // of all the rest
 	dir    string   // holds the files
 	names  []string // of the files
+	placed bool     // it has a place among the requests that bring or import files
 	size   int64    // of them all
 }
 
@@ -77,7 +83,12 @@ func decoderOf[T any]() func([]byte) (T, error) {
 	}
 }
 
-var decodeQuestion, decodeDecision = decoderOf[question](), decoderOf[decision]()
+var (
+	decodeQuestion     = decoderOf[question]()
+	decodeDecision     = decoderOf[decision]()
+	decodePlanDecision = decoderOf[planDecision]()
+	decodeArrangement  = decoderOf[journal.Arrangement]()
+)
 
 // patientBody is a request's body that fails if the client stops sending.
 type patientBody struct {
@@ -117,19 +128,19 @@ func (c *call) readBody() ([]byte, error) {
 	return io.ReadAll(c.Body)
 }
 
-// placeForFiles counts a request among those that bring or import files, until leave is called.
-func (s *Server) placeForFiles() (leave func(), err error) {
-	select {
-	case s.uploading <- struct{}{}:
-		return func() { <-s.uploading }, nil
-	default:
-		return nil, refuse(http.StatusTooManyRequests, "the server is busy with other uploads").retryAfter(5 * time.Second)
+// bodyOf reads a request's JSON.
+func bodyOf[T any](c *call, decode func([]byte) (T, error)) (v T, err error) {
+	body, err := c.readBody()
+	if err != nil {
+		return v, err
 	}
+	return decode(body)
 }
 
 // receive reads a question, as JSON or as a form with files. The files last until done is called.
 func (s *Server) receive(c *call) (m *message, done func(), err error) {
-	m, done = &message{key: c.Header.Get("Idempotency-Key")}, func() {}
+	m = &message{key: c.Header.Get("Idempotency-Key"), dir: filepath.Join(s.runner.cfg.Dir, "incoming-"+newID())}
+	done = func() { os.RemoveAll(m.dir) }
 	if len(m.key) > maxKey {
 		return m, done, refuse(http.StatusBadRequest, "an idempotency key has at most %d bytes", maxKey)
 	}
@@ -138,18 +149,19 @@ func (s *Server) receive(c *call) (m *message, done func(), err error) {
 	if media, _, _ := mime.ParseMediaType(c.Header.Get("Content-Type")); media != "multipart/form-data" {
 		body, err = c.readBody()
 	} else {
-		var leave func()
-		if leave, err = s.placeForFiles(); err != nil {
+		if err = c.limitBody(s.cfg.MaxUpload); err != nil {
 			return m, done, err
 		}
-		m.dir = filepath.Join(s.runner.cfg.Dir, "incoming-"+newID())
+		var leave func()
+		if leave, err = s.placeForFiles(c); err != nil {
+			return m, done, err
+		}
+		m.placed = true
 		done = func() {
 			os.RemoveAll(m.dir)
 			leave()
 		}
-		if err = c.limitBody(s.cfg.MaxUpload); err == nil {
-			body, err = m.readForm(c.Request, digest)
-		}
+		body, err = m.readForm(c.Request, digest)
 	}
 	if err == nil {
 		m.question, err = decodeQuestion(body)

@@ -45,8 +45,11 @@ type news struct {
 	text       string
 	seq, round int
 	request    int           // that it came after
-	nested     *reckon.Event // all of it, if it is a subagent's
+	whole      *reckon.Event // if it is not recorded and no delta of words, such as progress or a subagent's
 }
+
+// kindChanged is the kind of news that only says to look in the journal.
+const kindChanged reckon.EventKind = "changed"
 
 // get returns a conversation's feed. The caller holds the lock.
 func (fs *feeds) get(id string) *feed {
@@ -63,10 +66,12 @@ func (fs *feeds) get(id string) *feed {
 
 func (fs *feeds) publish(id string, e reckon.Event) {
 	n := news{kind: e.Kind, seq: e.Seq, round: e.Round}
-	if e.Seq == 0 && e.Parent != "" {
-		n = news{nested: new(e)}
-	} else if e.Seq == 0 {
+	switch {
+	case e.Seq > 0:
+	case e.Parent == "" && (e.Kind == reckon.EventThinking || e.Kind == reckon.EventText):
 		n.text = e.Text
+	case e.Parent != "" || e.Kind != reckon.EventEnd && e.Kind != kindChanged:
+		n = news{whole: new(e)}
 	}
 	fs.mu.Lock()
 	defer fs.mu.Unlock()

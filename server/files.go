@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"math"
-	"mime"
 	"net/http"
 	"path"
 	"strconv"
@@ -43,11 +42,8 @@ func (s *Server) download(c *call) error {
 	} else if err != nil {
 		return err
 	}
-	h := c.w.Header()
-	h.Set("Content-Type", cmp.Or(pictureType(f.Name), "application/octet-stream"))
-	h.Set("Content-Security-Policy", "default-src 'none'; sandbox")
-	h.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(f.Name)}))
-	h.Set("Content-Length", strconv.FormatInt(f.Size, 10))
+	c.attach(path.Base(f.Name), cmp.Or(pictureType(f.Name), "application/octet-stream"))
+	c.w.Header().Set("Content-Length", strconv.FormatInt(f.Size, 10))
 	if c.store.CopyFile(c.Context(), c, f) != nil {
 		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
 	}
@@ -63,7 +59,7 @@ func (s *Server) deleteFiles(c *call) error {
 	if err := e.DeleteFiles(c.Context()); err != nil {
 		return err
 	}
-	s.runner.workspaces.remove(c.id)
+	s.runner.workspaces.clear(c.id)
 	return c.reply(fileList{[]journal.File{}})
 }
 
@@ -71,7 +67,7 @@ func (s *Server) deleteFiles(c *call) error {
 func (s *Server) checkQuota(c *call, uploads int64) error {
 	stored, err := c.store.Stored(c.Context())
 	if err == nil && stored+uploads > s.cfg.MaxStored {
-		return refuse(http.StatusRequestEntityTooLarge, "your files would come to %s, and you may keep %s: delete those of earlier runs",
+		return refuse(http.StatusRequestEntityTooLarge, "your files would come to %s, and you may keep %s: delete those of earlier conversations",
 			humanize.IBytes(uint64(stored+uploads)), humanize.IBytes(uint64(s.cfg.MaxStored)))
 	}
 	return err

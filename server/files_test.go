@@ -207,7 +207,7 @@ func TestSubagentsWorkUnderTheirCaller(t *testing.T) {
 func TestWorkingCopiesAreRemoved(t *testing.T) {
 	dir := t.TempDir()
 	s := serve(t, reading(t, "read"), options{equip: reader, dir: dir})
-	s.runner.workspaces.linger = time.Millisecond
+	s.runner.workspaces.linger, s.runner.workspaces.period = time.Millisecond, time.Millisecond
 	run := s.upload("/v1/runs", "Read.", "a.csv", "one").run()
 	s.await(run, reckon.Done)
 	eventually(t, "the folder is empty", func() bool {
@@ -220,20 +220,57 @@ func TestWorkingCopiesAreRemoved(t *testing.T) {
 	}
 }
 
-func TestFurtherQuestionsCountAsUploads(t *testing.T) {
-	s := serve(t, echo(t), options{equip: reader})
-	withData, plain := s.upload("/v1/runs", "Read.", "a.csv", "one").run(), s.ask("Hello.")
-	s.await(withData, reckon.Done)
-	s.await(plain, reckon.Done)
-	for range maxUploading {
-		s.uploading <- struct{}{}
+func TestAReplacedFileKeepsItsPlace(t *testing.T) {
+	s := serve(t, reading(t, "read"), options{equip: reader})
+	run := s.upload("/v1/runs", "Read.", "sales.csv", "old", "sales.xlsx", "book").run()
+	s.await(run, reckon.Done)
+	s.upload(run+"/messages", "Again.", "sales.csv", "new").is(http.StatusAccepted)
+	if got := s.await(run, reckon.Done).Answer; got != `sales.csv="new" sales.xlsx="book"` {
+		t.Errorf("the tool read %s", got)
 	}
-	s.post(withData+"/messages", `{"question":"Again."}`).is(http.StatusTooManyRequests, "busy")
-	s.post(plain+"/messages", `{"question":"Again."}`).is(http.StatusAccepted)
-	<-s.uploading
-	s.post(withData+"/messages", `{"question":"Again."}`).is(http.StatusAccepted)
-	s.await(withData, reckon.Done)
-	s.upload(withData+"/messages", "And this.", "b.csv", "two").is(http.StatusAccepted)
+}
+
+// The server that deletes is not the one whose runner has the copies, as in a cluster or with reckon runs --delete.
+func TestWhatIsDeletedLeavesEveryProcess(t *testing.T) {
+	eachJournal(t, func(t *testing.T, journal string) {
+		dir, model, forgotten := t.TempDir(), reading(t, "read"), make(chan string, 9)
+		worker := serve(t, model, options{journal: journal, equip: reader, dir: dir, forget: func(id string) { forgotten <- id }})
+		worker.runner.workspaces.period = 10 * time.Millisecond
+		s := serve(t, model, options{Config: Config{Driver: worker.driver}, journal: journal, equip: reader})
+		for _, path := range []string{"/v1/runs/ID/files", "/v1/conversations/ID"} {
+			run := s.upload("/v1/runs", "Read.", "a.csv", "one").run()
+			id := s.await(run, reckon.Done).ID
+			if _, err := os.Stat(filepath.Join(dir, id)); err != nil || len(forgotten) > 0 {
+				t.Fatalf("before anything is deleted: %v, and %d are forgotten", err, len(forgotten))
+			}
+			s.do("DELETE", strings.Replace(path, "ID", id, 1), "").is(http.StatusOK)
+			eventually(t, "the tools forget it", func() bool { return len(forgotten) > 0 })
+			eventually(t, "the copies go", func() bool {
+				left, _ := os.ReadDir(dir)
+				return len(left) == 0
+			})
+			if got := <-forgotten; got != id {
+				t.Errorf("%s was forgotten in place of %s", got, id)
+			}
+		}
+	})
+}
+
+func TestToolsForgetDeletedFilesBeforeTheNextRun(t *testing.T) {
+	where, model := filepath.Join(t.TempDir(), "journal.db"), echo(t)
+	var forgotten atomic.Int32
+	worker := serve(t, model, options{journal: where, equip: reader, forget: func(string) { forgotten.Add(1) }})
+	worker.runner.workspaces.period = time.Hour
+	s := serve(t, model, options{Config: Config{Driver: worker.driver}, journal: where, equip: reader})
+	run := s.upload("/v1/runs", "Read.", "a.csv", "one").run()
+	s.await(run, reckon.Done)
+	s.do("DELETE", run+"/files", "").is(http.StatusOK)
+	for range 2 {
+		s.post(run+"/messages", `{"question":"Again."}`).is(http.StatusAccepted)
+		if s.await(run, reckon.Done); forgotten.Load() != 1 {
+			t.Errorf("it was forgotten %d times", forgotten.Load())
+		}
+	}
 }
 
 func TestASlowImportIsGivenUp(t *testing.T) {

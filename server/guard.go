@@ -1,84 +1,13 @@
 package server
 
 import (
-	"crypto/sha256"
-	"errors"
-	"fmt"
-	"math"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/reckon/reckon"
-	"github.com/reckon/reckon/journal"
 )
-
-// A Token lets its bearer use the server.
-type Token struct {
-	// Name owns the runs that are started with the token. Tokens see only the runs of their name.
-	Name string
-	// Secret is what a client sends: printable ASCII with no space.
-	Secret string
-	// Daily is the most that runs of this name may spend in a UTC day, in dollars. Zero is no cap.
-	Daily float64
-}
-
-// A user is the bearer of a token, with the part of the journal that they see.
-type user struct {
-	name  string
-	daily float64
-	store *journal.Store
-}
-
-// users are found by the hash of their secret, so that the time of a search tells nothing of it.
-type users map[[sha256.Size]byte]*user
-
-func newUsers(tokens []Token, r *Runner) (users, error) {
-	if len(tokens) == 0 {
-		return nil, errors.New("a server needs a token")
-	}
-	all := users{}
-	for _, t := range tokens {
-		hash := sha256.Sum256([]byte(t.Secret))
-		switch {
-		case t.Name == "":
-			return nil, errors.New("a token needs a name")
-		case t.Secret == "" || strings.ContainsFunc(t.Secret, func(c rune) bool { return c <= ' ' || c > '~' }):
-			return nil, fmt.Errorf("the token of %s must be printable ASCII with no space", t.Name)
-		case all[hash] != nil:
-			return nil, fmt.Errorf("%s and %s have the same token", all[hash].name, t.Name)
-		case !(t.Daily >= 0) || math.IsInf(t.Daily, 0):
-			return nil, fmt.Errorf("the daily cap of %s must be zero or more dollars", t.Name)
-		case t.Daily > 0:
-			if err := r.checkCap(t.Daily); err != nil {
-				return nil, fmt.Errorf("the daily cap of %s: %w", t.Name, err)
-			}
-		}
-		all[hash] = &user{t.Name, t.Daily, r.store.For(t.Name)}
-	}
-	return all, nil
-}
-
-// checkCap returns an error if the agent cannot be held to a dollar cap.
-func (r *Runner) checkCap(usd float64) error {
-	cfg := r.cfg.Agent
-	cfg.MaxCost = usd
-	_, err := reckon.New(cfg)
-	return err
-}
-
-// bearer returns the user whose token a request has, or nil. A token in a
-// cookie or a URL does not count, so a browser never sends one by itself.
-func (u users) bearer(r *http.Request) *user {
-	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return nil
-	}
-	return u[sha256.Sum256([]byte(strings.TrimSpace(secret)))]
-}
 
 // policy lets the page load and reach nothing but this server, and run no script but its own.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; connect-src 'self'; " +

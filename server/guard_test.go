@@ -18,18 +18,35 @@ import (
 // Each route in the table is tried on a run that has a file and awaits
 // approval, with a request that its owner would succeed with.
 func TestEveryRouteChecksItsToken(t *testing.T) {
-	model := reckontest.Start(t, reckontest.Rounds(reckontest.Reply(reckontest.Call("pay", `{"to":"eve"}`).ID("toolu_a")), reckontest.Say("Paid.")))
-	s := serve(t, model, options{Config: Config{Metrics: prometheus.NewRegistry()}, agent: reckon.Config{Tools: []reckon.Tool{payer(new(atomic.Int32))}}, equip: reader})
-	bodies := map[string]string{"startRun": `{"question":"more"}`, "followUp": `{"question":"more"}`, "decide": `{"call":"toolu_a","approve":true}`}
+	model := reckontest.Start(t, reckontest.Script(func(r *reckontest.Request) reckontest.Turn {
+		switch {
+		case strings.Contains(r.Question, "more") || r.Round > 1:
+			return reckontest.Say("Done.")
+		case r.Round == 0:
+			return reckontest.Reply(reckontest.Text("Looking."), reckontest.Call("query", nil).ID("toolu_q"))
+		}
+		return reckontest.Reply(reckontest.Call("pay", `{"to":"eve"}`).ID("toolu_a"))
+	}))
+	tools := []reckon.Tool{payer(new(atomic.Int32)), querier(t, 3)}
+	s := serve(t, model, options{Config: Config{Metrics: prometheus.NewRegistry()}, agent: reckon.Config{Tools: tools}, equip: reader, catalog: fileNames})
+	bodies := map[string]string{
+		"startRun": `{"question":"more"}`, "followUp": `{"question":"more"}`, "decide": `{"call":"toolu_a","approve":true}`, "arrangeConversation": `{"title":"Mine"}`,
+		"branch": `{"question":"more"}`, "decidePlan": `{"approve":false}`,
+	}
 	var public []string
 	for _, rt := range s.routes() {
 		run := s.upload("/v1/runs", "private", "private.csv", "a\n1\n").run()
+		if rt.name == "decidePlan" {
+			run = s.post("/v1/runs", `{"question":"private, and more","plan":true,"review_plan":true}`).run()
+		}
 		id := s.await(run, reckon.AwaitingApproval).ID
 		if rt.name == "resumeRun" {
 			s.post(run+"/cancel", "").is(http.StatusOK)
 		}
-		path := strings.NewReplacer("{id}", id, "{name...}", "private.csv").Replace(rt.path)
-		before := s.get(run + "/events").body
+		link := s.arrange(id, `{"shared":true}`).Link
+		path := strings.NewReplacer("{id}", id, "{link}", link, "{table}", "toolu_q", "{name...}", "private.csv").Replace(rt.path)
+		state := func() string { return s.get(run+"/events").body + s.get("/v1/conversations/"+id).body }
+		before := state()
 		try := func(s *site) answer { return s.do(rt.method, path, bodies[rt.name]) }
 
 		if rt.public {
@@ -45,10 +62,19 @@ func TestEveryRouteChecksItsToken(t *testing.T) {
 		if other := try(s.as(bob)); strings.Contains(rt.path, "{id}") {
 			missing := s.do(rt.method, strings.Replace(path, id, "nosuchrun", 1), bodies[rt.name])
 			other.is(http.StatusNotFound, missing.is(http.StatusNotFound).body)
+		} else if strings.Contains(rt.path, "{link}") {
+			if other.is(rt.status); rt.method != http.MethodGet {
+				t.Errorf("%s lets the holder of a link write", rt.name)
+			}
+			s.as(bob).get(strings.Replace(path, link, id, 1)).is(http.StatusNotFound)
+			s.arrange(id, `{"shared":false}`)
+			s.arrange(id, `{"shared":true}`)
+			try(s.as(bob)).is(http.StatusNotFound)
+			continue
 		} else if body := other.is(rt.status).body; strings.Contains(body, "private") || strings.Contains(body, id) || strings.Contains(body, `"ada"`) {
 			t.Errorf("%s shows what is another's: %s", rt.name, body)
 		}
-		if s.get(run+"/events").body != before {
+		if state() != before {
 			t.Errorf("%s let a stranger change the run", rt.name)
 		}
 		try(s).is(rt.status)
@@ -96,9 +122,10 @@ func TestBadConfigIsRefused(t *testing.T) {
 }
 
 func TestAnswersFitTheOpenAPIDocument(t *testing.T) {
-	s := serve(t, echo(t), options{equip: reader})
+	s := serve(t, echo(t), options{equip: reader, catalog: fileNames})
 	run := s.upload("/v1/runs", "hello", "a.csv", "a\n1\n").run()
 	id := s.await(run, reckon.Done).ID
+	filled := strings.NewReplacer("{id}", id, "{link}", s.arrange(id, `{"shared":true}`).Link)
 	doc := gjson.Parse(s.as("").get("/openapi.json").is(http.StatusOK).body)
 	check := func(content gjson.Result, body string) {
 		t.Helper()
@@ -114,7 +141,7 @@ func TestAnswersFitTheOpenAPIDocument(t *testing.T) {
 	checked := 0
 	for path, item := range doc.Get("paths").Map() {
 		content := item.Get("get.responses.200.content").Map()
-		if path = strings.Replace(path, "{id}", id, 1); content["application/json"].Get("schema").Exists() {
+		if path = filled.Replace(path); content["application/json"].Get("schema").Exists() {
 			check(content["application/json"], s.get(path).is(http.StatusOK).body)
 			checked++
 		} else if events, ok := content["text/event-stream"]; ok {
@@ -126,7 +153,7 @@ func TestAnswersFitTheOpenAPIDocument(t *testing.T) {
 			checked++
 		}
 	}
-	if checked != 8 {
+	if checked != 14 {
 		t.Errorf("%d routes were checked", checked)
 	}
 	check(doc.Get("paths./v1/runs.get.responses.default.content.application/json"), s.get("/v1/nothing").is(http.StatusNotFound).body)

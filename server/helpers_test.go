@@ -41,6 +41,8 @@ type options struct {
 	Config
 	agent   reckon.Config
 	equip   func(context.Context, *reckon.Config, Workspace) (func(), error)
+	forget  func(string)
+	catalog func(context.Context, Workspace) (Catalog, error)
 	journal string
 	dir     string
 }
@@ -58,7 +60,7 @@ func openJournal(t testing.TB, where string) *journal.Store {
 func newRunner(t testing.TB, model *reckontest.Server, o options) *Runner {
 	t.Helper()
 	o.agent.BaseURL, o.agent.APIKey = model.URL, "dummy-key-for-tests"
-	r, err := NewRunner(RunnerConfig{Journal: openJournal(t, o.journal), Agent: o.agent, Equip: o.equip, Dir: cmp.Or(o.dir, t.TempDir())})
+	r, err := NewRunner(RunnerConfig{Journal: openJournal(t, o.journal), Agent: o.agent, Equip: o.equip, Forget: o.forget, Describe: o.catalog, Dir: cmp.Or(o.dir, t.TempDir())})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -256,13 +258,18 @@ func (s *site) untilDelta(run string) (last int) {
 func eachJournal(t *testing.T, test func(t *testing.T, journal string)) {
 	t.Run("sqlite", func(t *testing.T) { test(t, filepath.Join(t.TempDir(), "journal.db")) })
 	t.Run("postgres", func(t *testing.T) {
-		where, err := url.Parse(os.Getenv("RECKON_TEST_POSTGRES"))
-		if err != nil || where.Host == "" {
-			t.Skip("set RECKON_TEST_POSTGRES to the URL of a PostgreSQL database")
-		}
-		query := where.Query()
-		query.Set("search_path", "server_"+newID())
-		where.RawQuery = query.Encode()
-		test(t, where.String())
+		test(t, inPostgres(t))
 	})
+}
+
+// inPostgres returns the URL of a new journal.
+func inPostgres(t testing.TB) string {
+	where, err := url.Parse(os.Getenv("RECKON_TEST_POSTGRES"))
+	if err != nil || where.Host == "" {
+		t.Skip("set RECKON_TEST_POSTGRES to the URL of a PostgreSQL database")
+	}
+	query := where.Query()
+	query.Set("search_path", "server_"+newID())
+	where.RawQuery = query.Encode()
+	return where.String()
 }

@@ -7,17 +7,16 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/fair"
 )
 
-// local is the Driver that runs tickets in this process, first come first served.
+// local is the Driver that runs tickets in this process, with a fair share for each user.
 type local struct {
 	runner  *Runner
 	publish func(id string, e reckon.Event)
 	log     *slog.Logger
-	slots   *semaphore.Weighted
+	slots   *fair.Queue
 
 	draining context.Context // once it ends, nothing more begins
 	drain    context.CancelFunc
@@ -30,7 +29,7 @@ type local struct {
 func newLocal(s *Server) *local {
 	l := &local{
 		runner: s.runner, publish: s.Publish, log: s.cfg.Log,
-		slots: semaphore.NewWeighted(int64(s.cfg.MaxRuns)), tickets: map[Ticket]context.CancelCauseFunc{},
+		slots: fair.New(s.cfg.MaxRuns), tickets: map[Ticket]context.CancelCauseFunc{},
 	}
 	l.draining, l.drain = context.WithCancel(context.Background())
 	return l
@@ -46,9 +45,9 @@ func (l *local) Start(ctx context.Context, t Ticket) error {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	l.tickets[t] = cancel
 	l.working.Go(func() {
-		if l.await(ctx) {
+		if release, err := l.await(ctx, t.User); err == nil {
 			l.drive(ctx, t)
-			l.slots.Release(1)
+			release()
 		}
 		cancel(nil)
 		l.mu.Lock()
@@ -59,11 +58,11 @@ func (l *local) Start(ctx context.Context, t Ticket) error {
 }
 
 // await takes a slot, unless the ticket is cancelled or the server stops first.
-func (l *local) await(ctx context.Context) bool {
+func (l *local) await(ctx context.Context, user string) (release func(), err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(l.draining, cancel)()
-	return l.slots.Acquire(ctx, 1) == nil
+	return l.slots.Acquire(ctx, user, nil)
 }
 
 // drive leaves a ticket that it cannot finish to the server's next sweep.

@@ -4,7 +4,6 @@ import (
 	"embed"
 	"io"
 	"io/fs"
-	"mime"
 	"net/http"
 
 	"github.com/reckon/reckon/audit"
@@ -16,7 +15,7 @@ var pageFiles embed.FS
 // servePage adds the page, which holds no data and so needs no token.
 func servePage(mux *http.ServeMux) {
 	files, _ := fs.Sub(pageFiles, "page") // the name is valid
-	for _, path := range []string{"/{$}", "/app.js", "/api.js", "/thread.js", "/app.css", "/icon.svg"} {
+	for _, path := range []string{"/{$}", "/app.js", "/api.js", "/composer.js", "/list.js", "/session.js", "/thread.js", "/ui.js", "/app.css", "/icon.svg"} {
 		mux.Handle("GET "+path, http.FileServerFS(files))
 	}
 	mux.HandleFunc("GET /report.css", func(w http.ResponseWriter, _ *http.Request) {
@@ -29,19 +28,43 @@ func (s *Server) auditOptions() audit.Options {
 	return audit.Options{Redactor: s.runner.shown, Raw: s.runner.shown == nil}
 }
 
-// report gives the page of reckon show --html, as a download: its own policy then applies.
-func (s *Server) report(c *call) error {
+// pageOptions are those of what the page shows. Only the holder of a link has the model's words redacted.
+func (s *Server) pageOptions(c *call) audit.Options {
 	options := s.auditOptions()
-	options.ReadFile = c.store.FileReader(c.Context(), c.id)
-	report, err := audit.Load(c.Context(), c.store, c.id, options)
-	if err != nil {
-		return err
+	options.Live = c.link == ""
+	return options
+}
+
+// document returns the handler for a download that is made of a conversation's report.
+func (s *Server) document(suffix, media string, write func(*audit.Report, io.Writer) error) func(*call) error {
+	return func(c *call) error {
+		options := s.auditOptions()
+		options.ReadFile = c.store.FileReader(c.Context(), c.id)
+		report, err := audit.Load(c.Context(), c.store, c.id, options)
+		if err != nil {
+			return err
+		}
+		served(report.Result)
+		out := &lateHeader{call: c, begin: func() { c.attach("reckon-"+c.id+suffix, media) }}
+		if err = write(report, out); err != nil && out.begin == nil {
+			panic(http.ErrAbortHandler) // so that a part is not taken for the whole
+		} else if err != nil {
+			return refuse(http.StatusConflict, "%v", err)
+		}
+		return nil
 	}
-	served(report.Result)
-	c.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	c.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": "reckon-" + c.id + ".html"}))
-	if report.HTML(c) != nil {
-		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
+}
+
+// A lateHeader calls begin before the first write, so that until then a failure can have its own status.
+type lateHeader struct {
+	*call
+	begin func()
+}
+
+func (w *lateHeader) Write(p []byte) (int, error) {
+	if w.begin != nil {
+		w.begin()
+		w.begin = nil
 	}
-	return nil
+	return w.call.Write(p)
 }

@@ -102,11 +102,11 @@ func BenchmarkPage(b *testing.B) {
 			p.shows("#welcome", "")
 			before := p.cpu()
 			for b.Loop() {
-				p.until(`(location.hash = "", !document.querySelector(".turn"))`)
+				p.until(`(location.hash = "", !document.querySelector("#thread > article"))`)
 				p.until(`location.hash = "#/runs/` + path.Base(run) + `"`)
-				p.until(fmt.Sprintf(`document.querySelector(".turn:last-child .answer")?.textContent.includes("Answer %d.")`, sh.runs))
+				p.until(fmt.Sprintf(`document.querySelector("#thread > :last-child .answer")?.textContent.includes("Answer %d.")`, sh.runs))
 				p.until(`[...document.querySelectorAll(".answer img")].every(i => i.naturalWidth || i.getBoundingClientRect().top > innerHeight)`)
-				p.until(`(w => (w.open = true) && w.offsetHeight)(document.querySelector(".turn:last-child .work"))`)
+				p.until(`(w => (w.open = true) && w.offsetHeight)(document.querySelector("#thread > :last-child .work"))`)
 			}
 			b.ReportMetric(1000*(p.cpu()-before)/float64(b.N), "browser-cpu-ms/op")
 		})

@@ -1,10 +1,9 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
-
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/journal"
@@ -26,11 +25,13 @@ func (s *Server) get(c *call) error {
 	return c.reply(served(result))
 }
 
-// A listing is a page of runs.
-type listing struct {
+// A runList is a page of runs.
+type runList struct {
 	Runs []*reckon.Result `json:"runs"`
 	Next string           `json:"next,omitempty" jsonschema:"gets the next page as before; absent on the last"`
 }
+
+var errBadCursor = refuse(http.StatusBadRequest, "before must be the next of an earlier page")
 
 func (s *Server) list(c *call) error {
 	limit, err := number("limit", c.FormValue("limit"), 50, 1, 200)
@@ -39,11 +40,11 @@ func (s *Server) list(c *call) error {
 	}
 	runs, err := c.store.List(c.Context(), journal.Filter{Limit: limit + 1, Before: c.FormValue("before")})
 	if errors.Is(err, journal.ErrBadCursor) {
-		return refuse(http.StatusBadRequest, "before must be the next of an earlier page")
+		return errBadCursor
 	} else if err != nil {
 		return err
 	}
-	page := listing{Runs: runs[:min(limit, len(runs))]}
+	page := runList{Runs: runs[:min(limit, len(runs))]}
 	if len(runs) > limit {
 		page.Next = journal.Cursor(runs[limit-1])
 	}
@@ -53,7 +54,7 @@ func (s *Server) list(c *call) error {
 	return c.reply(page)
 }
 
-// An account is what a token may do.
+// An account is what a user may do.
 type account struct {
 	Name        string   `json:"name"`
 	MaxCost     float64  `json:"max_cost" jsonschema:"dollars for one run"`
@@ -64,13 +65,22 @@ type account struct {
 	DailyUSD    *float64 `json:"daily_usd" jsonschema:"null if there is no daily cap"`
 	SpentUSD    float64  `json:"spent_today_usd" jsonschema:"since midnight UTC"`
 	SetAsideUSD float64  `json:"set_aside_usd" jsonschema:"of the daily cap, for runs in progress"`
+
+	Depth       reckon.Depth `json:"depth" jsonschema:"of a question that names none"`
+	Plan        bool         `json:"plan" jsonschema:"whether such a question has a plan first"`
+	Suggestions []string     `json:"suggestions,omitempty" jsonschema:"questions to start with"`
+	KeepDays    float64      `json:"keep_days,omitempty" jsonschema:"after its latest question a conversation is deleted"`
+	SignIn      bool         `json:"sign_in,omitempty" jsonschema:"the server has /auth/sign-out"`
+	Queued      int          `json:"queued_uploads,omitempty" jsonschema:"the user's requests with files that wait for their turn on this server"`
 }
 
 func (s *Server) me(c *call) (err error) {
 	r := s.runner
-	a := account{Name: c.name, MaxCost: r.maxCost(), MaxRounds: r.maxRounds(), MaxUpload: s.cfg.MaxUpload, MaxStored: s.cfg.MaxStored}
-	if c.daily > 0 {
-		a.DailyUSD = &c.daily
+	a := account{Name: c.user.Name, MaxCost: r.maxCost(), MaxRounds: r.maxRounds(), MaxUpload: s.cfg.MaxUpload, MaxStored: s.cfg.MaxStored}
+	a.Depth, a.Plan, a.Queued = cmp.Or(r.cfg.Agent.Depth, reckon.Auto), r.cfg.Agent.Plan, s.uploads.waitingOf(c.user.Name)
+	a.KeepDays, a.SignIn, a.Suggestions = s.cfg.Keep.Hours()/24, s.cfg.SignIn != nil, s.cfg.Suggestions
+	if c.user.Daily > 0 {
+		a.DailyUSD = &c.user.Daily
 	}
 	if a.SpentUSD, a.SetAsideUSD, err = c.store.Spending(c.Context(), r.cfg.Agent.Now()); err != nil {
 		return err
@@ -79,27 +89,4 @@ func (s *Server) me(c *call) (err error) {
 		return err
 	}
 	return c.reply(a)
-}
-
-type health struct {
-	Status string `json:"status"`
-}
-
-func (s *Server) health(c *call) error {
-	if s.draining.Err() != nil {
-		return errDraining
-	}
-	if _, err := s.runner.store.Job(c.Context(), ""); !errors.Is(err, reckon.ErrNotFound) {
-		return refuse(http.StatusServiceUnavailable, "the journal cannot be read")
-	}
-	return c.reply(health{"ok"})
-}
-
-func (s *Server) metrics(c *call) error {
-	if s.cfg.Metrics == nil {
-		return refuse(http.StatusNotFound, "this server keeps no metrics")
-	}
-	// A worker of another version may describe a metric otherwise, which must not hide the rest.
-	promhttp.HandlerFor(s.cfg.Metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}).ServeHTTP(c.w, c.Request)
-	return nil
 }

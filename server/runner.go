@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"slices"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/fair"
 	"github.com/reckon/reckon/journal"
-	"github.com/reckon/reckon/record"
 	"github.com/reckon/reckon/redact"
 )
 
@@ -20,6 +20,8 @@ import (
 type Ticket struct {
 	ID  string `json:"id"`
 	Seq int    `json:"seq"`
+	// User stands for the run's owner in a queue, and is not their name. It is empty on a server with one user.
+	User string `json:"user,omitempty"`
 }
 
 // A Driver has [Runner.Drive] called for tickets, in this process or in others.
@@ -43,6 +45,12 @@ type RunnerConfig struct {
 	// slices in the copy. The user who uploaded the files reads its error.
 	// Without Equip, only images and PDFs can be uploaded.
 	Equip func(ctx context.Context, agent *reckon.Config, w Workspace) (release func(), err error)
+	// Describe, if set, returns what the agent has to work with, given a
+	// conversation's uploads or none. The page shows it, and its error.
+	Describe func(ctx context.Context, w Workspace) (Catalog, error)
+	// Forget, if set, drops what the tools hold for a conversation, such as its
+	// interpreter, after any process has deleted the conversation or its files.
+	Forget func(conversation string)
 	// MaxEquipped bounds the runs with data files that go on at once, as each
 	// may have processes of its own. Others wait their turn. The default is 16.
 	MaxEquipped int
@@ -56,9 +64,10 @@ type Runner struct {
 	cfg        RunnerConfig
 	store      *journal.Store
 	shown      *redact.Redactor
-	clerk      *reckon.Agent // writes the entries that need none of a conversation's own tools
+	agent      *reckon.Agent // for conversations without data files
 	workspaces *workspaces
-	equipped   *semaphore.Weighted
+	equipped   *fair.Queue
+	uncappable error         // why the agent cannot be held to a dollar cap, if it cannot
 	importTime time.Duration // the most that a request waits for Equip
 }
 
@@ -67,20 +76,20 @@ func NewRunner(cfg RunnerConfig) (*Runner, error) {
 	if cfg.Journal == nil || cfg.Dir == "" {
 		return nil, errors.New("a runner needs a journal and a folder")
 	}
-	r := &Runner{cfg: cfg, workspaces: newWorkspaces(cfg.Dir), equipped: semaphore.NewWeighted(int64(cmp.Or(max(cfg.MaxEquipped, 0), 16)))}
+	r := &Runner{cfg: cfg, equipped: fair.New(cmp.Or(max(cfg.MaxEquipped, 0), 16))}
 	r.importTime = 10 * time.Minute
 	r.cfg.Agent.Journal, r.cfg.Agent.OutDir = nil, OutDir(cfg.Dir)
 	if cfg.Agent.Now == nil {
 		r.cfg.Agent.Now = time.Now
 	}
-	if !cfg.Agent.Raw {
-		r.shown = redact.New(cfg.Agent.Redact)
-	}
-	r.store = cfg.Journal.Redacting(r.shown)
 	var err error
-	if r.clerk, err = reckon.New(r.cfg.Agent); err != nil {
+	if r.agent, err = reckon.New(r.cfg.Agent); err != nil {
 		return nil, err
 	}
+	r.shown = r.agent.Redactor()
+	r.store = cfg.Journal.Redacting(r.shown)
+	r.workspaces = newWorkspaces(cfg.Dir, r.store, cfg.Forget)
+	_, r.uncappable = r.agent.With(reckon.Options{MaxCost: 1}).Estimate("Can this be capped?")
 	return r, nil
 }
 
@@ -91,42 +100,47 @@ func NewRunner(cfg RunnerConfig) (*Runner, error) {
 //
 // The end of ctx cancels the run, unless its cause is [reckon.ErrInterrupted].
 func (r *Runner) Drive(ctx context.Context, t Ticket, publish func(reckon.Event)) error {
-	editor, entries, job, err := r.take(context.WithoutCancel(ctx), t)
-	if editor == nil {
+	// The wait comes before the claim, since a run that nothing has claimed is what clients are told is queued.
+	files, err := r.store.Files(context.WithoutCancel(ctx), t.ID)
+	if err != nil {
 		return err
 	}
-	kept := &keeper{editor: editor, entries: entries, id: t.ID, runner: r, names: map[string]string{}}
-	defer kept.Release()
-	defer r.workspaces.use(t.ID)()
-
-	cfg := r.cfg.Agent
-	cfg.Journal = kept
-	if job.MaxCost > 0 {
-		cfg.MaxCost = min(job.MaxCost, r.maxCost())
+	if slices.ContainsFunc(files, isData) {
+		if leave, err := r.equipped.Acquire(ctx, t.User, nil); err == nil { // else ctx has ended, which equip reports
+			defer leave()
+		}
 	}
-	if job.MaxRounds > 0 {
-		cfg.MaxRounds = min(job.MaxRounds, r.maxRounds())
+	e, err := r.take(context.WithoutCancel(ctx), t)
+	if e == nil {
+		return err
 	}
-	w, err := r.workspace(ctx, t.ID)
+	defer e.Release()
+	defer r.workspaces.use(t.ID, e.job.Purges)()
+	w, err := r.workspace(ctx, t.ID, files)
+	if err == nil {
+		err = r.restoreMade(ctx, t.ID, files)
+	}
 	if err != nil && ctx.Err() == nil {
 		return err
 	}
-	if len(w.Files) > 0 && r.equipped.Acquire(ctx, 1) == nil { // else ctx has ended, which equip reports
-		defer r.equipped.Release(1)
-	}
-	agent, release, err := r.equip(ctx, cfg, w)
+	agent, release, err := r.equip(ctx, w)
 	if err != nil {
 		if errors.Is(context.Cause(ctx), reckon.ErrInterrupted) {
 			return reckon.ErrInterrupted
 		} else if ctx.Err() != nil {
 			err = nil
 		}
-		err = r.end(context.WithoutCancel(ctx), editor, t.ID, entries, err)
-		kept.Release()
+		err = r.end(context.WithoutCancel(ctx), e, err)
+		e.Release()
 		publish(reckon.Event{Kind: reckon.EventEnd})
 		return err
 	}
 	defer release()
+	agent = agent.With(reckon.Options{
+		Journal: &runJournal{editor: e.Editor, entries: e.entries, id: t.ID, runner: r, names: map[string]string{}}, Inbox: r.store.Inbox,
+		MaxCost: min(e.job.MaxCost, r.maxCost()), MaxRounds: min(e.job.MaxRounds, r.maxRounds()),
+	})
+	e.entries = nil // the run lets go of them once it has read them
 	for event, err := range agent.Conversation(t.ID).ResumeStream(ctx) {
 		publish(event)
 		if event.Kind == reckon.EventEnd && event.Parent == "" && event.Seq == 0 { // the record has no such end
@@ -140,65 +154,57 @@ func (r *Runner) Drive(ctx context.Context, t Ticket, publish func(reckon.Event)
 // that is given, and as cancelled without one. The error is [reckon.ErrBusy]
 // while the run is being driven.
 func (r *Runner) Abandon(ctx context.Context, t Ticket, reason error) error {
-	editor, entries, _, err := r.take(ctx, t)
-	if editor == nil {
+	e, err := r.take(ctx, t)
+	if e == nil {
 		return err
 	}
-	defer editor.Release()
-	return r.end(ctx, editor, t.ID, entries, reason)
+	defer e.Release()
+	return r.end(ctx, e, reason)
 }
 
-// take claims a ticket's conversation. It returns no editor if the ticket needs no work.
-func (r *Runner) take(ctx context.Context, t Ticket) (*journal.Editor, []record.Entry, journal.Job, error) {
+// take claims a ticket's conversation. It returns nil if the ticket needs no work.
+func (r *Runner) take(ctx context.Context, t Ticket) (*edit, error) {
 	editor, entries, busy := r.store.Edit(ctx, t.ID)
 	job, err := r.store.Job(ctx, t.ID)
 	if errors.Is(err, reckon.ErrNotFound) || err == nil && (job.Ended || job.Seq != t.Seq) {
 		err, busy = nil, nil
 	} else if err == nil && busy == nil {
-		return editor, entries, job, nil
+		return &edit{Editor: editor, id: t.ID, job: job, entries: entries}, nil
 	}
 	if editor != nil {
 		editor.Release()
 	}
-	return nil, nil, job, cmp.Or(busy, err)
+	return nil, cmp.Or(busy, err)
 }
 
 // end cancels the open or parked run of a conversation, or fails it if there is a reason.
-func (r *Runner) end(ctx context.Context, editor *journal.Editor, id string, entries []record.Entry, reason error) error {
-	conv, err := r.clerk.Restore(id, entries)
-	if err == nil {
+func (r *Runner) end(ctx context.Context, e *edit, reason error) (err error) {
+	if conv := e.conversation(r.agent); reason == nil {
 		err = conv.Cancel(ctx)
+	} else {
+		err = conv.Fail(ctx, errors.New(r.reword(reason.Error())))
 	}
 	if err != nil {
 		return err
 	}
-	added := conv.Entries()[len(entries):]
-	if len(added) == 0 {
-		return nil
-	}
-	if end := added[len(added)-1].End; reason != nil && end.Status == string(reckon.Cancelled) {
-		end.Status, end.Error = string(reckon.Failed), r.reword(reason.Error())
-	}
-	return editor.Commit(ctx, journal.Change{Entries: added, Ended: replayed(id, append(entries, added...), r.shown)})
+	return e.commit(ctx)
 }
 
-// equip returns the agent for a workspace.
-func (r *Runner) equip(ctx context.Context, cfg reckon.Config, w Workspace) (*reckon.Agent, func(), error) {
-	release := func() {}
+// equip returns the agent for a workspace. Only data files call for a new one, since they change its tools.
+func (r *Runner) equip(ctx context.Context, w Workspace) (agent *reckon.Agent, release func(), err error) {
 	switch {
 	case ctx.Err() != nil:
 		return nil, nil, ctx.Err()
 	case len(w.Files) == 0:
+		return r.agent, func() {}, nil
 	case r.cfg.Equip == nil:
 		return nil, nil, errors.New("this server takes images and PDFs, but no data files")
-	default:
-		var err error
-		if release, err = r.cfg.Equip(ctx, &cfg, w); err != nil {
-			return nil, nil, fmt.Errorf("the files cannot be used: %w", err)
-		}
 	}
-	agent, err := reckon.New(cfg)
-	if err != nil {
+	cfg := r.cfg.Agent
+	if release, err = r.cfg.Equip(ctx, &cfg, w); err != nil {
+		return nil, nil, fmt.Errorf("the files cannot be used: %w", err)
+	}
+	if agent, err = reckon.New(cfg); err != nil {
 		release()
 		return nil, nil, err
 	}
@@ -206,9 +212,10 @@ func (r *Runner) equip(ctx context.Context, cfg reckon.Config, w Workspace) (*re
 }
 
 // reword fits a text for a user, who knows files by their names alone and must see no credential.
-func (r *Runner) reword(text string) string {
-	credentials := redact.New(redact.Config{Secrets: r.cfg.Agent.Credentials, OnlySecrets: true})
-	return r.shown.String(credentials.String(r.workspaces.withoutFolders(text)))
+func (r *Runner) reword(text string) string { return r.agent.Redact(r.workspaces.withoutFolders(text)) }
+
+func (r *Runner) badRequest(err error) error {
+	return refuse(http.StatusBadRequest, "%s", r.reword(err.Error()))
 }
 
 func (r *Runner) maxCost() float64 { return cmp.Or(r.cfg.Agent.MaxCost, reckon.DefaultMaxCost) }

@@ -37,7 +37,7 @@ func TestListingIsPaged(t *testing.T) {
 	}
 	var pages []string
 	for next, more := "", true; more; more = next != "" {
-		page, text := parse[listing](s.get("/v1/runs?limit=3&before="+next).is(http.StatusOK)), ""
+		page, text := parse[runList](s.get("/v1/runs?limit=3&before="+next).is(http.StatusOK)), ""
 		for _, r := range page.Runs {
 			text += r.Question
 		}

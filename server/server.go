@@ -22,14 +22,22 @@ import (
 	"github.com/reckon/reckon/journal"
 )
 
-// Config describes a server. It needs Runner and Tokens.
+// Config describes a server. It needs Runner, and Tokens or Authenticate.
 type Config struct {
 	// Runner has the agent and the journal.
 	Runner *Runner
 	// Tokens say who may use the server.
 	Tokens []Token
+	// Authenticate returns who sent a request that has none of Tokens, or nil if
+	// it does not know. It may go by a cookie: writes from other sites are refused before.
+	Authenticate func(*http.Request) (*User, error)
+	// SignIn, if set, serves /auth/. The page leads to /auth/sign-in, and posts to
+	// /auth/sign-out. Package oidc has one, with its Authenticate.
+	SignIn http.Handler
 	// Hosts are the names, besides localhost and IP addresses, by which it is reached.
 	Hosts []string
+	// Suggestions are questions that the page offers to start with.
+	Suggestions []string
 	// Driver has runs driven elsewhere, and passes their events to
 	// [Server.Publish]. By default they are driven in this process.
 	Driver Driver
@@ -43,10 +51,12 @@ type Config struct {
 	// MaxStored is the most bytes of files, uploaded and made, that a token's name
 	// may keep. Past it new questions are refused, but no run loses a file. The default is 10 GiB.
 	MaxStored int64
+	// Keep, if set, has a conversation deleted so long after its latest question, pinned or not.
+	Keep time.Duration
 
 	// Metrics, if set, are served at /metrics.
 	Metrics prometheus.Gatherer
-	// Log gets the faults that are the operator's to mend. The default is [slog.Default].
+	// Log gets the faults that are the operator's to fix. The default is [slog.Default].
 	Log *slog.Logger
 }
 
@@ -60,12 +70,13 @@ type Server struct {
 	driver  Driver
 	local   *local // nil if the driver is another
 	leave   func() // the journal, with local
-	users   users
+	bearers bearers
 	handler http.Handler
 	feeds   feeds
 
-	admitting atomic.Int64  // requests that may be about to add to the backlog
-	uploading chan struct{} // one for each request that brings or imports files
+	admitting atomic.Int64 // requests that may be about to add to the backlog
+	uploads   uploadQueue
+	probe     probe
 
 	draining, closed context.Context
 	drain, close     context.CancelFunc
@@ -79,15 +90,18 @@ func New(cfg Config) (*Server, error) {
 	if cfg.Runner == nil {
 		return nil, errors.New("a server needs a runner")
 	}
-	if cfg.MaxRuns < 0 || cfg.MaxQueue < 0 || cfg.MaxUpload < 0 || cfg.MaxStored < 0 {
+	if len(cfg.Tokens) == 0 && cfg.Authenticate == nil {
+		return nil, errors.New("a server needs a token, or another way to authenticate")
+	}
+	if cfg.MaxRuns < 0 || cfg.MaxQueue < 0 || cfg.MaxUpload < 0 || cfg.MaxStored < 0 || cfg.Keep < 0 {
 		return nil, errors.New("a server's limits must be zero or more")
 	}
 	cfg.MaxRuns, cfg.MaxQueue = cmp.Or(cfg.MaxRuns, 1000), cmp.Or(cfg.MaxQueue, 1000)
 	cfg.MaxUpload, cfg.MaxStored = cmp.Or(cfg.MaxUpload, DefaultMaxUpload), cmp.Or(cfg.MaxStored, 10<<30)
 	cfg.Log = cmp.Or(cfg.Log, slog.Default())
-	s := &Server{cfg: cfg, runner: cfg.Runner, driver: cfg.Driver, uploading: make(chan struct{}, maxUploading)}
+	s := &Server{cfg: cfg, runner: cfg.Runner, driver: cfg.Driver, uploads: newUploadQueue()}
 	var err error
-	if s.users, err = newUsers(cfg.Tokens, cfg.Runner); err != nil {
+	if s.bearers, err = newBearers(cfg.Tokens, cfg.Runner); err != nil {
 		return nil, err
 	}
 	if s.driver == nil {
@@ -101,6 +115,9 @@ func New(cfg Config) (*Server, error) {
 	s.draining, s.drain = context.WithCancel(context.Background())
 	s.closed, s.close = context.WithCancel(context.Background())
 	s.sweeping.Go(s.sweep)
+	if cfg.Keep > 0 {
+		s.sweeping.Go(s.expire)
+	}
 	return s, nil
 }
 
@@ -111,6 +128,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.handler.S
 // go to the run's clients. Of an event with a Seq only that and the Kind are
 // used, to learn at once of what clients would else find in the journal within a second.
 func (s *Server) Publish(id string, e reckon.Event) { s.feeds.publish(id, e) }
+
+// wake has a conversation's clients look in the journal, which a request has changed.
+func (s *Server) wake(id string) { s.Publish(id, reckon.Event{Kind: kindChanged}) }
 
 // Shutdown refuses new runs and lets those in this process go on until ctx
 // ends. It interrupts the rest, for the next server to resume, and ends every
@@ -131,7 +151,7 @@ func (s *Server) sweep() {
 	for tick := time.Tick(15 * time.Second); ; {
 		jobs, err := s.runner.store.IdleJobs(s.draining)
 		for i := 0; err == nil && i < len(jobs); i++ {
-			err = s.driver.Start(s.draining, ticketOf(jobs[i]))
+			err = s.driver.Start(s.draining, s.ticketOf(jobs[i]))
 		}
 		if err != nil && s.draining.Err() == nil {
 			s.cfg.Log.Error("unfinished runs cannot be resumed yet", "error", err)
@@ -145,4 +165,4 @@ func (s *Server) sweep() {
 	}
 }
 
-func ticketOf(j journal.Job) Ticket { return Ticket{j.ID, j.Seq} }
+func (s *Server) ticketOf(j journal.Job) Ticket { return Ticket{j.ID, j.Seq, s.queueKey(j.Owner)} }

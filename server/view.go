@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"io"
@@ -26,6 +27,7 @@ type scene struct {
 // A piece is one element of a scene.
 type piece struct {
 	Key  string `json:"key"`
+	Slot string `json:"slot" jsonschema:"where a new one goes, at the end: head, work, waiting or tail"`
 	HTML string `json:"html,omitempty" jsonschema:"absent if it has not changed"`
 }
 
@@ -34,21 +36,27 @@ func (s *Server) view(c *call) error {
 	if err != nil {
 		return err
 	}
-	opts := s.auditOptions()
-	opts.Live = true
+	opts := s.pageOptions(c)
 	opts.Subagent = func(id string) ([]record.Entry, error) { return c.store.Entries(c.Context(), id, 0) }
-	return s.stream(c, 0, &viewWriter{
-		call: c, report: audit.New(c.id, nil, opts), real: reckon.NewReplay(c.id, nil), from: from,
-	})
+	st := &stream{call: c, stay: c.FormValue("stay") == "true"}
+	st.format = &viewWriter{
+		stream: st, runner: s.runner, report: audit.New(c.id, nil, opts), real: reckon.NewReplay(c.id, nil), from: from,
+	}
+	return s.stream(st)
 }
 
 // A viewWriter is the format of the page: scenes, whose rounds are those of a report.
 type viewWriter struct {
-	*call
-	report *audit.Report
-	real   *reckon.Replay // not redacted, for the calls that await approval
-	asked  []int          // the Seq of each question
-	files  []journal.File
+	stream   *stream
+	runner   *Runner
+	report   *audit.Report
+	real     *reckon.Replay // not redacted, for the calls that await approval
+	asked    []int          // the Seq of each question
+	files    []journal.File
+	job      journal.Job
+	activity string // what the latest run last said that it is doing, until its next entry
+	unread   []reckon.Message
+	looked   int // the stream's looks at the journal when they were read
 
 	fresh   []record.Entry // that the report has yet to take
 	draft   draft
@@ -66,7 +74,7 @@ type draft struct {
 }
 
 func (v *viewWriter) entry(e record.Entry) {
-	v.fresh, v.dirty = append(v.fresh, e), true
+	v.fresh, v.dirty, v.activity = append(v.fresh, e), true, ""
 	v.real.Add(e)
 	if e.Question != nil {
 		v.asked = append(v.asked, e.Seq)
@@ -77,23 +85,31 @@ func (v *viewWriter) entry(e record.Entry) {
 }
 
 func (v *viewWriter) live(n news) {
-	if n.nested != nil {
+	switch {
+	case n.kind == reckon.EventThinking:
+		v.draft.Thinking.WriteString(n.text)
+	case n.kind == reckon.EventText && v.stream.link == "": // the holder of a link gets words only once they are redacted
+		v.draft.Words.WriteString(n.text)
+	case n.whole != nil && n.whole.Kind == reckon.EventProgress:
+		v.activity = n.whole.Text
+	default:
 		return
 	}
-	if v.dirty = true; n.kind == reckon.EventThinking {
-		v.draft.Thinking.WriteString(n.text)
-	} else {
-		v.draft.Words.WriteString(n.text)
-	}
+	v.dirty = true
 }
 
+func (v *viewWriter) queued() { v.activity, v.dirty = "Waiting for its turn", true }
+
 func (v *viewWriter) take() (out []byte, pause time.Duration, err error) {
-	if !v.dirty {
-		return nil, 0, nil
+	if err := v.readInbox(); err != nil || !v.dirty {
+		return nil, 0, err
 	}
 	began, recorded := time.Now(), len(v.fresh) > 0
 	if slices.ContainsFunc(v.fresh, func(e record.Entry) bool { return e.Question != nil || e.End != nil }) {
-		if v.files, err = v.store.Files(v.Context(), v.id); err != nil {
+		if v.files, err = v.stream.store.Files(v.stream.Context(), v.stream.id); err != nil {
+			return nil, 0, err
+		}
+		if v.job, err = v.stream.store.Job(v.stream.Context(), v.stream.id); err != nil && !errors.Is(err, reckon.ErrNotFound) { // a subagent's has none
 			return nil, 0, err
 		}
 	}
@@ -113,6 +129,17 @@ func (v *viewWriter) take() (out []byte, pause time.Duration, err error) {
 	return out, min(max(60*time.Millisecond, 10*time.Since(began)), 2*time.Second), nil
 }
 
+// readInbox follows the messages that wait for the run, whenever the stream has looked at the journal.
+func (v *viewWriter) readInbox() error {
+	st := v.stream
+	if v.looked == st.looks || st.link != "" || !v.dirty && v.report.Status == reckon.Done {
+		return nil
+	}
+	unread, err := st.store.Inbox(st.Context(), st.id, 0)
+	v.unread, v.looked, v.dirty = unread, st.looks, v.dirty || !slices.Equal(unread, v.unread)
+	return err
+}
+
 var hashSeed = maphash.MakeSeed()
 
 // scene draws a run. Unless something was recorded, only its draft has changed.
@@ -121,8 +148,8 @@ func (v *viewWriter) scene(n int, recorded bool) (s scene, err error) {
 	s = scene{Run: n, Status: run.Status}
 	before := v.sent
 	v.sent = make(map[string]uint64, len(before))
-	add := func(key string, stale bool, write func(io.Writer) error) {
-		p := piece{Key: key}
+	add := func(slot, key string, stale bool, write func(io.Writer) error) {
+		p := piece{Key: key, Slot: slot}
 		old, had := before[key]
 		if v.sent[key] = old; stale || !had {
 			var html strings.Builder
@@ -133,35 +160,50 @@ func (v *viewWriter) scene(n int, recorded bool) (s scene, err error) {
 		}
 		s.Pieces = append(s.Pieces, p)
 	}
-	t := turn{Run: run, Latest: latest, Asked: v.asked[n], Next: math.MaxInt32, Skipped: max(len(run.Timeline)-shownRounds, 0), files: v.files}
+	t := runView{ReadOnly: v.stream.link != "", limits: limits{v.runner.maxCost(), v.runner.maxRounds()}, Run: run, Latest: latest, Asked: v.asked[n], Next: math.MaxInt32, Skipped: max(len(run.Timeline)-shownRounds, 0), files: v.files}
 	if n > 0 {
 		t.since = v.asked[n-1]
 	}
 	if !latest {
 		t.Next = v.asked[n+1]
 	} else {
-		t.Waiting = inOrderOf(run, waitingOf(v.real.Result()).Pending)
+		t.job, t.Activity = v.job, v.activity
 	}
 
-	add("question", false, draw("question", t))
-	add("summary", recorded, draw("summary", t))
+	add("head", "question", false, draw("question", t))
+	for i, text := range t.Messages() {
+		add("head", fmt.Sprint("added-", i), false, draw("message", text))
+	}
+	add("work", "summary", recorded || t.Activity != "", draw("summary", t))
 	for i, round := range run.Timeline[t.Skipped:] {
 		last := t.Skipped+i == len(run.Timeline)-1
 		switch {
 		case last && latest && v.draft.Open:
 			v.draft.Round = round.Number
-			add(fmt.Sprint("draft-", round.Seq), true, draw("draft", &v.draft))
+			add("work", fmt.Sprint("draft-", round.Seq), true, draw("draft", &v.draft))
 			continue
-		case last && run.Status == reckon.Done:
+		case last && (run.Status == reckon.Done || run.PlanPending):
 			round = withoutAnswer(round)
 		}
 		// A round can change until the next has had its reply.
-		add(fmt.Sprint("round-", round.Seq), recorded && round.Seq > v.settled, func(w io.Writer) error { return abridged(round).HTML(w) })
+		add("work", fmt.Sprint("round-", round.Seq), recorded && round.Seq > v.settled, func(w io.Writer) error { return abridged(round).HTML(w) })
 	}
 	if n := len(run.Timeline); n > 2 {
 		v.settled = run.Timeline[n-3].Seq
 	}
-	add("outcome", recorded, draw("outcome", t))
+	if latest && !t.ReadOnly {
+		awaited := waitingOf(v.real.Result())
+		if awaited.Plan != "" {
+			add("waiting", "plan", false, draw("plan", awaited.Plan))
+		}
+		for _, call := range inOrderOf(run, awaited.Pending) {
+			add("waiting", "call-"+call.ID, false, draw("approval", call))
+		}
+		for _, m := range v.unread {
+			add("waiting", fmt.Sprint("message-", m.ID), false, draw("unread", v.runner.agent.Redact(m.Text)))
+		}
+	}
+	add("tail", "outcome", recorded, draw("outcome", t))
 	return s, err
 }
 
@@ -174,7 +216,7 @@ func inOrderOf(run *audit.Run, calls []reckon.Call) []reckon.Call {
 	return calls
 }
 
-// withoutAnswer returns a copy of the last round that lacks its last words, which the outcome shows.
+// withoutAnswer returns a copy of the last round that lacks its last words, which the outcome or the plan's form shows.
 func withoutAnswer(round *audit.Round) *audit.Round {
 	short := *round
 	if n := len(short.Steps); n > 0 && short.Steps[n-1].Type == audit.StepText {

@@ -5,19 +5,15 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
-	"sync"
-	"time"
 
 	"github.com/reckon/reckon/journal"
 )
 
 // A Workspace is a conversation's uploads, as copies on this machine.
 type Workspace struct {
-	// Files are the paths of the data files, in the order of their upload. Each
-	// ends in the user's name for it, made safe, and no two end alike.
+	// Files are the paths of the data files, in the order of their first upload.
+	// Each ends in the user's name for it, made safe, and no two end alike.
 	Files []string
 	// Scratch names a folder for what is derived from them. It goes when they do.
 	Scratch string
@@ -31,108 +27,89 @@ func OutDir(dir string) func(conversation string) string {
 	return func(id string) string { return filepath.Join(dir, id, "out") }
 }
 
-// workspaces removes the folders that have gone unused. The journal has the originals.
-type workspaces struct {
-	dir     string
-	folders *regexp.Regexp // the part of an upload's path that precedes its name
-	linger  time.Duration  // how long an unused folder is kept for a follow-up
-
-	mu    sync.Mutex
-	inUse map[string]*usage
-}
-
-type usage struct {
-	users   int
-	removal *time.Timer
-}
-
-func newWorkspaces(dir string) *workspaces {
-	folders := regexp.MustCompile(regexp.QuoteMeta(filepath.Clean(dir)) + `[/\\]\w+[/\\]\d+[/\\]`)
-	return &workspaces{dir: dir, folders: folders, linger: 10 * time.Minute, inUse: map[string]*usage{}}
-}
-
-func (w *workspaces) withoutFolders(text string) string { return w.folders.ReplaceAllString(text, "") }
-
-// uploads returns the folder for the files that came with an entry.
-func (w *workspaces) uploads(id string, seq int) string {
-	return filepath.Join(w.dir, id, strconv.Itoa(seq))
-}
-
-// use keeps a conversation's folder until done is called, and a while longer.
-func (w *workspaces) use(id string) (done func()) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	u := w.inUse[id]
-	if u == nil {
-		u = new(usage)
-		w.inUse[id] = u
-	} else if u.removal != nil {
-		u.removal.Stop()
-	}
-	u.users++
-	return func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if u.users--; u.users > 0 {
-			return
-		}
-		if _, err := os.Stat(filepath.Join(w.dir, id)); err != nil {
-			delete(w.inUse, id)
-		} else {
-			u.removal = time.AfterFunc(w.linger, func() { w.remove(id) })
-		}
-	}
-}
-
-// remove removes a conversation's folder, unless it is in use.
-func (w *workspaces) remove(id string) {
-	doomed := filepath.Join(w.dir, "unused-"+newID())
-	defer os.RemoveAll(doomed) // without the lock, which every run needs
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if u := w.inUse[id]; u != nil && u.users == 0 {
-		u.removal.Stop()
-		delete(w.inUse, id)
-		_ = os.Rename(filepath.Join(w.dir, id), doomed) // at worst it stays
-	}
-}
-
-// workspace copies out of the journal the uploads that this machine lacks. The caller holds the claim.
-func (r *Runner) workspace(ctx context.Context, id string) (Workspace, error) {
+// workspace returns a conversation's uploads among files, and copies out of the journal those that this machine lacks.
+func (r *Runner) workspace(ctx context.Context, id string, files []journal.File) (Workspace, error) {
 	w := Workspace{Scratch: filepath.Join(r.cfg.Dir, id, "scratch"), Note: func(string) {}}
-	files, err := r.store.Files(ctx, id)
-	if err != nil {
-		return w, err
-	}
+	originals := map[string]journal.File{}
 	for _, f := range files {
-		if !isData(f) {
-			continue
+		if isData(f) {
+			path := filepath.Join(r.workspaces.uploads(id, f.Seq), f.Name)
+			originals[path] = f
+			w.add(path)
 		}
-		path := filepath.Join(r.workspaces.uploads(id, f.Seq), f.Name)
-		if info, err := os.Stat(path); err != nil || info.Size() != f.Size {
-			if err := r.copyOut(ctx, path, f); err != nil {
-				return w, err
-			}
+	}
+	for _, path := range w.Files {
+		if err := r.copyOut(ctx, path, originals[path]); err != nil {
+			return w, err
 		}
-		w.add(path)
 	}
 	return w, nil
 }
 
-func isData(f journal.File) bool { return f.Uploaded && !isAttachment(f.Name) }
-
-// add adds a file, in place of any earlier one of its name.
-func (w *Workspace) add(path string) {
-	w.Files = append(slices.DeleteFunc(w.Files, func(old string) bool { return filepath.Base(old) == filepath.Base(path) }), path)
+// restoreMade gives a conversation's tools back the files that they made on another machine, or some time ago.
+func (r *Runner) restoreMade(ctx context.Context, id string, files []journal.File) error {
+	seen := map[string]bool{}
+	for _, f := range slices.Backward(files) {
+		if f.Uploaded || seen[f.Name] || !filepath.IsLocal(f.Name) {
+			continue
+		}
+		seen[f.Name] = true
+		if err := r.copyOut(ctx, filepath.Join(r.cfg.Agent.OutDir(id), filepath.FromSlash(f.Name)), f); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (r *Runner) copyOut(ctx context.Context, path string, f journal.File) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+// withWorkspace passes use the uploads that a conversation had at an entry, in the user's turn among those who import files.
+func (s *Server) withWorkspace(c *call, seq int, use func(Workspace) error) error {
+	job, err := c.store.Job(c.Context(), c.id)
 	if err != nil {
 		return err
 	}
-	return errors.Join(r.store.CopyFile(ctx, out, f), out.Close())
+	leave, err := s.placeForFiles(c)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	defer s.runner.workspaces.use(c.id, job.Purges)()
+	files, err := c.store.Files(c.Context(), c.id)
+	if err != nil {
+		return err
+	}
+	w, err := s.runner.workspace(c.Context(), c.id, slices.DeleteFunc(files, func(f journal.File) bool { return f.Seq >= seq }))
+	if err != nil {
+		return err
+	}
+	return use(w)
+}
+
+func isData(f journal.File) bool { return f.Uploaded && !isAttachment(f.Name) }
+
+// add adds a file. One that replaces another takes its place, so that each keeps the name of its table.
+func (w *Workspace) add(path string) {
+	if i := slices.IndexFunc(w.Files, func(old string) bool { return filepath.Base(old) == filepath.Base(path) }); i >= 0 {
+		w.Files[i] = path
+	} else {
+		w.Files = append(w.Files, path)
+	}
+}
+
+// copyOut writes a file of the journal to path, unless it is there. Others may be reading it, so it appears whole.
+func (r *Runner) copyOut(ctx context.Context, path string, f journal.File) error {
+	if info, err := os.Lstat(path); err == nil && info.Size() == f.Size {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	out, err := os.CreateTemp(r.cfg.Dir, "copy-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(out.Name())
+	if err := errors.Join(r.store.CopyFile(ctx, out, f), out.Close()); err != nil {
+		return err
+	}
+	return os.Rename(out.Name(), path)
 }

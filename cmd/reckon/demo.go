@@ -9,10 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/cmd/reckon/internal/demo"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/cmd/reckon/internal/setup"
+	"github.com/reckon/reckon/server"
 )
 
 // demoPrefix starts the id of a demo, which cannot be resumed.
@@ -27,14 +29,18 @@ in for the model, so the cost is simulated. The queries, the Python and the
 chart are real, and the answer is built from their results. It installs nothing.`,
 		Args: needs(0, 0, "the demo has its own question; for yours, use reckon ask"),
 	}
+	web := cmd.Flags().Bool("web", false, "open it in the web page, as reckon serve offers it")
 	return define(cmd, []settings.Group{settings.Code, settings.Journal, settings.Output}, func(ctx context.Context, in *invocation, _ []string) error {
+		if *web {
+			return serveDemo(ctx, in)
+		}
 		id := demoPrefix + strings.ToLower(rand.Text()[:7])
 		folder := filepath.Join(setup.OutDir(in.Settings, id), "data")
 		s, err := startDemo(ctx, in, id, folder)
 		if err != nil {
 			return err
 		}
-		in.screen.Note("This is a demo: a script stands in for the model, the data is generated and the cost is simulated. The tools are real.")
+		in.screen.Note(demoNote)
 		in.screen.Asked(demo.Question)
 		result, took := s.follow(ctx, s.asking(demo.Question, nil), false)
 		if err := s.answer(result); err != nil {
@@ -52,8 +58,39 @@ chart are real, and the answer is built from their results. It installs nothing.
 	})
 }
 
-// startDemo writes the data to a folder, and starts the stand-in.
-func startDemo(ctx context.Context, in *invocation, id, folder string) (_ *session, err error) {
+func startDemo(ctx context.Context, in *invocation, id, folder string) (*session, error) {
+	standIn, err := prepareDemo(ctx, in, folder, in.screen.Live())
+	if err != nil {
+		return nil, err
+	}
+	kit, err := in.openKit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	config := kit.Config
+	standIn(&config)
+	return in.startWith(ctx, config, id)
+}
+
+// serveDemo serves the page on a free port. It keeps nothing, so its runs never mix with those of a real server.
+func serveDemo(ctx context.Context, in *invocation) error {
+	folder, remove, err := newWorkDir()
+	if err != nil {
+		return err
+	}
+	in.closers, in.Journal = append(in.closers, remove), filepath.Join(folder, "journal.db")
+	f := serveFlags{addr: "127.0.0.1:0", Config: server.Config{Suggestions: []string{demo.Question}}}
+	if f.standIn, err = prepareDemo(ctx, in, filepath.Join(folder, "data"), true); err != nil {
+		return err
+	}
+	in.screen.Note(demoNote)
+	return f.serve(ctx, in, nil)
+}
+
+const demoNote = "This is a demo: a script stands in for the model, the data is generated and the cost is simulated. The tools are real."
+
+// prepareDemo writes the data to a folder and starts the stand-in. It returns what gives that to an agent.
+func prepareDemo(ctx context.Context, in *invocation, folder string, paced bool) (standIn func(*reckon.Config), err error) {
 	if in.Sources, err = demo.WriteData(folder); err != nil {
 		return nil, misuse(fmt.Errorf("%w\nName a folder that can be written with --out DIR", err))
 	}
@@ -66,16 +103,12 @@ func startDemo(ctx context.Context, in *invocation, id, folder string) (_ *sessi
 			in.Python = report.Python
 		}
 	}
-	model, err := demo.Listen(in.screen.Live())
+	model, err := demo.Listen(paced)
 	if err != nil {
 		return nil, err
 	}
 	in.closers = append(in.closers, func() error { model.Close(); return nil })
-	kit, err := in.openKit(ctx)
-	if err != nil {
-		return nil, err
-	}
-	config := kit.Config
-	config.BaseURL, config.APIKey, config.Model, config.Models = model.URL, "none", demo.Model().ID, []claude.Model{demo.Model()}
-	return in.startWith(ctx, config, id)
+	return func(c *reckon.Config) {
+		c.BaseURL, c.APIKey, c.Model, c.Models = model.URL, "none", demo.Model().ID, []claude.Model{demo.Model()}
+	}, nil
 }

@@ -3,23 +3,23 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cluster"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/server"
+	"github.com/reckon/reckon/server/oidc"
 )
 
 // serveFlags are the settings of the server itself.
@@ -27,10 +27,13 @@ type serveFlags struct {
 	server.Config
 	addr, tokens string
 	temporal     string
+	oidc         oidc.Config
+	keepDays     int
 	daily        float64
 	uploadMB     int64
 	storedMB     int64
 	drain        time.Duration
+	standIn      func(*reckon.Config) // gives the agent the demo's model
 }
 
 func newServe() *cobra.Command {
@@ -39,7 +42,8 @@ func newServe() *cobra.Command {
 		Short: "Offer the agent to a team, by a web page and an HTTP API",
 		Long: `Offer the agent by a web page and an HTTP API. The flags fix its tools, data and
 limits; users can add files and lower the limits. Every request needs a token:
-RECKON_TOKEN, those of --tokens, or else one that is made and printed.`,
+RECKON_TOKEN, those of --tokens, or else one that is made and printed. With
+--oidc-issuer and RECKON_OIDC_SECRET, people sign in through your provider.`,
 		Example: `reckon serve
 reckon serve --addr :8080 --host reckon.example.com --tokens team.yaml`,
 		Args: needs(0, 0, "serve takes no argument; give its address with --addr"),
@@ -48,12 +52,16 @@ reckon serve --addr :8080 --host reckon.example.com --tokens team.yaml`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.addr, "addr", "127.0.0.1:8080", "`ADDRESS` listen here (default 127.0.0.1:8080)")
 	flags.StringSliceVar(&f.Hosts, "host", nil, "`NAMES` also answer to these, besides localhost and IP addresses")
-	flags.StringVar(&f.tokens, "tokens", "", "`FILE` named tokens and their daily caps, in YAML")
-	flags.Float64Var(&f.daily, "daily-cost", 0, "`USD` the most that a token may spend in a day, unless it has its own cap")
+	flags.StringVar(&f.tokens, "tokens", "", "`FILE` users, their tokens and their daily caps, in YAML")
+	flags.StringVar(&f.oidc.Issuer, "oidc-issuer", "", "`URL` of the OpenID Connect provider that signs people in")
+	flags.StringVar(&f.oidc.ClientID, "oidc-client", "", "`ID` of this server at that provider")
+	flags.StringVar(&f.oidc.URL, "url", "", "`URL` at which people open the page, to which the provider returns them")
+	flags.Float64Var(&f.daily, "daily-cost", 0, "`USD` the most that a user may spend in a day, unless they have their own cap")
 	flags.IntVar(&f.MaxRuns, "max-runs", 0, "`N` drive at most so many runs at once (default 1000)")
 	flags.IntVar(&f.MaxQueue, "max-queue", 0, "`N` let at most so many more wait (default 1000)")
 	flags.Int64Var(&f.uploadMB, "max-upload", 0, "`MIB` the most that one request may upload (default 256)")
-	flags.Int64Var(&f.storedMB, "max-stored", 0, "`MIB` the most files that a token may keep (default 10240)")
+	flags.Int64Var(&f.storedMB, "max-stored", 0, "`MIB` the most files that a user may keep (default 10240)")
+	flags.IntVar(&f.keepDays, "keep-days", 0, "`N` delete a conversation so many days after its last question")
 	flags.DurationVar(&f.drain, "drain", 20*time.Second, "`TIME` at a shutdown, give runs so long to end (default 20s)")
 	flags.StringVar(&f.temporal, "temporal", "", "`ADDRESS` of Temporal, to leave the runs to reckon worker processes")
 	settings.Paths(flags, "tokens")
@@ -67,7 +75,11 @@ func (f *serveFlags) serve(ctx context.Context, in *invocation, _ []string) erro
 	}
 	defer listener.Close()
 	at := listener.Addr().(*net.TCPAddr)
-	made, err := f.readTokens(at.IP.IsLoopback())
+	if f.keepDays < 0 || f.keepDays > 36_500 {
+		return misuse(errors.New("--keep-days must be from 1 to 36500, or 0 to keep everything"))
+	}
+	f.Log, f.Keep = slog.New(slog.NewTextHandler(in.screen, nil)), time.Duration(f.keepDays)*24*time.Hour
+	people, made, err := f.readUsers(ctx, at.IP.IsLoopback())
 	if err != nil {
 		return misuse(err)
 	}
@@ -82,11 +94,16 @@ func (f *serveFlags) serve(ctx context.Context, in *invocation, _ []string) erro
 		}
 	}
 	f.MaxUpload, f.MaxStored = cmp.Or(f.uploadMB<<20, server.DefaultMaxUpload), f.storedMB<<20
-	runner, kit, err := in.openRunner(ctx, f.MaxUpload, secrets...)
+	runner, kit, err := in.openRunner(ctx, f.MaxUpload, f.standIn, secrets...)
 	if err != nil {
 		return err
 	}
-	f.Runner, f.Metrics, f.Log = runner, kit.Metrics, slog.New(slog.NewTextHandler(in.screen, nil))
+	for name, daily := range people {
+		if err := runner.Check(server.User{Name: name, Daily: daily}); err != nil {
+			return misuse(err)
+		}
+	}
+	f.Runner, f.Metrics = runner, kit.Metrics
 	if workers != nil {
 		f.Driver, f.Metrics = workers, workers
 	}
@@ -134,29 +151,6 @@ func adviseOnJournal(err error) error {
 	return err
 }
 
-// readTokens sets f.Tokens. If the operator gave none, it makes one and returns it.
-func (f *serveFlags) readTokens(loopback bool) (made string, err error) {
-	if f.tokens != "" {
-		if f.Tokens, err = setup.ReadTokens(f.tokens, f.daily); err != nil {
-			return "", err
-		}
-	}
-	secret := os.Getenv("RECKON_TOKEN")
-	if secret == "" && f.Tokens == nil {
-		secret = rand.Text()
-		made = secret
-	}
-	if secret != "" {
-		f.Tokens = append(f.Tokens, server.Token{Name: "default", Secret: secret, Daily: f.daily})
-	}
-	for _, token := range f.Tokens {
-		if len(token.Secret) < 16 && !loopback {
-			return "", errors.New("the token of " + token.Name + " could be guessed: beyond loopback it needs 16 characters or more")
-		}
-	}
-	return made, nil
-}
-
 func announce(in *invocation, at *net.TCPAddr, token string) {
 	url := "http://" + at.String()
 	if at.IP.IsUnspecified() {
@@ -174,7 +168,7 @@ func announce(in *invocation, at *net.TCPAddr, token string) {
 // openRunner prepares the journal and the agent for a process that serves runs
 // or drives them. It keeps secrets out of everything. All is closed when the command ends.
 // A worker has no maxUpload, as it reads only files that a server has accepted.
-func (in *invocation) openRunner(ctx context.Context, maxUpload int64, secrets ...string) (*server.Runner, *setup.Kit, error) {
+func (in *invocation) openRunner(ctx context.Context, maxUpload int64, adjust func(*reckon.Config), secrets ...string) (*server.Runner, *setup.Kit, error) {
 	dir, remove, err := newWorkDir()
 	if err != nil {
 		return nil, nil, err
@@ -197,6 +191,9 @@ func (in *invocation) openRunner(ctx context.Context, maxUpload int64, secrets .
 	in.closers = append(in.closers, kit.Close)
 	kit.Config.Credentials = append(kit.Config.Credentials, secrets...)
 	kit.Config.Redact.Secrets = append(kit.Config.Redact.Secrets, secrets...)
+	if adjust != nil {
+		adjust(&kit.Config)
+	}
 	runner, err := server.NewRunner(server.RunnerConfig{Journal: in.store, Agent: kit.Config, Equip: kit.Equip, Dir: dir})
 	return runner, kit, misuse(err)
 }

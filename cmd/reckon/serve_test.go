@@ -307,6 +307,7 @@ func TestServeRefusesBadTokens(t *testing.T) {
 		"ada: my-secret-token":                         "must have a line for each name",
 		"ada: {token: my-secret-token, daily: 5}":      "must have a line for each name",
 		"ada: {token: my-secret-token, daily-cost: 0}": "above 0",
+		"ada@example.com: {daily-cost: 5}":             "only with --oidc-issuer",
 		"ada: {daily-cost: 5}":                         "the token of ada",
 	} {
 		dir := t.TempDir()
@@ -320,7 +321,7 @@ func TestServeRefusesBadTokens(t *testing.T) {
 		dir := t.TempDir()
 		writeIn(t, dir, "team.yaml", "ada: {token: short}")
 		f := serveFlags{tokens: filepath.Join(dir, "team.yaml")}
-		if _, err := f.readTokens(false); err == nil || !strings.Contains(err.Error(), "16 characters") {
+		if _, _, err := f.readUsers(t.Context(), false); err == nil || !strings.Contains(err.Error(), "16 characters") {
 			t.Errorf("beyond loopback: %v", err)
 		}
 	})

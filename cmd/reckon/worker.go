@@ -51,7 +51,7 @@ func (f *workerFlags) work(ctx context.Context, in *invocation, _ []string) erro
 	if err != nil {
 		return err
 	}
-	runner, kit, err := in.openRunner(ctx, 0)
+	runner, kit, err := in.openRunner(ctx, 0, nil)
 	if err != nil {
 		return err
 	}

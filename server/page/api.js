@@ -1,46 +1,46 @@
-// The server's API. The token travels only in a header, so no other site can make the browser send it.
+// The server's API. A token travels only in a header, so no other site can make the browser send it.
 
-const stored = "reckon-token";
+/** Whose requests these are. Once ended is aborted, no answer arrives any more. */
+export const session = { token: null, ended: new AbortController(), expired: () => {} };
 
-export const token = {
-  get: () => localStorage.getItem(stored),
-  set: (value) => localStorage.setItem(stored, value),
-  forget: () => localStorage.removeItem(stored),
-};
-
-/** A request that the server answered with an error. */
+/** A request that the server answered with an error, or with the status 0 did not answer. */
 export class Refusal extends Error {
-  constructor(status, message) {
-    super(message);
-    this.status = status;
+  constructor(status, body) {
+    super(body.error ?? `the server answered ${status}`);
+    Object.assign(this, { status, body });
   }
 }
 
-async function request(path, { headers, ...options } = {}) {
-  const response = await fetch(`v1/${path}`, { ...options, headers: { ...headers, Authorization: `Bearer ${token.get()}` } });
-  if (!response.ok) {
-    const body = await response.json().catch(() => ({}));
-    throw new Refusal(response.status, body.error ?? `the server answered ${response.status}`);
-  }
+export async function request(path, { method, body, headers = {}, signal } = {}) {
+  if (body && !(body instanceof FormData)) [body, headers["Content-Type"]] = [JSON.stringify(body), "application/json"];
+  if (session.token) headers.Authorization = `Bearer ${session.token}`;
+  signal = AbortSignal.any([session.ended.signal, signal ?? []].flat());
+  const response = await fetch(`v1/${path}`, { method, body, headers, signal }).catch(() => {
+    signal.throwIfAborted();
+    throw new Refusal(0, { error: "the server cannot be reached" });
+  });
+  if (response.status === 401) session.expired();
+  if (!response.ok) throw new Refusal(response.status, await response.json().catch(() => ({})));
   return response;
 }
 
-export const get = async (path) => (await request(path)).json();
+export const get = async (path, signal) => (await request(path, { signal })).json();
 
-export async function post(path, body, headers = {}) {
-  if (body && !(body instanceof FormData)) {
-    [body, headers["Content-Type"]] = [JSON.stringify(body), "application/json"];
-  }
-  return (await request(path, { method: "POST", body, headers })).json();
+export const send = async (method, path, body, headers) => (await request(path, { method, body, headers })).json();
+
+/** Returns a body as a form with files, if there are any. */
+export function withFiles(body, files) {
+  if (!files.length) return body;
+  const form = new FormData();
+  for (const [name, value] of Object.entries(body)) form.append(name, value);
+  for (const file of files) form.append("file", file);
+  return form;
 }
 
-export const remove = (path) => request(path, { method: "DELETE" });
-
-/** Returns a URL for the content at path, which the caller revokes. */
-export const objectURL = async (path) => URL.createObjectURL(await (await request(path)).blob());
+export const blob = async (path) => (await request(path)).blob();
 
 export async function download(path, name) {
-  const link = Object.assign(document.createElement("a"), { href: await objectURL(path), download: name });
+  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(await blob(path)), download: name });
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }

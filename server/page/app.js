@@ -1,316 +1,215 @@
-// The page around a conversation: signing in, the list of runs and the box to ask in.
+// The open conversation, and what can be done with it. The address says which it is, and the server how it stands.
 
 import * as api from "./api.js";
+import * as composer from "./composer.js";
+import * as list from "./list.js";
+import { signIn, signOut } from "./session.js";
 import { Thread } from "./thread.js";
+import { $, ask, complain, copy, guarded, hasMouse, on, tell } from "./ui.js";
 
-const $ = (id) => document.getElementById(id);
-const copyOf = (id) => $(id).content.firstElementChild.cloneNode(true);
+const account = await signIn();
 
-let account; // of the token
+let id = ""; // of the user's own open conversation
 let thread; // undefined before the first question
-let files = []; // to send with the next
-let key; // of the question as it stands, so that sending it again after a lost answer starts one run
-let sending = false;
+let about; // its title, pin and link, once they are known
 
-// What goes wrong
-
-function complain(error) {
-  if (error?.status === 401) return signOut("That token is not one of this server's.");
-  const text = !error ? "" : error instanceof TypeError ? "the server cannot be reached" : error.message;
-  $("problem").textContent = text.charAt(0).toUpperCase() + text.slice(1);
-}
-
-/** Returns a handler that shows what goes wrong in action. */
-const guarded = (action) => async (event) => {
+function route() {
+  const [, kind, key] = location.hash.match(/^#\/(runs|shared)\/([\w-]+)$/) ?? [];
+  thread?.close();
   complain(null);
-  try {
-    await action(event);
-  } catch (error) {
-    complain(error);
-  }
-};
-
-// Signing in
-
-function signOut(reason = "") {
-  api.token.forget();
-  thread?.close();
-  account = thread = undefined;
-  $("runs").replaceChildren();
-  $("app").hidden = true;
-  $("sign-in").hidden = false;
-  $("sign-in-problem").textContent = reason;
-  $("token").focus();
+  id = kind === "runs" ? key : "";
+  thread = kind && new Thread(`${kind}/${key}`, $("thread"), $("scroller"), { changed, failed });
+  about = undefined;
+  $("app").dataset.showing = kind ?? "new";
+  $("panel").close();
+  list.showSide(false);
+  list.markOpen();
+  composer.open(id);
+  changed();
+  if (!thread || hasMouse()) $("question").focus();
 }
 
-async function route() {
-  const given = location.hash.match(/^#token=(.+)/);
-  if (given) {
-    api.token.set(decodeURIComponent(given[1]));
-    history.replaceState(null, "", location.pathname);
-    $("runs").replaceChildren(); // they may be another token's
-  }
-  if (!api.token.get()) return signOut();
-  if (given || !account) {
-    try {
-      await refresh();
-    } catch (error) {
-      if (error.status === 401) throw error;
-      complain(error);
-    }
-  }
-  $("sign-in").hidden = true;
-  $("app").hidden = false;
-  showSide(false);
-  thread?.close();
-  const id = location.hash.match(/^#\/runs\/(\w+)$/)?.[1];
-  thread = id && new Thread(id, $("thread"), $("scroller"), { changed, connected, failed: complain });
-  thread?.follow();
-  update();
-  if (!thread || matchMedia("(hover: hover)").matches) $("question").focus();
+function failed(error) {
+  if (error.status === 404) {
+    thread.close();
+    thread = about = undefined;
+    $("app").dataset.showing = "gone";
+    changed();
+  } else complain(error);
 }
-
-$("sign-in").addEventListener("submit", guarded((event) => {
-  event.preventDefault();
-  const typed = $("token").value.trim();
-  $("token").value = "";
-  api.token.set(/^[!-~]+$/.test(typed) ? typed : "-"); // a header holds nothing else
-  return route();
-}));
-$("sign-out").addEventListener("click", () => {
-  [$("question").value, files] = ["", []]; // the next person must not find them
-  signOut();
-  edited();
-});
-addEventListener("hashchange", guarded(route));
-
-// The list of runs
-
-const dollars = (usd) => `$${usd.toFixed(usd < 1 && usd !== Math.round(usd * 100) / 100 ? 4 : 2)}`;
-
-function when(time) {
-  const date = new Date(time);
-  const today = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString(undefined, today ? { timeStyle: "short" } : { month: "short", day: "numeric" });
-}
-
-const labels = { done: "", awaiting_approval: "needs approval", max_rounds: "round limit", max_cost: "cost limit" };
-
-function itemOf(run) {
-  const item = copyOf("run-item");
-  const status = item.querySelector(".status");
-  item.dataset.id = run.id;
-  item.querySelector("a").href = `#/runs/${run.id}`;
-  item.querySelector(".title").textContent = run.question.slice(0, 200);
-  status.textContent = labels[run.status] ?? run.status;
-  status.classList.add(run.status);
-  const cost = run.cost_usd === null ? [] : [dollars(run.cost_usd)];
-  const cache = run.status === "done" ? [`${Math.round(100 * run.cache_hit_rate)}% cached`] : [];
-  item.querySelector(".figures-of").textContent = [when(run.started), ...cost, ...cache].join(" · ");
-  return item;
-}
-
-/** Puts the newest page at the top of the list, or adds the page before a cursor at its end. */
-async function listRuns(before = "") {
-  const page = await api.get(`runs?limit=30&before=${before}`);
-  const list = $("runs");
-  const ids = new Set(page.runs.map((run) => run.id));
-  const focused = list.contains(document.activeElement) && document.activeElement.hash;
-  if (before || !list.children.length) {
-    $("older").hidden = !page.next;
-    $("older").value = page.next;
-  }
-  for (const item of [...list.children]) {
-    if (ids.has(item.dataset.id)) item.remove();
-  }
-  list[before ? "append" : "prepend"](...page.runs.map(itemOf));
-  [...list.querySelectorAll("a")].find((link) => link.hash === focused)?.focus();
-  update();
-}
-
-async function refresh() {
-  [account] = await Promise.all([api.get("me"), listRuns()]);
-  const { name, spent_today_usd: spent, daily_usd: cap } = account;
-  $("name").textContent = name;
-  $("spent").textContent = `${dollars(spent)}${cap ? ` of ${dollars(cap)}` : ""} today`;
-  Object.assign($("allowance"), { hidden: !cap, value: cap ? spent / cap : 0 });
-}
-
-let refreshing;
-function refreshSoon() {
-  clearTimeout(refreshing);
-  refreshing = setTimeout(() => refresh().catch(() => {}), 100); // the next one will do
-}
-
-function showSide(open) {
-  $("app").classList.toggle("side-open", open);
-  $("menu").ariaExpanded = open;
-  $("main").inert = open;
-  if (open) $("new").focus();
-}
-
-$("older").addEventListener("click", guarded(() => listRuns($("older").value)));
-$("menu").addEventListener("click", () => showSide(true));
-$("shade").addEventListener("click", () => showSide(false));
-$("side").addEventListener("click", (event) => event.target.closest("a") && showSide(false));
-addEventListener("resize", () => $("menu").offsetParent || showSide(false));
-setInterval(() => account && !document.hidden && $("runs").querySelector(".running") && refreshSoon(), 5000);
-
-// The conversation
 
 function changed() {
   update();
-  refreshSoon();
+  refresh().catch(() => {}); // the next one will do
 }
 
-function connected(is) {
-  $("app").classList.toggle("offline", !is);
+async function refresh() {
+  const subject = thread;
+  const [answer] = await Promise.all([subject && api.get(id ? `conversations/${id}` : subject.path), list.refresh()]);
+  if (subject === thread) about = answer;
   update();
 }
 
 /** Brings the controls in line with the state. */
 function update() {
   const status = thread?.status;
-  const running = status === "running";
-  const offline = running && $("app").classList.contains("offline");
-  $("app").classList.toggle("empty", !thread);
-  $("question").placeholder = thread ? "Ask a follow-up" : "Ask about your data";
-  $("question").style.height = "";
-  if ($("question").value) $("question").style.height = `${$("question").scrollHeight}px`;
-  $("cancel").hidden = !running && status !== "awaiting_approval";
-  $("delete").hidden = running || !$("thread").querySelector(".chip");
-  $("send").hidden = running;
-  $("send").disabled = sending || !$("question").value.trim();
-  $("hint").textContent = sending && files.length ? "Reading your files…" : offline ? "Reconnecting…" : "";
-  $("spoken").textContent = !status ? "" : `Run ${labels[status] || status}`;
-  $("no-runs").hidden = $("runs").children.length > 0;
-  for (const item of $("runs").children) item.firstElementChild.ariaCurrent = item.dataset.id === thread?.id ? "page" : null;
-  const question = thread && $("thread").querySelector("h2")?.textContent.slice(0, 80);
-  document.title = question ? `${question} · reckon` : "reckon";
+  const open = status === "running" || status === "awaiting_approval";
+  $("question").placeholder = !thread ? "Ask about your data" : open ? "Add to your question" : "Ask a follow-up";
+  $("cancel").hidden = !open;
+  $("offline").hidden = !thread?.offline;
+  $("spoken").textContent = !status ? "" : `Run ${list.labels[status] || status}`;
+  $("title").textContent = about?.title ?? (thread ? "Conversation" : "");
+  $("sharer").textContent = about?.owner ? `Shared by ${about.owner}. You can read it, but not change it.` : "";
+  $("pin").textContent = about?.pinned ? "Unpin" : "Pin";
+  $("delete-files").hidden = open || !$("thread").querySelector(".chip");
+  $("link").value = about?.link ? new URL(`#/shared/${about.link}`, location) : "";
+  document.title = about ? `${about.title.slice(0, 80)} · reckon` : "reckon";
 }
 
-/** Sends a request about the conversation, and shows what comes of it. */
-async function act(verb, body) {
+// The conversation as a whole
+
+async function change(fields) {
   const subject = thread;
-  try {
-    await api.post(`${subject.path}/${verb}`, body);
-  } finally {
-    if (subject === thread) thread.follow();
-  }
-  if (matchMedia("(hover: hover)").matches) $("question").focus({ preventScroll: true });
+  const answer = await api.send("PATCH", `conversations/${id}`, fields);
+  if (subject === thread) about = answer;
+  changed();
 }
 
-$("cancel").addEventListener("click", guarded(() => act("cancel")));
-$("report").addEventListener("click", guarded(() => api.download(`${thread.path}/report`, `reckon-${thread.id}.html`)));
-$("delete").addEventListener("click", guarded(async () => {
-  if (!confirm("Delete the files that were uploaded to this conversation and made by it? Its questions and answers stay.")) return;
-  await api.remove(`${thread.path}/files`);
-  await route();
-}));
+const fileName = (extension) => `${(about?.title ?? "reckon").replace(/[^\p{L}\p{N}]+/gu, " ").trim().slice(0, 60)}.${extension}`;
+
+async function save(path, name) {
+  tell("Preparing the file…");
+  await api.download(`${thread.path}/${path}`, name);
+}
+
+on("actions", "click", ({ target: { dataset } }) => {
+  $("actions").hidePopover();
+  return dataset.save && save(dataset.save, fileName(dataset.extension));
+});
+on("pin", "click", () => change({ pinned: !about.pinned }));
+on("rename", "click", async () => {
+  $("actions").hidePopover();
+  $("new-title").value = about.title;
+  $("new-title").select();
+  if (await ask("renaming")) await change({ title: $("new-title").value });
+});
+on("share", "click", async () => {
+  if (!about.link && !(await ask("offering"))) return;
+  await change({ shared: true });
+  const choice = await ask("sharing");
+  if (choice === "copy") await copy({ "text/plain": $("link").value });
+  if (choice === "withdraw") await change({ shared: false }).then(() => tell("The link no longer works"));
+});
+on("delete-files", "click", async () => {
+  $("actions").hidePopover();
+  if (!(await ask("deleting-files"))) return;
+  await api.send("DELETE", `${thread.path}/files`);
+  thread.follow(0);
+});
+on("delete", "click", async () => {
+  $("actions").hidePopover();
+  if (!(await ask("deleting"))) return;
+  await api.send("DELETE", `conversations/${id}`);
+  composer.discard(id);
+  location.hash = "";
+});
+on("cancel", "click", () => post("cancel"));
+on("sign-out", "click", () => signOut(account));
+
+on("data", "click", async () => {
+  $("panel-body").textContent = "Reading…";
+  const closed = ask("panel");
+  const { html } = await api.get(id ? `runs/${id}/data` : "data").catch((error) => ($("panel").close(), Promise.reject(error)));
+  $("panel-body").innerHTML = html;
+  await closed;
+});
+
+// What the server's pieces offer
+
+/** Sends a request about the conversation. The stream shows what comes of it, unless it is another conversation. */
+async function post(action, body) {
+  const subject = thread;
+  const answer = await api.send("POST", `${subject.path}/${action}`, body);
+  if (subject !== thread) return;
+  if (answer.id) location.hash = `#/runs/${answer.id}`;
+  if (hasMouse()) $("question").focus({ preventScroll: true });
+}
+
+// A form's body is its fields and the JSON of the button that was pressed. The first button is the one for Enter.
+on("thread", "submit", async ({ target: form, submitter }) => {
+  if (form.ariaBusy) return;
+  form.ariaBusy = true;
+  try {
+    await post(form.dataset.post, { ...Object.fromEntries(new FormData(form)), ...JSON.parse(submitter.value || "{}") });
+  } finally {
+    form.ariaBusy = null;
+  }
+});
+
+/** Goes to the cell that a figure came from. The address is left alone, as it names the conversation. */
+function showSource(event, link) {
+  event.preventDefault();
+  const source = $(link.hash.slice(1));
+  $("thread").querySelector(".chosen")?.classList.remove("chosen");
+  if (source.closest("details")) source.closest("details").open = true;
+  Object.assign(source, { tabIndex: -1 }).classList.add("chosen");
+  source.focus({ preventScroll: true });
+  source.scrollIntoView({ block: "center" });
+}
 
 $("thread").addEventListener("click", guarded(async (event) => {
+  const { target } = event;
+  const link = target.closest("a[href]");
+  if (link?.getAttribute("href").startsWith("#")) showSource(event, link);
+  else if (link) link.target = "_blank";
+  const button = target.closest("button");
+  if (!button) return;
   // The second click of a double click could land on the next approval, which has just moved up.
-  if (event.detail > 1 && event.target.closest("button")) return event.preventDefault();
-  const link = event.target.closest("a[href]");
-  if (link) link.target = "_blank";
-  const { download, seq, resume } = event.target.closest("button")?.dataset ?? {};
-  if (download) await api.download(thread.filePath(download, seq), download.split("/").pop());
-  if (resume !== undefined) await act("resume");
-}));
-
-// Deny is the form's first button, so that Enter in the box for a reason never approves.
-$("thread").addEventListener("submit", guarded((event) => {
-  event.preventDefault();
-  const form = event.target;
-  const approve = event.submitter.value === "approve";
-  return act("approvals", { call: form.dataset.call, approve, reason: approve ? "" : form.elements.reason.value });
-}));
-
-// Asking
-
-const size = (bytes) => (bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`);
-
-function edited() {
-  key = undefined;
-  $("attached").replaceChildren(...files.map((file) => {
-    const item = copyOf("file-item");
-    item.querySelector(".gist").textContent = file.name;
-    item.querySelector("small").textContent = size(file.size);
-    item.querySelector("button").ariaLabel = `Remove ${file.name}`;
-    item.querySelector("button").addEventListener("click", () => attach([], file.name));
-    return item;
-  }));
-  update();
-}
-
-function attach(added, ...removed) {
-  const names = [...added].map((file) => file.name).concat(removed);
-  files = [...files.filter((file) => !names.includes(file.name)), ...added];
-  complain(null);
-  edited();
-  $("question").focus();
-}
-
-$("composer").addEventListener("submit", guarded(async (event) => {
-  event.preventDefault();
-  if ($("send").disabled || $("send").hidden) return;
-  let body = { question: $("question").value.trim() };
-  if (files.length) {
-    if (files.reduce((sum, file) => sum + file.size, 0) > account?.max_upload) throw new Error(`this server takes ${size(account.max_upload)} of files at once`);
-    const { question } = body;
-    body = new FormData();
-    body.append("question", question);
-    for (const file of files) body.append("file", file);
+  if (event.detail > 1) return event.preventDefault();
+  const run = target.closest("[data-run]");
+  const { download, name, format, markdown, edit } = button.dataset;
+  if (download) await save(download, name);
+  if (format) {
+    const path = `tables/${encodeURIComponent(button.parentElement.dataset.table)}?run=${run.dataset.run}&format=${format}`;
+    if (format !== "tsv") await save(path, fileName(format));
+    else await copy({ "text/plain": await (await api.blob(`${thread.path}/${path}`)).text() });
   }
-  const subject = thread;
-  key ??= crypto.getRandomValues(new Uint32Array(4)).join("-");
-  sending = true;
-  update();
-  try {
-    const { id } = await api.post(subject ? `${subject.path}/messages` : "runs", body, { "Idempotency-Key": key });
-    [$("question").value, files] = ["", []];
-    edited();
-    if (thread?.id === id) thread.follow();
-    else location.hash = `#/runs/${id}`;
-  } finally {
-    sending = false;
-    update();
+  if (markdown) {
+    const prose = run.querySelector(".answer > .prose").cloneNode(true);
+    prose.querySelectorAll("[data-table]").forEach((tools) => tools.remove());
+    prose.querySelectorAll("a.figure").forEach((figure) => figure.replaceWith(...figure.childNodes));
+    await copy({ "text/plain": markdown, "text/html": prose.innerHTML });
+  }
+  if (edit) {
+    $("edited").value = edit;
+    if (await ask("editing")) await post(`branches?run=${run.dataset.run}`, { question: $("edited").value, ...composer.choices() });
   }
 }));
 
-$("question").addEventListener("input", edited);
-$("question").addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && !event.shiftKey && !event.isComposing) {
-    event.preventDefault();
-    $("composer").requestSubmit();
-  }
-});
-$("question").addEventListener("paste", ({ clipboardData: pasted }) => {
-  if (pasted.files.length && !pasted.types.includes("text/plain")) attach(pasted.files); // copied cells come with a picture of them
-});
-$("attach").addEventListener("click", () => $("picker").click());
-$("picker").addEventListener("change", () => {
-  attach($("picker").files);
-  $("picker").value = "";
-});
+// The whole window
 
-for (const type of ["dragover", "dragleave", "drop"]) {
+for (const type of ["dragenter", "dragover", "dragleave", "drop"]) {
   addEventListener(type, (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
-    $("app").classList.toggle("dropping", type === "dragover" || (type === "dragleave" && event.relatedTarget !== null));
-    if (type === "drop") attach(event.dataTransfer.files);
+    if (!$("composer").checkVisibility()) return;
+    $("app").classList.toggle("dropping", type === "dragleave" ? event.relatedTarget !== null : type !== "drop");
+    if (type === "drop") composer.attach(event.dataTransfer.files);
   });
 }
 
 addEventListener("keydown", (event) => {
-  if (event.key === "Escape" && $("main").inert) {
-    showSide(false);
-    $("menu").focus();
-  } else if (event.key === "/" && !event.target.matches("input, textarea")) {
-    event.preventDefault();
-    $("question").focus();
-  }
+  if (event.key !== "/" || event.target.matches("input, textarea")) return;
+  event.preventDefault();
+  $("question").focus();
 });
 
-guarded(route)();
+addEventListener("hashchange", route);
+document.addEventListener("visibilitychange", () => document.hidden || changed());
+setInterval(() => document.hidden || changed(), 10_000);
+
+$("sign-out").hidden = !api.session.token && !account.sign_in;
+$("retention").textContent = account.keep_days ? `Conversations are deleted ${account.keep_days} days after their last question.` : "";
+$("app").hidden = false;
+composer.setUp(account);
+route();

@@ -68,7 +68,13 @@ func query(sql string) reckontest.Part {
 }
 
 func reply(r *reckontest.Request) reckontest.Turn {
-	if r.Round == 0 {
+	switch {
+	case len(r.Results) > 0:
+	case strings.Contains(r.Note, "Write your plan"):
+		return reckontest.Say("1. Find the span of the data.\n2. Compare each category's last three months with the three before, and with a year ago.\n3. Forecast each product's demand, and set it beside the stock.")
+	case len(resultsOf(r)) > 0 || !strings.Contains(r.Body(), Question):
+		return reckontest.Say("I am a script, and know only the question that the page suggests for a new conversation. For your own questions, set ANTHROPIC_API_KEY and run `reckon serve`.")
+	default:
 		return reckontest.Reply(
 			reckontest.Think("\"The last three months\" counts back from the latest date in the data, so I need its span. A shop like this is seasonal: I will compare with the three months before, and also with a year ago."),
 			query(spanSQL), query(growthSQL))
@@ -79,12 +85,12 @@ func reply(r *reckontest.Request) reckontest.Turn {
 		return reckontest.Say("The queries failed, so I have no answer: " + last.Text)
 	}
 	leaders := fmt.Sprintf("%s and %s", growth[0].Get("0"), growth[1].Get("0"))
-	switch {
-	case r.Round == 1 && r.HasTool("run_python_code"):
+	switch queried := len(results) == 2; {
+	case queried && r.HasTool("run_python_code"):
 		return reckontest.Reply(
 			reckontest.Think(leaders+" lead. For stock I need each product's months: next quarter should be like the same quarter a year ago, grown at the product's yearly rate. That is a query for each product, so I will make them from a script, and draw the trend there too."),
 			reckontest.Call("run_python_code", map[string]string{"code": forecast}))
-	case r.Round == 1, last.IsError && last.Name == "run_python_code":
+	case queried, last.IsError && last.Name == "run_python_code":
 		return reckontest.Reply(reckontest.Think(leaders+" lead. I cannot run code here, so I will forecast each product's demand in SQL."), query(stockSQL))
 	}
 	stock := gjson.Get(last.Text, "rows").Array()

@@ -202,7 +202,7 @@ func redaction(s *settings.Settings, morePatterns ...string) (c redact.Config, e
 		}
 		c.Patterns = append(c.Patterns, pattern)
 	}
-	for _, name := range slices.Concat(s.Secrets, []string{"RECKON_TOKEN", "PGPASSWORD", "MYSQL_PWD", "TEMPORAL_API_KEY"}) {
+	for _, name := range slices.Concat(s.Secrets, []string{"RECKON_TOKEN", "RECKON_OIDC_SECRET", "PGPASSWORD", "MYSQL_PWD", "TEMPORAL_API_KEY"}) {
 		c.Secrets = append(c.Secrets, os.Getenv(name))
 	}
 	for _, location := range []string{s.Journal, s.BaseURL} {

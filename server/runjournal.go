@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -13,10 +14,10 @@ import (
 	"github.com/reckon/reckon/record"
 )
 
-// A keeper is the journal of one run, whose claim is already held. It stores
+// A runJournal is the journal of one run, whose claim is already held. It stores
 // each file with the entry that tells of it, and records the file's name in
 // place of its path, which means nothing on another machine.
-type keeper struct {
+type runJournal struct {
 	editor  *journal.Editor
 	entries []record.Entry // until the run has taken them
 	id      string
@@ -25,56 +26,66 @@ type keeper struct {
 }
 
 // Claim implements [reckon.Journal].
-func (k *keeper) Claim(ctx context.Context, id string, known int) (reckon.Claim, []record.Entry, error) {
-	if id != k.id { // a subagent's
-		return k.runner.store.Claim(ctx, id, known)
+func (j *runJournal) Claim(ctx context.Context, id string, known int) (reckon.Claim, []record.Entry, error) {
+	if id != j.id { // a subagent's
+		return j.runner.store.Claim(ctx, id, known)
 	}
-	entries := k.entries
-	k.entries = nil
-	return k, entries, nil
+	entries := j.entries
+	j.entries = nil
+	return j, entries, nil
 }
 
 // Release implements [reckon.Claim].
-func (k *keeper) Release() { k.editor.Release() }
+func (j *runJournal) Release() { j.editor.Release() }
 
 // Append implements [reckon.Claim].
-func (k *keeper) Append(ctx context.Context, entries []record.Entry, ended *reckon.Result) error {
+func (j *runJournal) Append(ctx context.Context, entries []record.Entry, ended *reckon.Result) error {
 	change := journal.Change{Entries: slices.Clone(entries)}
 	for i, e := range entries {
+		if e.Result != nil && e.Result.Subagent != "" {
+			j.runner.workspaces.adopt(j.id, e.Result.Subagent)
+		}
 		switch {
 		case e.Result != nil && len(e.Result.Files) > 0:
 			result := *e.Result
-			if result.Files = k.keep(&change, e.Seq, result.Files, k.id, result.Subagent); len(result.Files) < len(e.Result.Files) {
+			if result.Files = j.store(&change, e.Seq, result.Files, j.id, result.Subagent); len(result.Files) < len(e.Result.Files) {
 				result.Notes = append(slices.Clip(result.Notes), "Only plain files in the conversation's output folder are kept, and not all of this call's are.")
 			}
 			change.Entries[i].Result = &result
 		case e.Note != nil && len(e.Note.Files) > 0:
 			note := *e.Note
-			note.Files = k.keep(&change, e.Seq, note.Files, k.id)
+			note.Files = j.store(&change, e.Seq, note.Files, j.id)
 			change.Entries[i].Note = &note
 		}
 	}
 	if ended != nil {
 		change.Ended = new(*ended)
-		change.Ended.Files = k.named(ended.Files)
+		change.Ended.Files = j.named(ended.Files)
 	}
-	return k.editor.Commit(ctx, change)
+	err := j.editor.Commit(ctx, change)
+	if errors.Is(err, journal.ErrUnread) {
+		// A message came after the run had last looked. All but the end is kept, and the ticket is driven again.
+		if change.Entries, change.Ended, err = change.Entries[:len(entries)-1], nil, nil; len(change.Entries) > 0 {
+			err = j.editor.Commit(ctx, change)
+		}
+		return cmp.Or(err, reckon.ErrBusy)
+	}
+	return err
 }
 
-// keep adds files to a change and returns their names. It leaves out any that
+// store adds files to a change and returns their names. It leaves out any that
 // is not a plain file within the output folder of one of the conversations.
-func (k *keeper) keep(change *journal.Change, seq int, paths []string, conversations ...string) (names []string) {
+func (j *runJournal) store(change *journal.Change, seq int, paths []string, conversations ...string) (names []string) {
 	for _, path := range paths {
-		if _, known := k.names[path]; !known {
-			k.names[path] = ""
+		if _, known := j.names[path]; !known {
+			j.names[path] = ""
 		}
 	}
 	for _, id := range conversations {
 		if id == "" {
 			continue
 		}
-		k.runner.workspaces.use(id)() // so that a subagent's folder is removed too
-		dir := k.runner.cfg.Agent.OutDir(id)
+		dir := j.runner.cfg.Agent.OutDir(id)
 		for _, path := range paths {
 			local, err := filepath.Rel(dir, path)
 			name := filepath.ToSlash(local)
@@ -85,7 +96,7 @@ func (k *keeper) keep(change *journal.Change, seq int, paths []string, conversat
 			if f, err := open(); err == nil {
 				f.Close()
 				names, change.Files = append(names, name), append(change.Files, journal.NewFile{Name: name, Seq: seq, Open: open})
-				k.names[path] = name
+				j.names[path] = name
 			}
 		}
 	}
@@ -93,10 +104,10 @@ func (k *keeper) keep(change *journal.Change, seq int, paths []string, conversat
 }
 
 // named returns the names of a run's files. Those from before it was resumed are names already.
-func (k *keeper) named(files []string) []string {
+func (j *runJournal) named(files []string) []string {
 	names, seen := []string{}, map[string]bool{"": true}
 	for _, file := range files {
-		name, isPath := k.names[file]
+		name, isPath := j.names[file]
 		if !isPath {
 			name = file
 		}

@@ -1,0 +1,120 @@
+package server
+
+import (
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/reckontest"
+)
+
+func TestPagePlansSteersAnswersAndBranches(t *testing.T) {
+	t.Parallel()
+	gate := make(chan struct{})
+	model := reckontest.Start(t,
+		reckontest.Say("1. Guess."),
+		reckontest.Say("1. Ask.\n2. Add up."),
+		reckontest.Reply(reckontest.Call("ask_user", `{"question":"Is revenue net or gross?","options":["Net","Gross"]}`)),
+		reckontest.Reply(reckontest.Text("In euros. "), reckontest.Wait(gate)),
+		reckontest.Say("In dollars."),
+		reckontest.Say("Costs are low."),
+	)
+	s := serve(t, model, options{agent: reckon.Config{Plan: true, Tools: []reckon.Tool{asker}}})
+	p := openTab(t)
+	p.opens(s)
+	p.types("Revenue?" + kb.Enter)
+	p.presses("button", "Reject")
+	p.shows(".stop", "The plan was rejected")
+
+	p.tabsTo("#depth", "")
+	p.types("d")
+	p.clicks("#question", "")
+	p.types("Revenue, with care?" + kb.Enter)
+	p.tabsTo(".approval textarea", "Add up")
+	p.types(kb.ArrowDown + kb.End + " Round it.")
+	p.audits("plan")
+	p.presses("button", "Accept")
+	p.shows(".approval", "net or gross?")
+	p.shows(".note", "The plan was approved by ada.")
+	p.types("Leave out tax." + kb.Enter)
+	p.shows(".waiting .added", "Leave out tax.")
+	p.audits("question")
+	p.tabsTo(".approval input", "")
+	p.types("Net of returns" + kb.Enter)
+
+	p.shows(".draft", "In euros.")
+	p.types("Use dollars." + kb.Enter)
+	p.shows(".waiting .added", "Use dollars.")
+	close(gate)
+	p.shows(".answer", "In dollars.")
+	p.shows(".head .added", "Use dollars.")
+	p.lacks(".waiting .added", "")
+	p.audits("steered")
+	for _, said := range []string{"Add up. Round it.", "Leave out tax.", "Net of returns", "Use dollars.", `"effort":"high"`} {
+		if !strings.Contains(model.Last().Body(), said) {
+			t.Errorf("the model did not get %s", said)
+		}
+	}
+
+	p.tabsTo("#plan", "")
+	p.types(" ")
+	p.presses("[data-run='1'] [data-edit]", "")
+	p.holds("#edited", "Revenue, with care?")
+	p.types(kb.End + strings.Repeat(kb.Backspace, 19) + "Costs?")
+	p.audits("editing")
+	p.presses("button", "Ask in a branch")
+	p.shows(".answer", "Costs are low.")
+	p.shows(".question", "Revenue?")
+	p.lacks(".question", "with care")
+	if titles, _ := s.titles(""); titles != "Costs?; Revenue?; " {
+		t.Errorf("the conversations: %s", titles)
+	}
+}
+
+func TestPageAtTheDailyCap(t *testing.T) {
+	t.Parallel()
+	var days atomic.Int64
+	now := func() time.Time { return time.Date(2027, 1, 2+int(days.Load()), 12, 0, 0, 0, time.UTC) }
+	model := reckontest.Start(t, reckontest.Script(func(r *reckontest.Request) reckontest.Turn {
+		switch {
+		case days.Load() > 0:
+			return reckontest.Say("Unpaid.")
+		case strings.Contains(r.Question, "Pay"):
+			return reckontest.Reply(reckontest.Call("pay", `{"to":"eve"}`))
+		}
+		return reckontest.Say(strings.Repeat("Dear words. ", 200))
+	}))
+	s := serve(t, model, options{Config: Config{Tokens: []Token{{"ada", ada, 0.1}}}, agent: reckon.Config{Now: now, Tools: []reckon.Tool{payer(new(atomic.Int32))}}})
+	s.await(s.ask("Pay"), reckon.AwaitingApproval)
+	for a := s.post("/v1/runs", `{"question":"Spend"}`); a.StatusCode == http.StatusAccepted; a = s.post("/v1/runs", `{"question":"Spend"}`) {
+		run := a.run()
+		if s.get(run + "/events"); parse[reckon.Result](s.get(run)).Rounds == 0 {
+			t.Fatalf("a run was accepted that could not begin: %s", s.get(run).body)
+		}
+	}
+	before, _ := s.titles("")
+
+	p := openTab(t)
+	p.opens(s)
+	p.types("One more" + kb.Enter)
+	p.shows("#problem", "The daily cap is spent")
+	p.holds("#question", "One more")
+	p.audits("cap-spent")
+	if after, _ := s.titles(""); after != before {
+		t.Errorf("a dead run was recorded: %s", after)
+	}
+	p.clicks("#conversations a", "Pay")
+	p.clicks("button", "Deny")
+	p.shows(".stop", "Stopped at the daily cap")
+	p.clicks("button", "Go on")
+	p.shows("#problem", "The daily cap is spent")
+	p.audits("cap-stopped")
+	days.Add(1)
+	p.clicks("button", "Go on")
+	p.shows(".answer", "Unpaid.")
+}

@@ -1,0 +1,167 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/audit"
+	"github.com/reckon/reckon/record"
+	"github.com/reckon/reckon/redact"
+	"github.com/reckon/reckon/server/internal/sheet"
+)
+
+var errNoTable = refuse(http.StatusNotFound, "there is no such table")
+
+// table gives the whole of a table that a run's answer or one of its calls has.
+func (s *Server) table(c *call) error {
+	extension := cmp.Or(c.FormValue("format"), "csv")
+	format, ok := sheet.Formats[extension]
+	if !ok {
+		return refuse(http.StatusBadRequest, "format must be csv, tsv or xlsx")
+	}
+	entries, err := c.store.Entries(c.Context(), c.id, 0)
+	if err != nil {
+		return err
+	}
+	runs := audit.New(c.id, entries, s.pageOptions(c)).Runs
+	n, err := number("run", c.FormValue("run"), len(runs)-1, 0, len(runs)-1)
+	if err != nil {
+		return err
+	}
+
+	// The file is made first, so that a failure has its own status and a slow client holds no query.
+	out, err := os.CreateTemp(s.runner.cfg.Dir, "table-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(out.Name())
+	defer out.Close()
+	err = s.withTable(c, runs[n], entries[:endOfRun(entries, n)], func(rows sheet.Rows) error { return format.Write(out, rows) })
+	if unfit, ok := errors.AsType[sheet.UnfitError](err); ok {
+		return refuse(http.StatusUnprocessableEntity, "%s", unfit)
+	} else if err != nil {
+		return err
+	}
+	size, err := out.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	c.attach("table."+extension, format.Media)
+	c.w.Header().Set("Content-Length", strconv.FormatInt(size, 10))
+	_, _ = io.Copy(c, io.NewSectionReader(out, 0, size)) // a client can tell a part by its length
+	return nil
+}
+
+// endOfRun returns how many entries come before the question that follows the nth, from 0.
+func endOfRun(entries []record.Entry, n int) int {
+	for i, e := range entries {
+		if e.Question != nil {
+			if n--; n < -1 {
+				return i
+			}
+		}
+	}
+	return len(entries)
+}
+
+// withTable passes the rows of the table in the path to use. The entries end with the run.
+func (s *Server) withTable(c *call, run *audit.Run, entries []record.Entry, use func(sheet.Rows) error) error {
+	name := c.PathValue("table")
+	if place, ok := strings.CutPrefix(name, "answer-"); ok {
+		n, _ := strconv.Atoi(place) // there is no table 0
+		if rows := sheet.FromHTML(string(audit.Prose(run.Answer)), n); rows != nil {
+			return use(rows)
+		}
+		return errNoTable
+	}
+	var shown *audit.Call
+	for _, round := range run.Timeline {
+		for _, step := range round.Steps {
+			if step.Call == nil {
+				continue
+			}
+			for _, made := range append([]*audit.Call{step.Call}, step.Call.Calls...) {
+				if made.ID == name && made.State == audit.CallDone {
+					shown = made
+				}
+			}
+		}
+	}
+	if shown == nil || sheet.FromJSON(shown.Output) == nil {
+		return errNoTable
+	}
+	if !gjson.Get(shown.Output, "truncated").Bool() {
+		return use(sheet.FromJSON(shown.Output))
+	}
+	for _, e := range slices.Backward(entries) {
+		if e.Call != nil && e.Call.ID == name && e.Call.ReadOnly {
+			return s.callForTable(c, e, use)
+		}
+	}
+	return errCutTable
+}
+
+var errCutTable = refuse(http.StatusConflict, "the record has only the start of this table, and its tool cannot give the rest")
+
+// callForTable makes a read-only call again for the whole of its table, on the uploads that it had at the time.
+func (s *Server) callForTable(c *call, called record.Entry, use func(sheet.Rows) error) error {
+	return s.withWorkspace(c, called.Seq, func(w Workspace) error {
+		var out reckon.Output
+		agent, release, err := s.runner.equip(c.Context(), w)
+		if err == nil {
+			defer release()
+			out, err = agent.With(reckon.Options{User: s.queueKey(c.user.Name)}).Conversation(c.id).CallForTable(c.Context(), called.Call.Tool, called.Call.Input)
+		}
+		switch {
+		case errors.Is(err, reckon.ErrApprovalRequired):
+			return refuse(http.StatusConflict, "the rest of this table takes a call that needs approval: ask for it as a file")
+		case err != nil:
+			return refuse(http.StatusConflict, "the table cannot be made again: %s", s.runner.reword(err.Error()))
+		case out.Table == "":
+			return errCutTable
+		}
+		defer os.Remove(out.Table)
+		return use(redacted(sheet.FromParquet(out.Table), s.runner.shown))
+	})
+}
+
+// redacted hides in rows what the page would. Each goes through the redactor as an object, which tells it the columns' names.
+func redacted(rows sheet.Rows, shown *redact.Redactor) sheet.Rows {
+	return func(yield func([]sheet.Cell, error) bool) {
+		var keys [][]byte
+		var object []byte
+		for row, err := range rows {
+			if keys == nil {
+				for _, name := range row {
+					key, _ := jsontext.AppendQuote(nil, name.Text) // it replaces broken UTF-8
+					keys = append(keys, append(key, ':'))
+				}
+			} else if err == nil {
+				object = append(object[:0], '{')
+				for i, cell := range row {
+					object, _ = jsontext.AppendQuote(append(object, keys[i]...), cell.Text)
+					object = append(object, ',')
+				}
+				object[len(object)-1] = '}'
+				if clean := shown.JSON(object); string(clean) != string(object) {
+					for i, value := range gjson.GetBytes(clean, "@values").Array() {
+						row[i] = sheet.Cell{Text: value.Str, Number: row[i].Number && row[i].Text == value.Str}
+					}
+				}
+			}
+			if !yield(row, err) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,91 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/reckontest"
+)
+
+// querier returns a tool whose table has so many rows, of which the model gets the first three.
+func querier(t testing.TB, rows int) reckon.Tool {
+	type row struct {
+		Drink    string `parquet:"drink"`
+		Cups     int64  `parquet:"cups"`
+		Password string `parquet:"password,optional"`
+	}
+	dir := t.TempDir()
+	return reckon.Tool{Name: "query", Description: "Queries.", Schema: json.RawMessage(`{"type":"object"}`), ReadOnly: true, Run: func(ctx context.Context, _ json.RawMessage) (any, error) {
+		if !reckon.ScopeOf(ctx).WantsTable {
+			return fmt.Sprintf(`{"columns":["drink","cups"],"rows":[["tea",0],["=1+1",1],["007",2]],"truncated":%t}`, rows > 3), nil
+		}
+		file, err := os.CreateTemp(dir, "")
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		w := parquet.NewGenericWriter[row](file, parquet.MaxRowsPerRowGroup(100_000))
+		for i := 0; i < rows && err == nil; i++ {
+			r := row{Drink: fmt.Sprint("drink ", i), Cups: int64(i)}
+			if i == 1 {
+				r.Password = "x9!kQ2-vv81-Lm0z"
+			}
+			_, err = w.Write([]row{r})
+		}
+		if err == nil {
+			err = w.Close()
+		}
+		return reckon.Output{Table: file.Name()}, err
+	}}
+}
+
+// querying is a model that makes one query, and answers with two tables.
+func querying(t testing.TB) *reckontest.Server {
+	return reckontest.Start(t, reckontest.Rounds(
+		reckontest.Reply(reckontest.Call("query", `{"sql":"SELECT drink, cups FROM sales"}`).ID("toolu_q")),
+		reckontest.Say("Tea **sells** best, by a long way.\n\n| Drink | Growth |\n|---|--:|\n| **Tea** | +4.5% |\n\n| Code |\n|---|\n| @home |"),
+	))
+}
+
+func TestTablesComeWhole(t *testing.T) {
+	s := serve(t, querying(t), options{agent: reckon.Config{Tools: []reckon.Tool{querier(t, 3)}}})
+	run := s.ask("q")
+	s.await(run, reckon.Done)
+	for path, want := range map[string]string{
+		"toolu_q":                   "\uFEFFdrink,cups\ntea,0\n'=1+1,1\n007,2\n",
+		"answer-1?format=tsv":       "Drink\tGrowth\nTea\t+4.5%\n",
+		"answer-2?format=tsv&run=0": "Code\n'@home\n",
+	} {
+		if got := s.get(run + "/tables/" + path).is(http.StatusOK).body; got != want {
+			t.Errorf("%s: %q", path, got)
+		}
+	}
+	for path, status := range map[string]int{"answer-3": 404, "answer-0": 404, "answer-x": 404, "toolu_x": 404, "toolu_q?run=1": 400, "toolu_q?format=pdf": 400} {
+		s.get(run + "/tables/" + path).is(status)
+	}
+
+	s = serve(t, querying(t), options{agent: reckon.Config{Tools: []reckon.Tool{querier(t, 1000)}}})
+	run = s.ask("q")
+	s.await(run, reckon.Done)
+	got := s.get(run+"/tables/toolu_q").is(http.StatusOK, "drink,cups,password\ndrink 0,0,\ndrink 1,1,[", "\ndrink 999,999,\n").body
+	if strings.Count(got, "\n") != 1001 || strings.Contains(got, "vv81") {
+		t.Errorf("the table that was cut: %.200q", got)
+	}
+}
+
+func TestACallWithEffectsIsNotRepeatedForItsTable(t *testing.T) {
+	tool := querier(t, 1000)
+	tool.ReadOnly = false
+	s := serve(t, querying(t), options{agent: reckon.Config{Tools: []reckon.Tool{tool}}})
+	run := s.ask("q")
+	s.await(run, reckon.Done)
+	s.get(run+"/tables/toolu_q").is(http.StatusConflict, "only the start")
+}
