@@ -130,7 +130,8 @@ func TestReopenAndFailNeedNoRun(t *testing.T) {
 	agent, srv := start(t, reckon.Config{}, rt.Say("Yes."))
 	conv, ctx := agent.NewConversation(), t.Context()
 	equal(t, "submit and fail", errors.Join(conv.Submit(ctx, "Go."), conv.Note(ctx, "Read as text."), conv.Fail(ctx, errors.New("no disk"))), nil)
-	equal(t, "end", *conv.Entries()[len(conv.Entries())-1].End, record.End{Status: record.Failed, Error: "no disk"})
+	end := conv.Entries()[len(conv.Entries())-1].End
+	equal(t, "end", end.Status+": "+end.Error, record.Failed+": no disk")
 	equal(t, "reopen", conv.With(reckon.Options{MaxCost: 0.001}).Reopen(ctx), nil)
 	equal(t, "needs more than that", *must(conv.Estimate(ctx)).NeedsUSD > 0.001, true)
 	watch(t, conv.ResumeStream(ctx), reckon.MaxCost)
