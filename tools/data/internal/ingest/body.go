@@ -13,6 +13,7 @@ type body struct {
 	*loader
 	odd    oddRows
 	blank  tally    // the empty rows since the last filled one
+	first  *line    // its first row
 	label  string   // of the last row
 	groups []string // the last labels of the columns to fill
 	last   int      // the number of the last row that it has been given
@@ -74,6 +75,9 @@ func (b *block) repeatsHeader(r row) bool {
 
 // inspect counts what is odd about a row that is kept.
 func (b *body) inspect(r row) {
+	if b.count() == 0 {
+		b.first = newLine(row{r.number, slices.Clone(r.cells)}, 0)
+	}
 	if b.label = r.label(); saysTotal(b.label) {
 		b.odd.totals.add(r.number, b.label)
 	}
@@ -140,7 +144,7 @@ func (b *body) noteLayout() {
 	t.noteLeftOut("below the table", b.below)
 	t.noteLeftOut("beside the table", b.beside)
 	t.noteTally(odd.restarts, "place", "A second table may start in %s (%s). Its rows were kept, and would spoil counts and sums.")
-	t.noteTally(odd.empty, "row", "Left out for being empty: %s (%s).")
+	t.noteTally(odd.empty, "row", "Left out for being empty: %s (%s). The rows that follow were taken for more of the same table.")
 	t.noteTally(odd.headers, "row", "Left out for repeating the header: %s (%s). The rows that follow were taken for more of the same table.")
 	t.noteTally(odd.filled, "cell", "Empty labels were taken to repeat the one above, as in a pivot table: %s (%s).")
 	t.noteTally(odd.short, "row", "Fewer values than the header has names, so the last columns are NULL: %s (%s).")

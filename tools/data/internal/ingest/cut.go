@@ -175,7 +175,7 @@ func (b boundary) parts(byTitle bool) bool {
 	}
 	if s := newSection(region{lines: ahead}, false); len(ahead) > 1 && s.heads(0) && (s.shape.isNamedBy(next) || isYears(next)) && (next.filled*2 > s.usual || s.hasGroups(0)) {
 		if b.gap {
-			return old.typed() || len(above) > 1 || !s.isUnits(next)
+			return old.typed() || len(above) > 1 || !s.isUnits(next) || last.width() < next.width()
 		}
 		// Without a gap, it takes more to tell a header from an odd row.
 		headless := len(b.above) == len(head) && above[0].hasValues() && !isYears(above[0]) && shapeOf(above[:1]).fits(last)

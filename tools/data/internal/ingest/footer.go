@@ -29,7 +29,7 @@ func footerStart(body []*line, s shape, width int, csv bool) int {
 		// A record may begin as a remark does: "End of year review,Ann,".
 		thin := l.filled < width && (l.filled == 1 || l.filled*2 <= width || csv && len(l.cells) != len(body[0].cells))
 		switch {
-		case label == fence, (thin || l.gap > 0) && values == 0 && remark().MatchString(label), isRule(l.row) && len(label) > 2,
+		case label == fence, (thin || l.gap > 0) && (values == 0 || l.filled == 1) && remark().MatchString(label), isRule(l.row) && len(label) > 2,
 			(l.gap > 0 && labels > 0 || labels == l.filled && labels > 1) && !l.hasValues():
 			start = i
 		case l.filled >= width || values > 0 || l.class(l.first) != text:

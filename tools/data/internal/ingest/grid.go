@@ -39,6 +39,10 @@ func (r *reading) readBlocks(g *grid, blocks []*block, started *body, inMemory f
 	}
 	pending = nil
 	for _, b := range bodies {
+		if err := b.examine(); err != nil {
+			return nil, err
+		}
+		b.checkFirstRow()
 		b.noteLayout()
 		if again, err := b.finish(); err != nil {
 			return nil, err

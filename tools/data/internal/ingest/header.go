@@ -56,9 +56,14 @@ func (s *section) isRemark(i int) bool {
 	case s.usual < 2:
 		// One column: a title is told from the name only by the gap below it.
 		return l.filled == 1 && (next.filled > 1 || next.gap > 0 && s.shape.isNamedBy(next))
+	case l.filled == s.usual-1 && l.first == s.key+1 && s.seriesStart(i+1) > i+2:
+		return false
 	case l.filled == 1:
 		// Above an index column without a name, a header of two is half empty.
-		return (l.first != s.key+1 || next.filled > 2 || !s.shape.fits(next) && s.seriesStart(i+1) < i+3) && !s.hasGroups(i)
+		if !next.isRecord() && next.first == s.key && i+2 < len(s.lines) { // the heading of the first rows
+			next = s.lines[i+2]
+		}
+		return (l.first != s.key+1 || next.filled > 2 || !s.shape.fits(next)) && !s.hasGroups(i)
 	case isComment(l.row) && (l.filled < s.usual || s.shape.isNamedBy(next)) && !s.shape.fits(next):
 		return true
 	case l.filled >= s.usual && (l.filled > 2 || !strings.HasSuffix(l.label(), ":")):
@@ -131,7 +136,7 @@ func (s *section) describesColumns(l *line) bool {
 
 // isRule reports whether a row has nothing but dashes.
 func isRule(r row) bool {
-	return strings.Trim(strings.Join(r.texts(len(r.cells)), ""), "-=:") == ""
+	return strings.Trim(strings.Join(r.texts(len(r.cells)), ""), "-=:+") == ""
 }
 
 // isUnits reports whether a line has short labels where numbers belong, and no

@@ -157,10 +157,7 @@ func (y *layout) read(s *section, hasNeighbours bool) {
 	}
 	if len(b.above) > 1 {
 		if details := newSection(region{b.above, s.left, s.right}, y.csv).pairs(); details != nil {
-			y.blocks, b.above, b.title = append(y.blocks, details), nil, ""
-			for _, l := range details.below {
-				b.above, b.title = append(b.above, l), l.label()
-			}
+			y.blocks, b.above, b.title = append(y.blocks, details), details.below, titleOf(details.below)
 			details.below = nil
 		}
 	}
@@ -201,5 +198,5 @@ func mainBlock(blocks []*block) *block {
 		return b.size + 1
 	}
 	most := weight(slices.MaxFunc(blocks, func(a, b *block) int { return weight(a) - weight(b) }))
-	return blocks[slices.IndexFunc(blocks, func(b *block) bool { return 2*weight(b) >= most })]
+	return blocks[slices.IndexFunc(blocks, func(b *block) bool { return 4*weight(b) >= 3*most })]
 }

@@ -27,7 +27,7 @@ func TestSeveralTables(t *testing.T) {
 			"who|team / 'Al'|'red' / 'Bo'|'blue' // Teams: team|home / 'red'|'Rome' / 'blue'|'Oslo'", "Teams"},
 		{"years as the second header", shop + "\nline,2023,2024\nsales,5,6\ncosts,1,2\n", wantShop + " // 2: line|2023|2024 / 'sales'|5|6 / 'costs'|1|2", ""},
 		{"beside", "item,qty,price,,region,staff\npen,2,1.5,,North,7\nink,3,4.25,,South,8\npad,5,2,,,\n", wantShop + " // 2: " + wantStaff, ""},
-		{"beside, and longer", "region,staff,,item,qty,price\nNorth,7,,pen,2,1.5\nSouth,8,,ink,3,4.25\n,,,pad,5,2\n", wantStaff + " // 2: " + wantShop, ""},
+		{"beside, and longer", "region,staff,,item,qty,price\nNorth,7,,pen,2,1.5\nSouth,8,,ink,3,4.25\n,,,pad,5,2\n", "1: " + wantStaff + " // " + wantShop, ""},
 		{"beside, and lower", "item,qty,price,,,\npen,2,1.5,,region,staff\nink,3,4.25,,North,7\npad,5,2,,South,8\n", wantShop + " // 2: " + wantStaff, ""},
 		{"a remark beside", "item,qty,price,,\npen,2,1.5,,\nink,3,4.25,,check this\npad,5,2,,\n", wantShop, `beside the table: line 3 "check this"`},
 		{"an empty column within", "item,,qty,price\npen,,2,1.5\nink,,3,4.25\npad,,5,2\n", wantShop, ""},
@@ -64,6 +64,9 @@ func TestHeaders(t *testing.T) {
 		{"details of a series", ",RATE\nunit,per cent\ndecimals,2\nlast update,2024-02-01\n" + days, "column_1|RATE" + wantDays, `"decimals | 2"`},
 		{"details, then the header", "Title,Prices\nUnit,Index\nBase,100\nDate,CPI\n" + days, "details: name|value / 'Title'|'Prices' / 'Unit'|'Index' / 'Base'|'100' // Date|CPI" + wantDays, ""},
 		{"details of periods", "Title,GDP\nCDID,ABMI\nNotes,7\nUnit,m\n2023 Q1,5\n2023 Q2,6\n2023 Q3,8\n", "Title|GDP / '2023 Q1'|5 / '2023 Q2'|6 / '2023 Q3'|8", "ABMI"},
+		{"details of two series", ",Rome,Oslo\nUnit,Index,Index\nType,Raw,Raw\nCount,2,2\nSep-2023,5,6\nDec-2023,7,9\n", "column_1|Rome|Oslo / 'Sep-2023'|5|6 / 'Dec-2023'|7|9", `"Count | 2 | 2"`},
+		{"a sentence with a comma above", "Rates are from Bank, Inc.\n\n,A,B\n202301,1.5,2\n202302,2.5,4\n", "column_1|A|B / 202301|1.5|2 / 202302|2.5|4", "line 1"},
+		{"a statement", ",Amount\nIncome,\nSales,50\nFees,12\nCosts,\nRent,20\n", "column_1|Amount / 'Income'| / 'Sales'|50 / 'Fees'|12 / 'Costs'| / 'Rent'|20", ""},
 		{"tickers", "Price,Close\nTicker,ACME\nDate,\n" + days, "Date|Close" + wantDays, "ACME"},
 		{"pending payments", "day,shop,n\nPending,Cafe,1\nPending,Bar,2\n2024-01-01,Inn,4\n2024-01-02,Spa,9\n", "day|shop|n / 'Pending'|'Cafe'|1 / 'Pending'|'Bar'|2 / '2024-01-01'|'Inn'|4 / '2024-01-02'|'Spa'|9", "kept as text"},
 		{"one row of data", "5 Mar 2024,POS,7.80\n", "column_1|column_2|column_3 / 2024-03-05|'POS'|7.8", "holds data"},
@@ -95,6 +98,8 @@ func TestTotalsAndFooters(t *testing.T) {
 		{"a closing balance", "day,what,n\n2024-01-01,tea,4\n2024-01-02,jam,7\n\nBalance,,250\n", "…2024-01-02|'jam'|7", "below the table"},
 		{"footnotes", shop + "1) Estimated.,,\n注：不含税,,\n", wantShop, "below the table"},
 		{"a sentence", shop + "All prices are without tax,,\n", wantShop, "below the table"},
+		{"as psql prints it", " id | n \n----+---\n 1 | 4\n 2 | 9\n(2 rows)\n", "id|n / 1|4 / 2|9", "(2 rows)"},
+		{"a country above its regions", "area,men,women\nPeru,300,320\nLima,100,120\nCusco,200,200\n", "…'Cusco'|200|200", `count twice in a sum: 1 row ("Peru" in line 2)`},
 		{"a rule", shop + "----,----,----\n", wantShop, "below the table"},
 	})
 }

@@ -43,9 +43,7 @@ func (s *section) block() *block {
 	top, bottom, start := s.findHeader()
 	end := start + footerStart(s.lines[start:], s.shape, max(s.usual, s.lines[max(top, bottom-1)].filled), s.csv)
 	b.above, b.between, b.below = s.lines[:top:top], s.lines[bottom:start:start], slices.Clip(s.lines[end:])
-	if top > 0 && !s.lines[top-1].isRecord() {
-		b.title = s.lines[top-1].label()
-	}
+	b.title = titleOf(s.lines[:top])
 	if bottom > top {
 		var unused int
 		b.names, unused = s.names(top, bottom, start)
@@ -71,6 +69,16 @@ func (s *section) block() *block {
 	}
 	b.fill = s.outlined(slices.DeleteFunc(slices.Clone(body), func(l *line) bool { return b.skip[l.number] || b.repeatsHeader(l.row) }))
 	return b
+}
+
+// titleOf returns the last of the lines above a table that is a title, and no detail such as "Unit: kg".
+func titleOf(above []*line) string {
+	for _, l := range slices.Backward(above) {
+		if title := strings.TrimLeft(l.label(), "#-= "); !l.isRecord() && title != "" && !(isComment(l.row) && strings.Contains(title, ": ")) {
+			return title
+		}
+	}
+	return ""
 }
 
 // isTable tells a table from remarks that happen to fill a few cells.
@@ -113,9 +121,7 @@ func (s *section) pairs() *block {
 	b := &block{left: s.left, right: s.right, start: first.number, end: s.lines[end-1].last + 1, pairs: true, size: 2 * len(lines)}
 	b.above, b.below, b.names = s.lines[:top:top], slices.Clip(s.lines[end:]), make([]string, value+1)
 	b.names[first.first], b.names[value], b.tail = "name", "value", lines[len(lines)-1:]
-	if top > 0 {
-		b.title = s.lines[top-1].label()
-	}
+	b.title = titleOf(b.above)
 	return b
 }
 

@@ -151,6 +151,15 @@ func (b *body) endsAt(tail []*line) bool {
 	return true
 }
 
+// checkFirstRow notes a first row that is the sum of the others, as a country is above its regions.
+func (b *body) checkFirstRow() {
+	if l := b.first; l != nil && l.class(l.first) == text && !saysTotal(l.label()) {
+		if c := b.compare(l); c.halves > c.others && c.halves+min(b.count()/4, 1) > 1 {
+			b.odd.totals.merge(tally{1, l.number, table.Clip(l.label(), 60)})
+		}
+	}
+}
+
 // continues reports whether a line starts as the rows above it do: with the
 // next date or number, or with a label that one of them has or is built like.
 func (b *body) continues(l *line) bool {
