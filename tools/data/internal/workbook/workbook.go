@@ -4,7 +4,8 @@
 // It gives what each cell holds and what the file says about it, and leaves it
 // to the caller to find tables. The readers are our own since that takes a
 // cell's type, raised marks, comments and declared ranges, and must fail on a
-// damaged sheet: excelize's row reader does not, and reads only xlsx.
+// damaged sheet: excelize's row reader does not, and reads only xlsx. The Go
+// readers of xls that we tried lose the results of formulas.
 package workbook
 
 import (
@@ -218,7 +219,13 @@ func parsePosition(reference string) (p Position) {
 func parseRange(reference string) (r Range, ok bool) {
 	from, to, _ := strings.Cut(reference, ":")
 	r = Range{parsePosition(from), parsePosition(to)}
-	return r, r.From.Row >= 0 && r.From.Column >= 0 && r.To.Row >= r.From.Row && r.To.Column >= r.From.Column
+	return r, r.valid()
+}
+
+// valid reports whether the range has its corners in order, and within a sheet.
+func (r Range) valid() bool {
+	return 0 <= r.From.Row && r.From.Row <= r.To.Row && r.To.Row < maxRows &&
+		0 <= r.From.Column && r.From.Column <= r.To.Column && r.To.Column < MaxColumns
 }
 
 // atLeastOne reads a count of rows or columns, which is 1 if it is missing.

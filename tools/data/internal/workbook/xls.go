@@ -53,6 +53,10 @@ func (b *book) readXLS(file *os.File) error {
 	if err != nil {
 		return err
 	}
+	return b.readBIFF(stream)
+}
+
+func (b *book) readBIFF(stream []byte) error {
 	x := xls{book: b, formats: formats{}, raised: map[int]bool{}}
 	if err := x.walk(stream, x.readShared); errors.Is(err, errPassword) || errors.Is(err, errBefore97) {
 		return err
@@ -196,7 +200,9 @@ func (x *xls) readSheet(r *record) error {
 		ranges := r.skip(19).int(2)
 		t := Table{Range: r.skip(6).cellRange()}
 		t.Header, t.Totals = r.skip(8*ranges).int(4) > 0, r.int(4) > 0
-		s.Tables = append(s.Tables, t)
+		if t.valid() {
+			s.Tables = append(s.Tables, t)
+		}
 	}
 	return nil
 }
