@@ -89,7 +89,7 @@ func TestBadFiles(t *testing.T) {
 		"a.csv":     {"", "a.csv: the file is empty"},
 		"a.jsonl":   {"{\"a\":1}\nnot json\n", "a.jsonl: invalid JSON in line 2"},
 		"a.xlsx":    {"Access denied", "not a workbook"},
-		"a.xlsb":     {"old", "save it as xlsx"},
+		"a.xlsb":    {"old", "save it as xlsx"},
 		"a.png":     {"PNG", "CSV, TSV"},
 		"a.parquet": {"a,b\n1,2\n3,4\n5,6\n", "a.parquet: "},
 		"a.db":      {strings.Repeat("not a database", 100), "a.db: file is not a database"},

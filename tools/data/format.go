@@ -9,7 +9,7 @@ import (
 )
 
 // importVersion must change whenever the same file would be read otherwise.
-const importVersion = 5
+const importVersion = 6
 
 type format uint8
 

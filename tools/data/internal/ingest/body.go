@@ -13,7 +13,6 @@ type body struct {
 	*loader
 	odd    oddRows
 	blank  tally    // the empty rows since the last filled one
-	first  *line    // its first row
 	label  string   // of the last row
 	groups []string // the last labels of the columns to fill
 	last   int      // the number of the last row that it has been given
@@ -75,9 +74,6 @@ func (b *block) repeatsHeader(r row) bool {
 
 // inspect counts what is odd about a row that is kept.
 func (b *body) inspect(r row) {
-	if b.count() == 0 {
-		b.first = newLine(row{r.number, slices.Clone(r.cells)}, 0)
-	}
 	if b.label = r.label(); saysTotal(b.label) {
 		b.odd.totals.add(r.number, b.label)
 	}
@@ -149,6 +145,8 @@ func (b *body) noteLayout() {
 	t.noteTally(odd.filled, "cell", "Empty labels were taken to repeat the one above, as in a pivot table: %s (%s).")
 	t.noteTally(odd.short, "row", "Fewer values than the header has names, so the last columns are NULL: %s (%s).")
 	t.noteTally(odd.long, "row", "More values than the header has names, so values may stand in the wrong columns: %s (%s). The extra values are in the last columns.")
-	t.noteTally(odd.totals, "row", "Kept although they may be totals of other rows, and then count twice in a sum: %s (%s).")
+	if which := b.keptTotals(); which != "" {
+		t.notef("Kept although they may be totals of other rows, and then count twice in a sum: %s.", which)
+	}
 	t.Partial = t.Partial || odd.headers.n+odd.restarts.n+odd.filled.n > 0
 }

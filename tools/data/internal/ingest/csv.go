@@ -29,11 +29,12 @@ func (r *reading) readCSV(file textFile) (*File, error) {
 	if end := strings.LastIndexAny(head, "\r\n"); len(head) == sampleSize && end > 0 {
 		head = head[:end]
 	}
-	if isLog(head) {
+	delimiter := findDelimiter(head)
+	if isLog(head) || delimiter == oneColumn && strings.HasSuffix(strings.TrimSuffix(file.path, ".gz"), ".log") {
 		return r.readLog(file)
 	}
 	var stray, swallowed tally
-	g := &grid{unit: "line", delimiter: findDelimiter(head)}
+	g := &grid{unit: "line", delimiter: delimiter}
 	g.scan = func(yield func(row) error) error {
 		return file.read(func(text io.Reader) error {
 			s := splitter{delimiter: g.delimiter}
@@ -69,8 +70,9 @@ func (c cancellable) Read(p []byte) (int, error) {
 	return c.Reader.Read(p)
 }
 
-// logLine has a time near its start, and then words with no separator between them.
-var logLine = pattern(`^[^,;|\t"]{0,80}\d\d:\d\d:\d\d([.,:]\d+)?[^,;|\t ]* +([AP]M +)?[^,;|\t ]+ +[^,;|\t ]`)
+// logLine starts with a level, or has a time near its start and then words with no separator between them.
+var logLine = pattern(`^\[?(TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|CRITICAL)\]?[: ][^,;|\t]+$|` +
+	`^[^,;|\t"]{0,80}\d\d:\d\d:\d\d([.,:]\d+)?[^,;|\t ]* +([AP]M +)?[^,;|\t ]+ +[^,;|\t ]`)
 
 // isLog reports whether text starts with a line of a log, and has many more.
 // The others may be the rest of a message, or a stack trace.

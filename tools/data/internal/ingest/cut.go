@@ -165,7 +165,8 @@ func (b boundary) parts(byTitle bool) bool {
 		return false
 	}
 	head := b.above[:min(len(b.above), searchRows)]
-	if top := records(head); slices.ContainsFunc(top[:min(len(top), maxLevels)], func(l *line) bool { return l.equal(next.row) && (!l.hasValues() || isYears(l)) }) {
+	top := records(head)
+	if slices.ContainsFunc(top[:min(len(top), maxLevels)], func(l *line) bool { return l.equal(next.row) && (!l.hasValues() || isYears(l)) }) {
 		return byTitle && slices.ContainsFunc(b.titles, func(title *line) bool { return !repeats(title, head) })
 	}
 	above, ahead := records(b.above[max(0, len(b.above)-searchRows):]), b.ahead(2)
@@ -173,7 +174,10 @@ func (b boundary) parts(byTitle bool) bool {
 	if len(above) == 1 && !last.hasValues() {
 		old = nil
 	}
-	if s := newSection(region{lines: ahead}, false); len(ahead) > 1 && s.heads(0) && (s.shape.isNamedBy(next) || isYears(next)) && (next.filled*2 > s.usual || s.hasGroups(0)) {
+	// A single year heads a column only where one did above.
+	end := next.width() - 1
+	years := isYears(next) || b.gap && isYear(next.text(end)) && isYear(top[0].text(end))
+	if s := newSection(region{lines: ahead}, false); len(ahead) > 1 && s.heads(0) && (s.shape.isNamedBy(next) || years) && (next.filled*2 > s.usual || s.hasGroups(0)) {
 		if b.gap {
 			return old.typed() || len(above) > 1 || !s.isUnits(next) || last.width() < next.width()
 		}

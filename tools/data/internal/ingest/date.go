@@ -32,7 +32,7 @@ type moment struct {
 }
 
 // parse reads 2024-01-31, 1/31/24 8:26 PM, 31.01.2024, 31 Jan 2024,
-// "Wed, January 31st, 2024", "5 de marzo de 2024", 2024年1月31日,
+// "Wed, January 31st, 2024", "5 de marzo de 2024", Jan 2024, 2024年1月31日,
 // 2024-01-31T08:26:00.5+01:00, 08:26:00 and so on.
 func (m *moment) parse(s string) bool {
 	if len(s) < 6 || len(s) > 64 {
@@ -41,7 +41,7 @@ func (m *moment) parse(s string) bool {
 	if *m = (moment{}); m.readISO(s) {
 		return m.fits != 0
 	}
-	if digitRuns(s) < 2 {
+	if digitRuns(s) < 2 && !isYear(s[:4]) && !isYear(s[len(s)-4:]) {
 		return false
 	}
 	if !isASCII(s) {
@@ -119,6 +119,10 @@ func (m *moment) readDay(s string) {
 		}
 		parts[n], separators[n] = word, separator
 		n++
+	}
+	if n == 2 && month >= 0 && isYear(parts[1-month]) {
+		m.fields, m.noDay = [3]int{m.fields[1-month], m.fields[month], 1}, true
+		m.allow(yearFirst)
 	}
 	if n < 3 || month == 2 || month < 0 && (separators[0] != separators[1] || separators[0] == ' ' || separators[0] == ',') {
 		return

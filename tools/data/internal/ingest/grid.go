@@ -42,7 +42,6 @@ func (r *reading) readBlocks(g *grid, blocks []*block, started *body, inMemory f
 		if err := b.examine(); err != nil {
 			return nil, err
 		}
-		b.checkFirstRow()
 		b.noteLayout()
 		if again, err := b.finish(); err != nil {
 			return nil, err

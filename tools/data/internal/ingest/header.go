@@ -51,7 +51,7 @@ func (s *section) heads(i int) bool { return s.shape.isNamedBy(s.lines[i]) || s.
 func (s *section) isRemark(i int) bool {
 	l, next := s.lines[i], s.lines[i+1]
 	switch {
-	case strings.HasPrefix(l.text(0), fence), l.hidden && !s.shape.fits(l):
+	case strings.HasPrefix(l.text(0), fence), l.hidden && (!s.shape.fits(l) || s.heads(i+1)):
 		return true
 	case s.usual < 2:
 		// One column: a title is told from the name only by the gap below it.
@@ -128,10 +128,21 @@ func (s *section) namesLabels(top, bottom int) bool {
 	return other < 0 || !slices.ContainsFunc(rest[other:], s.shape.fits)
 }
 
-// describesColumns reports whether a line below the header has units, dashes or other names.
+// describesColumns reports whether a line below the header has units, dashes, numbers of columns or other names.
 func (s *section) describesColumns(l *line) bool {
 	values, labels := s.shape.match(l)
-	return s.isUnits(l) || isRule(l.row) || values == 0 && (l.hidden && labels > 0 || labels > 1 && l.filled >= s.usual && !l.hasValues() && !l.hasRepeats())
+	return s.isUnits(l) || isRule(l.row) || s.numbersColumns(l) || values == 0 && (l.hidden && labels > 0 || labels > 1 && l.filled >= s.usual && !l.hasValues() && !l.hasRepeats())
+}
+
+// numbersColumns reports whether a line counts the columns from 1, as in official
+// tables. Unless in brackets, the count must start where the rows have a label.
+func (s *section) numbersColumns(l *line) bool {
+	for i, c := range l.cells[l.first:l.width()] {
+		if strings.Trim(c.Text, "()") != strconv.Itoa(i+1) {
+			return false
+		}
+	}
+	return l.filled > 1 && l.label() != "1" || l.filled > 2 && s.shape.isText(l.first)
 }
 
 // isRule reports whether a row has nothing but dashes.

@@ -29,7 +29,7 @@ type block struct {
 	pairs       bool         // it has names down one column and their values down the next
 	skip        map[int]bool // the rows within it that are no data
 	fill        []int        // the columns in which a label stands for the rows below it
-	tail        []*line      // its last rows, which may be totals
+	head, tail  []*line      // its first and last rows, which may have totals
 	size        int          // in cells
 
 	// What is left out around it, for notes.
@@ -105,7 +105,7 @@ func (y *layout) declare(t workbook.Table, lines []*line) []*line {
 	} else {
 		b.tail = own[max(0, n):]
 	}
-	b.size = len(own) * (b.right - b.left)
+	b.head, b.size = own[:min(len(own), headRows)], len(own)*(b.right-b.left)
 	y.blocks = append(y.blocks, b)
 
 	if to < len(lines) {

@@ -64,7 +64,7 @@ func TestHeaders(t *testing.T) {
 		{"details of a series", ",RATE\nunit,per cent\ndecimals,2\nlast update,2024-02-01\n" + days, "column_1|RATE" + wantDays, `"decimals | 2"`},
 		{"details, then the header", "Title,Prices\nUnit,Index\nBase,100\nDate,CPI\n" + days, "details: name|value / 'Title'|'Prices' / 'Unit'|'Index' / 'Base'|'100' // Date|CPI" + wantDays, ""},
 		{"details of periods", "Title,GDP\nCDID,ABMI\nNotes,7\nUnit,m\n2023 Q1,5\n2023 Q2,6\n2023 Q3,8\n", "Title|GDP / '2023 Q1'|5 / '2023 Q2'|6 / '2023 Q3'|8", "ABMI"},
-		{"details of two series", ",Rome,Oslo\nUnit,Index,Index\nType,Raw,Raw\nCount,2,2\nSep-2023,5,6\nDec-2023,7,9\n", "column_1|Rome|Oslo / 'Sep-2023'|5|6 / 'Dec-2023'|7|9", `"Count | 2 | 2"`},
+		{"details of two series", ",Rome,Oslo\nUnit,Index,Index\nType,Raw,Raw\nCount,2,2\nSep-2023,5,6\nDec-2023,7,9\n", "column_1|Rome|Oslo / 2023-09-01|5|6 / 2023-12-01|7|9", `"Count | 2 | 2"`},
 		{"a sentence with a comma above", "Rates are from Bank, Inc.\n\n,A,B\n202301,1.5,2\n202302,2.5,4\n", "column_1|A|B / 202301|1.5|2 / 202302|2.5|4", "line 1"},
 		{"a statement", ",Amount\nIncome,\nSales,50\nFees,12\nCosts,\nRent,20\n", "column_1|Amount / 'Income'| / 'Sales'|50 / 'Fees'|12 / 'Costs'| / 'Rent'|20", ""},
 		{"tickers", "Price,Close\nTicker,ACME\nDate,\n" + days, "Date|Close" + wantDays, "ACME"},
@@ -75,6 +75,15 @@ func TestHeaders(t *testing.T) {
 		{"addresses", "al@example.com\nbo@example.org\n", "column_1 / 'al@example.com' / 'bo@example.org'", "holds data"},
 		{"a log", "2024-01-01 10:00:00,123 INFO up, at last\n\"x\n2024-01-01 10:00:01,456 WARN slow disk\n",
 			`line / '2024-01-01 10:00:00,123 INFO up, at last' / '"x' / '2024-01-01 10:00:01,456 WARN slow disk'`, "as a log"},
+		{"a log without times", "INFO starting\nWARN disk low\nERROR failed, again\n", "line / 'INFO starting' / 'WARN disk low' / 'ERROR failed, again'", "as a log"},
+		{"a level is no log", "ERROR CODE,n\n404,5\n", "ERROR CODE|n / 404|5", ""},
+		{"numbered columns", "k,a,b\n1,2,3\nx,10,20\ny,50,65\n", "k|a|b / 'x'|10|20 / 'y'|50|65", "below the header"},
+		{"columns numbered in brackets", "k,a,b\n,(1),(2)\nx,10,20\ny,50,65\n", "k|a|b / 'x'|10|20 / 'y'|50|65", "below the header"},
+		{"1, 2, 3 as data", "k,a,b\n1,2,3\n2,10,20\n", "k|a|b / 1|2|3 / 2|10|20", ""},
+		{"a year or an amount", "Rent,2000\nFood,350\nGas,85\n", "Rent|2000 / 'Food'|350 / 'Gas'|85", "not for data: line 1"},
+		{"one year above each table", "Assets,2024\nCash,10\nStock,31\n\nDebts,2024\nLoans,7\nBonds,13\n", "Assets|2024 / 'Cash'|10 / 'Stock'|31 // 2: Debts|2024 / 'Loans'|7 / 'Bonds'|13", "not for data"},
+		{"months by name", "m,n\njanv. 2024,5\nenero de 2023,6\n2024 DEC,8\n", "m|n / 2024-01-01|5 / 2023-01-01|6 / 2024-12-01|8", "its first day"},
+		{"years, quarters and months", "Title,CPI\nCDID,D7\nUnit,x\n2023,5\n2023 Q1,6\n2023 JAN,7\n2023 FEB,9\n2023 MAR,4\n", "Title|CPI / '2023'|5 / '2023 Q1'|6 / '2023 JAN'|7 / '2023 FEB'|9 / '2023 MAR'|4", "kept as text"},
 		{"times are no log", "2024-01-01 10:00:00 UTC,5\n2024-01-01 11:00:00 UTC,6\n", "…2024-01-01 11:00:00Z|6", "holds data"},
 	})
 }
@@ -100,6 +109,17 @@ func TestTotalsAndFooters(t *testing.T) {
 		{"a sentence", shop + "All prices are without tax,,\n", wantShop, "below the table"},
 		{"as psql prints it", " id | n \n----+---\n 1 | 4\n 2 | 9\n(2 rows)\n", "id|n / 1|4 / 2|9", "(2 rows)"},
 		{"a country above its regions", "area,men,women\nPeru,300,320\nLima,100,120\nCusco,200,200\n", "…'Cusco'|200|200", `count twice in a sum: 1 row ("Peru" in line 2)`},
+		{"a label after the date", "day,what,n\n2024-01-01,tea,4\n2024-01-02,jam,7\n2024-01-31,Total,11\n", "…2024-01-02|'jam'|7", "row of totals"},
+		{"a label after the amount, not adding up", "n,what\n4,tea\n7,jam\n99,Total\n", "…99|'Total'", "labelled as a total"},
+		{"a shop called Total", "day,shop,ref,n\n2024-01-01,Inn,a,4\n2024-01-02,Spa,b,7\n2024-01-03,Total,,60\n", "…2024-01-03|'Total'||60", "labelled as a total"},
+		{"dated, and past chance", "day,what,n\n2024-01-01,a,800.10\n2024-01-02,b,391.25\n2024-01-03,c,4.22\n2024-01-31,Saldo,1195.57\n", "…2024-01-03|'c'|4.22", "row of totals"},
+		{"dated, and set apart", "day,what,n\n2024-01-01,a,800\n2024-01-02,b,391\n2024-01-03,c,4\n\n2024-01-31,Saldo,1195\n", "…2024-01-03|'c'|4", "row of totals"},
+		{"spaced out", "k,n\na,120\nb,345\n合　计,500\n", "…'合　计'|500", "labelled as a total"},
+		{"above a count", "k,n\na,12\nb,20\nc,5\nTotal general,37\nRegistros,3\n", "…'c'|5", "row of totals"},
+		{"among categories", "area,sex,n\nN,Total,23\nN,Men,10\nN,Women,12\nS,Total,16\nS,Men,7\nS,Women,8\n", "…'S'|'Women'|8", `the rows that say "Total"`},
+		{"subtotals without a label", "day,n\n2024-01-01,10.10\n2024-01-02,20.25\n,30.35\n2024-02-03,5\n2024-02-04,6\n,11\n", "…2024-02-04|6 / |11", `rows such as line 4 "30.35"`},
+		{"a rating", "k,rating,n\na,Good,4\nb,Poor,7\nc,Average,11\n", "…'c'|'Average'|11", ""},
+		{"subtotals by chance", "k,n\na,1\nb,2\nc,3\nd,1\ne,1\nf,2\ng,5\n", "…'g'|5", ""},
 		{"a rule", shop + "----,----,----\n", wantShop, "below the table"},
 	})
 }
@@ -168,4 +188,15 @@ func TestLongFiles(t *testing.T) {
 			t.Errorf("%s: %s rows in %d passes, want %s in %d: %v", c.name, got, passes, c.want, c.passes, f.Tables[0].Notes)
 		}
 	}
+}
+
+func TestAFileNamedLogIsLines(t *testing.T) {
+	f, err := CSV(t.Context(), save(t, "app.log", "starting\ndisk low\n"), options(t))
+	example{want: "line / 'starting' / 'disk low'", note: "as a log"}.check(t, f, err)
+}
+
+func TestAHiddenRowOfNumbersIsNoHeader(t *testing.T) {
+	f, err := Workbook(t.Context(), save(t, "t.xls", `<Workbook xmlns="urn:schemas-microsoft-com:office:spreadsheet"><Worksheet><Row Hidden="1">`+
+		strings.NewReplacer("[", "<Cell><Data>", "]", "</Data></Cell>", "/", "</Row><Row>").Replace("[7][8]/[k][n]/[a][4]/[b][9]")+"</Row></Worksheet></Workbook>"), options(t))
+	example{want: "k|n / 'a'|4 / 'b'|9", note: `above the header: row 1 "7 | 8"`}.check(t, f, err)
 }

@@ -3,6 +3,7 @@ package ingest
 import (
 	"cmp"
 	"encoding/csv"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -16,6 +17,8 @@ import (
 
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
+
+var firstSeed = flag.Int("seed", 0, "the first seed of the pages that are laid out")
 
 // A known table is one that a test has made up, and how it laid it out.
 type known struct {
@@ -175,7 +178,7 @@ func TestTablesAsPeopleLayThemOut(t *testing.T) {
 	if os.Getenv("RECKON_FULL") != "" {
 		pages = 5000
 	}
-	for seed := range pages {
+	for seed := *firstSeed; seed < *firstSeed+pages; seed++ {
 		a := authors[seed%len(authors)]
 		a.Rand = rand.New(rand.NewPCG(uint64(seed), 17))
 		grid, tables := a.page()

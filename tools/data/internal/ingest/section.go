@@ -49,7 +49,9 @@ func (s *section) block() *block {
 		b.names, unused = s.names(top, bottom, start)
 		b.above, b.header = s.lines[:top+unused:top+unused], s.lines[top+unused:bottom]
 		values, labels := s.shape.match(s.lines[bottom-1])
-		b.doubtful = values > 0 && !s.isPeriods(bottom-1) || bottom-top > 1 && values+labels == 0
+		// One year beside a label may as well be an amount: "Rent,2000".
+		loneYear := values == 1 && labels == 0 && bottom-top == 1 && s.lines[top].first == s.key
+		b.doubtful = loneYear || values > 0 && !s.isPeriods(bottom-1) || bottom-top > 1 && values+labels == 0
 	}
 	body := s.lines[start:end]
 	b.start = s.lines[max(0, start-1)].last + 1
@@ -60,7 +62,7 @@ func (s *section) block() *block {
 		b.end = body[len(body)-1].last + 1
 	}
 	b.size = (b.end - b.start) * s.usual
-	b.tail = body[max(0, len(body)-maxTotals):]
+	b.head, b.tail = body[:min(len(body), headRows)], body[max(0, len(body)-maxTotals):]
 	b.skip = repeatedTops(s.lines[:start], b.header, body)
 	for _, l := range body {
 		if b.skip[l.number] || l.aside {

@@ -2,9 +2,11 @@ package ingest
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
@@ -32,6 +34,9 @@ func saysTotal(label string) bool {
 	if label == "" || label[0] <= '9' {
 		return false
 	}
+	if label[0] >= 0xE0 && len(label) <= len("合　　计") { // which is often spaced out
+		label = strings.Map(dropSpaces, label)
+	}
 	from, to := 0, len(label)
 	for from < to && label[from] != ' ' && label[from] != ':' && label[from] != '(' {
 		from++
@@ -45,6 +50,29 @@ func saysTotal(label string) bool {
 	last := label[strings.LastIndexByte(label, ' ')+1:]
 	const twoHan = len("合计")
 	return isTotalWord(last) && last != "average" && last != "Average" || len(last) > twoHan && isTotalWord(last[len(last)-twoHan:]) && last[len(last)-twoHan] >= 0xE0
+}
+
+func dropSpaces(r rune) rune {
+	if unicode.IsSpace(r) {
+		return -1
+	}
+	return r
+}
+
+// saysOnlyTotal reports whether a label is such as Total or "Grand total:", and names nothing else.
+func saysOnlyTotal(label string) bool {
+	return saysTotal(label) && isTotalWord(strings.Map(dropSpaces, qualifier().ReplaceAllString(qualifier().ReplaceAllString(label, ""), "")))
+}
+
+// marksTotal reports whether a value beside the label calls its row a total. Average is also a rating.
+func marksTotal(value string) bool { return saysOnlyTotal(value) && !statistic().MatchString(value) }
+
+// totalLabel returns the cell of a line that calls it a total, or else its first.
+func totalLabel(l *line) string {
+	if i := slices.IndexFunc(l.cells, func(c table.Cell) bool { return marksTotal(c.Text) }); i >= 0 && !saysTotal(l.label()) {
+		return l.text(i)
+	}
+	return l.label()
 }
 
 func isTotalWord(word string) bool {
@@ -115,28 +143,31 @@ func (c *comparison) add(cell table.Cell, e *numbers) {
 // A word is not enough, as Total is also a company. Nor is adding up, as 1, 2
 // and 3 do: there must be more to it than chance would often give.
 func (b *body) endsAt(tail []*line) bool {
-	l, label := tail[0], tail[0].label()
-	c, says := b.compare(l), saysTotal(label)
+	l, label := tail[0], totalLabel(tail[0])
+	c, says, saysOnly := b.compare(l), saysTotal(label), saysOnlyTotal(label)
 	if !all(tail[1:], func(l *line) bool {
-		return says && saysTotal(l.label()) || statistic().MatchString(l.label()) || b.compare(l).misfits > 0
+		below := b.compare(l)
+		return says && (saysTotal(l.label()) || below.counts) || statistic().MatchString(l.label()) || below.misfits > 0
 	}) {
 		return false
 	}
-	saysOnly := says && isTotalWord(qualifier().ReplaceAllString(qualifier().ReplaceAllString(label, ""), ""))
 	key := b.keyColumn()
 	labelled := l.first > key || l.class(l.first) == text
 	evidence := len(c.digits) + min(b.count()/3, 1)
 	if l.first > key || labelled && b.columns[key].words.n == 0 { // as no row above is
 		evidence++
 	}
+	if (l.gap == 0 || b.odd.empty.n > 0) && b.continues(l) { // it looks like one more row
+		evidence, labelled = evidence-2, false
+	}
 	addsUp := c.sums > 0 && (c.sums+c.rounded >= c.others || len(c.digits) > 3)
 	switch {
 	case says && c.sums > 0 && (saysOnly || evidence+c.misfits > 1), saysOnly && c.rounded > c.others,
-		addsUp && !b.continues(l) && (evidence-c.others > 3 || evidence-c.others > 1 && labelled):
+		addsUp && (evidence-c.others > 3 || evidence-c.others > 1 && labelled):
 		b.table.noteLeftOut("as a row of totals", tail)
 	case saysOnly && c.halves > c.others:
 		b.table.noteLeftOut("as a row of totals, which are half the sums of the rows above, so that some of those must be subtotals", tail)
-	case saysOnly && c.misfits > 0 && (b.odd.totals.n == 0 || strings.HasPrefix(strings.ToLower(label), "grand")):
+	case saysOnly && label == l.label() && c.misfits > 0 && (b.odd.totals.n == 0 || strings.HasPrefix(strings.ToLower(label), "grand")):
 		b.table.noteLeftOut("as a row of totals, although the rows above do not add up to it", tail)
 	case c.misfits > 0 && l.class(l.first) == text && l.filled == 2 && len(b.columns) > 2 && (c.counts || l.gap > 0 && b.odd.empty.n == 0):
 		b.table.noteLeftOut("below the table", tail)
@@ -149,15 +180,6 @@ func (b *body) endsAt(tail []*line) bool {
 		return false
 	}
 	return true
-}
-
-// checkFirstRow notes a first row that is the sum of the others, as a country is above its regions.
-func (b *body) checkFirstRow() {
-	if l := b.first; l != nil && l.class(l.first) == text && !saysTotal(l.label()) {
-		if c := b.compare(l); c.halves > c.others && c.halves+min(b.count()/4, 1) > 1 {
-			b.odd.totals.merge(tally{1, l.number, table.Clip(l.label(), 60)})
-		}
-	}
 }
 
 // continues reports whether a line starts as the rows above it do: with the
