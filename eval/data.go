@@ -29,17 +29,6 @@ func splitSource(source string) (prefix, place string) {
 
 func isURL(place string) bool { return strings.Contains(place, "://") }
 
-// The extensions of data that can go in a prompt, and of the rest that the data tools take from a folder.
-var (
-	jsonFormats   = []string{".json", ".jsonl", ".ndjson"}
-	textFormats   = append([]string{".csv", ".tsv", ".tab", ".psv"}, jsonFormats...)
-	binaryFormats = []string{".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq", ".sqlite", ".sqlite3", ".db", ".db3", ".gz"}
-)
-
-func hasExt(path string, formats []string) bool {
-	return slices.Contains(formats, strings.ToLower(filepath.Ext(path)))
-}
-
 // digestSource covers the names and contents of files, but only the URL of a
 // server. It refuses data among which is one of the files that have the answers.
 func digestSource(source string, answers ...fs.FileInfo) (string, error) {
@@ -59,6 +48,12 @@ func digestSource(source string, answers ...fs.FileInfo) (string, error) {
 	return digest(prefix, h.Sum(nil)), err
 }
 
+func isPlainText(name string) bool {
+	format, zipped := datafile.FormatOf(name)
+	ext := strings.ToLower(filepath.Ext(name))
+	return format.IsText() && !zipped || datafile.IsDocument(name) && ext != ".docx" && ext != ".pdf"
+}
+
 const maxInlined = 500_000 // bytes
 
 // inline returns the data as text for a prompt, or says why it cannot be.
@@ -70,8 +65,7 @@ func inline(sources []string) (string, error) {
 			return "", errors.New("a database cannot be put in a prompt")
 		}
 		err := eachFile(place, func(file *os.File, info fs.FileInfo) error {
-			plain := datafile.IsDocument(info.Name()) && !hasExt(info.Name(), []string{".docx", ".pdf"})
-			if !plain && !hasExt(info.Name(), textFormats) {
+			if !isPlainText(info.Name()) {
 				return fmt.Errorf("%s cannot be put in a prompt, since it is not CSV, JSON or other text", info.Name())
 			}
 			fmt.Fprintf(&all, "\n\n<data name=%q file=%q>\n", cmp.Or(strings.TrimSuffix(prefix, "="), filepath.Base(place)), info.Name())
@@ -90,19 +84,7 @@ func inline(sources []string) (string, error) {
 
 // eachFile reads a file, or those of a folder that the data tools would, so that every mode has the same data.
 func eachFile(root string, read func(*os.File, fs.FileInfo) error) error {
-	if info, err := os.Stat(root); err == nil && info.IsDir() {
-		root += string(filepath.Separator) // so that a link to a folder is followed
-	}
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		switch hidden := err == nil && datafile.Hidden(entry.Name()); {
-		case err != nil:
-			return err
-		case path == root:
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case hidden, datafile.MayBeSuite(path), !hasExt(path, textFormats) && !hasExt(path, binaryFormats) && !datafile.IsDocument(path):
-			return nil
-		}
+	readFile := func(path string) error {
 		info, err := os.Stat(path)
 		if err != nil || !info.Mode().IsRegular() {
 			return err
@@ -113,5 +95,14 @@ func eachFile(root string, read func(*os.File, fs.FileInfo) error) error {
 		}
 		defer file.Close()
 		return read(file, info)
+	}
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return readFile(root)
+	}
+	return datafile.Walk(root, func(path string, err error) error {
+		if format, _ := datafile.FormatOf(path); err != nil || datafile.MayBeSuite(path) || format == datafile.Unknown && !datafile.IsDocument(path) {
+			return err
+		}
+		return readFile(path)
 	})
 }

@@ -16,6 +16,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/reckon/reckon/internal/datafile"
 )
 
 // A Suite is a list of questions whose answers are known.
@@ -63,12 +65,12 @@ func Read(path string) (*Suite, error) {
 	if err == nil {
 		suite.file, err = file.Stat()
 	}
-	switch {
+	switch format, _ := datafile.FormatOf(path); {
 	case errors.Is(err, encoding.ErrInvalidUTF8):
 		err = errors.New("it is not UTF-8 text: save it as UTF-8")
 	case len(text) > maxSuite:
 		err = fmt.Errorf("it has more than %d MB: keep data in files of its own", maxSuite>>20)
-	case err == nil && hasExt(path, jsonFormats):
+	case err == nil && (format == datafile.JSON || format == datafile.JSONLines):
 		err = suite.fill(jsonValues(text), filepath.Dir(path))
 	case err == nil:
 		err = suite.fill(yamlValues(text), filepath.Dir(path))

@@ -3,6 +3,7 @@
 package datafile
 
 import (
+	"io/fs"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,6 +15,24 @@ import (
 // one, a lock file of Excel, or what an archiver, npm or an earlier run has made.
 func Hidden(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") || name == "__MACOSX" || name == "node_modules" || name == "reckon-out"
+}
+
+// Walk calls visit for each file below a folder, less hidden ones and the side
+// files of SQLite, and with an error for each subfolder that cannot be read. It
+// stops when visit fails.
+func Walk(folder string, visit func(path string, err error) error) error {
+	folder += string(filepath.Separator) // so that a link to a folder is followed
+	return filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case path == folder:
+			return err
+		case Hidden(entry.Name()) && entry.IsDir():
+			return fs.SkipDir
+		case Hidden(entry.Name()), entry.IsDir() && err == nil, strings.HasSuffix(path, "-wal"), strings.HasSuffix(path, "-shm"):
+			return nil
+		}
+		return visit(path, err)
+	})
 }
 
 // IsDocument reports whether a file of that name is for reading rather than for

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reckon/reckon/internal/datafile"
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
@@ -131,7 +132,7 @@ func (c cache) draft() (string, error) {
 
 func readImport(dir string, f file) (imported, error) {
 	i := imported{dir: dir}
-	if f.format == parquet || f.format == sqliteFormat {
+	if f.format == datafile.Parquet || f.format == datafile.SQLite {
 		i.inPlace = f.path
 	}
 	manifest, err := os.ReadFile(filepath.Join(dir, manifestName))

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/reckon/reckon/internal/datafile"
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
@@ -55,7 +56,7 @@ func documentsIn(listings []listing) map[string]string {
 	for _, l := range listings {
 		for _, f := range l.files {
 			// The reader of a document knows JSON Lines only by the name.
-			if byName, _ := formatOf(f.given); !f.zipped && (f.format == jsonFormat || byName == jsonLines) {
+			if byName, _ := datafile.FormatOf(f.given); !f.zipped && (f.format == datafile.JSON || byName == datafile.JSONLines) {
 				documents[names.Take(f.name)] = f.given
 			}
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -24,7 +23,7 @@ type file struct {
 	given  string // the path by which it was found
 	label  string // for people
 	name   string
-	format format
+	format datafile.Format
 	zipped bool
 	size   int64
 	// optional is set for a file in a folder, which may be unreadable without
@@ -98,23 +97,16 @@ func (s Source) files() (files []file, others []string, err error) {
 		return []file{f}, nil, nil
 	}
 	documents := 0
-	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+	err = datafile.Walk(root, func(path string, err error) error {
 		label, _ := filepath.Rel(root, path) // both are absolute
-		format, _ := formatOf(path)
-		switch {
-		case path == root:
-			return err
-		case isHidden(entry.Name()) && entry.IsDir():
-			return filepath.SkipDir
-		case isHidden(entry.Name()), entry.IsDir() && err == nil:
-			return nil
-		case len(files)-documents == maxFiles && format != unknown:
+		format, _ := datafile.FormatOf(path)
+		if len(files)-documents == maxFiles && format != datafile.Unknown {
 			return fmt.Errorf("%s has more than %d data files: name a smaller folder", s.path, maxFiles)
 		}
-		if err == nil && (format != unknown || documents < maxFiles && datafile.IsDocument(path)) {
-			name := filepath.ToSlash(filepath.Join(s.name, filepath.Dir(label), stem(entry.Name())))
+		if err == nil && (format != datafile.Unknown || documents < maxFiles && datafile.IsDocument(path)) {
+			name := filepath.ToSlash(filepath.Join(s.name, filepath.Dir(label), stem(filepath.Base(path))))
 			if f, err := newFile(path, label, name); err == nil {
-				if f.optional = true; format == unknown {
+				if f.optional = true; format == datafile.Unknown {
 					documents++
 				}
 				files = append(files, f.stamped())
@@ -130,15 +122,10 @@ func (s Source) files() (files []file, others []string, err error) {
 	return files, others, err
 }
 
-// isHidden also finds the side files of SQLite.
-func isHidden(name string) bool {
-	return datafile.Hidden(name) || strings.HasSuffix(name, "-wal") || strings.HasSuffix(name, "-shm")
-}
-
 // namedFile returns a file that the user has named, whatever its name ends in.
 func namedFile(path, label, name string) (file, error) {
 	f, err := newFile(path, label, name)
-	if err == nil && f.format == unknown {
+	if err == nil && f.format == datafile.Unknown {
 		if f.format, err = sniff(path); datafile.IsDocument(path) {
 			err = nil
 		}
@@ -151,7 +138,7 @@ func namedFile(path, label, name string) (file, error) {
 
 func newFile(path, label, name string) (f file, err error) {
 	f = file{given: path, label: label, name: name}
-	f.format, f.zipped = formatOf(path)
+	f.format, f.zipped = datafile.FormatOf(path)
 	info, err := os.Stat(path)
 	if err != nil {
 		return f, err
@@ -165,7 +152,7 @@ func newFile(path, label, name string) (f file, err error) {
 // stamped returns the file with its present stamp.
 func (f file) stamped() file {
 	f.stamp = stampOf(f.given)
-	if f.size = f.stamp.size; f.format == sqliteFormat {
+	if f.size = f.stamp.size; f.format == datafile.SQLite {
 		path, _ := filepath.EvalSymlinks(f.given) // a file that is gone has no log
 		if log := stampOf(path + "-wal"); log.size > 0 {
 			f.stamp.log = log.changed
@@ -191,7 +178,7 @@ func (f file) currentVersion() (string, error) {
 	}
 	hash := sha256.New()
 	fmt.Fprintln(hash, info.Size(), info.ModTime().UnixNano())
-	if f.format == sqliteFormat {
+	if f.format == datafile.SQLite {
 		// It is not opened, since closing it would drop any lock that this process holds on it.
 		if log, err := os.Stat(f.path + "-wal"); err == nil && log.Size() > 0 {
 			fmt.Fprintln(hash, log.Size(), log.ModTime().UnixNano())
@@ -218,7 +205,7 @@ func (f file) checksum() (string, error) {
 	}
 	defer r.Close()
 	var from int64
-	if f.format == parquet {
+	if f.format == datafile.Parquet {
 		from = max(0, f.size-16<<20)
 	}
 	hash := crc32.New(crc32.MakeTable(crc32.Castagnoli))

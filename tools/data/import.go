@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/reckon/reckon/internal/datafile"
 	"github.com/reckon/reckon/tools/data/internal/engine"
 	"github.com/reckon/reckon/tools/data/internal/ingest"
 	"github.com/reckon/reckon/tools/data/internal/table"
@@ -17,7 +18,7 @@ import (
 
 // importFile converts the tables of a file to Parquet, and describes them.
 func (l *loader) importFile(ctx context.Context, f file, into *imported) error {
-	if f.format == parquet {
+	if f.format == datafile.Parquet {
 		t, err := l.describer.Describe(ctx, f.path)
 		into.Tables = append(into.Tables, t)
 		return err
@@ -36,14 +37,14 @@ func (l *loader) importFile(ctx context.Context, f file, into *imported) error {
 			l.config.Progress(progress)
 		}
 	}}
-	if f.format == workbook {
+	if f.format == datafile.Workbook {
 		o.Limit /= 4
 	}
 	read, err := readFile(ctx, f, o)
 	switch {
 	case errors.Is(err, ingest.ErrTooLarge):
 		return fmt.Errorf("it unpacks to more than the limit of %s", humanize.IBytes(uint64(o.Limit)))
-	case f.format == jsonFormat && !f.zipped && (errors.Is(err, ingest.ErrNotTabular) || errors.Is(err, ingest.ErrInvalid) || errors.Is(err, ingest.ErrEmpty)):
+	case f.format == datafile.JSON && !f.zipped && (errors.Is(err, ingest.ErrNotTabular) || errors.Is(err, ingest.ErrInvalid) || errors.Is(err, ingest.ErrEmpty)):
 		into.Untabled, read = err.Error(), new(ingest.File)
 	case err != nil:
 		return err
@@ -62,10 +63,10 @@ func (l *loader) importFile(ctx context.Context, f file, into *imported) error {
 
 func readFile(ctx context.Context, f file, o ingest.Options) (*ingest.File, error) {
 	switch f.format {
-	case workbook:
+	case datafile.Workbook:
 		return ingest.Workbook(ctx, f.path, o)
-	case jsonFormat, jsonLines:
-		return ingest.JSON(ctx, f.path, o, f.format == jsonLines)
+	case datafile.JSON, datafile.JSONLines:
+		return ingest.JSON(ctx, f.path, o, f.format == datafile.JSONLines)
 	}
 	return ingest.CSV(ctx, f.path, o)
 }

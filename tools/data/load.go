@@ -142,7 +142,7 @@ func (l *loader) addFile(ctx context.Context, f *file) error {
 		l.addTables(*f, imported{Untabled: err.Error()})
 	case err != nil:
 		return err
-	case f.format == sqliteFormat:
+	case f.format == datafile.SQLite:
 		l.addSQLite(*f, i)
 	default:
 		l.addTables(*f, i)
@@ -152,14 +152,14 @@ func (l *loader) addFile(ctx context.Context, f *file) error {
 
 // read returns the import of a file, from the cache if it is there. That of a mere document is empty.
 func (l *loader) read(ctx context.Context, f *file) (imported, error) {
-	if err := f.pin(); err != nil || f.format == unknown {
+	if err := f.pin(); err != nil || f.format == datafile.Unknown {
 		return imported{}, err
 	}
 	if dir := filepath.Dir(f.path); filepath.Dir(dir) == l.cache.dir && strings.HasPrefix(filepath.Base(dir), entryPrefix) {
 		l.imports = append(l.imports, imported{dir: dir}) // a saved pipe, which must not be pruned
 	}
 	return l.cached(*f, func(i *imported) (err error) {
-		if f.format == sqliteFormat {
+		if f.format == datafile.SQLite {
 			i.Checksum = f.version[:8]
 			i.Tables, err = worker.Tables(ctx, f.path, l.config.Memory)
 			return err

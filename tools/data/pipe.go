@@ -13,6 +13,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/reckon/reckon/internal/datafile"
 )
 
 // IsStdin reports whether the source is standard input.
@@ -77,7 +79,7 @@ func (s Source) save(c cache, draft string) (path string, err error) {
 		return "", cmp.Or(errors.Unwrap(err), errors.New("nothing came through the pipe"))
 	}
 	name := s.Name() + endingFor(start)
-	if named, _ := formatOf(s.path); named != unknown {
+	if named, _ := datafile.FormatOf(s.path); named != datafile.Unknown {
 		name = filepath.Base(s.path)
 	}
 	out, err := os.OpenFile(filepath.Join(draft, name), os.O_WRONLY|os.O_CREATE, 0o600)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/reckon/reckon/internal/datafile"
 	"github.com/reckon/reckon/internal/fair"
 	"github.com/reckon/reckon/tools/data/internal/engine"
 	"github.com/reckon/reckon/tools/data/internal/lint"
@@ -77,7 +78,7 @@ func (s *snapshot) shows(now []listing, c check) bool {
 	}
 	return slices.EqualFunc(s.listings, now, func(a, b listing) bool {
 		return fmt.Sprint(a.err) == fmt.Sprint(b.err) && slices.EqualFunc(a.files, b.files, func(f, g file) bool {
-			return f.given == g.given && (f.stamp == g.stamp || c == quickCheck && f.format == sqliteFormat && f.stamp.inode == g.stamp.inode)
+			return f.given == g.given && (f.stamp == g.stamp || c == quickCheck && f.format == datafile.SQLite && f.stamp.inode == g.stamp.inode)
 		})
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reckon/reckon/internal/datafile"
 	"github.com/reckon/reckon/tools/data/internal/engine"
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
@@ -51,7 +52,7 @@ func (s Source) matches() (files []file, err error) {
 	}
 	paths = slices.DeleteFunc(paths, func(path string) bool {
 		info, err := os.Stat(path)
-		return isHidden(filepath.Base(path)) || err == nil && info.IsDir()
+		return datafile.Hidden(filepath.Base(path)) || err == nil && info.IsDir()
 	})
 	if len(paths) == 0 || len(paths) > maxFiles {
 		return nil, fmt.Errorf("%s matches %s, and must match from 1 to %d", filepath.Base(s.path), table.Count(len(paths), "file"), maxFiles)
@@ -67,7 +68,7 @@ func (s Source) matches() (files []file, err error) {
 		f, err := namedFile(path, label, filepath.Join(filepath.Dir(label), stem(filepath.Base(label))))
 		if err != nil {
 			return nil, err
-		} else if f.format == sqliteFormat {
+		} else if f.format == datafile.SQLite {
 			return nil, fmt.Errorf("%s: SQLite files cannot be stacked, so name each by itself", label)
 		}
 		files = append(files, f)
