@@ -145,7 +145,7 @@ func TestAToolsImagesReachTheModel(t *testing.T) {
 	plots := append([]reckon.Attachment{{Name: "bad.png"}}, slices.Repeat([]reckon.Attachment{picture(t, "png", 4, 4, false)}, 11)...)
 	plot := tool("plot", func(context.Context) (any, error) { return reckon.Output{Text: "plotted", Attachments: plots}, nil })
 	agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{plot}}, rt.Reply(rt.Think("Plot."), rt.Call("plot", nil)),
-		rt.Fail(400, "messages.2.content.0.tool_result.content.1.image.source.base64.data: Could not process image"), rt.Say("Done."))
+		rt.Fail(400, "Could not process image"), rt.Say("Done."))
 	got := ask(t, agent, "Plot it.", reckon.Done)
 	first := srv.Requests()[1].Results[0]
 	equal(t, "images", first.Images, 9)
@@ -247,4 +247,37 @@ func BenchmarkCancelWhileScaling(b *testing.B) {
 		cancel()
 	}
 	b.ReportMetric(float64(late.Microseconds())/1000, "worst-ms-late")
+}
+
+func TestOnlyTheImageThatTheAPINamesIsDropped(t *testing.T) {
+	dot := picture(t, "png", 4, 4, false)
+	plot := tool("plot", func(context.Context) (any, error) {
+		return reckon.Output{Text: "plotted", Attachments: []reckon.Attachment{dot, dot, dot}}, nil
+	})
+	for name, c := range map[string]struct {
+		refusal rt.Turn
+		left    int // of the four images
+	}{
+		"by its path":    {rt.Fail(400, "An image is corrupt.").ErrorCode("media_processing_failed", "messages.2.content.0.content.1"), 3},
+		"two by theirs":  {rt.Fail(400, "Too large.").ErrorCode("image_dimensions_too_large", "messages.2.content.0.content.1", "messages.2.content.0.content.3"), 2},
+		"in the message": {rt.Fail(400, "messages.2.content.0.tool_result.content.2.image.source.base64.data: Could not process image"), 3},
+		"an earlier one": {rt.Fail(400, "An image is corrupt.").ErrorCode("media_processing_failed", "messages.0.content.0"), 3},
+		"a path to text": {rt.Fail(400, "An image is corrupt.").ErrorCode("media_processing_failed", "messages.2.content.0.content.0"), 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cfg := reckon.Config{Tools: []reckon.Tool{plot}, Depth: reckon.Deep}
+			agent, srv := start(t, cfg, rt.Reply(rt.Think("Plot."), rt.Call("plot", nil)), c.refusal, rt.Say("Done.").Times(2))
+			conv := agent.NewConversation()
+			watch(t, conv.Stream(t.Context(), "Plot it.", dot), reckon.Done)
+			ask(t, restore(t, agent, throughJSON(t, conv.Entries())), "And now?", reckon.Done)
+			for _, r := range generated(srv)[2:] {
+				equal(t, "images", strings.Count(r.Body(), `"type":"image"`), c.left)
+				equal(t, "thinking is kept", strings.Contains(r.Body(), `"signature"`), c.left > 0)
+			}
+		})
+	}
+	t.Run("of the question itself", func(t *testing.T) {
+		agent, _ := start(t, reckon.Config{}, rt.Fail(400, "An image is corrupt.").ErrorCode("media_processing_failed", "messages.0.content.0"))
+		mentions(t, watch(t, agent.Stream(t.Context(), "What is this?", dot), reckon.Failed).Error, "corrupt")
+	})
 }

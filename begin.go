@@ -145,6 +145,7 @@ func (r *run) tieUp(reason error) {
 		r.log.Append(rules.GiveUpContainer(t))
 	}
 	r.callOff(Cancelled, reason)
+	r.log.Append(rules.DropDeclined(t)...)
 	r.cause, r.log.endedAt, r.rules.Waiting = nil, 0, t.Steering()
 	r.log.Append(rules.Steering(&r.rules)...)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/corpus"
 	"github.com/reckon/reckon/reckontest"
+	"github.com/reckon/reckon/record"
 )
 
 const threeSearches = `{"type":"web_search_20250305","name":"web_search","max_uses":3}`
@@ -228,4 +229,43 @@ func TestTokensStandInForAnUnknownPrice(t *testing.T) {
 	if b := srv.Billed(); b.Input+b.Output > 30_000 || b.Input+b.Output < 18_000 {
 		t.Errorf("used %+v", b)
 	}
+}
+
+func TestTheDefaultCapHoldsForAClaudeWithNoPrice(t *testing.T) {
+	served, _ := claude.Lookup(claude.DefaultModel)
+	served.ID, served.Price = "claude-opus-9", &claude.Price{Input: 15, Output: 75, Write5m: 18.75, Write1h: 30, CacheRead: 1.5}
+	srv := reckontest.Config{Models: []claude.Model{served}}.Start(t, reckontest.Script(func(r *reckontest.Request) reckontest.Turn {
+		return reckontest.Reply(reckontest.Think("Hm.").Tokens(r.MaxTokens/2), reckontest.Call("page", nil))
+	}))
+	cfg := reckon.Config{Model: served.ID, Depth: reckon.Deep, Tools: []reckon.Tool{pageOf(100)}}
+	o := ask(t, agentFor(t, srv, cfg), "Read on.", reckon.MaxCost)
+	mentions(t, o.Error, "price is unknown", "token cap")
+	if o.CostUSD != nil || srv.Cost() > reckon.DefaultMaxCost || srv.Cost() < reckon.DefaultMaxCost/2 {
+		t.Errorf("$%.2f was billed, and %v is reported", srv.Cost(), o.CostUSD)
+	}
+	cfg.TokenCap = 1_000_000
+	mentions(t, ask(t, agentFor(t, srv, cfg), "Read on.", reckon.MaxCost).Error, "1000000 tokens")
+}
+
+func TestTheCapTakesSearchesBeforeItShortensTheReply(t *testing.T) {
+	cfg := reckon.Config{ServerTools: serverTools(`{"type":"web_search_20250305","name":"web_search","max_uses":5}`), Depth: reckon.Deep}
+	agent, srv := start(t, cfg, reckontest.Rounds(reckontest.Reply(reckontest.Think("Hm."), reckontest.WebSearch("Peru", peru), reckontest.Text("Lima."))))
+	conv := agent.NewConversation()
+	for _, c := range []struct {
+		cap  float64
+		uses string
+	}{{1, "1"}, {50, "5"}, {1, "1"}} {
+		o := ask(t, conv.With(reckon.Options{MaxCost: c.cap}), "What is the capital of Peru?", reckon.Done)
+		equal(t, "searches", srv.Last().Field("tools.0.max_uses"), c.uses)
+		mentions(t, strings.Join(o.notes(record.TopicWebUses), ""), c.uses+" of 5")
+		if srv.Last().MaxTokens < 12_000 {
+			t.Errorf("under $%v the reply may have only %d tokens", c.cap, srv.Last().MaxTokens)
+		}
+	}
+}
+
+func TestAFetchedPageIsBounded(t *testing.T) {
+	agent, srv := start(t, reckon.Config{ServerTools: serverTools(`{"type":"web_fetch_20250910","name":"web_fetch","max_uses":1}`)}, reckontest.Say("So."))
+	ask(t, agent, "Why?", reckon.Done)
+	equal(t, "limit", srv.Last().Field("tools.0.max_content_tokens"), "20000")
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/spend"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/redact"
 )
 
@@ -60,7 +61,8 @@ type Config struct {
 	// Setting it is an error if the model's price is unknown.
 	MaxCost float64
 	// TokenCap stands in for MaxCost where the price is unknown: the most
-	// tokens, read and written, of one run. The default is 2,000,000.
+	// tokens, read and written, of one run. The default is 2,000,000 and, for
+	// Claude, no more than would cost [DefaultMaxCost] on its dearest model.
 	TokenCap int
 	// Budget is a further cap, shared by all the runs and agents that have it.
 	Budget *Budget
@@ -146,6 +148,9 @@ type Config struct {
 	// BaseURL defaults to ANTHROPIC_BASE_URL. One that is not Anthropic's needs
 	// no key, but gets the key if there is one, as a gateway must.
 	BaseURL string
+	// Workspace is the id of the workspace to use, for a key that is not scoped
+	// to one. The default is ANTHROPIC_WORKSPACE_ID.
+	Workspace string
 	// HTTPClient sends the requests.
 	HTTPClient *http.Client
 	// Header is added to every request. The value of one whose name suggests a
@@ -163,8 +168,8 @@ type Config struct {
 	// RetryDelay is the first wait, which then doubles. The default is half a second.
 	RetryDelay time.Duration
 	// StallTimeout is the longest silence in a reply. Pings count as life, for
-	// up to ten times as long. The default is 90 seconds, or 15 minutes for a
-	// model that is not Claude.
+	// up to ten times as long. The default is 5 minutes, or 15 on Bedrock and
+	// for a model that is not Claude, which send no pings.
 	StallTimeout time.Duration
 	// Now is the clock for entries, cache lifetimes and retirements. The default is [time.Now].
 	Now func() time.Time
@@ -230,6 +235,8 @@ func (c *Config) checkModel(m claude.Model, p claude.Platform, capped bool) erro
 		return fmt.Errorf("%s cannot call tools from hosted code: run the code locally, or use %s", m.ID, claude.DefaultModel)
 	case c.HostedCode && !p.HostedCode:
 		return fmt.Errorf("%s has no hosted code: run the code locally", where)
+	case p.NoWebTools && slices.ContainsFunc(c.ServerTools, wire.IsWebTool):
+		return fmt.Errorf("%s has no web search or web fetch: leave them out, or add an MCP server that searches", where)
 	case c.Advisor != "" && (!p.Advisor || !m.IsClaude()):
 		return fmt.Errorf("%s on %s can have no advisor", m.ID, where)
 	case len(c.ServerTools)+len(c.Betas) > 0 && !m.IsClaude():
@@ -258,7 +265,6 @@ func (c *Config) fillDefaults() {
 	c.MaxCorrections = max(cmp.Or(c.MaxCorrections, 2), 0)
 	c.MaxRounds = cmp.Or(c.MaxRounds, DefaultMaxRounds)
 	c.MaxCost = cmp.Or(c.MaxCost, DefaultMaxCost)
-	c.TokenCap = cmp.Or(c.TokenCap, 2_000_000)
 	c.ToolTimeout = cmp.Or(c.ToolTimeout, 2*time.Minute)
 	c.MaxParallel = cmp.Or(c.MaxParallel, 16)
 	c.MaxCodeCalls = cmp.Or(c.MaxCodeCalls, 10_000)

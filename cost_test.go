@@ -55,8 +55,8 @@ func TestPublishedPrices(t *testing.T) {
 		"opus-5-6 opus-5-5":            {4, 20, 5, 8, 0.20},
 		"opus-5 opus-4-8 opus-4-7":     {5, 25, 6.25, 10, 0.50},
 		"opus-4-6 opus-4-5-20251101":   {5, 25, 6.25, 10, 0.50},
-		"sonnet-5-5":                   {2, 10, 2.50, 4, 0.10},
-		"sonnet-5 sonnet-5-6":          {2, 10, 2.50, 4, 0.20}, // 5.6's cache prices are not published
+		"sonnet-5-5 sonnet-5-6":        {2, 10, 2.50, 4, 0.10},
+		"sonnet-5":                     {2, 10, 2.50, 4, 0.20},
 		"sonnet-4-6":                   {3, 15, 3.75, 6, 0.30},
 		"haiku-5-5":                    {0.10, 0.50, 0.125, 0.20, 0.01},
 		"haiku-4-5 haiku-4-5-20251001": {1, 5, 1.25, 2, 0.10},
@@ -171,4 +171,51 @@ func TestDryRun(t *testing.T) {
 		equal(t, "worst run", *e.WorstRunUSD, 0.11)
 		equal(t, "max_tokens within $0.11 at $22 a million", 4900 < e.MaxTokens && e.MaxTokens < 5000, true)
 	})
+}
+
+func TestTheCostOfAnIDAsCloudsAndGatewaysSpellIt(t *testing.T) {
+	for id, want := range map[string]float64{
+		"anthropic/claude-opus-5.5": 24, "anthropic/claude-haiku-4.5": 6, "global.anthropic.claude-opus-5-5": 24, "eu.anthropic.claude-opus-5-5": 26.4,
+	} {
+		agent, _ := start(t, reckon.Config{Model: id, MaxCost: 1}, billedAs(`"input_tokens":1000,"output_tokens":1000`))
+		costs(t, id, *ask(t, agent, "Why?", reckon.Done).CostUSD, want/1000)
+	}
+	agreed, _ := claude.Lookup(claude.DefaultModel)
+	agreed.Price = &claude.Price{Input: 1, Output: 2, Write5m: 1, Write1h: 2, CacheRead: 0.1}
+	agent, _ := start(t, reckon.Config{Model: "eu.anthropic.claude-opus-5-5", Models: []claude.Model{agreed}}, billedAs(`"input_tokens":1000,"output_tokens":1000`))
+	costs(t, "a price of one's own", *ask(t, agent, "Why?", reckon.Done).CostUSD, 0.003)
+}
+
+func TestMostRefusalsBeforeAnyOutputAreFree(t *testing.T) {
+	for name, c := range map[string]struct {
+		turn reckontest.Turn
+		free bool
+	}{
+		"cyber":        {reckontest.Reply().Refuse("cyber", ""), true},
+		"no category":  {reckontest.Reply().Stop("refusal"), true},
+		"bio":          {reckontest.Reply().Refuse("bio", ""), false},
+		"after output": {reckontest.Say("Sure, first").Refuse("cyber", ""), false},
+	} {
+		agent, srv := start(t, reckon.Config{}, c.turn)
+		o := ask(t, agent, "Why?", reckon.Refused)
+		costs(t, name, *o.CostUSD, srv.Cost())
+		equal(t, name+" is free", *o.CostUSD == 0, c.free)
+	}
+	agent, _ := start(t, reckon.Config{}, reckontest.Replay(200, `{"content":[],"stop_reason":"refusal","usage":{"input_tokens":1000,"output_tokens":0}}`))
+	costs(t, "one whose kind a gateway has left out", *ask(t, agent, "Why?", reckon.Refused).CostUSD, 0.004)
+}
+
+func TestACeilingIsKeptApartFromWhatIsKnown(t *testing.T) {
+	var clock movableClock
+	slowly := reckontest.Do(func() { clock.advance(25 * time.Second) })
+	agent, srv := start(t, reckon.Config{Now: clock.now, Alerts: reckon.Alerts{USD: 0.1}},
+		reckontest.Reply(slowly, reckontest.Text("Three words only"), reckontest.Cut()), reckontest.Say("So."))
+	o := ask(t, agent, "Why?", reckon.Done)
+	if known := *o.CostUSD - o.UnconfirmedUSD; !o.CostEstimated || o.UnconfirmedUSD < 0.25 || known <= 0 || known > srv.Cost()+1e-9 {
+		t.Errorf("$%.4f of $%.4f is confirmed, and $%.4f was billed", known, *o.CostUSD, srv.Cost())
+	}
+	if o.Usage.Output > srv.Billed().Output {
+		t.Errorf("%d tokens are shown as written, of %d", o.Usage.Output, srv.Billed().Output)
+	}
+	mentions(t, strings.Join(o.notes(record.TopicAlert), ""), "at most $")
 }

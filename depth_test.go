@@ -65,6 +65,7 @@ func TestEveryModelAtEveryDepth(t *testing.T) {
 	budgeted := append([]string{"disabled - -"}, budgets...)
 	want := map[string][]string{ // from Anthropic's documentation
 		"fable-5-2": always, "fable-5-1": always, "fable-5": always, "opus-5-6": always, "opus-5-5": always, "sonnet-5-6": always,
+		"mythos-5-2": always, "mythos-5-1": always, "mythos-5": always,
 		"opus-5": optional, "opus-4-8": optional, "opus-4-7": optional, "opus-4-6": optional,
 		"sonnet-5": optional, "sonnet-4-6": optional, "haiku-5-5": optional,
 		"sonnet-5-5": append([]string{"between_tools - -"}, efforts...),

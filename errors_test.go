@@ -149,3 +149,17 @@ func TestTheSDKsVariablesStillApply(t *testing.T) {
 	equal(t, "token", srv.Last().Header.Get("Authorization"), "Bearer made-up-token-1")
 	equal(t, "header", srv.Last().Header.Get("X-Team"), "sales")
 }
+
+func TestAKeyThatNeedsAWorkspace(t *testing.T) {
+	srv := rt.Config{Workspace: "wrkspc_1", AllowRefusals: true}.Start(t, rt.Rounds(rt.Say("Yes.")))
+	for _, wrong := range []string{"", "wrkspc_2"} {
+		mentions(t, ask(t, agentFor(t, srv, reckon.Config{APIKey: "dummy", Workspace: wrong}), "Go.", reckon.Failed).Error, "ANTHROPIC_WORKSPACE_ID", "--workspace")
+	}
+	t.Setenv("ANTHROPIC_WORKSPACE_ID", "wrkspc_2")
+	ask(t, agentFor(t, srv, reckon.Config{APIKey: "dummy", Workspace: "wrkspc_1"}), "Go.", reckon.Done)
+	t.Setenv("ANTHROPIC_WORKSPACE_ID", "wrkspc_1")
+	agent := agentFor(t, srv, reckon.Config{APIKey: "dummy"})
+	ask(t, agent, "Go.", reckon.Done)
+	_, err := agent.Count(t.Context(), "Go.")
+	equal(t, "a count's error", err, nil)
+}

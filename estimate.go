@@ -64,6 +64,7 @@ func (r *run) estimate(count bool) (*Estimate, error) {
 	r.aim()
 	r.openCaps()
 	for r.rules.OnStuck = nil; t.Active() && len(t.Calls()) == 0; {
+		r.aim()
 		due := r.rules.Due()
 		if r.log.Append(due...); len(due) == 0 {
 			break

@@ -163,8 +163,8 @@ func TestImagesPileUp(t *testing.T) {
 	})
 	t.Run("and one is refused all the same", func(t *testing.T) {
 		agent, srv := start(t, cfg, draw, reckontest.Fail(400, "messages.2.content.0.tool_result.content.1.image.source.base64: Could not process image"), reckontest.Say("So."))
-		equal(t, "notes", len(ask(t, agent, "Draw.", reckon.Done).notes(record.TopicStripMedia)), 1)
-		equal(t, "images", srv.Last().Results[0].Images, 0)
+		equal(t, "notes", len(ask(t, agent, "Draw.", reckon.Done).notes(record.TopicDropMedia)), 1)
+		equal(t, "images", srv.Last().Results[0].Images, 9)
 		mentions(t, srv.Last().Results[0].Text, "removed")
 	})
 }

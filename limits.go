@@ -43,12 +43,12 @@ func standing(t *transcript.Transcript) Alerts {
 }
 
 // passed returns a note for each threshold that lies between two standings.
-func (a Alerts) passed(before, now Alerts) (notes []record.Entry) {
+func (a Alerts) passed(before, now Alerts, ceiling bool) (notes []record.Entry) {
 	say := func(format string, value any) {
 		notes = append(notes, record.Entry{Note: rules.Note(record.TopicAlert, format, value)})
 	}
 	if before.USD < a.USD && a.USD <= now.USD {
-		say("this run has cost %s", spell.Dollars(now.USD))
+		say("this run has cost %s", spell.Cost(now.USD, ceiling))
 	}
 	if before.ThinkingTokens < a.ThinkingTokens && a.ThinkingTokens <= now.ThinkingTokens {
 		say("this run has thought for %d tokens", now.ThinkingTokens)
@@ -70,5 +70,6 @@ func (r *run) openCaps() {
 	if caller := r.conv.caller.run; caller != nil {
 		shared = append(shared, caller.caps...)
 	}
-	r.caps = spend.NewCaps(r.targets[0].model().Price != nil, r.rules.MaxCost, r.cfg.TokenCap, r.transcript.Spend(), shared...)
+	r.caps = spend.NewCaps(r.targets[0].model(), r.rules.MaxCost, r.cfg.TokenCap, r.transcript.Spend(), shared...)
+	r.rules.Caps = r.caps
 }

@@ -51,7 +51,7 @@ func (w *recorder) appendIf(condition func(*transcript.Transcript) bool, entries
 	for _, e := range entries {
 		before := standing(w.transcript)
 		if w.add(e, now); (e.Reply != nil || e.Subagent != nil) && !e.Copied {
-			for _, alert := range w.agent.cfg.Alerts.passed(before, standing(w.transcript)) {
+			for _, alert := range w.agent.cfg.Alerts.passed(before, standing(w.transcript), w.transcript.Spend().Estimated) {
 				w.add(alert, now)
 			}
 		}

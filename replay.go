@@ -124,7 +124,7 @@ func (p *Replay) Result() *Result {
 	}
 	total := p.tally.Spend()
 	r.Rounds, r.Usage, r.CacheHitRate = p.tally.Rounds(), total.Usage, total.Usage.HitRate()
-	r.SavedUSD, r.CostEstimated = total.SavedUSD, total.Estimated
+	r.SavedUSD, r.CostEstimated, r.UnconfirmedUSD = total.SavedUSD, total.Estimated, total.UnconfirmedUSD
 	if !total.Unpriced {
 		r.CostUSD = new(total.USD)
 	}

@@ -50,12 +50,13 @@ type Result struct {
 	Pending         []Call             `json:"pending,omitempty"`      // calls that await approval; Conversation.Pending has their real input
 	PlanPending     bool               `json:"plan_pending,omitempty"` // the plan awaits Conversation.DecidePlan
 
-	CostUSD       *float64           `json:"cost_usd"`                 // nil if a price is unknown
-	CostByModel   map[string]float64 `json:"cost_by_model,omitempty"`  // if more than one model was asked
-	CostEstimated bool               `json:"cost_estimated,omitempty"` // some attempt ended without a final count
-	SavedUSD      float64            `json:"cache_saved_usd"`          // negative until cache writes have paid off
-	CacheHitRate  float64            `json:"cache_hit_rate"`
-	Usage         claude.Usage       `json:"usage"` // subagents included
+	CostUSD        *float64           `json:"cost_usd"`                       // nil if a price is unknown
+	CostByModel    map[string]float64 `json:"cost_by_model,omitempty"`        // if more than one model was asked
+	CostEstimated  bool               `json:"cost_estimated,omitempty"`       // CostUSD is a ceiling, since some attempt ended without a final count
+	UnconfirmedUSD float64            `json:"cost_unconfirmed_usd,omitempty"` // the part of that ceiling which the API has not reported
+	SavedUSD       float64            `json:"cache_saved_usd"`                // negative until cache writes have paid off
+	CacheHitRate   float64            `json:"cache_hit_rate"`
+	Usage          claude.Usage       `json:"usage"` // subagents included
 
 	Started time.Time `json:"started"`
 	Updated time.Time `json:"updated"`

@@ -25,10 +25,9 @@ func TestPassingFaultsAreRetried(t *testing.T) {
 		"cut before headers":    rt.Say("Lost.").Before(rt.Cut()),
 		"cut in a thought":      rt.Reply(rt.Think("Half a thought.").Midway(rt.Cut())),
 		"cut after a call":      rt.Reply(rt.Text("Lost."), pay, rt.Cut()),
-		"no message_stop":       rt.Reply(rt.Text("Lost."), pay).At(-1, rt.End()),
+		"no stop reason":        rt.Reply(rt.Text("Lost."), pay).At(-2, rt.End()),
 		"overload after a 200":  rt.Reply(rt.Text("Lost."), pay, rt.ErrorEvent(529, "Overloaded")),
 		"event that is no JSON": rt.Reply(rt.Text("Lost."), rt.Malformed(), pay),
-		"call never closed":     rt.Reply(pay.Unclosed()),
 		"one id for two calls":  rt.Reply(pay.ID("toolu_1"), pay.ID("toolu_1")),
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -38,8 +38,8 @@ type run struct {
 	caps       spend.Caps
 	target     int // the model in use, among the agent's targets
 
-	model       *claude.Model // that the rules' tariff was made for
-	featuresOff int           // when it was made
+	model        *claude.Model // that the rules' tariff was made for
+	restrictions int           // that the transcript had when it was made
 
 	yield    func(Event, error) bool // nil once nobody listens
 	observe  func(Event)
@@ -128,9 +128,9 @@ func (r *run) applyRules() bool {
 func (r *run) aim() {
 	t := r.transcript
 	r.target = max(slices.IndexFunc(r.targets, func(to *target) bool { return to.guess.ID == t.Fallback() }), 0)
-	if m := r.targets[r.target].model(); r.model != m || r.featuresOff != t.FeaturesOff() {
-		r.model, r.featuresOff = m, t.FeaturesOff()
-		r.rules.Tariff = &spend.Tariff{Model: t.Restrict(m), Cache: r.cfg.Cache, Models: r.cfg.Models, ServerUses: r.rules.Tools.ServerUses()}
+	if m := r.targets[r.target].model(); r.model != m || r.restrictions != t.Restrictions() {
+		r.model, r.restrictions = m, t.Restrictions()
+		r.rules.Tariff = &spend.Tariff{Model: t.Restrict(m), Cache: r.cfg.Cache, Models: r.cfg.Models, ServerUses: spend.LimitWebUses(r.rules.Tools.ServerUses(), t.WebUses())}
 	}
 	limits := r.opts.limits().Or(t.Limits()).Or(record.Limits{MaxRounds: r.cfg.MaxRounds, MaxCost: r.cfg.MaxCost, MaxTokens: r.cfg.MaxTokens})
 	r.rules.MaxRounds, r.rules.MaxCost, r.rules.MaxTokens = limits.MaxRounds, limits.MaxCost, limits.MaxTokens
@@ -240,7 +240,7 @@ func (c *Conversation) newRun(ctx context.Context) *run {
 	r.log = recorder{state: c.state, agent: a, ctx: r.ctx, cancel: r.cancel}
 	r.rules = rules.Run{
 		Transcript: c.transcript, Platform: a.client.Platform(), Tools: a.tools.latest(), Scale: a.scale, Now: cfg.Now, TellDate: cfg.TellDate,
-		MaxCodeCalls: cfg.MaxCodeCalls, TokenCap: cfg.TokenCap, CompactAt: cfg.CompactAt,
+		MaxCodeCalls: cfg.MaxCodeCalls, TokenCap: cmp.Or(cfg.TokenCap, spend.DefaultTokenCap), CompactAt: cfg.CompactAt,
 	}
 	r.offered.Store(r.rules.Tools)
 	if cfg.OnStuck != nil {

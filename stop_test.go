@@ -40,8 +40,8 @@ func TestStopReasons(t *testing.T) {
 			turns: []rt.Turn{rt.Reply(rt.WebSearch("q", page)).Stop(claude.StopPause).Times(4)}, status: reckon.MaxRounds, says: "limit of rounds",
 		},
 		"tool_use without a call": {turns: []rt.Turn{rt.Say("Yes.").Stop(claude.StopToolUse)}, status: reckon.Done, answer: "Yes."},
-		"a call under end_turn": {
-			turns: []rt.Turn{rt.Reply(pay).Stop(claude.StopEndTurn), rt.Say("Well.")}, status: reckon.Done, answer: "Well.", told: "not run",
+		"a call under stop_sequence": {
+			turns: []rt.Turn{rt.Reply(pay).Stop(claude.StopSequence), rt.Say("Well.")}, status: reckon.Done, answer: "Well.", told: "not run",
 		},
 		"max_tokens in text": {
 			turns: []rt.Turn{rt.Say("Ha").Stop(claude.StopMaxTokens), rt.Say("Half and half.")}, status: reckon.Done, answer: "Half and half.",
@@ -149,5 +149,35 @@ func TestASilentModelIsAskedOnceMore(t *testing.T) {
 				equal(t, "resumed answer", watch(t, conv.ResumeStream(t.Context()), reckon.Done).Answer, "It is 12.")
 			}
 		})
+	}
+}
+
+func TestADeclinedTurnLeavesTheHistory(t *testing.T) {
+	for _, model := range []string{claude.DefaultModel, "claude-haiku-4-5"} {
+		for _, earlier := range []bool{false, true} {
+			pay, runs := counted("pay")
+			agent, srv := start(t, reckon.Config{Model: model, Tools: []reckon.Tool{pay, readOnly(echo)}}, rt.Script(func(r *rt.Request) rt.Turn {
+				if strings.Contains(r.Question, "Scan") {
+					return rt.Reply(rt.Think("Look."), rt.Call("pay", nil), callEcho("an exploit"))
+				}
+				return rt.Reply(rt.Think("Easy."), rt.Text("Yes."))
+			}))
+			srv.Decline("", "an exploit", "cyber")
+			conv := agent.NewConversation()
+			if earlier {
+				ask(t, conv, "Hello.", reckon.Done)
+			}
+			declined := ask(t, conv.With(reckon.Options{Depth: reckon.Deep, Context: "It is Monday."}), "Scan it.", reckon.Refused)
+			mentions(t, declined.Error, "other words", "another model")
+
+			conv = restore(t, agent, throughJSON(t, conv.Entries()))
+			ask(t, conv, "Is two even?", reckon.Done)
+			ask(t, conv, "And four?", reckon.Done)
+			sent := srv.Last().Body()
+			mentions(t, sent, "pay: 1 finished", "It is Monday.")
+			equal(t, "the declined turn is sent", strings.Contains(sent, "Scan it.") || strings.Contains(sent, "echo: 1"), false)
+			equal(t, "the turn before it is sent", strings.Contains(sent, "Hello."), earlier)
+			equal(t, "effects", runs.Load(), 1)
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -28,12 +29,13 @@ func (a *Agent) connect() (err error) {
 	cfg := &a.cfg
 	ids := slices.Concat([]string{cfg.Model}, cfg.Fallback)
 	first, _ := cfg.lookUp(cfg.Model)
-	if !first.IsClaude() { // a local server sends nothing while it reads the prompt, which on a CPU takes minutes
+	// Bedrock, also behind a gateway, is silent while the model thinks, and a local server while it reads the prompt.
+	if !first.IsClaude() || cfg.Platform != nil && cfg.Platform.NoPings || strings.Contains(cfg.Model, "anthropic.claude") {
 		cfg.StallTimeout = cmp.Or(cfg.StallTimeout, 15*time.Minute)
 	}
 	if a.client, err = wire.NewClient(wire.ClientConfig{
 		APIKey: cfg.APIKey, BaseURL: cfg.BaseURL, HTTP: cfg.HTTPClient, Platform: cfg.Platform, Stall: cfg.StallTimeout,
-		Header: cfg.Header, Body: cfg.Body,
+		Workspace: cfg.Workspace, Header: cfg.Header, Body: cfg.Body,
 	}); err != nil {
 		return err
 	}
@@ -66,6 +68,9 @@ func (c *Config) lookUp(id string) (m claude.Model, known bool) {
 		m = claude.Guess(id)
 	}
 	m.ID = id
+	if listed, _ := claude.Lookup(id); listed.Price != nil && m.Price != nil && *m.Price == *listed.Price { // any other is the one that is paid
+		m = m.On(c.Platform)
+	}
 	return m, known
 }
 

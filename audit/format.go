@@ -28,13 +28,10 @@ func plural(n int, noun string) string {
 }
 
 func cost(s record.Spend) string {
-	switch {
-	case s.Unpriced:
+	if s.Unpriced {
 		return "price unknown"
-	case s.Estimated:
-		return "~" + spell.Dollars(s.USD)
 	}
-	return spell.Dollars(s.USD)
+	return spell.Cost(s.USD, s.Estimated)
 }
 
 func date(t time.Time) string { return t.Format("2 Jan 2006, 15:04:05 MST") }
@@ -95,7 +92,7 @@ func (r *Run) facts() []fact {
 		saved = "cost " + spell.Dollars(-r.SavedUSD) + " extra"
 	}
 	return []fact{
-		{"Cost", cost(r.spend()), when(r.CostEstimated, "partly estimated")},
+		{"Cost", cost(r.spend()), when(r.CostUSD != nil && r.UnconfirmedUSD > 0, spell.Dollars(r.spend().USD-r.UnconfirmedUSD)+" confirmed")},
 		{"Time", spell.Duration(r.Took), plural(r.Rounds, "round")},
 		{"Calls", number(r.ToolCalls), when(r.ToolErrors > 0, number(r.ToolErrors)+" failed")},
 		{"Tokens in", number(u.Prompt()), when(u.CacheWrite > 0, number(u.CacheWrite)+" to cache")},

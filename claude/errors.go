@@ -13,8 +13,9 @@ type Error struct {
 	Code      string // the API's error_code, if any
 	Message   string
 	RequestID string
-	Hint      string // what to do next
-	Window    int    // the tokens that fit, if a local server says so as it refuses more
+	Hint      string   // what to do next
+	Paths     []string // of the blocks at fault, such as messages.0.content.1, if the API names them
+	Window    int      // the tokens that fit, if a local server says so as it refuses more
 
 	Retryable  bool          // the same request may succeed later
 	RetryAfter time.Duration // how long the server asked to wait

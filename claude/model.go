@@ -3,7 +3,6 @@
 package claude
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -94,8 +93,8 @@ func (m Model) PriceAt(prompt int) *Price {
 // Models returns the built-in table, newest first within each line.
 func Models() []Model { return slices.Clone(table) }
 
-// Lookup finds a model's row in extra, then in the built-in table. Aliases and
-// dated, Bedrock and Vertex ids resolve to the row of the plain id.
+// Lookup finds a model's row in extra, then in the built-in table. Aliases, dated
+// ids and those of the clouds and of gateways resolve to the row of the plain id.
 func Lookup(id string, extra ...Model) (Model, bool) {
 	for _, rows := range [][]Model{extra, table} {
 		if i := slices.IndexFunc(rows, func(m Model) bool { return m.ID == id }); i >= 0 {
@@ -113,41 +112,31 @@ func Lookup(id string, extra ...Model) (Model, bool) {
 }
 
 // Guess returns a row for a model that [Lookup] does not know: for Claude, the
-// abilities of the newest model of its line; otherwise those of a plain
-// server. The price is unknown.
+// abilities of the newest model of its line that is no newer than the id says;
+// otherwise those of a plain server. The price is unknown.
 func Guess(id string) Model {
 	name, ok := strings.CutPrefix(plainID(id), "claude-")
 	if !ok {
 		return Model{ID: id, Modes: []Mode{Enabled, Disabled}, Context: 32_768, MaxOutput: 8_192}
 	}
 	m, _ := Lookup(DefaultModel)
-	if i := slices.IndexFunc(table, func(m Model) bool { return strings.Contains(name, m.Line) }); i >= 0 {
-		m = table[i]
+	line, wanted := strings.Replace(name, "mythos", "fable", 1), version(id)
+	for _, row := range table {
+		if strings.Contains(line, row.Line) {
+			if m = row; wanted == 0 || version(row.ID) <= wanted {
+				break
+			}
+		}
 	}
 	m.ID, m.Price, m.LongPrice, m.Retires = id, nil, nil, time.Time{}
 	return m
 }
 
-var idSuffix = regexp.MustCompile(`(-0)?([-@]\d{8})?(-v\d+(:\d+)?)?(-latest)?$`)
-
-// plainID strips a cloud's prefix and any date or version:
-// us.anthropic.claude-opus-4-5-20251101-v1:0 becomes claude-opus-4-5.
-func plainID(id string) string {
-	i := strings.LastIndex(id, "claude-")
-	if i < 0 {
-		return id
-	}
-	return idSuffix.ReplaceAllString(id[i:], "")
-}
-
 // Outranks reports whether m is of a more capable line than other or, as far
-// as the built-in table knows, newer within the same line.
+// as their ids show, newer within the same line.
 func (m Model) Outranks(other Model) bool {
 	if lines := []string{"haiku", "sonnet", "opus", "fable"}; m.Line != other.Line {
 		return slices.Index(lines, m.Line) > slices.Index(lines, other.Line)
 	}
-	place := func(id string) int {
-		return slices.IndexFunc(table, func(row Model) bool { return plainID(row.ID) == plainID(id) })
-	}
-	return place(m.ID) >= 0 && place(m.ID) < place(other.ID)
+	return version(other.ID) > 0 && version(m.ID) > version(other.ID)
 }

@@ -14,4 +14,8 @@ type Platform struct {
 	Advisor     bool
 	ModelsAPI   bool
 	CountTokens bool
+
+	NoWebTools bool // it has neither web search nor web fetch
+	NoPings    bool // a reply can be silent for as long as the model thinks
+	Regional   bool // the endpoint keeps requests in one area, which costs more
 }

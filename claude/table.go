@@ -1,6 +1,9 @@
 package claude
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // DefaultModel is the model of an agent that names none.
 const DefaultModel = "claude-opus-5-5"
@@ -19,17 +22,18 @@ var (
 
 	opusPrice   = &Price{5, 25, 6.25, 10, 0.50}
 	sonnetPrice = &Price{3, 15, 3.75, 6, 0.30}
+
+	fable52 = current("fable", "5-2", High, &Price{8, 40, 10, 16, 0.20})
+	fable51 = current("fable", "5-1", High, &Price{10, 50, 12.50, 20, 0.25})
+	fable5  = current("fable", "5", High, &Price{10, 50, 12.50, 20, 1}).with(func(m *Model) {
+		m.ForcedTools, m.BindsThinking, m.MessageEffort = true, false, false
+	})
 )
 
 // Where a fact is unconfirmed the row takes the safe side: no per-message
-// effort on the 5.6 models, no system messages on Sonnet 5, and Sonnet 5.6's
-// cache reads at the dearer of its predecessors' prices.
+// effort on the 5.6 models, and no system messages on Sonnet 5.
 var table = []Model{
-	current("fable", "5-2", High, &Price{8, 40, 10, 16, 0.20}),
-	current("fable", "5-1", High, &Price{10, 50, 12.50, 20, 0.25}),
-	current("fable", "5", High, &Price{10, 50, 12.50, 20, 1}).with(func(m *Model) {
-		m.ForcedTools, m.BindsThinking, m.MessageEffort = true, false, false
-	}),
+	fable52, fable52.mythos(), fable51, fable51.mythos(), fable5, fable5.mythos(),
 
 	current("opus", "5-6", Medium, &Price{4, 20, 5, 8, 0.20}).with(func(m *Model) { m.MessageEffort = false }),
 	current("opus", "5-5", Medium, &Price{4, 20, 5, 8, 0.20}),
@@ -46,7 +50,7 @@ var table = []Model{
 		m.Interleaves, m.HostedCode, m.Retires = true, true, day(2027, 1, 22)
 	}),
 
-	current("sonnet", "5-6", Medium, &Price{2, 10, 2.50, 4, 0.20}).with(func(m *Model) { m.MessageEffort = false }),
+	current("sonnet", "5-6", Medium, &Price{2, 10, 2.50, 4, 0.10}).with(func(m *Model) { m.MessageEffort = false }),
 	current("sonnet", "5-5", High, &Price{2, 10, 2.50, 4, 0.10}).with(func(m *Model) {
 		m.Modes = []Mode{Adaptive, BetweenTools}
 	}),
@@ -89,6 +93,12 @@ func current(line, version string, effort Effort, price *Price) Model {
 		m.Modes, m.ThinksByDefault, m.DefaultEffort = onlyAdaptive, true, effort
 		m.ForcedTools, m.BindsThinking, m.SystemMessages, m.MessageEffort = false, true, true, true
 	})
+}
+
+// mythos is the twin of a Fable model that is offered by invitation.
+func (m Model) mythos() Model {
+	m.ID = strings.Replace(m.ID, "fable", "mythos", 1)
+	return m
 }
 
 func (m Model) with(change func(*Model)) Model {

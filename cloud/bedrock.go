@@ -58,7 +58,7 @@ func Bedrock(ctx context.Context, cfg BedrockConfig) (*claude.Platform, error) {
 	if cfg.BaseURL != "" {
 		options = append(options, option.WithBaseURL(cfg.BaseURL))
 	}
-	return &claude.Platform{Name: "Amazon Bedrock", Options: options, Keys: keys}, nil
+	return &claude.Platform{Name: "Amazon Bedrock", Options: options, Keys: keys, CountTokens: true, NoWebTools: true, NoPings: true}, nil
 }
 
 // forBedrock sets the model's id and the version of the API, and leaves the rest to the SDK.
@@ -68,6 +68,9 @@ func forBedrock(r *http.Request, body []byte) ([]byte, error) {
 	// thinking budget. An ARN that hides its model is taken for one of them.
 	if model, known := claude.Lookup(id); model.Supports(claude.Enabled) || !known && strings.Contains(id, ":") {
 		r.Header.Set("anthropic-version", "bedrock-2023-05-31")
+	}
+	if i := strings.Index(id, "anthropic.claude-"); i >= 0 && strings.HasSuffix(r.URL.Path, "/count_tokens") {
+		id = id[i:] // Bedrock counts for a model, and not for its inference profile
 	}
 	return sjson.SetBytes(body, "model", id)
 }

@@ -222,7 +222,42 @@ func TestBedrockCompactsWithoutTheServer(t *testing.T) {
 	}
 }
 
+func TestRegionalEndpointsCostMore(t *testing.T) {
+	cost := func(model string, wire translator, open func(url string) (*claude.Platform, error)) float64 {
+		srv := reckontest.Start(t, reckontest.Say("Yes."))
+		return *must(newAgent(must(open(proxy(t, srv, wire))), reckon.Config{Model: model}).Run(t.Context(), "Why?")).CostUSD / srv.Cost()
+	}
+	const plain, regional = "claude-opus-5-5", "eu.anthropic.claude-opus-5-5"
+	got := fmt.Sprintf("%.3f %.3f %.3f",
+		cost(plain, bedrock("global.anthropic."+plain, plain, "2026-10-21"), byName(t, "bedrock")),
+		cost(regional, bedrock(regional, plain, "2026-10-21"), byName(t, "bedrock")),
+		cost(plain, vertex(plain, plain), func(url string) (*claude.Platform, error) {
+			return cloud.Vertex(t.Context(), cloud.VertexConfig{Project: "acme", Region: "us-east5", Tokens: dummyTokens, BaseURL: url})
+		}))
+	if got != "1.000 1.100 1.100" {
+		t.Errorf("global Bedrock, regional Bedrock and regional Vertex cost %s times the list price", got)
+	}
+}
+
+func TestBedrockCountsForTheModelOfAProfile(t *testing.T) {
+	var path string
+	client := &http.Client{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+		path = r.URL.Path
+		header := http.Header{"Content-Type": {"application/json"}}
+		return &http.Response{StatusCode: http.StatusOK, Request: r, Header: header, Body: io.NopCloser(strings.NewReader(`{"inputTokens":42}`))}, nil
+	})}
+	estimate, err := newAgent(must(cloud.ByName(t.Context(), "bedrock", "")), reckon.Config{HTTPClient: client}).Count(t.Context(), "How long is this?")
+	if err != nil || estimate.InputTokens != 42 || path != "/model/anthropic.claude-opus-5-5/count-tokens" {
+		t.Errorf("%s gave %+v, %v", path, estimate, err)
+	}
+}
+
 func TestWhatAPlatformLacksIsRefusedAtOnce(t *testing.T) {
+	search := []json.RawMessage{[]byte(`{"type":"web_search_20250305","name":"web_search","max_uses":1}`)}
+	_, err := reckon.New(reckon.Config{Platform: must(cloud.ByName(t.Context(), "bedrock", "")), ServerTools: search})
+	if err == nil || !strings.Contains(err.Error(), "Amazon Bedrock has no web search") {
+		t.Errorf("got %v", err)
+	}
 	for _, p := range []*claude.Platform{
 		must(cloud.ByName(t.Context(), "bedrock", "")), must(cloud.Vertex(t.Context(), cloud.VertexConfig{Project: "acme", Tokens: dummyTokens})),
 	} {

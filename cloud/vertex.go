@@ -52,7 +52,7 @@ func Vertex(ctx context.Context, cfg VertexConfig) (*claude.Platform, error) {
 	cfg.Tokens = oauth2.ReuseTokenSource(nil, cfg.Tokens)
 	base := cmp.Or(cfg.BaseURL, os.Getenv("ANTHROPIC_VERTEX_BASE_URL"), vertexEndpoint(cfg.Region))
 	return &claude.Platform{
-		Name: "Vertex AI", Compaction: true, CountTokens: true,
+		Name: "Vertex AI", Compaction: true, CountTokens: true, Regional: cfg.Region != "global",
 		Options: []option.RequestOption{option.WithBaseURL(strings.TrimSuffix(strings.TrimSuffix(base, "/"), "/v1")), adapt(cfg.translate)},
 	}, nil
 }

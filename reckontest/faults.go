@@ -168,6 +168,9 @@ func spoil(t Turn, random *rand.Rand, stream bool) Turn {
 	if statuses := []int{http.StatusTooManyRequests, http.StatusInternalServerError, statusOverloaded}; !stream || random.IntN(2) == 0 {
 		return Fail(statuses[random.IntN(len(statuses))], "").RetryAfter(time.Millisecond)
 	}
-	faults := []Part{Cut(), End(), ErrorEvent(statusOverloaded, "")}
-	return t.At(1+random.IntN(24), faults[random.IntN(len(faults))])
+	at, fault := 1+random.IntN(24), []Part{Cut(), End(), ErrorEvent(statusOverloaded, "")}[random.IntN(3)]
+	if fault.fault == End().fault {
+		at = -2 - at%4 // before the stop reason, after which a reply is whole
+	}
+	return t.At(at, fault)
 }

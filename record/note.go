@@ -38,4 +38,7 @@ const (
 	TopicOwnSummary = "own_summary"      // the server gives none, so the model is to write it
 	TopicDropRound  = "drop_round"       // the last round is left out, to make room for one
 	TopicFeatureOff = "feature_off"      // the server has refused an optional [Feature]
+	TopicWebUses    = "web_uses"         // the cap has changed how often a reply may use each web tool
+	TopicDropMedia  = "drop_media"       // the images and documents that the API has named are left out
+	TopicDeclined   = "declined"         // the last question and its rounds are left out, since the model declined to go on
 )

@@ -139,18 +139,27 @@ type Reply struct {
 	Shares map[string]Spend `json:"shares,omitempty"`
 }
 
-// Spend is what something used and cost.
+// Spend is what something used and cost. Where the API gave no final count,
+// Usage has what it had reported, and USD is a ceiling.
 type Spend struct {
 	Usage     claude.Usage `json:"usage"`
 	USD       float64      `json:"usd"`
 	SavedUSD  float64      `json:"saved_usd,omitempty"` // by the cache; negative until writes have paid off
-	Estimated bool         `json:"estimated,omitempty"` // the API gave no final count
+	Estimated bool         `json:"estimated,omitempty"` // USD is a ceiling
 	Unpriced  bool         `json:"unpriced,omitempty"`  // some tokens have no known price, so USD is too low
+
+	// These are what caps count beyond the API's own figures.
+	UnconfirmedUSD    float64 `json:"unconfirmed_usd,omitempty"`    // part of USD
+	UnconfirmedTokens int     `json:"unconfirmed_tokens,omitempty"` // not in Usage
+	AssumedUSD        float64 `json:"assumed_usd,omitempty"`        // for Claude's tokens that have no known price; not in USD
 }
 
 // Add returns the sum of s and t.
 func (s Spend) Add(t Spend) Spend {
-	return Spend{s.Usage.Add(t.Usage), s.USD + t.USD, s.SavedUSD + t.SavedUSD, s.Estimated || t.Estimated, s.Unpriced || t.Unpriced}
+	return Spend{
+		s.Usage.Add(t.Usage), s.USD + t.USD, s.SavedUSD + t.SavedUSD, s.Estimated || t.Estimated, s.Unpriced || t.Unpriced,
+		s.UnconfirmedUSD + t.UnconfirmedUSD, s.UnconfirmedTokens + t.UnconfirmedTokens, s.AssumedUSD + t.AssumedUSD,
+	}
 }
 
 // Less returns s without a part of it.

@@ -68,6 +68,15 @@ type Repair struct {
 	Say  string `json:"say,omitempty"` // user text that tells the model
 
 	Feature Feature `json:"feature,omitempty"` // with [TopicFeatureOff]
+	Uses    int     `json:"uses,omitempty"`    // with [TopicWebUses]
+	Media   []Place `json:"media,omitempty"`   // with [TopicDropMedia]
+}
+
+// A Place is that of a block among a conversation's messages, counted from 0.
+type Place struct {
+	Message int  `json:"message"`
+	Block   int  `json:"block"`
+	Inner   *int `json:"inner,omitempty"` // within a result
 }
 
 // A Summary replaces the earlier messages by the summary in the last reply.

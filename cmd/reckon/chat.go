@@ -13,6 +13,7 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cmd/reckon/internal/display"
+	"github.com/reckon/reckon/record"
 )
 
 func newChat() *cobra.Command {
@@ -26,7 +27,7 @@ func newChat() *cobra.Command {
 	}
 	return define(cmd, runGroups, func(ctx context.Context, in *invocation, args []string) (err error) {
 		in.chatting = true
-		c := &chat{spent: new(0.0)}
+		c := &chat{}
 		if len(args) == 1 {
 			c.session, err = in.reopen(ctx, args[0])
 			c.begun = true
@@ -46,7 +47,7 @@ type chat struct {
 	begun       bool                // the conversation has a record
 	last        *reckon.Result      // of the latest turn
 	queries     []string            // its SQL
-	spent       *float64            // by the turns before it; nil if unknown
+	spent       record.Spend        // by the turns before it
 }
 
 // converse takes turns until the input ends. Without a terminal, its exit is that of the last turn.
@@ -127,8 +128,8 @@ func (c *chat) turn(ctx context.Context, begin run) error {
 	result, took = c.answerQuestions(ctx, result, took)
 	c.last, c.begun = result, c.begun || !result.Started.IsZero()
 	err := c.answer(result)
-	if total := c.total(); total != nil && *c.spent > 0 {
-		c.screen.Outcome(result, took, display.Dollars(total)+" in all")
+	if total := c.total(); !total.Unpriced && c.spent.USD > 0 {
+		c.screen.Outcome(result, took, display.Cost(&total.USD, total.Estimated)+" in all")
 	} else {
 		c.screen.Outcome(result, took)
 	}
@@ -141,13 +142,13 @@ func (c *chat) turn(ctx context.Context, begin run) error {
 	return err
 }
 
-// total returns the cost of all turns, or nil if it is unknown.
-func (c *chat) total() *float64 {
+// total returns the cost of all turns.
+func (c *chat) total() record.Spend {
 	switch {
 	case c.last == nil:
 		return c.spent
-	case c.spent == nil || c.last.CostUSD == nil:
-		return nil
+	case c.last.CostUSD == nil:
+		return record.Spend{Unpriced: true}
 	}
-	return new(*c.spent + *c.last.CostUSD)
+	return c.spent.Add(record.Spend{USD: *c.last.CostUSD, Estimated: c.last.CostEstimated})
 }

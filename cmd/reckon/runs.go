@@ -63,7 +63,7 @@ func listRuns(ctx context.Context, in *invocation, limit int) error {
 	}
 	rows := [][]string{{"ID", "Asked", "Status", "Cost", "Question"}}
 	for _, r := range results {
-		rows = append(rows, []string{r.ID, r.Started.Local().Format("2006-01-02 15:04"), string(r.Status), display.Dollars(r.CostUSD), display.Brief(r.Question)})
+		rows = append(rows, []string{r.ID, r.Started.Local().Format("2006-01-02 15:04"), string(r.Status), display.Cost(r.CostUSD, r.CostEstimated), display.Brief(r.Question)})
 	}
 	err = in.screen.Table(rows, 3)
 	if len(results) == limit {

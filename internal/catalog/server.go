@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/spend"
@@ -44,6 +45,9 @@ func (c *Catalog) addServerTools(cfg *Config, prefix *claude.Prefix) error {
 		if name != "" && (c.byName[name] != nil || slices.ContainsFunc(prefix.Tools, func(t json.RawMessage) bool { return wire.ToolName(t) == name })) {
 			return fmt.Errorf("two tools are named %s", name)
 		}
+		if strings.HasPrefix(kind, "web_fetch_") && !d.Get("max_content_tokens").Exists() {
+			definition, _ = sjson.SetBytes(definition, "max_content_tokens", webResult) // it is an object
+		}
 		prefix.Tools = append(prefix.Tools, json.RawMessage(definition))
 
 		use, uses := spend.ServerUse{Result: serverResult}, int(d.Get("max_uses").Int())
@@ -69,7 +73,12 @@ func (c *Catalog) addServerTools(cfg *Config, prefix *claude.Prefix) error {
 		if uses < 1 || uses > mostUses {
 			return fmt.Errorf("server tool %s needs a max_uses from 1 to %d, so that the cap can allow for it", kind, mostUses)
 		}
-		c.uses = append(c.uses, slices.Repeat([]spend.ServerUse{use}, uses)...)
+		for i := range uses {
+			if wire.IsWebTool(raw) {
+				use.WebUse = i + 1
+			}
+			c.uses = append(c.uses, use)
+		}
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package recovery
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/reckon/reckon/claude"
@@ -21,6 +22,9 @@ const statusOverloaded = 529
 func (a *Attempt) reviewError(e *claude.Error) Verdict {
 	if o := a.Request.Refused(e); o != nil {
 		return Verdict{Discard: e.Error(), Then: a.TurnOff(o)}
+	}
+	if wire.IsMalformed(e.Message) && a.Attempts().Malformed { // so it is the server's way, and no accident
+		e.Retryable, e.Hint = false, "it came so twice, so check that the server or gateway is up to date"
 	}
 	failures := a.Attempts().Errors
 	if entries := a.repairFor(e); entries != nil && failures < a.Retries+4 {
@@ -56,8 +60,8 @@ func (a *Attempt) repairFor(e *claude.Error) []record.Entry {
 		return repair(record.TopicUnbind, "earlier thinking no longer matches the conversation, so the API is asked to drop it", "")
 	case (complaint == wire.BoundThinking || complaint == wire.BadThinking) && tried.Stripped != record.TopicStrip:
 		return repair(record.TopicStrip, "the API refused earlier thinking, so it is left out from here on", "")
-	case complaint == wire.BadImage && (a.Answered() || len(a.Question().Attachments) == 0) && tried.Stripped != record.TopicStripMedia:
-		return repair(record.TopicStripMedia, "the API refused an image or document, so earlier ones are left out from here on, with earlier thinking", "")
+	case complaint == wire.BadImage:
+		return a.dropMedia(e)
 	case a.Container() != "" && (complaint == wire.BadContainer || e.Status == http.StatusInternalServerError && tried.Errors >= min(a.Retries, 2)):
 		entry := rules.GiveUpContainer(a.Transcript)
 		entry.Note = rules.Note(record.TopicContainer, "the hosted container is gone, with its variables and files; a fresh one takes its place")
@@ -74,6 +78,26 @@ func (a *Attempt) repairFor(e *claude.Error) []record.Entry {
 		return repair(record.TopicOwnSummary, "", "")
 	}
 	return nil
+}
+
+// dropMedia leaves out the images and documents that an error names or, if it names none, all of
+// them. Those of a question that has no reply yet stay, so that the user learns of the refusal.
+func (a *Attempt) dropMedia(e *claude.Error) []record.Entry {
+	places := a.Request.RefusedMedia(e)
+	switch {
+	case !a.Answered() && (slices.ContainsFunc(places, a.InQuestion) || places == nil && len(a.Question().Attachments) > 0):
+		return nil
+	case places == nil && a.Attempts().Stripped == record.TopicStripMedia:
+		return nil
+	case places == nil:
+		return repair(record.TopicStripMedia, "the API refused an image or document, so earlier ones are left out from here on, with earlier thinking", "")
+	}
+	entries := repair(record.TopicDropMedia, fmt.Sprintf("the API refused %d of the images and documents, which are left out from here on", len(places)), "")
+	entries[0].Repair.Media = places
+	if slices.ContainsFunc(places, a.Request.History.RepliedAfter) {
+		entries = append(entries, a.Unbind("an earlier message has changed")...)
+	}
+	return entries
 }
 
 // repair returns a repair with its words for people and for the model.

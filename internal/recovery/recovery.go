@@ -65,7 +65,7 @@ func (a *Attempt) Review() Verdict {
 		if a.Next != "" {
 			return a.fallBack(declined, "declined to answer")
 		}
-		return stop(record.Refused, declined)
+		return stop(record.Refused, fmt.Errorf("%w: ask in other words, which leaves this turn out, or resume with another model", declined))
 	case claude.StopSchemaFailed:
 		if a.canAskAgain() {
 			return Verdict{Discard: "the reply did not fit its schema"}

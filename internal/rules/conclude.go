@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"fmt"
+
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/transcript"
 	"github.com/reckon/reckon/record"
@@ -45,4 +47,26 @@ func GiveUpContainer(t *transcript.Transcript) record.Entry {
 		say += " Your last use of a server tool did not finish, and has been removed from the conversation." + transcript.Recount(t.SinceServerCall())
 	}
 	return record.Entry{Repair: &record.Repair{Kind: record.TopicContainer, Say: say}}
+}
+
+// DropDeclined returns the entry, if one is due before a new question, that takes
+// a declined run out of the history, where it would have every later request declined.
+// The model is told only the names of the tools with effects, since an input may be what was declined.
+func DropDeclined(t *transcript.Transcript) []record.Entry {
+	if t.Ended() != record.Refused || !t.Answered() {
+		return nil
+	}
+	say := "An earlier request was declined partway, and has been removed from the conversation with the work on it."
+	if len(t.Effects()) > 0 {
+		say += " These calls with effects had been made, and were not undone. Check before you repeat any:"
+	}
+	for _, e := range t.Effects() {
+		if say += fmt.Sprintf("\n- %s: %d finished", e.Tool, e.Finished); e.Failed > 0 {
+			say += fmt.Sprintf(", %d failed or were refused", e.Failed)
+		}
+	}
+	return []record.Entry{{
+		Repair: &record.Repair{Kind: record.TopicDeclined, Say: say},
+		Note:   Note(record.TopicDeclined, "the turn that was declined is left out from here on; what its calls did is not undone"),
+	}}
 }

@@ -30,6 +30,7 @@ var all = []Rule{
 	goOn,
 	tellFacts,
 	setDepth,
+	fitWebUses,
 	sendIf((*Run).SummaryDue),
 	deepen,
 	unstick,
@@ -41,6 +42,7 @@ var all = []Rule{
 type Run struct {
 	*transcript.Transcript
 	Tariff   *spend.Tariff // names the model
+	Caps     spend.Caps
 	Platform claude.Platform
 	Tools    *catalog.Catalog
 	Scale    depth.Scale

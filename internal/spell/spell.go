@@ -22,6 +22,14 @@ func Dollars(usd float64) string {
 	return fmt.Sprintf("$%.4f", usd)
 }
 
+// Cost is [Dollars] for an amount that may be only a ceiling.
+func Cost(usd float64, ceiling bool) string {
+	if ceiling {
+		return "at most " + Dollars(usd)
+	}
+	return Dollars(usd)
+}
+
 // Duration returns a time in at most two units.
 func Duration(d time.Duration) string {
 	switch {

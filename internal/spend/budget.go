@@ -15,16 +15,18 @@ import (
 // run sets aside the most that it could cost. When others have set aside too
 // much it waits, and it stops only when what is truly left buys no useful reply.
 type Budget struct {
-	limit  float64
-	tokens bool   // the unit is tokens, not dollars
-	order  uint64 // runs reserve from newer budgets first, so that none waits in a circle
+	limit   float64
+	tokens  bool   // the unit is tokens, not dollars
+	assumed bool   // the dollars are at the price that is assumed where none is known
+	order   uint64 // runs reserve from newer budgets first, so that none waits in a circle
 
 	queue chan struct{} // held by the first in line
 	freed chan struct{} // tells the first in line that a reservation was returned
 
 	mu          sync.Mutex
 	spent, held float64
-	holders     int // reservations in held
+	holders     int  // reservations in held
+	estimated   bool // spent is a ceiling
 }
 
 var budgetsMade atomic.Uint64
@@ -76,9 +78,9 @@ func (b *Budget) reserve(ctx context.Context, least, want float64) (float64, boo
 }
 
 // settle returns a reservation, and charges what was spent.
-func (b *Budget) settle(reserved, spent float64) {
+func (b *Budget) settle(reserved float64, s record.Spend) {
 	b.mu.Lock()
-	b.spent += spent
+	b.spent, b.estimated = b.spent+b.amount(s), b.estimated || s.Estimated
 	b.held -= reserved
 	if b.holders--; b.holders == 0 {
 		b.held = 0 // and not what rounding left
@@ -93,14 +95,19 @@ func (b *Budget) settle(reserved, spent float64) {
 // amount returns s in the budget's unit.
 func (b *Budget) amount(s record.Spend) float64 {
 	if b.tokens {
-		return float64(s.Usage.Prompt() + s.Usage.Output)
+		return float64(tokens(s))
 	}
-	return s.USD
+	return s.USD + s.AssumedUSD
 }
 
 func (b *Budget) exhausted(need float64) error {
-	if b.tokens {
-		return fmt.Errorf("the cap of %.0f tokens is reached: %.0f are used, and the next reply could take %.0f", b.limit, b.Spent(), need)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case b.tokens:
+		return fmt.Errorf("the cap of %.0f tokens is reached: %.0f are used, and the next reply could take %.0f", b.limit, b.spent, need)
+	case b.assumed:
+		return fmt.Errorf("the model's price is unknown, and on the dearest Claude the next reply could take the run past %s: give its price in the table of models, or set a token cap", spell.Dollars(b.limit))
 	}
-	return fmt.Errorf("the cap of %s is reached: %s is spent, and the next reply could cost %s", spell.Dollars(b.limit), spell.Dollars(b.Spent()), spell.Dollars(need))
+	return fmt.Errorf("the cap of %s is reached: %s is spent, and the next reply could cost %s", spell.Dollars(b.limit), spell.Cost(b.spent, b.estimated), spell.Dollars(need))
 }

@@ -18,15 +18,30 @@ const LeastAnswer = 1024
 // Caps are the budgets that one run spends under.
 type Caps []*Budget
 
-// NewCaps returns a run's own cap, of which spent is used, with the budgets that
-// it shares. The own cap is in tokens if the price is unknown, and then no dollar cap applies.
-func NewCaps(priced bool, usd float64, tokens int, spent record.Spend, shared ...*Budget) Caps {
-	own := NewBudget(usd)
-	if !priced {
-		own.limit, own.tokens = float64(tokens), true
+// DefaultTokenCap is the cap of a run whose price is unknown.
+const DefaultTokenCap = 2_000_000
+
+// NewCaps returns a run's own caps, of which spent is used, with the budgets that
+// it shares. Where the model's price is unknown, the own cap is in tokens. Unless
+// those are given, Claude is then also held to usd at the price of its dearest model.
+func NewCaps(m *claude.Model, usd float64, tokens int, spent record.Spend, shared ...*Budget) Caps {
+	priced, dollars := m.Price != nil, NewBudget(usd)
+	var caps Caps
+	if dollars.assumed = !priced; priced || m.IsClaude() && tokens == 0 {
+		caps = append(caps, dollars)
 	}
-	own.spent = own.amount(spent)
-	caps := slices.DeleteFunc(append(Caps{own}, shared...), func(b *Budget) bool { return b == nil || !b.tokens && !priced })
+	if !priced {
+		own := NewBudget(float64(cmp.Or(tokens, DefaultTokenCap)))
+		own.tokens, caps = true, append(caps, own)
+	}
+	for _, own := range caps {
+		own.spent, own.estimated = own.amount(spent), spent.Estimated
+	}
+	for _, b := range shared {
+		if b != nil && (b.tokens || priced || m.IsClaude()) {
+			caps = append(caps, b)
+		}
+	}
 	slices.SortFunc(caps, func(a, b *Budget) int { return cmp.Compare(b.order, a.order) })
 	return slices.Compact(caps)
 }
@@ -41,7 +56,7 @@ type Hold struct {
 // Settle charges s and frees the rest. Later calls do nothing.
 func (h *Hold) Settle(s record.Spend) {
 	for i, amount := range h.amounts {
-		h.caps[i].settle(amount, h.caps[i].amount(s))
+		h.caps[i].settle(amount, s)
 	}
 	h.amounts = nil
 }
@@ -80,8 +95,12 @@ func (t *Tariff) Least(req *wire.Request, prompt int) record.Spend {
 
 // Afford reports whether what is left pays for a useful reply to req.
 func (c Caps) Afford(t *Tariff, req *wire.Request, prompt int) bool {
-	least := t.Least(req, prompt)
-	return !slices.ContainsFunc(c, func(b *Budget) bool { return b.amount(least) > b.left() })
+	return c.Pay(t.Least(req, prompt))
+}
+
+// Pay reports whether every cap has s left.
+func (c Caps) Pay(s record.Spend) bool {
+	return !slices.ContainsFunc(c, func(b *Budget) bool { return b.amount(s) > b.left() })
 }
 
 // Fit lowers the limits of req to what the tightest cap pays for, sets nothing aside, and returns what that cap has left.

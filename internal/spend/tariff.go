@@ -31,19 +31,42 @@ type Tariff struct {
 type ServerUse struct {
 	Result   int // tokens that it may add to the prompt
 	Searches int
+	WebUse   int // which use of a web tool it is, from 1; 0 for other tools
 	Advisor  *claude.Model
 	Caches   bool // the advisor writes a cache of its own
 }
 
-// price returns what one pass of a model costs.
-func price(m *claude.Model, u claude.Usage, usOnly bool) record.Spend {
-	return priceAt(m.PriceAt(u.Prompt()), u, usOnly)
+// MostWebUses returns how often a request may use the web tool that it may use most.
+func MostWebUses(uses []ServerUse) (most int) {
+	for _, use := range uses {
+		most = max(most, use.WebUse)
+	}
+	return most
 }
 
-func priceAt(p *claude.Price, u claude.Usage, usOnly bool) record.Spend {
-	s := record.Spend{Usage: u, USD: float64(u.WebSearches) * claude.WebSearchPrice}
+// LimitWebUses returns uses with at most limit of each web tool, unless that is 0.
+func LimitWebUses(uses []ServerUse, limit int) []ServerUse {
+	if limit == 0 {
+		return uses
+	}
+	return slices.DeleteFunc(slices.Clone(uses), func(use ServerUse) bool { return use.WebUse > limit })
+}
+
+// dearest is the highest list price that a Claude model on general sale has had, that of Opus 4.1.
+var dearest = &claude.Price{Input: 15, Output: 75, Write5m: 18.75, Write1h: 30, CacheRead: 1.5}
+
+// price returns what one pass of a model costs.
+func price(m *claude.Model, u claude.Usage, usOnly bool) record.Spend {
+	return priceAt(m, u.Prompt(), u, usOnly)
+}
+
+// priceAt is price at the rates for a prompt of that size.
+func priceAt(m *claude.Model, prompt int, u claude.Usage, usOnly bool) record.Spend {
+	p, s := m.PriceAt(prompt), record.Spend{Usage: u, USD: float64(u.WebSearches) * claude.WebSearchPrice}
 	if p == nil {
-		s.Unpriced = true
+		if s.Unpriced = true; m.IsClaude() {
+			s.AssumedUSD = dearest.Cost(u)
+		}
 		return s
 	}
 	factor := 1.0
@@ -91,15 +114,28 @@ func (t *Tariff) Worst(prompt, maxTokens int) record.Spend {
 		u.Output, u.WebSearches = maxTokens, use.Searches
 		total, prompt = total.Add(price(t.Model, u, true)), prompt+use.Result+maxTokens
 	}
-	total.SavedUSD, total.Estimated = 0, true
-	return total
+	return ceiling(total, record.Spend{})
 }
+
+// ceiling returns the charge for a request that has cost at least known, and at most most.
+func ceiling(most, known record.Spend) record.Spend {
+	known.Estimated, known.Unpriced = true, most.Unpriced
+	known.UnconfirmedUSD, known.UnconfirmedTokens = max(most.USD-known.USD, 0), max(tokens(most)-tokens(known), 0)
+	known.USD, known.AssumedUSD = max(most.USD, known.USD), max(most.AssumedUSD, known.AssumedUSD)
+	return known
+}
+
+// tokens returns all that a cap in tokens counts of s.
+func tokens(s record.Spend) int { return s.Usage.Prompt() + s.Usage.Output + s.UnconfirmedTokens }
 
 // PromptUSD returns the most that a prompt of that many tokens costs.
 func (t *Tariff) PromptUSD(tokens int) float64 { return price(t.Model, t.Missed(tokens), true).USD }
 
 // Of returns what a reply with a final count cost, and the shares of that which other models incurred.
 func (t *Tariff) Of(reply *wire.Reply) (s record.Spend, shares map[string]record.Spend) {
+	if t.Model.IsClaude() && reply.FreeRefusal() {
+		return record.Spend{Unpriced: t.Model.Price == nil}, nil
+	}
 	if reply.Summed() {
 		// A long prompt's price goes by each pass, so the sum must not decide it.
 		u, first := reply.Usage(), reply.First.Prompt()
@@ -107,9 +143,10 @@ func (t *Tariff) Of(reply *wire.Reply) (s record.Spend, shares map[string]record
 		for _, b := range reply.Blocks {
 			largest += len(b.Raw)
 		}
-		p := t.Model.PriceAt(max(first, min(largest, u.Prompt()-first)))
-		s = priceAt(p, u, reply.USOnly)
-		s.Estimated = p != t.Model.PriceAt(first)
+		s = priceAt(t.Model, first, u, reply.USOnly)
+		if most := priceAt(t.Model, max(first, min(largest, u.Prompt()-first)), u, reply.USOnly); most.USD > s.USD {
+			s = ceiling(most, s)
+		}
 		return s, nil
 	}
 	for _, pass := range reply.Passes {
@@ -142,15 +179,14 @@ func (t *Tariff) modelOf(pass wire.Pass) *claude.Model {
 // called a tool of the server, every use of those.
 func (t *Tariff) OfBroken(req *wire.Request, reply *wire.Reply, promptBound int, took time.Duration) record.Spend {
 	u := reply.Usage()
+	known := price(t.Model, u, reply.USOnly)
 	if u.Prompt() == 0 {
 		u = t.Missed(promptBound)
 	}
 	could := min(reply.Received+int(math.Ceil(max(took, 0).Seconds()*fastestOutput))+4*transcript.BlockOverhead, req.MaxTokens)
 	if slices.ContainsFunc(reply.Blocks, func(b claude.Block) bool { return b.IsServerCall() || b.IsServerResult() }) {
-		return t.Worst(min(u.Prompt(), promptBound), could)
+		return ceiling(t.Worst(min(u.Prompt(), promptBound), could), known)
 	}
 	u.Output = max(u.Output, could)
-	s := price(t.Model, u, reply.USOnly)
-	s.Estimated = true
-	return s
+	return ceiling(price(t.Model, u, reply.USOnly), known)
 }

@@ -165,7 +165,7 @@ func (r *Runner) reopen(t *transcript.Transcript, open *transcript.Call) *Call {
 	case open.Begun != nil && (!open.Begun.ReadOnly || !c.ReadOnly):
 		c.refusal, c.recorded = errUnknownOutcome, true
 	case t.StopReason() != claude.StopToolUse:
-		c.refusal = fmt.Errorf("not run: the reply ended with %s, not tool_use. Make the call again", t.StopReason())
+		c.refusal = fmt.Errorf("not run: the reply ended with %s, so the call may not be whole. Make it again", t.StopReason())
 	case open.Malformed:
 		c.refusal = errors.New("not run: the input was not a complete JSON object. Make the call again")
 	}

@@ -75,6 +75,7 @@ func (t *Transcript) applyResult(r *record.Result) {
 		for i, made := range slices.Backward(script.Nested) {
 			if made.Call.ID == r.ID {
 				script.Nested[i].Done, script.Nested[i].Failed = true, r.IsError
+				t.countEffect(made.Call, r)
 				break
 			}
 		}
@@ -82,6 +83,7 @@ func (t *Transcript) applyResult(r *record.Result) {
 	}
 	if c := t.Call(r.ID); c != nil {
 		c.Result = r
+		t.countEffect(c.Begun, r)
 	}
 	if len(t.calls) > 0 && !slices.ContainsFunc(t.calls, func(c *Call) bool { return c.Result == nil }) {
 		t.finishRound()

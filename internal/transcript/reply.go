@@ -12,6 +12,7 @@ import (
 func (t *Transcript) applyReply(r *record.Reply) {
 	compact := t.request.Compact
 	t.request = nil
+	t.attempts.Malformed = wire.IsMalformed(r.Discarded)
 	switch {
 	case r.Discarded == "":
 		t.attempts = Attempts{BadSummaries: t.attempts.BadSummaries}

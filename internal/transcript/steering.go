@@ -68,6 +68,17 @@ func (t *Transcript) applyRepair(r *record.Repair) {
 		t.attempts.Stripped = r.Kind
 	case record.TopicFeatureOff:
 		t.turnOff(r.Feature)
+	case record.TopicWebUses:
+		t.webUses = r.Uses
+		t.restrict()
+	case record.TopicDropMedia:
+		t.history.DropMedia(r.Media)
+		t.size.forget()
+	case record.TopicDeclined:
+		if t.rewind(t.start); t.start == (wire.Mark{}) {
+			t.history = t.history.Emptied()
+		}
+		t.replies, t.lastReply, t.overflow = t.repliesBefore, wire.Mark{}, false
 	case record.TopicOwnSummary:
 		t.attempts.BadSummaries++
 	case record.TopicContainer:
@@ -95,12 +106,18 @@ func (t *Transcript) turnOff(f record.Feature) {
 		for _, tool := range t.prefix.Deferred {
 			t.size.fresh += len(tool)
 		}
-		t.prefix = wire.AllLoaded(*t.prefix)
 	}
 	before := t.history.Size()
 	t.history.TurnOff(f)
 	t.size.fresh += max(t.history.Size()-before, 0) + 4*BlockOverhead // for the marks around instructions
-	t.size.cached, t.attempts.Errors = 0, max(t.attempts.Errors-1, 0)
+	t.attempts.Errors = max(t.attempts.Errors-1, 0)
+	t.restrict()
+}
+
+// restrict brings the prefix up to date with what requests may no longer have.
+func (t *Transcript) restrict() {
+	t.prefix, t.size.cached = t.history.Limited(t.settings.Prefix, t.webUses), 0
+	t.restrictions++
 }
 
 // applySummary starts the history afresh from the summary, and the words that say how to go on.
@@ -118,5 +135,5 @@ func (t *Transcript) applySummary(s *record.Summary) {
 	t.say(t.history.User, t.question.Attachments, s.Say)
 	t.size.floor = load{bytes: t.history.Size(), images: t.size.images}
 	t.summary, t.overflow, t.attempts.BadSummaries, t.replies, t.stop = nil, false, 0, 0, ""
-	t.lastReply, t.answered = wire.Mark{}, true
+	t.lastReply, t.answered, t.start, t.repliesBefore = wire.Mark{}, true, wire.Mark{}, 0
 }

@@ -20,14 +20,16 @@ import (
 // A Transcript is what the entries of a conversation add up to. The zero value has none.
 type Transcript struct {
 	Tally
-	seq         int             // of the last entry
-	meta        json.RawMessage // the application's settings
-	settings    *record.Settings
-	prefix      *claude.Prefix // of requests: that of settings, less any feature that is off
-	context     string         // of the latest question that had one
-	steering    []string       // the user's messages that the model has yet to get
-	lastMessage int64          // the highest id among messages from an inbox
-	files       []string       // that the conversation's calls have made
+	seq          int             // of the last entry
+	meta         json.RawMessage // the application's settings
+	settings     *record.Settings
+	prefix       *claude.Prefix // of requests: that of settings, within the restrictions
+	webUses      int            // the most uses of each web tool in a request; 0 leaves it to their definitions
+	restrictions int            // changes to the features that are off, and to webUses
+	context      string         // of the latest question that had one
+	steering     []string       // the user's messages that the model has yet to get
+	lastMessage  int64          // the highest id among messages from an inbox
+	files        []string       // that the conversation's calls have made
 
 	history   wire.History
 	size      promptSize
@@ -50,16 +52,18 @@ type Transcript struct {
 
 // run is the state of the latest question.
 type run struct {
-	question  *record.Question
-	limits    record.Limits
-	askedAt   int       // the question's seq
-	start     wire.Mark // the history before the question
-	active    bool      // the run has not ended
-	untouched bool      // no request, call or decision has followed the question or its reopening
-	answered  bool      // some reply to the question was kept
-	ended     string    // the status that the run ended with
-	outcome   string    // the status that the last reply calls for
-	fallback  string    // the model that has taken over
+	question      *record.Question
+	limits        record.Limits
+	askedAt       int       // the question's seq
+	start         wire.Mark // the history before the question
+	repliesBefore int       // in the history before the question
+	effects       []Effect
+	active        bool   // the run has not ended
+	untouched     bool   // no request, call or decision has followed the question or its reopening
+	answered      bool   // some reply to the question was kept
+	ended         string // the status that the run ended with
+	outcome       string // the status that the last reply calls for
+	fallback      string // the model that has taken over
 
 	request     *record.Request // in flight
 	attempts    Attempts
@@ -93,6 +97,7 @@ type Attempts struct {
 	Errors       int    // requests that failed
 	BadReplies   int    // replies that came, but were of no use
 	BadSummaries int    // tries at a summary that gave none
+	Malformed    bool   // the last reply could not be read
 	Stripped     string // the last repair that took blocks out of the history
 }
 
@@ -200,7 +205,7 @@ func (t *Transcript) applyQuestion(q *record.Question) {
 			t.replies++
 		}
 	}
-	t.run = run{question: q, limits: q.Limits, askedAt: t.seq, start: t.history.Mark(), active: true, untouched: true}
+	t.run = run{question: q, limits: q.Limits, askedAt: t.seq, start: t.history.Mark(), repliesBefore: t.replies, active: true, untouched: true}
 	if t.context = cmp.Or(q.Context, t.context); q.Plan {
 		t.plan.Phase = PlanWanted
 	}

@@ -48,6 +48,9 @@ func (t *Transcript) Untouched() bool { return t.untouched }
 // Answered reports whether any reply to the latest question was kept.
 func (t *Transcript) Answered() bool { return t.answered }
 
+// InQuestion reports whether a place is in the latest question, or after it.
+func (t *Transcript) InQuestion(p record.Place) bool { return t.start.Precedes(p) }
+
 // Replies returns the number of replies in the history.
 func (t *Transcript) Replies() int { return t.replies }
 
@@ -96,8 +99,11 @@ func (t *Transcript) Unbound() bool { return t.unbind }
 // Allows reports whether requests may use an optional feature, because the server has not refused it.
 func (t *Transcript) Allows(f record.Feature) bool { return t.history.Allows(f) }
 
-// FeaturesOff returns how many features the server has refused.
-func (t *Transcript) FeaturesOff() int { return len(t.history.Off()) }
+// WebUses returns the most uses of each web tool in a request, or 0 if their definitions decide.
+func (t *Transcript) WebUses() int { return t.webUses }
+
+// Restrictions returns how often what Allows, Restrict or WebUses returns has changed.
+func (t *Transcript) Restrictions() int { return t.restrictions }
 
 // Restrict returns m without the abilities that the server has refused.
 func (t *Transcript) Restrict(m *claude.Model) *claude.Model { return t.history.Restrict(m) }

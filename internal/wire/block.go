@@ -143,3 +143,8 @@ func ToolName(definition json.RawMessage) string { return gjson.GetBytes(definit
 func IsServerTool(definition json.RawMessage) bool {
 	return !gjson.GetBytes(definition, "input_schema").Exists()
 }
+
+// IsWebTool reports whether a definition is that of the API's web search or web fetch.
+func IsWebTool(definition json.RawMessage) bool {
+	return strings.HasPrefix(gjson.GetBytes(definition, "type").Str, "web_")
+}

@@ -23,13 +23,14 @@ import (
 
 // ClientConfig says how to reach the API. Its zero value does what Anthropic's SDK does.
 type ClientConfig struct {
-	APIKey   string           // default: ANTHROPIC_API_KEY, then the SDK's other sources
-	BaseURL  string           // default: ANTHROPIC_BASE_URL, then Anthropic's; any other needs no key
-	HTTP     *http.Client     // default: one that is shared and follows no redirect
-	Platform *claude.Platform // default: the Claude API
-	Stall    time.Duration    // the longest silence in a reply; default 90 s
-	Header   http.Header      // added to every request
-	Body     map[string]any   // further fields of every request for a reply
+	APIKey    string           // default: ANTHROPIC_API_KEY, then the SDK's other sources
+	BaseURL   string           // default: ANTHROPIC_BASE_URL, then Anthropic's; any other needs no key
+	HTTP      *http.Client     // default: one that is shared and follows no redirect
+	Platform  *claude.Platform // default: the Claude API
+	Stall     time.Duration    // the longest silence in a reply; default 5 minutes
+	Workspace string           // default: ANTHROPIC_WORKSPACE_ID
+	Header    http.Header      // added to every request
+	Body      map[string]any   // further fields of every request for a reply
 }
 
 // A Sender makes one attempt at a request, as [Client.Send] does. Whatever
@@ -66,6 +67,8 @@ var sharedHTTP = sync.OnceValue(func() *http.Client {
 			Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true,
 			// Sooner than the stall timer, which could not tell that nothing was sent.
 			DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext, TLSHandshakeTimeout: 10 * time.Second,
+			// A connection that has died is found long before a silent reply counts as stalled.
+			HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute, PingTimeout: 30 * time.Second},
 			MaxIdleConnsPerHost: 1024, IdleConnTimeout: 90 * time.Second,
 		},
 	}
@@ -73,7 +76,7 @@ var sharedHTTP = sync.OnceValue(func() *http.Client {
 
 // NewClient returns a client. It sends nothing, so a missing key is reported by the first request.
 func NewClient(cfg ClientConfig) (*Client, error) {
-	c := &Client{stall: cmp.Or(cfg.Stall, 90*time.Second)}
+	c := &Client{stall: cmp.Or(cfg.Stall, 5*time.Minute)}
 	if cfg.HTTP == nil {
 		cfg.HTTP = sharedHTTP()
 	}
@@ -89,19 +92,28 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 		c.platform = claude.Platform{HostedCode: true, ToolChanges: true, Compaction: true, Advisor: true, ModelsAPI: true, CountTokens: true}
 		cfg.BaseURL = cmp.Or(cfg.BaseURL, os.Getenv("ANTHROPIC_BASE_URL"), "https://"+anthropicHost)
 	}
+	var query url.Values
 	if cfg.BaseURL != "" {
 		u, err := url.Parse(cfg.BaseURL)
 		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 			return nil, fmt.Errorf("the base URL must look like https://%s or http://localhost:8080", anthropicHost)
 		}
-		c.host = u.Host
+		c.host, query = u.Host, u.Query()
+		c.keys = slices.Concat(c.keys, URLKeys(u))
+		for name, values := range query {
+			opts = append(opts, option.WithQuery(name, values[0]))
+		}
+		cfg.BaseURL, _, _ = strings.Cut(cfg.BaseURL, "?")
 		// Other clients take the URL with its /v1, so people write it that way.
 		cfg.BaseURL = strings.TrimSuffix(strings.TrimSuffix(cfg.BaseURL, "/"), "/v1")
 		opts = append(opts, option.WithBaseURL(cfg.BaseURL))
 	}
 	if cfg.Platform == nil {
 		key, token := strings.TrimSpace(cmp.Or(cfg.APIKey, os.Getenv("ANTHROPIC_API_KEY"))), os.Getenv("ANTHROPIC_AUTH_TOKEN")
-		c.keys = []string{key, token}
+		c.keys = append(c.keys, key, token)
+		if key+token != "" { // for a stored login, the SDK reads the variable itself
+			cfg.Workspace = cmp.Or(cfg.Workspace, os.Getenv("ANTHROPIC_WORKSPACE_ID"))
+		}
 		switch {
 		case key != "":
 			opts = append(opts, option.WithAPIKey(key))
@@ -111,11 +123,14 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 		default:
 			c.keyless = true
 		}
-		if !c.keyless && (key != "" || token == "") && len(cfg.Header) == 0 && os.Getenv("ANTHROPIC_CUSTOM_HEADERS") == "" && !strings.Contains(cfg.BaseURL, "?") {
+		if !c.keyless && (key != "" || token == "") && len(cfg.Header) == 0 && os.Getenv("ANTHROPIC_CUSTOM_HEADERS") == "" && len(query) == 0 && cfg.Workspace == "" {
 			if c.plain = (&plainEndpoint{http: cfg.HTTP, base: cfg.BaseURL}); key != "" {
 				c.plain.authorization = "Bearer " + key // as the SDK sends it
 			}
 		}
+	}
+	if cfg.Workspace != "" {
+		opts = append(opts, option.WithHeader("Anthropic-Workspace-Id", strings.TrimSpace(cfg.Workspace)))
 	}
 	headers, keys, err := extraHeaders(cfg.Header)
 	if err != nil {
@@ -141,7 +156,7 @@ func (c *Client) Keys() []string { return c.keys }
 // returns what it has read, since even a broken reply may be billed. An error
 // is an [*Error] unless ctx ended.
 func (c *Client) Send(ctx context.Context, req *Request, l Listener) (*Reply, error) {
-	a := assembler{listener: l, reply: &Reply{}, longCache: req.Cache == claude.Cache1h}
+	a := assembler{listener: l, reply: &Reply{}, request: req, longCache: req.Cache == claude.Cache1h}
 	attempt, dog := watch(ctx, c.stall)
 	defer dog.stop()
 
@@ -149,7 +164,9 @@ func (c *Client) Send(ctx context.Context, req *Request, l Listener) (*Reply, er
 	resp, err := c.post(attempt, "/v1/messages", req, body)
 	if err == nil {
 		defer resp.Body.Close()
-		if err = checkStream(resp); err == nil {
+		if strings.HasPrefix(resp.Header.Get("Content-Type"), "application/json") {
+			err = a.readWhole(dog.reader(resp.Body))
+		} else if err = checkStream(resp); err == nil {
 			a.reply.Started = true
 			err = a.read(dog.reader(resp.Body), func() {
 				// A reply shows that the body has been sent. Until then net/http may be reading it.

@@ -16,6 +16,9 @@ type draft struct {
 	claude.Block
 	fields    []field
 	few       [4]field // where fields begins, to save an allocation
+	index     int      // that the server's events know it by
+	namesake  *draft   // an earlier call that the server gave the same id
+	hasInput  bool     // some of a call's input has come
 	closed    bool
 	malformed bool
 }
@@ -48,6 +51,7 @@ func newDraft(opening gjson.Result) *draft {
 	opening.ForEach(func(key, v gjson.Result) bool {
 		d.replace(key.Str, v.Raw)
 		d.set(key.Str, v)
+		d.hasInput = d.hasInput || key.Str == "input" && len(v.Raw) > len("{}") && len(v.Map()) > 0
 		return true
 	})
 	return d
@@ -138,7 +142,7 @@ func (d *draft) appendInput(raw []byte, f field) []byte {
 	raw, err := compact(raw, input)
 	isCall := d.Type == claude.TypeToolUse || d.IsServerCall()
 	if err != nil || isCall && raw[start] != '{' {
-		d.malformed = d.Type == claude.TypeToolUse && input != "null"
+		d.malformed = d.malformed || d.Type == claude.TypeToolUse && input != "null"
 		raw = append(raw[:start], "{}"...)
 	}
 	d.Input = slices.Clip(raw[start:])

@@ -8,18 +8,22 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon/claude"
 )
 
+// lookUpTime bounds a request that runs no model.
+const lookUpTime = time.Minute
+
 // CountTokens asks the API, at no charge, for the size of a request's prompt.
 func (c *Client) CountTokens(ctx context.Context, req *Request) (int, error) {
 	if !c.platform.CountTokens {
 		return 0, errors.New(c.platform.Name + " cannot count tokens")
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.stall)
+	ctx, cancel := context.WithTimeout(ctx, min(c.stall, lookUpTime))
 	defer cancel()
 	resp, err := c.post(ctx, "/v1/messages/count_tokens", req, req.body(false, nil))
 	if err != nil {
@@ -40,7 +44,7 @@ func (c *Client) CountTokens(ctx context.Context, req *Request) (int, error) {
 // Describe returns guess, corrected by what the Models API says of that model.
 // The API gives no prices, nor several of the abilities.
 func (c *Client) Describe(ctx context.Context, guess claude.Model) (claude.Model, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.stall)
+	ctx, cancel := context.WithTimeout(ctx, min(c.stall, lookUpTime))
 	defer cancel()
 	var raw []byte
 	if err := c.sdk.Get(ctx, "v1/models/"+url.PathEscape(guess.ID), nil, &raw); err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/cut"
 )
 
 // NobodyThere reports whether the host has no address, or nothing listens at it.
@@ -79,7 +80,8 @@ func statusError(status int, header http.Header, body string) *claude.Error {
 	e := bodyError(body)
 	e.Status, e.RequestID = status, cmp.Or(header.Get("request-id"), e.RequestID)
 	e.Message = cmp.Or(e.Message, http.StatusText(status), "the request failed")
-	e.Retryable = status >= 500 || status == http.StatusRequestTimeout || status == http.StatusConflict || status == http.StatusTooManyRequests
+	e.Retryable = status >= 500 && status != http.StatusNotImplemented && status != http.StatusHTTPVersionNotSupported ||
+		status == http.StatusRequestTimeout || status == http.StatusConflict || status == http.StatusTooManyRequests
 	if should, err := strconv.ParseBool(header.Get("x-should-retry")); err == nil {
 		e.Retryable = should
 	}
@@ -96,13 +98,17 @@ func statusError(status int, header http.Header, body string) *claude.Error {
 	return e
 }
 
-// bodyError reads an error body or event. The clouds put the message at the top.
+// bodyError reads an error body or event. The clouds put the message at the top, and FastAPI in "detail".
 func bodyError(body string) *claude.Error {
 	root := gjson.Parse(body)
 	detail := root.Get("error")
+	var paths []string
+	for _, path := range detail.Get("details.paths").Array() {
+		paths = append(paths, path.Str)
+	}
 	return &claude.Error{
-		Type: detail.Get("type").Str, Code: detail.Get("details.error_code").Str,
-		Message:   cmp.Or(detail.Get("message").Str, detail.Str, root.Get("message").Str),
+		Type: detail.Get("type").Str, Code: detail.Get("details.error_code").Str, Paths: paths,
+		Message:   cmp.Or(detail.Get("message").Str, detail.Str, root.Get("message").Str, cut.Runes(root.Get("detail").String(), 500)),
 		RequestID: root.Get("request_id").Str, Window: int(detail.Get("n_ctx").Int()),
 	}
 }
@@ -123,8 +129,22 @@ func brokenStream(format string, args ...any) *claude.Error {
 	return &claude.Error{Message: fmt.Sprintf(format, args...), Retryable: true}
 }
 
+func brokenConnection(err error) *claude.Error {
+	e := brokenStream("the connection broke during the reply: %v", rootCause(err))
+	e.Err = err
+	return e
+}
+
+// malformed begins the message for a reply that came whole and cannot be read.
+const malformed = "malformed reply: "
+
+// IsMalformed reports whether an error's text is that of a reply that came whole and cannot be read.
+func IsMalformed(text string) bool { return strings.HasPrefix(text, malformed) }
+
 func (c *Client) hint(e *claude.Error, model claude.Model) string {
 	switch {
+	case strings.Contains(e.Message, "anthropic-workspace-id"), e.Status == http.StatusNotFound && strings.HasPrefix(e.Message, "Workspace"):
+		return "give the id of one of the key's workspaces in ANTHROPIC_WORKSPACE_ID, --workspace or Config.Workspace"
 	case e.Status == http.StatusUnauthorized && c.platform.Name != "":
 		return "check your credentials for " + c.platform.Name
 	case e.Status == http.StatusUnauthorized:
@@ -156,7 +176,7 @@ const (
 	TooLong                 // the request exceeds the window or the size limit
 )
 
-// ComplaintOf says why the API refused the request. These refusals have no
+// ComplaintOf says why the API refused the request. Most of these refusals have no
 // error code, so it goes by their wording.
 func ComplaintOf(e *claude.Error) Complaint {
 	says := func(s string) bool { return strings.Contains(e.Message, s) }
@@ -170,7 +190,7 @@ func ComplaintOf(e *claude.Error) Complaint {
 	case says("Invalid `signature`"), says("thinking.signature"), says("Invalid `data` in `redacted_thinking`"),
 		says("in the latest assistant message cannot be modified"), says("assistant message cannot be `thinking`"):
 		return BadThinking
-	case says(".image."), says("Could not process image"), says("many-image"), says("image input is not supported"), says(".pdf."):
+	case len(e.Paths) > 0, e.Code == "document_text_limit_exceeded", says(".image."), says("Could not process image"), says("many-image"), says("image input is not supported"), says(".pdf."):
 		return BadImage
 	case says("container"), says("Container"):
 		return BadContainer

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,6 +36,21 @@ func extraFields(fields map[string]any) (extra []byte, err error) {
 }
 
 var secretHeader = regexp.MustCompile(`(?i)auth|key|token|secret|cookie`)
+
+var secretParameter = regexp.MustCompile(`(?i)auth|key|token|secret|pass|sig|^code$`)
+
+// URLKeys returns the credentials in a URL: its password, and the values of parameters whose names suggest one.
+func URLKeys(u *url.URL) (keys []string) {
+	if password, set := u.User.Password(); set {
+		keys = append(keys, password)
+	}
+	for name, values := range u.Query() {
+		if secretParameter.MatchString(name) {
+			keys = append(keys, values...)
+		}
+	}
+	return keys
+}
 
 // extraHeaders returns the options that add the application's own headers, and those values that are credentials.
 func extraHeaders(header http.Header) (opts []option.RequestOption, keys []string, err error) {

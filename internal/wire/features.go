@@ -108,9 +108,6 @@ func (r *Request) Refused(e *claude.Error) *Optional {
 // Allows reports whether a feature has not been turned off.
 func (h *History) Allows(f record.Feature) bool { return !slices.Contains(h.off, f) }
 
-// Off returns the features that have been turned off.
-func (h *History) Off() []record.Feature { return h.off }
-
 // Restrict returns a copy of m without the abilities that have been turned off, or m if none has.
 func (h *History) Restrict(m *claude.Model) *claude.Model {
 	for _, o := range optionals {
@@ -187,13 +184,21 @@ func spellReferences(b claude.Block) claude.Block {
 	return ResultBlock(b, "These tools match, and can be called: "+strings.Join(names, ", "), nil, false)
 }
 
-// AllLoaded returns p with its deferred tools among the others.
-func AllLoaded(p claude.Prefix) *claude.Prefix {
-	tools := slices.Clone(p.Tools)
-	for _, tool := range p.Deferred {
-		tools = append(tools, loaded(tool))
+// Limited returns p as requests send it: with its deferred tools among the others if that
+// feature is off and, unless webUses is 0, with at most that many uses of each web tool.
+func (h *History) Limited(p claude.Prefix, webUses int) *claude.Prefix {
+	p.Tools = slices.Clone(p.Tools)
+	for i, tool := range p.Tools {
+		if webUses > 0 && IsWebTool(tool) && gjson.GetBytes(tool, "max_uses").Int() > int64(webUses) {
+			p.Tools[i], _ = sjson.SetBytes(tool, "max_uses", webUses) // the path is sound
+		}
 	}
-	p.Tools, p.Deferred = tools, nil
+	if !h.Allows(record.DeferredTools) {
+		for _, tool := range p.Deferred {
+			p.Tools = append(p.Tools, loaded(tool))
+		}
+		p.Deferred = nil
+	}
 	return &p
 }
 

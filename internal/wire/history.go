@@ -171,7 +171,6 @@ func (h *History) measure() {
 // by a few words. It is the last resort when the API refuses one of them, and
 // loses the cache.
 func (h *History) Strip(media bool) {
-	const removed = "[An attachment was removed here, because the API refused it.]"
 	for i := range h.messages {
 		m := &h.messages[i]
 		blocks := slices.DeleteFunc(slices.Clone(m.blocks), claude.Block.IsThinking)
@@ -182,9 +181,9 @@ func (h *History) Strip(media bool) {
 			switch {
 			case !media:
 			case b.Type == claude.TypeImage || b.Type == claude.TypeDocument:
-				blocks[j] = TextBlock(removed)
+				blocks[j] = TextBlock(removedMedia)
 			case b.Type == claude.TypeToolResult && gjson.GetBytes(b.Raw, "content.#(source)").Exists():
-				text := gjson.GetBytes(b.Raw, "content.0.text").Str + "\n" + removed
+				text := gjson.GetBytes(b.Raw, "content.0.text").Str + "\n" + removedMedia
 				blocks[j] = ResultBlock(b, strings.TrimSpace(text), nil, gjson.GetBytes(b.Raw, "is_error").Bool())
 			}
 		}

@@ -14,6 +14,8 @@ type Reply struct {
 	Blocks     []claude.Block // those that were finished, in order
 	StopReason string
 	Refusal    string // the category and explanation, with StopRefusal
+	category   string // of the refusal
+	detailed   bool   // the server has said what kind of refusal it is, which a gateway may not pass on
 	Container  string // the id of the hosted container, if there is one
 	Window     int    // the tokens that fit, if the reply has filled a local server's window
 
@@ -54,6 +56,12 @@ func (r *Reply) Summed() bool {
 	return len(r.Passes) == 1 && 0 < first && first < r.Passes[0].Usage.Prompt() && slices.ContainsFunc(r.Blocks, claude.Block.IsServerResult)
 }
 
+// FreeRefusal reports whether the reply is a refusal that the API does not bill, though it reports usage.
+func (r *Reply) FreeRefusal() bool {
+	return r.StopReason == claude.StopRefusal && r.detailed && r.Received == 0 && len(r.Passes) == 1 &&
+		!slices.Contains([]string{"bio", "frontier_llm", "reasoning_extraction"}, r.category)
+}
+
 // noticeFullWindow corrects llama.cpp, which reports a full window as
 // max_tokens. Its window is a multiple of 256, and the reply ends exactly there.
 func (r *Reply) noticeFullWindow(req *Request) {
@@ -75,7 +83,8 @@ func (a *assembler) field(key, v gjson.Result) bool {
 	case "stop_reason":
 		r.StopReason = v.Str
 	case "stop_details":
-		r.Refusal = v.Get("category").Str
+		r.category, r.detailed = v.Get("category").Str, v.IsObject()
+		r.Refusal = r.category
 		if why := v.Get("explanation").Str; why != "" && r.Refusal != "" {
 			r.Refusal += ": " + why
 		} else {
@@ -91,9 +100,7 @@ func (a *assembler) field(key, v gjson.Result) bool {
 		v.ForEach(a.field)
 	case "content": // calls from resumed code arrive whole
 		for _, block := range v.Array() {
-			if a.start(len(a.open), block); a.err == nil {
-				a.stop(len(a.open) - 1)
-			}
+			a.stop(a.start(len(a.drafts), block))
 		}
 	}
 	return a.err == nil
@@ -101,6 +108,7 @@ func (a *assembler) field(key, v gjson.Result) bool {
 
 func (a *assembler) usage(v gjson.Result) {
 	var iterations []gjson.Result
+	before := a.meter
 	v.ForEach(func(key, v gjson.Result) bool {
 		switch key.Str {
 		case "iterations":
@@ -112,6 +120,9 @@ func (a *assembler) usage(v gjson.Result) {
 		}
 		return true
 	})
+	if a.meter.Prompt() == 0 { // some gateways end on zeros where the API would leave the fields out
+		a.meter.Input, a.meter.CacheRead, a.meter.CacheWrite = before.Input, before.CacheRead, before.CacheWrite
+	}
 	total := a.meter.usage(a.longCache)
 	if len(a.reply.Passes) == 0 {
 		a.reply.First = total

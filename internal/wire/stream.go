@@ -27,8 +27,9 @@ type Listener interface {
 }
 
 const (
-	maxEvent = 32 << 20 // bytes in one event
-	maxReply = 64 << 20 // bytes of content in one reply
+	maxEvent  = 32 << 20 // bytes in one event
+	maxReply  = 64 << 20 // bytes of content in one reply
+	maxBlocks = 20_000
 )
 
 // An assembler builds a Reply from server-sent events.
@@ -37,12 +38,17 @@ type assembler struct {
 	reply     *Reply
 	longCache bool
 
-	open    []*draft // by index
-	meter   meter
-	scratch []byte
-	began   bool
-	done    bool
-	err     *claude.Error
+	request *Request // nil if the tools are not known
+
+	drafts    []*draft
+	name      []byte // of the event that is being read
+	partial   []byte // its data so far, if that is spread over lines
+	concluded bool   // a delta has given the stop reason
+	meter     meter
+	scratch   []byte
+	began     bool
+	done      bool
+	err       *claude.Error
 }
 
 var lineBuffers = sync.Pool{New: func() any { return new([1024]byte) }}
@@ -54,13 +60,15 @@ func (a *assembler) read(body io.Reader, progress func()) error {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(buf[:], maxEvent)
 	for !a.done && a.err == nil && lines.Scan() {
-		data, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:"))
-		if ok && (a.plainDelta(data) || a.plainStop(data) || a.event(data)) {
+		if a.line(lines.Bytes()) {
 			progress()
 		}
 		if a.reply.Received > maxReply {
 			a.err = &claude.Error{Message: "the reply is larger than 64 MB"}
 		}
+	}
+	if !a.done && a.err == nil && lines.Err() == nil && a.concluded {
+		a.finish() // only the last event is missing, and that says nothing
 	}
 	a.collect()
 	switch {
@@ -69,15 +77,35 @@ func (a *assembler) read(body io.Reader, progress func()) error {
 	case errors.Is(lines.Err(), bufio.ErrTooLong):
 		return &claude.Error{Message: "an event of the reply is larger than 32 MB"}
 	case lines.Err() != nil && (a.err == nil || a.err.Type == ""): // the server's own error says more
-		e := brokenStream("the connection broke during the reply: %v", rootCause(lines.Err()))
-		e.Err = lines.Err()
-		return e
+		return brokenConnection(lines.Err())
 	}
 	return cmp.Or(a.err, brokenStream("the reply ended before it was complete"))
 }
 
+// line takes a line of the stream, and reports whether it held more than a ping.
+func (a *assembler) line(line []byte) bool {
+	data, isData := bytes.CutPrefix(line, []byte("data:"))
+	switch {
+	case isData && a.partial != nil:
+		a.partial = append(append(a.partial, '\n'), data...)
+		a.reply.Received += len(data) + 1
+	case isData:
+		return a.plainDelta(data) || a.plainStop(data) || a.event(data, false)
+	case len(line) == 0:
+		data, a.partial = a.partial, nil
+		news := data != nil && a.event(data, true)
+		a.name = a.name[:0]
+		return news
+	default:
+		if name, ok := bytes.CutPrefix(line, []byte("event:")); ok {
+			a.name = append(a.name[:0], bytes.TrimSpace(name)...)
+		}
+	}
+	return false
+}
+
 func (a *assembler) fail(format string, args ...any) {
-	a.err = brokenStream("malformed reply: "+format, args...)
+	a.err = brokenStream(malformed+format, args...)
 }
 
 // cutIndex takes opening and a block's index off the front of data.
@@ -96,7 +124,7 @@ func cutIndex(data []byte, opening string) (index int, rest []byte, ok bool) {
 func (a *assembler) plainStop(data []byte) bool {
 	index, rest, ok := cutIndex(data, ` {"type":"content_block_stop","index":`)
 	if ok = ok && string(bytes.TrimLeft(rest, " ")) == "}"; ok {
-		a.stop(index)
+		a.stop(a.labelled(index))
 	}
 	return ok
 }
@@ -122,9 +150,7 @@ func (a *assembler) plainDelta(data []byte) bool {
 		if a.scratch, err = jsontext.AppendUnquote(a.scratch[:0], value); err != nil || !ok1 || !ok2 {
 			return false
 		}
-		if d := a.draft(index); d != nil {
-			a.extend(d, kind.field, a.scratch)
-		}
+		a.extend(index, kind.field, a.scratch)
 		return true
 	}
 	return false
@@ -140,17 +166,36 @@ var plainDeltas = []struct {
 	{[]byte(`signature_delta","signature":`), "signature"},
 }
 
-// event takes any event, and reports whether it was more than a ping.
-func (a *assembler) event(raw []byte) bool {
+// event takes any event, and reports whether it was more than a ping. Unless whole is set, more lines of it may follow.
+func (a *assembler) event(raw []byte, whole bool) bool {
 	data, ok := sendable(raw)
-	if !ok {
+	switch text := bytes.TrimSpace(raw); {
+	case ok:
+	case len(text) == 0, string(a.name) == "ping":
+		return false
+	case string(text) == "[DONE]":
+		a.finish()
+		return true
+	case whole && text[0] == '{': // which is an accident, and not the server's way
+		a.err = brokenStream("an event of the reply is damaged")
+		return false
+	case whole:
 		a.fail("an event is not JSON")
 		return false
+	default:
+		a.partial = bytes.Clone(raw)
+		return false
 	}
-	switch gjson.Get(data, "type").Str {
+	kind := gjson.Get(data, "type").Str
+	if kind == "" {
+		kind = string(a.name)
+	}
+	switch kind {
 	case "message_start":
-		if a.began {
-			a.fail("it began twice")
+		if a.began && len(a.drafts) > 0 {
+			if id := gjson.Get(data, "message.id").Str; id == "" || id != a.reply.ID {
+				a.fail("it began twice")
+			}
 			break
 		}
 		a.began = true
@@ -158,14 +203,12 @@ func (a *assembler) event(raw []byte) bool {
 	case "content_block_start":
 		a.start(indexOf(data), gjson.Get(data, "content_block"))
 	case "content_block_delta":
-		if d := a.draft(indexOf(data)); d != nil {
-			a.delta(d, gjson.Get(data, "delta"))
-		}
+		a.delta(indexOf(data), gjson.Get(data, "delta"))
 	case "content_block_stop":
-		a.stop(indexOf(data))
+		a.stop(a.labelled(indexOf(data)))
 	case "message_delta":
 		gjson.Parse(data).ForEach(a.field)
-		a.reply.Final = len(a.reply.Passes) > 0
+		a.reply.Final, a.concluded = a.counted(), a.concluded || gjson.Get(data, "delta.stop_reason").Str != ""
 	case "message_stop":
 		a.finish()
 	case "error":
@@ -198,114 +241,27 @@ func indexOf(data string) int {
 	if v := gjson.Get(data, "index"); v.Type == gjson.Number {
 		return int(v.Int())
 	}
-	return -1
+	return noIndex
 }
 
-func (a *assembler) start(index int, block gjson.Result) {
-	d := newDraft(block)
-	if !a.began || index != len(a.open) || !block.IsObject() || d.Type == "" {
-		a.fail("block %d is out of place or has no type", index)
-		return
+// readWhole takes a reply from a server that does not stream.
+func (a *assembler) readWhole(body io.Reader) error {
+	raw, err := io.ReadAll(io.LimitReader(body, maxReply))
+	if err != nil {
+		return brokenConnection(err)
 	}
-	a.open = append(a.open, d)
-	a.reply.Received += len(block.Raw)
-	if d.Text != "" {
-		a.say(d, d.Text)
+	switch data, _ := sendable(raw); {
+	case gjson.Get(data, "content").IsArray():
+		a.reply.Started = true
+		gjson.Parse(data).ForEach(a.field)
+		a.finish()
+	case gjson.Get(data, "error").Exists():
+		a.err = eventError(data)
+	default:
+		a.err = &claude.Error{Message: "the reply is neither a message nor an event stream", Hint: hintBaseURL}
 	}
-}
-
-func (a *assembler) draft(index int) *draft {
-	if index < 0 || index >= len(a.open) || a.open[index].closed {
-		a.fail("block %d is not open", index)
-		return nil
+	if a.collect(); a.err != nil {
+		return a.err
 	}
-	return a.open[index]
-}
-
-func (a *assembler) delta(d *draft, delta gjson.Result) {
-	replaces := delta.Get("type").Str == "compaction_delta"
-	delta.ForEach(func(key, v gjson.Result) bool {
-		switch {
-		case key.Str == "type":
-		case key.Str == "partial_json":
-			a.extend(d, "input", []byte(v.Str))
-		case key.Str == "citation":
-			d.cite(v.Raw)
-			a.reply.Received += len(v.Raw)
-		case replaces:
-			d.replace(key.Str, v.Raw)
-			a.reply.Received += len(v.Raw)
-		case v.Type == gjson.String:
-			a.extend(d, key.Str, []byte(v.Str))
-		}
-		return true
-	})
-}
-
-func (a *assembler) extend(d *draft, field string, piece []byte) {
-	a.reply.Received += len(piece)
-	if added := d.extend(field, piece); field == d.Type && added != "" {
-		a.say(d, added)
-	} else if field == "input" && d.Type == claude.TypeToolUse && added != "" {
-		a.listener.Input(d.ID, d.Name, added)
-	}
-}
-
-func (a *assembler) say(d *draft, text string) {
-	if d.Type == claude.TypeText || d.Type == claude.TypeThinking {
-		a.listener.Delta(d.Type, text)
-	}
-}
-
-func (a *assembler) stop(index int) {
-	d := a.draft(index)
-	if d == nil {
-		return
-	}
-	d.close()
-	if d.Type == claude.TypeToolUse {
-		for _, other := range a.open {
-			if d.ID == "" || other != d && other.Type == claude.TypeToolUse && other.ID == d.ID {
-				a.fail("a call has no id of its own")
-				return
-			}
-		}
-	}
-	if !d.malformed {
-		a.listener.Closed(d.Block)
-	}
-}
-
-func (a *assembler) finish() {
-	a.done = true
-	a.reply.Final = len(a.reply.Passes) > 0
-	switch a.reply.StopReason {
-	case "":
-		a.fail("it has no stop reason")
-	case claude.StopEndTurn, claude.StopSequence, claude.StopToolUse, claude.StopPause, claude.StopCompaction:
-		for i, d := range a.open {
-			if !d.closed {
-				a.fail("block %d was never closed", i)
-			}
-		}
-	}
-}
-
-// collect moves the finished blocks to the reply. Text is worth keeping even
-// when it was cut; half a thought or call is not.
-func (a *assembler) collect() {
-	r := a.reply
-	r.Blocks = make([]claude.Block, 0, len(a.open))
-	for _, d := range a.open {
-		if !d.closed && d.Type == claude.TypeText {
-			d.close()
-		}
-		if d.closed {
-			r.Blocks = append(r.Blocks, d.Block)
-		}
-		if d.malformed {
-			r.Malformed = append(r.Malformed, d.ID)
-		}
-		r.CutCall = d.Type == claude.TypeToolUse && (!d.closed || d.malformed || r.StopReason == claude.StopMaxTokens)
-	}
+	return nil
 }

@@ -112,7 +112,7 @@ func checkAssembly(t *testing.T, stream string) {
 
 func TestAReplyCutAnywhereIsAnError(t *testing.T) {
 	whole := events.Join(events.Of(sampleMessage, nil))
-	for n := range len(strings.TrimSpace(whole)) {
+	for n := range strings.LastIndex(whole, "\n\nevent: message_stop") {
 		if _, err := assemble(whole[:n]); err == nil || !err.(*claude.Error).Retryable { //nolint:errorlint // read returns nothing else
 			t.Fatalf("cut after %d bytes: got %v, want an error to retry", n, err)
 		}

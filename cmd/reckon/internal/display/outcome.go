@@ -80,9 +80,9 @@ func (s *Screen) doubts(r *reckon.Result) (lines []string) {
 }
 
 func facts(r *reckon.Result, took time.Duration) []string {
-	cost := Dollars(r.CostUSD)
-	if r.CostEstimated && r.CostUSD != nil {
-		cost = "at most " + cost
+	cost := Cost(r.CostUSD, r.CostEstimated)
+	if r.CostUSD != nil && r.UnconfirmedUSD > 0 {
+		cost += " (" + spell.Dollars(max(*r.CostUSD-r.UnconfirmedUSD, 0)) + " confirmed)"
 	}
 	facts := []string{spell.Duration(took), Count(r.Rounds, "round"), Count(r.ToolCalls, "call"), cost}
 	if len(r.Figures) > 0 {
@@ -122,7 +122,7 @@ func Estimate(e *reckon.Estimate) string {
 	}
 	worst := "unknown, since the model has no price; --models can give it one"
 	if e.WorstRequestUSD != nil {
-		worst = Dollars(e.WorstRequestUSD) + " for the first request, " + Dollars(e.WorstRunUSD) + " for the run"
+		worst = Cost(e.WorstRequestUSD, false) + " for the first request, " + Cost(e.WorstRunUSD, false) + " for the run"
 	}
 	return fmt.Sprintf("Model       %s\nDepth       %s\nInput       %s\nOutput      at most %s tokens a reply\nWorst cost  %s",
 		e.Model, depth, input, humanize.Comma(int64(e.MaxTokens)), worst)

@@ -281,7 +281,7 @@ func (p *progress) live(width int) []string {
 	}
 	facts := []string{fmt.Sprint("round ", max(p.round, 1)), fmt.Sprintf("%.0f s", time.Since(p.started).Seconds())}
 	if !p.spend.Unpriced && p.spend.USD > 0 {
-		facts = append(facts, spell.Dollars(p.spend.USD))
+		facts = append(facts, spell.Cost(p.spend.USD, p.spend.Estimated))
 	}
 	if p.input.watching() {
 		facts = append(facts, "Ctrl-O folds")

@@ -112,12 +112,12 @@ func Count(n int, noun string) string {
 	return fmt.Sprint(n, " ", noun)
 }
 
-// Dollars formats a cost, which is nil if it is unknown.
-func Dollars(usd *float64) string {
+// Cost formats a cost, which is nil if it is unknown, and may be only a ceiling.
+func Cost(usd *float64, ceiling bool) string {
 	if usd == nil {
 		return "cost unknown"
 	}
-	return spell.Dollars(*usd)
+	return spell.Cost(*usd, ceiling)
 }
 
 // SafeJSON returns valid JSON with the same value, and nothing that a terminal would obey.

@@ -19,6 +19,8 @@ import (
 type record struct {
 	Settings map[string][]string `json:"settings,omitempty"`
 	Data     []recordedSource    `json:"data,omitempty"`
+	// HadKey says that the base URL was given with more than is recorded.
+	HadKey bool `json:"had_key,omitempty"`
 	// Overruled names the settings whose variable lost to a flag. It loses again at a resume.
 	Overruled []string `json:"overruled,omitempty"`
 	// Dir is the working folder in which the conversation began.
@@ -45,7 +47,8 @@ func (s *Settings) Record() (json.RawMessage, error) {
 			values = slices.Clone(list.GetSlice())
 		}
 		if flag.Name == "base-url" {
-			values[0] = WithoutPassword(values[0])
+			values[0] = withoutKeys(values[0])
+			r.HadKey = values[0] != flag.Value.String() || s.origins[flag.Name] == fromRecord && s.recorded.HadKey
 		} else if marked(flag, pathMark) {
 			for i, value := range values {
 				values[i] = anchor(flag.Name, value, ".")
@@ -121,10 +124,14 @@ func (s *Settings) Restore(meta json.RawMessage) (notes []string, err error) {
 			return nil, fmt.Errorf("the recorded --%s: %w", name, err)
 		}
 	}
-	if err := s.settleThinking(); err != nil || s.flags.Lookup("data") == nil {
-		return nil, err
+	if s.recorded.HadKey && s.origins["base-url"] == fromRecord {
+		notes = append(notes, "the journal keeps no password or query of the base URL: if the server needs them, give --base-url again")
 	}
-	return s.RestoreSources()
+	if err := s.settleThinking(); err != nil || s.flags.Lookup("data") == nil {
+		return notes, err
+	}
+	changed, err := s.RestoreSources()
+	return append(notes, changed...), err
 }
 
 // RestoreSources is the part of [Settings.Restore] that a command without --data goes without, unless it asks.
@@ -170,6 +177,17 @@ func (s *Settings) LostPasswords() (sources []string) {
 		}
 	}
 	return sources
+}
+
+// withoutKeys returns a base URL without its user and its query, where gateways take a key under any name.
+func withoutKeys(location string) string {
+	u, err := url.Parse(location)
+	if err != nil || u.User == nil && u.RawQuery == "" {
+		return location
+	}
+	kept := url.Values{"api-version": u.Query()["api-version"]}
+	u.User, u.RawQuery = nil, kept.Encode()
+	return u.String()
 }
 
 // WithoutPassword returns a URL with no password in it, and any other text as it is.

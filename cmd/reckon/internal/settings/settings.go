@@ -45,6 +45,9 @@ type Settings struct {
 	Cache    string
 	Verify   string
 
+	Workspace    string
+	StallTimeout time.Duration
+
 	Depth       string
 	Effort      string
 	Budget      int
@@ -159,6 +162,8 @@ func (s *Settings) declare(g Group, f *pflag.FlagSet) {
 		f.Var(oneOf(&s.Verify, "repair", "flag", "off"), "verify", "`HOW` what to do about a figure that cannot be traced to the data: repair (default), flag or off")
 		f.StringVar(&s.BaseURL, "base-url", "", "`URL` another server of the Messages API")
 		f.Var(oneOf(&s.Provider, cloud.Names()...), "provider", "`NAME` anthropic (default), bedrock, vertex or foundry")
+		f.StringVar(&s.Workspace, "workspace", "", "`ID` the Anthropic workspace, for a key that is not scoped to one")
+		f.Var(positive(&s.StallTimeout), "stall-timeout", "`TIME` give up on a silent reply after this long (default 5m; 15m on Bedrock and local models)")
 		f.StringVar(&s.Advisor, "advisor", "", "`ID` a stronger model that the model may consult")
 		f.Var(oneOf(&s.Cache, "5m", "1h", "off"), "cache", "`LIFE` the prompt cache's life: 5m (default), 1h or off")
 		f.StringVar(&s.Models, "models", "", "`FILE` add or change models and prices, in YAML")

@@ -20,6 +20,7 @@ import (
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/cloud"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/redact"
 	"github.com/reckon/reckon/tools/documents"
@@ -121,6 +122,7 @@ func (k *Kit) configure(ctx context.Context) (err error) {
 		MaxCost: s.MaxCost, MaxRounds: s.MaxRounds, MaxTokens: s.MaxTokens, TokenCap: s.TokenCap, ToolTimeout: s.ToolTimeout,
 		Alerts: reckon.Alerts{USD: s.Alert["usd"], ThinkingTokens: int(s.Alert["thinking"]), Rounds: int(s.Alert["rounds"])},
 		Raw:    s.Raw, Verify: cmp.Or(reckon.Verify(s.Verify), reckon.VerifyRepair), TellDate: true,
+		Workspace: s.Workspace, StallTimeout: s.StallTimeout,
 		OutDir: func(id string) string { return OutDir(s, id) },
 	}
 	c := &k.Config
@@ -207,8 +209,7 @@ func redaction(s *settings.Settings, morePatterns ...string) (c redact.Config, e
 	}
 	for _, location := range []string{s.Journal, s.BaseURL} {
 		if u, err := url.Parse(location); err == nil {
-			password, _ := u.User.Password()
-			c.Secrets = append(c.Secrets, password, u.Query().Get("password"))
+			c.Secrets = append(c.Secrets, wire.URLKeys(u)...)
 		}
 	}
 	for _, source := range s.Sources {
