@@ -20,19 +20,28 @@ const (
 
 var documentTag = regexp.MustCompile(`(?i)<(/?document)`)
 
+// The ranks of documents, the most wanted first.
+const (
+	named = iota
+	foundProse
+	foundOther
+)
+
+func (e *entry) rank() int {
+	switch {
+	case !e.found:
+		return named
+	case isProse(e.name):
+		return foundProse
+	}
+	return foundOther
+}
+
+func byRank(a, b *entry) int { return a.rank() - b.rank() }
+
 // describe lists documents for the model: short ones whole, and the others with their outlines.
 func describe(entries []*entry) string {
-	// What the user named comes first, then other prose.
-	rank := func(e *entry) int {
-		switch {
-		case !e.found:
-			return 0
-		case isProse(e.name):
-			return 1
-		}
-		return 2
-	}
-	entries = slices.SortedStableFunc(slices.Values(entries), func(a, b *entry) int { return rank(a) - rank(b) })
+	entries = slices.SortedStableFunc(slices.Values(entries), byRank)
 	listed := entries[:min(len(entries), maxListed)]
 	var b strings.Builder
 	room := maxAllWhole
@@ -45,7 +54,7 @@ func describe(entries []*entry) string {
 		switch {
 		case err != nil:
 			body = "Cannot be read: " + err.Error() + "\n"
-		case rank(e) == 2:
+		case e.rank() == foundOther:
 		case len(doc.text) <= min(maxWhole, room) && doc.parts() <= maxWhole/10:
 			attributes += ` shown="whole"`
 			body, _ = render(doc, 1, doc.parts())

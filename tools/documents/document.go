@@ -10,11 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/reckon/reckon/internal/textfile"
 )
 
 // A document is a file's text, in parts: the pages of a PDF, and otherwise lines.
@@ -97,9 +94,9 @@ func (e *entry) read(ctx context.Context, file os.FileInfo) (*document, error) {
 	case ".docx":
 		text, err = fromWord(data)
 	case ".html", ".htm":
-		text, err = fromHTML(data)
+		text, err = fromHTML(data, e.encoding)
 	default:
-		text, err = fromText(data, e.encoding)
+		text, err = fromText(data, ext, e.encoding)
 	}
 	if err != nil {
 		return nil, err
@@ -110,19 +107,14 @@ func (e *entry) read(ctx context.Context, file os.FileInfo) (*document, error) {
 	return newDocument(text, false, outlineOf(text, ext)), nil
 }
 
-func fromText(data []byte, encodingName string) (_ string, err error) {
-	encoding := unicode.UTF8
-	if encodingName != "" && !utf8.Valid(data) {
-		if encoding, err = htmlindex.Get(encodingName); err != nil {
-			return "", fmt.Errorf("the encoding %q is unknown", encodingName)
-		}
+func fromText(data []byte, ext, encoding string) (string, error) {
+	text, err := textfile.Decode(data, encoding)
+	// A log may have a stray byte, which is shown as such. In prose it would be a lost £ or ½.
+	stray := ext == ".log" && strings.Count(text, "\uFFFD")+strings.Count(text, "\x00") < len(text)/200
+	if err != nil && !stray {
+		return "", fmt.Errorf("%w, or name its encoding", err)
 	}
-	text, _, err := transform.String(unicode.BOMOverride(encoding.NewDecoder()), string(data))
-	// A stray byte, as logs have, is shown as such. Many mean another encoding.
-	if err != nil || strings.Count(text, "\uFFFD")+strings.Count(text, "\x00") > len(text)/200 {
-		return "", errors.New("it is not text in UTF-8 or UTF-16: save it as UTF-8, or name its encoding")
-	}
-	return strings.ReplaceAll(text, "\r\n", "\n"), nil
+	return text, nil
 }
 
 var (

@@ -73,6 +73,8 @@ func (l *Library) With(ctx context.Context, cfg Config) (*Library, error) {
 			added = append(added, byName[name])
 		}
 	}
+	// Those that were named come first, so that what was only found cannot take their room.
+	slices.SortStableFunc(added, byRank)
 	if err := load(ctx, added); err != nil {
 		return nil, err
 	}
@@ -85,16 +87,18 @@ func (l *Library) With(ctx context.Context, cfg Config) (*Library, error) {
 
 // load reads new entries, as many as fit in maxLibrary.
 func load(ctx context.Context, entries []*entry) error {
-	var mu sync.Mutex
 	var total int
+	counted := make(chan struct{}) // closed when the entries so far are in total, so that the same ones always fit
+	close(counted)
 	group, reading := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, e := range entries {
+		earlier, done := counted, make(chan struct{})
+		counted = done
 		group.Go(func() error {
+			defer close(done)
 			doc, err := e.document(reading)
-			if err == nil {
-				mu.Lock()
-				defer mu.Unlock()
+			if <-earlier; err == nil {
 				if total += len(doc.text); total > maxLibrary {
 					total -= len(doc.text)
 					err = fmt.Errorf("%s: the documents have more than %d MiB of text in all", e.name, maxLibrary>>20)

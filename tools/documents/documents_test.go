@@ -175,10 +175,12 @@ func TestPassagesCoverTheText(t *testing.T) {
 
 func TestFormats(t *testing.T) {
 	chinese, _ := simplifiedchinese.GBK.NewEncoder().String(`<meta charset="gbk"><p>手续费`)
-	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("café\r\nbar")
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("café\r\nbar\rbaz")
 	files := folder(t, map[string]string{
 		"page.html": "<title>t</title><style>" + strings.Repeat(" ", 2000) + "</style><h2>Fees <b>é</b></h2><script>x</script><ul><li><p>one\n two<li>10<sup>2</sup></ul>" +
 			"<table><tr><th colspan=2>Card<th>Rate<tr><td><p>Visa<td><td>1.5%</table><pre># a\n  b</pre>",
+		"spans.html": "<ol start=3><li><p>three<ul><li></ul><li>four</ol><table><tr><td rowspan=2>Visa<td>debit<td rowspan=3>EUR<tr><td>credit<tr><td>Amex<td>any</table>",
+		"bare.html":  chinese[len(chinese)-6:], "empty.html": "",
 		"gbk.html": chinese, "wide.txt": wide, "gbk.md": chinese[len(chinese)-6:],
 	})
 	files["fees.docx"] = "testdata/fees.docx"
@@ -186,14 +188,68 @@ func TestFormats(t *testing.T) {
 	for name, want := range map[string]string{
 		"page.html": "## Fees é\n- one two\n- 10^2\n| Card | | Rate |\n| Visa | | 1.5% |\n```\n# a\n  b\n```\n",
 		"gbk.html":  "手续费\n",
-		"gbk.md":    "手续费",
-		"wide.txt":  "café\nbar",
-		"fees.docx": "# Fees\nThe fee is 10^2 cents.\n## 手续费\n- First rule\n| Card | | Rate |\n| Visa | | 1.5% |\nDue in 30 days.\n",
+		"bare.html": "手续费\n", "empty.html": "",
+		"spans.html": "3. three\n4. four\n| Visa | debit | EUR |\n| Visa | credit | EUR |\n| Amex | any | EUR |\n",
+		"gbk.md":     "手续费",
+		"wide.txt":   "café\nbar\nbaz",
+		"fees.docx":  "# Fees\nThe fee is 10^2 cents.\n## 手续费\n- First rule\n| Card | | Rate |\n| Visa | | 1.5% |\nDue in 30 days.\n",
 	} {
 		e, _ := d.named(name)
 		equal(t, e.doc.text, want)
 	}
-	equal(t, d.List()[0].Outline, []Heading{{Title: "Fees", Level: 1, Line: 1}, {Title: "手续费", Level: 2, Line: 3}})
+	equal(t, d.List()[2].Outline, []Heading{{Title: "Fees", Level: 1, Line: 1}, {Title: "手续费", Level: 2, Line: 3}})
+}
+
+// word returns the text of a Word file with these parts.
+func word(parts map[string]string) string {
+	var file bytes.Buffer
+	archive := zip.NewWriter(&file)
+	for name, content := range parts {
+		part, _ := archive.Create("word/" + name + ".xml")
+		fmt.Fprintf(part, "<root>%s</root>", content)
+	}
+	archive.Close()
+	text, err := fromWord(file.Bytes())
+	if err != nil {
+		return err.Error()
+	}
+	return text
+}
+
+func TestWordKeepsWhatChangesTheMeaning(t *testing.T) {
+	equal(t, word(map[string]string{"document": `<p><r><rPr><strike/></rPr><t>30</t></r><r><rPr><strike val="0"/></rPr><t>45 days</t></r></p>
+		<p><oMath><f><num><r><t>1</t></r></num><den><r><t>2</t></r></den></f></oMath></p>
+		<tbl><tr><trPr><gridBefore val="1"/></trPr><tc><p><r><sym char="F0FC"/></r></p></tc></tr></tbl>`}),
+		"~~30~~45 days\n(1)/(2)\n| | [symbol] |\n")
+}
+
+func TestWordNumbersItsClauses(t *testing.T) {
+	item := func(list, level int) string {
+		return fmt.Sprintf(`<p><pPr><numPr><ilvl val="%d"/><numId val="%d"/></numPr></pPr><r><t>x</t></r></p>`, level, list)
+	}
+	const article = `<p><pPr><pStyle val="mine"/></pPr><r><t>Fees</t></r></p>`
+	const deleted = `<p><pPr><pStyle val="mine"/><rPr><del/></rPr></pPr><del><r><delText>Old</delText></r></del></p>`
+	equal(t, word(map[string]string{
+		"styles": `<style styleId="berschrift1"><name val="heading 1"/><basedOn val="mine"/><pPr><numPr><numId val="1"/></numPr></pPr></style>
+			<style styleId="mine"><basedOn val="berschrift1"/></style>`,
+		"numbering": `<abstractNum abstractNumId="0">
+			<lvl ilvl="0"><start val="3"/><numFmt val="upperRoman"/><lvlText val="Article %1"/></lvl>
+			<lvl ilvl="1"><start val="1"/><isLgl/><lvlText val="%1.%2"/></lvl>
+			<lvl ilvl="2"><start val="1"/><numFmt val="lowerLetter"/><lvlText val="(%3)"/></lvl></abstractNum>
+			<num numId="1"><abstractNumId val="0"/></num>
+			<num numId="2"><abstractNumId val="0"/><lvlOverride ilvl="0"><startOverride val="12"/>
+			<lvl ilvl="0"><numFmt val="chineseCounting"/><lvlText val="第%1条"/></lvl></lvlOverride></num>`,
+		"document": article + item(1, 1) + item(1, 2) + item(1, 2) + item(1, 1) + item(1, 2) + item(0, 0) + deleted + article + item(1, 1) + item(2, 0) + item(2, 0),
+	}), "# Article III Fees\n3.1 x\n(a) x\n(b) x\n3.2 x\n(a) x\nx\n# Article IV Fees\n4.1 x\n第十二条 x\n第十三条 x\n")
+}
+
+func TestOnlyALogMayHaveAStrayByte(t *testing.T) {
+	text := strings.Repeat("A line of plain text.\n", 50) + "The limit is \xa3500."
+	files := folder(t, map[string]string{"a.log": text, "a.md": text})
+	d := open(t, Config{Files: files, Found: []string{"a.md"}})
+	contains(t, d.call("read_document", `{"document":"a.log"}`), "\uFFFD500")
+	contains(t, d.call("read_document", `{"document":"a.md"}`), "line 51 is not text in UTF-8")
+	contains(t, open(t, Config{Files: files, Encoding: "windows-1252"}).call("read_document", `{"document":"a.md"}`), "£500")
 }
 
 // pdf returns a file with a page for each content stream, and a bookmark for the last.
@@ -274,6 +330,16 @@ func BenchmarkThousandPages(b *testing.B) {
 	b.Run("index", func(b *testing.B) {
 		for b.Loop() {
 			newDocument(text, false, outlineOf(text, ".md")).index()
+		}
+	})
+	b.Run("refusal", func(b *testing.B) {
+		files := folder(b, map[string]string{"big.pdf": ""})
+		if err := os.Truncate(files["big.pdf"], maxFile+1); err != nil {
+			b.Fatal(err)
+		}
+		for b.Loop() {
+			_, err := Open(b.Context(), Config{Files: files})
+			contains(b, fmt.Sprint(err), "larger than the limit")
 		}
 	})
 	b.Run("search", func(b *testing.B) {

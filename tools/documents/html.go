@@ -2,6 +2,7 @@ package documents
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,131 +11,152 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
 	"golang.org/x/net/html/charset"
 )
 
-// A markdown is the text of an HTML or Word document, with its headings, lists and tables.
-type markdown struct {
-	done  strings.Builder
-	line  bytes.Buffer
-	cells int // how many table cells are open
-}
-
-// endLine ends a paragraph, unless that is in a table, whose rows stay on one line.
-func (m *markdown) endLine() {
-	if m.cells > 0 {
-		if !bytes.HasSuffix(m.line.Bytes(), []byte(" ")) {
-			m.line.WriteByte(' ')
-		}
-		return
-	}
-	if line := strings.TrimRight(m.line.String(), " "); strings.Trim(line, "#-| ") != "" {
-		m.done.WriteString(line + "\n")
-		m.line.Reset()
-	} else if strings.Trim(line, "- ") != "" || line == "" { // a list's mark waits for its text
-		m.line.Reset()
-	}
-}
-
-// endCell ends a table cell that spans so many columns.
-func (m *markdown) endCell(span string) {
-	columns, _ := strconv.Atoi(span)
-	m.cells--
-	m.line.Truncate(len(bytes.TrimRight(m.line.Bytes(), " ")))
-	m.line.WriteString(strings.Repeat(" |", min(max(columns, 1), 30)) + " ")
-}
-
-func (m *markdown) size() int { return m.done.Len() + m.line.Len() }
-
-func (m *markdown) text() (string, error) {
-	if m.endLine(); m.size() > maxText {
-		return "", errTooMuchText
-	}
-	return m.done.String(), nil
-}
-
-func fromHTML(data []byte) (string, error) {
-	// The library looks at the start alone, and would take UTF-8 that begins in ASCII for Latin-1.
-	var contentType string
-	if utf8.Valid(data) {
-		contentType = "text/html; charset=utf-8"
+func fromHTML(data []byte, encoding string) (string, error) {
+	if len(data) == 0 {
+		return "", nil
+	} else if utf8.Valid(data) { // the library looks at the start alone, and would take UTF-8 that begins in ASCII for Latin-1
+		encoding = "utf-8"
 	}
 	var root *html.Node
-	decoded, err := charset.NewReader(bytes.NewReader(append(data, '\n')), contentType)
+	decoded, err := charset.NewReader(bytes.NewReader(data), "text/html; charset="+encoding)
 	if err == nil {
 		root, err = html.Parse(decoded)
 	}
 	if err != nil {
 		return "", fmt.Errorf("it cannot be read as HTML: %w", err)
 	}
-	var m markdown
-	m.addHTML(root, false)
-	return m.text()
+	var r htmlReader
+	r.add(root, surroundings{})
+	return r.text()
 }
 
 var (
-	unseenElements = strings.Fields("head script style template svg noscript")
-	blockElements  = strings.Fields("p div br hr ul ol dl dt dd table caption section article header footer nav aside main blockquote figure figcaption details summary")
-	htmlSpace      = regexp.MustCompile(`[\s\x{FEFF}]+`)
+	unseenElements = strings.Fields("head title script style template svg noscript")
+	blockElements  = strings.Fields(`p div br hr dl dt dd table caption section article header footer nav aside main
+		blockquote figure figcaption details summary address center form fieldset legend option`)
+	htmlSpace = regexp.MustCompile(`[\s\x{FEFF}]+`)
 )
 
-// addHTML recurses no deeper than the parser, which bounds nesting.
-func (m *markdown) addHTML(n *html.Node, preformatted bool) {
-	children := func() {
-		for child := range n.ChildNodes() {
-			m.addHTML(child, preformatted)
-		}
+type htmlReader struct{ markdown }
+
+// surroundings are what an element's ancestors say about it.
+type surroundings struct {
+	preformatted bool
+	number       *int             // of the next item, in a numbered list
+	tall         map[int]tallCell // by their first column
+}
+
+// A tallCell spans rows. It is repeated in each, or the cells after it would stand under the wrong headers.
+type tallCell struct {
+	text              string
+	columns, rowsLeft int
+}
+
+func attribute(n *html.Node, key string) string {
+	if i := slices.IndexFunc(n.Attr, func(a html.Attribute) bool { return a.Key == key }); i >= 0 {
+		return n.Attr[i].Val
 	}
-	attribute := func(key string) string {
-		if i := slices.IndexFunc(n.Attr, func(a html.Attribute) bool { return a.Key == key }); i >= 0 {
-			return n.Attr[i].Val
+	return ""
+}
+
+// add recurses no deeper than the parser, which bounds nesting.
+func (r *htmlReader) add(n *html.Node, around surroundings) {
+	inline := func(before, after string) {
+		r.write(before)
+		for child := range n.ChildNodes() {
+			r.add(child, around)
 		}
-		return ""
+		r.write(after)
 	}
 	block := func(before, after string) {
-		m.endLine()
-		m.line.WriteString(before)
-		children()
-		m.line.WriteString(after)
-		m.endLine()
+		r.endLine()
+		inline(before, after)
+		r.endLine()
+	}
+	marked := func(mark string) {
+		r.mark = mark
+		block("", "")
+		r.mark = ""
 	}
 	switch tag := n.Data; {
-	case n.Type == html.TextNode && preformatted:
-		m.line.WriteString(n.Data)
+	case n.Type == html.TextNode && around.preformatted:
+		r.write(n.Data)
 	case n.Type == html.TextNode:
 		text := htmlSpace.ReplaceAllString(n.Data, " ")
-		if m.line.Len() == 0 || bytes.HasSuffix(m.line.Bytes(), []byte(" ")) {
+		if r.line.Len() == 0 || bytes.HasSuffix(r.line.Bytes(), []byte(" ")) {
 			text = strings.TrimLeft(text, " ")
 		}
-		m.line.WriteString(text)
+		r.write(text)
 	case n.Type != html.ElementNode:
-		children()
+		inline("", "")
 	case slices.Contains(unseenElements, tag):
 	case len(tag) == 2 && tag[0] == 'h' && '1' <= tag[1] && tag[1] <= '6':
-		block(strings.Repeat("#", int(tag[1]-'0'))+" ", "")
+		marked(strings.Repeat("#", int(tag[1]-'0')) + " ")
+	case tag == "ul" || tag == "ol":
+		if around.number = nil; tag == "ol" && cmp.Or(attribute(n, "type"), "1") == "1" {
+			start, _ := strconv.Atoi(cmp.Or(attribute(n, "start"), "1"))
+			around.number = &start
+		}
+		block("", "")
+	case tag == "li" && around.number != nil:
+		if value, err := strconv.Atoi(attribute(n, "value")); err == nil {
+			*around.number = value
+		}
+		marked(fmt.Sprintf("%d. ", *around.number))
+		*around.number++
 	case tag == "li":
-		block("- ", "")
-	case tag == "tr":
-		block("| ", "")
-	case tag == "td" || tag == "th":
-		m.cells++
-		children()
-		m.endCell(attribute("colspan"))
+		marked("- ")
+	case tag == "thead" || tag == "tbody" || tag == "tfoot": // the parser puts every row in one
+		around.tall = map[int]tallCell{}
+		inline("", "")
+	case tag == "tr" && around.tall != nil:
+		r.addRow(n, around)
 	case tag == "pre":
-		preformatted = true
+		around.preformatted = true
 		block("```\n", "\n```")
 	case tag == "sup": // or 10² would read as 102
-		m.line.WriteByte('^')
-		children()
-	case tag == "del" || tag == "s":
-		m.line.WriteString("~~")
-		children()
-		m.line.WriteString("~~")
+		inline("^", "")
+	case tag == "del" || tag == "s" || tag == "strike":
+		inline("~~", "~~")
 	case tag == "img":
-		m.line.WriteString(attribute("alt"))
+		r.write(attribute(n, "alt"))
 	case slices.Contains(blockElements, tag):
 		block("", "")
 	default:
-		children()
+		inline("", "")
 	}
+}
+
+func (r *htmlReader) addRow(row *html.Node, around surroundings) {
+	r.endLine()
+	r.write("| ")
+	column := 0
+	repeatTall := func() {
+		for cell := around.tall[column]; cell.rowsLeft > 0 && r.size() <= maxText; cell = around.tall[column] {
+			r.write(cell.text)
+			cell.rowsLeft--
+			around.tall[column] = cell
+			column += cell.columns
+		}
+	}
+	for cell := range row.ChildNodes() {
+		if cell.DataAtom != atom.Td && cell.DataAtom != atom.Th {
+			continue
+		}
+		repeatTall()
+		start, width := r.line.Len(), columns(attribute(cell, "colspan"))
+		r.cells++
+		r.add(cell, around)
+		r.endCell(width)
+		if rows, _ := strconv.Atoi(attribute(cell, "rowspan")); rows > 1 {
+			around.tall[column] = tallCell{string(r.line.Bytes()[start:]), width, rows - 1}
+		}
+		column += width
+	}
+	repeatTall()
+	r.endLine()
 }

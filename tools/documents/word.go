@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"strconv"
+	"slices"
 	"strings"
 )
 
@@ -21,8 +21,8 @@ func fromWord(data []byte) (string, error) {
 	if err != nil {
 		return "", errors.New("it is not a Word document, or has a password: save it as .docx without one")
 	}
-	w := wordReader{levels: map[string]int{}}
-	for _, part := range []string{"styles", "document", "footnotes", "endnotes"} {
+	w := wordReader{wordStyles: wordStyles{map[string]*wordStyle{}, map[string]*listScheme{}, map[string]*wordList{}}}
+	for _, part := range []string{"styles", "numbering", "document", "footnotes", "endnotes"} {
 		err := w.readPart(archive, "word/"+part+".xml")
 		if err != nil && (part == "document" || !errors.Is(err, fs.ErrNotExist)) {
 			return "", fmt.Errorf("it cannot be read as a Word document: %s", err.Error())
@@ -33,11 +33,10 @@ func fromWord(data []byte) (string, error) {
 
 type wordReader struct {
 	markdown
-	levels map[string]int // of the styles that are headings, by id, which depends on Word's language
-	style  string         // the id of the style that is being defined
-	mark   string         // what starts the paragraph, once that has text
-	span   string         // the columns of the open cell
-	raised bool           // the run is a superscript
+	wordStyles
+	span   string // the columns of the open cell
+	raised bool   // the run is a superscript
+	struck bool   // the run is struck out
 }
 
 func (w *wordReader) readPart(archive *zip.Reader, name string) error {
@@ -50,7 +49,6 @@ func (w *wordReader) readPart(archive *zip.Reader, name string) error {
 	if info, err := part.Stat(); err != nil || info.Size() > maxWordXML || info.Size() < 0 {
 		return fmt.Errorf("it unpacks to more than %d MiB", maxWordXML>>20)
 	}
-	w.style = ""
 	for d := xml.NewDecoder(part); w.size() <= maxText; {
 		token, err := d.Token()
 		switch t := token.(type) {
@@ -77,40 +75,30 @@ func (w *wordReader) start(d *xml.Decoder, e xml.StartElement) error {
 		}
 		return ""
 	}
-	heading := func(level int) {
-		if w.style != "" {
-			w.levels[w.style] = level
-		} else if level >= 1 && level <= 6 && w.cells == 0 {
-			w.mark = strings.Repeat("#", level) + " "
-		}
-	}
 	switch e.Name.Local {
-	case "del", "moveFrom", "pPrChange", "rPrChange", "Fallback", "tabs": // what is gone, or said twice
+	case "del", "moveFrom", "rPrChange", "tcPrChange", "trPrChange", "Fallback", "numPicBullet": // what is gone, or said twice
 		return d.Skip()
 	case "style":
-		w.style = attribute("styleId")
-	case "name":
-		if level, ok := strings.CutPrefix(strings.ToLower(attribute("val")), "heading "); ok && w.style != "" {
-			n, _ := strconv.Atoi(level)
-			heading(n)
+		return decodeInto(w.styles, attribute("styleId"), d, e)
+	case "abstractNum":
+		return decodeInto(w.schemes, attribute("abstractNumId"), d, e)
+	case "num":
+		if id := attribute("numId"); id != "" {
+			return decodeInto(w.lists, id, d, e)
 		}
-	case "outlineLvl":
-		n, _ := strconv.Atoi(attribute("val"))
-		heading(n + 1)
-	case "pStyle":
-		if level := w.levels[attribute("val")]; level == listItem {
-			w.mark = "- "
-		} else if level > 0 {
-			heading(level)
+		w.write(equationParts["num"])
+	case "pPr":
+		var format paragraphFormat
+		err := d.DecodeElement(&format, &e)
+		heading, number := w.markOf(format)
+		if w.mark = number; w.cells == 0 {
+			w.mark = heading + number
 		}
-	case "numPr":
-		if w.style != "" && w.levels[w.style] == 0 {
-			w.levels[w.style] = listItem
-		} else if w.style == "" && w.mark == "" {
-			w.mark = "- "
-		}
+		return err
 	case "r":
-		w.raised = false
+		w.raised, w.struck = false, false
+	case "strike", "dstrike":
+		w.struck = !slices.Contains([]string{"0", "false", "off"}, attribute("val"))
 	case "vertAlign":
 		w.raised = attribute("val") == "superscript"
 	case "t":
@@ -119,8 +107,15 @@ func (w *wordReader) start(d *xml.Decoder, e xml.StartElement) error {
 		if w.raised { // or 10² would read as 102
 			text = "^" + text
 		}
+		if w.struck {
+			text = "~~" + text + "~~"
+		}
 		w.write(text)
 		return err
+	case "sym": // a character that only its font defines, such as a tick
+		w.write("[symbol]")
+	case "chr": // the sign of a sum or a product
+		w.write(attribute("val"))
 	case "tab", "br", "cr":
 		w.write(" ")
 	case "noBreakHyphen":
@@ -139,17 +134,26 @@ func (w *wordReader) start(d *xml.Decoder, e xml.StartElement) error {
 		w.cells++
 	case "gridSpan":
 		w.span = attribute("val")
+	case "gridBefore": // the columns that a row leaves out
+		if span := attribute("val"); span != "0" {
+			w.write(strings.Repeat("| ", columns(span)))
+		}
+	default:
+		w.write(equationParts[e.Name.Local])
 	}
 	return nil
 }
 
-// listItem is the level of a style that makes a list.
-const listItem = -1
-
-func (w *wordReader) write(text string) {
-	w.line.WriteString(w.mark + text)
-	w.mark = ""
+func decodeInto[T any](byID map[string]*T, id string, d *xml.Decoder, e xml.StartElement) error {
+	if id == "" { // nothing can refer to it
+		return d.Skip()
+	}
+	byID[id] = new(T)
+	return d.DecodeElement(byID[id], &e)
 }
+
+// equationParts has what opens each part of an equation. Without them, 1 over 2 would read as 12.
+var equationParts = map[string]string{"num": "(", "den": "/(", "sup": "^(", "sub": "_(", "d": "(", "rad": "root("}
 
 func (w *wordReader) end(name string) {
 	switch name {
@@ -157,7 +161,11 @@ func (w *wordReader) end(name string) {
 		w.mark = ""
 		w.endLine()
 	case "tc":
-		w.endCell(w.span)
+		w.endCell(columns(w.span))
 		w.span = ""
+	default:
+		if equationParts[name] != "" {
+			w.write(")")
+		}
 	}
 }

@@ -24,6 +24,7 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/internal/datafile"
+	"github.com/reckon/reckon/internal/textfile"
 )
 
 const (
@@ -82,7 +83,7 @@ func isSkill(dir string) bool {
 }
 
 var (
-	frontMatter = regexp.MustCompile(`(?s)^\x{FEFF}?---[ \t\r]*\n(.*?)\n---[ \t\r]*(?:\n|$)`)
+	frontMatter = regexp.MustCompile(`(?s)^\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)`)
 	validName   = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 )
 
@@ -91,16 +92,16 @@ func (s *Set) add(dir string) error {
 	if err != nil {
 		return err
 	}
-	text, err := os.ReadFile(filepath.Join(dir, manifest))
+	text, err := readText(filepath.Join(dir, manifest))
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", manifest, err)
 	}
-	m := frontMatter.FindSubmatch(text)
+	m := frontMatter.FindStringSubmatch(text)
 	if m == nil {
 		return errors.New(manifest + " must begin with a name and a description in YAML, between two lines of ---")
 	}
-	k := skill{body: strings.TrimSpace(string(text[len(m[0]):]))}
-	if err := yaml.Unmarshal(m[1], &k); err != nil {
+	k := skill{body: strings.TrimSpace(text[len(m[0]):])}
+	if err := yaml.Unmarshal([]byte(m[1]), &k); err != nil {
 		return fmt.Errorf("%s: %w", manifest, err)
 	}
 	k.Description = strings.Join(strings.Fields(k.Description), " ")
@@ -175,11 +176,22 @@ func (s *Set) read(_ context.Context, in input) (string, error) {
 	if file == "" {
 		return "", fmt.Errorf("%s has no file %.200q. Its files: %s", k.Name, in.File, k.listFiles())
 	}
-	content, err := os.ReadFile(file)
-	if err == nil && !utf8.Valid(content) {
-		err = fmt.Errorf("%s is not text; a script can open it under skills/%s/", in.File, k.Name)
+	text, err := readText(file)
+	if err != nil {
+		return "", fmt.Errorf("%s is not text that can be read here; a script can open it under skills/%s/", in.File, k.Name)
 	}
-	return string(content), err
+	return text, nil
+}
+
+func readText(path string) (string, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxBytes {
+		return "", fmt.Errorf("it is larger than %d MiB", maxBytes>>20)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	return textfile.Decode(data, "")
 }
 
 func (k skill) listFiles() string {

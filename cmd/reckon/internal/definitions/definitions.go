@@ -6,8 +6,8 @@
 //
 //	- An active customer has ordered in the last 90 days.
 //
-// A definition holds in a conversation that has any of the sources in the headings
-// just above it, or a file in such a folder. Those above all headings always hold.
+// A definition holds in a conversation that has any of the sources in the block of
+// headings above it, or a file in such a folder. Those above all headings always hold.
 package definitions
 
 import (
@@ -16,17 +16,24 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/reckon/reckon/internal/textfile"
 )
 
 const (
 	heading  = "## "
 	preamble = "# Definitions that reckon remembers. Each holds for the data named above it. Edit them freely.\n"
 	maxSize  = 2000 // bytes of one definition
+)
+
+var (
+	title      = regexp.MustCompile(`^#+ `)
+	pastedMark = regexp.MustCompile(`^([-*+#]+)\x{A0}`) // text from a web page has no-break spaces
+	bullet     = regexp.MustCompile(`^[-*+][ \t]+`)
 )
 
 // A File is the path of a file of definitions, which need not exist.
@@ -46,24 +53,27 @@ func (f File) For(sources []string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
+	text, err := textfile.Decode(data, "")
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f, err)
+	}
 	var all []string
 	holds, afterHeading, inDefinition := true, false, false
 	for line := range strings.Lines(text) {
+		line = pastedMark.ReplaceAllString(line, "$1 ")
 		content := strings.TrimSpace(line)
 		switch name, isHeading := strings.CutPrefix(content, heading); {
 		case isHeading:
 			name = strings.TrimSuffix(strings.TrimSpace(name), "/")
 			matches := slices.ContainsFunc(sources, func(s string) bool { return s == name || strings.HasPrefix(s, name+"/") })
 			holds, afterHeading, inDefinition = matches || holds && afterHeading, true, false
-		case content == "" || strings.HasPrefix(content, "# "):
-			inDefinition = false
-		case !holds:
-			afterHeading = false
-		case inDefinition && !strings.HasPrefix(line, "- "):
+		case !holds || content == "" || title.MatchString(content):
+			// A heading whose definitions were deleted must not join the next.
+			afterHeading, inDefinition = false, false
+		case inDefinition && !bullet.MatchString(line):
 			all[len(all)-1] += " " + content
 		default:
-			all, afterHeading, inDefinition = append(all, strings.TrimPrefix(content, "- ")), false, true
+			all, afterHeading, inDefinition = append(all, bullet.ReplaceAllString(content, "")), false, true
 		}
 	}
 	var distinct []string
@@ -72,7 +82,7 @@ func (f File) For(sources []string) ([]string, error) {
 			distinct = append(distinct, definition)
 		}
 	}
-	return distinct, err
+	return distinct, nil
 }
 
 // Add keeps a definition for the sources. It only appends, so nothing that the user or another process wrote is lost.
@@ -87,6 +97,8 @@ func (f File) Add(sources []string, definition string) error {
 	existing, err := f.read()
 	if err != nil {
 		return err
+	} else if !utf8.Valid(existing) {
+		return fmt.Errorf("%s is not in UTF-8, so nothing can be added: save it as UTF-8", f)
 	}
 	var headings, addition string
 	for _, source := range sources {

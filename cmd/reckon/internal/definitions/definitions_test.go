@@ -45,3 +45,23 @@ func TestAFileThatWasEdited(t *testing.T) {
 	f.expect(t, "/exports/april.csv", "Always.|A long one.|Another.")
 	f.expect(t, "/exports2/a.csv", "Always.|New.")
 }
+
+func TestAnEmptiedSectionDoesNotJoinTheNext(t *testing.T) {
+	f := File(filepath.Join(t.TempDir(), "definitions.md"))
+	if err := os.WriteFile(string(f), []byte("## /a.csv\n\n##\u00a0/b.csv\n\n### Money\n* One.\n* Two.\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	f.expect(t, "/a.csv", "")
+	f.expect(t, "/b.csv", "One.|Two.")
+}
+
+func TestUTF16IsReadAndLeftWhole(t *testing.T) {
+	f := File(filepath.Join(t.TempDir(), "definitions.md"))
+	if err := os.WriteFile(string(f), []byte("\xff\xfe\xa3\x005\x00"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if f.Add([]string{"/a.csv"}, "New.") == nil {
+		t.Error("UTF-8 was added to it")
+	}
+	f.expect(t, "/a.csv", "£5")
+}

@@ -9,12 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cmd/reckon/internal/definitions"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
+	"github.com/reckon/reckon/internal/textfile"
 	"github.com/reckon/reckon/journal"
 )
 
@@ -33,7 +31,7 @@ func (k *Kit) addContext(context.Context) error {
 		k.Config.System = strings.Replace(k.Config.System, Analyst, Analyst+proposing, 1)
 	}
 	for _, path := range s.Context {
-		text, err := readContext(path)
+		text, err := readContext(path, s.Encoding)
 		if err != nil {
 			return fmt.Errorf("--context: %w", err)
 		}
@@ -42,23 +40,23 @@ func (k *Kit) addContext(context.Context) error {
 	return Recall(&k.Config, s)
 }
 
-func readContext(path string) (string, error) {
+func readContext(path, encoding string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxContext+1))
-	switch text := string(data); {
-	case err != nil:
+	data, err := io.ReadAll(io.LimitReader(file, maxContext+1))
+	if err != nil {
 		return "", err
-	case strings.ContainsAny(text, "\x00\uFFFD"):
-		return "", fmt.Errorf("%s is not text in UTF-8; give a PDF or a Word file with --data", path)
-	case len(text) > maxContext:
+	} else if len(data) > maxContext {
 		return "", fmt.Errorf("%s is larger than %d KiB; give it with --data, so that the model can search it", path, maxContext>>10)
-	default:
-		return strings.TrimSpace(text), nil
 	}
+	text, err := textfile.Decode(data, encoding)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w, or name its --encoding. Give a PDF or a Word file with --data", path, err)
+	}
+	return strings.TrimSpace(text), nil
 }
 
 // DefinitionsFile returns the path of the remembered definitions, or "" if there is to be none.
