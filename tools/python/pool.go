@@ -104,7 +104,7 @@ func (p *pool) acquire(ctx context.Context, c caller) (*session, *interpreter, e
 	p.tasks.Add(1)
 	err := p.reserve(ctx, s, c)
 	p.dropDead(s)
-	for told := false; err == nil && s.interpreter == nil && !p.makeRoom() && !c.subagent; told = true {
+	for told := false; err == nil && s.interpreter == nil && !p.makeRoom(s.user) && !c.subagent; told = true {
 		if !told {
 			p.unlocked(func() { c.say("Waiting for memory to run Python") })
 		}
@@ -211,36 +211,47 @@ func (p *pool) sleep(ctx context.Context, alarm <-chan time.Time) error {
 }
 
 // makeRoom ends interpreters that no run needs until the pool is within its
-// limits, and reports whether it is. Those of the user who has the most go
-// first, and of those the longest idle.
-func (p *pool) makeRoom() bool {
+// limits, and reports whether user may then start one. Those of the user who has
+// the most go first, and of those the longest idle.
+//
+// So that one user's large data costs the others neither their variables nor a
+// wait, nobody frees memory at the cost of a user who has less, and a user's only
+// interpreter may pass the limit on memory by half.
+func (p *pool) makeRoom(user string) bool {
 	var count int
 	var memory int64
 	var idle []*session
-	byUser := map[string]int{}
+	sizes, places := map[*session]int64{}, map[string]int64{} // a large interpreter takes several places
 	for _, s := range p.sessions {
 		if s.interpreter != nil {
-			memory += s.interpreter.resident()
-			if s.slot == nil {
+			sizes[s] = s.interpreter.resident()
+			places[s.user] += max(1, sizes[s]/typicalMemory)
+			if memory += sizes[s]; s.slot == nil {
 				idle = append(idle, s)
 			}
 		}
 		if s.interpreter != nil || s.slot != nil {
 			count++
-			byUser[s.user]++
 		}
 	}
-	for (count > p.limit || memory > p.memory) && len(idle) > 0 {
+	allowed := p.memory
+	if places[user] == 0 {
+		allowed += p.memory / 2
+	}
+	for (count > p.limit || memory > allowed) && len(idle) > 0 {
 		victim := slices.MinFunc(idle, func(a, b *session) int {
-			return cmp.Or(byUser[b.user]-byUser[a.user], a.used.Compare(b.used))
+			return cmp.Or(cmp.Compare(places[b.user], places[a.user]), a.used.Compare(b.used))
 		})
+		if count <= p.limit && places[victim.user] < places[user] {
+			break // the user's own are all in runs, which will end
+		}
 		idle = slices.DeleteFunc(idle, func(s *session) bool { return s == victim })
 		count--
-		byUser[victim.user]--
-		memory -= victim.interpreter.resident()
+		places[victim.user] -= max(1, sizes[victim]/typicalMemory)
+		memory -= sizes[victim]
 		p.evict(victim)
 	}
-	return memory <= p.memory
+	return memory <= allowed
 }
 
 // adopt gives a running session its new interpreter.

@@ -187,6 +187,28 @@ func TestMemoryBoundsThePool(t *testing.T) {
 	a.fails("x", "new interpreter")
 }
 
+func TestOneUsersMemoryCostsOthersNothing(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("memory is measured only on Linux")
+	}
+	idle := newChat(t, Config{MaxInterpreters: 10, poolMemory: 400 << 20})
+	as := func(user, id string) *chat {
+		c := idle.other(id)
+		c.turn.user = user
+		return c
+	}
+	idle.turn.user = "idle"
+	idle.ok("x = 1")
+	heavy := as("heavy", "large")
+	end := heavy.begin()
+	heavy.ok("x = b'x' * (410 << 20)")
+	result := as("heavy", "second").queued("6 * 7", "Waiting for memory")
+	as("light", "third").is("1", "1")
+	end()
+	contains(t, <-result, "42")
+	idle.is("x", "1")
+}
+
 func TestALightUserPassesAHeavyOne(t *testing.T) {
 	first := newChat(t, Config{MaxInterpreters: 3})
 	heavy := func(id string) *chat {
