@@ -19,9 +19,10 @@ const (
 
 // firstScript times the first script of a new sandbox, after prepare.
 func firstScript(b *testing.B, code string, prepare func(*Sandbox)) {
+	data := map[string]string{"sales.csv": writeFile(b, filepath.Join(b.TempDir(), "sales.csv"), "total\n1\n")}
 	for b.Loop() {
 		b.StopTimer()
-		c := newChat(b, Config{}, echo)
+		c := newChat(b, Config{Data: data}, echo)
 		prepare(c.box)
 		b.StartTimer()
 		c.ok(code)

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // The folders in which scripts find the user's files.
@@ -73,6 +75,8 @@ func (f *inputFolder) place(name, path string) error {
 		return err
 	} else if !info.Mode().IsRegular() {
 		return errors.New("it is not a regular file")
+	} else if hasLog(path) {
+		return errors.New("another program has changes to it that only a query tool sees")
 	}
 	if old, ok := f.placed[name]; ok && (unchanged(old.source, info) || old.linked && os.SameFile(old.source, info)) {
 		return nil
@@ -98,6 +102,16 @@ func (f *inputFolder) place(name, path string) error {
 	}
 	_, err = io.Copy(to, from)
 	return errors.Join(err, to.Close())
+}
+
+// hasLog reports whether a SQLite file has a write-ahead log, without which its content may be out of date.
+func hasLog(path string) bool {
+	if !slices.Contains([]string{".db", ".db3", ".sqlite", ".sqlite3"}, strings.ToLower(filepath.Ext(path))) {
+		return false
+	}
+	path, _ = filepath.EvalSymlinks(path) // the caller has just found it
+	log, err := os.Stat(path + "-wal")
+	return err == nil && log.Size() > 0
 }
 
 func unchanged(then, now fs.FileInfo) bool {

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -39,4 +40,19 @@ func TestUploadsStayInTheirConversation(t *testing.T) {
 	if _, err := a.box.ToolWith(map[string]string{"../code/x.py": "x"}); err == nil {
 		t.Error("a name may leave the folder")
 	}
+}
+
+func TestASQLiteFileIsReadWholeOrNotAtAll(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "shop.db")
+	owner := newChat(t, Config{Unconfined: true})
+	owner.ok(fmt.Sprintf(`import sqlite3
+def opened(): return sqlite3.connect(%q, isolation_level=None)
+db = opened(); db.executescript('PRAGMA journal_mode=WAL; CREATE TABLE t AS SELECT 1'); db.close()`, path))
+	c := newChat(t, Config{Data: map[string]string{"shop.db": path}})
+	const count = "import sqlite3; sqlite3.connect('data/shop.db').execute('SELECT count(*) FROM t').fetchone()[0]"
+	c.is(count, "1")
+	owner.ok("db = opened(); db.execute('INSERT INTO t VALUES (2)')")
+	c.fails(count, "only a query tool sees")
+	owner.ok("db.close()")
+	c.is(count, "2")
 }

@@ -79,6 +79,12 @@ with pd.ExcelWriter('a.xlsx', engine='`+engine+`') as w:
 cells('a.xlsx')`, "s:=head s:=label s:=1+1 f:=SUM(1,2)", "stays text")
 		}
 	}
+	// A script that meant the formula does as it is told.
+	c.ok(`
+df = pd.DataFrame({'a': ['=B2*2']}); df.to_csv('a.csv')
+with pd.ExcelWriter('a.xlsx', engine='openpyxl') as w:
+    df.to_excel(w, index=False); w.sheets['Sheet1']['A3'] = df.a[0]
+cells('a.xlsx')`, "s:a s:=B2*2 f:=B2*2")
 	c.ok(`
 row = (await echo(a=['=2+2', '@x']))['a']
 book = openpyxl.Workbook(); book.active.append([*row, '=A1']); book.save('b.xlsx')

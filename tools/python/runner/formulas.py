@@ -2,16 +2,18 @@
 
 A writer cannot tell data from a formula that the script means to write. So text
 that a spreadsheet would evaluate is noted where it is known to be data: in a
-tool's result, and in a DataFrame that is read or saved. The writers then keep
-that text as text, however it reaches them.
+tool's result, and in a DataFrame that is read. The writers then keep that text as
+text, however it reaches them. The rest of a DataFrame's text is data only while
+the DataFrame is saved, so that a script can still write the same formula to a cell.
 """
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from . import notices
@@ -22,23 +24,34 @@ _IN_JSON = re.compile(r'"(?:[-=+@]|\{=|\\[tr])(?:[^"\\]|\\.)*"')
 _AMOUNT = re.compile(r"[+-]+|[+-][$€£¥]?(?:[\d.,]+(?:[eE][+-]?\d+)? ?(?:%|\w{0,3})|inf|Infinity)")
 
 _data: set[str] = set()
+_saving: list[set[str]] = []  # the text of each DataFrame that is being saved
 
 
-def _note(texts: Iterable[str]) -> None:
-    _data.update(text for text in texts if not _AMOUNT.fullmatch(text))
+def _note(texts: Iterable[str], into: set[str] = _data) -> None:
+    into.update(text for text in texts if not _AMOUNT.fullmatch(text))
+
+
+@contextlib.contextmanager
+def _saved_text() -> Iterator[set[str]]:
+    texts: set[str] = set()
+    _saving.append(texts)
+    try:
+        yield texts
+    finally:
+        _saving[:] = [other for other in _saving if other is not texts]
 
 
 def note_json(source: str) -> None:
     _note(map(json.loads, _IN_JSON.findall(source)))
 
 
-def note_table(table: Any) -> Any:
+def note_table(table: Any, into: set[str] = _data) -> Any:
     """Notes the text in the cells and labels of a DataFrame, a Series or a dict of them, and returns it."""
     import pandas as pd
 
     if isinstance(table, dict):
         for sheet in table.values():
-            note_table(sheet)
+            note_table(sheet, into)
     elif isinstance(table, (pd.DataFrame, pd.Series)):
         frame = pd.DataFrame(table)
         parts = [column for _, column in frame.items()]
@@ -49,12 +62,12 @@ def note_table(table: Any) -> Any:
                 text = pd.Series(part.array)
                 if not isinstance(text.dtype, pd.StringDtype):
                     text = text.astype(object).map(str)
-                _note(text[text.str.startswith(_STARTS, na=False)] if len(text) else ())
+                _note(text[text.str.startswith(_STARTS, na=False)] if len(text) else (), into)
     return table
 
 
 def _is_data(value: Any) -> bool:
-    return isinstance(value, str) and value in _data
+    return isinstance(value, str) and (value in _data or any(value in texts for texts in _saving))
 
 
 def _around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
@@ -84,16 +97,22 @@ def _set_up_pandas(pd: Any) -> None:
             table = table.replace(_quoted).rename(index=_quoted, columns=_quoted)
         return note_table(table)
 
-    _around(pd.core.generic.NDFrame, "to_csv")(
-        lambda write, table, *a, **k: write(note_table(table), *a, **k)
-    )
+    @_around(pd.core.generic.NDFrame, "to_csv")
+    def _(write: Any, table: Any, *args: Any, **kwargs: Any) -> Any:
+        with _saved_text() as texts:
+            return write(note_table(table, texts), *args, **kwargs)
 
-    @_around(pd.ExcelWriter, "_value_with_fmt")
-    def _(convert: Any, writer: Any, value: Any) -> Any:
-        cell = convert(writer, value)
-        if isinstance(cell[0], str) and cell[0].startswith(_STARTS):
-            _note(cell[:1])
-        return cell
+    def write_cells(write: Any, writer: Any, cells: Iterable[Any], *args: Any, **kwargs: Any) -> None:
+        def noted(cell: Any) -> Any:
+            if (text := str(cell.val)).startswith(("=", "{=")):
+                texts.add(text)
+            return cell
+
+        with _saved_text() as texts:
+            write(writer, map(noted, cells), *args, **kwargs)
+
+    for engine in (pd.io.excel._openpyxl.OpenpyxlWriter, pd.io.excel._xlsxwriter.XlsxWriter):
+        _around(engine, "_write_cells")(write_cells)
 
     @_around(pd.io.excel._xlsxwriter.XlsxWriter, "__init__")
     def _(init: Any, writer: Any, *args: Any, **kwargs: Any) -> None:
@@ -119,7 +138,7 @@ def _set_up_openpyxl_rows(rows: Any) -> None:
 def _set_up_xlsxwriter(worksheet: Any) -> None:
     @_around(worksheet.Worksheet, "_write_token_as_string")
     def _(write: Any, sheet: Any, token: str, row: int, column: int, *args: Any) -> Any:
-        if token in _data and token.startswith(("=", "{=")):
+        if token.startswith(("=", "{=")) and _is_data(token):
             _say_kept()
             return sheet._write_string(row, column, *args)
         return write(sheet, token, row, column, *args)
@@ -143,10 +162,10 @@ class _CSVWriter:
         self._writer, self.dialect = writer, writer.dialect
 
     def writerow(self, row: Iterable[Any]) -> Any:
-        return self._writer.writerow(map(_quote, row) if _data else row)
+        return self._writer.writerow(map(_quote, row) if _data or any(_saving) else row)
 
     def writerows(self, rows: Iterable[Iterable[Any]]) -> None:
-        self._writer.writerows((map(_quote, row) for row in rows) if _data else rows)
+        self._writer.writerows((map(_quote, row) for row in rows) if _data or any(_saving) else rows)
 
 
 def _set_up_csv(csv: Any) -> None:

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import logging
+import os
+import pathlib
 import queue
+import re
 import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
-from . import channel
+from . import channel, outputs
 
 SetUp = Callable[[Any], None]
 
@@ -60,6 +64,23 @@ def set_up_pandas(pd: Any) -> None:
     pd.options.display.width, pd.options.display.max_columns = 200, 60
     # pandas would show 12345678.91 as 1.234568e+07, and the model would answer with that.
     pd.options.display.float_format = lambda x: f"{x:.15g}" if abs(x) >= 1000 else f"{x:.7g}"
+
+
+def set_up_sqlite(dbapi2: Any) -> None:
+    """Lets a read-only file in WAL mode be opened, for which SQLite would make two more beside it."""
+    connect = dbapi2.connect
+
+    @functools.wraps(connect)
+    def connect_to_given(database: Any, *args: Any, **kwargs: Any) -> Any:
+        with contextlib.suppress(OSError, TypeError, ValueError):  # no file, or not one of the user's
+            path = pathlib.Path(re.sub(r"^file:|\?.*", "", database) if kwargs.get("uri") else database)
+            with path.open("rb") as file:
+                logged = file.read(20)[18:] == b"\2\2"
+            if logged and not path.resolve().is_relative_to(os.path.realpath(os.path.dirname(outputs.WORK))):
+                database, kwargs["uri"] = path.absolute().as_uri() + "?immutable=1", True
+        return connect(database, *args, **kwargs)
+
+    dbapi2.connect = connect_to_given
 
 
 def fall_back_on(font: str) -> SetUp:

@@ -75,7 +75,7 @@ def prepare(settings: dict[str, Any]) -> None:
     if settings["font"]:
         set_up["matplotlib.font_manager"] = libraries.fall_back_on(settings["font"])
     if settings["confined"]:
-        set_up.update(libraries.WITHOUT_PROCESSES)
+        set_up.update(libraries.WITHOUT_PROCESSES, **{"sqlite3.dbapi2": libraries.set_up_sqlite})
     sys.meta_path.insert(0, libraries.SetUpOnImport(set_up, formulas.SET_UP))
     notices.collect_warnings()
     # Modes, times and attributes cannot be changed here, which would otherwise fail shutil.copy.
