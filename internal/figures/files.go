@@ -107,6 +107,8 @@ func isGiven(name string, sources []Source, saidMade bool) bool {
 		switch {
 		case s.Failed:
 			return false
+		case s.Standing && s.Tool != "" && strings.Contains(s.Text, name+`"`): // a tool lists it among the user's files
+			return true
 		case s.Call == "":
 			return !saidMade && (strings.Contains(s.Text, name) || s.Standing && strings.Contains(s.Text, stem))
 		case isScript(&s):
