@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
@@ -37,8 +38,8 @@ starts a new line, Up recalls a question, and Tab completes commands and paths.`
 
 // obey takes a line as a command, or else as a question.
 func (c *chat) obey(ctx context.Context, text string) error {
-	word, rest, _ := strings.Cut(text, " ")
-	switch rest = strings.TrimSpace(rest); word {
+	word := text[:strings.IndexFunc(text+" ", unicode.IsSpace)]
+	switch rest := strings.TrimSpace(text[len(word):]); word {
 	case "":
 	case "/help":
 		c.screen.Say(chatHelp)
@@ -111,6 +112,7 @@ func (c *chat) stoppable(ctx context.Context, command func(context.Context, stri
 // moveTo goes on in another conversation. The one that is left stays in the journal.
 func (c *chat) moveTo(conv *reckon.Conversation, begun bool) {
 	c.sayHowToReturn("To return to the conversation as it was: ")
+	c.kit.Drop(c.conv.ID())
 	c.conv, c.begun, c.spent, c.last, c.queries = conv, begun, c.total(), nil, nil
 }
 

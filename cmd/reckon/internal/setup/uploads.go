@@ -60,7 +60,7 @@ func (k *Kit) AddData(ctx context.Context, agent *reckon.Config, source data.Sou
 	} else if s.Data != nil {
 		open = s.Data.With
 	}
-	db, err := open(ctx, data.Config{Sources: []data.Source{source}, Timeout: s.ToolTimeout, Progress: k.importing})
+	db, err := open(ctx, data.Config{Sources: []data.Source{source}, Encoding: s.Encoding, Timeout: s.ToolTimeout, Progress: k.importing})
 	if k.report.Busy(""); err != nil {
 		return err
 	}
