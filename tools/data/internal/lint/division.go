@@ -62,6 +62,9 @@ func wantsFraction(n *node) bool {
 		return !outer.calls("*") || !outer.arguments()[1].isColumn() || outer.arguments()[1].outputName() != divisor.outputName() // not a / b * b
 	case outer.calls("round") && len(outer.arguments()) == 2:
 		return true
+	case outer.calls("*") && outer.arguments()[1].isConstant() && dividend.isAggregate(): // a percentage, unless it is x / 10 * 10
+		factor, _ := outer.arguments()[1].literal("INTEGER")
+		return factor != text
 	case n.role != "select_list":
 		return false
 	}

@@ -27,12 +27,12 @@ func (c *checker) notInNull(n *node) {
 	}
 }
 
-// comparison returns the two sides of a comparison, and its type, with any column on the left.
+// comparison returns the two sides of a comparison, and its type, with any constant on the right.
 func comparison(n *node) (left, right *node, kind string) {
 	left, right, kind = n.at("left"), n.at("right"), n.get("type")
 	if n.get("class") != "COMPARISON" {
 		return nil, nil, ""
-	} else if !left.isColumn() {
+	} else if left.isConstant() {
 		return right, left, strings.NewReplacer("LESS", "GREATER", "GREATER", "LESS").Replace(kind)
 	}
 	return left, right, kind
@@ -58,6 +58,9 @@ func (c *checker) dayBound(n *node) {
 		if c.text(n.at("lower")) == c.text(right) {
 			kind = "COMPARE_EQUAL"
 		}
+	}
+	if n.is("COMPARE_IN") && len(n.all("children")) > 1 {
+		left, right, kind = n.at("children"), n.all("children")[1], "COMPARE_EQUAL"
 	}
 	day, ok := right.day()
 	if !ok {
@@ -95,9 +98,19 @@ var notText = regexp.MustCompile(`(?i)int|dec|num|date|time|bool|double|float|re
 // The database's own comparison decides, so a collation that ignores case gives no note.
 func (c *checker) nearMiss(n *node) {
 	left, wanted := filterOnText(n)
-	if wanted == nil {
-		return
+	switch {
+	case wanted == nil:
+	case left.calls("lower"):
+		c.wrongCase(n, unicode.ToLower, wanted)
+	case left.calls("upper"):
+		c.wrongCase(n, unicode.ToUpper, wanted)
+	default:
+		c.otherSpellings(n, left, wanted)
 	}
+}
+
+// otherSpellings searches the column for the values that the filter narrowly misses.
+func (c *checker) otherSpellings(n, left *node, wanted []*node) {
 	s := c.scopeAt(n)
 	t, column := s.origin(left)
 	if t == nil || notText.MatchString(column.Type) {
@@ -127,6 +140,24 @@ func (c *checker) nearMiss(n *node) {
 	if len(values) > 0 {
 		c.note(fmt.Sprintf("%s does not match '%s' in %s.%s, which differs only by case or spaces. Use the data's spelling, or compare with lower(trim(…)).",
 			c.excerpt(n), strings.Join(values, "' or '"), t.Ref, column.Ref))
+	}
+}
+
+// wrongCase finds a value that text in lower or in upper case can never equal, which needs
+// no probe. MySQL usually compares without regard to case.
+func (c *checker) wrongCase(n *node, fold func(rune) rune, wanted []*node) {
+	if c.dialect == MySQL || n.has(func(n *node) bool { return n.is("COLLATE") }) {
+		return
+	}
+	texts := make([]string, len(wanted))
+	for i, v := range wanted {
+		texts[i], _ = v.literal("STRING")
+	}
+	for i, text := range texts {
+		changes := func(r rune) bool { return r <= unicode.MaxASCII && fold(r) != r } // SQLite folds nothing else
+		if strings.ContainsFunc(text, changes) && !slices.Contains(texts, strings.Map(fold, text)) {
+			c.note(fmt.Sprintf("%s can never match %s, whose case differs.", c.excerpt(n), c.excerpt(wanted[i])))
+		}
 	}
 }
 

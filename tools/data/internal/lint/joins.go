@@ -24,12 +24,25 @@ func (c *checker) repeatedRows(call *node) {
 	if !call.calls("sum", "total", "avg", "mean", "count") || member[bool](call, "distinct") || len(call.arguments()) != 1 {
 		return
 	}
-	s, value, counts := c.scopeAt(call), call.arguments()[0], call.calls("count")
+	terms := call.arguments()
+	for i := 0; i < len(terms) && call.calls("sum", "total"); i++ { // in freight + amount, only the first may be repeated
+		if terms[i].calls("+") {
+			terms = append(terms, terms[i].arguments()...)
+		}
+	}
+	for _, value := range terms {
+		c.repeatedValue(call, value)
+	}
+}
+
+func (c *checker) repeatedValue(call, value *node) {
+	s, counts := c.scopeAt(call), call.calls("count")
 	if s == nil || !isMeasure(value) || counts && !value.isColumn() {
 		return
 	}
-	columns, ok := s.reads(call)
-	if !ok || columns == nil {
+	columns, ok := s.reads(value)
+	filtered, alsoOK := s.reads(call.at("filter"))
+	if columns = append(columns, filtered...); !ok || !alsoOK || columns == nil {
 		return
 	}
 	g := grain{checker: c}
@@ -44,8 +57,8 @@ func (c *checker) repeatedRows(call *node) {
 		sign += " AND count(*) > 1"
 	case call.calls("avg", "mean"): // repeating all rows alike does no harm
 		sign = "max(n) > min(n)"
-	default:
-		conditions[1] = "(" + c.text(value) + ") <> 0"
+	default: // adding up a flag is a way to count joined rows
+		conditions[1] = "(" + c.text(value) + ") NOT IN (0, 1)"
 	}
 	if filter := call.at("filter"); filter != nil {
 		conditions = append(conditions, c.text(filter))

@@ -16,6 +16,8 @@ type scope struct {
 	// conditions hold for every row that has all its sources.
 	conditions []*node
 	shared     [][2]column // equal by USING
+	// lacks are names that its result is known not to have. Stars over joins of stars would be searched again and again.
+	lacks map[string]bool
 }
 
 // A source is an item of a FROM clause. Nothing is known of one that has neither table nor inner.
@@ -36,7 +38,7 @@ func (c *checker) scopeOf(query *node) *scope {
 	if s := c.scopes[query]; s != nil || !query.is("SELECT_NODE") {
 		return s
 	}
-	s := &scope{query: query, conditions: query.at("where_clause").conjuncts()}
+	s := &scope{query: query, conditions: query.at("where_clause").conjuncts(), lacks: map[string]bool{}}
 	c.scopes[query] = s
 	c.addSources(s, query.at("from_table"))
 	return s
@@ -91,7 +93,7 @@ func having(sources []*source, name string) *source {
 
 // output finds a column of a SELECT's result: as an item of its list, or in a source that a star stands for.
 func (s *scope) output(name string) (item *node, through *source) {
-	if s == nil {
+	if s == nil || s.lacks[name] {
 		return nil, nil
 	}
 	for _, item := range s.query.all("select_list") {
@@ -108,6 +110,7 @@ func (s *scope) output(name string) (item *node, through *source) {
 			return nil, through
 		}
 	}
+	s.lacks[name] = true
 	return nil, nil
 }
 
