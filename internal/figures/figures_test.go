@@ -66,7 +66,7 @@ func TestWhatIsNoFigure(t *testing.T) {
 	for _, text := range []string{
 		"From 2024-03-01 to 3/15/2025 at 9:30, or 5 March, March 5, May 12, 1–15 June, 9 am, the 1990s, FY24, Q3 '24, 1950-51, 2024年3月5日.",
 		"1. One\n2. Two\n\n## 3. Three\n\nSo: (1) this; (2) that.",
-		"Python 3.12, v2.1, DuckDB 1.4.2, SKU-1234, A17, order #10248, id 77, page 12, the 2nd, 第3名, a 10-K.",
+		"Python 3.12, v2.1, DuckDB 1.4.2, SKU-1234, A17, 3f9a1c20, sales@61234567, order #10248, id 77, page 12, the 2nd, 第3名, a 10-K.",
 		"`LIMIT 412` and\n\n```sql\nSELECT 41.7\n```\n\nat https://example.com/412/7 or [here](https://example.com/5.pdf).",
 		"The top 5 over the last 12 months, in a 90-day window, per 100,000, with a 95% interval, as price × (1 − discount).",
 		"| # | Year | Customer ID |\n|--|--|--|\n| 1 | 1997 | 412 |",
@@ -103,6 +103,7 @@ func TestTrace(t *testing.T) {
 		{"a source in thousands", "It is $1.2M or $1,234,000.", "$1.2M | $1,234,000", sources{query("SELECT sum(x) / 1000 FROM t", `"x"`, "[1234.1]")}},
 		{"the number of rows", "There are 5 groups.", "5", sources{countries}},
 		{"an id is no amount", "It cost $10,248.", "$10,248?", sources{query("SELECT …", `"OrderID"`, "[10248]")}},
+		{"a measure named after a period", "Up 40.0%, 12% and 7.5%.", "40.0% | 12% | 7.5%", sources{query("SELECT …", `"on_quarter","on_year","month"`, "[0.39996,12,0.075]")}},
 		{"a date is no value", "There were 17.", "17?", sources{query("SELECT …", `"day"`, `["2024-03-17"]`)}},
 		{"the user's own", "With your $1.5M.", "$1.5M", sources{{Text: "I have 1 500 000 to spend"}}},
 		{"a description's line", "There are 830 orders and 500 customers.", "830 | 500?", sources{catalog}},
@@ -124,6 +125,8 @@ func TestTrace(t *testing.T) {
 		{"files that exist", "I saved `q3 report.xlsx`. ![Growth](增长.png) 见增长.png", "report.xlsx | 增长.png | 见增长.png", sources{made}},
 		{"files that do not", "I saved summary.xlsx. ![Growth](growth.png)", "summary.xlsx? | growth.png?", sources{{Text: "Save it as summary.xlsx"}, script(`print("summary.xlsx")`, "summary.xlsx")}},
 		{"the user's files", "From orders.csv. I could not write out.xlsx.", "", sources{catalog}},
+		{"what a file was made from", "I read orders.csv and saved a.xlsx. I made b.xlsx from `orders.csv`.", "a.xlsx? | b.xlsx?", sources{catalog}},
+		{"a file on offer", "You can download orders.xlsx. I couldn't write out.xlsx. orders.pdf was saved.", "orders.xlsx? | orders.pdf?", sources{catalog}},
 		{"a chart that is not there", "The chart below has it.", "chart below?", sources{countries}},
 		{"a chart that is", "The chart below has it.", "", sources{made}},
 	} {

@@ -18,7 +18,7 @@ var (
 	// making words say that a file is the run's own work, so the user's mention of its name does not show that it exists.
 	making = set("saved save wrote written created exported attached generated produced made built download see 存 成 导")
 	// doubting words say that a file or a chart is not there.
-	doubting = set("not no cannot couldn can unable failed missing if would without need upload provide 未 无 没 不 请")
+	doubting = set("not no cannot unable failed missing if would without need upload provide 未 无 没 不 请")
 )
 
 // traceFiles returns the files and charts that the passages name.
@@ -30,14 +30,14 @@ func traceFiles(passages []*passage, sources []Source) (all []Figure) {
 			switch name := p.text[start:end]; {
 			case f.Call != "":
 				f.Traced = true
-			case p.hasAny(doubting) || isGiven(name, sources, p.hasAny(making) || imageExtensions[extensionOf(name)] && p.code[start]):
+			case p.doubts() || isGiven(name, sources, p.saysMade(start, end) || imageExtensions[extensionOf(name)] && p.code[start]):
 				continue
 			default:
 				f.Why = whyNoFile
 			}
 			all = append(all, f)
 		}
-		if start, end := p.chartMention(); start < end && !p.hasAny(doubting) && !slices.ContainsFunc(sources, hasImage) {
+		if start, end := p.chartMention(); start < end && !p.doubts() && !slices.ContainsFunc(sources, hasImage) {
 			f := p.figure(start, end)
 			f.File, f.Why = true, whyNoChart
 			all = append(all, f)
@@ -46,9 +46,20 @@ func traceFiles(passages []*passage, sources []Source) (all []Figure) {
 	return all
 }
 
-func (p *passage) hasAny(words map[string]bool) bool {
+func (p *passage) doubts() bool { return p.words.hasAny(doubting) || strings.Contains(p.text, "n't") }
+
+// saysMade reports whether the file at text[start:end] is presented as the run's work, and not as what that was made from.
+func (p *passage) saysMade(start, end int) bool {
+	before, after := p.text[:start], p.text[end:]
+	if p.cell || startsWith(after, "is ", "was ", "has been ", "已") {
+		return p.words.hasAny(making)
+	}
+	return contextOf(before).hasAny(making) && !endsWith(before, "from", "of", "using", "on", "for", "data/")
+}
+
+func (c context) hasAny(words map[string]bool) bool {
 	for word := range words {
-		if p.words[singular(word)] != 0 {
+		if c[singular(word)] != 0 {
 			return true
 		}
 	}

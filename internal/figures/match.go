@@ -126,7 +126,7 @@ func (o *output) consider(h hit, typed *typedNumbers, source int) bool {
 	}
 	r := o.row(h.row)
 	place := r.place(h.offset)
-	if place < 0 || c.amount && r.cells[place].number && isKey(r.cells[place].column) {
+	if place < 0 || c.amount && r.cells[place].isWhole() && isKey(r.cells[place].column) {
 		return false
 	}
 	if c.own == nil {

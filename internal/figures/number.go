@@ -229,6 +229,8 @@ func identifierEnd(text string, i int) int {
 	switch {
 	case isLetter(before) && !currencies[wordBefore(text, i)], before == '_', before == '#': // Q3, x_1, #2
 	case before == '-' && at(text, i-2)-'A' < 26 && at(text, i-3)-'A' < 26: // SKU-12
+	case before == '@' && at(text, i-2) > ' ': // sales@61b2
+	case isLetter(mark) && isDigit(at(text, lettersEnd(text, first))) && !isExponent(text, first): // 3f9a1c20
 	case text[i] == '0' && n > 1: // 007
 	case mark == '-' && m > 0 && (third > second+1 || isYear(text[i:first]) && m <= 2): // 2024-03-01, 1950-51
 	case mark == '/' && m > 0 && (third > second+1 || isYear(text[i:first]) || isYear(text[first+1:second])):
@@ -241,6 +243,11 @@ func identifierEnd(text string, i int) int {
 		i++
 	}
 	return i
+}
+
+// isExponent reports whether the word from i on is one, as in 3e5.
+func isExponent(text string, i int) bool {
+	return text[i]|0x20 == 'e' && !isLetter(at(text, digitsEnd(text, i+1)))
 }
 
 func isYear(digits string) bool { return len(digits) == 4 && "1800" <= digits && digits <= "2100" }

@@ -1,6 +1,7 @@
 package figures
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,6 +37,9 @@ type cell struct {
 	value      float64 // without its sign
 	number     bool
 }
+
+// isWhole reports whether the cell's number could be a key. One with a fraction measures, whatever its column is called.
+func (c cell) isWhole() bool { return c.number && c.value == math.Trunc(c.value) }
 
 // A label is a text, a date or an id that tells a row from others.
 type label struct {
@@ -246,7 +250,7 @@ func (o *output) readJSON(r *row, start int) {
 		}
 		switch text := value.Str; value.Type {
 		case gjson.Number:
-			if c.value, c.number = max(value.Num, -value.Num), true; keyed || len(r.cells) == 0 && len(o.columns) > 1 && isYear(value.Raw) {
+			if c.value, c.number = max(value.Num, -value.Num), true; keyed && c.isWhole() || len(r.cells) == 0 && len(o.columns) > 1 && isYear(value.Raw) {
 				r.addLabel(c.column, value.Raw)
 			}
 		case gjson.String:

@@ -165,7 +165,7 @@ func isKey(name string) bool {
 	if !keyNames[last] || !strings.HasSuffix(strings.ToLower(name), last) { // a plural measures: days
 		return false
 	}
-	return len(words) == 1 || last == "id" || last == "code" || last == "key" || keyPrefixes[words[0]]
+	return strings.EqualFold(strings.Trim(name, "_ "), last) || last == "id" || last == "code" || last == "key" || keyPrefixes[words[0]]
 }
 
 // wordBefore returns, in lower case, the Latin word that ends at i or before the spaces there.

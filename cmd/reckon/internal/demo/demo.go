@@ -56,7 +56,7 @@ FROM aged GROUP BY category ORDER BY on_quarter DESC`
 SELECT product,
        round(sum(units) FILTER (age BETWEEN 9 AND 11) * sum(units) FILTER (age < 3)
              / sum(units) FILTER (age BETWEEN 12 AND 14)) AS demand,
-       any_value(on_hand) AS stock, demand - stock AS to_order
+       any_value(on_hand) AS in_stock, demand - in_stock AS to_order
 FROM aged JOIN stock USING (product) GROUP BY product`
 )
 
