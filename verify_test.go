@@ -81,6 +81,27 @@ func TestFiguresAreTracedToEarlierRunsAfterARestore(t *testing.T) {
 	}
 }
 
+func TestAFigureFromAnotherModelIsMarked(t *testing.T) {
+	helper, _ := start(t, reckon.Config{}, rt.Say("I count 412."), rt.Say("I count 77."))
+	script := reckon.NewTool("script", "", func(ctx context.Context, _ struct{}) (string, error) {
+		out, err := reckon.ScopeOf(ctx).Call(ctx, "helper", []byte(`{"task":"Count."}`))
+		return out.Text, err
+	})
+	script.Describe = func([]reckon.Tool, int) string { return "Runs code." }
+	cfg := reckon.Config{Tools: []reckon.Tool{script, helper.AsTool("helper", "Helps."), table("sales", `"revenue"`, new("[328068.4]"))}, Verify: reckon.VerifyRepair}
+	agent, _ := start(t, cfg, rt.Reply(rt.Call("helper", map[string]string{"task": "Count."})), rt.Reply(rt.Call("script", nil), rt.Call("sales", nil)),
+		rt.Say("There are 412 and 77, worth $328,068."))
+	c := agent.NewConversation()
+	all := ask(t, c, "Count.", reckon.Done).Figures
+	if marked(all) != "412:true 77:true $328,068:true" || !all[0].FromModel || !all[1].FromModel || all[2].FromModel {
+		t.Errorf("%+v", all)
+	}
+	// A rerun cannot give the subagent's figure again, and does not pass over it.
+	if q := planOf(t, c).Quotes; len(q) != 3 || q[0].Call != -1 {
+		t.Errorf("%+v", q)
+	}
+}
+
 func TestAFollowUpToAHardQuestionIsNoLookup(t *testing.T) {
 	agent, _ := start(t, reckon.Config{}, rt.Say("Done.").Times(3))
 	c := agent.NewConversation()

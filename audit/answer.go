@@ -62,6 +62,8 @@ const largestDownload = 20 << 20
 
 func (d *delivery) Tally() string { return figures.Tally(d.Figures) }
 
+func (d *delivery) FromModel() string { return strings.Join(figures.FromModel(d.Figures), "; ") }
+
 func (r *Run) deliver(memo bool) *delivery {
 	d := &delivery{Run: r, Memo: memo, placed: map[string]bool{}}
 	spans := d.traceFigures()

@@ -83,6 +83,18 @@ func TestAnswerPageHasOnlyWhatIsDelivered(t *testing.T) {
 	}
 }
 
+func TestAFigureFromAModelIsMarked(t *testing.T) {
+	c := converse(t, reckon.Config{Tools: []reckon.Tool{tool("count", "412")}, Verify: reckon.VerifyFlag}, rt.Reply(rt.Call("count", nil)), rt.Say("There are 412."))
+	must(c.Run(t.Context(), "Go."))
+	entries := c.Entries()
+	entries[len(entries)-1].End.Figures[0].FromModel = true
+	r := audit.New("a", entries, audit.Options{})
+	for _, text := range []string{written(r.AnswerPage), written(r.HTML)} {
+		equal(t, "a page marks it", strings.Contains(text, `class="figure from-model"`) && strings.Contains(text, "not from the data alone: 412"), true)
+	}
+	equal(t, "the text marks it", strings.Contains(written(r.Text), "from count · rests on a model's answers"), true)
+}
+
 func TestAReportHidesWhatIsNotToBePassedOn(t *testing.T) {
 	users := tool("users", json.RawMessage(`{"columns":["name","Password","password_hash","visits"],"rows":[["ann","hunter-two","5f4dcc3b",7],["bob","xyz",null,8]]}`))
 	frame := tool("frame", "      name   password\n0  Cy Dole  swordfish\n\nname,pwd\ndi,letmein\n")

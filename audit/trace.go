@@ -54,10 +54,12 @@ func (r *Report) originOf(f record.Figure) string {
 	case c == nil:
 		return f.Value + ", as given"
 	case f.File:
-		return "made by " + c.Tool
+		return join("made by "+c.Tool, when(f.FromModel, onModel))
 	}
-	return join(f.Value, f.Row, f.Column, "from "+c.Tool)
+	return join(f.Value, f.Row, f.Column, "from "+c.Tool, when(f.FromModel, onModel))
 }
+
+const onModel = "rests on a model's answers"
 
 // traceFigures fills in the doubts and the footnotes, and returns the links from the figures to them.
 func (d *delivery) traceFigures() (spans []gfm.Span) {
@@ -69,7 +71,7 @@ func (d *delivery) traceFigures() (spans []gfm.Span) {
 			link = d.Doubts[len(d.Doubts)-1].tags()
 		} else {
 			n := d.footnoteOf(f)
-			link = figureLink("figure", d.Footnotes[n].quote(f, id), d.report.originOf(f))
+			link = figureLink("figure"+when(f.FromModel, " from-model"), d.Footnotes[n].quote(f, id), d.report.originOf(f))
 			if d.Memo && endsGroup(numbers[i:], d.Answer) {
 				link.end += fmt.Sprintf("<sup>%d</sup>", n+1)
 			}
@@ -95,7 +97,8 @@ func (d *delivery) footnoteOf(f record.Figure) int {
 		note.Title = "Chosen by the model for its queries and scripts, and not from the data"
 	} else if c != nil {
 		note.Code = c.sources()
-		note.Title = "The result of " + cmp.Or(map[string]string{"sql": "a query", "python": "a script"}[append(c.sources(), source{})[0].Language], c.Tool)
+		note.Title = "The result of " + cmp.Or(map[string]string{"sql": "a query", "python": "a script"}[append(c.sources(), source{})[0].Language], c.Tool) +
+			when(f.FromModel, ", which "+onModel)
 	}
 	n := slices.IndexFunc(d.Footnotes, func(other *footnote) bool { return other.call == note.call && other.Title == note.Title })
 	if n < 0 {

@@ -10,6 +10,9 @@ type Figure struct {
 	// Assumed marks a threshold or a rate that the model chose for its own query
 	// or script, and presents as such. It is not traced, and is no fault.
 	Assumed bool `json:"assumed,omitempty"`
+	// FromModel marks a traced figure that rests on a model's words: those of a
+	// subagent, or the output of a script that asked a model or used its answers.
+	FromModel bool `json:"from_model,omitempty"`
 	// Why says why the figure is not traced.
 	Why string `json:"why,omitempty"`
 

@@ -23,11 +23,12 @@ type RerunCall struct {
 
 // A Quote is a traced figure, with what it takes to find its like in another result.
 type Quote struct {
-	Call   int      `json:"call"` // its place in [Rerun.Calls]
+	Call   int      `json:"call"` // its place in [Rerun.Calls]; -1 if none of them gave it
 	Text   string   `json:"text"` // as the answer wrote it
 	Value  string   `json:"value"`
 	Row    string   `json:"row,omitempty"`
 	Column string   `json:"column,omitempty"`
+	Header string   `json:"header,omitempty"` // of its column in the answer
 	Labels []string `json:"labels,omitempty"` // of its row
 	// Place is that of its cell in a row of Width cells, for a result that has no names for them.
 	Place int `json:"place,omitempty"`

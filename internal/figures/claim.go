@@ -163,6 +163,9 @@ func (c *claim) setRanges(before, after string, headings []float64) {
 		} else if under {
 			low = r.value - step
 		}
+		if endsWith(before, "p <", "p<", "p-value <") { // any smaller value bears it out
+			low, high = 0, r.value
+		}
 		add := func(factor, unit float64) {
 			const slack = 1e-14 // of floating point, so that a half rounds either way
 			c.ranges = append(c.ranges, valueRange{max(low, 0) * factor * (1 - slack), high * factor * (1 + slack), factor, unit})

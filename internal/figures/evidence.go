@@ -1,6 +1,7 @@
 package figures
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -22,6 +23,8 @@ type Evidence struct {
 	open     map[string]record.Call // the calls that have no result yet
 	sentBack bool                   // the latest question has had its finding
 
+	answers modelAnswers
+
 	current   versions            // of the user's files
 	reading   map[string]versions // what each script in progress has read
 	variables versions            // what the scripts so far have read
@@ -34,6 +37,7 @@ const mostEvidence = 128 << 20
 func (v *Evidence) Add(e *record.Entry) {
 	if v.open == nil {
 		v.open, v.current, v.reading, v.variables = map[string]record.Call{}, versions{}, map[string]versions{}, versions{}
+		v.answers = newModelAnswers()
 	}
 	switch {
 	case e.Settings != nil:
@@ -71,6 +75,7 @@ func (v *Evidence) add(s Source) {
 	if s.Text == "" && s.Call == "" {
 		return
 	}
+	s.FromModel = s.Call != "" && v.answers.reach(&s)
 	v.sources, v.size = append(v.sources, s), v.size+len(s.Text)
 	for i := 0; v.size > mostEvidence; i++ {
 		v.size, v.sources[i].Text = v.size-len(v.sources[i].Text), ""
@@ -110,6 +115,10 @@ func (v *Evidence) addResult(r *record.Result) {
 	call, read := v.open[r.ID], versionsRead(r)
 	delete(v.open, r.ID)
 	maps.Copy(v.current, read)
+	if r.Subagent != "" || r.Spend != nil || v.answers.calls[r.ID] {
+		delete(v.answers.calls, r.ID)
+		v.answers.calls[cmp.Or(r.Parent, r.ID)] = true
+	}
 	if r.Parent != "" { // the model sees only what the script prints
 		if len(read) > 0 {
 			maps.Copy(read, v.reading[r.Parent])

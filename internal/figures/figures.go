@@ -41,6 +41,9 @@ type Source struct {
 	Files []string // that the call made
 	Image bool     // it has an image
 
+	// FromModel marks a text that rests on another model's words.
+	FromModel bool
+
 	Failed bool
 	Stale  bool // it read a file that has since been replaced
 	// Standing marks a text that is there whatever is asked, such as a tool's
@@ -59,6 +62,11 @@ func Trace(answer string, sources []Source) []Figure {
 	all := traceFiles(doc.passages, sources)
 	for _, c := range doc.claims {
 		all = append(all, c.Figure)
+	}
+	for _, s := range sources {
+		for i := 0; s.FromModel && i < len(all); i++ {
+			all[i].FromModel = all[i].FromModel || all[i].Call == s.Call
+		}
 	}
 	slices.SortFunc(all, func(a, b Figure) int { return cmp.Compare(a.Start, b.Start) })
 	return all
@@ -87,6 +95,15 @@ func Relocate(all []Figure, answer, redacted string) []Figure {
 	return kept
 }
 
+// Headers returns the header of each figure that stands in a table of the answer, by the figure's start.
+func Headers(answer string) map[int]string {
+	headers := map[int]string{}
+	for _, c := range read(answer).claims {
+		headers[c.Start] = c.header
+	}
+	return headers
+}
+
 // Count returns how many figures are traced, and how many should be doubted. The rest are assumed.
 func Count(all []Figure) (traced, untraced int) {
 	for _, f := range all {
@@ -99,12 +116,25 @@ func Count(all []Figure) (traced, untraced int) {
 	return traced, untraced
 }
 
+// FromModel returns the texts of the figures that rest on a model's answers.
+func FromModel(all []Figure) (texts []string) {
+	for _, f := range all {
+		if f.FromModel {
+			texts = append(texts, f.Text)
+		}
+	}
+	return texts
+}
+
 // Tally says how many figures are traced, as in "11 of 12 figures traced".
 func Tally(all []Figure) string {
 	traced, untraced := Count(all)
 	text := english.Plural(traced+untraced, "figure", "") + " traced"
 	if untraced > 0 {
 		text = strconv.Itoa(traced) + " of " + text
+	}
+	if n := len(FromModel(all)); n > 0 {
+		text += " (" + strconv.Itoa(n) + " to a model's answers)"
 	}
 	if assumed := len(all) - traced - untraced; assumed > 0 {
 		text += ", " + strconv.Itoa(assumed) + " assumed"

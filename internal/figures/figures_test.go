@@ -69,6 +69,7 @@ func TestWhatIsNoFigure(t *testing.T) {
 		"Python 3.12, v2.1, DuckDB 1.4.2, SKU-1234, A17, 3f9a1c20, sales@61234567, order #10248, id 77, page 12, the 2nd, 第3名, a 10-K.",
 		"`LIMIT 412` and\n\n```sql\nSELECT 41.7\n```\n\nat https://example.com/412/7 or [here](https://example.com/5.pdf).",
 		"The top 5 over the last 12 months, in a 90-day window, per 100,000, with a 95% interval, as price × (1 − discount).",
+		"In 1997–98, weeks 1–4, at the 5% level (α = 0.05), by section 4.2, lines 10–14 and pages 3 and 4, the Fortune 500: 1) this, 2) that.",
 		"| # | Year | Customer ID |\n|--|--|--|\n| 1 | 1997 | 412 |",
 	} {
 		if got := verdicts(text); got != "" {
@@ -104,6 +105,7 @@ func TestTrace(t *testing.T) {
 		{"the number of rows", "There are 5 groups.", "5", sources{countries}},
 		{"an id is no amount", "It cost $10,248.", "$10,248?", sources{query("SELECT …", `"OrderID"`, "[10248]")}},
 		{"a measure named after a period", "Up 40.0%, 12% and 7.5%.", "40.0% | 12% | 7.5%", sources{query("SELECT …", `"on_quarter","on_year","month"`, "[0.39996,12,0.075]")}},
+		{"a bound on p", "It holds (p < 0.05), though not at p < 0.001.", "0.05 | 0.001?", sources{script("print(p)", "p: 0.0032")}},
 		{"a date is no value", "There were 17.", "17?", sources{query("SELECT …", `"day"`, `["2024-03-17"]`)}},
 		{"the user's own", "With your $1.5M.", "$1.5M", sources{{Text: "I have 1 500 000 to spend"}}},
 		{"a description's line", "There are 830 orders and 500 customers.", "830 | 500?", sources{catalog}},
@@ -207,6 +209,8 @@ func TestFollow(t *testing.T) {
 		{"USA had 412.", rows(`"c","n"`, `["USA",412]`), rows(`"c","m"`, `["USA",412]`), "the result has no such column"},
 		{"USA had 412.", rows(`"c","n"`, `["USA",412]`), rows(`"c","n"`, `["USA",null]`), "its cell holds no number"},
 		{"Its 2 rows.", rows(`"c"`, `["a"],["b"]`), rows(`"c"`, `["a"],["b"],["c"]`), "3"},
+		{"Peru: 412.", script("", "USA 2025 5 1\nPeru 2025 412 1642\nPeru 2026 1 1"), script("", "Peru 2026 1 1\nPeru 2025 9 2002"), "9"},
+		{"Peru: 412.", script("", "USA 5\nPeru 412"), script("", "Peru 2002\nUSA 6"), "2,002"},
 		{"Peru: 41.2%.", script("", "0  USA  5  0.1\n1  Peru  6  0.412"), script("", "0  Peru  6  0.07\n1  USA  5  0.9"), "7.0%"},
 	} {
 		all := figures.Trace(c.answer, []figures.Source{c.old})

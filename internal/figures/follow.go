@@ -78,11 +78,13 @@ func (o *output) rowsLike(q record.Quote, alike func(a, b []string) bool) (rows 
 
 // butForDates reports whether two rows have the same labels, apart from any dates.
 func butForDates(a, b []string) bool {
-	return slices.EqualFunc(a, b, func(a, b string) bool { return withoutDates(a) == withoutDates(b) })
+	return withoutDates(a) == withoutDates(b)
 }
 
-func withoutDates(label string) string {
+// withoutDates joins labels, less their dates. A measure that has grown to look like a year goes too.
+func withoutDates(labels []string) string {
 	var kept []byte
+	label := strings.Join(labels, "\n")
 	for i := 0; i < len(label); i++ {
 		if end := digitsEnd(label, i); isYear(label[i:end]) {
 			i = max(identifierEnd(label, i), end) - 1
@@ -90,7 +92,7 @@ func withoutDates(label string) string {
 			kept = append(kept, label[i])
 		}
 	}
-	return string(kept)
+	return strings.Join(strings.Fields(string(kept)), " ")
 }
 
 // Follow returns the figure that stands where the quote did: in the same column, and in the

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/tidwall/gjson"
 )
@@ -308,8 +309,11 @@ func (o *output) readLine(r *row, start int) {
 		if i < from { // another meaning of the same number
 			return
 		}
+		// Labels come before measures, so 2002 right after a measure is one too. A line may open with its number.
+		n, gap := len(r.cells), o.text[from:i]
+		measures := n > 0 && !strings.ContainsFunc(gap, unicode.IsLetter) && (n > 1 || strings.TrimSpace(o.text[start:r.cells[0].start]) != "")
 		between(i)
-		if from = j; isYear(o.text[i:j]) {
+		if from = j; isYear(o.text[i:j]) && !measures {
 			r.addLabel("", o.text[i:j])
 		}
 		r.cells = append(r.cells, cell{start: i, end: j, value: value, number: true})

@@ -19,7 +19,7 @@ func wordingOf(before, digits, after string) wording {
 func (c *claim) isFigure(w wording) bool {
 	value := c.readings[0].value
 	switch {
-	case w.isInName(), w.isVersion(), w.isBase():
+	case w.isInName(), w.isVersion(), w.isBase(), c.isSignificance(w), c.scale == 0 && w.isSection():
 		return false
 	case c.scale == 1e-2:
 		return !c.isMethod(w) && !c.isWhole()
@@ -48,14 +48,31 @@ func (c *claim) isMethod(w wording) bool {
 	return interval && slices.Contains([]float64{50, 80, 90, 95, 99}, c.readings[0].value) || c.readings[0].step == 1 && (w.previous == "top" || w.previous == "bottom")
 }
 
+// isSignificance: α = 0.01, the 5% level.
+func (c *claim) isSignificance(w wording) bool {
+	if c.scale == 1e-2 {
+		return slices.Contains([]string{"1%", "5%", "10%"}, w.digits) && (w.next == "level" || w.next == "significance")
+	}
+	return slices.Contains([]float64{0.1, 0.05, 0.01, 0.001}, c.readings[0].value) &&
+		(endsWith(w.before, "α =", "α=", "alpha =") || w.next == "level")
+}
+
+// isSection: section 4.2, §3.1.
+func (w wording) isSection() bool {
+	return (w.previous == "section" || w.previous == "clause") && !w.counts() || endsWith(w.before, "§")
+}
+
 // isWhole: the 100% of a row of totals.
 func (c *claim) isWhole() bool {
 	return c.readings[0].value == 100 && c.cell && c.words["total"]|c.words["all"]|c.words["计"] != 0
 }
 
-// isDate: 2024, '24, 1990s, 5 March, 1–15 March, 3月, 9 am.
+// isDate: 2024, '24, 1990s, 1997–98, 5 March, 1–15 March, 3月, 9 am.
 func (w wording) isDate(value float64) bool {
 	if isYear(w.digits) || strings.HasSuffix(w.before, "'") && len(w.digits) == 2 {
+		return true
+	}
+	if year, ok := strings.CutSuffix(w.before, "–"); ok && len(w.digits) == 2 && isYear(year[max(len(year)-4, 0):]) {
 		return true
 	}
 	after := w.after
@@ -78,7 +95,7 @@ func (w wording) counts() bool {
 var (
 	// places are the words that make the number after them a name.
 	places = set(`id no page pages p pp line lines row step section chapter table figure fig appendix note item
-		rule rank week quarter month tier level phase option scenario cluster segment zip sku`)
+		rule rank week quarter month tier level phase option scenario cluster segment zip sku iso fortune nasdaq ftse russell`)
 	ordinals = set("st nd rd th q h")
 )
 
@@ -87,7 +104,20 @@ func (w wording) isPlace() bool {
 	item := strings.TrimSpace(w.before) == "" && (w.after == "." || startsWith(w.after, ". ", ") ", "、")) ||
 		len(w.digits) == 1 && endsWith(w.before, "[", "[^") && startsWith(w.after, "]") ||
 		len(w.digits) == 1 && (strings.TrimSpace(w.before) == "(" || endsWith(w.before, ": (", "; (", ", (", "and (")) && startsWith(w.after, ") ")
-	return item || places[w.previous] && !w.counts() || isLetter(at(w.after, 0)) && ordinals[w.next] || endsWith(w.before, "第")
+	item = item || len(w.digits) == 1 && startsWith(w.after, ") ") && endsWith(w.before, ":", ",", ";", "and") && strings.Count(w.before, "(") <= strings.Count(w.before, ")")
+	return item || (places[w.previous] || w.isInSpan()) && !w.counts() || isLetter(at(w.after, 0)) && ordinals[w.next] || endsWith(w.before, "第")
+}
+
+// isInSpan: either number of lines 10–14, or of pages 3 and 4.
+func (w wording) isInSpan() bool {
+	for _, link := range []string{"-", "–", " and ", " to "} {
+		opens, second := strings.CutSuffix(w.before, link)
+		if second = second && isDigit(at(opens, len(opens)-1)); second || strings.HasPrefix(w.after, link) && isDigit(at(w.after, len(link))) {
+			word := wordBefore(opens, len(strings.TrimRight(opens, "0123456789. ")))
+			return word == "pp" || word != singular(word) && places[singular(word)]
+		}
+	}
+	return false
 }
 
 var (

@@ -122,11 +122,14 @@ func (n *Notebook) Write(w io.Writer) error {
 func answerOf(run *audit.Run) string {
 	text := "## Answer\n\n" + audit.InertMarkdown(run.AnswerWithoutCharts())
 	if len(run.Figures) > 0 {
-		text += "\n\n" + figures.Tally(run.Figures) + " to the data."
+		text += "\n\n" + figures.Tally(run.Figures) + "."
+	}
+	if texts := figures.FromModel(run.Figures); texts != nil {
+		text += " From a model's answers, not from the data alone: " + fenced(strings.Join(texts, "; "), "`") + "."
 	}
 	for _, f := range run.Figures {
 		if f.Untraced() {
-			text += fmt.Sprintf(" %s is not: %s.", fenced(f.Text, "`"), f.Why)
+			text += fmt.Sprintf(" %s is not traced: %s.", fenced(f.Text, "`"), f.Why)
 		}
 	}
 	return text

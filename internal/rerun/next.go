@@ -88,8 +88,10 @@ func (r *Run) conclude() (answer string, end *record.End) {
 	}
 	var found []record.Figure
 	for _, q := range r.Plan.Quotes {
-		change, f := record.Change{Row: r.Shown.String(q.Row), Column: r.Shown.String(q.Column), Was: figures.Rewrite(q, q.Value), Why: "its call failed"}, record.Figure{}
-		if reader, ok := readers[q.Call]; ok {
+		change, f := record.Change{Row: r.Shown.String(q.Row), Column: r.Shown.String(cmp.Or(q.Column, q.Header)), Was: figures.Rewrite(q, q.Value), Why: "its call failed"}, record.Figure{}
+		if q.Call < 0 {
+			change.Why = "it came from no call that can be made again"
+		} else if reader, ok := readers[q.Call]; ok {
 			var err error
 			if f, err = reader.Follow(q); err != nil {
 				change.Why = err.Error()

@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon/internal/figures"
+	"github.com/reckon/reckon/internal/pynames"
 	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
 )
@@ -105,7 +106,7 @@ func Plan(id string, entries []record.Entry) (*record.Rerun, error) {
 	if len(plan.Calls) == 0 {
 		return nil, errors.New("the answer rests on no call that can be made without a model, as hosted code and subagents cannot")
 	}
-	plan.Quotes = quotes(traced, sources, places)
+	plan.Quotes = quotes(traced, sources, places, h.headers())
 	return plan, nil
 }
 
@@ -130,7 +131,7 @@ func (h *history) choose(traced []record.Figure) {
 func (h *history) chooseScripts() {
 	bound := map[string]bool{}
 	for _, s := range h.steps {
-		for name := range readScript(s.code()).binds {
+		for name := range pynames.Read(s.code()).Binds {
 			bound[name] = true
 		}
 	}
@@ -139,20 +140,20 @@ func (h *history) chooseScripts() {
 		if s.code() == "" {
 			continue
 		}
-		script := readScript(s.code())
+		script := pynames.Read(s.code())
 		for name := range wanted {
-			s.needed = s.needed || script.binds[name] || script.changes[name] && !s.result.IsError
+			s.needed = s.needed || script.Binds[name] || script.Changes[name] && !s.result.IsError
 		}
-		s.needed = s.needed || slices.ContainsFunc(s.result.Files, func(file string) bool { return isReadBy(later, filepath.Base(file)) })
+		s.needed = s.needed || slices.ContainsFunc(s.result.Files, func(file string) bool { return pynames.ReadsFile(later, filepath.Base(file)) })
 		if !s.needed {
 			continue
 		}
-		for name := range script.defines {
+		for name := range script.Defines {
 			if !s.result.IsError { // or it may not have got that far
 				delete(wanted, name)
 			}
 		}
-		for name := range script.free {
+		for name := range script.Free {
 			if bound[name] {
 				wanted[name] = true
 			}
@@ -161,8 +162,21 @@ func (h *history) chooseScripts() {
 	}
 }
 
-// quotes returns each cell that the answer quotes, once.
-func quotes(traced []record.Figure, sources []figures.Source, places map[string]int) (all []record.Quote) {
+// headers returns what the answer calls the column of each figure, by the figure's start.
+func (h *history) headers() map[int]string {
+	if h.end.Rerun == nil {
+		return figures.Headers(h.answer)
+	}
+	headers := map[int]string{}
+	found := slices.DeleteFunc(slices.Clone(h.end.Rerun.Changes), func(c record.Change) bool { return c.Now == "" })
+	for i, f := range h.end.Figures[:min(len(found), len(h.end.Figures))] {
+		headers[f.Start] = found[i].Column
+	}
+	return headers
+}
+
+// quotes returns each cell that the answer quotes, once, and the traced figures that no call of the plan gives.
+func quotes(traced []record.Figure, sources []figures.Source, places map[string]int, headers map[int]string) (all []record.Quote) {
 	readers := map[string]figures.Reader{}
 	for i := range sources {
 		if _, ok := places[sources[i].Call]; ok {
@@ -170,12 +184,19 @@ func quotes(traced []record.Figure, sources []figures.Source, places map[string]
 		}
 	}
 	for i, f := range traced {
-		same := func(other record.Figure) bool { return other.Call == f.Call && other.Offset == f.Offset && !other.File }
-		if place, ok := places[f.Call]; ok && !f.File && !slices.ContainsFunc(traced[:i], same) {
-			q := readers[f.Call].Quote(f)
-			q.Call = place
-			all = append(all, q)
+		same := func(other record.Figure) bool {
+			return other.Call == f.Call && other.Offset == f.Offset && other.Value == f.Value
 		}
+		if !f.Traced || f.File || slices.ContainsFunc(traced[:i], same) {
+			continue
+		}
+		q := record.Quote{Call: -1, Text: f.Text, Value: f.Value, Row: f.Row, Column: f.Column}
+		if place, ok := places[f.Call]; ok {
+			q = readers[f.Call].Quote(f)
+			q.Call = place
+		}
+		q.Header = headers[f.Start]
+		all = append(all, q)
 	}
 	return all
 }

@@ -16,14 +16,14 @@ import (
 
 // markdown renders a document as lines of at most the width. Glamour would do
 // this too, but it loads syntax highlighters for 25 ms as any command starts.
-// Of the figures, it marks those that are not traced.
+// Of the figures, it marks those that are not traced, and those from a model's answers.
 func markdown(source string, width int, all ...record.Figure) []string {
 	d := document(clean(source))
 	if tree := gfm.Parse(d); tree != nil {
 		var doubts []gfm.Span
 		for _, f := range figures.Relocate(all, source, string(d)) {
-			if f.Untraced() {
-				doubts = append(doubts, gfm.Span{Start: f.Start, End: f.Start + len(f.Text)})
+			if f.Untraced() || f.FromModel {
+				doubts = append(doubts, gfm.Span{Start: f.Start, End: f.Start + len(f.Text), Value: f.FromModel})
 			}
 		}
 		gfm.Mark(tree, doubts)
@@ -104,6 +104,9 @@ func (d document) span(node ast.Node) string {
 		}
 		return words
 	case *gfm.Marked:
+		if n.Value.(bool) {
+			return d.inline(n) + yellow.of("†")
+		}
 		return yellow.of(d.inline(n) + "[?]")
 	case *ast.CodeSpan:
 		return cyan.of(d.inline(n))

@@ -31,6 +31,7 @@ func (s *Screen) Outcome(r *reckon.Result, took time.Duration, more ...string) {
 		if !s.quiet {
 			s.add(belongings(r)...)
 		}
+		s.add(s.fromModel(r)...)
 		mark, doubts := Good, s.doubts(r)
 		if s.add(doubts...); len(doubts) > 0 {
 			mark = Warning
@@ -66,15 +67,29 @@ func belongings(r *reckon.Result) (lines []string) {
 	return lines
 }
 
+// mostFigures is how many figures of one kind are listed after an answer.
+const mostFigures = 12
+
+// fromModel lists the figures that rest on a model's answers, which even a quiet run must say.
+func (s *Screen) fromModel(r *reckon.Result) []string {
+	texts := figures.FromModel(r.Figures)
+	if len(texts) == 0 {
+		return nil
+	}
+	if more := len(texts) - mostFigures; more > 0 {
+		texts = append(texts[:mostFigures], fmt.Sprintf("and %d more", more))
+	}
+	return hang(yellow.of("†")+" ", "  ", wrap("From a model's answers, not from the data alone: "+oneLine(strings.Join(texts, "; ")), inset(prose(s.width()), 2)))
+}
+
 // doubts lists the figures that are not traced, which even a quiet run must say.
 func (s *Screen) doubts(r *reckon.Result) (lines []string) {
-	const most = 12
 	all := slices.DeleteFunc(slices.Clone(r.Figures), func(f record.Figure) bool { return !f.Untraced() })
-	for _, f := range all[:min(len(all), most)] {
+	for _, f := range all[:min(len(all), mostFigures)] {
 		lines = append(lines, hang(yellow.of("?")+" ", "  ", wrap(oneLine(f.Text)+" is not traced: "+f.Why, inset(prose(s.width()), 2)))...)
 	}
-	if len(all) > most {
-		lines = append(lines, fmt.Sprintf("%s and %d more", yellow.of("?"), len(all)-most))
+	if len(all) > mostFigures {
+		lines = append(lines, fmt.Sprintf("%s and %d more", yellow.of("?"), len(all)-mostFigures))
 	}
 	return lines
 }
