@@ -106,6 +106,7 @@ func TestTrace(t *testing.T) {
 		{"an id is no amount", "It cost $10,248.", "$10,248?", sources{query("SELECT …", `"OrderID"`, "[10248]")}},
 		{"a measure named after a period", "Up 40.0%, 12% and 7.5%.", "40.0% | 12% | 7.5%", sources{query("SELECT …", `"on_quarter","on_year","month"`, "[0.39996,12,0.075]")}},
 		{"a bound on p", "It holds (p < 0.05), though not at p < 0.001.", "0.05 | 0.001?", sources{script("print(p)", "p: 0.0032")}},
+		{"a line's number is no value", "The fee is 35, not 41.", "35 | 41?", sources{{Call: "c", Tool: "read_document", Text: "41\tThe fee is 35."}}},
 		{"a date is no value", "There were 17.", "17?", sources{query("SELECT …", `"day"`, `["2024-03-17"]`)}},
 		{"the user's own", "With your $1.5M.", "$1.5M", sources{{Text: "I have 1 500 000 to spend"}}},
 		{"a description's line", "There are 830 orders and 500 customers.", "830 | 500?", sources{catalog}},

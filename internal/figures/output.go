@@ -100,13 +100,21 @@ func (o *output) scan(wanted *index, found func(value float64, offset, row int))
 	for start := 0; start < len(o.text); {
 		end := lineEnd(o.text, start)
 		o.starts = append(o.starts, start)
-		eachNumber(o.text, start, end, o.Call == "", func(value float64, offset, _ int) {
+		eachNumber(o.text, o.afterLineNumber(start), end, o.Call == "", func(value float64, offset, _ int) {
 			if wanted.has(value) {
 				found(value, offset, start)
 			}
 		})
 		start = end + 1
 	}
+}
+
+// afterLineNumber skips the number and the tab with which a tool starts each line of a document. A script's are data.
+func (o *output) afterLineNumber(start int) int {
+	if end := digitsEnd(o.text, start); end > start && at(o.text, end) == '\t' && o.Tool != "" && !isScript(o.Source) {
+		return end + 1
+	}
+	return start
 }
 
 func lineEnd(text string, start int) int {
@@ -299,6 +307,7 @@ const longestLabel = 200
 
 // readLine takes a line's numbers for its cells, and what stands between them for its labels.
 func (o *output) readLine(r *row, start int) {
+	start = o.afterLineNumber(start)
 	end, from := lineEnd(o.text, start), start
 	between := func(to int) {
 		for part := range strings.SplitSeq(o.text[from:to], "  ") {
