@@ -17,10 +17,11 @@ import (
 	"github.com/reckon/reckon/redact"
 )
 
-// The defaults of [Config.MaxRounds] and [Config.MaxCost].
+// The defaults of [Config.MaxRounds], [Config.MaxCost] and [Config.Patience].
 const (
 	DefaultMaxRounds = 20
 	DefaultMaxCost   = 5.0
+	DefaultPatience  = 10 * time.Minute
 )
 
 // Config describes an agent. Every zero value is a good default: most programs
@@ -101,8 +102,13 @@ type Config struct {
 	// is 50,000, or less where the results of one reply could fill the window.
 	MaxOutput int
 
-	// Cache is the lifetime of the prompt cache. The default is 5 minutes.
+	// Cache fixes the lifetime of the prompt cache. By default reckon chooses
+	// it, and renews the cache while a tool or a hook keeps the run waiting.
+	// See also [Conversation.KeepWarm].
 	Cache claude.Cache
+	// Threads says whether the server keeps a long history between requests, so
+	// that each uploads only what is new. The default is yes on Anthropic's own API.
+	Threads *bool
 	// CompactAt is the size, in tokens, at which a summary replaces the earlier
 	// messages. The default is 70% of the model's window or, from 140,000 up, the
 	// prompt that could cost half of MaxCost. Negative is never.
@@ -163,7 +169,12 @@ type Config struct {
 	Platform *claude.Platform
 	// Models add to the table of models, or replace its rows.
 	Models []claude.Model
-	// Retries is how often a failed request is tried again. The default is 5; negative is never.
+	// Patience is how long a request waits out overload, rate limits and a lost
+	// network. The default is 10 minutes, unless Retries or RetryDelay is set.
+	// Without patience, as when it is negative, such failures use up retries.
+	Patience time.Duration
+	// Retries is how often a failed request is tried again. The default is 5;
+	// negative is never. If it is set, it counts the tries within Patience too.
 	Retries int
 	// RetryDelay is the first wait, which then doubles. The default is half a second.
 	RetryDelay time.Duration
@@ -269,6 +280,8 @@ func (c *Config) fillDefaults() {
 	c.MaxParallel = cmp.Or(c.MaxParallel, 16)
 	c.MaxCodeCalls = cmp.Or(c.MaxCodeCalls, 10_000)
 	c.DeferAbove = cmp.Or(c.DeferAbove, 40_000)
-	c.Retries = max(cmp.Or(c.Retries, 5), 0)
+	if c.Retries == 0 && c.RetryDelay == 0 {
+		c.Patience = cmp.Or(c.Patience, DefaultPatience)
+	}
 	c.RetryDelay = cmp.Or(c.RetryDelay, 500*time.Millisecond)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/reckon/reckon/internal/toolrun"
 	"github.com/reckon/reckon/internal/transcript"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
 )
 
@@ -75,6 +76,7 @@ type state struct {
 	entries    []record.Entry // kept only if no journal has them
 	live       *run           // the run that takes messages now
 	direct     map[string]int // uses of each tool through CallTool
+	thread     wire.Thread
 }
 
 // load applies entries that were stored.

@@ -132,7 +132,9 @@ func (r *run) reviewPlan() {
 	if r.transcript.Question().ReviewPlan {
 		err = ErrApprovalRequired
 	} else if review := r.cfg.ReviewPlan; review != nil {
-		edited, err = safely.Await(r.ctx, "the hook", func() (string, error) { return review(r.ctx, plan.Text) })
+		r.whileWarm(func() {
+			edited, err = safely.Await(r.ctx, "the hook", func() (string, error) { return review(r.ctx, plan.Text) })
+		})
 	}
 	switch {
 	case r.ctx.Err() != nil:

@@ -13,7 +13,7 @@ import (
 // user lose only [Config.Credentials], and all else loses any secret.
 type Event struct {
 	Kind EventKind `json:"kind"`
-	// Seq is the event's place in the record. It is 0 for a delta, progress and
+	// Seq is the event's place in the record. It is 0 for a delta, progress, a wait and
 	// an event of a subagent, which are not replayed.
 	Seq   int       `json:"seq,omitempty"`
 	Time  time.Time `json:"time,omitzero"` // zero for a delta
@@ -28,6 +28,9 @@ type Event struct {
 	Reply   *Reply   `json:"reply,omitempty"`
 	Call    *Call    `json:"call,omitempty"`
 	Result  *Result  `json:"result,omitempty"`
+
+	// Wait is the time until the next try, for an [EventWait]. It is zero for a request that waits in line.
+	Wait time.Duration `json:"wait_ns,omitempty"`
 }
 
 // An EventKind says what an [Event] reports. More may be added.
@@ -38,6 +41,7 @@ const (
 	EventQuestion EventKind = "question" // a run begins with Text
 	EventResume   EventKind = "resume"   // it goes on after an end or a crash
 	EventRequest  EventKind = "request"  // Request is about to be sent
+	EventWait     EventKind = "wait"     // the next request is held back: Text says why, and Wait for how long
 	EventThinking EventKind = "thinking" // Text is a delta of thinking
 	EventText     EventKind = "text"     // Text is a delta of the model's words
 	EventInput    EventKind = "input"    // Text is a delta of the input of Call, with Config.StreamInput

@@ -50,7 +50,7 @@ func (w *recorder) appendIf(condition func(*transcript.Transcript) bool, entries
 	}
 	for _, e := range entries {
 		before := standing(w.transcript)
-		if w.add(e, now); (e.Reply != nil || e.Subagent != nil) && !e.Copied {
+		if w.add(e, now); (e.Reply != nil || e.Subagent != nil || e.Renewal != nil) && !e.Copied {
 			for _, alert := range w.agent.cfg.Alerts.passed(before, standing(w.transcript), w.transcript.Spend().Estimated) {
 				w.add(alert, now)
 			}

@@ -44,7 +44,7 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 	res := &p.result
 	ev := Event{Seq: e.Seq, Time: e.Time, Round: p.tally.Rounds()}
 	p.tally.Add(&e)
-	if e.Time.After(res.Updated) {
+	if e.Time.After(res.Updated) && e.Renewal == nil { // which can come long after the end
 		res.Updated = e.Time
 	}
 	switch {

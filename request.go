@@ -12,6 +12,7 @@ import (
 	"github.com/reckon/reckon/internal/recovery"
 	"github.com/reckon/reckon/internal/rules"
 	"github.com/reckon/reckon/internal/spend"
+	"github.com/reckon/reckon/internal/warm"
 	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
 	"github.com/reckon/reckon/redact"
@@ -19,11 +20,14 @@ import (
 
 // request makes one attempt at the next reply, and records what came of it.
 func (r *run) request() {
-	a := recovery.Attempt{Run: &r.rules, Retries: r.cfg.Retries, RetryDelay: r.cfg.RetryDelay}
+	a := recovery.Attempt{Run: &r.rules, Retries: r.cfg.Retries, RetryDelay: r.cfg.RetryDelay, Patience: r.cfg.Patience}
 	if next := r.target + 1; next < len(r.targets) {
 		a.Next = r.targets[next].guess.ID
 	}
+	a.Tariff.Cache = cmp.Or(r.cfg.Cache, warm.Lifetime(r.transcript, a.Tariff, r.rules.MaxCost, r.cfg.Now()))
 	a.Request, a.ForSummary = r.rules.Request()
+	look := &a.Request.Outlook
+	look.Patience, look.Thread, look.Last = a.PatienceLeft(), &r.conv.thread, r.conv.unseen && r.transcript.EndsWithNextReply()
 	wanted := a.Request.MaxTokens
 	hold, err := r.caps.Reserve(r.ctx, a.Tariff, a.Request, r.transcript.Size(), r.client.CountTokens)
 	if err != nil {
@@ -36,9 +40,13 @@ func (r *run) request() {
 	a.Lowered = a.Request.MaxTokens < wanted
 
 	l := r.newListener(a.ForSummary)
+	defer l.stopWaiting()
 	reply := r.send(&a, hold, l)
+	if reply == nil {
+		return
+	}
 	miss, verdict := a.CacheMiss(), a.Review()
-	if reply.Discarded = verdict.Discard; verdict.Discard != "" {
+	if reply.Discarded, reply.Waited = verdict.Discard, verdict.Waited; verdict.Discard != "" {
 		r.calls.DropEarly()
 	} else {
 		l.flush(claude.TypeText) // which a limit may have cut off
@@ -55,6 +63,7 @@ func (r *run) request() {
 		r.end(Status(verdict.Status), verdict.Cause)
 	case verdict.Wait > 0:
 		r.deliver()
+		l.Waiting(verdict.Why, verdict.Wait)
 		select {
 		case <-time.After(verdict.Wait):
 		case <-r.ctx.Done():
@@ -62,25 +71,22 @@ func (r *run) request() {
 	}
 }
 
-// send records the request, sends it and pays for it. It returns the entry of the reply, for the caller to append.
+// send sends the request and pays for it. It returns the entry of the reply, for the
+// caller to append, or nil if the run was stopped while the request waited its turn.
 func (r *run) send(a *recovery.Attempt, hold *spend.Hold, l *listener) *record.Reply {
 	to, model, caller := r.targets[r.target], a.Model(), r.conv.caller.call
-	thinking, worst := r.transcript.Thinking(model), a.Tariff.Worst(hold.Prompt, a.Request.MaxTokens)
-	thinking.Budget, a.Sent = a.Request.Thinking.Budget, r.cfg.Now()
-	r.log.Append(record.Entry{Time: a.Sent, Request: &record.Request{
-		Model: model.ID, Thinking: thinking, MaxTokens: a.Request.MaxTokens, Compact: a.ForSummary, Worst: worst,
-	}})
-	r.deliver()
-	caller.Account(record.Subagent{ID: r.conv.id, Model: model.ID, Worst: &worst})
-
-	entry := &record.Reply{}
-	if a.Reply, a.Err = new(wire.Reply), r.ctx.Err(); a.Err == nil {
-		a.Reply, a.Err = to.send.Send(r.ctx, a.Request, l)
-		if a.Reply.Final {
-			entry.Spend, entry.Shares = a.Tariff.Of(a.Reply)
-		} else if a.Reply.Started || r.ctx.Err() != nil {
-			entry.Spend = a.Tariff.OfBroken(a.Request, a.Reply, hold.Prompt, r.cfg.Now().Sub(a.Sent))
+	l.attempt, l.hold = a, hold
+	if a.Reply, a.Err = to.send.Send(r.ctx, a.Request, l); !l.recorded {
+		if r.ctx.Err() != nil {
+			return nil
 		}
+		_ = l.Leaving() // a sender has answered or failed by itself
+	}
+	entry := &record.Reply{}
+	if a.Reply.Final {
+		entry.Spend, entry.Shares = a.Tariff.Of(a.Reply)
+	} else if a.Reply.Started || l.left && r.ctx.Err() != nil {
+		entry.Spend = a.Tariff.OfBroken(a.Request, a.Reply, hold.Prompt, r.cfg.Now().Sub(a.Sent))
 	}
 	hold.Settle(entry.Spend)
 	caller.Account(record.Subagent{ID: r.conv.id, Model: model.ID, Spend: new(entry.Spend)})
@@ -132,6 +138,11 @@ type listener struct {
 	quiet bool // the reply is a summary, which is nobody's answer
 	held  bool // a call has to wait, so later ones do too
 
+	attempt        *recovery.Attempt
+	hold           *spend.Hold
+	recorded, left bool   // the request
+	resume         func() // restarts the clock of the call whose subagent is waiting
+
 	words    redact.Stream // loses only credentials
 	thinking hidden
 	inputs   map[string]*hidden // by the call's id
@@ -146,6 +157,40 @@ func (h *hidden) flush() string            { return h.shown.Write(h.credentials.
 func (r *run) newListener(quiet bool) *listener {
 	return &listener{run: r, round: r.transcript.Rounds() + 1, quiet: quiet, words: r.credentials.Stream(), thinking: hidden{r.credentials.Stream(), r.shown.Stream()}}
 }
+
+func (l *listener) Waiting(why string, d time.Duration) {
+	if l.resume == nil {
+		l.resume = l.run.conv.caller.Pause()
+	}
+	l.run.emit(Event{Kind: EventWait, Time: l.run.cfg.Now(), Round: l.round, Text: l.run.Redact(why), Wait: d})
+}
+
+func (l *listener) stopWaiting() {
+	if l.resume != nil {
+		l.resume()
+		l.resume = nil
+	}
+}
+
+// Leaving records the request, once however often it is sent.
+func (l *listener) Leaving() error {
+	r, a := l.run, l.attempt
+	if l.stopWaiting(); !l.recorded {
+		model := a.Model()
+		thinking, worst := r.transcript.Thinking(model), a.Tariff.Worst(l.hold.Prompt, a.Request.MaxTokens)
+		thinking.Budget, a.Sent, l.recorded = a.Request.Thinking.Budget, r.cfg.Now(), true
+		r.log.Append(record.Entry{Time: a.Sent, Request: &record.Request{
+			Model: model.ID, Thinking: thinking, MaxTokens: a.Request.MaxTokens, Compact: a.ForSummary, Worst: worst, Cache: a.Request.Cache,
+		}})
+		r.deliver()
+		r.conv.caller.call.Account(record.Subagent{ID: r.conv.id, Model: model.ID, Worst: &worst})
+	}
+	err := r.ctx.Err()
+	l.left = err == nil
+	return err
+}
+
+func (*listener) Began(*wire.Reply) {}
 
 func (l *listener) Delta(blockType, text string) {
 	switch {

@@ -103,7 +103,8 @@ func (r *run) conclude() {
 
 // runCalls runs the calls of the last reply, and parks the run if any is left waiting.
 func (r *run) runCalls() {
-	if r.calls.RunOpen(r.deliver); len(r.transcript.Calls()) > 0 && r.ctx.Err() == nil {
+	r.whileWarm(func() { r.calls.RunOpen(r.deliver) })
+	if len(r.transcript.Calls()) > 0 && r.ctx.Err() == nil {
 		r.end(AwaitingApproval, errors.New("a call awaits approval"))
 	}
 }

@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/pace"
+	"github.com/reckon/reckon/internal/thread"
+	"github.com/reckon/reckon/internal/warm"
 	"github.com/reckon/reckon/internal/wire"
 )
 
@@ -22,7 +25,20 @@ type target struct {
 }
 
 // senders wrap the client for each target, the first outermost.
-var senders = []func(a *Agent, t *target, next wire.Sender) wire.Sender{}
+var senders = []func(a *Agent, t *target, next wire.Sender) wire.Sender{
+	func(a *Agent, t *target, next wire.Sender) wire.Sender {
+		return warm.Share(a.client.Account(), t.guess.ID, next)
+	},
+	func(a *Agent, t *target, next wire.Sender) wire.Sender {
+		return pace.New(a.client.Account(), t.guess.ID, a.cfg.RetryDelay, next)
+	},
+	func(a *Agent, _ *target, next wire.Sender) wire.Sender {
+		if *cmp.Or(a.cfg.Threads, new(a.client.IsAnthropic())) {
+			return thread.New(a.client.Account(), next)
+		}
+		return next
+	},
+}
 
 // connect makes the agent's client, and a target for its model and for each fallback.
 func (a *Agent) connect() (err error) {

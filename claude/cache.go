@@ -5,7 +5,7 @@ import "time"
 // A Cache is a lifetime for the prompt cache.
 type Cache string
 
-// The zero Cache means Cache5m.
+// The zero Cache leaves the choice to reckon, which begins with Cache5m.
 const (
 	Cache5m  Cache = "5m"
 	Cache1h  Cache = "1h"

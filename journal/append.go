@@ -125,6 +125,9 @@ func (b *batch) add(ctx context.Context, d *database, e *record.Entry) error {
 			b.tally(e.Time, storable(model)).addRequest(spend)
 		}
 		b.charge(e.Time, e.Reply.Spend.USD)
+	case e.Renewal != nil && e.Renewal.Spend != nil:
+		b.tally(e.Time, storable(e.Renewal.Model)).addRequest(*e.Renewal.Spend)
+		b.charge(e.Time, e.Renewal.Spend.USD)
 	case e.Subagent != nil && e.Subagent.Spend != nil:
 		b.charge(e.Time, e.Subagent.Spend.USD)
 	case e.Result != nil: // what a subagent spent is in its own replies

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/rules"
@@ -82,6 +83,9 @@ func requestsOf(t *testing.T, entries []record.Entry) (digests []string) {
 
 type deaf struct{}
 
-func (deaf) Delta(_, _ string)    {}
-func (deaf) Input(_, _, _ string) {}
-func (deaf) Closed(claude.Block)  {}
+func (deaf) Delta(_, _ string)             {}
+func (deaf) Input(_, _, _ string)          {}
+func (deaf) Closed(claude.Block)           {}
+func (deaf) Waiting(string, time.Duration) {}
+func (deaf) Leaving() error                { return nil }
+func (deaf) Began(*wire.Reply)             {}

@@ -20,6 +20,7 @@ const (
 	TopicSilent     = "silent"     // the model ended its turn with no words
 	TopicAlert      = "alert"      // a threshold of Config.Alerts was passed
 	TopicCacheMiss  = "cache_miss" // the cache served less than it should have
+	TopicRenewal    = "renewal"    // the cache was kept warm during a wait
 	TopicTools      = "tools"      // the tools or system prompt differ from the recorded ones
 	TopicFiles      = "files"      // hosted code made files
 	TopicSubagent   = "subagent"   // a subagent begins, or spends under this run's cap

@@ -45,6 +45,7 @@ type Entry struct {
 	Summary  *Summary  `json:"summary,omitempty"`
 	Fallback *Fallback `json:"fallback,omitempty"`
 	Subagent *Subagent `json:"subagent,omitempty"`
+	Renewal  *Renewal  `json:"renewal,omitempty"`
 
 	Note *Note `json:"note,omitempty"`
 }
@@ -59,7 +60,7 @@ func (e *Entry) Kind() string {
 		{"approval", e.Approval != nil}, {"call", e.Call != nil}, {"result", e.Result != nil}, {"plan", e.Plan != nil},
 		{"end", e.End != nil}, {"resume", e.Resume != nil}, {"steer", e.Steer != nil}, {"prompt", e.Prompt != nil},
 		{"fact", e.Fact != nil}, {"depth", e.Depth != nil}, {"repair", e.Repair != nil}, {"summary", e.Summary != nil},
-		{"fallback", e.Fallback != nil}, {"subagent", e.Subagent != nil}, {"note", e.Note != nil},
+		{"fallback", e.Fallback != nil}, {"subagent", e.Subagent != nil}, {"renewal", e.Renewal != nil}, {"note", e.Note != nil},
 	} {
 		if kind.set {
 			return kind.name
@@ -121,6 +122,15 @@ type Request struct {
 	MaxTokens int             `json:"max_tokens"`
 	Compact   bool            `json:"compact,omitempty"` // it asks for a summary to go on from
 	Worst     Spend           `json:"worst"`             // charged if no Reply follows
+	Cache     claude.Cache    `json:"cache,omitempty"`   // the lifetime of what it writes
+}
+
+// A Renewal is a request that only keeps the last one's prompt in the cache.
+// It has an entry with Worst before it is sent, and then one with Spend.
+type Renewal struct {
+	Model string `json:"model"`
+	Worst *Spend `json:"worst,omitempty"` // charged if no Spend follows
+	Spend *Spend `json:"spend,omitempty"`
 }
 
 // A Reply ends each attempt, also one that failed.
@@ -137,6 +147,8 @@ type Reply struct {
 	Spend     Spend        `json:"spend"`
 	// Shares are the parts of Spend that other models incurred, such as an advisor.
 	Shares map[string]Spend `json:"shares,omitempty"`
+	// Waited is how much of the run's patience a failed attempt took. Such an attempt uses no retry.
+	Waited time.Duration `json:"waited_ns,omitempty"`
 }
 
 // Spend is what something used and cost. Where the API gave no final count,

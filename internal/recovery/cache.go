@@ -17,9 +17,9 @@ func (a *Attempt) CacheMiss() *record.Note {
 	if a.Reply.Dropped != "" && !a.Unbound() {
 		return rules.Note(record.TopicDropped, "the API dropped earlier thinking (%s)", a.Reply.Dropped)
 	}
-	u, m, life := a.Reply.Passes[0].Usage, a.Model(), a.Request.Cache
+	u, m, life := a.Reply.Passes[0].Usage, a.Model(), a.CachedFor()
 	cached, at := a.Cached()
-	if a.ForSummary || u.Prompt() == 0 || u.CacheRead >= cached-cached/20 || life == claude.CacheOff {
+	if a.ForSummary || u.Prompt() == 0 || u.CacheRead >= cached-cached/20 || a.Request.Cache == claude.CacheOff {
 		return nil
 	}
 	var cause string

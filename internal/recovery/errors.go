@@ -27,10 +27,13 @@ func (a *Attempt) reviewError(e *claude.Error) Verdict {
 		e.Retryable, e.Hint = false, "it came so twice, so check that the server or gateway is up to date"
 	}
 	failures := a.Attempts().Errors
-	if entries := a.repairFor(e); entries != nil && failures < a.Retries+4 {
+	if entries := a.repairFor(e); entries != nil && failures < a.retries()+4 {
 		return Verdict{Discard: e.Error(), Then: entries}
 	}
-	retries := a.Retries
+	if a.Reply.Passing && a.PatienceLeft() > 0 {
+		return a.waitOut(e)
+	}
+	retries := a.retries()
 	if wire.NobodyThere(e) && a.Replies() == 0 {
 		retries = min(retries, 2) // more likely a wrong address than a passing fault
 	}
@@ -47,9 +50,7 @@ func (a *Attempt) reviewError(e *claude.Error) Verdict {
 	case failures >= retries:
 		return stop(record.Failed, fmt.Errorf("gave up after %d attempts: %w", failures+1, e))
 	}
-	brief := *e
-	brief.Hint = ""
-	return Verdict{Discard: fmt.Sprintf("%v; trying again in %v", &brief, wait.Round(time.Millisecond)), Wait: wait}
+	return tryAgain(e, wait)
 }
 
 // repairFor returns the change to the conversation that answers a refusal, if there is one that has not been tried.
@@ -62,7 +63,7 @@ func (a *Attempt) repairFor(e *claude.Error) []record.Entry {
 		return repair(record.TopicStrip, "the API refused earlier thinking, so it is left out from here on", "")
 	case complaint == wire.BadImage:
 		return a.dropMedia(e)
-	case a.Container() != "" && (complaint == wire.BadContainer || e.Status == http.StatusInternalServerError && tried.Errors >= min(a.Retries, 2)):
+	case a.Container() != "" && (complaint == wire.BadContainer || e.Status == http.StatusInternalServerError && tried.Errors >= min(a.retries(), 2)):
 		entry := rules.GiveUpContainer(a.Transcript)
 		entry.Note = rules.Note(record.TopicContainer, "the hosted container is gone, with its variables and files; a fresh one takes its place")
 		return []record.Entry{entry}

@@ -26,9 +26,11 @@ type Attempt struct {
 	Reply      *wire.Reply
 	Err        error
 
-	Retries    int
-	RetryDelay time.Duration
-	Next       string // the model to fall back to, or ""
+	// These are as in reckon.Config.
+	Retries              int
+	RetryDelay, Patience time.Duration
+
+	Next string // the model to fall back to, or ""
 }
 
 // A Verdict says what becomes of an attempt. The zero Verdict keeps the reply.
@@ -37,6 +39,8 @@ type Verdict struct {
 	Discard string         // why the reply is no part of the conversation
 	Then    []record.Entry // to append after the reply
 	Wait    time.Duration  // before the next attempt
+	Why     string         // of that wait
+	Waited  time.Duration  // the patience that the attempt and that wait take
 	Status  string         // that the run ends with
 	Cause   error          // of that end
 }
@@ -76,7 +80,7 @@ func (a *Attempt) Review() Verdict {
 	}
 }
 
-func (a *Attempt) canAskAgain() bool { return a.Attempts().BadReplies < max(a.Retries, 2) }
+func (a *Attempt) canAskAgain() bool { return a.Attempts().BadReplies < max(a.retries(), 2) }
 
 func (a *Attempt) fallBack(cause error, what string) Verdict {
 	return Verdict{Discard: cause.Error(), Then: []record.Entry{{

@@ -36,6 +36,8 @@ func Fork(id string, entries []record.Entry, n int) ([]record.Entry, error) {
 			e.Result.Spend = nil
 		case e.Subagent != nil:
 			e.Subagent = &record.Subagent{ID: e.Subagent.ID, Call: e.Subagent.Call}
+		case e.Renewal != nil:
+			e.Renewal = &record.Renewal{Model: e.Renewal.Model}
 		case e.Steer != nil: // the fork has an inbox of its own
 			e.Steer = &record.Steer{Text: e.Steer.Text}
 		}

@@ -21,6 +21,9 @@ func (t *Transcript) applyReply(r *record.Reply) {
 		} else {
 			t.keep(r)
 		}
+	case r.Waited > 0:
+		t.attempts.Waits++
+		t.attempts.Waited += r.Waited
 	case r.StopReason == "":
 		t.attempts.Errors++
 	case compact:
@@ -41,6 +44,7 @@ func (t *Transcript) keep(r *record.Reply) {
 		t.replies++
 	}
 	t.history.Assistant(blocks)
+	t.noteCached(r)
 	t.size.report(r, &t.settings.Prefix)
 	for _, b := range blocks {
 		switch {
@@ -122,6 +126,9 @@ func (t *Transcript) Cuts() int { return t.cuts }
 func (t *Transcript) Unpaid() (entries []record.Entry) {
 	if t.request != nil {
 		entries = append(entries, record.Entry{Reply: &record.Reply{Discarded: "the run was interrupted during this reply", Spend: t.request.Worst}})
+	}
+	if r := t.renewal; r != nil {
+		entries = append(entries, record.Entry{Renewal: &record.Renewal{Model: r.Model, Spend: r.Worst}})
 	}
 	for _, s := range t.owed {
 		entries = append(entries, record.Entry{Subagent: &record.Subagent{ID: s.ID, Model: s.Model, Spend: s.Worst}})

@@ -42,6 +42,9 @@ func (t *Tally) Add(e *record.Entry) {
 	case e.Subagent != nil && e.Subagent.Spend != nil:
 		t.spend = t.spend.Add(*e.Subagent.Spend)
 		t.book(e.Subagent.Model, e.Subagent.Spend.USD)
+	case e.Renewal != nil && e.Renewal.Spend != nil:
+		t.spend = t.spend.Add(*e.Renewal.Spend)
+		t.book(e.Renewal.Model, e.Renewal.Spend.USD)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/wire"
@@ -47,6 +48,7 @@ type Transcript struct {
 
 	uses map[string]int     // calls of each tool
 	owed []*record.Subagent // the subagents' requests in flight
+	warmth
 	run
 }
 
@@ -99,6 +101,9 @@ type Attempts struct {
 	BadSummaries int    // tries at a summary that gave none
 	Malformed    bool   // the last reply could not be read
 	Stripped     string // the last repair that took blocks out of the history
+
+	Waits  int           // requests that failed for a reason that is waited out
+	Waited time.Duration // for those
 }
 
 // A Plan is the state of a run's plan.
@@ -151,7 +156,10 @@ func (t *Transcript) Apply(e *record.Entry) {
 	case e.Resume != nil:
 		t.meta = e.MetaAfter(t.meta)
 		t.applyResume(e.Resume)
+	case e.Renewal != nil:
+		t.applyRenewal(e.Renewal, e.Time)
 	case e.Request != nil:
+		t.pauses, t.sendingFor = t.Pauses(e.Time), e.Request.Cache
 		t.request, t.failedRound, t.size.sending = e.Request, false, e.Time
 	case e.Reply != nil:
 		t.applyReply(e.Reply)

@@ -142,6 +142,7 @@ func (t *Transcript) NextRequest(m *claude.Model) *wire.Request {
 	req := &wire.Request{
 		Model: *m, Thinking: t.thinking, Prefix: t.prefix, History: &t.history,
 		Container: t.container, DropBound: t.unbind && t.Allows(record.ThinkingBinding),
+		Outlook: t.outlook(),
 	}
 	if t.Allows(record.UserMetadata) {
 		req.User = t.question.User

@@ -44,6 +44,7 @@ type Client struct {
 	sdk      transport
 	plain    *plainEndpoint // if it can stand in for the SDK's Post
 	platform claude.Platform
+	account  Account
 	host     string
 	keys     []string
 	keyless  bool // it has a stored login, or nothing
@@ -142,6 +143,7 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 	}
 	sdk := anthropic.NewClient(append(opts, option.WithMaxRetries(0))...)
 	c.sdk = transport{sdk.Get, sdk.Post}
+	c.identify(&cfg)
 	return c, nil
 }
 
@@ -154,18 +156,26 @@ func (c *Client) Keys() []string { return c.keys }
 
 // Send makes one attempt at a request and streams the reply to l. It always
 // returns what it has read, since even a broken reply may be billed. An error
-// is an [*Error] unless ctx ended.
+// is an [*Error] unless ctx ended or l kept the request from leaving.
 func (c *Client) Send(ctx context.Context, req *Request, l Listener) (*Reply, error) {
 	a := assembler{listener: l, reply: &Reply{}, request: req, longCache: req.Cache == claude.Cache1h}
+	if err := l.Leaving(); err != nil {
+		return a.reply, err
+	}
 	attempt, dog := watch(ctx, c.stall)
 	defer dog.stop()
 
 	body := req.body(true, c.extra)
 	resp, err := c.post(attempt, "/v1/messages", req, body)
+	if resp != nil {
+		a.reply.Header = resp.Header
+	}
 	if err == nil {
 		defer resp.Body.Close()
 		if strings.HasPrefix(resp.Header.Get("Content-Type"), "application/json") {
-			err = a.readWhole(dog.reader(resp.Body))
+			if err = a.readWhole(dog.reader(resp.Body)); err == nil {
+				l.Began(a.reply)
+			}
 		} else if err = checkStream(resp); err == nil {
 			a.reply.Started = true
 			err = a.read(dog.reader(resp.Body), func() {
@@ -173,6 +183,7 @@ func (c *Client) Send(ctx context.Context, req *Request, l Listener) (*Reply, er
 				if dog.progress(); body != nil && a.began {
 					body.release()
 					body = nil
+					l.Began(a.reply)
 				}
 			})
 		}

@@ -3,10 +3,12 @@ package wire
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"strings"
 
+	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 )
 
@@ -27,7 +29,7 @@ func (r *Request) header() (name, value string) {
 	return "Anthropic-Beta", strings.Join(r.betas(), ",")
 }
 
-// post sends the body of req, and returns a response that is no error.
+// post sends the body of req. With an error, any response is good only for its header.
 func (c *Client) post(ctx context.Context, path string, req *Request, b *body) (*http.Response, error) {
 	name, value := req.header()
 	if c.plain != nil {
@@ -43,6 +45,9 @@ func (c *Client) post(ctx context.Context, path string, req *Request, b *body) (
 	}
 	var resp *http.Response
 	err := c.sdk.Post(ctx, path[1:], content, &resp, opts...)
+	if api, ok := errors.AsType[*anthropic.Error](err); ok {
+		resp = api.Response
+	}
 	return resp, err
 }
 
@@ -75,7 +80,7 @@ func (p *plainEndpoint) post(ctx context.Context, path string, b *body, name, va
 	}
 	defer resp.Body.Close()
 	text, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20)) // the status says enough without it
-	return nil, statusError(resp.StatusCode, resp.Header, string(text))
+	return resp, statusError(resp.StatusCode, resp.Header, string(text))
 }
 
 // attachBody gives a request the length and rewinding that net/http knows only for a body in one piece.

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/recording"
@@ -18,9 +19,12 @@ import (
 // A transcript is a Listener that keeps what it hears.
 type transcript struct{ deltas, closed strings.Builder }
 
-func (l *transcript) Delta(_, text string)  { l.deltas.WriteString(text) }
-func (l *transcript) Input(_, _, _ string)  {}
-func (l *transcript) Closed(b claude.Block) { l.closed.WriteString(b.Text) }
+func (*transcript) Waiting(string, time.Duration) {}
+func (*transcript) Leaving() error                { return nil }
+func (*transcript) Began(*wire.Reply)             {}
+func (l *transcript) Delta(_, text string)        { l.deltas.WriteString(text) }
+func (l *transcript) Input(_, _, _ string)        {}
+func (l *transcript) Closed(b claude.Block)       { l.closed.WriteString(b.Text) }
 
 func clientOf(t testing.TB, url string) *wire.Client {
 	t.Helper()

@@ -1,7 +1,9 @@
 package wire
 
 import (
+	"net/http"
 	"slices"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -29,6 +31,10 @@ type Reply struct {
 	First    claude.Usage // as first reported, which covers the first pass alone
 	USOnly   bool         // USOnlyFactor applies
 	Received int          // bytes of content
+
+	Header  http.Header   // of the response, also of an error; nil if none came
+	Held    time.Duration // how long the request waited for a server that kept failing
+	Passing bool          // the error is overload, a limit or a lost network, and cost nothing
 }
 
 // Usage returns the tokens of all passes.

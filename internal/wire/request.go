@@ -25,7 +25,17 @@ type Request struct {
 	Compact    bool   // ask for the server's summary
 	Aside      string // user text for this request alone
 	ForbidCall bool   // tool_choice none, which loses the cached messages
+	Renewal    bool   // only read the prompt, which keeps it in the cache
+
+	Outlook Outlook
+
+	// Senders set these.
+	Shared   Mark  // where a beginning ends that other conversations have too
+	ReadOnce bool  // what follows that is not written to the cache
+	Link     *Link // the thread to begin or continue, if any
 }
+
+func (r *Request) caches() bool { return r.Cache != claude.CacheOff && r.Model.MinCache > 0 }
 
 // sendsEffort reports whether messages that set the effort are legal here. If not, they are left out.
 func (r *Request) sendsEffort() bool {
@@ -58,6 +68,9 @@ func (r *Request) betas() []string {
 	if r.History.compacted {
 		betas = append(betas, "compact-2026-01-12")
 	}
+	if r.Link != nil {
+		betas = append(betas, betaThreads)
+	}
 	return betas
 }
 
@@ -65,7 +78,11 @@ func (r *Request) betas() []string {
 func (r *Request) appendHead(b []byte, generate bool) []byte {
 	b = quote(append(b, `{"model":`...), r.Model.ID)
 	if generate {
-		b = strconv.AppendInt(append(b, `,"stream":true,"max_tokens":`...), int64(r.MaxTokens), 10)
+		b = strconv.AppendBool(append(b, `,"stream":`...), !r.Renewal)
+		b = strconv.AppendInt(append(b, `,"max_tokens":`...), int64(r.MaxTokens), 10)
+		if r.Link != nil {
+			b = r.Link.appendTo(b)
+		}
 		if r.Container != "" {
 			b = quote(append(b, `,"container":`...), r.Container)
 		}
@@ -123,7 +140,8 @@ var (
 
 // body lays out the request around the stored bytes. It uses all four cache
 // markers: after the tools, after the system prompt, at the end, and at the
-// end of the previous request, which may lie beyond the cache's look-back.
+// end of the previous request, which may lie beyond the cache's look-back, or
+// else of what is shared. It leaves out all that the request's thread holds.
 func (r *Request) body(generate bool, extra []byte) *body {
 	messages, tail := r.History.messages, r.History.tail()
 	if r.Aside != "" {
@@ -135,15 +153,15 @@ func (r *Request) body(generate bool, extra []byte) *body {
 		}
 		return &tail[i-len(messages)]
 	}
-	count, blocks := len(messages)+len(tail), 0
-	for i := range count {
+	held, count, blocks := r.held(), len(messages)+len(tail), 0
+	for i := held; i < count; i++ {
 		blocks += len(at(i).blocks)
 	}
 
 	b := bodies.Get().(*body)
-	b.parts = slices.Grow(b.parts, 16+2*(len(r.Prefix.Tools)+len(r.Prefix.Deferred)+blocks)+count)
+	b.parts = slices.Grow(b.parts, 16+2*(len(r.Prefix.Tools)+len(r.Prefix.Deferred)+blocks)+count-held)
 	end, previous := -1, -1
-	if generate && r.Cache != claude.CacheOff && r.Model.MinCache > 0 {
+	if generate && r.caches() {
 		if b.marker = marker5m; r.Cache == claude.Cache1h {
 			b.marker = marker1h
 		}
@@ -160,10 +178,16 @@ func (r *Request) body(generate bool, extra []byte) *body {
 			}
 		}
 	}
+	if r.ReadOnce {
+		end = -1
+	}
+	if r.ReadOnce || r.Shared != (Mark{}) {
+		previous = -1
+	}
 
 	b.head = append(r.appendHead(b.head, generate), extra...)
 	b.add(b.head)
-	if p, added := r.Prefix, r.listedTools(); len(p.Tools)+len(added) > 0 {
+	if p, added := r.Prefix, r.listedTools(); held == 0 && len(p.Tools)+len(added) > 0 {
 		b.add(openTools)
 		for i, tool := range p.Tools {
 			b.item(i, tool, i == len(p.Tools)-1)
@@ -173,13 +197,13 @@ func (r *Request) body(generate bool, extra []byte) *body {
 		}
 		b.add(closeList)
 	}
-	if r.Prefix.System != nil {
+	if held == 0 && r.Prefix.System != nil {
 		b.add(openSystem)
 		b.item(0, r.Prefix.System, true)
 		b.add(closeList)
 	}
 	b.add(openTurns)
-	for i := range count {
+	for i := held; i < count; i++ {
 		m := at(i)
 		if m.effort != "" {
 			if r.sendsEffort() {
@@ -194,12 +218,12 @@ func (r *Request) body(generate bool, extra []byte) *body {
 				continue
 			}
 		}
-		if i == 0 {
+		if i == held {
 			opening = opening[1:]
 		}
 		b.add(opening)
 		for j := range blocks {
-			b.item(j, blocks[j].Raw, j == len(blocks)-1 && (i == end || i == previous))
+			b.item(j, blocks[j].Raw, j == len(blocks)-1 && (i == end || i == previous) || r.Shared == Mark{i + 1, j + 1})
 		}
 		b.add(closeTurn)
 	}

@@ -18,6 +18,7 @@ import (
 
 // A Listener follows a reply as it arrives. What it hears is void if the attempt fails.
 type Listener interface {
+	Journey
 	// Delta receives a piece of a block of TypeText or TypeThinking.
 	Delta(blockType, text string)
 	// Input receives a piece of the JSON input of a call.

@@ -18,7 +18,7 @@ import (
 	"github.com/reckon/reckon/internal/recording/events"
 )
 
-type deaf struct{}
+type deaf struct{ Journey }
 
 func (deaf) Delta(string, string) {}
 func (deaf) Input(_, _, _ string) {}

@@ -1,0 +1,48 @@
+package pace
+
+import "time"
+
+// blind paces requests to a server that refuses some, but does not say what its
+// limits are. Its bucket is empty at each refusal, so what it has answered
+// between two refusals is what it allows in that time.
+type blind struct {
+	rate     float64 // requests a second; 0 for no limit
+	last     time.Time
+	refused  time.Time
+	answered int // since then
+}
+
+// blindMemory is how long a rate holds after the last refusal or request.
+const blindMemory = time.Minute
+
+func (b *blind) delay(now time.Time) time.Duration {
+	if b.rate == 0 {
+		return 0
+	}
+	return max(b.last.Add(time.Duration(float64(time.Second)/b.rate)).Sub(now), 0)
+}
+
+func (b *blind) take(now time.Time) {
+	if now.Sub(b.last) > blindMemory {
+		b.rate = 0
+	}
+	b.last = now
+}
+
+func (b *blind) succeed(waiting bool) {
+	if b.answered++; waiting {
+		b.rate *= 1.005
+	}
+}
+
+// refuse takes the refusal of a request that left at sent. Only a line of requests shows how much the server takes.
+func (b *blind) refuse(sent time.Time, waiting bool) {
+	now := time.Now()
+	if !sent.After(b.refused) {
+		return
+	}
+	if took := now.Sub(b.refused); waiting && took < blindMemory && b.answered > 0 {
+		b.rate = max(float64(b.answered)/took.Seconds(), 0.8*b.rate)
+	}
+	b.refused, b.answered = now, 0
+}

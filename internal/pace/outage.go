@@ -1,0 +1,104 @@
+package pace
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/wire"
+)
+
+const (
+	// streak is how many failures in a row make an outage. Fewer are each run's own to retry.
+	streak = 3
+	// longestPause bounds the time between probes, whatever the server asks of one request.
+	longestPause = time.Minute
+	// statusOverloaded is the API's own status for a model that has no capacity.
+	statusOverloaded = 529
+)
+
+// An outage follows a server that keeps failing. It lets one probe through at a
+// time, and once that is answered, two more for each answer until nobody waits.
+type outage struct {
+	reached  bool // the server has answered this process, so its address is right
+	failures int  // in a row
+	rounds   int  // of probing that have failed
+	cause    string
+
+	window, probes int       // how many may have no answer yet, or 0 for any number; and how many have none
+	since, until   time.Time // the start of the outage, zero if there is none; and the next probe
+	failedAt       time.Time // the last failure that counted
+	before         time.Duration
+}
+
+// passes reports whether an error is one to wait out.
+func (o *outage) passes(e *claude.Error) bool {
+	switch e.Status {
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, statusOverloaded:
+		return e.Retryable
+	}
+	return e.Status == 0 && e.Retryable && o.reached
+}
+
+func (o *outage) closed() bool { return !o.since.IsZero() }
+
+// clock returns the length of all outages so far.
+func (o *outage) clock(now time.Time) time.Duration {
+	if o.closed() {
+		return o.before + now.Sub(o.since)
+	}
+	return o.before
+}
+
+func (o *outage) delay(now time.Time) (wait time.Duration, timed bool) {
+	if o.window > 0 && o.probes >= o.window {
+		return longestPause, false
+	}
+	return max(o.until.Sub(now), 0), true
+}
+
+// admit reports whether the request that leaves is a probe.
+func (o *outage) admit() bool {
+	if o.window > 0 {
+		o.probes++
+	}
+	return o.window > 0
+}
+
+// fail takes a failure of a request that left at sent. One that the rate limits account for only asks for a pause.
+func (o *outage) fail(e *claude.Error, sent time.Time, retryDelay time.Duration, accounted bool) {
+	now := time.Now()
+	if until := now.Add(min(e.RetryAfter, longestPause)); e.Status == http.StatusTooManyRequests && until.After(o.until) {
+		o.until = until
+	}
+	if o.failures++; accounted && !o.closed() {
+		o.failures = 0
+	}
+	if o.failures < streak || o.closed() && !sent.After(o.failedAt) {
+		return
+	}
+	if !o.closed() {
+		o.since, o.rounds = now, 0
+	}
+	pause := max(wire.Backoff(&claude.Error{}, o.rounds, retryDelay), min(e.RetryAfter, longestPause))
+	o.window, o.cause, o.failedAt, o.until = 1, e.Message, now, now.Add(pause)
+	o.rounds++
+}
+
+func (o *outage) succeed(waiting int) {
+	if o.failures = 0; o.closed() {
+		o.before, o.since, o.until = o.clock(time.Now()), time.Time{}, time.Time{}
+	}
+	if o.window > 0 {
+		if o.window++; waiting == 0 {
+			o.window = 0
+		}
+	}
+}
+
+// forgetIfStale ends an outage that nobody has looked into for a while.
+func (o *outage) forgetIfStale(now time.Time) {
+	if o.closed() && o.probes == 0 && now.Sub(o.until) > longestPause {
+		o.succeed(0)
+	}
+}

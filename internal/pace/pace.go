@@ -1,0 +1,225 @@
+// Package pace holds requests back so that the server need not refuse them.
+//
+// All runs of a process that share an account and a model share a pacer. It
+// keeps them under the rate limits, which it learns from the responses, and
+// while the server keeps failing it lets one request at a time find out whether that is over.
+package pace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/common"
+	"github.com/reckon/reckon/internal/wire"
+)
+
+// reportEvery is how often a request that waits says so. A shorter wait goes unmentioned.
+const reportEvery = 2 * time.Second
+
+// longestDebt bounds how far one refusal can show a limit to be overdrawn.
+const longestDebt = 5 * time.Minute
+
+type pacer struct {
+	mu     sync.Mutex
+	limits limits
+	outage outage
+	queue  queue
+	timer  *time.Timer // calls dispatch while the first in line waits for a time
+}
+
+type key struct {
+	wire.Account
+	model string
+}
+
+var pacers common.Values[key, pacer]
+
+type sender struct {
+	*pacer
+	retryDelay time.Duration
+	next       wire.Sender
+}
+
+// New returns a sender that waits for the pacer of an account and a model. It
+// sets Held and Passing in its replies. RetryDelay is the first wait between probes.
+func New(account wire.Account, model string, retryDelay time.Duration, next wire.Sender) wire.Sender {
+	return &sender{pacers.Get(key{account, model}), retryDelay, next}
+}
+
+// A ticket is one request's place in line, and then its claim on the limits.
+type ticket struct {
+	wire.Listener
+	pacer *pacer
+	look  wire.Outlook
+
+	ready    chan struct{} // closed when it may leave; nil if it never had to wait
+	admitted bool
+	gone     bool          // it has given up its place
+	downFrom time.Duration // the outage's clock when it joined the queue
+	held     time.Duration
+
+	claim    claim
+	probe    bool // the outage counts it among those that have no answer yet
+	answered bool
+}
+
+func (s *sender) Send(ctx context.Context, req *wire.Request, l wire.Listener) (*wire.Reply, error) {
+	t := &ticket{Listener: l, pacer: s.pacer, look: req.Outlook}
+	if err := s.wait(ctx, t); err != nil {
+		return new(wire.Reply), err
+	}
+	reply, err := new(wire.Reply), context.Canceled
+	defer func() { s.settle(t, reply, err) }() // also if the listener panics, or the others would wait for this probe
+	reply, err = s.next.Send(ctx, req, t)
+	return reply, err
+}
+
+// wait returns when the request may leave.
+func (p *pacer) wait(ctx context.Context, t *ticket) error {
+	p.mu.Lock()
+	now := time.Now()
+	if p.queue.empty() {
+		p.outage.forgetIfStale(now)
+		if wait, _ := p.delay(t, now); wait == 0 {
+			p.admit(t, now)
+			p.mu.Unlock()
+			return nil
+		}
+	}
+	t.ready, t.downFrom = make(chan struct{}), p.outage.clock(now)
+	p.queue.push(t)
+	p.dispatch()
+	p.mu.Unlock()
+
+	for every := min(reportEvery, cmp.Or(t.look.Patience, reportEvery)); ; {
+		select {
+		case <-t.ready:
+			return nil
+		case <-time.After(every):
+		case <-ctx.Done():
+		}
+		p.mu.Lock()
+		now = time.Now()
+		why, wait := p.explain(now)
+		// A long line reports less often, or its reports would be most of the work.
+		every = max(reportEvery, min(wait, time.Minute), time.Duration(p.queue.length)*time.Millisecond)
+		switch left := t.look.Patience - (p.outage.clock(now) - t.downFrom); {
+		case ctx.Err() != nil && t.admitted:
+			p.withdraw(t)
+		case ctx.Err() != nil:
+			p.queue.remove(t)
+		case t.admitted:
+		case p.outage.closed() && left <= 0: // its last try, which fails with the server's own words
+			p.queue.remove(t)
+			p.release(t, now)
+		case p.outage.closed():
+			every = min(every, left)
+		}
+		p.dispatch()
+		admitted := t.admitted
+		p.mu.Unlock()
+		if ctx.Err() != nil {
+			return ctx.Err()
+		} else if !admitted {
+			t.Waiting(why, wait)
+		}
+	}
+}
+
+// delay returns how long a request has to wait. If it has to wait for an answer to another, timed is false.
+func (p *pacer) delay(t *ticket, now time.Time) (wait time.Duration, timed bool) {
+	if t.look.Patience > 0 {
+		if wait, timed = p.outage.delay(now); wait > 0 {
+			return wait, timed
+		}
+	}
+	return p.limits.delay(float64(t.look.Fresh), now), true
+}
+
+func (p *pacer) explain(now time.Time) (why string, wait time.Duration) {
+	if p.outage.closed() {
+		return p.outage.cause, max(p.outage.until.Sub(now), 0)
+	}
+	return "Rate limit", 0
+}
+
+func (p *pacer) admit(t *ticket, now time.Time) {
+	t.admitted, t.claim, t.probe = true, p.limits.take(float64(t.look.Fresh), now), p.outage.admit()
+}
+
+func (p *pacer) release(t *ticket, now time.Time) {
+	p.admit(t, now)
+	t.held = p.outage.clock(now) - t.downFrom
+	close(t.ready)
+}
+
+// withdraw ends the turn of a request that got no answer.
+func (p *pacer) withdraw(t *ticket) {
+	if t.probe {
+		p.outage.probes--
+		t.probe = false
+	}
+}
+
+// dispatch lets go all that may leave. The caller holds the lock.
+func (p *pacer) dispatch() {
+	if p.timer != nil {
+		p.timer.Stop()
+		p.timer = nil
+	}
+	for !p.queue.empty() {
+		t, now := p.queue.first(), time.Now()
+		if wait, timed := p.delay(t, now); wait > 0 {
+			if timed {
+				p.timer = time.AfterFunc(wait, func() {
+					p.mu.Lock()
+					defer p.mu.Unlock()
+					p.dispatch()
+				})
+			}
+			return
+		}
+		p.queue.pop()
+		p.release(t, now)
+	}
+}
+
+// Began tells the pacer that the server is well, and what it says of its limits.
+func (t *ticket) Began(reply *wire.Reply) {
+	p := t.pacer
+	p.mu.Lock()
+	t.answered = true
+	p.withdraw(t)
+	p.outage.succeed(p.queue.length)
+	p.limits.began(&t.claim, reply, !p.queue.empty())
+	p.dispatch()
+	p.mu.Unlock()
+	t.Listener.Began(reply)
+}
+
+// settle takes the end of an attempt.
+func (s *sender) settle(t *ticket, reply *wire.Reply, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.dispatch()
+	s.withdraw(t)
+	s.outage.reached = s.outage.reached || reply.Header != nil
+	if reply.Held = t.held; t.answered {
+		s.limits.ended(&t.claim, reply)
+		return
+	}
+	e, _ := errors.AsType[*claude.Error](err)
+	var retryAfter time.Duration
+	if e != nil && e.Status == http.StatusTooManyRequests && e.Retryable {
+		retryAfter = min(e.RetryAfter, longestDebt)
+	}
+	s.limits.failed(&t.claim, reply.Header, retryAfter, !s.queue.empty())
+	if reply.Passing = e != nil && !reply.Started && s.outage.passes(e); reply.Passing && t.look.Patience > 0 {
+		s.outage.fail(e, t.claim.sent, s.retryDelay, retryAfter > 0 && s.limits.known())
+	}
+}

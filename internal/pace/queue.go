@@ -1,0 +1,68 @@
+package pace
+
+import "container/list"
+
+// A queue serves its users in turn. Each user's runs that are under way go
+// before those that have yet to begin, so that their cache does not expire in line.
+type queue struct {
+	turns  list.List // of *line, the next to be served first
+	lines  map[string]*line
+	length int
+}
+
+// A line is one user's requests, in their order. It may hold some that are gone.
+type line struct {
+	midrun, fresh []*ticket
+	length        int
+	turn          *list.Element
+}
+
+func (q *queue) empty() bool { return q.length == 0 }
+
+func (q *queue) push(t *ticket) {
+	l := q.lines[t.look.User]
+	if l == nil {
+		if q.lines == nil {
+			q.lines = map[string]*line{}
+		}
+		l = new(line)
+		l.turn, q.lines[t.look.User] = q.turns.PushBack(l), l
+	}
+	if t.look.Midrun {
+		l.midrun = append(l.midrun, t)
+	} else {
+		l.fresh = append(l.fresh, t)
+	}
+	l.length++
+	q.length++
+}
+
+// first returns the request whose turn it is. The queue must not be empty.
+func (q *queue) first() *ticket {
+	l := q.turns.Front().Value.(*line)
+	for _, tickets := range []*[]*ticket{&l.midrun, &l.fresh} {
+		for ; len(*tickets) > 0; (*tickets)[0], *tickets = nil, (*tickets)[1:] {
+			if t := (*tickets)[0]; !t.gone {
+				return t
+			}
+		}
+	}
+	panic("pace: a line is shorter than its length")
+}
+
+// pop removes the first request, and gives the turn to the next user.
+func (q *queue) pop() {
+	t := q.first()
+	q.turns.MoveToBack(q.turns.Front())
+	q.remove(t)
+}
+
+func (q *queue) remove(t *ticket) {
+	l := q.lines[t.look.User]
+	t.gone = true
+	q.length--
+	if l.length--; l.length == 0 {
+		q.turns.Remove(l.turn)
+		delete(q.lines, t.look.User)
+	}
+}

@@ -1,0 +1,96 @@
+package transcript
+
+import (
+	"time"
+
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/wire"
+	"github.com/reckon/reckon/record"
+)
+
+// warmth follows how the conversation's cache has fared between requests.
+type warmth struct {
+	sendingFor claude.Cache    // the lifetime that the latest request asked for
+	cachedFor  claude.Cache    // that of the last reply that was kept
+	renewal    *record.Renewal // in flight
+	renewedAt  time.Time       // when that was sent
+	renewals   int             // since the last reply that was kept
+	pauses     Pauses
+
+	cachedAll bool // that reply's prompt was cached to its end
+	single    bool // that reply was the first, and ended its turn
+}
+
+// Pauses sums up the times between a conversation's requests.
+type Pauses struct {
+	Requests int
+	// Long counts the pauses that outlast the cache's short lifetime but not its long one.
+	Long   int
+	Length time.Duration // of those
+	// Renewed is set if any pause had a renewal.
+	Renewed bool
+}
+
+// Pauses returns how the conversation has paused, up to a request that is sent now.
+func (t *Transcript) Pauses(now time.Time) Pauses {
+	p := t.pauses
+	if t.attempts == (Attempts{}) {
+		p.Requests++
+		if d := now.Sub(t.size.sending); d >= claude.Cache5m.TTL() && d < claude.Cache1h.TTL() {
+			p.Long, p.Length = p.Long+1, p.Length+d
+		}
+	}
+	return p
+}
+
+// noteCached takes a reply that is kept, before the size does.
+func (t *Transcript) noteCached(r *record.Reply) {
+	t.cachedFor, t.renewals = t.sendingFor, 0
+	t.cachedAll, t.single = r.Last.Input <= r.Last.Prompt()/10, t.size.known == 0 && r.StopReason == claude.StopEndTurn
+}
+
+func (t *Transcript) outlook() wire.Outlook {
+	return wire.Outlook{
+		User: t.question.User, First: t.size.known == 0, FollowUp: t.single && t.attempts == Attempts{}, Midrun: t.answered, Fresh: t.Uncached(),
+	}
+}
+
+func (t *Transcript) applyRenewal(r *record.Renewal, now time.Time) {
+	if t.renewal = nil; r.Worst != nil {
+		t.renewal, t.renewedAt = r, now
+		t.renewals++
+	} else if r.Spend != nil && !r.Spend.Estimated && r.Spend.Usage.CacheRead+r.Spend.Usage.CacheWrite > 0 {
+		t.size.cachedAt, t.pauses.Renewed = t.renewedAt, true
+	}
+}
+
+// CachedFor returns the lifetime of what [Transcript.Cached] reports.
+func (t *Transcript) CachedFor() claude.Cache { return t.cachedFor }
+
+// Uncached returns the likely tokens of the next prompt that the conversation has not cached.
+func (t *Transcript) Uncached() int { return max(t.size.known-t.size.cached, 0) + t.size.fresh/3 }
+
+// Renewals returns how often the cache has been renewed since the last reply, and when that reply was asked for.
+func (t *Transcript) Renewals() (n int, since time.Time) { return t.renewals, t.size.sending }
+
+// EndsWithNextReply reports whether the model can do nothing but answer.
+func (t *Transcript) EndsWithNextReply() bool {
+	return len(t.prefix.Tools) == 0 && t.plan.Phase == PlanSettled
+}
+
+// Renewable reports whether the cache holds the last request, and the API can be asked to
+// read it without a reply. That rules out a thinking budget and a format for the answer.
+func (t *Transcript) Renewable() bool {
+	return t.size.cached > 0 && t.cachedAll && t.thinking.Mode != claude.Enabled && t.question.Format == nil && t.container == "" &&
+		t.answered && t.request == nil && t.renewal == nil && t.attempts == Attempts{} && !t.ServerAtWork()
+}
+
+// Renewal returns the request that renews the cache, which later entries leave alone, or nil if there is none.
+func (t *Transcript) Renewal(m *claude.Model) *wire.Request {
+	req := t.NextRequest(m)
+	if req.History = t.history.BeforeLastReply(); req.History == nil || !t.Renewable() {
+		return nil
+	}
+	req.Renewal, req.Cache, req.Outlook = true, t.cachedFor, wire.Outlook{User: t.question.User, Midrun: true}
+	return req
+}
