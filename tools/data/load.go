@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"unicode"
@@ -106,6 +107,9 @@ func (l *loader) addSource(ctx context.Context, s Source, found listing) (err er
 	if found.others != nil {
 		l.omit("Left out of the folder %s for not being a readable %s file: %s (%s).",
 			s.Name(), formatNames, table.Count(len(found.others), "file"), table.Clip(strings.Join(found.others, ", "), 200))
+		if len(found.files) >= maxFiles && slices.ContainsFunc(found.others, datafile.IsDocument) {
+			l.omit("Only the first %d documents of the folder %s are read: name a smaller folder.", maxFiles, s.Name())
+		}
 	}
 	return nil
 }

@@ -18,7 +18,8 @@ func Example() {
 	defer library.Close()
 	agent, err := reckon.New(reckon.Config{Tools: library.Tools()})
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	out, _ := agent.CallTool(ctx, "search_documents", []byte(`{"query": "refunded"}`))
 	fmt.Println(string(out.Value))

@@ -1,8 +1,10 @@
 package python
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -36,9 +38,16 @@ func firstScript(b *testing.B, code string, prepare func(*Sandbox)) {
 
 func cold(*Sandbox) {}
 
+// thinking lasts until the spare has made its imports, which on a busy machine takes longer.
 func thinking(s *Sandbox) {
 	s.warm()
 	time.Sleep(2 * time.Second)
+	for resting := 0; resting < 3; resting++ {
+		time.Sleep(20 * time.Millisecond)
+		if stat, err := os.ReadFile(s.spare.interpreter.proc("stat")); err == nil && strings.Contains(string(stat), ") R ") {
+			resting = 0
+		}
+	}
 }
 
 // Run these with a fixed count, such as -benchtime 10x: most of their time is untimed.

@@ -71,11 +71,12 @@ func (f *inputFolder) remove(name string) {
 
 func (f *inputFolder) place(name, path string) error {
 	info, err := os.Stat(path)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if !info.Mode().IsRegular() {
+	case !info.Mode().IsRegular():
 		return errors.New("it is not a regular file")
-	} else if hasLog(path) {
+	case hasLog(path):
 		return errors.New("another program has changes to it that only a query tool sees")
 	}
 	if old, ok := f.placed[name]; ok && (unchanged(old.source, info) || old.linked && os.SameFile(old.source, info)) {

@@ -28,7 +28,8 @@ func TestANewInterpreterGetsTheEarlierFiles(t *testing.T) {
 	before.ok("import os, pathlib; os.mkdir('sub'); x = pathlib.Path('sub/a.csv').write_text('one')")
 
 	after := newChat(t, Config{Out: outIn(out)})
-	after.turn, after.made = before.turn, append(before.made, writeFile(t, filepath.Join(t.TempDir(), "elsewhere"), ""))
+	after.turn, after.made = before.turn, before.made
+	after.made = append(after.made, writeFile(t, filepath.Join(t.TempDir(), "elsewhere"), ""))
 	told := after.box.state(t.Context(), after.job(), "")
 	contains(t, told, "Every variable, function and import", `again: "sub/a.csv".`)
 	if got := after.ok("import os; sorted(os.listdir()), open('sub/a.csv').read()", "(['data', 'sub'], 'one')"); got.Files != nil {

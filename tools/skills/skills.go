@@ -151,11 +151,11 @@ func (s *Set) Files() map[string]string { return maps.Clone(s.files) }
 
 // Tool returns read_skill, which is read-only. Its description lists the skills.
 func (s *Set) Tool() reckon.Tool {
-	description := "Reads a skill's instructions, or one of its files. When a task fits one of these skills, read it first and follow it.\n"
+	lines := []string{"Reads a skill's instructions, or one of its files. When a task fits one of these skills, read it first and follow it.\n"}
 	for _, name := range slices.Sorted(maps.Keys(s.skills)) {
-		description += "\n- " + name + ": " + s.skills[name].Description
+		lines = append(lines, "- "+name+": "+s.skills[name].Description)
 	}
-	tool := reckon.NewTool("read_skill", description, s.read)
+	tool := reckon.NewTool("read_skill", strings.Join(lines, "\n"), s.read)
 	tool.ReadOnly, tool.Pinned = true, true
 	return tool
 }

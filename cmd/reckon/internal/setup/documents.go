@@ -76,9 +76,6 @@ func noteUnread(library *documents.Library, config documents.Config, note func(s
 	}
 }
 
-// Documents describes the documents of --data.
-func (k *Kit) Documents() []documents.Info { return k.library.List() }
-
 // fileTools returns the tools for documents and scripts over db's files, which are the kit's and those of uploads.
 func (k *Kit) fileTools(ctx context.Context, db *data.DB, uploads []data.Source, w server.Workspace) ([]reckon.Tool, error) {
 	config := k.filesOf(db, slices.Concat(k.settings.Sources, uploads))
