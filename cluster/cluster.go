@@ -56,7 +56,7 @@ func Join(ctx context.Context, cfg Config) (*Cluster, error) {
 	}
 	c := &Cluster{reports: reports{byWorker: map[string]*report{}}, log: cmp.Or(cfg.Log, slog.Default())}
 	var err error
-	if c.channel, err = cfg.Journal.Channel(ctx); err != nil {
+	if c.channel, err = journal.JobsOf(cfg.Journal).Channel(ctx); err != nil {
 		return nil, err
 	}
 	options := cfg.Temporal
@@ -73,7 +73,7 @@ func Join(ctx context.Context, cfg Config) (*Cluster, error) {
 		c.temporal.Close()
 		return nil, fmt.Errorf("asking Temporal for the task queue: %w", err)
 	}
-	if c.leave, err = cfg.Journal.Serve(ctx, false); err != nil {
+	if c.leave, err = journal.JobsOf(cfg.Journal).Serve(ctx, false); err != nil {
 		c.temporal.Close()
 		return nil, err
 	}

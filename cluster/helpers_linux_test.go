@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	pathpkg "path"
 	"slices"
 	"strings"
 	"sync"
@@ -150,7 +151,7 @@ func (s *site) try(method, path string, body any, header ...string) (*http.Respo
 	if body != nil {
 		content = strings.NewReader(string(must(json.Marshal(body))))
 	}
-	req := must(http.NewRequestWithContext(ctx, method, s.url+"/v1/runs"+path, content))
+	req := must(http.NewRequestWithContext(ctx, method, s.url+pathpkg.Join("/v1/runs", path), content))
 	header = append(header, "Authorization", "Bearer "+token, "Content-Type", "application/json")
 	for pair := range slices.Chunk(header, 2) {
 		req.Header.Set(pair[0], pair[1])

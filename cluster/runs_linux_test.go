@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -163,5 +164,62 @@ func TestJoin(t *testing.T) {
 	}
 	if _, err := join("default", filepath.Join(t.TempDir(), "journal.db")); err == nil || !strings.Contains(err.Error(), "PostgreSQL") {
 		t.Errorf("a SQLite journal: %v", err)
+	}
+}
+
+// Each request goes to the server that did not take the one before.
+func TestAnyServerSteersSharesBranchesAndDeletes(t *testing.T) {
+	l := newLab(t, rt.Script(func(r *rt.Request) rt.Turn {
+		if len(r.Results) == 0 && r.Replies == 0 {
+			return calling("guarded", "stock")
+		}
+		return rt.Say("Quinces.\n\n| Fruit |\n|---|\n| Quince |")
+	}))
+	sites, turn := []*site{l.server(), l.server()}, 0
+	next := func() *site { turn++; return sites[turn%2] }
+	has := func(method, path string, body any, want string) string {
+		t.Helper()
+		status, answer := next().send(method, path, body)
+		if status > 299 || !strings.Contains(answer, want) {
+			t.Fatalf("%s %s: %d, and no %q in %.300s", method, path, status, want, answer)
+		}
+		return answer
+	}
+	approve := func(id string) {
+		has("POST", id+"/approvals", object{"call": next().await(id, reckon.AwaitingApproval).Pending[0].ID, "approve": true}, "")
+		next().await(id, reckon.Done)
+	}
+	l.worker("w", WorkerConfig{})
+	id := next().ask("What is in stock?")
+	next().await(id, reckon.AwaitingApproval)
+	has("POST", id+"/messages", object{"question": "Only fruit.", "steer": true}, id)
+	if approve(id); !strings.Contains(l.model.Last().Body(), "Only fruit.") {
+		t.Error("the model did not get the message")
+	}
+	has("GET", "../conversations?q=quinces", nil, id)
+	var listing journal.Listing
+	check(json.Unmarshal([]byte(has("PATCH", "../conversations/"+id, object{"title": "Pantry", "shared": true}, "Pantry")), &listing))
+	for path, want := range map[string]string{"": "Pantry", "/view": "Quince", "/tables/answer-1": "Quince", "/answer": "Quince", "/notebook": "notebook.ipynb"} {
+		has("GET", "../shared/"+listing.Link+path, nil, want)
+	}
+
+	branch := next().ok("POST", id+"/branches", object{"question": "And vegetables?"}).ID
+	approve(branch)
+	l.wantActors("stock", "w", "w")
+	has("DELETE", "../conversations/"+branch, nil, "")
+	if status, _ := next().send("GET", branch, nil); status != http.StatusNotFound {
+		t.Errorf("what is deleted gives %d", status)
+	}
+}
+
+func TestAWorkerReruns(t *testing.T) {
+	l := newLab(t, calling("save", "large.txt"), rt.Say("Saved."))
+	first, second := l.server(), l.server()
+	l.worker("w", WorkerConfig{})
+	id := first.ask("Go.")
+	first.await(id, reckon.Done)
+	again := second.ok("POST", id+"/reruns", object{}).ID
+	if r := first.await(again, reckon.Done); r.Rerun.Of != id || len(r.Files) != 1 || len(l.model.Requests()) != 2 {
+		t.Errorf("after %d requests: %+v", len(l.model.Requests()), r)
 	}
 }

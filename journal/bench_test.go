@@ -2,6 +2,8 @@ package journal
 
 import (
 	"crypto/rand"
+	"fmt"
+	mathrand "math/rand/v2"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -84,4 +86,51 @@ func BenchmarkStored(b *testing.B) {
 			})
 		}
 	})
+}
+
+// BenchmarkSearch searches 100,000 conversations of one user for a page of 50. Each has a question
+// of 12 words and an answer of 80, drawn by Zipf's law from 50,000 words, of which w0x is the commonest.
+func BenchmarkSearch(b *testing.B) {
+	for name, where := range map[string]func(testing.TB) string{"sqlite": inSQLite, "postgres": inPostgres} {
+		b.Run(name, func(b *testing.B) {
+			store := open(b, where(b))
+			jobs := JobsOf(store).For("ada")
+			fillForSearch(b, jobs, 100_000)
+			must(store.pool.Exec(`ANALYZE`)) // as PostgreSQL does by itself within a minute
+			for _, c := range []struct{ name, text, owner string }{
+				{"commonest", "w0x", "ada"}, {"rare", "w40000x", "ada"}, {"three", "w0x w50x w900x", "ada"}, {"begun", "w12", "ada"},
+				{"absent", "w0x absent", "ada"}, {"another_user", "w0x", "bob"},
+			} {
+				b.Run(c.name, func(b *testing.B) {
+					var found []Listing
+					for b.Loop() {
+						found = must(jobs.For(c.owner).Search(b.Context(), c.text, 50))
+					}
+					b.ReportMetric(float64(len(found)), "found")
+				})
+			}
+		})
+	}
+}
+
+// fillForSearch stores so many conversations' listings and passages, by the statements of a server, without their entries.
+func fillForSearch(b *testing.B, jobs Jobs, n int) {
+	zipf := mathrand.NewZipf(mathrand.New(mathrand.NewPCG(1, 2)), 1.1, 1, 50_000)
+	words := func(n int) string {
+		var text strings.Builder
+		for range n {
+			fmt.Fprintf(&text, "w%dx ", zipf.Uint64())
+		}
+		return text.String()
+	}
+	var many batch
+	for i := range n {
+		one := batch{head: head{id: fmt.Sprintf("c%011d", i), owner: jobs.owner}}
+		one.do(`INSERT INTO conversations (id, owner, holder, token, status, started) VALUES ($1, $2, 0, 0, 'done', $3)`, one.id, one.owner, stamp(noon.Add(time.Duration(i)*time.Minute)))
+		one.list([]record.Entry{{Seq: 2, Question: &record.Question{Text: words(12)}}, {Reply: &record.Reply{Blocks: []claude.Block{wire.TextBlock(words(80))}}}}, nil)
+		if many.statements = append(many.statements, one.statements...); i%500 == 499 || i == n-1 {
+			must(0, jobs.write(b.Context(), many.run))
+			many.statements = nil
+		}
+	}
 }

@@ -20,7 +20,7 @@ type Channel struct {
 }
 
 // Channel returns the journal's channel. A SQLite journal has none.
-func (s *Store) Channel(ctx context.Context) (*Channel, error) {
+func (s Jobs) Channel(ctx context.Context) (*Channel, error) {
 	db, ok := s.backend.(*postgres)
 	if !ok {
 		return nil, errors.New("only a journal in PostgreSQL can be shared among machines")

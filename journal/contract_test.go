@@ -408,24 +408,24 @@ func testOddIDs(t *testing.T, where string) {
 
 func testServing(t *testing.T, where string) {
 	ctx, s, killed := t.Context(), open(t, where), open(t, where)
-	leave := must(s.Serve(ctx, false))
-	must(killed.Serve(ctx, false))
-	wantErr(t, "alone beside a cluster", errOf(open(t, where).Serve(ctx, true)), ErrInUse)
+	leave := must(JobsOf(s).Serve(ctx, false))
+	must(JobsOf(killed).Serve(ctx, false))
+	wantErr(t, "alone beside a cluster", errOf(JobsOf(open(t, where)).Serve(ctx, true)), ErrInUse)
 	leave()
-	wantErr(t, "beside its last process", errOf(s.Serve(ctx, true)), ErrInUse)
+	wantErr(t, "beside its last process", errOf(JobsOf(s).Serve(ctx, true)), ErrInUse)
 
 	// Each stores an upload, and one process dies before it has recorded the question.
 	upload := []NewFile{{Name: "a.csv", Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("a")), nil }}}
 	must(take(t, killed, "lost").(*claim).saveFiles(ctx, upload, new(batch)))
 	must(take(t, s, "coming").(*claim).saveFiles(ctx, upload, new(batch)))
 	killed.Close()
-	leave = must(s.Serve(ctx, true))
+	leave = must(JobsOf(s).Serve(ctx, true))
 	if left := must(collect(ctx, s.pool, `SELECT conversation FROM chunks`, nil, func(scan scanner, id *string) error { return scan(id) })); asJSON(left) != `["coming"]` {
 		t.Errorf("the uploads of %q are stored", left)
 	}
 	for _, alone := range []bool{true, false} {
-		wantErr(t, "beside one that is alone", errOf(open(t, where).Serve(ctx, alone)), ErrInUse)
+		wantErr(t, "beside one that is alone", errOf(JobsOf(open(t, where)).Serve(ctx, alone)), ErrInUse)
 	}
 	leave()
-	wantErr(t, "after it has left", errOf(open(t, where).Serve(ctx, true)), nil)
+	wantErr(t, "after it has left", errOf(JobsOf(open(t, where)).Serve(ctx, true)), nil)
 }

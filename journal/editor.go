@@ -27,12 +27,12 @@ type Change struct {
 	Files []NewFile
 	// Terms, if set, make the run that the entries begin or reopen a [Job].
 	Terms *Terms
-	// Key, if set, has Digest kept for [Store.Receipt].
+	// Key, if set, has Digest kept for [Jobs.Receipt].
 	Key, Digest string
 }
 
 // Edit is [Store.Claim] for an Editor. It returns all the entries.
-func (s *Store) Edit(ctx context.Context, id string) (*Editor, []record.Entry, error) {
+func (s Jobs) Edit(ctx context.Context, id string) (*Editor, []record.Entry, error) {
 	c, entries, err := s.Claim(ctx, id, 0)
 	if err != nil {
 		return nil, nil, err
@@ -74,7 +74,7 @@ func (e *Editor) Commit(ctx context.Context, change Change) error {
 }
 
 // Receipt returns the digest that was committed with a key, or "".
-func (s *Store) Receipt(ctx context.Context, id, key string) (string, error) {
+func (s Jobs) Receipt(ctx context.Context, id, key string) (string, error) {
 	var where conditions
 	s.within(&where, id)
 	where.add("key = ?", storable(key))

@@ -105,18 +105,18 @@ func deleteFiles(exec tx, h *head) error {
 }
 
 // Stored returns the bytes of every version of the files of this view's owner.
-func (s *Store) Stored(ctx context.Context) (size int64, err error) {
+func (s Jobs) Stored(ctx context.Context) (size int64, err error) {
 	err = s.pool.QueryRowContext(ctx, `SELECT coalesce(max(stored), 0) FROM owners WHERE owner = $1`, s.owner).Scan(&size)
 	return size, err
 }
 
 // Files lists every version of a conversation's files, oldest first.
-func (s *Store) Files(ctx context.Context, id string) ([]File, error) {
+func (s Jobs) Files(ctx context.Context, id string) ([]File, error) {
 	return s.files(ctx, id, conditions{}, `ORDER BY files.seq, name`)
 }
 
 // File returns a file as it was at an entry. The error is [fs.ErrNotExist] if there was none of that name.
-func (s *Store) File(ctx context.Context, id, name string, seq int) (File, error) {
+func (s Jobs) File(ctx context.Context, id, name string, seq int) (File, error) {
 	var where conditions
 	where.add("name = ? AND files.seq <= ?", storable(name), seq)
 	files, err := s.files(ctx, id, where, `ORDER BY files.seq DESC LIMIT 1`)
@@ -126,7 +126,7 @@ func (s *Store) File(ctx context.Context, id, name string, seq int) (File, error
 	return files[0], nil
 }
 
-func (s *Store) files(ctx context.Context, id string, where conditions, order string) ([]File, error) {
+func (s Jobs) files(ctx context.Context, id string, where conditions, order string) ([]File, error) {
 	s.within(&where, id)
 	const query = `SELECT id, name, files.seq, size, uploaded, content FROM files JOIN conversations ON id = conversation `
 	return collect(ctx, s.pool, query+where.text+" "+order, where.args, func(scan scanner, f *File) error {
@@ -134,8 +134,8 @@ func (s *Store) files(ctx context.Context, id string, where conditions, order st
 	})
 }
 
-// CopyFile writes the content of a file from [Store.Files] to w. It holds no connection while w is slow.
-func (s *Store) CopyFile(ctx context.Context, w io.Writer, f File) error {
+// CopyFile writes the content of a file from [Jobs.Files] to w. It holds no connection while w is slow.
+func (s Jobs) CopyFile(ctx context.Context, w io.Writer, f File) error {
 	for part := 0; int64(part)*chunkSize < f.Size; part++ {
 		var data []byte
 		err := s.pool.QueryRowContext(ctx, `SELECT data FROM chunks WHERE conversation = $1 AND content = $2 AND part = $3`, f.conversation, f.content, part).Scan(&data)
@@ -156,7 +156,7 @@ const maxInMemory = 32 << 20
 
 // FileReader returns a function, as a report needs, that reads a file of a
 // conversation as it was at an entry. It refuses one of over 32 MiB.
-func (s *Store) FileReader(ctx context.Context, id string) func(name string, seq int) ([]byte, error) {
+func (s Jobs) FileReader(ctx context.Context, id string) func(name string, seq int) ([]byte, error) {
 	return func(name string, seq int) ([]byte, error) {
 		f, err := s.File(ctx, id, name, seq)
 		if err != nil {

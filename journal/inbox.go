@@ -21,8 +21,8 @@ var (
 
 // Post leaves a message for a conversation's run, whichever process drives it.
 // The error is [reckon.ErrEnded] unless that is running or parked; otherwise it cannot
-// end as done without the message. A key, if set, has digest kept for [Store.Receipt].
-func (s *Store) Post(ctx context.Context, id, text, key, digest string) error {
+// end as done without the message. A key, if set, has digest kept for [Jobs.Receipt].
+func (s Jobs) Post(ctx context.Context, id, text, key, digest string) error {
 	if _, err := s.find(ctx, id); err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (s *Store) Post(ctx context.Context, id, text, key, digest string) error {
 }
 
 // Inbox returns the messages that a conversation's runs have yet to take. It is a [reckon.Options.Inbox].
-func (s *Store) Inbox(ctx context.Context, id string, after int64) ([]reckon.Message, error) {
+func (s Jobs) Inbox(ctx context.Context, id string, after int64) ([]reckon.Message, error) {
 	var where conditions
 	s.within(&where, id)
 	where.add("place > ?", after)

@@ -10,6 +10,17 @@ import (
 	"github.com/reckon/reckon/record"
 )
 
+// Jobs is what packages server and cluster keep beside a journal's records: the
+// runs that they owe, and each conversation's files, messages and listing.
+// A program that only records its conversations needs none of it.
+type Jobs struct{ *Store }
+
+// JobsOf returns the jobs of the conversations that a store sees.
+func JobsOf(s *Store) Jobs { return Jobs{s} }
+
+// For is [Store.For] for jobs.
+func (s Jobs) For(owner string) Jobs { return Jobs{s.Store.For(owner)} }
+
 // ErrOverspent means that a run's [Terms] do not fit under its owner's daily cap.
 var ErrOverspent = errors.New("too little is left of the daily cap")
 
@@ -20,6 +31,8 @@ type Terms struct {
 	MaxRounds int
 	// AskedCost is MaxCost as it was asked for, before a daily cap lowered it.
 	AskedCost float64
+	// Interactive says that a person is there to answer the model.
+	Interactive bool
 	// SetAside is the most that it can still spend. That counts against Daily,
 	// its owner's cap, until it is spent or the run ends. A Daily of zero is no cap.
 	SetAside, Daily float64
@@ -27,14 +40,20 @@ type Terms struct {
 
 // A Job is a run that a server has accepted, and owes work for as long as it has not ended.
 type Job struct {
-	ID        string // of the conversation
-	Owner     string
-	Seq       int // of the entry that set it going
-	MaxCost   float64
-	AskedCost float64
-	MaxRounds int
-	Ended     bool
-	Purges    int // how often the conversation's files have been deleted
+	ID          string // of the conversation
+	Owner       string
+	Seq         int // of the entry that set it going
+	MaxCost     float64
+	AskedCost   float64
+	MaxRounds   int
+	Interactive bool
+	Ended       bool
+	Purges      int // how often the conversation's files have been deleted
+}
+
+// Asked returns the terms that the job's question asked for.
+func (j Job) Asked() Terms {
+	return Terms{AskedCost: j.AskedCost, MaxRounds: j.MaxRounds, Interactive: j.Interactive}
 }
 
 // charge counts dollars against the owner's day, and takes them from what is set aside. A
@@ -59,9 +78,10 @@ const (
 func (c *claim) admit(exec tx, t *Terms, last record.Entry) error {
 	const rounding = 1e-8
 	_, err := exec(`
-		INSERT INTO jobs VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (conversation) DO UPDATE
-		SET seq = excluded.seq, max_cost = excluded.max_cost, max_rounds = excluded.max_rounds, set_aside = excluded.set_aside, asked_cost = excluded.asked_cost`,
-		c.id, last.Seq, t.MaxCost, t.MaxRounds, t.SetAside, t.AskedCost)
+		INSERT INTO jobs VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (conversation) DO UPDATE
+		SET seq = excluded.seq, max_cost = excluded.max_cost, max_rounds = excluded.max_rounds, set_aside = excluded.set_aside,
+			asked_cost = excluded.asked_cost, interactive = excluded.interactive`,
+		c.id, last.Seq, t.MaxCost, t.MaxRounds, t.SetAside, t.AskedCost, t.Interactive)
 	if err != nil || t.Daily == 0 || t.SetAside <= rounding {
 		return err
 	}
@@ -79,13 +99,13 @@ func (c *claim) admit(exec tx, t *Terms, last record.Entry) error {
 
 // Spending returns the dollars that this view's owner spent on the UTC day of
 // t, also in conversations that have been deleted, and those that are set aside for their jobs.
-func (s *Store) Spending(ctx context.Context, t time.Time) (spent, held float64, err error) {
+func (s Jobs) Spending(ctx context.Context, t time.Time) (spent, held float64, err error) {
 	err = s.pool.QueryRowContext(ctx, `SELECT `+spentOn+`, `+setAside, s.owner, dayOf(t)).Scan(&spent, &held)
 	return spent, held, err
 }
 
 // Job returns the latest job of a conversation. The error is [reckon.ErrNotFound] if it has had none.
-func (s *Store) Job(ctx context.Context, id string) (Job, error) {
+func (s Jobs) Job(ctx context.Context, id string) (Job, error) {
 	var where conditions
 	s.within(&where, id)
 	jobs, err := s.jobs(ctx, where)
@@ -98,7 +118,7 @@ func (s *Store) Job(ctx context.Context, id string) (Job, error) {
 }
 
 // IdleJobs returns the jobs, of all owners, that have not ended and that nothing is driving, oldest first.
-func (s *Store) IdleJobs(ctx context.Context) (idle []Job, err error) {
+func (s Jobs) IdleJobs(ctx context.Context) (idle []Job, err error) {
 	var where conditions
 	where.add("status = 'running'")
 	jobs, err := s.jobs(ctx, where)
@@ -117,7 +137,7 @@ func (s *Store) IdleJobs(ctx context.Context) (idle []Job, err error) {
 }
 
 // Backlog counts the jobs that have not ended: those of all owners, and those of this view's.
-func (s *Store) Backlog(ctx context.Context) (all, own int, err error) {
+func (s Jobs) Backlog(ctx context.Context) (all, own int, err error) {
 	const query = `SELECT count(*), count(*) FILTER (WHERE owner = $1) FROM conversations JOIN jobs ON conversation = id WHERE status = 'running'`
 	err = s.pool.QueryRowContext(ctx, query, s.owner).Scan(&all, &own)
 	return all, own, err
@@ -129,9 +149,9 @@ type heldJob struct {
 }
 
 func (d *database) jobs(ctx context.Context, where conditions) ([]heldJob, error) {
-	const query = `SELECT id, owner, jobs.seq, max_cost, asked_cost, max_rounds, status <> 'running', coalesce(purges, 0), holder
+	const query = `SELECT id, owner, jobs.seq, max_cost, asked_cost, max_rounds, interactive, status <> 'running', coalesce(purges, 0), holder
 		FROM conversations JOIN jobs ON jobs.conversation = id LEFT JOIN listings ON listings.conversation = id `
 	return collect(ctx, d.pool, query+where.text+` ORDER BY started`, where.args, func(scan scanner, j *heldJob) error {
-		return scan(&j.ID, &j.Owner, &j.Seq, &j.MaxCost, &j.AskedCost, &j.MaxRounds, &j.Ended, &j.Purges, &j.heldBy)
+		return scan(&j.ID, &j.Owner, &j.Seq, &j.MaxCost, &j.AskedCost, &j.MaxRounds, &j.Interactive, &j.Ended, &j.Purges, &j.heldBy)
 	})
 }

@@ -2,7 +2,8 @@
 // can be listed, audited and resumed, also after a crash.
 //
 // Give a [Store] to an agent as its Config.Journal. The entries are stored
-// unredacted, because the API needs them as they were.
+// unredacted, because the API needs them as they were. [Jobs] and the types
+// of its methods are the server's.
 package journal
 
 import (

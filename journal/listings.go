@@ -28,7 +28,7 @@ type Listing struct {
 	Match   string        `json:"match,omitempty" jsonschema:"in a search, the question or title that was found"`
 }
 
-// Cursor returns the place of l in [Store.Listings].
+// Cursor returns the place of l in [Jobs.Listings].
 func (l Listing) Cursor() string { return Cursor(&reckon.Result{ID: l.ID, Started: l.Asked}) }
 
 // MaxTitle is the length of a title, in characters.
@@ -45,6 +45,9 @@ func (b *batch) list(entries []record.Entry, shown *redact.Redactor) {
 		switch {
 		case e.Question != nil:
 			title := titleOf(e.Question.Text, shown)
+			if e.Question.Rerun != nil {
+				title = titleOf("Rerun: "+e.Question.Text, shown)
+			}
 			if b.addPassage(e.Seq, title, e.Question.Text); !e.Copied { // a branch is named after its own first question
 				b.do(`INSERT INTO listings (conversation, title) VALUES ($1, $2) ON CONFLICT DO NOTHING`, b.id, title)
 			}
@@ -61,7 +64,7 @@ func (b *batch) list(entries []record.Entry, shown *redact.Redactor) {
 }
 
 // listEarlier gives a listing to each conversation that was served before the journal had listings.
-func (s *Store) listEarlier(ctx context.Context) error {
+func (s Jobs) listEarlier(ctx context.Context) error {
 	heads, err := s.heads(ctx, `WHERE id IN (SELECT conversation FROM jobs EXCEPT SELECT conversation FROM listings)`)
 	for i := 0; err == nil && i < len(heads); i++ {
 		entries, damaged := s.entries(ctx, heads[i].id, 0)
@@ -98,7 +101,7 @@ const (
 	listed = ` FROM listings JOIN conversations ON id = listings.conversation `
 )
 
-func (s *Store) listings(ctx context.Context, where conditions, order string) ([]Listing, error) {
+func (s Jobs) listings(ctx context.Context, where conditions, order string) ([]Listing, error) {
 	if s.scoped {
 		where.add("owner = ?", s.owner)
 	}
@@ -113,7 +116,7 @@ func (s *Store) listings(ctx context.Context, where conditions, order string) ([
 	})
 }
 
-func (s *Store) oneListing(ctx context.Context, column, value string) (Listing, error) {
+func (s Jobs) oneListing(ctx context.Context, column, value string) (Listing, error) {
 	var where conditions
 	where.add(column+" = ?", storable(value))
 	found, err := s.listings(ctx, where, "")
@@ -126,19 +129,19 @@ func (s *Store) oneListing(ctx context.Context, column, value string) (Listing, 
 }
 
 // Listing returns a conversation's listing. The error is [reckon.ErrNotFound] if it has none.
-func (s *Store) Listing(ctx context.Context, id string) (Listing, error) {
+func (s Jobs) Listing(ctx context.Context, id string) (Listing, error) {
 	return s.oneListing(ctx, "id", id)
 }
 
 // Linked returns the listing that has a link. The error is [reckon.ErrNotFound] if none has.
-func (s *Store) Linked(ctx context.Context, link string) (Listing, error) {
+func (s Jobs) Linked(ctx context.Context, link string) (Listing, error) {
 	return s.oneListing(ctx, "link", link)
 }
 
 const newestFirst = `ORDER BY started DESC, id DESC`
 
 // Pinned returns the listings that are pinned, the most recently asked first.
-func (s *Store) Pinned(ctx context.Context) ([]Listing, error) {
+func (s Jobs) Pinned(ctx context.Context) ([]Listing, error) {
 	var where conditions
 	where.add("id IN (SELECT conversation FROM listings WHERE pinned)")
 	return s.listings(ctx, where, newestFirst)
@@ -146,7 +149,7 @@ func (s *Store) Pinned(ctx context.Context) ([]Listing, error) {
 
 // Listings returns so many of those that are not pinned, the most recently
 // asked first, from the one after a [Listing.Cursor] or else from the newest.
-func (s *Store) Listings(ctx context.Context, before string, limit int) ([]Listing, error) {
+func (s Jobs) Listings(ctx context.Context, before string, limit int) ([]Listing, error) {
 	var where conditions
 	where.add("parent = '' AND NOT pinned")
 	if before != "" {
@@ -167,7 +170,7 @@ type Arrangement struct {
 }
 
 // Arrange changes a conversation's listing, also while it runs, and returns it.
-func (s *Store) Arrange(ctx context.Context, id string, a Arrangement) (Listing, error) {
+func (s Jobs) Arrange(ctx context.Context, id string, a Arrangement) (Listing, error) {
 	l, err := s.Listing(ctx, id)
 	if err != nil {
 		return l, err
@@ -194,7 +197,7 @@ func (s *Store) Arrange(ctx context.Context, id string, a Arrangement) (Listing,
 }
 
 // Purges returns how often the files of each of the conversations have been deleted. Those that do not exist are left out.
-func (s *Store) Purges(ctx context.Context, ids ...string) (map[string]int, error) {
+func (s Jobs) Purges(ctx context.Context, ids ...string) (map[string]int, error) {
 	var where conditions
 	where.in("conversation", ids)
 	counts := map[string]int{}
@@ -209,7 +212,7 @@ func (s *Store) Purges(ctx context.Context, ids ...string) (map[string]int, erro
 
 // DeleteAskedBefore deletes each of a server's conversations whose latest
 // question came before t, unless it is running. Those of the command and the library stay.
-func (s *Store) DeleteAskedBefore(ctx context.Context, t time.Time) (deleted int, err error) {
+func (s Jobs) DeleteAskedBefore(ctx context.Context, t time.Time) (deleted int, err error) {
 	heads, err := s.heads(ctx, `WHERE parent = '' AND started < $1 AND status <> 'running' AND id IN (SELECT conversation FROM listings)`, stamp(t))
 	for i := 0; err == nil && i < len(heads); i++ {
 		if err = s.delete(ctx, heads[i]); err == nil {

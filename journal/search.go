@@ -71,7 +71,7 @@ func (b *batch) extendPassage(text string) {
 // Search returns up to limit listings of this view's owner, the newest first,
 // that have all the words of a text in their title or in one question and its
 // answer. The last word may be only begun, from its third letter on.
-func (s *Store) Search(ctx context.Context, text string, limit int) ([]Listing, error) {
+func (s Jobs) Search(ctx context.Context, text string, limit int) ([]Listing, error) {
 	words := wordsOf(text)
 	if len(words) == 0 {
 		return []Listing{}, nil

@@ -17,7 +17,7 @@ var ErrInUse = errors.New("the journal is in use")
 // Serve enters the caller among those that accept or drive the journal's jobs,
 // until it calls leave or its claims would end. Either one does so alone, or
 // any number do as a cluster; the error is [ErrInUse] for whoever would mix them.
-func (s *Store) Serve(ctx context.Context, alone bool) (leave func(), err error) {
+func (s Jobs) Serve(ctx context.Context, alone bool) (leave func(), err error) {
 	if err := s.joinOnce(ctx); err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (d *database) checkServers(ctx context.Context, token int64, alone bool) er
 
 // Probe returns an error if the journal cannot be written. It writes as much
 // as a large entry, since a full disk can still take a change of a few bytes.
-func (s *Store) Probe(ctx context.Context) error {
+func (s Jobs) Probe(ctx context.Context) error {
 	data := make([]byte, 64<<10)
 	_, _ = rand.Read(data) // it never fails; zeros would be compressed
 	var b batch

@@ -15,6 +15,7 @@ import (
 // limits returns the terms that a question asks for.
 func (s *Server) limits(q question) (t journal.Terms, err error) {
 	r := s.runner
+	t.Interactive = q.Interactive
 	if q.MaxRounds != nil {
 		if t.MaxRounds = *q.MaxRounds; t.MaxRounds < 1 || t.MaxRounds > r.maxRounds() {
 			return t, refuse(http.StatusBadRequest, "max_rounds must be from 1 to %d, the server's limit", r.maxRounds())
@@ -125,11 +126,11 @@ func (s *Server) reopen(c *call, e *edit, t journal.Terms, decided bool) error {
 	if t.MaxCost == 0 && e.job.MaxCost > 0 { // zero would leave the recorded limit in force
 		t.MaxCost = r.maxCost()
 	}
-	conv := e.conversation(r.agent.With(reckon.Options{MaxCost: t.MaxCost, MaxRounds: t.MaxRounds}))
+	conv := e.conversation(r.agentFor(t.Interactive).With(reckon.Options{MaxCost: t.MaxCost, MaxRounds: t.MaxRounds}))
 	if err := conv.Reopen(c.Context()); err != nil {
 		return err
 	}
-	if !decided {
+	if !decided && !isRerun(e.entries) {
 		if err := day.check(c.Context(), conv); err != nil {
 			return err
 		}

@@ -152,7 +152,7 @@ func (s *Server) ask(c *call, e *edit, earlier []journal.File, m *message) error
 	if err != nil {
 		return err
 	}
-	if !m.placed && (len(m.names) > 0 || slices.ContainsFunc(earlier, isData)) { // they may have to be imported again
+	if !m.placed && (len(m.names) > 0 || slices.ContainsFunc(earlier, s.runner.isData)) { // they may have to be imported again
 		leave, err := s.placeForFiles(c)
 		if err != nil {
 			return err
@@ -184,10 +184,10 @@ func (s *Server) ask(c *call, e *edit, earlier []journal.File, m *message) error
 		e.change.Files = append(e.change.Files, journal.NewFile{Name: name, Seq: seq, Uploaded: true, Open: open})
 	}
 	e.change.Key, e.change.Digest = m.key, m.digest
-	attachments, err := m.moveFiles(dir, &w)
-	if err == nil {
-		err = r.submit(c.Context(), e, w, day, m.Question, attachments, reckon.Options{
+	if err = r.moveFiles(m, dir, &w); err == nil {
+		err = r.submit(c.Context(), e, w, day, m, reckon.Options{
 			User: s.queueKey(c.user.Name), Depth: m.Depth, Plan: m.Plan, ReviewPlan: m.ReviewPlan, MaxCost: terms.MaxCost, MaxRounds: terms.MaxRounds,
+			Rerun: m.rerun, Context: strings.Join(m.remarks, " "),
 		})
 	}
 	if err == nil {
@@ -199,32 +199,36 @@ func (s *Server) ask(c *call, e *edit, earlier []journal.File, m *message) error
 	return err
 }
 
-// moveFiles moves a message's files to dir, and adds them to w or returns them as attachments.
-func (m *message) moveFiles(dir string, w *Workspace) (attachments []reckon.Attachment, err error) {
+// moveFiles moves a message's files to dir. It adds the data to w, and attaches what the model can look at.
+func (r *Runner) moveFiles(m *message, dir string, w *Workspace) error {
 	if len(m.names) == 0 {
-		return nil, nil
+		return nil
 	}
 	if err := errors.Join(os.MkdirAll(filepath.Dir(dir), 0o700), os.RemoveAll(dir), os.Rename(m.dir, dir)); err != nil {
-		return nil, err
+		return err
+	}
+	for _, name := range slices.Sorted(slices.Values(m.names)) { // as the journal will list them
+		if r.isDataName(name) {
+			w.add(filepath.Join(dir, name))
+		}
 	}
 	for _, name := range m.names {
-		path := filepath.Join(dir, name)
-		if !isAttachment(name) {
-			w.add(path)
+		if !isAttachment(name) || m.rerun != nil {
 			continue
 		}
-		a, err := reckon.Attach(path)
-		if err != nil {
-			return nil, refuse(http.StatusBadRequest, "%s", strings.ReplaceAll(err.Error(), path, name))
+		path := filepath.Join(dir, name)
+		if a, err := reckon.Attach(path); err == nil {
+			m.attachments = append(m.attachments, a)
+		} else if !r.isDataName(name) { // else it is too large to look at, or the tools will say what is wrong with it
+			return refuse(http.StatusBadRequest, "%s", strings.ReplaceAll(err.Error(), path, name))
 		}
-		attachments = append(attachments, a)
 	}
-	return attachments, nil
+	return nil
 }
 
 // submit imports the files, and adds a question to an edit with what was assumed in reading them.
-func (r *Runner) submit(ctx context.Context, e *edit, w Workspace, day allowance, question string, attachments []reckon.Attachment, o reckon.Options) error {
-	var notes []string
+func (r *Runner) submit(ctx context.Context, e *edit, w Workspace, day allowance, m *message, o reckon.Options) error {
+	notes := slices.Clone(m.remarks)
 	w.Note = func(text string) {
 		text = r.reword(text)
 		if !slices.ContainsFunc(e.all(), func(old record.Entry) bool { return old.Note != nil && old.Note.Text == text }) {
@@ -233,7 +237,7 @@ func (r *Runner) submit(ctx context.Context, e *edit, w Workspace, day allowance
 	}
 	importing, cancel := context.WithTimeout(ctx, r.importTime)
 	defer cancel()
-	agent, release, err := r.equip(importing, w)
+	agent, release, err := r.equip(importing, w, m.Interactive)
 	if err != nil && errors.Is(importing.Err(), context.DeadlineExceeded) {
 		return refuse(http.StatusBadRequest, "the files take more than %v to import", r.importTime)
 	} else if err != nil {
@@ -241,13 +245,16 @@ func (r *Runner) submit(ctx context.Context, e *edit, w Workspace, day allowance
 	}
 	defer release()
 	conv := e.conversation(agent.With(o))
-	if err := conv.Submit(ctx, question, attachments...); err != nil {
+	if err := conv.Submit(ctx, m.Question, m.attachments...); err != nil {
 		return r.badRequest(err)
 	}
 	for _, text := range notes {
 		if err := conv.Note(ctx, text); err != nil {
 			return err
 		}
+	}
+	if m.rerun != nil { // it asks no model
+		return nil
 	}
 	return day.check(ctx, conv)
 }

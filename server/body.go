@@ -23,6 +23,7 @@ import (
 	"github.com/reckon/reckon/internal/outdir"
 	"github.com/reckon/reckon/internal/schema"
 	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/record"
 )
 
 const (
@@ -33,13 +34,14 @@ const (
 
 // A question is the body of a request that starts a run.
 type question struct {
-	Question   string       `json:"question"`
-	MaxCost    *float64     `json:"max_cost,omitempty" jsonschema:"dollars; at most the server's limit"`
-	MaxRounds  *int         `json:"max_rounds,omitempty" jsonschema:"at most the server's limit"`
-	Depth      reckon.Depth `json:"depth,omitempty" jsonschema:"auto, off, quick, standard, deep or maximum; the default is the server's"`
-	Plan       *bool        `json:"plan,omitempty" jsonschema:"whether a plan comes first; the default is the server's"`
-	ReviewPlan bool         `json:"review_plan,omitempty" jsonschema:"park the run at its plan, until that is decided on"`
-	Steer      bool         `json:"steer,omitempty" jsonschema:"if the latest run has not ended, give it this as a message and cancel nothing"`
+	Question    string       `json:"question"`
+	MaxCost     *float64     `json:"max_cost,omitempty" jsonschema:"dollars; at most the server's limit"`
+	MaxRounds   *int         `json:"max_rounds,omitempty" jsonschema:"at most the server's limit"`
+	Depth       reckon.Depth `json:"depth,omitempty" jsonschema:"auto, off, quick, standard, deep or maximum; the default is the server's"`
+	Plan        *bool        `json:"plan,omitempty" jsonschema:"whether a plan comes first; the default is the server's"`
+	ReviewPlan  bool         `json:"review_plan,omitempty" jsonschema:"park the run at its plan, until that is decided on"`
+	Interactive bool         `json:"interactive,omitempty" jsonschema:"let the model put questions, which park the run as approvals do"`
+	Steer       bool         `json:"steer,omitempty" jsonschema:"if the latest run has not ended, give it this as a message and cancel nothing"`
 }
 
 // A message is a question as it was received.
@@ -51,6 +53,10 @@ type message struct {
 	names  []string // of the files
 	placed bool     // it has a place among the requests that bring or import files
 	size   int64    // of them all
+
+	attachments []reckon.Attachment
+	rerun       *record.Rerun
+	remarks     []string // on its files, for the user and the model
 }
 
 // schemaOf returns the schema of a request's body. It takes no other fields,
@@ -85,6 +91,7 @@ func decoderOf[T any]() func([]byte) (T, error) {
 
 var (
 	decodeQuestion     = decoderOf[question]()
+	decodeRerun        = decoderOf[rerunRequest]()
 	decodeDecision     = decoderOf[decision]()
 	decodePlanDecision = decoderOf[planDecision]()
 	decodeArrangement  = decoderOf[journal.Arrangement]()
@@ -139,8 +146,17 @@ func bodyOf[T any](c *call, decode func([]byte) (T, error)) (v T, err error) {
 
 // receive reads a question, as JSON or as a form with files. The files last until done is called.
 func (s *Server) receive(c *call) (m *message, done func(), err error) {
+	return s.receiveWith(c, func(m *message, body []byte) (fields any, err error) {
+		m.question, err = decodeQuestion(body)
+		return m.question, err
+	})
+}
+
+// receiveWith is receive for a request whose fields decode reads.
+func (s *Server) receiveWith(c *call, decode func(*message, []byte) (fields any, err error)) (m *message, done func(), err error) {
 	m = &message{key: c.Header.Get("Idempotency-Key"), dir: filepath.Join(s.runner.cfg.Dir, "incoming-"+newID())}
-	done = func() { os.RemoveAll(m.dir) }
+	dir := m.dir
+	done = func() { os.RemoveAll(dir) }
 	if len(m.key) > maxKey {
 		return m, done, refuse(http.StatusBadRequest, "an idempotency key has at most %d bytes", maxKey)
 	}
@@ -158,18 +174,19 @@ func (s *Server) receive(c *call) (m *message, done func(), err error) {
 		}
 		m.placed = true
 		done = func() {
-			os.RemoveAll(m.dir)
+			os.RemoveAll(dir)
 			leave()
 		}
 		body, err = m.readForm(c.Request, digest)
 	}
+	var fields any
 	if err == nil {
-		m.question, err = decodeQuestion(body)
+		fields, err = decode(m, body)
 	}
 	if err != nil {
 		return m, done, err
 	}
-	_ = json.NewEncoder(digest).Encode(m.question) // it came from JSON
+	_ = json.NewEncoder(digest).Encode(fields) // they came from JSON
 	m.digest = fmt.Sprintf("%x", digest.Sum(nil))
 	return m, done, nil
 }

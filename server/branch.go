@@ -21,13 +21,7 @@ func (s *Server) branch(c *call) error {
 	if err != nil {
 		return err
 	}
-	var asked []int
-	for _, e := range entries {
-		if e.Question != nil {
-			asked = append(asked, e.Seq)
-		}
-	}
-	n, err := number("run", c.URL.Query().Get("run"), len(asked)-1, 0, len(asked)-1)
+	asked, n, err := c.chooseRun(entries)
 	if err != nil {
 		return err
 	}
@@ -61,6 +55,17 @@ func (s *Server) branch(c *call) error {
 		}
 	}
 	return s.begin(c, m, from)
+}
+
+// chooseRun returns the Seq of each question, and the place of the run that the request names.
+func (c *call) chooseRun(entries []record.Entry) (asked []int, n int, err error) {
+	for _, e := range entries {
+		if e.Question != nil {
+			asked = append(asked, e.Seq)
+		}
+	}
+	n, err = number("run", c.URL.Query().Get("run"), len(asked)-1, 0, len(asked)-1)
+	return asked, n, err
 }
 
 // addFile adds a stored file to a message, as if it had been uploaded with it.

@@ -18,7 +18,7 @@ import (
 type call struct {
 	*http.Request
 	user   *User
-	store  *journal.Store // as the conversation's owner sees it
+	store  journal.Jobs // as the conversation's owner sees it
 	w      http.ResponseWriter
 	id     string // of the conversation in the path
 	link   string // by which the user reads it, if it is shared with them

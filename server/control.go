@@ -7,7 +7,6 @@ import (
 	"net/http"
 
 	"github.com/reckon/reckon"
-	"github.com/reckon/reckon/journal"
 )
 
 // resume lifts the limit that stopped a run as far as the server's own, and keeps any other.
@@ -17,7 +16,7 @@ func (s *Server) resume(c *call) error {
 		return err
 	}
 	defer e.Release()
-	terms := journal.Terms{AskedCost: e.job.AskedCost, MaxRounds: e.job.MaxRounds}
+	terms := e.job.Asked()
 	switch latest := e.latest(); latest.Status {
 	case reckon.Done:
 		return refuse(http.StatusConflict, "the run is done: ask a further question instead")

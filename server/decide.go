@@ -6,7 +6,6 @@ import (
 	"net/http"
 
 	"github.com/reckon/reckon"
-	"github.com/reckon/reckon/journal"
 )
 
 // A decision is the body of a request that approves, denies or answers a call.
@@ -91,7 +90,7 @@ func (s *Server) settle(c *call, notWaiting error, decide func(*reckon.Conversat
 	}
 	latest := e.latest()
 	if left := waitingOf(latest); left.isEmpty() && latest.Status == reckon.AwaitingApproval {
-		err = s.reopen(c, e, journal.Terms{AskedCost: e.job.AskedCost, MaxRounds: e.job.MaxRounds}, true)
+		err = s.reopen(c, e, e.job.Asked(), true)
 	} else if err = e.commit(c.Context()); err == nil {
 		s.wake(c.id)
 	}

@@ -3,9 +3,11 @@ package server
 import (
 	"cmp"
 	"errors"
+	"io"
 	"io/fs"
 	"math"
 	"net/http"
+	"os"
 	"path"
 	"strconv"
 	"strings"
@@ -50,6 +52,27 @@ func (s *Server) download(c *call) error {
 	return nil
 }
 
+// sendMade sends the file that write makes. That comes first, so that a failure has its own status and a slow client holds no query.
+func (s *Server) sendMade(c *call, name, media string, write func(io.Writer) error) error {
+	out, err := os.CreateTemp(s.runner.cfg.Dir, "download-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(out.Name())
+	defer out.Close()
+	if err := write(out); err != nil {
+		return err
+	}
+	size, err := out.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	c.attach(name, media)
+	c.w.Header().Set("Content-Length", strconv.FormatInt(size, 10))
+	_, _ = io.Copy(c, io.NewSectionReader(out, 0, size)) // a client can tell a part by its length
+	return nil
+}
+
 func (s *Server) deleteFiles(c *call) error {
 	e, err := c.edit()
 	if err != nil {
@@ -84,7 +107,7 @@ func pictureType(name string) string {
 	return ""
 }
 
-// isAttachment reports whether the model looks at a file itself, and does not query it.
+// isAttachment reports whether the model can look at a file itself.
 func isAttachment(name string) bool {
 	return pictureType(name) != "" || strings.EqualFold(path.Ext(name), ".pdf")
 }

@@ -31,7 +31,7 @@ func TestEveryRouteChecksItsToken(t *testing.T) {
 	s := serve(t, model, options{Config: Config{Metrics: prometheus.NewRegistry()}, agent: reckon.Config{Tools: tools}, equip: reader, catalog: fileNames})
 	bodies := map[string]string{
 		"startRun": `{"question":"more"}`, "followUp": `{"question":"more"}`, "decide": `{"call":"toolu_a","approve":true}`, "arrangeConversation": `{"title":"Mine"}`,
-		"branch": `{"question":"more"}`, "decidePlan": `{"approve":false}`,
+		"branch": `{"question":"more"}`, "decidePlan": `{"approve":false}`, "rerun": `{}`,
 	}
 	var public []string
 	for _, rt := range s.routes() {
@@ -42,6 +42,10 @@ func TestEveryRouteChecksItsToken(t *testing.T) {
 		id := s.await(run, reckon.AwaitingApproval).ID
 		if rt.name == "resumeRun" {
 			s.post(run+"/cancel", "").is(http.StatusOK)
+		}
+		if rt.name == "rerun" {
+			s.post(run+"/approvals", bodies["decide"]).is(http.StatusOK)
+			s.await(run, reckon.Done)
 		}
 		link := s.arrange(id, `{"shared":true}`).Link
 		path := strings.NewReplacer("{id}", id, "{link}", link, "{table}", "toolu_q", "{name...}", "private.csv").Replace(rt.path)

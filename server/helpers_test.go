@@ -41,6 +41,7 @@ type options struct {
 	Config
 	agent   reckon.Config
 	equip   func(context.Context, *reckon.Config, Workspace) (func(), error)
+	asking  []reckon.Tool
 	forget  func(string)
 	catalog func(context.Context, Workspace) (Catalog, error)
 	journal string
@@ -60,7 +61,7 @@ func openJournal(t testing.TB, where string) *journal.Store {
 func newRunner(t testing.TB, model *reckontest.Server, o options) *Runner {
 	t.Helper()
 	o.agent.BaseURL, o.agent.APIKey = model.URL, "dummy-key-for-tests"
-	r, err := NewRunner(RunnerConfig{Journal: openJournal(t, o.journal), Agent: o.agent, Equip: o.equip, Forget: o.forget, Describe: o.catalog, Dir: cmp.Or(o.dir, t.TempDir())})
+	r, err := NewRunner(RunnerConfig{Journal: openJournal(t, o.journal), Agent: o.agent, Interactive: o.asking, Equip: o.equip, Forget: o.forget, Describe: o.catalog, Dir: cmp.Or(o.dir, t.TempDir())})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -139,9 +140,16 @@ func (s *site) post(path, body string) answer { s.t.Helper(); return s.do("POST"
 // upload posts a form with a question and files, given as names and contents in turn.
 func (s *site) upload(path, question string, files ...string) answer {
 	s.t.Helper()
+	return s.form(path, map[string]string{"question": question}, files...)
+}
+
+func (s *site) form(path string, fields map[string]string, files ...string) answer {
+	s.t.Helper()
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
-	_ = form.WriteField("question", question)
+	for name, value := range fields {
+		_ = form.WriteField(name, value)
+	}
 	for i := 0; i < len(files); i += 2 {
 		part, _ := form.CreateFormFile("file", files[i])
 		_, _ = io.WriteString(part, files[i+1])

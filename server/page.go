@@ -15,7 +15,7 @@ var pageFiles embed.FS
 // servePage adds the page, which holds no data and so needs no token.
 func servePage(mux *http.ServeMux) {
 	files, _ := fs.Sub(pageFiles, "page") // the name is valid
-	for _, path := range []string{"/{$}", "/app.js", "/api.js", "/composer.js", "/list.js", "/session.js", "/thread.js", "/ui.js", "/app.css", "/icon.svg"} {
+	for _, path := range []string{"/{$}", "/app.js", "/api.js", "/composer.js", "/list.js", "/rerun.js", "/session.js", "/thread.js", "/ui.js", "/app.css", "/icon.svg"} {
 		mux.Handle("GET "+path, http.FileServerFS(files))
 	}
 	mux.HandleFunc("GET /report.css", func(w http.ResponseWriter, _ *http.Request) {

@@ -24,7 +24,7 @@ func TestPagePlansSteersAnswersAndBranches(t *testing.T) {
 		reckontest.Say("In dollars."),
 		reckontest.Say("Costs are low."),
 	)
-	s := serve(t, model, options{agent: reckon.Config{Plan: true, Tools: []reckon.Tool{asker}}})
+	s := serve(t, model, options{agent: reckon.Config{Plan: true}, asking: []reckon.Tool{asker}})
 	p := openTab(t)
 	p.opens(s)
 	p.types("Revenue?" + kb.Enter)

@@ -193,6 +193,9 @@ func TestPageByMouseOnPostgreSQLBehindTLS(t *testing.T) {
 	p.clicks("#more", "")
 	p.clicks("#answer-page", "")
 	p.saved("What sells best.html")
+	p.clicks("#more", "")
+	p.clicks("#notebook", "")
+	p.saved("What sells best.zip")
 
 	p.clicks("#question", "")
 	p.types("And next?" + kb.Enter)

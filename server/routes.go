@@ -61,6 +61,9 @@ func (s *Server) routes() []route {
 		method: get, path: "/v1/runs/{id}/answer", name: "getAnswerPage", summary: "Download the latest answer as a page to pass on",
 		shared: true, status: ok, media: "text/html", serve: s.document("-answer.html", html, (*audit.Report).AnswerPage),
 	}, {
+		method: get, path: "/v1/runs/{id}/notebook", name: "getNotebook", summary: "Download a conversation as a Jupyter notebook, in an archive with its data",
+		shared: true, status: ok, media: "application/zip", serve: s.notebook,
+	}, {
 		method: get, path: "/v1/runs/{id}/tables/{table}", name: "getTable", summary: "Download the whole table of a call, by its id, or of the answer, as answer-1 and so on",
 		params: []param{run, {"query", "format", "string", "csv (the default), tsv or xlsx."}},
 		shared: true, status: ok, media: "application/octet-stream", serve: s.table,
@@ -73,6 +76,9 @@ func (s *Server) routes() []route {
 	}, {
 		method: post, path: "/v1/runs/{id}/branches", name: "branch", summary: "Ask a question in place of an earlier one, in a new conversation",
 		params: append([]param{run}, key...), body: reflect.TypeFor[question](), files: true, status: accepted, result: reflect.TypeFor[started](), serve: s.branch,
+	}, {
+		method: post, path: "/v1/runs/{id}/reruns", name: "rerun", summary: "Make the calls behind an answer again on new files, with no model, in a new conversation",
+		params: append([]param{run}, key...), body: reflect.TypeFor[rerunRequest](), files: true, status: accepted, result: reflect.TypeFor[started](), serve: s.rerun,
 	}, {
 		method: post, path: "/v1/runs/{id}/cancel", name: "cancelRun", summary: "Cancel the latest run, unless it has ended",
 		status: ok, result: result, serve: s.cancel,

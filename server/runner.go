@@ -40,13 +40,16 @@ type RunnerConfig struct {
 	// Agent is every run's agent. Requests can lower its MaxCost and MaxRounds.
 	// Its Journal and OutDir are replaced. Without Approve, runs park for approval.
 	Agent reckon.Config
+	// Interactive are further tools, for the questions whose client says that a person
+	// is there, as the page does. An External one lets the model ask that person.
+	Interactive []reckon.Tool
 	// Equip fits a copy of Agent to a conversation that has data files, and
 	// returns what frees the resources that it took. It must not write to the
 	// slices in the copy. The user who uploaded the files reads its error.
 	// Without Equip, only images and PDFs can be uploaded.
 	Equip func(ctx context.Context, agent *reckon.Config, w Workspace) (release func(), err error)
 	// Describe, if set, returns what the agent has to work with, given a
-	// conversation's uploads or none. The page shows it, and its error.
+	// conversation's uploads or none. The page shows it, and its error; a notebook gets its tables.
 	Describe func(ctx context.Context, w Workspace) (Catalog, error)
 	// Forget, if set, drops what the tools hold for a conversation, such as its
 	// interpreter, after any process has deleted the conversation or its files.
@@ -61,14 +64,15 @@ type RunnerConfig struct {
 // A Runner drives runs. It needs nothing but the journal to do so, so a Runner
 // in any process can take any ticket. It is safe for concurrent use.
 type Runner struct {
-	cfg        RunnerConfig
-	store      *journal.Store
-	shown      *redact.Redactor
-	agent      *reckon.Agent // for conversations without data files
-	workspaces *workspaces
-	equipped   *fair.Queue
-	uncappable error         // why the agent cannot be held to a dollar cap, if it cannot
-	importTime time.Duration // the most that a request waits for Equip
+	cfg         RunnerConfig
+	store       journal.Jobs
+	shown       *redact.Redactor
+	agent       *reckon.Agent // for conversations without data files
+	interactive *reckon.Agent // the same, with the tools for a person who is there
+	workspaces  *workspaces
+	equipped    *fair.Queue
+	uncappable  error         // why the agent cannot be held to a dollar cap, if it cannot
+	importTime  time.Duration // the most that a request waits for Equip
 }
 
 // NewRunner returns a runner, or an error if the agent is not valid.
@@ -86,8 +90,13 @@ func NewRunner(cfg RunnerConfig) (*Runner, error) {
 	if r.agent, err = reckon.New(r.cfg.Agent); err != nil {
 		return nil, err
 	}
+	if r.interactive = r.agent; len(cfg.Interactive) > 0 {
+		if r.interactive, err = reckon.New(r.configFor(true)); err != nil {
+			return nil, err
+		}
+	}
 	r.shown = r.agent.Redactor()
-	r.store = cfg.Journal.Redacting(r.shown)
+	r.store = journal.JobsOf(cfg.Journal.Redacting(r.shown))
 	r.workspaces = newWorkspaces(cfg.Dir, r.store, cfg.Forget)
 	_, r.uncappable = r.agent.With(reckon.Options{MaxCost: 1}).Estimate("Can this be capped?")
 	return r, nil
@@ -105,7 +114,7 @@ func (r *Runner) Drive(ctx context.Context, t Ticket, publish func(reckon.Event)
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(files, isData) {
+	if slices.ContainsFunc(files, r.isData) {
 		if leave, err := r.equipped.Acquire(ctx, t.User, nil); err == nil { // else ctx has ended, which equip reports
 			defer leave()
 		}
@@ -123,7 +132,7 @@ func (r *Runner) Drive(ctx context.Context, t Ticket, publish func(reckon.Event)
 	if err != nil && ctx.Err() == nil {
 		return err
 	}
-	agent, release, err := r.equip(ctx, w)
+	agent, release, err := r.equip(ctx, w, e.job.Interactive)
 	if err != nil {
 		if errors.Is(context.Cause(ctx), reckon.ErrInterrupted) {
 			return reckon.ErrInterrupted
@@ -190,17 +199,32 @@ func (r *Runner) end(ctx context.Context, e *edit, reason error) (err error) {
 	return e.commit(ctx)
 }
 
+func (r *Runner) configFor(interactive bool) reckon.Config {
+	cfg := r.cfg.Agent
+	if interactive {
+		cfg.Tools = slices.Concat(cfg.Tools, r.cfg.Interactive)
+	}
+	return cfg
+}
+
+func (r *Runner) agentFor(interactive bool) *reckon.Agent {
+	if interactive {
+		return r.interactive
+	}
+	return r.agent
+}
+
 // equip returns the agent for a workspace. Only data files call for a new one, since they change its tools.
-func (r *Runner) equip(ctx context.Context, w Workspace) (agent *reckon.Agent, release func(), err error) {
+func (r *Runner) equip(ctx context.Context, w Workspace, interactive bool) (agent *reckon.Agent, release func(), err error) {
 	switch {
 	case ctx.Err() != nil:
 		return nil, nil, ctx.Err()
 	case len(w.Files) == 0:
-		return r.agent, func() {}, nil
+		return r.agentFor(interactive), func() {}, nil
 	case r.cfg.Equip == nil:
 		return nil, nil, errors.New("this server takes images and PDFs, but no data files")
 	}
-	cfg := r.cfg.Agent
+	cfg := r.configFor(interactive)
 	if release, err = r.cfg.Equip(ctx, &cfg, w); err != nil {
 		return nil, nil, fmt.Errorf("the files cannot be used: %w", err)
 	}

@@ -34,10 +34,11 @@ type runView struct {
 	Activity    string // what it waits for, or how far a call has got
 	ReadOnly    bool   // it is shown to the holder of a link
 
-	since  int // the Seq of the previous run's question
-	files  []journal.File
-	job    journal.Job // of the latest run
-	limits limits
+	since   int // the Seq of the previous run's question
+	files   []journal.File
+	sources []journal.File
+	job     journal.Job // of the latest run
+	limits  limits
 }
 
 // Uploads returns the files that came with the question.
@@ -55,6 +56,20 @@ func (t runView) Made() (made []journal.File) {
 	}
 	slices.Reverse(made)
 	return made
+}
+
+// Sources returns the names of the data files that the conversation had for this run, which a rerun can replace.
+func (t runView) Sources() []string {
+	names := []string{}
+	for _, f := range t.sources {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
+// CanRerun reports whether the answer may rest on calls.
+func (t runView) CanRerun() bool {
+	return !t.ReadOnly && (t.ToolCalls > 0 || slices.ContainsFunc(t.Figures, func(f record.Figure) bool { return f.Call != "" }))
 }
 
 // Remarks returns what was said about the uploads.

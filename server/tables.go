@@ -38,28 +38,13 @@ func (s *Server) table(c *call) error {
 	if err != nil {
 		return err
 	}
-
-	// The file is made first, so that a failure has its own status and a slow client holds no query.
-	out, err := os.CreateTemp(s.runner.cfg.Dir, "table-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(out.Name())
-	defer out.Close()
-	err = s.withTable(c, runs[n], entries[:endOfRun(entries, n)], func(rows sheet.Rows) error { return format.Write(out, rows) })
+	err = s.sendMade(c, "table."+extension, format.Media, func(out io.Writer) error {
+		return s.withTable(c, runs[n], entries[:endOfRun(entries, n)], func(rows sheet.Rows) error { return format.Write(out, rows) })
+	})
 	if unfit, ok := errors.AsType[sheet.UnfitError](err); ok {
 		return refuse(http.StatusUnprocessableEntity, "%s", unfit)
-	} else if err != nil {
-		return err
 	}
-	size, err := out.Seek(0, io.SeekCurrent)
-	if err != nil {
-		return err
-	}
-	c.attach("table."+extension, format.Media)
-	c.w.Header().Set("Content-Length", strconv.FormatInt(size, 10))
-	_, _ = io.Copy(c, io.NewSectionReader(out, 0, size)) // a client can tell a part by its length
-	return nil
+	return err
 }
 
 // endOfRun returns how many entries come before the question that follows the nth, from 0.
@@ -117,7 +102,7 @@ var errCutTable = refuse(http.StatusConflict, "the record has only the start of 
 func (s *Server) callForTable(c *call, called record.Entry, use func(sheet.Rows) error) error {
 	return s.withWorkspace(c, called.Seq, func(w Workspace) error {
 		var out reckon.Output
-		agent, release, err := s.runner.equip(c.Context(), w)
+		agent, release, err := s.runner.equip(c.Context(), w, false)
 		if err == nil {
 			defer release()
 			out, err = agent.With(reckon.Options{User: s.queueKey(c.user.Name)}).Conversation(c.id).CallForTable(c.Context(), called.Call.Tool, called.Call.Input)

@@ -4,10 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
+	"runtime"
+	"runtime/metrics"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -88,4 +92,46 @@ func TestACallWithEffectsIsNotRepeatedForItsTable(t *testing.T) {
 	run := s.ask("q")
 	s.await(run, reckon.Done)
 	s.get(run+"/tables/toolu_q").is(http.StatusConflict, "only the start")
+}
+
+// BenchmarkTable downloads a table of three columns, and reports by how much the live heap grew at most.
+// That and the time include the tool's writing of the table.
+func BenchmarkTable(b *testing.B) {
+	live := func() float64 {
+		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(sample)
+		return float64(sample[0].Value.Uint64())
+	}
+	for _, rows := range []int{200_000, 1_000_000} {
+		s := serve(b, querying(b), options{agent: reckon.Config{Tools: []reckon.Tool{querier(b, rows)}}})
+		run := s.ask("q")
+		s.await(run, reckon.Done)
+		for _, format := range []string{"csv", "xlsx"} {
+			b.Run(fmt.Sprint(format, "/", rows), func(b *testing.B) {
+				runtime.GC()
+				before, most, size := live(), 0.0, int64(0)
+				for b.Loop() {
+					done := make(chan int)
+					go func() {
+						resp := s.send("GET", run+"/tables/toolu_q?format="+format, nil)
+						defer resp.Body.Close()
+						size, _ = io.Copy(io.Discard, resp.Body)
+						done <- resp.StatusCode
+					}()
+					for status, tick := 0, time.Tick(5*time.Millisecond); status != http.StatusOK; {
+						select {
+						case <-tick:
+							most = max(most, live()-before)
+						case status = <-done:
+							if status != http.StatusOK {
+								b.Fatalf("status %d", status)
+							}
+						}
+					}
+				}
+				b.ReportMetric(most/1e6, "heap-MB")
+				b.ReportMetric(float64(size)/1e6, "file-MB")
+			})
+		}
+	}
 }

@@ -32,7 +32,7 @@ func (r *Runner) workspace(ctx context.Context, id string, files []journal.File)
 	w := Workspace{Scratch: filepath.Join(r.cfg.Dir, id, "scratch"), Note: func(string) {}}
 	originals := map[string]journal.File{}
 	for _, f := range files {
-		if isData(f) {
+		if r.isData(f) {
 			path := filepath.Join(r.workspaces.uploads(id, f.Seq), f.Name)
 			originals[path] = f
 			w.add(path)
@@ -84,7 +84,12 @@ func (s *Server) withWorkspace(c *call, seq int, use func(Workspace) error) erro
 	return use(w)
 }
 
-func isData(f journal.File) bool { return f.Uploaded && !isAttachment(f.Name) }
+func (r *Runner) isData(f journal.File) bool { return f.Uploaded && r.isDataName(f.Name) }
+
+// isDataName reports whether an upload goes to the tools. A PDF does if they take files at all.
+func (r *Runner) isDataName(name string) bool {
+	return !isAttachment(name) || pictureType(name) == "" && r.cfg.Equip != nil
+}
 
 // add adds a file. One that replaces another takes its place, so that each keeps the name of its table.
 func (w *Workspace) add(path string) {

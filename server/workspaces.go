@@ -19,7 +19,7 @@ import (
 // unused, and all of it once any process has deleted the conversation or its files.
 type workspaces struct {
 	dir     string
-	store   *journal.Store
+	store   journal.Jobs
 	forget  func(conversation string)
 	folders *regexp.Regexp // the part of an upload's path that precedes its name
 
@@ -43,7 +43,7 @@ type usage struct {
 	gone   bool      // its folders have been removed
 }
 
-func newWorkspaces(dir string, store *journal.Store, forget func(string)) *workspaces {
+func newWorkspaces(dir string, store journal.Jobs, forget func(string)) *workspaces {
 	folders := regexp.MustCompile(regexp.QuoteMeta(filepath.Clean(dir)) + `[/\\]\w+[/\\]\d+[/\\]`)
 	return &workspaces{dir: dir, store: store, forget: forget, folders: folders, linger: 10 * time.Minute, period: 5 * time.Second, known: map[string]*usage{}}
 }

@@ -60,7 +60,7 @@ func (in *invocation) restore(ctx context.Context, name string) (id string, err 
 
 // isServers reports whether a server accepted the conversation.
 func (in *invocation) isServers(ctx context.Context, id string) (bool, error) {
-	_, err := in.store.Job(ctx, id)
+	_, err := journal.JobsOf(in.store).Job(ctx, id)
 	if errors.Is(err, reckon.ErrNotFound) {
 		return false, nil
 	}

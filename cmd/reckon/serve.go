@@ -194,6 +194,9 @@ func (in *invocation) openRunner(ctx context.Context, maxUpload int64, adjust fu
 	if adjust != nil {
 		adjust(&kit.Config)
 	}
-	runner, err := server.NewRunner(server.RunnerConfig{Journal: in.store, Agent: kit.Config, Equip: kit.Equip, Dir: dir})
+	runner, err := server.NewRunner(server.RunnerConfig{
+		Journal: in.store, Dir: dir, Agent: kit.Config, Interactive: []reckon.Tool{setup.AskUser()},
+		Equip: kit.Equip, Describe: kit.Describe, Forget: kit.Drop,
+	})
 	return runner, kit, misuse(err)
 }

@@ -41,7 +41,7 @@ func startRecorder(b *testing.B) recorder {
 	dir := b.TempDir()
 	writeIn(b, dir, "n.csv", "n\n1\n2\n")
 	cmd := serveCommand(b, dir, model.URL)
-	cmd.Env = append(cmd.Env, "RECKON_JOURNAL=journal.db", "RECKON_DATA=n.csv", "RECKON_CODE=off", "RECKON_MAX_ROUNDS=20000", "RECKON_MAX_COST=1000", "RECKON_DAILY_COST=1e9")
+	cmd.Env = append(cmd.Env, "RECKON_JOURNAL=journal.db", "RECKON_DATA=n.csv", "RECKON_CODE=off", "RECKON_VERIFY=flag", "RECKON_MAX_ROUNDS=20000", "RECKON_MAX_COST=1000", "RECKON_DAILY_COST=1e9")
 	return recorder{startHost(b, cmd).signIn(), filepath.Join(dir, "journal.db")}
 }
 

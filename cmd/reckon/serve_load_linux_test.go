@@ -45,7 +45,7 @@ func (m *ticker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	tick := time.NewTicker(deltaInterval)
 	defer tick.Stop()
 	for left := m.deltas; left > 0 && r.Context().Err() == nil; <-tick.C {
-		if m.begun.Load() == int64(m.runs) {
+		if m.begun.Load() >= int64(m.runs) {
 			left--
 		}
 		m.sent.Add(1)
@@ -69,7 +69,7 @@ func loadServer(t testing.TB, runs, deltas int) load {
 	model := &ticker{runs: runs, deltas: deltas, epoch: time.Now()}
 	api := httptest.NewServer(model)
 	t.Cleanup(api.Close)
-	h := startHost(t, serveCommand(t, t.TempDir(), api.URL, "--code", "off")).signIn()
+	h := startHost(t, serveCommand(t, t.TempDir(), api.URL, "--code", "off", "--verify", "flag")).signIn() // the times come from no tool
 	delays := make([][]time.Duration, runs)
 	var clients sync.WaitGroup
 	pace := time.Tick(time.Second / 200)
@@ -150,5 +150,56 @@ func BenchmarkServe1000Runs(b *testing.B) {
 		b.ReportMetric(float64(l.peak)/1e6, "peak-MB")
 		b.ReportMetric(l.cpu.Seconds(), "server-cpu-s")
 		b.ReportMetric(100*float64(len(l.delays))/float64(l.sent), "%-delivered")
+	}
+}
+
+// startTeam starts a server with Python, and returns it as each of so many users sees it.
+func startTeam(t testing.TB, n int) (users []*host) {
+	if interpreter() == "" {
+		t.Skip("there is no Python")
+	}
+	dir, tokens := t.TempDir(), ""
+	for i := range n {
+		tokens += fmt.Sprintf("user%d: {token: token-of-user-%04[1]d}\n", i)
+	}
+	writeIn(t, dir, "team.yaml", tokens)
+	h := startHost(t, serveCommand(t, dir, relaying(t).URL, "--tokens", "team.yaml", "--code-timeout", "1h"))
+	for i := range n {
+		user := *h
+		user.token, users = fmt.Sprintf("token-of-user-%04d", i), append(users, &user)
+	}
+	return users
+}
+
+func TestServeKeepsEachUsersVariables(t *testing.T) {
+	t.Parallel()
+	users := startTeam(t, corpus.Size(3, 100))
+	var runs []string
+	for i, user := range users {
+		runs = append(runs, user.ask("/v1/runs", fmt.Sprintf(`run_python_code {"code":"mine = %d"}`, i)))
+	}
+	for i, user := range users {
+		user.outcome(runs[i])
+	}
+	for i, user := range users {
+		user.ask(runs[i]+"/messages", `run_python_code {"code":"mine"}`)
+		if answer := user.outcome(runs[i]).Get("answer").Str; answer != strconv.Itoa(i) {
+			t.Errorf("user %d got %q", i, answer)
+		}
+	}
+}
+
+// BenchmarkServeLightUser times a question that runs print(1), while another user has 32 scripts that never stop computing.
+func BenchmarkServeLightUser(b *testing.B) {
+	users := startTeam(b, 2)
+	heavy, light := users[0], users[1]
+	for range 32 {
+		run := heavy.ask("/v1/runs", `run_python_code {"code":"while True: pass"}`)
+		eventually(func() bool { return gjson.Get(heavy.get(run), "rounds").Int() > 0 })
+	}
+	for b.Loop() {
+		if r := light.outcome(light.ask("/v1/runs", `run_python_code {"code":"print(1)"}`)); r.Get("answer").Str != "1" {
+			b.Fatal(r)
+		}
 	}
 }

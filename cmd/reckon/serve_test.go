@@ -106,7 +106,9 @@ func (h *host) ask(path, question string, files ...string) string {
 	h.t.Helper()
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
-	_ = form.WriteField("question", question)
+	if question != "" {
+		_ = form.WriteField("question", question)
+	}
 	for i := 0; i < len(files); i += 2 {
 		part, _ := form.CreateFormFile("file", files[i])
 		_, _ = io.WriteString(part, files[i+1])

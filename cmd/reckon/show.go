@@ -13,6 +13,7 @@ import (
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 	"github.com/reckon/reckon/internal/outdir"
+	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/record"
 )
 
@@ -80,7 +81,7 @@ func (in *invocation) report(ctx context.Context, id string, entries []record.En
 	if served, err := in.isServers(ctx, id); err != nil {
 		return nil, err
 	} else if served { // its record has names, not paths
-		options.ReadFile = in.store.FileReader(ctx, id)
+		options.ReadFile = journal.JobsOf(in.store).FileReader(ctx, id)
 	}
 	return audit.Load(ctx, in.store, id, options)
 }

@@ -38,7 +38,7 @@ def connect(database: dict[str, Any]) -> Any:
     """Opens a database for reading. A server's password comes from PGPASSWORD or MYSQL_PWD."""
     dialect, location = database["dialect"], database["location"]
     if dialect.startswith("SQLite"):
-        return sqlite3.connect(Path(location).as_uri() + "?mode=ro", uri=True)
+        return sqlite3.connect(Path(location).absolute().as_uri() + "?mode=ro", uri=True)
     if dialect.startswith("PostgreSQL"):
         options = "-c default_transaction_read_only=on"
         return need("psycopg", "psycopg[binary]").connect(location, autocommit=True, options=options)

@@ -3,6 +3,7 @@
 import * as api from "./api.js";
 import * as composer from "./composer.js";
 import * as list from "./list.js";
+import * as rerun from "./rerun.js";
 import { signIn, signOut } from "./session.js";
 import { Thread } from "./thread.js";
 import { $, ask, complain, copy, guarded, hasMouse, on, tell } from "./ui.js";
@@ -146,6 +147,14 @@ on("thread", "submit", async ({ target: form, submitter }) => {
   }
 });
 
+async function startRerun(answer, files) {
+  const [subject, { run }] = [thread, answer.closest("[data-run]").dataset];
+  const body = await rerun.prepare(answer, files);
+  if (!body || subject !== thread) return;
+  tell(files.length ? "Reading your files…" : "Starting…");
+  await post(`reruns?run=${run}`, body);
+}
+
 /** Goes to the cell that a figure came from. The address is left alone, as it names the conversation. */
 function showSource(event, link) {
   event.preventDefault();
@@ -160,8 +169,8 @@ function showSource(event, link) {
 $("thread").addEventListener("click", guarded(async (event) => {
   const { target } = event;
   const link = target.closest("a[href]");
-  if (link?.getAttribute("href").startsWith("#")) showSource(event, link);
-  else if (link) link.target = "_blank";
+  if (link?.matches(".figure")) showSource(event, link);
+  else if (link && !link.matches(".bill a")) link.target = "_blank";
   const button = target.closest("button");
   if (!button) return;
   // The second click of a double click could land on the next approval, which has just moved up.
@@ -180,6 +189,11 @@ $("thread").addEventListener("click", guarded(async (event) => {
     prose.querySelectorAll("a.figure").forEach((figure) => figure.replaceWith(...figure.childNodes));
     await copy({ "text/plain": markdown, "text/html": prose.innerHTML });
   }
+  if (button.dataset.rerun) {
+    const answer = button.closest(".answer");
+    if (rerun.sourcesOf(answer).length) composer.pick((files) => startRerun(answer, files));
+    else await startRerun(answer, []);
+  }
   if (edit) {
     $("edited").value = edit;
     if (await ask("editing")) await post(`branches?run=${run.dataset.run}`, { question: $("edited").value, ...composer.choices() });
@@ -189,13 +203,19 @@ $("thread").addEventListener("click", guarded(async (event) => {
 // The whole window
 
 for (const type of ["dragenter", "dragover", "dragleave", "drop"]) {
-  addEventListener(type, (event) => {
+  addEventListener(type, guarded(async (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     if (!$("composer").checkVisibility()) return;
-    $("app").classList.toggle("dropping", type === "dragleave" ? event.relatedTarget !== null : type !== "drop");
-    if (type === "drop") composer.attach(event.dataTransfer.files);
-  });
+    const dropping = type === "dragleave" ? event.relatedTarget !== null : type !== "drop";
+    const answer = [...$("thread").querySelectorAll(".answer")].find((card) => card.contains(event.target) && rerun.sourcesOf(card).length);
+    $("app").classList.toggle("dropping", dropping);
+    $("thread").querySelector(".drop-target")?.classList.remove("drop-target");
+    answer?.classList.toggle("drop-target", dropping);
+    if (type !== "drop") return;
+    if (answer) await startRerun(answer, [...event.dataTransfer.files]);
+    else composer.attach(event.dataTransfer.files);
+  }));
 }
 
 addEventListener("keydown", (event) => {

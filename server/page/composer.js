@@ -91,7 +91,7 @@ export async function checkFiles(files) {
 }
 
 /** Returns how the user wants a question to be worked on. */
-export const choices = () => ({ depth: $("depth").value, plan: $("plan").checked, review_plan: true });
+export const choices = () => ({ depth: $("depth").value, plan: $("plan").checked, review_plan: true, interactive: true });
 
 async function send(sent) {
   const { text, files } = sent;

@@ -1,6 +1,7 @@
 -- +goose Up
 -- The columns are those of the SQLite schema, which explains them.
 ALTER TABLE jobs ADD COLUMN asked_cost double precision NOT NULL DEFAULT 0;
+ALTER TABLE jobs ADD COLUMN interactive boolean NOT NULL DEFAULT false;
 UPDATE jobs SET asked_cost = max_cost;
 
 CREATE TABLE listings (

@@ -1,5 +1,6 @@
 -- +goose Up
 ALTER TABLE jobs ADD COLUMN asked_cost REAL NOT NULL DEFAULT 0; -- max_cost before a daily cap lowered it
+ALTER TABLE jobs ADD COLUMN interactive BOOLEAN NOT NULL DEFAULT false; -- a person is there to answer the model
 UPDATE jobs SET asked_cost = max_cost;
 
 CREATE TABLE listings ( -- a server's conversations, as their owners see and arrange them

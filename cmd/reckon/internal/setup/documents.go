@@ -76,8 +76,8 @@ func noteUnread(library *documents.Library, config documents.Config, note func(s
 	}
 }
 
-// fileTools returns the tools for documents and scripts over db's files, which are the kit's and those of uploads.
-func (k *Kit) fileTools(ctx context.Context, db *data.DB, uploads []data.Source, w server.Workspace) ([]reckon.Tool, error) {
+// libraryOf returns the documents among db's files, which are the kit's and those of uploads, and the config of the latter.
+func (k *Kit) libraryOf(ctx context.Context, db *data.DB, uploads []data.Source, w server.Workspace) (*documents.Library, documents.Config, error) {
 	config := k.filesOf(db, slices.Concat(k.settings.Sources, uploads))
 	maps.DeleteFunc(config.Files, func(name, path string) bool { return k.files[name] == path })
 	config.CacheDir = w.Scratch
@@ -88,6 +88,12 @@ func (k *Kit) fileTools(ctx context.Context, db *data.DB, uploads []data.Source,
 		}
 	}
 	library, err := k.library.With(ctx, config)
+	return library, config, err
+}
+
+// fileTools returns the tools for documents and scripts over db's files.
+func (k *Kit) fileTools(ctx context.Context, db *data.DB, uploads []data.Source, w server.Workspace) ([]reckon.Tool, error) {
+	library, config, err := k.libraryOf(ctx, db, uploads, w)
 	if err != nil {
 		return nil, err
 	}

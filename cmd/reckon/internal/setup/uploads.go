@@ -31,6 +31,15 @@ func (k *Kit) offerQueries(ctx context.Context) error {
 // Equip gives a copy of the kit's config the tools for the operator's data and
 // a conversation's uploads together. It is for [server.RunnerConfig].
 func (k *Kit) Equip(ctx context.Context, agent *reckon.Config, w server.Workspace) (release func(), err error) {
+	db, uploads, err := k.openUploads(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	return k.offer(ctx, agent, db, uploads, w)
+}
+
+// openUploads opens the operator's data with a conversation's uploads, and returns the sources of those.
+func (k *Kit) openUploads(ctx context.Context, w server.Workspace) (*data.DB, []data.Source, error) {
 	config, open := data.Config{Encoding: k.settings.Encoding, Timeout: k.settings.ToolTimeout, CacheDir: w.Scratch}, data.Open
 	if operators := k.settings.Data; operators != nil {
 		config.CacheDir, open = "", operators.With
@@ -41,15 +50,12 @@ func (k *Kit) Equip(ctx context.Context, agent *reckon.Config, w server.Workspac
 	for _, path := range w.Files {
 		source, err := data.ParseSource(path)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		config.Sources = append(config.Sources, source.CachedIn(w.Scratch))
 	}
 	db, err := open(ctx, config)
-	if err != nil {
-		return nil, err
-	}
-	return k.offer(ctx, agent, db, config.Sources, w)
+	return db, config.Sources, err
 }
 
 // AddData adds a source to the settings, and gives a copy of the kit's config the tools for them all.
