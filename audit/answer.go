@@ -140,7 +140,7 @@ func (d *delivery) download(p product) (file download, ok bool) {
 	}
 	data, err := d.report.opts.ReadFile(p.path, p.seq)
 	if err == nil && len(data) <= largestDownload {
-		file.Size, file.URL = humanize.Bytes(uint64(len(data))), dataURL("application/octet-stream", data)
+		file.Size, file.URL = humanize.IBytes(uint64(len(data))), dataURL("application/octet-stream", data)
 	}
 	return file, !p.failed || len(data) > 0 && strings.Contains(d.Answer, file.Name)
 }

@@ -118,3 +118,21 @@ func TestPageAtTheDailyCap(t *testing.T) {
 	p.clicks("button", "Go on")
 	p.shows(".answer", "Unpaid.")
 }
+
+func TestPageSaysThatItWaitsForTheModel(t *testing.T) {
+	t.Parallel()
+	var up atomic.Bool
+	model := reckontest.Start(t, reckontest.Script(func(*reckontest.Request) reckontest.Turn {
+		if up.Load() {
+			return reckontest.Say("Back.")
+		}
+		return reckontest.Fail(529, "Overloaded").RetryAfter(3 * time.Second)
+	}))
+	p := openTab(t)
+	p.opens(serve(t, model, options{}))
+	p.types("Anybody there?" + kb.Enter)
+	p.shows(".working", "Waiting for the model: Overloaded. Next try in")
+	p.audits("waiting")
+	up.Store(true)
+	p.shows(".answer", "Back.")
+}

@@ -92,6 +92,10 @@ func (v *viewWriter) live(n news) {
 		v.draft.Words.WriteString(n.text)
 	case n.whole != nil && n.whole.Kind == reckon.EventProgress:
 		v.activity = n.whole.Text
+	case n.whole != nil && n.whole.Kind == reckon.EventWait:
+		if v.activity = "Waiting for the model: " + n.whole.Text; n.whole.Wait >= time.Second {
+			v.activity += fmt.Sprintf(". Next try in %v", n.whole.Wait.Round(time.Second))
+		}
 	default:
 		return
 	}

@@ -37,7 +37,7 @@ func TestServeDescribesTheData(t *testing.T) {
 	const parts = `[tables.#.[name,about,columns.#.name,notes.#],documents.#.[name,about,outline],definitions]`
 	for path, want := range map[string]string{
 		"/v1/data":    `[[["prices","1 row",["drink","price"]]],["Prices are net."]]`,
-		run + "/data": `[[["prices","1 row",["drink","price"]],["orders","2 rows",["day","amount"],1]],[["manual.md","3 lines",["Fees"]],["terms.pdf","1 page"]],["Prices are net."]]`,
+		run + "/data": `[[["prices","1 row",["drink","price"]],["orders","2 rows",["day","amount"],2]],[["manual.md","3 lines",["Fees"]],["terms.pdf","1 page"]],["Prices are net."]]`,
 	} {
 		if panel := h.get(path); gjson.Get(panel, parts).Raw != want || strings.Contains(panel, dir) {
 			t.Errorf("%s has %s in %s", path, gjson.Get(panel, parts).Raw, panel)
