@@ -83,6 +83,9 @@ func (a *Agent) Tools() []Tool {
 	return tools
 }
 
+// Journal returns where the agent stores its conversations, or nil.
+func (a *Agent) Journal() Journal { return a.cfg.Journal }
+
 // Redactor returns what hides secrets in the agent's events, for [NewReplay] and for reports. It is nil with [Config.Raw].
 func (a *Agent) Redactor() *redact.Redactor { return a.shown }
 

@@ -55,7 +55,11 @@ func (r *run) ask(text string, attachments []Attachment) error {
 		return err
 	}
 	if r.transcript.Settings() == nil {
-		r.log.Append(record.Entry{Settings: &record.Settings{Prefix: r.rules.Tools.Prefix(), Parent: r.conv.caller.Conversation}})
+		settings := &record.Settings{Prefix: r.rules.Tools.Prefix(), Parent: r.conv.caller.Conversation}
+		if r.row != nil {
+			settings.Parent = r.row.Job
+		}
+		r.log.Append(record.Entry{Settings: settings})
 	} else {
 		r.tieUp(errors.New("a new question was asked"))
 	}
@@ -172,7 +176,7 @@ func (r *run) resume(always bool) error {
 	news := always || limits.Or(t.Limits()) != t.Limits()
 	switch {
 	case t.Ended() == record.Done, t.Ended() == record.MaxRounds && t.Rounds() >= r.rules.MaxRounds:
-	case !news && t.OnlySubmitted():
+	case r.awaitsBatch(), !news && t.OnlySubmitted():
 	case !news && t.Untouched() && (r.meta() == nil || bytes.Equal(t.Meta(), r.meta())):
 	default:
 		r.log.Append(t.Unpaid()...)

@@ -24,6 +24,8 @@ type Estimate struct {
 	WorstRunUSD     *float64 `json:"worst_run_usd"`
 	// NeedsUSD is what the caps must have left for that request to be sent at all.
 	NeedsUSD *float64 `json:"needs_usd"`
+	// Price is the model's, for a prompt of this size, or nil.
+	Price *claude.Price `json:"-"`
 }
 
 // Estimate returns the depth, size and worst-case cost of a question, and sends nothing.
@@ -81,7 +83,7 @@ func (r *run) estimate(count bool) (*Estimate, error) {
 		bound = spend.CountBound(e.InputTokens)
 	}
 	needs, left := tariff.Least(req, min(bound, spend.CountBound(e.InputTokens))), r.caps.Fit(tariff, req, bound)
-	e.Thinking, e.MaxTokens = req.Thinking, req.MaxTokens
+	e.Thinking, e.MaxTokens, e.Price = req.Thinking, req.MaxTokens, req.Model.PriceAt(e.InputTokens)
 	if worst := tariff.Worst(bound, req.MaxTokens); !worst.Unpriced {
 		if e.WorstRequestUSD, e.NeedsUSD = new(min(worst.USD, left)), &needs.USD; !math.IsInf(left, 1) {
 			e.WorstRunUSD = &left

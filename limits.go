@@ -59,17 +59,24 @@ func (a Alerts) passed(before, now Alerts, ceiling bool) (notes []record.Entry) 
 	return notes
 }
 
-// openCaps collects the caps that the run spends under: its own, those that it shares, and a subagent's caller's.
+// openCaps collects the caps that the run spends under.
 func (r *run) openCaps() {
-	var shared []*spend.Budget
+	r.caps = spend.NewCaps(r.targets[0].model(), r.rules.MaxCost, r.cfg.TokenCap, r.transcript.Spend(), r.sharedCaps()...)
+	r.rules.Caps = r.caps
+}
+
+// sharedCaps returns the budgets that the run shares with others: with its job, its caller or any run.
+func (r *run) sharedCaps() (shared spend.Caps) {
 	for _, b := range []*Budget{r.cfg.Budget, r.opts.Budget} {
 		if b != nil {
 			shared = append(shared, b.shared)
 		}
 	}
+	if r.row != nil {
+		shared = append(shared, r.row.Budget)
+	}
 	if caller := r.conv.caller.run; caller != nil {
 		shared = append(shared, caller.caps...)
 	}
-	r.caps = spend.NewCaps(r.targets[0].model(), r.rules.MaxCost, r.cfg.TokenCap, r.transcript.Spend(), shared...)
-	r.rules.Caps = r.caps
+	return shared
 }

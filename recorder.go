@@ -22,15 +22,15 @@ type recorder struct {
 
 	claim        Claim // nil without a journal
 	committing   sync.Mutex
-	unstored     []batch
+	unstored     []commit
 	events       []Event // that have yet to be delivered
 	storedEvents int     // how many of those may be shown
 	endedAt      int     // the seq of the last end that was appended
 	broken       error   // the journal's failure
 }
 
-// A batch is the entries of one [Claim.Append].
-type batch struct {
+// A commit is the entries of one [Claim.Append].
+type commit struct {
 	entries []record.Entry
 	ended   *Result // if the last of them ends a run
 }
@@ -86,7 +86,7 @@ func (w *recorder) add(e record.Entry, now time.Time) {
 		return
 	}
 	if n := len(w.unstored); n == 0 || w.unstored[n-1].ended != nil {
-		w.unstored = append(w.unstored, batch{})
+		w.unstored = append(w.unstored, commit{})
 	}
 	last := &w.unstored[len(w.unstored)-1]
 	last.entries, last.ended = append(last.entries, stored), event.Result
@@ -109,16 +109,16 @@ func (w *recorder) Commit() error {
 	w.committing.Lock()
 	defer w.committing.Unlock()
 	w.mu.Lock()
-	batches, err := w.unstored, w.broken
+	commits, err := w.unstored, w.broken
 	w.unstored = nil
 	w.mu.Unlock()
-	for i := 0; err == nil && i < len(batches); i++ {
-		err = w.store(batches[i])
+	for i := 0; err == nil && i < len(commits); i++ {
+		err = w.store(commits[i])
 	}
 	return err
 }
 
-func (w *recorder) store(b batch) error {
+func (w *recorder) store(b commit) error {
 	err := w.claim.Append(context.WithoutCancel(w.ctx), b.entries, b.ended)
 	w.mu.Lock()
 	defer w.mu.Unlock()

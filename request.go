@@ -18,65 +18,58 @@ import (
 	"github.com/reckon/reckon/redact"
 )
 
-// request makes one attempt at the next reply, and records what came of it.
-func (r *run) request() {
-	a := recovery.Attempt{Run: &r.rules, Retries: r.cfg.Retries, RetryDelay: r.cfg.RetryDelay, Patience: r.cfg.Patience}
+// attempt returns the next request, as the record and the config decide it.
+func (r *run) attempt() *recovery.Attempt {
+	a := &recovery.Attempt{Run: &r.rules, Retries: r.cfg.Retries, RetryDelay: r.cfg.RetryDelay, Patience: r.cfg.Patience}
 	if next := r.target + 1; next < len(r.targets) {
 		a.Next = r.targets[next].guess.ID
 	}
 	a.Tariff.Cache = cmp.Or(r.cfg.Cache, warm.Lifetime(r.transcript, a.Tariff, r.rules.MaxCost, r.cfg.Now()))
 	a.Request, a.ForSummary = r.rules.Request()
 	look := &a.Request.Outlook
-	look.Patience, look.Thread, look.Last = a.PatienceLeft(), &r.conv.thread, r.conv.unseen && r.transcript.EndsWithNextReply()
+	look.Patience, look.Thread, look.Last = a.PatienceLeft(), &r.conv.thread, (r.conv.unseen || r.row != nil) && r.transcript.EndsWithNextReply()
+	if a.Tariff.Batch {
+		r.fitToBatch(a)
+	}
+	return a
+}
+
+// request makes one attempt at the next reply, and records what came of it.
+func (r *run) request() {
+	a := r.attempt()
 	wanted := a.Request.MaxTokens
 	hold, err := r.caps.Reserve(r.ctx, a.Tariff, a.Request, r.transcript.Size(), r.client.CountTokens)
 	if err != nil {
-		if r.ctx.Err() == nil {
+		if r.ctx.Err() == nil && !r.deferred(a, wanted) {
 			r.end(MaxCost, err)
 		}
 		return
 	}
 	defer hold.Settle(record.Spend{}) // if send does not get that far
-	a.Lowered = a.Request.MaxTokens < wanted
+	if a.Lowered = a.Request.MaxTokens < wanted; a.Lowered && r.deferred(a, wanted) {
+		return
+	}
 
 	l := r.newListener(a.ForSummary)
 	defer l.stopWaiting()
-	reply := r.send(&a, hold, l)
-	if reply == nil {
-		return
-	}
-	miss, verdict := a.CacheMiss(), a.Review()
-	if reply.Discarded, reply.Waited = verdict.Discard, verdict.Waited; verdict.Discard != "" {
-		r.calls.DropEarly()
-	} else {
-		l.flush(claude.TypeText) // which a limit may have cut off
-	}
-	r.log.Append(record.Entry{Reply: reply})
-	if miss != nil {
-		r.log.Append(record.Entry{Note: miss})
-	}
-	r.log.Append(verdict.Then...)
-	switch {
-	case verdict.Discard == "":
-		r.fetchFiles(reply.Blocks)
-	case verdict.Cause != nil:
-		r.end(Status(verdict.Status), verdict.Cause)
-	case verdict.Wait > 0:
-		r.deliver()
-		l.Waiting(verdict.Why, verdict.Wait)
-		select {
-		case <-time.After(verdict.Wait):
-		case <-r.ctx.Done():
+	if l.attempt, l.hold = a, hold; a.Tariff.Batch {
+		r.enqueue(a, l)
+	} else if reply := r.send(a, l); reply != nil {
+		if verdict := r.review(a, reply, l); verdict.Wait > 0 {
+			r.deliver()
+			l.Waiting(verdict.Why, verdict.Wait)
+			select {
+			case <-time.After(verdict.Wait):
+			case <-r.ctx.Done():
+			}
 		}
 	}
 }
 
-// send sends the request and pays for it. It returns the entry of the reply, for the
-// caller to append, or nil if the run was stopped while the request waited its turn.
-func (r *run) send(a *recovery.Attempt, hold *spend.Hold, l *listener) *record.Reply {
-	to, model, caller := r.targets[r.target], a.Model(), r.conv.caller.call
-	l.attempt, l.hold = a, hold
-	if a.Reply, a.Err = to.send.Send(r.ctx, a.Request, l); !l.recorded {
+// send sends the request and pays for it. It returns the entry of the reply with
+// its spend, or nil if the run was stopped while the request waited its turn.
+func (r *run) send(a *recovery.Attempt, l *listener) *record.Reply {
+	if a.Reply, a.Err = r.targets[r.target].send.Send(r.ctx, a.Request, l); !l.recorded {
 		if r.ctx.Err() != nil {
 			return nil
 		}
@@ -86,12 +79,16 @@ func (r *run) send(a *recovery.Attempt, hold *spend.Hold, l *listener) *record.R
 	if a.Reply.Final {
 		entry.Spend, entry.Shares = a.Tariff.Of(a.Reply)
 	} else if a.Reply.Started || l.left && r.ctx.Err() != nil {
-		entry.Spend = a.Tariff.OfBroken(a.Request, a.Reply, hold.Prompt, r.cfg.Now().Sub(a.Sent))
+		entry.Spend = a.Tariff.OfBroken(a.Request, a.Reply, l.hold.Prompt, r.cfg.Now().Sub(a.Sent))
 	}
-	hold.Settle(entry.Spend)
-	caller.Account(record.Subagent{ID: r.conv.id, Model: model.ID, Spend: new(entry.Spend)})
+	l.hold.Settle(entry.Spend)
+	r.conv.caller.call.Account(record.Subagent{ID: r.conv.id, Model: a.Model().ID, Spend: new(entry.Spend)})
+	return entry
+}
 
-	reply := a.Reply
+// review completes the entry of a reply, and appends it with all that the verdict on it calls for.
+func (r *run) review(a *recovery.Attempt, entry *record.Reply, l *listener) recovery.Verdict {
+	to, reply := r.targets[r.target], a.Reply
 	entry.ID, entry.Last, entry.Malformed, entry.Container = reply.ID, reply.Last(), reply.Malformed, reply.Container
 	if reply.Summed() {
 		entry.First = reply.First
@@ -106,7 +103,24 @@ func (r *run) send(a *recovery.Attempt, hold *spend.Hold, l *listener) *record.R
 		entry.Blocks = slices.DeleteFunc(reply.Blocks, func(b claude.Block) bool { return b.Type != claude.TypeText })
 	}
 	r.aim()
-	return entry
+
+	miss, verdict := a.CacheMiss(), a.Review()
+	if entry.Discarded, entry.Waited = verdict.Discard, verdict.Waited; verdict.Discard != "" {
+		r.calls.DropEarly()
+	} else {
+		l.flush(claude.TypeText) // which a limit may have cut off
+	}
+	r.log.Append(record.Entry{Reply: entry})
+	if miss != nil && !a.Tariff.Batch {
+		r.log.Append(record.Entry{Note: miss})
+	}
+	r.log.Append(verdict.Then...)
+	if verdict.Discard == "" {
+		r.fetchFiles(entry.Blocks)
+	} else if verdict.Cause != nil {
+		r.end(Status(verdict.Status), verdict.Cause)
+	}
+	return verdict
 }
 
 // fetchFiles saves the files that hosted code made. A failure is noted, and the run goes on.
@@ -140,6 +154,7 @@ type listener struct {
 
 	attempt        *recovery.Attempt
 	hold           *spend.Hold
+	batched        string // the request's custom id, in a batch
 	recorded, left bool   // the request
 	resume         func() // restarts the clock of the call whose subagent is waiting
 
@@ -180,7 +195,7 @@ func (l *listener) Leaving() error {
 		thinking, worst := r.transcript.Thinking(model), a.Tariff.Worst(l.hold.Prompt, a.Request.MaxTokens)
 		thinking.Budget, a.Sent, l.recorded = a.Request.Thinking.Budget, r.cfg.Now(), true
 		r.log.Append(record.Entry{Time: a.Sent, Request: &record.Request{
-			Model: model.ID, Thinking: thinking, MaxTokens: a.Request.MaxTokens, Compact: a.ForSummary, Worst: worst, Cache: a.Request.Cache,
+			Model: model.ID, Thinking: thinking, MaxTokens: a.Request.MaxTokens, Compact: a.ForSummary, Worst: worst, Cache: a.Request.Cache, Batched: l.batched,
 		}})
 		r.deliver()
 		r.conv.caller.call.Account(record.Subagent{ID: r.conv.id, Model: model.ID, Worst: &worst})

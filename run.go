@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/batch"
 	"github.com/reckon/reckon/internal/catalog"
 	"github.com/reckon/reckon/internal/rules"
 	"github.com/reckon/reckon/internal/safely"
@@ -36,7 +37,8 @@ type run struct {
 	offered    atomic.Pointer[catalog.Catalog] // rules.Tools, for the goroutines of calls
 	calls      *toolrun.Runner
 	caps       spend.Caps
-	target     int // the model in use, among the agent's targets
+	row        *batch.Row // nil unless the conversation is a row of a job
+	target     int        // the model in use, among the agent's targets
 
 	model        *claude.Model // that the rules' tariff was made for
 	restrictions int           // that the transcript had when it was made
@@ -52,6 +54,10 @@ func (r *run) loop() {
 	for t := r.transcript; t.Active(); r.deliver() {
 		r.aim()
 		switch phase := t.Plan().Phase; {
+		case r.awaitsBatch():
+			if !r.collect() {
+				return
+			}
 		case t.InFlight():
 			r.log.Append(t.Unpaid()...)
 		case r.ctx.Err() != nil && r.interrupted():
@@ -132,6 +138,7 @@ func (r *run) aim() {
 	if m := r.targets[r.target].model(); r.model != m || r.restrictions != t.Restrictions() {
 		r.model, r.restrictions = m, t.Restrictions()
 		r.rules.Tariff = &spend.Tariff{Model: t.Restrict(m), Cache: r.cfg.Cache, Models: r.cfg.Models, ServerUses: spend.LimitWebUses(r.rules.Tools.ServerUses(), t.WebUses())}
+		r.rules.Tariff.Batch = r.row != nil && r.row.Batched
 	}
 	limits := r.opts.limits().Or(t.Limits()).Or(record.Limits{MaxRounds: r.cfg.MaxRounds, MaxCost: r.cfg.MaxCost, MaxTokens: r.cfg.MaxTokens})
 	r.rules.MaxRounds, r.rules.MaxCost, r.rules.MaxTokens = limits.MaxRounds, limits.MaxCost, limits.MaxTokens
@@ -220,6 +227,9 @@ func (c *Conversation) edit(ctx context.Context, change func(*run) error) error 
 			return r.log.broken
 		}
 	}
+	if s := r.transcript.Settings(); s != nil && s.Job {
+		return fmt.Errorf("%s: %w", c.id, errJob)
+	}
 	return cmp.Or(change(r), r.log.Commit())
 }
 
@@ -235,7 +245,7 @@ func (c *Conversation) editRun(ctx context.Context, change func(*run) error) err
 
 func (c *Conversation) newRun(ctx context.Context) *run {
 	a, cfg := c.agent, &c.agent.cfg
-	r := &run{Agent: a, conv: c, transcript: c.transcript}
+	r := &run{Agent: a, conv: c, transcript: c.transcript, row: batch.RowOf(ctx, c.id)}
 	r.scope = Scope{Conversation: c.id, User: a.opts.User, Subagent: c.caller.run != nil, run: r}
 	r.ctx, r.cancel = context.WithCancelCause(context.WithValue(ctx, scopeKey{}, &r.scope))
 	r.log = recorder{state: c.state, agent: a, ctx: r.ctx, cancel: r.cancel}
@@ -264,6 +274,9 @@ func (c *Conversation) newRun(ctx context.Context) *run {
 func (r *run) close() {
 	r.cancel(nil)
 	r.calls.Close()
+	if r.row != nil {
+		r.row.Observe(r.transcript)
+	}
 	if claim := r.log.claim; claim != nil {
 		if r.log.Commit() != nil { // the transcript is ahead of the journal, so read it anew next time
 			r.conv.transcript, r.conv.replay = new(transcript.Transcript), NewReplay(r.conv.id, r.shown)

@@ -28,6 +28,7 @@ func (u Usage) Add(v Usage) Usage {
 // Charges that do not depend on the model.
 const (
 	WebSearchPrice = 0.01 // dollars a search
+	BatchFactor    = 0.5  // on tokens, in a Message Batch
 	USOnlyFactor   = 1.1  // on tokens, when inference is kept in the United States
 )
 

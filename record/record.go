@@ -46,6 +46,7 @@ type Entry struct {
 	Fallback *Fallback `json:"fallback,omitempty"`
 	Subagent *Subagent `json:"subagent,omitempty"`
 	Renewal  *Renewal  `json:"renewal,omitempty"`
+	Batch    *Batch    `json:"batch,omitempty"`
 
 	Note *Note `json:"note,omitempty"`
 }
@@ -60,7 +61,8 @@ func (e *Entry) Kind() string {
 		{"approval", e.Approval != nil}, {"call", e.Call != nil}, {"result", e.Result != nil}, {"plan", e.Plan != nil},
 		{"end", e.End != nil}, {"resume", e.Resume != nil}, {"steer", e.Steer != nil}, {"prompt", e.Prompt != nil},
 		{"fact", e.Fact != nil}, {"depth", e.Depth != nil}, {"repair", e.Repair != nil}, {"summary", e.Summary != nil},
-		{"fallback", e.Fallback != nil}, {"subagent", e.Subagent != nil}, {"renewal", e.Renewal != nil}, {"note", e.Note != nil},
+		{"fallback", e.Fallback != nil}, {"subagent", e.Subagent != nil}, {"renewal", e.Renewal != nil},
+		{"batch", e.Batch != nil}, {"note", e.Note != nil},
 	} {
 		if kind.set {
 			return kind.name
@@ -72,8 +74,9 @@ func (e *Entry) Kind() string {
 // Settings is the first entry: the prefix that every request repeats.
 type Settings struct {
 	claude.Prefix
-	Parent string `json:"parent,omitempty"`  // the conversation whose subagent this is
+	Parent string `json:"parent,omitempty"`  // the conversation whose subagent this is, or the job whose row
 	ForkOf string `json:"fork_of,omitempty"` // the conversation that this one branched from
+	Job    bool   `json:"job,omitempty"`     // this is the record of a job, whose rows are conversations under it
 }
 
 // A Question begins a run.
@@ -123,6 +126,7 @@ type Request struct {
 	Compact   bool            `json:"compact,omitempty"` // it asks for a summary to go on from
 	Worst     Spend           `json:"worst"`             // charged if no Reply follows
 	Cache     claude.Cache    `json:"cache,omitempty"`   // the lifetime of what it writes
+	Batched   string          `json:"batched,omitempty"` // its custom id, if it goes into a Message Batch
 }
 
 // A Renewal is a request that only keeps the last one's prompt in the cache.

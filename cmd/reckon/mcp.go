@@ -25,6 +25,7 @@ is asked. A call that needs approval is refused, unless --allow names its tool.`
 		// The client is a model too, so only a tool's name allows it.
 		in.Approvals = "ask"
 		in.WithoutModel("json")
+		in.AskModel = "off"
 		kit, err := in.openKit(ctx)
 		if err != nil {
 			return err

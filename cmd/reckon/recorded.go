@@ -98,6 +98,9 @@ func (in *invocation) checkOwn(ctx context.Context, id string) error {
 	} else if served {
 		return misuse(fmt.Errorf("run %s belongs to a server, which has its files and limits: go on with it there, on the page or by the API", id))
 	}
+	if strings.HasPrefix(id, jobPrefix) {
+		return misuse(errors.New("that is a job of reckon map, or one of its rows: to go on, give the same map command again"))
+	}
 	if strings.HasPrefix(id, demoPrefix) {
 		return misuse(errors.New("the demo's model was a script, so it cannot go on: use reckon ask --data with the demo's files"))
 	}

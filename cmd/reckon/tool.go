@@ -35,6 +35,7 @@ reckon tool run_python_code '{"code": "2 ** 100"}'`,
 			}
 		}
 		in.WithoutModel("json", "market")
+		in.AskModel = "off"
 		in.NoTables = len(args) > 0 && slices.ContainsFunc(jsondoc.Tools(nil), func(t reckon.Tool) bool { return t.Name == args[0] })
 		kit, err := in.openKit(ctx)
 		if err != nil {

@@ -61,6 +61,15 @@ func (h *Hold) Settle(s record.Spend) {
 	h.amounts = nil
 }
 
+// Charge counts s as spent in place of an earlier charge, whatever is left.
+func (c Caps) Charge(s, earlier record.Spend) {
+	for _, b := range c {
+		b.mu.Lock()
+		b.spent += b.amount(s) - b.amount(earlier)
+		b.mu.Unlock()
+	}
+}
+
 // A Counter asks the API for the size of a request's prompt.
 type Counter func(context.Context, *wire.Request) (int, error)
 

@@ -25,6 +25,7 @@ type Tariff struct {
 	Cache      claude.Cache
 	Models     []claude.Model // the application's own rows, for passes of other models
 	ServerUses []ServerUse
+	Batch      bool // the requests go into Message Batches
 }
 
 // A ServerUse is one use of a server tool that a request must be able to pay for.
@@ -56,12 +57,12 @@ func LimitWebUses(uses []ServerUse, limit int) []ServerUse {
 var dearest = &claude.Price{Input: 15, Output: 75, Write5m: 18.75, Write1h: 30, CacheRead: 1.5}
 
 // price returns what one pass of a model costs.
-func price(m *claude.Model, u claude.Usage, usOnly bool) record.Spend {
-	return priceAt(m, u.Prompt(), u, usOnly)
+func (t *Tariff) price(m *claude.Model, u claude.Usage, usOnly bool) record.Spend {
+	return t.priceAt(m, u.Prompt(), u, usOnly)
 }
 
 // priceAt is price at the rates for a prompt of that size.
-func priceAt(m *claude.Model, prompt int, u claude.Usage, usOnly bool) record.Spend {
+func (t *Tariff) priceAt(m *claude.Model, prompt int, u claude.Usage, usOnly bool) record.Spend {
 	p, s := m.PriceAt(prompt), record.Spend{Usage: u, USD: float64(u.WebSearches) * claude.WebSearchPrice}
 	if p == nil {
 		if s.Unpriced = true; m.IsClaude() {
@@ -72,6 +73,9 @@ func priceAt(m *claude.Model, prompt int, u claude.Usage, usOnly bool) record.Sp
 	factor := 1.0
 	if usOnly {
 		factor = claude.USOnlyFactor
+	}
+	if t.Batch {
+		factor *= claude.BatchFactor
 	}
 	cost, uncached := p.Cost(u), p.Cost(claude.Usage{Input: u.Prompt(), Output: u.Output})
 	s.USD, s.SavedUSD = s.USD+factor*cost, factor*(uncached-cost)
@@ -94,14 +98,14 @@ func (t *Tariff) Missed(prompt int) claude.Usage {
 func (t *Tariff) Worst(prompt, maxTokens int) record.Spend {
 	u := t.Missed(prompt)
 	u.Output = maxTokens
-	total := price(t.Model, u, true)
+	total := t.price(t.Model, u, true)
 	for _, use := range t.ServerUses {
 		if use.Advisor != nil {
 			u := claude.Usage{Input: prompt + maxTokens + advisorOverhead, Output: use.Result}
 			if use.Caches {
 				u.Input, u.CacheWrite, u.CacheWrite1h = 0, u.Input, u.Input
 			}
-			total = total.Add(price(use.Advisor, u, true))
+			total = total.Add(t.price(use.Advisor, u, true))
 		}
 		// The model then reads everything again, with the result, and goes on.
 		// The server caches between its passes, from the model's minimum up.
@@ -112,7 +116,7 @@ func (t *Tariff) Worst(prompt, maxTokens int) record.Spend {
 		u := t.Missed(prompt - cached + use.Result + maxTokens)
 		u.CacheRead = cached
 		u.Output, u.WebSearches = maxTokens, use.Searches
-		total, prompt = total.Add(price(t.Model, u, true)), prompt+use.Result+maxTokens
+		total, prompt = total.Add(t.price(t.Model, u, true)), prompt+use.Result+maxTokens
 	}
 	return ceiling(total, record.Spend{})
 }
@@ -129,7 +133,7 @@ func ceiling(most, known record.Spend) record.Spend {
 func tokens(s record.Spend) int { return s.Usage.Prompt() + s.Usage.Output + s.UnconfirmedTokens }
 
 // PromptUSD returns the most that a prompt of that many tokens costs.
-func (t *Tariff) PromptUSD(tokens int) float64 { return price(t.Model, t.Missed(tokens), true).USD }
+func (t *Tariff) PromptUSD(tokens int) float64 { return t.price(t.Model, t.Missed(tokens), true).USD }
 
 // Of returns what a reply with a final count cost, and the shares of that which other models incurred.
 func (t *Tariff) Of(reply *wire.Reply) (s record.Spend, shares map[string]record.Spend) {
@@ -143,15 +147,15 @@ func (t *Tariff) Of(reply *wire.Reply) (s record.Spend, shares map[string]record
 		for _, b := range reply.Blocks {
 			largest += len(b.Raw)
 		}
-		s = priceAt(t.Model, first, u, reply.USOnly)
-		if most := priceAt(t.Model, max(first, min(largest, u.Prompt()-first)), u, reply.USOnly); most.USD > s.USD {
+		s = t.priceAt(t.Model, first, u, reply.USOnly)
+		if most := t.priceAt(t.Model, max(first, min(largest, u.Prompt()-first)), u, reply.USOnly); most.USD > s.USD {
 			s = ceiling(most, s)
 		}
 		return s, nil
 	}
 	for _, pass := range reply.Passes {
 		m := t.modelOf(pass)
-		cost := price(m, pass.Usage, reply.USOnly)
+		cost := t.price(m, pass.Usage, reply.USOnly)
 		if s = s.Add(cost); m != t.Model {
 			if shares == nil {
 				shares = map[string]record.Spend{}
@@ -179,7 +183,7 @@ func (t *Tariff) modelOf(pass wire.Pass) *claude.Model {
 // called a tool of the server, every use of those.
 func (t *Tariff) OfBroken(req *wire.Request, reply *wire.Reply, promptBound int, took time.Duration) record.Spend {
 	u := reply.Usage()
-	known := price(t.Model, u, reply.USOnly)
+	known := t.price(t.Model, u, reply.USOnly)
 	if u.Prompt() == 0 {
 		u = t.Missed(promptBound)
 	}
@@ -188,5 +192,5 @@ func (t *Tariff) OfBroken(req *wire.Request, reply *wire.Reply, promptBound int,
 		return ceiling(t.Worst(min(u.Prompt(), promptBound), could), known)
 	}
 	u.Output = max(u.Output, could)
-	return ceiling(price(t.Model, u, reply.USOnly), known)
+	return ceiling(t.price(t.Model, u, reply.USOnly), known)
 }

@@ -57,6 +57,17 @@ func (t *Transcript) Replies() int { return t.replies }
 // InFlight reports whether a request has no reply.
 func (t *Transcript) InFlight() bool { return t.request != nil }
 
+// Sent returns the request that has no reply, or nil.
+func (t *Transcript) Sent() *record.Request { return t.request }
+
+// Batched returns the custom id of that request, if it is for a Message Batch.
+func (t *Transcript) Batched() string {
+	if t.request == nil {
+		return ""
+	}
+	return t.request.Batched
+}
+
 // Fallback returns the model that has taken the run over, or "".
 func (t *Transcript) Fallback() string { return t.fallback }
 

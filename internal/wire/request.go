@@ -33,6 +33,8 @@ type Request struct {
 	Shared   Mark  // where a beginning ends that other conversations have too
 	ReadOnce bool  // what follows that is not written to the cache
 	Link     *Link // the thread to begin or continue, if any
+
+	batched bool // it goes into a Message Batch
 }
 
 func (r *Request) caches() bool { return r.Cache != claude.CacheOff && r.Model.MinCache > 0 }
@@ -78,7 +80,9 @@ func (r *Request) betas() []string {
 func (r *Request) appendHead(b []byte, generate bool) []byte {
 	b = quote(append(b, `{"model":`...), r.Model.ID)
 	if generate {
-		b = strconv.AppendBool(append(b, `,"stream":`...), !r.Renewal)
+		if !r.batched {
+			b = strconv.AppendBool(append(b, `,"stream":`...), !r.Renewal)
+		}
 		b = strconv.AppendInt(append(b, `,"max_tokens":`...), int64(r.MaxTokens), 10)
 		if r.Link != nil {
 			b = r.Link.appendTo(b)

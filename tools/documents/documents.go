@@ -120,6 +120,19 @@ func load(ctx context.Context, entries []*entry) error {
 // Close frees what reading PDFs takes.
 func (l *Library) Close() error { return l.pdf.close() }
 
+// Text returns the whole of a document as it was last read.
+func (l *Library) Text(name string) (string, error) {
+	i := slices.IndexFunc(l.entries, func(e *entry) bool { return e.name == name })
+	if i < 0 {
+		return "", fmt.Errorf("there is no document %s", name)
+	}
+	doc, err := l.entries[i].last()
+	if err != nil {
+		return "", err
+	}
+	return doc.text, nil
+}
+
 // An Info describes a document.
 type Info struct {
 	Name    string    `json:"name"`

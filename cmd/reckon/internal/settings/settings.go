@@ -42,6 +42,7 @@ type Settings struct {
 	Provider string
 	System   string
 	Advisor  string
+	AskModel string
 	Cache    string
 	Verify   string
 
@@ -151,6 +152,7 @@ func (s *Settings) declare(g Group, f *pflag.FlagSet) {
 		f.Var(positive(&s.CodeTimeout), "code-timeout", "`TIME` stop a local script after this long (default 2m)")
 		f.StringVar(&s.Python, "python", "", "`PATH` run scripts on this Python, and install nothing")
 		f.Var(positive(&s.Interpreters), "interpreters", "`N` the most Python interpreters at once (default: by the machine's memory)")
+		f.StringVar(&s.AskModel, "ask-model", "", "`ID` the cheap model that scripts may ask, or off (default claude-haiku-5-5)")
 		f.BoolVar(&s.Unconfined, "unconfined", false, "let scripts do all that you can; only for a disposable machine")
 		f.StringVar(&s.Out, "out", "", "`DIR` save charts and files here (default reckon-out/ID)")
 	case Model:

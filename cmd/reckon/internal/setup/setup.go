@@ -95,7 +95,7 @@ type Kit struct {
 func Open(ctx context.Context, s *settings.Settings, options Options) (*Kit, error) {
 	k := &Kit{settings: s, report: options.Report, mcp: options.MCP, scrape: options.Scrape, uploads: options.Uploads, maxUpload: options.MaxUpload, outDir: options.OutDir}
 	k.evaluation = options.Evaluation
-	for _, step := range []func(context.Context) error{k.configure, k.observe, k.addData, k.offerQueries, k.addDocuments, k.addSkills, k.addSets, k.addCode, k.addMCP, k.addContext, k.setApprovals} {
+	for _, step := range []func(context.Context) error{k.configure, k.observe, k.addData, k.offerQueries, k.addDocuments, k.addSkills, k.addSets, k.addCode, k.addAskModel, k.addMCP, k.addContext, k.setApprovals} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, k.Close())
 		}

@@ -1,0 +1,79 @@
+package reckon
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/recovery"
+	"github.com/reckon/reckon/internal/spend"
+	"github.com/reckon/reckon/record"
+)
+
+var errJob = errors.New("this is a job of many questions, not a conversation: run the job again")
+
+// awaitsBatch reports whether the run is a job's row whose request is with the job's queue.
+func (r *run) awaitsBatch() bool { return r.row != nil && r.transcript.Batched() != "" }
+
+// fitToBatch makes an attempt one for a batch. The next round may come an hour
+// later, and a batch often misses the cache, so by default only what all rows share is cached.
+func (r *run) fitToBatch(a *recovery.Attempt) {
+	a.Tariff.Cache = cmp.Or(r.cfg.Cache, claude.Cache5m)
+	a.Request.Cache, a.Request.ReadOnce = a.Tariff.Cache, r.cfg.Cache == ""
+	if room := r.row.Queue.Room(); room > 0 && a.MaxTokens == 0 && a.Cuts() == 0 && !a.ForSummary && a.Request.Thinking.Mode != claude.Enabled {
+		a.Request.MaxTokens = min(a.Request.MaxTokens, room)
+	}
+}
+
+// deferred stops a row whose request the shared caps cannot pay in full while
+// batches are out, and reports whether it did. Most of their worst case comes back.
+func (r *run) deferred(a *recovery.Attempt, maxTokens int) bool {
+	if r.row == nil || !r.row.Queue.Charged() {
+		return false
+	}
+	worst := a.Tariff.Worst(spend.PromptBound(a.Request, r.transcript.Size()), maxTokens)
+	if r.row.Deferred = !r.sharedCaps().Pay(worst); r.row.Deferred {
+		r.cancel(ErrInterrupted)
+	}
+	return r.row.Deferred
+}
+
+// enqueue records a request, and leaves it to the job to submit.
+func (r *run) enqueue(a *recovery.Attempt, l *listener) {
+	if platform := r.client.Platform().Name; platform != "" {
+		r.fail(&claude.Error{Message: fmt.Sprintf("%s has no Message Batches", platform), Hint: "run the job without batches"})
+		return
+	}
+	l.batched = rand.Text()
+	err := l.Leaving()
+	if r.row.Charge(r.caps, r.transcript.Sent().Worst); err == nil {
+		r.row.Queue.Add(r.client, l.batched, a.Request)
+	}
+}
+
+// collect takes the reply to the request in flight from the queue, and reports whether it was there.
+func (r *run) collect() bool {
+	sent := r.transcript.Sent()
+	r.row.Charge(r.caps, sent.Worst)
+	result, ok := r.row.Queue.Take(r.client, sent.Batched)
+	if !ok {
+		return false
+	}
+	a := r.attempt()
+	a.Request.MaxTokens, a.Request.Cache, a.ForSummary, a.Sent = sent.MaxTokens, sent.Cache, sent.Compact, r.cfg.Now()
+	l := r.newListener(a.ForSummary)
+	a.Reply, a.Err = r.client.ReadResult(result, a.Request, l)
+	reply, tariff := &record.Reply{}, *a.Tariff
+	if tariff.Batch = true; a.Reply.Final {
+		reply.Spend, reply.Shares = tariff.Of(a.Reply)
+		r.row.Queue.Saw(a.Reply)
+	} else if a.Reply.Started {
+		reply.Spend = sent.Worst
+	}
+	r.row.Correct(r.caps, sent.Worst, reply.Spend)
+	r.review(a, reply, l) // with no wait before another try, which takes a batch of its own
+	r.openCaps()          // the run's own cap never had the worst case
+	return true
+}

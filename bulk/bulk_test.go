@@ -1,0 +1,298 @@
+package bulk_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/bulk"
+	"github.com/reckon/reckon/internal/corpus"
+	"github.com/reckon/reckon/journal"
+	rt "github.com/reckon/reckon/reckontest"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func near(t testing.TB, what string, got, want float64) {
+	t.Helper()
+	if math.Abs(got-want) > 1e-6 {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func numbered(n int) (items []bulk.Item) {
+	for i := range n {
+		items = append(items, bulk.Item{Question: fmt.Sprint("q", i)})
+	}
+	return items
+}
+
+func openJournal(t testing.TB) *journal.Store {
+	store := must(journal.Open(t.Context(), filepath.Join(t.TempDir(), "journal.db")))
+	t.Cleanup(func() { store.Close() })
+	return store
+}
+
+func newAgent(srv *rt.Server, cfg reckon.Config) *reckon.Agent {
+	cfg.BaseURL, cfg.APIKey, cfg.RetryDelay = srv.URL, "test", time.Millisecond
+	if cfg.HTTPClient == nil {
+		cfg.HTTPClient = srv.Client()
+	}
+	return must(reckon.New(cfg))
+}
+
+var echo = rt.Script(func(r *rt.Request) rt.Turn { return rt.Say("re " + r.Question) })
+
+var upper = reckon.NewTool("upper", "Capitals.", func(_ context.Context, in struct{ Text string }) (string, error) {
+	return strings.ToUpper(in.Text), nil
+})
+
+// viaTool answers after one round of tools.
+func viaTool(r *rt.Request) rt.Turn {
+	if r.Round == 0 {
+		return rt.Reply(rt.Think("I need capitals."), rt.Call("upper", map[string]string{"Text": r.Question}))
+	}
+	return rt.Say("re " + strings.ToLower(r.Results[0].Text))
+}
+
+func allEchoed(t testing.TB, items []bulk.Item, results []*reckon.Result) (usd float64) {
+	t.Helper()
+	equal(t, "results", len(results), len(items))
+	for i, r := range results {
+		equal(t, fmt.Sprint("answer ", i, " ", r.Error), r.Answer, "re "+items[i].Question)
+		usd += *r.CostUSD
+	}
+	return usd
+}
+
+// replies counts the requests that were answered, and the batches that they were in.
+func replies(srv *rt.Server) (n, batches int) {
+	seen := map[string]bool{"": true}
+	for _, r := range srv.Requests() {
+		if r.Path == "/v1/messages" && r.Cost > 0 {
+			n++
+			seen[r.Batch] = true
+		}
+	}
+	return n, len(seen) - 1
+}
+
+func TestTypedAnswersComeInOrderAndFailuresAreNamed(t *testing.T) {
+	srv := rt.Start(t, rt.Script(func(r *rt.Request) rt.Turn {
+		if r.Question == "q3" {
+			return rt.Fail(400, "no")
+		}
+		return rt.Say(`{"answer":` + r.Question[1:] + `}`).Before(rt.Sleep(time.Duration(rand.N(5)) * time.Millisecond))
+	}))
+	var order []int
+	items := append(numbered(30), bulk.Item{Question: "q30", Files: []string{"gone.png"}, Name: "the scan"})
+	answers, _, err := bulk.MapAs[int](t.Context(), newAgent(srv, reckon.Config{}), bulk.Job{Each: func(i int, _ *reckon.Result) { order = append(order, i) }}, items)
+	equal(t, "answers", fmt.Sprint(answers[:6], answers[29]), "[0 1 2 0 4 5] 29")
+	equal(t, "in order", len(order) == 31 && slices.IsSorted(order), true)
+	if item, ok := errors.AsType[*bulk.ItemError](err); !ok || item.Name != "row 4" || !strings.Contains(err.Error(), "the scan: ") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAJobRepeatsNothingWhereverItsRowsMove(t *testing.T) {
+	srv, store := rt.Start(t, echo), openJournal(t)
+	agent, job := newAgent(srv, reckon.Config{Journal: store}), bulk.Job{ID: "j", Title: "Echo"}
+	items := append(numbered(5), bulk.Item{Question: "q0"}) // the same question twice is asked twice
+	allEchoed(t, items, must(bulk.Map(t.Context(), agent, job, items)))
+	items = append(items, bulk.Item{Question: "new"})
+	slices.Reverse(items)
+	equal(t, "left", must(job.Estimate(t.Context(), agent, items)).Left, 1)
+	near(t, "cost", allEchoed(t, items, must(bulk.Map(t.Context(), agent, job, items))), srv.Cost())
+	equal(t, "requests", len(srv.Requests()), 7)
+
+	runs := must(store.List(t.Context(), journal.Filter{}))
+	equal(t, "the job is one run", fmt.Sprint(len(runs), runs[0].Question, runs[0].Status), "1Echodone")
+	near(t, "its cost", *runs[0].CostUSD, srv.Cost())
+	if _, err := agent.Conversation("j").Resume(t.Context()); err == nil || len(srv.Requests()) != 7 {
+		t.Errorf("the job was resumed as a conversation: %v", err)
+	}
+}
+
+func TestABadKeyStopsTheJob(t *testing.T) {
+	srv := rt.Config{Key: "other", AllowRefusals: true}.Start(t, echo)
+	results, err := bulk.Map(t.Context(), newAgent(srv, reckon.Config{}), bulk.Job{Parallel: 2}, numbered(100))
+	if err == nil || len(srv.Requests()) > 4 || results[99].Status != reckon.Interrupted {
+		t.Errorf("%d requests, and %v", len(srv.Requests()), err)
+	}
+}
+
+func TestABatchCostsHalfWithToolsAndExpiry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var expire atomic.Bool
+		script := rt.Script(func(r *rt.Request) rt.Turn {
+			if r.Question == "q7" && expire.Swap(false) {
+				return rt.Expire()
+			}
+			return viaTool(r)
+		})
+		items, cfg := numbered(40), reckon.Config{Tools: []reckon.Tool{upper}, Cache: "off"}
+		direct, batched := rt.Config{InMemory: true}.Start(t, script), rt.Config{InMemory: true, BatchTime: time.Hour}.Start(t, script)
+		full := allEchoed(t, items, must(bulk.Map(t.Context(), newAgent(direct, cfg), bulk.Job{}, items)))
+		expire.Store(true)
+		half := allEchoed(t, items, must(bulk.Map(t.Context(), newAgent(batched, cfg), bulk.Job{Batch: true, MaxCost: 50}, items)))
+		near(t, "cost as billed", half, batched.Cost())
+		equal(t, fmt.Sprint("half of ", full, " is ", half), math.Abs(half/full-0.5) < 0.01, true)
+		equal(t, "replies and batches", fmt.Sprint(replies(batched)), "80 3")
+	})
+}
+
+func TestABatchNeedsNoProcessWhileItWaits(t *testing.T) {
+	srv, store, items := rt.Config{BatchTime: time.Hour}.Start(t, rt.Script(viaTool)), openJournal(t), numbered(10)
+	job, day := bulk.Job{ID: "j", Batch: true, NoWait: true}, time.Now()
+	run := func() ([]*reckon.Result, error) {
+		day = day.Add(24 * time.Hour) // a new date must not get between a request and its reply
+		return bulk.Map(t.Context(), newAgent(srv, reckon.Config{Journal: store, Tools: []reckon.Tool{upper}, TellDate: true, Now: func() time.Time { return day }}), job, items)
+	}
+	for range 2 {
+		for range 2 {
+			if _, err := run(); !errors.Is(err, bulk.ErrWaiting) {
+				t.Fatal(err)
+			}
+		}
+		srv.Advance(time.Hour)
+	}
+	job.Batch = false // what is in a batch is fetched all the same
+	near(t, "cost", allEchoed(t, items, must(run())), srv.Cost())
+	equal(t, "replies and batches", fmt.Sprint(replies(srv)), "20 2")
+}
+
+// lossy loses the first submissions of a batch: before the server has them, or after.
+type lossy struct {
+	http.RoundTripper
+	before, after atomic.Int32
+}
+
+func (l *lossy) RoundTrip(r *http.Request) (*http.Response, error) {
+	submits := r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/batches")
+	if submits && l.before.Add(-1) >= 0 {
+		return nil, context.DeadlineExceeded
+	}
+	resp, err := l.RoundTripper.RoundTrip(r)
+	if submits && err == nil && l.after.Add(-1) >= 0 {
+		resp.Body.Close()
+		return nil, context.DeadlineExceeded
+	}
+	return resp, err
+}
+
+func TestASubmissionWhoseAnswerIsLostIsNotMadeTwice(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		srv, items := rt.Config{InMemory: true, BatchTime: time.Hour}.Start(t, echo), numbered(10)
+		must(bulk.Map(t.Context(), newAgent(srv, reckon.Config{}), bulk.Job{Batch: true}, items)) // another job, of the same size
+		network := &lossy{RoundTripper: srv.Client().Transport}
+		network.before.Store(1)
+		network.after.Store(1)
+		allEchoed(t, items, must(bulk.Map(t.Context(), newAgent(srv, reckon.Config{HTTPClient: &http.Client{Transport: network}}), bulk.Job{Batch: true}, items)))
+		equal(t, "replies and batches", fmt.Sprint(replies(srv)), "20 2")
+	})
+}
+
+// script stands in for the tool that runs code: it passes its input to ask_model.
+func script() reckon.Tool {
+	return reckon.Tool{
+		Name: "script", Schema: json.RawMessage(`{"type":"object"}`), Describe: func([]reckon.Tool, int) string { return "Runs code." },
+		Run: func(ctx context.Context, input json.RawMessage) (any, error) {
+			out, err := reckon.ScopeOf(ctx).Call(ctx, "ask_model", input)
+			return string(out.Value) + out.Text, err
+		},
+	}
+}
+
+func withAskModel(srv *rt.Server, cfg reckon.Config) *reckon.Agent {
+	cfg.Tools = append(cfg.Tools, script(), bulk.AskModel(newAgent(srv, reckon.Config{Model: "claude-haiku-5-5", Depth: reckon.Off})))
+	return newAgent(srv, cfg)
+}
+
+func TestAskModelKeepsTheTextsOutOfTheMainWindow(t *testing.T) {
+	srv := rt.Start(t, rt.Script(func(r *rt.Request) rt.Turn {
+		switch {
+		case strings.Contains(r.Question, "rude"):
+			return rt.Reply().Refuse("general_harms", "")
+		case strings.Contains(r.Question, "<text>"):
+			return rt.Say(fmt.Sprintf(`{"answer":%t}`, strings.Contains(r.Question, "late")))
+		case r.Round == 0:
+			return rt.Reply(rt.Call("script", `{"question":"Slow?","schema":{"type":"boolean"},"texts":["late","fine","rude","so late"]}`))
+		}
+		return rt.Say(r.Results[0].Text)
+	}))
+	result := must(withAskModel(srv, reckon.Config{}).Run(t.Context(), "Count."))
+	if !strings.HasPrefix(result.Answer, "[true,false,null,true]ask_model has no answer for 1 of the 4 texts") {
+		t.Error(result.Answer)
+	}
+	near(t, "cost", *result.CostUSD, srv.Cost())
+	equal(t, "the cheap model's share", result.CostByModel["claude-haiku-5-5"] > 0, true)
+}
+
+// Whatever the rows do, the bill stays under the job's cap, and most of the cap gets used.
+func TestTheCapHolds(t *testing.T) {
+	for seed := range uint64(corpus.Size(12, 300)) {
+		synctest.Test(t, func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			job := bulk.Job{Batch: seed%3 > 0, MaxCost: 0.2 + 2*random.Float64(), Parallel: 1 + random.IntN(20)}
+			var mu sync.Mutex
+			srv := rt.Config{InMemory: true, BatchTime: time.Hour, Seed: seed}.Start(t, rt.Script(func(r *rt.Request) rt.Turn {
+				mu.Lock()
+				defer mu.Unlock()
+				thought := rt.Think("Hm.").Tokens(random.IntN(3000))
+				switch n := random.IntN(10); {
+				case n == 0 && r.Batch != "":
+					return rt.Expire()
+				case n == 1:
+					return rt.Fail(500, "fault")
+				case n < 5 && r.Round == 0 && r.Offers("script"):
+					return rt.Reply(thought, rt.Call("script", map[string]any{"question": "Why?", "texts": slices.Repeat([]string{"text"}, 5)}))
+				}
+				return rt.Reply(thought, rt.Text("Done."))
+			}))
+			var last bulk.Progress
+			job.Progress = func(p bulk.Progress) { last = p }
+			_, err := bulk.Map(t.Context(), withAskModel(srv, reckon.Config{System: strings.Repeat("Be exact. ", 1000)}), job, numbered(200))
+			if bill := srv.Cost(); !errors.Is(err, bulk.ErrMaxCost) || bill > job.MaxCost || bill < job.MaxCost-0.2 || last.SpentUSD < bill-1e-9 {
+				t.Errorf("seed %d: billed $%.4f of $%.4f, counted %+v: %.200v", seed, bill, job.MaxCost, last, err)
+			}
+		})
+	}
+}
+
+func BenchmarkMap(b *testing.B) {
+	for _, batch := range []bool{false, true} {
+		for _, rows := range []int{2000, 20_000} {
+			b.Run(fmt.Sprintf("batch=%t/rows=%d", batch, rows), func(b *testing.B) {
+				srv := rt.Config{Keep: -1}.Start(b, echo)
+				for b.Loop() {
+					must(bulk.Map(b.Context(), newAgent(srv, reckon.Config{Journal: openJournal(b)}), bulk.Job{Batch: batch, MaxCost: 1e4}, numbered(rows)))
+				}
+			})
+		}
+	}
+}

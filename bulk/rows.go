@@ -1,0 +1,90 @@
+package bulk
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/batch"
+	"github.com/reckon/reckon/internal/transcript"
+	"github.com/reckon/reckon/record"
+)
+
+// A row is an item with its conversation.
+type row struct {
+	batch.Row
+	*Item
+	conv   *reckon.Conversation // kept between rounds if no journal has its record
+	result *reckon.Result       // nil until it has been asked
+	open   bool                 // there is more to do for it
+}
+
+// loadRows returns the rows of a job, as the journal has them. A row's id comes
+// from its content, so rows may be added, removed or moved between two tries.
+func loadRows(ctx context.Context, agent *reckon.Agent, job *Job, items []Item, known bool) ([]row, error) {
+	rows, seen := make([]row, len(items)), map[[sha256.Size]byte]int{}
+	for i := range items {
+		sum := digest(job, &items[i])
+		r := &rows[i]
+		r.Item, r.open, r.Conversation = &items[i], true, fmt.Sprintf("%s-%x-%d", job.ID, sum[:10], seen[sum])
+		if seen[sum]++; !known {
+			continue
+		}
+		entries, err := readEntries(ctx, agent.Journal(), r.Conversation)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", r.name(i), err)
+		}
+		var t transcript.Transcript
+		for j := range entries {
+			if err := t.Follows(&entries[j]); err != nil {
+				return nil, fmt.Errorf("%s: %w", r.name(i), err)
+			}
+			t.Apply(&entries[j])
+		}
+		if t.Question() != nil {
+			replay := reckon.NewReplay(r.Conversation, agent.Redactor())
+			for _, e := range entries {
+				replay.Add(e)
+			}
+			r.Observe(&t)
+			r.result, r.open = replay.Result(), t.Active()
+		}
+	}
+	return rows, nil
+}
+
+func digest(job *Job, it *Item) (sum [sha256.Size]byte) {
+	h := sha256.New()
+	fmt.Fprintf(h, "%q %q", job.Schema, it.Question)
+	for _, path := range it.Files {
+		if f, err := os.Open(path); err == nil { // else the row fails when it is run
+			n, _ := io.Copy(h, io.LimitReader(f, 64<<20))
+			fmt.Fprintf(h, " %d", n)
+			f.Close()
+		}
+	}
+	return [sha256.Size]byte(h.Sum(nil))
+}
+
+// readEntries reads a conversation, without a claim if the journal allows that.
+func readEntries(ctx context.Context, journal reckon.Journal, id string) ([]record.Entry, error) {
+	type reader interface {
+		Entries(ctx context.Context, id string, after int) ([]record.Entry, error)
+	}
+	if r, ok := journal.(reader); ok {
+		entries, err := r.Entries(ctx, id, 0)
+		if errors.Is(err, reckon.ErrNotFound) {
+			return nil, nil
+		}
+		return entries, err
+	}
+	claim, entries, err := journal.Claim(ctx, id, 0)
+	if err == nil {
+		claim.Release()
+	}
+	return entries, err
+}

@@ -1,0 +1,309 @@
+package bulk
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/spell"
+	"github.com/reckon/reckon/internal/spend"
+	"github.com/reckon/reckon/record"
+)
+
+// An asker begins the run of a row.
+type asker func(*reckon.Conversation, context.Context, string, ...reckon.Attachment) iter.Seq2[reckon.Event, error]
+
+// A runner drives the rows of a job in passes. All but drive is on one goroutine.
+type runner struct {
+	Job
+	agent  *reckon.Agent
+	ask    asker
+	model  string
+	ledger *ledger
+	budget *spend.Budget
+	rows   []row
+
+	progress Progress
+	spend    record.Spend // of all the rows
+	booked   record.Spend // the part of it that the ledger has
+	shown    int          // rows that Each has had
+	finished []bool       // of each row; unlike row.open, it is not written while the row runs
+	stop     error        // why no further row is begun
+}
+
+func run(ctx context.Context, agent *reckon.Agent, job Job, items []Item, ask asker) ([]*reckon.Result, error) {
+	model, err := job.complete(agent, items)
+	if err != nil {
+		return nil, err
+	}
+	r := &runner{Job: job, agent: agent, ask: ask, model: model.Model, budget: spend.NewBudget(job.MaxCost)}
+	if r.ledger, err = openLedger(ctx, agent, job.ID); err != nil {
+		return nil, err
+	}
+	defer r.ledger.close()
+	if err := r.load(ctx, items); err != nil {
+		return nil, err
+	}
+	return r.conclude(ctx, r.work(ctx))
+}
+
+// complete checks a job, fills in its defaults, and returns the estimate for a question of no length.
+func (job *Job) complete(agent *reckon.Agent, items []Item) (*reckon.Estimate, error) {
+	base, err := agent.Estimate("?")
+	switch {
+	case err != nil:
+		return nil, err
+	case len(items) > MaxItems:
+		return nil, fmt.Errorf("a job has at most %d items, not %d", MaxItems, len(items))
+	case !(job.MaxCost >= 0) || job.Parallel < 0:
+		return nil, errors.New("MaxCost and Parallel must be zero or more")
+	case job.MaxCost > 0 && base.Price == nil:
+		return nil, fmt.Errorf("a dollar cap cannot hold, because the price of %s is unknown: give its price in the table of models", base.Model)
+	case job.NoWait && (agent.Journal() == nil || job.ID == ""):
+		return nil, errors.New("a job that does not wait for its batches needs a journal and an id, to find them again")
+	}
+	job.ID = cmp.Or(job.ID, "job-"+strings.ToLower(rand.Text()[:12]))
+	job.MaxCost, job.Parallel = cmp.Or(job.MaxCost, reckon.DefaultMaxCost), cmp.Or(job.Parallel, 64)
+	return base, nil
+}
+
+// load reads the rows, decides which are to be run, and records that the job goes on.
+func (r *runner) load(ctx context.Context, items []Item) (err error) {
+	own := &r.ledger.transcript
+	if r.rows, err = loadRows(ctx, r.agent, &r.Job, items, own.Question() != nil); err != nil {
+		return err
+	}
+	r.progress.Total, r.finished = len(r.rows), make([]bool, len(r.rows))
+	for i := range r.rows {
+		row := &r.rows[i]
+		row.Job, row.Budget, row.Queue, row.Batched = r.ID, r.budget, &r.ledger.queue, r.Batch
+		if !row.open && row.result.Status != reckon.Done {
+			row.open = !own.Active() || row.result.Status == reckon.MaxCost
+		}
+		r.count(i, standing{}, row.standing())
+	}
+	spend.Caps{r.budget}.Charge(r.spend, record.Spend{})
+	if r.booked = own.Spend(); r.booked.USD > r.spend.USD { // rows have been taken out
+		r.booked = r.spend
+	}
+	r.report()
+	return r.ledger.begin(ctx, r.agent.Redact(cmp.Or(r.Title, fmt.Sprint(len(items), " questions"))), r.model)
+}
+
+// work runs rows until none is open. Replies that batches have brought come
+// first, since they give back what the cap holds for them.
+func (r *runner) work(ctx context.Context) error {
+	queue := &r.ledger.queue
+	for first := true; ; first = false {
+		err := r.pass(ctx, false, func(row *row) bool { return row.Waiting != "" && (first || queue.Has(row.Waiting)) })
+		if err == nil {
+			err = r.pass(ctx, true, func(row *row) bool { return row.Waiting == "" })
+		}
+		if err = cmp.Or(err, ctx.Err()); err == nil {
+			err = queue.Flush(ctx)
+		}
+		if err = cmp.Or(err, r.book(ctx)); err != nil {
+			return err
+		}
+		var waiting []string
+		for i := range r.rows {
+			if id := r.rows[i].Waiting; id != "" {
+				waiting = append(waiting, id)
+			}
+		}
+		if len(waiting) == 0 {
+			if r.stop != nil || !slices.Contains(r.finished, false) {
+				return r.stop
+			}
+		} else if fetched, err := queue.Wait(ctx, waiting, !r.NoWait); err != nil {
+			return err
+		} else if !fetched {
+			return ErrWaiting
+		}
+	}
+}
+
+// pass drives the open rows that it wants, each as far as it can go now. With
+// fresh, it begins no more of them once the job is stopped or the cap is taken up.
+func (r *runner) pass(ctx context.Context, fresh bool, wants func(*row) bool) (err error) {
+	// An interrupted row is left open, so a cancelled job can be resumed.
+	rowCtx, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer interrupt(nil)
+	defer context.AfterFunc(ctx, func() { interrupt(reckon.ErrInterrupted) })()
+
+	type outcome struct {
+		index  int
+		before standing
+		stop   error
+	}
+	outcomes, running, deferred := make(chan outcome), 0, false
+	await := func() {
+		o := <-outcomes
+		running--
+		row := &r.rows[o.index]
+		r.stop, deferred = cmp.Or(r.stop, o.stop), deferred || row.Deferred
+		r.count(o.index, o.before, row.standing())
+		r.report()
+	}
+	for i := range r.rows {
+		row := &r.rows[i]
+		if !row.open || !wants(row) {
+			continue
+		}
+		if running == r.Parallel {
+			await()
+		}
+		if r.ledger.queue.Full() {
+			err = r.ledger.queue.Flush(ctx)
+		}
+		if err != nil || ctx.Err() != nil || fresh && (deferred || r.stop != nil) {
+			break
+		}
+		running++
+		go func() {
+			before := row.standing()
+			outcomes <- outcome{i, before, r.drive(rowCtx, row)}
+		}()
+	}
+	for running > 0 {
+		await()
+	}
+	return err
+}
+
+// drive runs a row until it ends or waits. It returns an error if other rows would fare no better.
+func (r *runner) drive(ctx context.Context, row *row) error {
+	conv := row.conv
+	if conv == nil {
+		conv = r.agent.Conversation(row.Conversation)
+	}
+	ctx, row.Deferred = row.Context(ctx), false
+	events := conv.ResumeStream(ctx)
+	if row.result == nil {
+		files, err := row.attachments()
+		if err != nil {
+			row.result, row.open = &reckon.Result{ID: row.Conversation, Status: reckon.Failed, Error: err.Error(), Files: []string{}}, false
+			return nil
+		}
+		events = r.ask(conv, ctx, row.Question, files...)
+	}
+	var failure error
+	for event, err := range events {
+		row.result, failure = event.Result, err
+	}
+	if row.open, row.conv = row.result.Status == reckon.Interrupted, nil; row.open && r.agent.Journal() == nil {
+		row.conv = conv
+	}
+	switch e, _ := errors.AsType[*claude.Error](failure); {
+	case row.Waiting != "" && !row.open: // its record could not be read or written
+		row.Waiting = ""
+		return failure
+	case e != nil && stopsAll(e):
+		return failure
+	case row.result.Status == reckon.MaxCost && r.capped(ctx, conv):
+		return ErrMaxCost
+	}
+	return nil
+}
+
+// stopsAll reports whether an error is about the account or the server, and not about one request.
+func stopsAll(e *claude.Error) bool {
+	switch e.Status {
+	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusNotFound, http.StatusTooManyRequests, 529:
+		return true
+	}
+	return e.Status == 0 && e.Hint != "" // no key, or no connection
+}
+
+// capped reports whether it is the job's cap that has stopped a conversation, and not its own.
+func (r *runner) capped(ctx context.Context, conv *reckon.Conversation) bool {
+	e, err := conv.Estimate(ctx)
+	return err == nil && e.NeedsUSD != nil && r.budget.Spent()+*e.NeedsUSD > r.MaxCost
+}
+
+// A standing is what one row adds to the job's counts.
+type standing struct {
+	done, stopped, inBatch int
+	spend                  record.Spend
+}
+
+func (row *row) standing() (s standing) {
+	switch s.spend = row.Spend; {
+	case row.Waiting != "":
+		s.inBatch = 1
+	case row.open:
+	case row.result.Status == reckon.Done:
+		s.done = 1
+	default:
+		s.stopped = 1
+	}
+	return s
+}
+
+func (r *runner) count(index int, before, now standing) {
+	p := &r.progress
+	p.Done, p.Stopped, p.InBatches = p.Done+now.done-before.done, p.Stopped+now.stopped-before.stopped, p.InBatches+now.inBatch-before.inBatch
+	r.spend = r.spend.Add(now.spend.Less(before.spend))
+	p.SpentUSD, r.finished[index] = r.spend.USD, now.done+now.stopped > 0
+}
+
+// report tells the caller of the counts, and of the results that are next in order.
+func (r *runner) report() {
+	for ; r.shown < len(r.rows) && r.finished[r.shown]; r.shown++ {
+		if r.Each != nil {
+			r.Each(r.shown, r.rows[r.shown].result)
+		}
+	}
+	if r.Progress != nil {
+		r.Progress(r.progress)
+	}
+}
+
+// book adds to the ledger what the rows have spent since it last did.
+func (r *runner) book(ctx context.Context) error {
+	more := r.spend.Less(r.booked)
+	if r.booked = r.spend; more.USD < 1e-9 && more.Usage.Output <= 0 {
+		return nil
+	}
+	return r.ledger.append(ctx, record.Entry{Subagent: &record.Subagent{ID: r.ID, Model: r.model, Spend: &more}})
+}
+
+// conclude returns the results and their errors, and records the end of a job that has nothing left in a batch.
+func (r *runner) conclude(ctx context.Context, stop error) ([]*reckon.Result, error) {
+	p, end := r.progress, record.End{Status: record.Done}
+	switch {
+	case errors.Is(stop, ErrMaxCost):
+		stop = fmt.Errorf("%w: %s of %s is spent, and %d of %d are done", ErrMaxCost, spell.Dollars(p.SpentUSD), spell.Dollars(r.MaxCost), p.Done, p.Total)
+		end = record.End{Status: record.MaxCost, Error: stop.Error()}
+	case stop != nil:
+		end = record.End{Status: record.Failed, Error: r.agent.Redact(stop.Error())}
+	case p.Stopped > 0:
+		end = record.End{Status: record.Failed, Error: fmt.Sprintf("%d of %d have no answer", p.Stopped, p.Total)}
+	}
+	errs := []error{stop}
+	if p.InBatches == 0 && ctx.Err() == nil {
+		errs = append(errs, r.ledger.append(ctx, record.Entry{End: &end}))
+	}
+	results := make([]*reckon.Result, len(r.rows))
+	for i := range r.rows {
+		row := &r.rows[i]
+		if row.open {
+			row.result = cmp.Or(row.result, &reckon.Result{ID: row.Conversation, Question: r.agent.Redact(row.Question), Files: []string{}})
+			row.result.Status, row.result.Error = reckon.Interrupted, "the job stopped before this was answered"
+		} else if row.result.Status != reckon.Done {
+			errs = append(errs, &ItemError{i, row.name(i), &reckon.StoppedError{Result: row.result}})
+		}
+		if results[i] = row.result; i >= r.shown && r.Each != nil && !errors.Is(stop, ErrWaiting) {
+			r.Each(i, row.result)
+		}
+	}
+	return results, errors.Join(errs...)
+}

@@ -1,0 +1,262 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/spend"
+	"github.com/reckon/reckon/internal/wire"
+	"github.com/reckon/reckon/record"
+)
+
+const (
+	firstPoll, longestPoll = 2 * time.Second, time.Minute
+	// clockSkew is how far this machine's clock may be ahead of the API's.
+	clockSkew = time.Hour
+	// submitTries bounds the tries at a batch that the API's rate limit refuses.
+	submitTries = 20
+)
+
+// A Queue submits a job's requests in batches, and fetches their results. Rows
+// may use it concurrently; Apply, Flush and Wait are for the job's own goroutine.
+type Queue struct {
+	// Record stores an entry of the job durably, and passes it to Apply.
+	Record func(*record.Batch) error
+
+	submissions []*submission
+	latest      map[string]*submission // by custom id
+	charged     atomic.Int64           // rows whose worst case the caps hold
+
+	mu      sync.Mutex
+	client  *wire.Client // the agent's, once a row has needed it
+	draft   *wire.Draft
+	results map[string]wire.BatchResult
+	longest int // the output tokens of the longest reply so far
+}
+
+// A submission is one try at creating a batch.
+type submission struct {
+	seq      int
+	at       time.Time
+	requests []string
+	settled  bool
+	ids      []string // of the batches that may hold the requests
+}
+
+// Apply takes an entry of the job's record.
+func (q *Queue) Apply(e *record.Entry) {
+	switch b := e.Batch; {
+	case b == nil:
+	case b.Settled == 0:
+		s := &submission{seq: e.Seq, at: e.Time, requests: b.Requests}
+		if q.submissions = append(q.submissions, s); q.latest == nil {
+			q.latest = map[string]*submission{}
+		}
+		for _, id := range b.Requests {
+			q.latest[id] = s
+		}
+	default:
+		if i := slices.IndexFunc(q.submissions, func(s *submission) bool { return s.seq == b.Settled }); i >= 0 {
+			q.submissions[i].settled, q.submissions[i].ids = true, b.IDs
+		}
+	}
+}
+
+// Add puts a request, which its row has recorded under that id, in the next batch.
+func (q *Queue) Add(client *wire.Client, id string, req *wire.Request) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.client = client; q.draft == nil {
+		q.draft = new(wire.Draft)
+	}
+	client.Add(q.draft, id, req)
+}
+
+// Take returns the result of a request, once, if Wait has fetched it.
+func (q *Queue) Take(client *wire.Client, id string) (wire.BatchResult, bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.client = client
+	result, ok := q.results[id]
+	delete(q.results, id)
+	return result, ok
+}
+
+// Has reports whether Take has a result for that id.
+func (q *Queue) Has(id string) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	_, ok := q.results[id]
+	return ok
+}
+
+// Room returns a limit for a first try at a reply: four times the longest so
+// far, or 0 before any. The cap pays for each limit in advance, so a low one
+// lets more rows into a batch, and a reply that it cuts off is asked for again.
+func (q *Queue) Room() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.longest == 0 {
+		return 0
+	}
+	return max(4*q.longest, spend.LeastAnswer)
+}
+
+// Saw tells Room of a reply.
+func (q *Queue) Saw(reply *wire.Reply) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.longest = max(q.longest, reply.Usage().Output)
+}
+
+// Charged reports whether the caps hold the worst case of any request that is with the queue.
+func (q *Queue) Charged() bool { return q.charged.Load() > 0 }
+
+// Full reports whether the next batch should be submitted before more rows begin.
+func (q *Queue) Full() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.draft != nil && q.draft.Full()
+}
+
+// Flush submits the requests that have been added. It records them first, so
+// that a submission whose answer is lost is looked for, and not made again.
+func (q *Queue) Flush(ctx context.Context) error {
+	q.mu.Lock()
+	draft, client := q.draft, q.client
+	q.draft = nil
+	q.mu.Unlock()
+	if draft == nil {
+		return nil
+	}
+	if err := q.Record(&record.Batch{Requests: draft.IDs}); err != nil {
+		return err
+	}
+	settled := &record.Batch{Settled: q.latest[draft.IDs[0]].seq}
+	for try := 0; ; try++ {
+		id, err := client.Submit(ctx, draft)
+		switch {
+		case err == nil:
+			settled.IDs = []string{id}
+			return q.Record(settled)
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err.Retryable && err.Status != http.StatusTooManyRequests:
+			return nil // the batch may exist, which Wait finds out
+		case err.Status == http.StatusNotFound:
+			return errors.Join(fmt.Errorf("this server takes no batches: %w", err), q.Record(settled))
+		case !err.Retryable || try == submitTries || sleep(ctx, wire.Backoff(err, try, firstPoll)) != nil:
+			return errors.Join(fmt.Errorf("the batch was refused: %w", err), q.Record(settled))
+		}
+	}
+}
+
+// Wait returns when Take has results for some of the requests. Unless patient,
+// it asks the API only once, and may return with none.
+func (q *Queue) Wait(ctx context.Context, requests []string, patient bool) (fetched bool, err error) {
+	for pause := firstPoll; ; pause = min(pause*3/2, longestPoll) {
+		fetched, err = q.poll(ctx, requests)
+		if e, ok := errors.AsType[*claude.Error](err); fetched || !patient || err != nil && (!ok || !e.Retryable) {
+			return fetched, err
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return false, err
+		}
+	}
+}
+
+// poll fetches the results of those requests whose batches have ended.
+func (q *Queue) poll(ctx context.Context, requests []string) (fetched bool, err error) {
+	wanted := map[*submission][]string{}
+	for _, id := range requests {
+		wanted[q.latest[id]] = append(wanted[q.latest[id]], id)
+	}
+	for s, ids := range wanted {
+		results := map[string]wire.BatchResult{}
+		for _, id := range ids {
+			results[id] = ""
+		}
+		if s != nil { // else the job was stopped before it submitted them
+			if ended, err := q.fetch(ctx, s, results); err != nil {
+				return fetched, err
+			} else if !ended {
+				continue
+			}
+		}
+		q.mu.Lock()
+		if fetched = true; q.results == nil {
+			q.results = map[string]wire.BatchResult{}
+		}
+		maps.Copy(q.results, results)
+		q.mu.Unlock()
+	}
+	return fetched, nil
+}
+
+// fetch fills in results, if all the batches that may hold a submission have ended.
+func (q *Queue) fetch(ctx context.Context, s *submission, results map[string]wire.BatchResult) (ended bool, err error) {
+	if !s.settled {
+		if err := q.find(ctx, s); err != nil {
+			return false, err
+		}
+	}
+	for _, batch := range s.ids {
+		if ended, err := q.client.BatchEnded(ctx, batch); notFound(err) {
+			return false, fmt.Errorf("batch %s is not known to this key: use a key of the workspace that began the job (%w)", batch, err)
+		} else if !ended {
+			return false, err
+		}
+	}
+	for _, batch := range s.ids {
+		err := q.client.BatchResults(ctx, batch, func(id string, result wire.BatchResult) {
+			if _, wanted := results[id]; wanted {
+				results[id] = result
+			}
+		})
+		if notFound(err) {
+			for id, result := range results {
+				if result == "" {
+					results[id] = wire.LostResult
+				}
+			}
+		} else if err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// find settles a submission whose answer was lost. A batch shows its custom ids only
+// in its results, so any that is of the right size and age may be it.
+func (q *Queue) find(ctx context.Context, s *submission) error {
+	if err := sleep(ctx, firstPoll); err != nil { // the API may still be taking it in
+		return err
+	}
+	ids, err := q.client.Batches(ctx, len(s.requests), s.at.Add(-clockSkew))
+	if err != nil {
+		return err
+	}
+	return q.Record(&record.Batch{Settled: s.seq, IDs: ids})
+}
+
+func notFound(err error) bool {
+	e, ok := errors.AsType[*claude.Error](err)
+	return ok && e.Status == http.StatusNotFound
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,180 @@
+package wire
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/reckon/reckon/claude"
+)
+
+const (
+	batchesPath = "v1/messages/batches"
+	// uploadTime allows for a full batch on a slow line.
+	uploadTime = time.Hour
+)
+
+// A Draft is a Message Batch that has yet to be submitted. It points into its
+// requests' conversations, so a prompt that they share is in memory once.
+type Draft struct {
+	IDs    []string // of its requests
+	body   body
+	sample Request // with the betas of all
+}
+
+// Add puts a request in a draft, under a custom id.
+func (c *Client) Add(d *Draft, id string, req *Request) {
+	opening := `,{"custom_id":"`
+	if d.IDs == nil {
+		opening, d.sample = `{"requests":[{"custom_id":"`, Request{Model: req.Model, Prefix: new(claude.Prefix), History: new(History)}
+	}
+	d.IDs = append(d.IDs, id)
+	d.body.add([]byte(opening + id + `","params":`))
+	req.batched = true
+	for _, part := range req.body(true, c.extra).parts {
+		d.body.add(part)
+	}
+	d.body.add([]byte("}"))
+	for _, beta := range req.betas() {
+		if betas := &d.sample.Prefix.Betas; !slices.Contains(*betas, beta) {
+			*betas = append(*betas, beta)
+		}
+	}
+}
+
+// Full reports whether one more request, of up to 32 MB, could pass the API's limits on a batch.
+func (d *Draft) Full() bool { return len(d.IDs) >= 50_000 || d.body.size > 100<<20 }
+
+// Submit creates a batch, and returns its id.
+func (c *Client) Submit(ctx context.Context, d *Draft) (string, *claude.Error) {
+	ctx, cancel := context.WithTimeout(ctx, uploadTime)
+	defer cancel()
+	whole := body{parts: slices.Clip(d.body.parts), size: d.body.size}
+	whole.add([]byte("]}"))
+	resp, err := c.post(ctx, "/"+batchesPath, &d.sample, &whole)
+	if err != nil {
+		return "", c.explain(err, d.sample.Model)
+	}
+	defer resp.Body.Close()
+	text, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20)) // without all of it there is no id
+	if id := gjson.GetBytes(text, "id").Str; id != "" && gjson.ValidBytes(text) {
+		return id, nil
+	}
+	return "", brokenStream("the answer to a batch has no id")
+}
+
+func (c *Client) getJSON(ctx context.Context, path string) (gjson.Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.stall)
+	defer cancel()
+	var text []byte
+	if err := c.sdk.Get(ctx, path, nil, &text); err != nil {
+		return gjson.Result{}, c.explain(err, claude.Model{})
+	}
+	return gjson.ParseBytes(text), nil
+}
+
+// BatchEnded reports whether a batch has all its results.
+func (c *Client) BatchEnded(ctx context.Context, id string) (bool, error) {
+	info, err := c.getJSON(ctx, batchesPath+"/"+url.PathEscape(id))
+	return info.Get("processing_status").Str == "ended", err
+}
+
+// Batches returns the ids of the batches of that many requests that were created after a time.
+func (c *Client) Batches(ctx context.Context, requests int, after time.Time) (ids []string, err error) {
+	for cursor := ""; ; {
+		page, err := c.getJSON(ctx, batchesPath+"?limit=1000"+cursor)
+		if err != nil {
+			return nil, err
+		}
+		for _, info := range page.Get("data").Array() { // newest first
+			if info.Get("created_at").Time().Before(after) {
+				return ids, nil
+			}
+			size := 0
+			for _, count := range info.Get("request_counts").Map() {
+				size += int(count.Int())
+			}
+			if size == requests {
+				ids = append(ids, info.Get("id").Str)
+			}
+		}
+		if !page.Get("has_more").Bool() {
+			return ids, nil
+		}
+		cursor = "&after_id=" + url.QueryEscape(page.Get("last_id").Str)
+	}
+}
+
+// A BatchResult is what became of one request of a batch. The zero value is for one that no batch ran.
+type BatchResult string
+
+// LostResult stands for a result that the API no longer keeps.
+const LostResult BatchResult = `{"type":"lost"}`
+
+// BatchResults passes on the results of a batch that has ended, by custom id.
+func (c *Client) BatchResults(ctx context.Context, id string, each func(customID string, result BatchResult)) error {
+	ctx, dog := watch(ctx, c.stall)
+	defer dog.stop()
+	var resp *http.Response
+	if err := c.sdk.Get(ctx, batchesPath+"/"+url.PathEscape(id)+"/results", nil, &resp); err != nil {
+		return cmp.Or[error](context.Cause(ctx), c.explain(err, claude.Model{}))
+	}
+	defer resp.Body.Close()
+	lines := bufio.NewScanner(io.TeeReader(dog.reader(resp.Body), dog))
+	for lines.Buffer(nil, maxReply); lines.Scan(); {
+		if line := lines.Text(); gjson.Valid(line) {
+			each(gjson.Get(line, "custom_id").Str, BatchResult(gjson.Get(line, "result").Raw))
+		} else if line != "" {
+			return brokenStream("the results of batch %s broke off", id)
+		}
+	}
+	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		return fmt.Errorf("a result of batch %s is larger than 64 MB", id)
+	} else if err != nil {
+		return brokenStream("the results of batch %s broke off: %v", id, rootCause(err))
+	}
+	return nil
+}
+
+// statusOf gives the errors in a batch the statuses that they have elsewhere.
+var statusOf = map[string]int{
+	"invalid_request_error": http.StatusBadRequest, "authentication_error": http.StatusUnauthorized, "billing_error": http.StatusPaymentRequired,
+	"permission_error": http.StatusForbidden, "not_found_error": http.StatusNotFound, "request_too_large": http.StatusRequestEntityTooLarge,
+}
+
+// ReadResult is [Client.Send] for a request that a batch has answered.
+func (c *Client) ReadResult(result BatchResult, req *Request, l Listener) (*Reply, error) {
+	a := assembler{listener: l, reply: &Reply{}, request: req, longCache: req.Cache == claude.Cache1h}
+	switch root := gjson.Parse(string(result)); root.Get("type").Str {
+	case "succeeded":
+		a.reply.Started = true
+		if root.Get("message").ForEach(a.field); a.err == nil {
+			a.finish()
+		}
+		if a.collect(); a.err != nil {
+			return a.reply, a.err
+		}
+		return a.reply, nil
+	case "errored":
+		e := eventError(root.Get("error").Raw)
+		e.Status = statusOf[e.Type]
+		return a.reply, c.explain(e, req.Model)
+	case "canceled":
+		return a.reply, &claude.Error{Message: "its batch was cancelled"}
+	case "expired":
+		return a.reply, brokenStream("its batch expired before the request ran")
+	case "lost":
+		a.reply.Started = true
+		return a.reply, brokenStream("the results of its batch are no longer kept")
+	}
+	return a.reply, brokenStream("the request did not get into a batch")
+}
