@@ -62,7 +62,9 @@ func (a Alerts) passed(before, now Alerts, ceiling bool) (notes []record.Entry) 
 // openCaps collects the caps that the run spends under.
 func (r *run) openCaps() {
 	r.caps = spend.NewCaps(r.targets[0].model(), r.rules.MaxCost, r.cfg.TokenCap, r.transcript.Spend(), r.sharedCaps()...)
-	r.rules.Caps = r.caps
+	if r.rules.Caps = r.caps; r.row != nil && r.row.Batched {
+		r.rules.Caps = r.caps[:1] // its own: what batches take of the others mostly comes back
+	}
 }
 
 // sharedCaps returns the budgets that the run shares with others: with its job, its caller or any run.

@@ -68,6 +68,8 @@ type Progress struct {
 	InBatches   int
 	// SpentUSD includes what the items have cost before, and leaves out what is in batches.
 	SpentUSD float64
+	// Estimated is set if that is a ceiling, since some reply ended without a final count.
+	Estimated bool
 }
 
 var (

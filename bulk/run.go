@@ -252,7 +252,7 @@ func (r *runner) count(index int, before, now standing) {
 	p := &r.progress
 	p.Done, p.Stopped, p.InBatches = p.Done+now.done-before.done, p.Stopped+now.stopped-before.stopped, p.InBatches+now.inBatch-before.inBatch
 	r.spend = r.spend.Add(now.spend.Less(before.spend))
-	p.SpentUSD, r.finished[index] = r.spend.USD, now.done+now.stopped > 0
+	p.SpentUSD, p.Estimated, r.finished[index] = r.spend.USD, r.spend.Estimated, now.done+now.stopped > 0
 }
 
 // report tells the caller of the counts, and of the results that are next in order.
@@ -281,7 +281,7 @@ func (r *runner) conclude(ctx context.Context, stop error) ([]*reckon.Result, er
 	p, end := r.progress, record.End{Status: record.Done}
 	switch {
 	case errors.Is(stop, ErrMaxCost):
-		stop = fmt.Errorf("%w: %s of %s is spent, and %d of %d are done", ErrMaxCost, spell.Dollars(p.SpentUSD), spell.Dollars(r.MaxCost), p.Done, p.Total)
+		stop = fmt.Errorf("%w: %s of %s is spent, and %d of %d are done", ErrMaxCost, spell.Cost(p.SpentUSD, p.Estimated), spell.Dollars(r.MaxCost), p.Done, p.Total)
 		end = record.End{Status: record.MaxCost, Error: stop.Error()}
 	case stop != nil:
 		end = record.End{Status: record.Failed, Error: r.agent.Redact(stop.Error())}

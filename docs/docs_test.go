@@ -88,7 +88,7 @@ var excused = regexp.MustCompile(`not used|^undefined: \w+$|missing return|retur
 func TestGoSnippetsTypeCheck(t *testing.T) {
 	const module = "github.com/reckon/reckon"
 	imports := []string{"context", "encoding/json", "errors", "fmt", "log", "log/slog", "net/http", "os", "regexp", "testing", "time", module}
-	for p := range strings.FieldsSeq("audit claude cloud cluster eval journal journal/journaltest reckontest record redact server telemetry uistream tools/data tools/documents tools/skills tools/jsondoc tools/market tools/mcp tools/python") {
+	for p := range strings.FieldsSeq("audit bulk claude cloud cluster eval journal journal/journaltest reckontest record redact server telemetry uistream tools/data tools/documents tools/skills tools/jsondoc tools/market tools/mcp tools/python") {
 		imports = append(imports, module+"/"+p)
 	}
 	listing, err := exec.CommandContext(t.Context(), "go", append([]string{"list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}"}, imports...)...).Output()

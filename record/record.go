@@ -186,6 +186,7 @@ func (s Spend) Less(part Spend) Spend {
 		CacheWrite: u.CacheWrite - p.CacheWrite, CacheWrite1h: u.CacheWrite1h - p.CacheWrite1h, WebSearches: u.WebSearches - p.WebSearches,
 	}
 	s.USD, s.SavedUSD = s.USD-part.USD, s.SavedUSD-part.SavedUSD
+	s.UnconfirmedUSD, s.UnconfirmedTokens, s.AssumedUSD = s.UnconfirmedUSD-part.UnconfirmedUSD, s.UnconfirmedTokens-part.UnconfirmedTokens, s.AssumedUSD-part.AssumedUSD
 	return s
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/reckon/reckon/bulk"
 	"github.com/reckon/reckon/cmd/reckon/internal/display"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
+	"github.com/reckon/reckon/internal/spell"
 )
 
 const (
@@ -208,7 +209,7 @@ func (m *mapping) conclude(err error) error {
 func describeJob(e *bulk.Estimate, total int) string {
 	text := fmt.Sprintf("%s to ask %s, with about %s tokens of input", display.Count(e.Left, "row"), e.Model, humanize.Comma(int64(e.InputTokens)))
 	if e.LikelyUSD != nil {
-		text += fmt.Sprintf(": about %s at %d tokens a reply. The cap is %s", display.Dollars(e.LikelyUSD), bulk.AssumedOutput, display.Dollars(&e.MaxCost))
+		text += fmt.Sprintf(": about %s at %d tokens a reply. The cap is %s", spell.Dollars(*e.LikelyUSD), bulk.AssumedOutput, spell.Dollars(e.MaxCost))
 	}
 	if e.Left < total {
 		text += fmt.Sprintf(". The journal has the answers of %s; a new --job NAME asks them again", display.Count(total-e.Left, "row"))
@@ -225,7 +226,7 @@ func describeProgress(p bulk.Progress, priced bool) string {
 		text += fmt.Sprintf(" · %s in batches", humanize.Comma(int64(p.InBatches)))
 	}
 	if priced {
-		text += " · " + display.Dollars(&p.SpentUSD) + " in all"
+		text += " · " + spell.Cost(p.SpentUSD, p.Estimated) + " in all"
 	}
 	return text
 }
