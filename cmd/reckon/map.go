@@ -45,9 +45,9 @@ func newMap() *cobra.Command {
 PROMPT, {column} stands for the row's value; with no such name the whole row is
 added. It prints a line of JSON for each row, in order. --max-cost is the cap of
 the whole job. The same command goes on where it stopped, and repeats nothing.
-The model has no Python unless you give --code, and may query any further --data.`,
+The model may query any further --data, and has Python only with --code.`,
 		Example: `reckon map --data reviews.csv --schema label.json 'Label this review: {text}'
-reckon map --files 'invoices/*.pdf' --schema invoice.json --batch 'Read this invoice.'`,
+reckon map --files 'invoices/*.pdf' --schema invoice.json --batch 'Read it.'`,
 		Args: needs(1, -1, `give a prompt, such as: reckon map --data reviews.csv 'Is this positive? {text}'`),
 	}
 	f := cmd.Flags()
