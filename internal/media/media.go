@@ -84,7 +84,9 @@ func (a File) encode(ctx context.Context, model *claude.Model) (claude.Block, er
 		defer decodingLarge.Unlock()
 	}
 	picture, _, err := image.Decode(cancellable{ctx, bytes.NewReader(a.Data)})
-	if err != nil {
+	if ctx.Err() != nil { // which a decoder may report as damage
+		return claude.Block{}, ctx.Err()
+	} else if err != nil {
 		return claude.Block{}, fmt.Errorf("%s is a damaged image: %w", cmp.Or(a.Name, "an attachment"), err)
 	}
 	size := picture.Bounds().Size()
