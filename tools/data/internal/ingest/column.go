@@ -195,8 +195,8 @@ func (e *numbers) examine(v *value, native bool, at int) {
 }
 
 func (s *size) add(r magnitude) {
-	s.sum, s.places = s.sum+r.value, max(s.places, r.places)
-	s.whole, s.scale, s.inexact = max(s.whole, r.whole), max(s.scale, r.scale), s.inexact || r.inexact
+	s.sum, s.places = s.sum+r.value, max(s.places, int(r.places))
+	s.whole, s.scale, s.inexact = max(s.whole, int(r.whole)), max(s.scale, int(r.scale)), s.inexact || r.inexact
 }
 
 func (e *dates) examine(v *value, at int) {

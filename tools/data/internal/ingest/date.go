@@ -85,7 +85,7 @@ func (m *moment) readISO(s string) bool {
 	if len(s) != 10 || s[4] != '-' || s[7] != '-' || !allDigits(s[:4]) || !allDigits(s[5:7]) || !allDigits(s[8:]) {
 		return false
 	}
-	m.fields = [3]int{atoi(s[:4]), atoi(s[5:7]), atoi(s[8:])}
+	m.fields[0], m.fields[1], m.fields[2] = atoi(s[:4]), atoi(s[5:7]), atoi(s[8:])
 	m.allow(yearFirst)
 	return true
 }
@@ -169,7 +169,7 @@ const firstShortYear, lastShortYear = 1969, 2039
 func inEitherCentury(year int) bool { return 1900+year < firstShortYear && 2000+year > lastShortYear }
 
 func (m *moment) date(o order) (year, month, day int) {
-	switch f := m.fields; o {
+	switch f := &m.fields; o {
 	case yearFirst:
 		year, month, day = f[0], f[1], f[2]
 	case dayFirst:

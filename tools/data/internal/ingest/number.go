@@ -181,7 +181,7 @@ func (n *numeral) readAffixes(before, after string) bool {
 }
 
 // flagged reports whether the unit may be a flag. Its column tells which it is.
-func (n *numeral) flagged() bool { return isFlag(n.unit) }
+func (n *numeral) flagged() bool { return n.unit != "" && isFlag(n.unit) }
 
 // classOfWord keeps "12 Jan" and "5 pm" from passing for numbers with units.
 func classOfWord(s string) class {
@@ -301,17 +301,22 @@ func (n *numeral) count(way notation, places int) (units int64, ok bool) {
 	return units, true
 }
 
-// A magnitude is the size of a numeral in one notation.
+// A magnitude is the size of a numeral in one notation. One is made for every
+// number, so it is kept small enough to be passed in registers.
 type magnitude struct {
-	value        float64 // near enough to check a total
-	whole, scale int     // digits before the mark and, without trailing zeros, after it
-	places       int     // with them
-	inexact      bool    // a double would lose digits of it
+	value   float64 // near enough to check a total
+	inexact bool    // a double would lose digits of it
+	digitCounts
+}
+
+type digitCounts struct {
+	whole, scale int32 // before the mark and, without trailing zeros, after it
+	places       int32 // with them
 }
 
 func (n *numeral) read(way notation) (r magnitude) {
 	if n.short && (n.places == 0 || way == point) {
-		r.places, r.scale, r.whole = int(n.places), int(n.places), len(n.digits)-int(n.places)-int(min(n.places, 1))
+		r.places, r.scale, r.whole = int32(n.places), int32(n.places), int32(len(n.digits))-int32(n.places)-int32(min(n.places, 1))
 		for units := n.units; r.scale > 0 && units%10 == 0; units /= 10 {
 			r.scale--
 		}
@@ -338,7 +343,7 @@ func (n *numeral) read(way notation) (r magnitude) {
 			zeros++
 		}
 	}
-	if r.value /= math.Pow10(r.places); n.negative {
+	if r.value /= math.Pow10(int(r.places)); n.negative {
 		r.value = -r.value
 	}
 	r.inexact = precision > 17 || precision > 15 && !n.survivesDouble(way, precision)

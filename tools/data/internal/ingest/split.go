@@ -116,10 +116,13 @@ func (s *splitter) pads(c byte) bool { return c == ' ' || c == '\t' && s.delimit
 func (s *splitter) ends(c byte) bool { return c == s.delimiter || c == '\n' || c == '\r' }
 
 func (s *splitter) endOfValue(text string, at int) int {
-	for at < len(text) && !s.ends(text[at]) {
-		at++
+	delimiter := s.delimiter
+	for i, c := range []byte(text[at:]) {
+		if c == delimiter || c <= '\r' && s.ends(c) {
+			return at + i
+		}
 	}
-	return at
+	return len(text)
 }
 
 // quoted returns the quoted value whose content begins at start, and where its

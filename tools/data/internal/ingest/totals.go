@@ -116,11 +116,11 @@ func (c *comparison) add(cell table.Cell, e *numbers) {
 		if cell.Kind == table.Float {
 			total = v.numeral.read(point)
 		}
-		unit, off := math.Pow10(-min(total.places, amountPlaces)), math.Abs(sum-total.value)
+		unit, off := math.Pow10(-min(int(total.places), amountPlaces)), math.Abs(sum-total.value)
 		switch exact := min(0.006, 0.6*unit) + 1e-9*math.Abs(sum); {
 		case off < exact && e.nonzero > 1 && total.value != 0:
 			c.sums++
-			digits := strings.Trim(strings.Replace(strconv.FormatFloat(math.Abs(total.value), 'f', total.scale, 64), ".", "", 1), "0")
+			digits := strings.Trim(strings.Replace(strconv.FormatFloat(math.Abs(total.value), 'f', int(total.scale), 64), ".", "", 1), "0")
 			// Neither 12, 24, 36 nor one column that is ten times another is a second coincidence.
 			if !strings.Contains(c.digits, digits) && (e.n > 2 || math.Abs(3*e.low-total.value) > exact) {
 				c.digits += digits

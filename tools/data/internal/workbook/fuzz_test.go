@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/xuri/excelize/v2"
+
+	"github.com/reckon/reckon/internal/corpus"
 )
 
 const fuzzLimit = 1 << 20
@@ -56,6 +58,20 @@ func FuzzXLS(f *testing.F) {
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		if b := newBook(t.Context(), fuzzLimit); b.readBIFF(stream) == nil {
 			checkSheets(t, b.sheets)
+		}
+	})
+}
+
+// FuzzContainer changes a whole xls file, with the container around its records.
+func FuzzContainer(f *testing.F) {
+	f.Add(corpus.Read(f, "cases/old.xls"))
+	path := filepath.Join(f.TempDir(), "t.xls")
+	f.Fuzz(func(t *testing.T, file []byte) {
+		if err := os.WriteFile(path, file, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if sheets, err := Read(t.Context(), path, fuzzLimit); err == nil {
+			checkSheets(t, sheets)
 		}
 	})
 }
