@@ -176,7 +176,7 @@ func (b boundary) parts(byTitle bool) bool {
 	}
 	// A single year heads a column only where one did above.
 	end := next.width() - 1
-	years := isYears(next) || b.gap && isYear(next.text(end)) && isYear(top[0].text(end))
+	years := isYears(next) || b.gap && isYear(next.text(end)) && len(top) > 0 && isYear(top[0].text(end))
 	if s := newSection(region{lines: ahead}, false); len(ahead) > 1 && s.heads(0) && (s.shape.isNamedBy(next) || years) && (next.filled*2 > s.usual || s.hasGroups(0)) {
 		if b.gap {
 			return old.typed() || len(above) > 1 || !s.isUnits(next) || last.width() < next.width()

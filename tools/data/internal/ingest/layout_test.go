@@ -82,6 +82,7 @@ func TestHeaders(t *testing.T) {
 		{"1, 2, 3 as data", "k,a,b\n1,2,3\n2,10,20\n", "k|a|b / 1|2|3 / 2|10|20", ""},
 		{"a year or an amount", "Rent,2000\nFood,350\nGas,85\n", "Rent|2000 / 'Food'|350 / 'Gas'|85", "not for data: line 1"},
 		{"one year above each table", "Assets,2024\nCash,10\nStock,31\n\nDebts,2024\nLoans,7\nBonds,13\n", "Assets|2024 / 'Cash'|10 / 'Stock'|31 // 2: Debts|2024 / 'Loans'|7 / 'Bonds'|13", "not for data"},
+		{"a year below many titles", strings.Repeat("Title,\n", 45) + "k,n\na,5\n\nb,2024\nc,7\nd,9\n", "…'b'|2024 / 'c'|7 / 'd'|9", "above the header"},
 		{"months by name", "m,n\njanv. 2024,5\nenero de 2023,6\n2024 DEC,8\n", "m|n / 2024-01-01|5 / 2023-01-01|6 / 2024-12-01|8", "its first day"},
 		{"years, quarters and months", "Title,CPI\nCDID,D7\nUnit,x\n2023,5\n2023 Q1,6\n2023 JAN,7\n2023 FEB,9\n2023 MAR,4\n", "Title|CPI / '2023'|5 / '2023 Q1'|6 / '2023 JAN'|7 / '2023 FEB'|9 / '2023 MAR'|4", "kept as text"},
 		{"times are no log", "2024-01-01 10:00:00 UTC,5\n2024-01-01 11:00:00 UTC,6\n", "…2024-01-01 11:00:00Z|6", "holds data"},
