@@ -83,7 +83,8 @@ func (r *Run) deliver(memo bool) *delivery {
 	return d
 }
 
-// placeFiles puts the charts that the answer links to in their places, and marks links to files that are missing.
+// placeFiles puts the charts that the answer links to in their places, leads its
+// links to files to the list of them, and marks those to files that are missing.
 func (d *delivery) placeFiles(tree ast.Node) {
 	for n, target := range gfm.Targets(tree) {
 		name := path.Base(strings.TrimPrefix(target, "sandbox:"))
@@ -94,7 +95,10 @@ func (d *delivery) placeFiles(tree ast.Node) {
 			d.placed[p.path] = true
 			tag := fmt.Sprintf(`<img src="%s" alt="%s" data-file="%s">`, p.picture[0].URL(), template.HTMLEscapeString(textOf(n, d.Answer)), template.HTMLEscapeString(name))
 			n.Parent().ReplaceChild(n.Parent(), n, &gfm.Marked{Value: tags{open: tag}})
-		} else if i := slices.IndexFunc(d.Doubts, func(f doubt) bool { return f.File && strings.HasSuffix(target, f.Text) }); i >= 0 {
+		} else if ok && d.Memo && len(p.picture) == 0 {
+			gfm.Wrap(n, tags{`<a href="#files">`, "</a>"})
+		} else if i := slices.IndexFunc(d.Doubts, func(f doubt) bool { return f.File && strings.HasSuffix(target, f.Text) }); i >= 0 &&
+			!strings.Contains(textOf(n, d.Answer), d.Doubts[i].Text) { // or its text has the mark
 			gfm.Wrap(n, d.Doubts[i].tags())
 		}
 	}

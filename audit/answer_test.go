@@ -83,6 +83,11 @@ func TestAnswerPageHasOnlyWhatIsDelivered(t *testing.T) {
 	}
 }
 
+func TestALinkToAFileLeadsToTheFiles(t *testing.T) {
+	page := written(folder{}.report(t, "See [the table](table.csv).", []string{"table.csv"}).AnswerPage)
+	equal(t, "it is linked", strings.Contains(page, `<a href="#files">the table</a>`) && strings.Contains(page, `id="files"`), true)
+}
+
 func TestAFigureFromAModelIsMarked(t *testing.T) {
 	c := converse(t, reckon.Config{Tools: []reckon.Tool{tool("count", "412")}, Verify: reckon.VerifyFlag}, rt.Reply(rt.Call("count", nil)), rt.Say("There are 412."))
 	must(c.Run(t.Context(), "Go."))

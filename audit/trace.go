@@ -73,7 +73,7 @@ func (d *delivery) traceFigures() (spans []gfm.Span) {
 			n := d.footnoteOf(f)
 			link = figureLink("figure"+when(f.FromModel, " from-model"), d.Footnotes[n].quote(f, id), d.report.originOf(f))
 			if d.Memo && endsGroup(numbers[i:], d.Answer) {
-				link.end += fmt.Sprintf("<sup>%d</sup>", n+1)
+				link.end += fmt.Sprintf("<sup>[%d]</sup>", n+1) // in brackets, or it would read as a power
 			}
 		}
 		spans = append(spans, gfm.Span{Start: f.Start, End: f.Start + len(f.Text), Value: link})
@@ -84,10 +84,10 @@ func (d *delivery) traceFigures() (spans []gfm.Span) {
 	return spans
 }
 
-// endsGroup reports whether the first figure is the last from its source on its line, and so carries the footnote's number.
+// endsGroup reports whether the first figure is the last from its source in its paragraph or table, and so carries the footnote's number.
 func endsGroup(rest []record.Figure, answer string) bool {
 	f := rest[0]
-	return len(rest) == 1 || rest[1].Call != f.Call || rest[1].Traced != f.Traced || strings.Contains(answer[f.Start:rest[1].Start], "\n")
+	return len(rest) == 1 || rest[1].Call != f.Call || rest[1].Traced != f.Traced || strings.Contains(answer[f.Start:rest[1].Start], "\n\n")
 }
 
 // footnoteOf returns the place of the figure's footnote, which it adds if need be.

@@ -130,6 +130,7 @@ func TestTrace(t *testing.T) {
 		{"the user's files", "From orders.csv. I could not write out.xlsx.", "", sources{catalog}},
 		{"what a file was made from", "I read orders.csv and saved a.xlsx. I made b.xlsx from `orders.csv`.", "a.xlsx? | b.xlsx?", sources{catalog}},
 		{"a file on offer", "You can download orders.xlsx. I couldn't write out.xlsx. orders.pdf was saved.", "orders.xlsx? | orders.pdf?", sources{catalog}},
+		{"a link counts once", "See [a.xlsx](a.xlsx).", "a.xlsx?", nil},
 		{"a chart that is not there", "The chart below has it.", "chart below?", sources{countries}},
 		{"a chart that is", "The chart below has it.", "", sources{made}},
 	} {
@@ -191,6 +192,10 @@ func TestFiguresAreWhereTheySay(t *testing.T) {
 				t.Fatalf("%+v", f)
 			}
 			end = f.Start + len(f.Text)
+			if f.Call == "s" && !f.File {
+				reader := figures.NewReader(new(script("", printed)))
+				_, _ = reader.Follow(reader.Quote(f)) // which must not panic
+			}
 		}
 	})
 }
@@ -212,6 +217,10 @@ func TestFollow(t *testing.T) {
 		{"Its 2 rows.", rows(`"c"`, `["a"],["b"]`), rows(`"c"`, `["a"],["b"],["c"]`), "3"},
 		{"Peru: 412.", script("", "USA 2025 5 1\nPeru 2025 412 1642\nPeru 2026 1 1"), script("", "Peru 2026 1 1\nPeru 2025 9 2002"), "9"},
 		{"Peru: 412.", script("", "USA 5\nPeru 412"), script("", "Peru 2002\nUSA 6"), "2,002"},
+		{"Peru: 412.", script("", "      web  shop\nPeru  412     7"), script("", "      shop    web\nPeru     8  90210"), "90,210"},
+		{"Peru: 412.", script("", "year  2024  2025\nland            \nPeru     1   412"), script("", "year  2025  2026\nland            \nPeru   413     2"), "413"},
+		{"Peru: 412.", script("", "      Jan  Feb\nPeru    1  412"), script("", "      Mar  Apr\nPeru    1    2"), "the result has no such row and column"},
+		{"Peru: 412.", script("", "Chad    7\nPeru  412"), script("", "Peru  9\nChad  8"), "9"},
 		{"Peru: 41.2%.", script("", "0  USA  5  0.1\n1  Peru  6  0.412"), script("", "0  Peru  6  0.07\n1  USA  5  0.9"), "7.0%"},
 	} {
 		all := figures.Trace(c.answer, []figures.Source{c.old})

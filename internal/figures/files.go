@@ -24,8 +24,13 @@ var (
 // traceFiles returns the files and charts that the passages name.
 func traceFiles(passages []*passage, sources []Source) (all []Figure) {
 	for _, p := range passages {
+		last := "" // a link has its file's name twice
 		for start, end := range p.fileNames {
 			f := p.figure(start, end)
+			if f.Text == last {
+				continue
+			}
+			last = f.Text
 			f.File, f.Call = true, makerOf(p.text[:end], p.text[start:end], sources)
 			switch name := p.text[start:end]; {
 			case f.Call != "":

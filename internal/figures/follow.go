@@ -13,18 +13,17 @@ import (
 	"github.com/reckon/reckon/record"
 )
 
-// readAll returns a source with the starts of all its rows.
-func readAll(s *Source) *output {
-	o := newOutput(s)
-	o.scan(&index{}, nil)
-	return o
-}
-
 // A Reader finds cells in one result by their labels.
 type Reader struct{ o *output }
 
 // NewReader returns a reader of the source.
-func NewReader(s *Source) Reader { return Reader{readAll(s)} }
+func NewReader(s *Source) Reader {
+	o := newOutput(s)
+	if o.scan(&index{}, nil); !o.json {
+		o.namePrintedColumns()
+	}
+	return Reader{o}
+}
 
 // Quote returns what it takes to find the like of a figure, which was traced to this result, in another.
 func (rd Reader) Quote(f Figure) record.Quote {
@@ -39,7 +38,7 @@ func (rd Reader) Quote(f Figure) record.Quote {
 		}
 		r := o.row(start)
 		q.Place, q.Width = r.place(offset), len(r.cells)
-		q.Labels = o.keyOf(r, q.Place)
+		q.Labels, q.Column = o.keyOf(r, q.Place), r.cells[q.Place].column
 		twins := o.rowsLike(q, slices.Equal)
 		q.Twins, q.Before = len(twins), slices.Index(twins, i)
 		break
@@ -60,7 +59,7 @@ func (o *output) keyOf(r *row, place int) (labels []string) {
 
 // placeIn returns where a row has the quote's column, or -1.
 func placeIn(r *row, q record.Quote) int {
-	if q.Place < len(r.cells) && r.cells[q.Place].column == q.Column && (q.Column != "" || len(r.cells) == q.Width) {
+	if q.Column == "" && len(r.cells) == q.Width || q.Column != "" && q.Place < len(r.cells) && r.cells[q.Place].column == q.Column {
 		return q.Place
 	}
 	return slices.IndexFunc(r.cells, func(c cell) bool { return q.Column != "" && c.column == q.Column })
@@ -120,6 +119,8 @@ func (rd Reader) Follow(q record.Quote) (Figure, error) {
 	switch _, whole := o.rowCount(); {
 	case len(rows) == 0 && o.columns != nil && !whole:
 		return Figure{}, errors.New("the result is cut short before any such row")
+	case len(rows) == 0 && o.columns == nil && q.Column != "":
+		return Figure{}, errors.New("the result has no such row and column")
 	case len(rows) == 0:
 		return Figure{}, errors.New("the result has no such row")
 	case len(rows) != q.Twins, q.Twins > 1 && (o.json || q.Labels == nil): // only printed lines repeat in a fixed order

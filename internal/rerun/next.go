@@ -141,19 +141,35 @@ func (r *Run) write(end *record.End, found []record.Figure, results []*figures.S
 	for _, warning := range end.Rerun.Warnings {
 		text.WriteString("- " + escape(warning) + "\n")
 	}
-	for _, result := range results {
-		if !result.Failed {
+	for _, result := range results { // which may have rows that the old answer had no cause to quote
+		switch {
+		case result.Failed:
+		case strings.HasPrefix(result.Text, `{"columns":`):
 			writeTable(&text, string(r.Shown.JSON([]byte(result.Text))))
+		case slices.ContainsFunc(found, func(f record.Figure) bool { return f.Call == result.Call }):
+			writeOutput(&text, r.Shown.String(result.Text))
 		}
 	}
 	return text.String()
 }
 
-// writeTable shows a result of several rows, in which some may be new.
-func writeTable(text *strings.Builder, result string) {
-	if !strings.HasPrefix(result, `{"columns":`) {
+// writeOutput shows a result of several lines, as a block of code.
+func writeOutput(text *strings.Builder, result string) {
+	lines := strings.FieldsFunc(result, func(r rune) bool { return r == '\n' || r == '\r' })
+	if lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "[Saved for the user") }); len(lines) < 2 {
 		return
 	}
+	text.WriteString("\n**An output as it is now**\n\n")
+	for _, line := range lines[:min(len(lines), shownRows)] {
+		text.WriteString("    " + cut.Runes(line, 200) + "\n")
+	}
+	if len(lines) > shownRows {
+		text.WriteString("\nIt has more lines.\n")
+	}
+}
+
+// writeTable shows a result of several rows.
+func writeTable(text *strings.Builder, result string) {
 	columns, rows := gjson.Get(result, "columns"), gjson.Get(result, "rows").Array()
 	if len(rows) < 2 {
 		return
