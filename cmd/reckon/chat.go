@@ -13,6 +13,7 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cmd/reckon/internal/display"
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/record"
 )
 
@@ -57,7 +58,9 @@ func (c *chat) converse(ctx context.Context) error {
 	}
 	defer c.sayHowToReturn("To go on: ")
 	for warned := false; ; {
+		stop := c.keepWarm(ctx)
 		text, err := c.screen.Question(ctx, c.complete)
+		stop()
 		switch text = strings.TrimSpace(text); {
 		case errors.Is(err, display.ErrInterrupt) && !warned:
 			warned = true
@@ -75,6 +78,20 @@ func (c *chat) converse(ctx context.Context) error {
 			return ctx.Err()
 		} else if err != nil {
 			c.screen.Note(err.Error())
+		}
+	}
+}
+
+// keepWarm renews the cache until stop is called, while a person thinks. What that costs is part of the chat's total.
+func (c *chat) keepWarm(ctx context.Context) (stop func()) {
+	if c.last == nil || !c.screen.Interactive() {
+		return func() {}
+	}
+	end := c.conv.KeepWarm(ctx)
+	return func() {
+		if usd := end(); usd > 0 {
+			c.spent.USD += usd
+			c.screen.Aside("Keeping the cache warm cost " + spell.Dollars(usd) + ".")
 		}
 	}
 }

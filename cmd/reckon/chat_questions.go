@@ -15,8 +15,9 @@ func (c *chat) answerQuestions(ctx context.Context, result *reckon.Result, took 
 		if i < 0 {
 			break
 		}
+		stop := c.conv.KeepWarm(ctx) // whose cost is in the result, once the run goes on
 		answer := c.screen.Reviewer(func() {}).Answer(ctx, result.Pending[i])
-		if answer == "" {
+		if stop(); answer == "" {
 			break
 		}
 		if err := c.conv.Decide(ctx, result.Pending[i].ID, reckon.Decision{Answer: answer}); err != nil {

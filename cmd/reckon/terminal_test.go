@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/creack/pty"
@@ -127,6 +128,17 @@ func TestTerminalRendersAndObeysNothing(t *testing.T) {
 	}
 	if !strings.Contains(term.raw(), "\x1b[32m") {
 		t.Error("there is no colour")
+	}
+}
+
+func TestAWaitCountsDown(t *testing.T) {
+	script := []reckontest.Turn{reckontest.Fail(529, "Overloaded").Times(2), reckontest.Fail(529, "Overloaded").RetryAfter(5 * time.Minute)}
+	term := startTerminal(t, script, nil, "ask", "Sum it")
+	term.expect("Overloaded: trying again in 29")
+	term.press("\x03")
+	term.exits(130)
+	if n := strings.Count(term.raw(), "HTTP 529"); n != 1 {
+		t.Errorf("the error was spelled out %d times", n)
 	}
 }
 

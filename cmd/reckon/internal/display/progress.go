@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -49,6 +50,9 @@ type progress struct {
 	thinking, words strings.Builder // of the reply that streams
 	last            string          // the words of a reply without calls, which may be a plan or the answer
 	dropped         string          // why the last reply was
+	retried         string          // why the last try failed, until one succeeds
+	held            string          // why the next request waits
+	nextTry         time.Time       // zero for one that waits in line
 	calls           []*call
 	hosted          *call // code that runs in the API's container
 }
@@ -57,6 +61,8 @@ func (p *progress) take(e reckon.Event) {
 	switch e.Kind {
 	case reckon.EventRequest:
 		p.request(e)
+	case reckon.EventWait:
+		p.wait(e)
 	case reckon.EventThinking:
 		p.doing = "Thinking"
 		p.thinking.WriteString(e.Text)
@@ -93,7 +99,33 @@ func (p *progress) show(lines []string) {
 	}
 }
 
+// wait starts a countdown. A log has had a line for each retry, and hears once of a wait in line.
+func (p *progress) wait(e reckon.Event) {
+	if e.Parent != "" {
+		return
+	}
+	if !p.err.terminal && p.held == "" && p.retried == "" {
+		p.aside("Waiting: " + e.Text)
+	}
+	if p.held, p.nextTry = oneLine(e.Text), (time.Time{}); e.Wait > 0 {
+		p.nextTry = time.Now().Add(e.Wait)
+	}
+}
+
+// status says what the run is doing now.
+func (p *progress) status(width int) string {
+	why, left := clip(p.held, width/3), time.Until(p.nextTry)
+	switch {
+	case p.held == "":
+		return p.doing
+	case left > 0:
+		return fmt.Sprintf("%s: trying again in %.0f s", why, math.Ceil(left.Seconds()))
+	}
+	return why + ": waiting"
+}
+
 func (p *progress) request(e reckon.Event) {
+	p.held = ""
 	if p.showWords(p.last); p.dropped != "" { // had the run ended, its error would say this
 		p.aside("Reply dropped: " + p.dropped)
 	}
@@ -127,6 +159,10 @@ func (p *progress) remark(e reckon.Event) {
 			p.last = ""
 		}
 		p.aside(e.Text)
+	case record.TopicRenewal:
+		if p.verbose {
+			p.aside("Cache: " + e.Text)
+		}
 	case record.TopicCacheMiss:
 		if p.verbose || p.rewritten >= costlyMiss {
 			p.aside("Cache: " + e.Text)
@@ -145,12 +181,17 @@ func (p *progress) reply(e reckon.Event) {
 	p.thinking.Reset()
 	p.words.Reset()
 	if e.Kind == reckon.EventDiscard {
-		if p.doing, p.dropped = "Waiting", e.Text; strings.Contains(e.Text, "trying again") {
-			p.dropped = ""
-			p.aside(e.Text)
+		why, _, again := strings.Cut(e.Text, "; trying again")
+		if p.doing, p.dropped = "Waiting", e.Text; again {
+			why, _, _ = strings.Cut(why, ", request ")
+			if why != p.retried || !p.err.terminal { // a terminal has the countdown
+				p.aside(e.Text)
+			}
+			p.dropped, p.retried = "", why
 		}
 		return
 	}
+	p.retried = ""
 	var words string
 	for _, part := range e.Reply.Parts {
 		if p.hosted != nil && part.Type != claude.TypeToolUse { // while it runs, nothing comes but its calls
@@ -286,7 +327,7 @@ func (p *progress) live(width int) []string {
 	if p.input.watching() {
 		facts = append(facts, "Ctrl-O folds")
 	}
-	lines = append(lines, spinner()+" "+p.doing+faint.of(" · "+strings.Join(facts, " · ")))
+	lines = append(lines, spinner()+" "+p.status(width)+faint.of(" · "+strings.Join(facts, " · ")))
 	if typed := p.input.unsent(); typed != "" {
 		hint := "  Enter sends this to the model. Ctrl-U clears it."
 		if typed[0] == '/' {

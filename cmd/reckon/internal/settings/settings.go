@@ -44,6 +44,7 @@ type Settings struct {
 	Advisor  string
 	AskModel string
 	Cache    string
+	Threads  string
 	Verify   string
 
 	Workspace    string
@@ -60,6 +61,7 @@ type Settings struct {
 	MaxRounds int
 	MaxTokens int
 	TokenCap  int
+	Patience  time.Duration // negative for none
 	Alert     map[string]float64
 
 	Approvals string
@@ -167,7 +169,8 @@ func (s *Settings) declare(g Group, f *pflag.FlagSet) {
 		f.StringVar(&s.Workspace, "workspace", "", "`ID` the Anthropic workspace, for a key that is not scoped to one")
 		f.Var(positive(&s.StallTimeout), "stall-timeout", "`TIME` give up on a silent reply after this long (default 5m; 15m on Bedrock and local models)")
 		f.StringVar(&s.Advisor, "advisor", "", "`ID` a stronger model that the model may consult")
-		f.Var(oneOf(&s.Cache, "5m", "1h", "off"), "cache", "`LIFE` the prompt cache's life: 5m (default), 1h or off")
+		f.Var(oneOf(&s.Cache, "auto", "5m", "1h", "off"), "cache", "`LIFE` the prompt cache's life: auto (default), which also renews it during waits, 5m, 1h or off")
+		f.Var(oneOf(&s.Threads, "auto", "on", "off"), "threads", "`WHEN` let the provider hold a long history between requests: auto (default; on Anthropic's own API), on or off")
 		f.StringVar(&s.Models, "models", "", "`FILE` add or change models and prices, in YAML")
 	case Thinking:
 		f.Var(oneOf(&s.Depth, Depths...), "depth", "`DEPTH` auto (default), off, quick, standard, deep or maximum")
@@ -181,6 +184,7 @@ func (s *Settings) declare(g Group, f *pflag.FlagSet) {
 		f.Var(positive(&s.MaxRounds), "max-rounds", "`N` ask for a last answer after so many replies (default 20)")
 		f.Var(positive(&s.MaxTokens), "max-tokens", "`TOKENS` the longest reply (default: by the depth)")
 		f.Var(positive(&s.TokenCap), "token-cap", "`TOKENS` the cap of a run whose price is unknown (default 2000000)")
+		f.Var(timeOrOff(&s.Patience), "patience", "`TIME` how long to wait out overload, rate limits and a lost network, or off (default 10m)")
 		f.Var(pairs(&s.Alert, "usd", "thinking", "rounds"), "alert", "`PAIRS` warn when a run passes these, such as usd=1,thinking=20000,rounds=10")
 	case Approvals:
 		f.Var(oneOf(&s.Approvals, "ask", "allow", "deny"), "approvals", "`HOW` how to decide on calls that need approval: ask (default), allow or deny")

@@ -109,6 +109,25 @@ func positive[T int | float64 | time.Duration](p *T) *value {
 	}}
 }
 
+// timeOrOff takes a time above 0, or "off", for which the library has a negative time.
+func timeOrOff(p *time.Duration) *value {
+	length := positive(p)
+	text := func() string {
+		if *p < 0 {
+			return "off"
+		}
+		return length.String()
+	}
+	return &value{clear: zero(p), text: text, set: func(text string) error {
+		if text == "off" {
+			*p = -1
+		} else if err := length.Set(text); err != nil {
+			return fmt.Errorf("%w, or off", err)
+		}
+		return nil
+	}}
+}
+
 func zero[T any](p *T) func() { return func() { *p = *new(T) } }
 
 func items(text string) []string {

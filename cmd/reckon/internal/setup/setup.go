@@ -118,7 +118,8 @@ func (k *Kit) Close() error {
 func (k *Kit) configure(ctx context.Context) (err error) {
 	s := k.settings
 	k.Config = reckon.Config{
-		Model: s.Model, Fallback: s.Fallback, System: cmp.Or(s.System, Analyst), BaseURL: s.BaseURL, Advisor: s.Advisor, Cache: claude.Cache(s.Cache),
+		Model: s.Model, Fallback: s.Fallback, System: cmp.Or(s.System, Analyst), BaseURL: s.BaseURL, Advisor: s.Advisor,
+		Cache: claude.Cache(strings.TrimPrefix(s.Cache, "auto")), Threads: map[string]*bool{"on": new(true), "off": new(false)}[s.Threads], Patience: s.Patience,
 		MaxCost: s.MaxCost, MaxRounds: s.MaxRounds, MaxTokens: s.MaxTokens, TokenCap: s.TokenCap, ToolTimeout: s.ToolTimeout,
 		Alerts: reckon.Alerts{USD: s.Alert["usd"], ThinkingTokens: int(s.Alert["thinking"]), Rounds: int(s.Alert["rounds"])},
 		Raw:    s.Raw, Verify: cmp.Or(reckon.Verify(s.Verify), reckon.VerifyRepair), TellDate: true,
