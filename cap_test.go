@@ -2,6 +2,7 @@ package reckon_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/reckon/reckon"
@@ -28,6 +30,7 @@ type spree struct {
 	limit  float64 // of the budget that they share, or of each if cfg.MaxCost is set
 	faulty bool
 	clock  movableClock
+	began  time.Time
 
 	mu     sync.Mutex
 	random *rand.Rand
@@ -36,10 +39,10 @@ type spree struct {
 func newSpree(seed uint64) *spree {
 	random := rand.New(rand.NewPCG(seed, 3))
 	models := slices.DeleteFunc(claude.Models(), func(m claude.Model) bool { return m.Retired(tableDay()) })
-	s := &spree{random: random, model: models[random.IntN(len(models))], runs: 1 + random.IntN(4), faulty: random.IntN(2) == 0}
+	s := &spree{began: time.Now(), random: random, model: models[random.IntN(len(models))], runs: 1 + random.IntN(4), faulty: random.IntN(2) == 0}
 	s.limit = s.model.Price.Output / 1e6 * math.Pow(10, 3+2.3*random.Float64()) // 1,000 to 200,000 tokens of output
 	s.cfg = reckon.Config{
-		Model: s.model.ID, Now: s.clock.now, MaxRounds: 1000, Retries: 50, Plan: random.IntN(4) == 0,
+		Model: s.model.ID, Now: s.now, MaxRounds: 1000, Retries: 50, Plan: random.IntN(4) == 0,
 		Depth: []reckon.Depth{reckon.Auto, reckon.Off, reckon.Quick, reckon.Maximum}[random.IntN(4)],
 		Cache: []claude.Cache{claude.Cache5m, claude.Cache1h, claude.CacheOff}[random.IntN(3)],
 		Tools: []reckon.Tool{pageOf(1 << random.IntN(16))}, CompactAt: []int{0, 20_000}[random.IntN(2)],
@@ -50,6 +53,14 @@ func newSpree(seed uint64) *spree {
 	case 1:
 		s.cfg.ServerTools, s.limit = serverTools(threeSearches), s.limit+s.model.Price.Output/20
 	}
+	if seed%3 == 0 { // its calls outlast the cache, so reckon renews that and chooses its lifetime
+		page := s.cfg.Tools[0].Run
+		s.cfg.Cache, s.cfg.System, s.cfg.ToolTimeout = "", longSystem[:6000], time.Hour
+		s.cfg.Tools[0].Run = func(ctx context.Context, input json.RawMessage) (any, error) {
+			time.Sleep(time.Duration(5+seed%30) * time.Minute)
+			return page(ctx, input)
+		}
+	}
 	if random.IntN(3) == 0 {
 		s.cfg.MaxCost = s.limit
 	} else {
@@ -57,6 +68,8 @@ func newSpree(seed uint64) *spree {
 	}
 	return s
 }
+
+func (s *spree) now() time.Time { return s.clock.now().Add(time.Since(s.began)) }
 
 // turn is the model. It never finishes, thinks at 400 tokens a second, and often to its limit.
 func (s *spree) turn(r *reckontest.Request) reckontest.Turn {
@@ -93,28 +106,37 @@ func (s *spree) turn(r *reckontest.Request) reckontest.Turn {
 }
 
 func TestTheCapHoldsAndIsUsed(t *testing.T) {
+	renewed := 0
 	for seed := range uint64(corpus.Size(40, 2000)) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			s := newSpree(seed)
-			srv := reckontest.Config{Seed: seed, Now: s.clock.now}.Start(t, reckontest.Script(s.turn))
-			agent := agentFor(t, srv, s.cfg)
-			results := make([]*reckon.Result, s.runs)
-			var wg sync.WaitGroup
-			for i := range results {
-				wg.Go(func() { results[i], _ = agent.Run(t.Context(), fmt.Sprintf("Job #%d#: read on.", i)) })
-			}
-			wg.Wait()
-
-			if s.cfg.Budget != nil && srv.Cost() > s.limit {
-				t.Errorf("spent $%.6f of a budget of $%.6f", srv.Cost(), s.limit)
-			}
-			for i, result := range results {
-				s.check(t, result, slices.DeleteFunc(srv.Requests(), func(r *reckontest.Request) bool {
-					return !strings.Contains(r.Body(), fmt.Sprintf("#%d#", i))
-				}))
-			}
+			synctest.Test(t, func(t *testing.T) { renewed += len(renewals(newSpree(seed).run(t, seed))) })
 		})
 	}
+	if t.Logf("%d renewals", renewed); renewed == 0 {
+		t.Error("no run renewed its cache")
+	}
+}
+
+func (s *spree) run(t *testing.T, seed uint64) *reckontest.Server {
+	srv := reckontest.Config{Seed: seed, Now: s.now, InMemory: true}.Start(t, reckontest.Script(s.turn))
+	s.cfg.HTTPClient = srv.Client()
+	agent := agentFor(t, srv, s.cfg)
+	results := make([]*reckon.Result, s.runs)
+	var wg sync.WaitGroup
+	for i := range results {
+		wg.Go(func() { results[i], _ = agent.Run(t.Context(), fmt.Sprintf("Job #%d#: read on.", i)) })
+	}
+	wg.Wait()
+
+	if s.cfg.Budget != nil && srv.Cost() > s.limit {
+		t.Errorf("spent $%.6f of a budget of $%.6f", srv.Cost(), s.limit)
+	}
+	for i, result := range results {
+		s.check(t, result, slices.DeleteFunc(srv.Requests(), func(r *reckontest.Request) bool {
+			return !strings.Contains(r.Body(), fmt.Sprintf("#%d#", i))
+		}))
+	}
+	return srv
 }
 
 // check holds one run to the server's log of its requests.
@@ -147,7 +169,7 @@ func (s *spree) check(t *testing.T, result *reckon.Result, sent []*reckontest.Re
 	if last.Thinking == claude.Enabled {
 		output += 1024
 	}
-	rate := map[claude.Cache]float64{claude.Cache5m: p.Write5m, claude.Cache1h: p.Write1h, claude.CacheOff: p.Input}[s.cfg.Cache]
+	rate := map[claude.Cache]float64{"": p.Write5m, claude.Cache5m: p.Write5m, claude.Cache1h: p.Write1h, claude.CacheOff: p.Input}[s.cfg.Cache]
 	if need := 1.1 * (float64(prompt)*rate + output*p.Output) / 1e6; need < left && last.StopReason != "max_tokens" {
 		t.Errorf("stopped with $%.6f left, when a reply needs $%.6f: %s", left, need, result.Error)
 	}

@@ -39,6 +39,10 @@ func (r *run) request() {
 	a := r.attempt()
 	wanted := a.Request.MaxTokens
 	hold, err := r.caps.Reserve(r.ctx, a.Tariff, a.Request, r.transcript.Size(), r.client.CountTokens)
+	if err != nil && a.Tariff.Cache != r.cfg.Cache { // a lifetime that reckon chose must not end the run
+		a.Tariff.Cache, a.Request.Cache = r.cfg.Cache, r.cfg.Cache
+		hold, err = r.caps.Reserve(r.ctx, a.Tariff, a.Request, r.transcript.Size(), r.client.CountTokens)
+	}
 	if err != nil {
 		if r.ctx.Err() == nil && !r.deferred(a, wanted) {
 			r.end(MaxCost, err)

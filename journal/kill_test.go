@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,6 +31,7 @@ type job struct {
 	Point                       int64         // at which it is killed; 0 is never
 	Delay                       time.Duration // after that point, so that some kills land inside a commit
 	Freeze                      bool
+	InRenewal                   bool // it is killed once a renewal has been answered, and before that is recorded
 }
 
 func TestMain(m *testing.M) {
@@ -72,6 +74,10 @@ func (c mortalClaim) Append(ctx context.Context, entries []record.Entry, ended *
 	return c.Claim.Append(ctx, entries, ended)
 }
 
+type roundTrip func(*http.Request) (*http.Response, error)
+
+func (f roundTrip) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
 // run asks the question or resumes it, and prints how many points it passed.
 func (j job) run() {
 	ctx := context.Background()
@@ -94,8 +100,19 @@ func (j job) run() {
 		return fmt.Fprintf(effects, "%s\n", input)
 	})
 	var c *reckon.Conversation
+	var ahead atomic.Int64 // each reply takes until the cache is due for renewal
+	client := &http.Client{Transport: roundTrip(func(r *http.Request) (*http.Response, error) {
+		resp, err := http.DefaultTransport.RoundTrip(r)
+		if j.InRenewal && err == nil && resp.StatusCode == http.StatusOK && resp.Header.Get("Content-Type") == "application/json" {
+			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+		}
+		return resp, err
+	})}
 	look := tool("look", func(ctx context.Context, _ json.RawMessage) (any, error) {
 		point()
+		if j.InRenewal {
+			time.Sleep(time.Minute)
+		}
 		return "seen", c.Steer(ctx, "Use the card.")
 	})
 	look.ReadOnly = true
@@ -108,6 +125,7 @@ func (j job) run() {
 
 	c = must(reckon.New(reckon.Config{
 		Journal: mortal{must(Open(ctx, j.Journal)), point}, BaseURL: j.Model, Depth: reckon.Deep, MaxCost: 100,
+		System: strings.Repeat("Pay each bill once. ", 400), HTTPClient: client, Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) },
 		Tools: []reckon.Tool{pay, look, script, {Name: "ask", External: true}}, Fallback: []string{"claude-sonnet-5-5"},
 		Hooks: []reckon.Hooks{{CheckAnswer: func(_ context.Context, a reckon.Answer) error {
 			if point(); a.Text != "Paid." {
@@ -119,6 +137,8 @@ func (j job) run() {
 			return func(e reckon.Event) {
 				if e.Kind == reckon.EventThinking {
 					point()
+				} else if e.Kind == reckon.EventReply {
+					ahead.Add(int64(280 * time.Second))
 				}
 			}
 		},
@@ -167,12 +187,15 @@ func TestKilledRunsResume(t *testing.T) {
 		var points int64
 		must(fmt.Sscan(string(must(newJob("whole").command(t).Output())), &points))
 
-		kills, unknown := 0, 0
+		kills, unknown, charged := 0, 0, must(s.Get(t.Context(), "whole")).CostUSD
 		for seed := uint64(0); kills < corpus.Size(20, 100); seed++ {
 			random, j := rand.New(rand.NewPCG(seed, 1)), newJob(fmt.Sprint("seed", seed))
 			for life, killed := 0, true; killed; life++ {
 				j.Point, j.Delay = 1+random.Int64N(points), time.Duration(random.IntN(2)*random.IntN(2e6))
 				if life > int(seed%2) { // every other run is also killed as it resumes
+					j.Point = 0
+				}
+				if j.InRenewal = seed == 0 && life == 0; j.InRenewal {
 					j.Point = 0
 				}
 				err := j.command(t).Run()
@@ -190,6 +213,13 @@ func TestKilledRunsResume(t *testing.T) {
 				}
 			}
 			unknown += checkEffects(t, s, j)
+			*charged += *must(s.Get(t.Context(), j.ID)).CostUSD
+			if lost := checkRenewals(t, s, j); seed == 0 && lost != 1 {
+				t.Errorf("%d renewals were charged their worst case, after a kill during one", lost)
+			}
+		}
+		if *charged < model.Cost()-1e-9 {
+			t.Errorf("$%.6f was billed, and $%.6f is recorded", model.Cost(), *charged)
 		}
 		t.Logf("%d runs were killed, at any of %d points; %d calls had an unknown outcome", kills, points, unknown)
 		if unknown == 0 {
@@ -225,6 +255,26 @@ func checkEffects(t *testing.T, s *Store, j job) (unknown int) {
 		}
 	}
 	return unknown
+}
+
+// checkRenewals returns how many renewals were charged their worst case. Each must be charged once.
+func checkRenewals(t *testing.T, s *Store, j job) (lost int) {
+	open := 0
+	for _, e := range must(s.Entries(t.Context(), j.ID, 0)) {
+		switch r := e.Renewal; {
+		case r == nil:
+		case r.Worst != nil:
+			open++
+		default:
+			if open--; r.Spend.Estimated {
+				lost++
+			}
+		}
+	}
+	if open != 0 {
+		t.Errorf("%s: %d renewals have not been charged", j.ID, open)
+	}
+	return lost
 }
 
 // freeze stops the process while it has a claim's row locked, and prints what it may do once it goes on.

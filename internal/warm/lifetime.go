@@ -27,7 +27,7 @@ func Lifetime(t *transcript.Transcript, tariff *spend.Tariff, maxCost float64, n
 	if fresh*(p.Write1h-p.Write5m) >= (float64(cached)+fresh)*lapse/float64(pauses.Requests) {
 		return ""
 	}
-	// The cap sets aside the price of writing the whole prompt, which must not cut the run short.
+	// The cap sets aside the price of writing the whole prompt, which must not shorten the reply.
 	if worst := p.Cost(claude.Usage{CacheWrite: t.Size().Bound, CacheWrite1h: t.Size().Bound}); 2*worst > maxCost-t.Spend().USD {
 		return ""
 	}
