@@ -29,6 +29,7 @@ var builtin = []driver{
 	{"eino", peer, "eino", nil},
 	{"vercel", peer, "js/vercel.js", nil},
 	{"langchain", peer, "js/langchain.js", nil},
+	{"reckon-threads", extra, "reckon", []string{"--threads"}},
 	{"reckon", extra, "reckon", nil},
 	{"floor", floor, "sdk/floor", nil},
 	{"floor-threads", floor, "sdk/floor", []string{"--threads"}},

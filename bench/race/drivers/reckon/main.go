@@ -4,12 +4,15 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 
 	"github.com/reckon/reckon"
 
 	"race/drivers/contract"
 )
+
+var threads = flag.Bool("threads", false, "keep a long history in a message thread, as reckon does on Anthropic's own API")
 
 func main() { contract.Main(setup) }
 
@@ -18,7 +21,7 @@ func setup(c contract.Config) (contract.Run, error) {
 		func(_ context.Context, in contract.Input) (string, error) { return contract.Lookup(in), nil })
 	lookup.ReadOnly = true
 	agent, err := reckon.New(reckon.Config{
-		Model: contract.Model, BaseURL: c.BaseURL, APIKey: c.APIKey, HTTPClient: c.HTTP,
+		Model: contract.Model, BaseURL: c.BaseURL, APIKey: c.APIKey, HTTPClient: c.HTTP, Threads: threads,
 		Tools: []reckon.Tool{lookup}, Depth: reckon.Deep, CompactAt: -1,
 		MaxRounds: contract.MaxSteps, MaxCost: 1e6, MaxOutput: 1 << 22, MaxParallel: 32,
 	})
