@@ -39,7 +39,7 @@ type authority struct {
 	scopes    map[string]string     // by access token
 	needs     string                // the scope that the MCP server requires
 	life      int                   // of an access token, in seconds
-	outage    bool
+	outage    int                   // the status with which the token endpoint fails
 	refreshes int
 	logins    atomic.Int32
 }
@@ -112,8 +112,8 @@ func (a *authority) issue(w http.ResponseWriter, r *http.Request) {
 	secret := r.FormValue("code") + r.FormValue("refresh_token")
 	asked, refreshing := a.grants[secret], r.FormValue("grant_type") == "refresh_token"
 	switch {
-	case a.outage:
-		http.Error(w, "down, so "+secret+" is of no use", http.StatusServiceUnavailable)
+	case a.outage != 0:
+		http.Error(w, "down, so "+secret+" is of no use", a.outage)
 		return
 	case asked == nil || r.FormValue("resource") != a.mcp || !refreshing && oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) != asked.Get("code_challenge"):
 		http.Error(w, `{"error":"invalid_grant"}`, http.StatusBadRequest)
@@ -205,12 +205,14 @@ func TestTokensAreRefreshedOnceForAllProcesses(t *testing.T) {
 	a.with(func() { clear(a.scopes) })
 	want("when the server refuses the token", 1, 1)
 
-	a.with(func() { clear(a.scopes); a.outage = true })
-	_, err := agents[0].CallTool(t.Context(), "web__echo", nil)
-	if wantError(t, err, "refreshing the login: 503"); strings.Contains(fmt.Sprint(err), "of no use") {
-		t.Errorf("the error quotes the refresh token: %v", err)
+	for _, status := range []int{http.StatusServiceUnavailable, http.StatusForbidden, http.StatusRequestTimeout} { // the last two are a proxy's
+		a.with(func() { clear(a.scopes); a.outage = status })
+		_, err := agents[0].CallTool(t.Context(), "web__echo", nil)
+		if wantError(t, err, fmt.Sprint("refreshing the login: ", status)); strings.Contains(fmt.Sprint(err), "of no use") {
+			t.Errorf("the error quotes the refresh token: %v", err)
+		}
 	}
-	a.with(func() { a.outage = false })
+	a.with(func() { a.outage = 0 })
 	want("after an outage", 2, 1)
 
 	a.with(func() { clear(a.scopes); clear(a.grants) })

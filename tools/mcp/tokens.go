@@ -98,7 +98,10 @@ func (f *tokenFile) refresh(ctx context.Context) error {
 	var err error
 	g.Token, err = request.Token(context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, f.client))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		if status := refusal.Response.StatusCode; status >= 500 || status == http.StatusTooManyRequests {
+		// OAuth refuses a grant with 400 or 401, and some servers name their error under another status.
+		status := refusal.Response.StatusCode
+		revoked := status == http.StatusBadRequest || status == http.StatusUnauthorized || refusal.ErrorCode != ""
+		if !revoked || status >= 500 || status == http.StatusTooManyRequests {
 			return fmt.Errorf("refreshing the login: %s", refusal.Response.Status) // its body could quote the token
 		}
 		f.held = nil

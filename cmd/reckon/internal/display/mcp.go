@@ -140,7 +140,9 @@ func hint(field gjson.Result, required bool) (text string) {
 func typed(text, kind string) any {
 	switch kind {
 	case "number", "integer":
-		if n, err := strconv.ParseFloat(text, 64); err == nil {
+		if whole, err := strconv.ParseInt(text, 10, 64); err == nil { // a float would round a long id
+			return whole
+		} else if n, err := strconv.ParseFloat(text, 64); err == nil {
 			return n
 		}
 	case "boolean":
