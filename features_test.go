@@ -20,17 +20,18 @@ func TestARefusedFeatureStaysOff(t *testing.T) {
 		cfg             reckon.Config
 		told            string // in the last request
 	}{
-		"effort":         {marker: `"content":[],"output_config"`, refusal: "messages.4.output_config: Extra inputs are not permitted"},
-		"a nameless one": {marker: `"content":[],"output_config"`, refusal: "invalid beta flag"},
-		"system role":    {marker: `"role":"system"`, refusal: "messages.1.role: Input should be 'user' or 'assistant'", told: `<system-reminder>\nToday is Monday.`},
-		"pydantic":       {marker: `"role":"system"`, refusal: "[{'type': 'literal_error', 'loc': ('body', 'messages', 1, 'role')}]"},
-		"added tool":     {marker: "tool_addition", refusal: "messages.7.content.0: Input tag 'tool_addition' found using 'type' does not match", told: `"name":"late"`},
-		"deferred tools": {marker: "defer_loading", refusal: "tools.1.custom.defer_loading: Extra inputs are not permitted", cfg: reckon.Config{DeferAbove: 1}},
-		"references":     {marker: "tool_reference", refusal: "Input tag 'tool_reference' does not match", cfg: reckon.Config{DeferAbove: 1}, told: "can be called: echo"},
-		"display":        {marker: `"display"`, refusal: "thinking.adaptive.display: Extra inputs are not permitted"},
-		"metadata":       {marker: `"metadata"`, refusal: "metadata: Extra inputs are not permitted"},
-		"cache":          {marker: "cache_control", refusal: "system.0.cache_control: Extra inputs are not permitted"},
-		"compaction":     {marker: `"compaction"`, refusal: "compaction: Extra inputs are not permitted", cfg: reckon.Config{CompactAt: 1}},
+		"effort":           {marker: `"content":[],"output_config"`, refusal: "messages.4.output_config: Extra inputs are not permitted"},
+		"a gateway's beta": {marker: `"content":[],"output_config"`, refusal: "Unexpected value(s) `per-turn-control-2026-07-01` for the `anthropic-beta` header."},
+		"a nameless one":   {marker: `"content":[],"output_config"`, refusal: "invalid beta flag"},
+		"system role":      {marker: `"role":"system"`, refusal: "messages.1.role: Input should be 'user' or 'assistant'", told: `<system-reminder>\nToday is Monday.`},
+		"pydantic":         {marker: `"role":"system"`, refusal: "[{'type': 'literal_error', 'loc': ('body', 'messages', 1, 'role')}]"},
+		"added tool":       {marker: "tool_addition", refusal: "messages.7.content.0: Input tag 'tool_addition' found using 'type' does not match", told: `"name":"late"`},
+		"deferred tools":   {marker: "defer_loading", refusal: "tools.1.custom.defer_loading: Extra inputs are not permitted", cfg: reckon.Config{DeferAbove: 1}},
+		"references":       {marker: "tool_reference", refusal: "Input tag 'tool_reference' does not match", cfg: reckon.Config{DeferAbove: 1}, told: "can be called: echo"},
+		"display":          {marker: `"display"`, refusal: "thinking.adaptive.display: Extra inputs are not permitted"},
+		"metadata":         {marker: `"metadata"`, refusal: "metadata: Extra inputs are not permitted"},
+		"cache":            {marker: "cache_control", refusal: "system.0.cache_control: Extra inputs are not permitted"},
+		"compaction":       {marker: `"compaction"`, refusal: "compaction: Extra inputs are not permitted", cfg: reckon.Config{CompactAt: 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			srv := rt.Start(t, rt.Script(func(r *rt.Request) rt.Turn {

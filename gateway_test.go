@@ -166,3 +166,12 @@ func TestHowLongAReplyMayBeSilent(t *testing.T) {
 		})
 	}
 }
+
+func TestACountThatAGatewayLeavesOutIsNoReasonToPassTheCap(t *testing.T) {
+	for _, usage := range []string{``, `"input_tokens":0,"output_tokens":0`, `"input_tokens":0,"output_tokens":3`, `"input_tokens":9000,"output_tokens":0`} {
+		agent, _ := start(t, reckon.Config{System: longSystem}, billedAs(usage))
+		if o := ask(t, agent, "Why?", reckon.Done); !o.CostEstimated || *o.CostUSD < 0.03 {
+			t.Errorf("{%s} costs $%f, estimated: %v", usage, *o.CostUSD, o.CostEstimated)
+		}
+	}
+}

@@ -230,7 +230,7 @@ func (a *assembler) finish() {
 func (a *assembler) counted() bool {
 	written := func(d *draft) bool { return d.Type == claude.TypeText || d.Type == claude.TypeToolUse && !d.FromCode }
 	u := a.reply.Usage()
-	return len(a.reply.Passes) > 0 && (u.Prompt()+u.Output > 0 || !slices.ContainsFunc(a.drafts, written))
+	return len(a.reply.Passes) > 0 && (u.Prompt() > 0 && u.Output > 0 || !slices.ContainsFunc(a.drafts, written))
 }
 
 // collect moves the finished blocks to the reply. Text is worth keeping even

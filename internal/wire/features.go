@@ -34,7 +34,7 @@ const anyBeta = `|invalid beta flag`
 var optionals = []Optional{{
 	Feature: record.MessageEffort, Name: "a change of effort by message", Instead: "effort is set for whole requests",
 	used:    func(r *Request) bool { return r.sendsEffort() && r.History.Effort() != "" },
-	refusal: `messages\W+\d+\W+(system\W+)?output_config|per-turn effort|mid-conversation-output-config` + anyBeta,
+	refusal: `messages\W+\d+\W+(system\W+)?output_config|per-turn.(effort|control)|mid-conversation-output-config` + anyBeta,
 	disable: func(m *claude.Model) { m.MessageEffort = false },
 }, {
 	Feature: record.InlineTools, Name: "a tool that a message adds", Instead: "new tools join the request's list", Unbinds: true,
