@@ -73,8 +73,7 @@ func agent(ctx context.Context, s *settings.Settings) (found []Finding) {
 		return []Finding{{"Settings", Broken, err.Error()}}
 	}
 	defer kit.Close()
-	a, err := reckon.New(kit.Config)
-	if err != nil {
+	if _, err := reckon.New(kit.Config); err != nil {
 		return []Finding{{"Settings", Broken, err.Error()}}
 	}
 	if len(s.Sources) > 0 || s.MCP != "" {
@@ -84,13 +83,18 @@ func agent(ctx context.Context, s *settings.Settings) (found []Finding) {
 	if kit.Config.Observe != nil {
 		found = append(found, Finding{"Traces", Works, "on, as the OTEL_ variables say; the collector was not tried"})
 	}
-	return append(found, model(ctx, a, kit.Config))
+	return append(found, model(ctx, kit.Config))
 }
 
-func model(ctx context.Context, a *reckon.Agent, c reckon.Config) Finding {
+func model(ctx context.Context, c reckon.Config) Finding {
 	name := cmp.Or(c.Model, claude.DefaultModel)
 	if p := c.Platform; p != nil && !p.CountTokens {
 		return Finding{"Model", Limited, fmt.Sprintf("%s was not tried, since %s has no free request: try reckon ask hello", name, p.Name)}
+	}
+	c.ServerTools, c.HostedCode, c.Advisor = nil, false, "" // some platforms run these, but cannot count them
+	a, err := reckon.New(c)
+	if err != nil {
+		return Finding{"Model", Broken, err.Error()}
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
@@ -105,10 +109,24 @@ func model(ctx context.Context, a *reckon.Agent, c reckon.Config) Finding {
 		return Finding{"Model", Broken, "the API gave no answer in 10 seconds: check the network, any proxy, and --base-url"}
 	case refusal != nil && refusal.Status == 0 && refusal.Err == nil:
 		return Finding{"Model", Limited, err.Error() + "\nreckon demo and reckon tool need no key"}
-	case refusal != nil && refusal.Status == http.StatusNotFound && !claude.Guess(name).IsClaude():
-		return Finding{"Model", Limited, "the server answers, but it cannot count tokens, so " + name + " was not tried: try reckon ask hello"}
+	case refusal != nil && cannotCount(refusal, c):
+		return Finding{"Model", Limited, "the server answers, but it cannot count tokens, so " + name + " was not tried: try reckon ask hello\nIt said: " + refusal.Message}
 	}
 	return Finding{"Model", Broken, err.Error()}
+}
+
+// cannotCount reports whether a refusal may be of counting alone. Many gateways lack
+// the route, and Bedrock counts for some models only, under a permission of its own.
+func cannotCount(e *claude.Error, c reckon.Config) bool {
+	switch e.Status {
+	case http.StatusNotFound: // which is also the API's answer to an unknown model or workspace
+		return e.Type != "not_found_error" || !claude.Guess(cmp.Or(c.Model, claude.DefaultModel)).IsClaude()
+	case http.StatusBadRequest:
+		return c.Platform != nil
+	case http.StatusForbidden:
+		return strings.Contains(e.Message, "bedrock:CountTokens")
+	}
+	return e.Status == http.StatusMethodNotAllowed || e.Status == http.StatusNotImplemented
 }
 
 // dropsTools reports whether a local server counts no more tokens with a further

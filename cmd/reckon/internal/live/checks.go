@@ -5,6 +5,8 @@ import (
 	"compress/gzip"
 	"context"
 	"crypto/rand"
+	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -32,6 +34,10 @@ var checks = []struct {
 	{"Top effort", (*prober).topEffort},
 	{"Hosted calls", (*prober).hostedCalls},
 	{"Hosted text", (*prober).hostedText},
+	{"Tool search", (*prober).toolSearch},
+	{"Bad image", (*prober).badImage},
+	{"Large schema", (*prober).largeSchema},
+	{"Counting", (*prober).counting},
 	{"Task budget", asks("a task budget", "task-budgets-2026-03-13", set("output_config.task_budget", `{"type":"tokens","total":20000}`))},
 	{"Threads", asks("a thread", "message-threads-2026-08-12", set("thread", `{"type":"create"}`))},
 	{"Gzip", asks("a compressed request", "", compress)},
@@ -69,7 +75,7 @@ func compress(body []byte, header http.Header) []byte {
 // asks returns a check of something that reckon does not send, so that either answer is only learned.
 func asks(what, beta string, e edit) func(*prober, context.Context) verdict {
 	return func(p *prober, ctx context.Context) verdict {
-		return p.try(ctx, p.base, change{0, beta, e}, sayOK).learn(0, what)
+		return p.try(ctx, p.base, change{beta: beta, edit: e}, sayOK).learn(0, what)
 	}
 }
 
@@ -270,4 +276,61 @@ func (p *prober) hostedText(ctx context.Context) verdict {
 		return unsettled("no hosted code paused for a call")
 	}
 	return t.learn(1, "text beside a result for hosted code")
+}
+
+func (p *prober) toolSearch(ctx context.Context) verdict {
+	cfg := p.base
+	cfg.Tools, cfg.DeferAbove = stock(reckon.DirectOnly), 1
+	t := p.try(ctx, cfg, change{}, "Search your tools for one about stock, and then reply with its name. Do not call it.")
+	refused := func(message string) verdict { return differs("tools that load on demand are refused: %s", message) }
+	return t.judge(0, func(*exchange) verdict {
+		if len(t.exchanges) > 1 && !bytes.Contains(t.exchanges[1].sent, []byte(`"tool_reference"`)) {
+			return unsettled("the model's search found nothing")
+		}
+		return t.judge(1, func(*exchange) verdict { return holds("a result that refers to a deferred tool is accepted") }, refused)
+	}, refused)
+}
+
+func (p *prober) badImage(ctx context.Context) verdict {
+	const place = "messages.0.content.1"
+	broken := base64.StdEncoding.EncodeToString([]byte("\x89PNG\r\n\x1a\nand nothing more"))
+	t := p.try(ctx, p.base, change{edit: set(place, `{"type":"image","source":{"type":"base64","media_type":"image/png","data":"`+broken+`"}}`)}, sayOK)
+	return t.judge(0, func(*exchange) verdict { return learned("a damaged image is accepted") }, func(message string) verdict {
+		paths := gjson.GetBytes(t.exchanges[0].received.Bytes(), "error.details.paths")
+		if paths.Get("0").Str != place && !strings.HasPrefix(message, place) {
+			return differs("the refusal of a damaged image does not say which it is, so reckon would leave out all: %s", message)
+		}
+		return holds("the refusal of a damaged image says which it is")
+	})
+}
+
+// largeSchema has as many optional fields as the documentation allows.
+func (p *prober) largeSchema(ctx context.Context) verdict {
+	fields := make([]string, 24)
+	for i := range fields {
+		fields[i] = fmt.Sprintf(`"f%d":{"type":"string"}`, i)
+	}
+	schema := json.RawMessage(`{"type":"object","properties":{` + strings.Join(fields, ",") + `},"additionalProperties":false}`)
+	t := p.try(ctx, p.base, change{schema: schema}, "Reply with an empty object.")
+	return t.judge(0, func(*exchange) verdict { return holds("a schema with %d optional fields is accepted", len(fields)) }, func(message string) verdict {
+		if len(t.exchanges) == 1 {
+			return differs("a large schema is refused in words that reckon does not know, so it could not recover: %s", message)
+		}
+		return learned("a schema with %d optional fields is refused, so reckon checks such answers itself: %s", len(fields), message)
+	})
+}
+
+func (p *prober) counting(ctx context.Context) verdict {
+	cfg := p.base
+	cfg.ServerTools = []json.RawMessage{[]byte(`{"type":"web_search_20250305","name":"web_search","max_uses":1}`)}
+	agent, err := reckon.New(cfg)
+	if err == nil {
+		_, err = agent.Count(ctx, sayOK)
+	}
+	if refusal, ok := errors.AsType[*claude.Error](err); ok && refusal.Status == http.StatusBadRequest {
+		return learned("a count of tokens with a server tool is refused: %s", refusal.Message)
+	} else if err != nil {
+		return unsettled(err)
+	}
+	return learned("a count of tokens with a server tool is accepted")
 }

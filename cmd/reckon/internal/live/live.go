@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -52,8 +53,8 @@ func Examine(ctx context.Context, base reckon.Config, maxCost float64) (found []
 	case !(maxCost > 0):
 		return nil, errors.New("--max-cost must be more than zero")
 	}
-	p := &prober{model, reckon.Config{
-		Model: base.Model, APIKey: base.APIKey, BaseURL: base.BaseURL, Budget: reckon.NewBudget(maxCost),
+	p := &prober{model: model, base: reckon.Config{
+		Model: base.Model, APIKey: base.APIKey, BaseURL: base.BaseURL, Workspace: base.Workspace, Budget: reckon.NewBudget(maxCost),
 		Depth: reckon.Off, MaxTokens: 2500, MaxRounds: 3, Retries: -1, // a retry would be taken for the next request
 	}}
 	// Unless a plain request works, no refusal says anything about what was added to it.
@@ -64,13 +65,14 @@ func Examine(ctx context.Context, base reckon.Config, maxCost float64) (found []
 		v := check.run(p, ctx)
 		found = append(found, doctor.Finding{Subject: check.subject, State: v.state, Text: v.text})
 	}
-	spent := fmt.Sprintf("%s of at most %s, on %s, at the prices of %s", spell.Dollars(p.base.Budget.Spent()), spell.Dollars(maxCost), model.ID, claude.TableDate)
+	spent := fmt.Sprintf("%s under a cap of %s, on %s, at the prices of %s", spell.Cost(p.base.Budget.Spent(), p.estimated), spell.Dollars(maxCost), model.ID, claude.TableDate)
 	return append(found, doctor.Finding{Subject: "Spent", State: doctor.Works, Text: spent}), ctx.Err()
 }
 
 type prober struct {
-	model claude.Model
-	base  reckon.Config
+	model     claude.Model
+	base      reckon.Config
+	estimated bool // what has been spent is a ceiling
 }
 
 // A change alters one request of a trial into something that reckon would not send.
@@ -78,6 +80,7 @@ type change struct {
 	request int // counted from 0
 	beta    string
 	edit    func(body []byte, header http.Header) []byte
+	schema  json.RawMessage // of the answers
 }
 
 // A trial is a short conversation, seen on the wire.
@@ -107,9 +110,10 @@ func (p *prober) try(ctx context.Context, cfg reckon.Config, c change, questions
 	if agent, t.err = reckon.New(cfg); t.err != nil {
 		return t
 	}
-	conv := agent.NewConversation()
+	conv := agent.With(reckon.Options{Schema: c.schema}).NewConversation()
 	for _, question := range questions {
 		for event, err := range conv.Stream(ctx, question) {
+			p.estimated = p.estimated || event.Reply != nil && event.Reply.Spend.Estimated
 			if event.Kind == reckon.EventReply {
 				t.replies = append(t.replies, event.Reply)
 			} else if event.Kind == reckon.EventEnd && event.Result.Status != reckon.Done {

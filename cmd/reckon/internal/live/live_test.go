@@ -1,6 +1,7 @@
 package live_test
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -19,6 +20,10 @@ func obliging(r *reckontest.Request) reckontest.Turn {
 		return reckontest.Reply(reckontest.Code("print(await stock({'item': 7}))"), reckontest.CodeCall("stock", `{"item":7}`))
 	case hosted:
 		return reckontest.Reply(reckontest.CodeResult("42"), reckontest.Text("42"))
+	case r.HasTool("search_tools") && r.Round == 0:
+		return reckontest.Reply(reckontest.Call("search_tools", `{"query":"stock"}`))
+	case strings.Contains(r.Body(), "empty object"):
+		return reckontest.Say("{}")
 	case len(r.Tools) > 0 && r.Round == 0:
 		return reckontest.Reply(reckontest.Think("1097 is prime."), reckontest.Call("stock", `{"item":1097}`))
 	}
@@ -38,6 +43,7 @@ func TestExamine(t *testing.T) {
 	}{
 		"as documented": {nil, reckontest.Script(obliging), 0.5, map[string]string{
 			"Replay": "holds", "Binding": "holds", "Cache": "holds", "Turn effort": "holds", "Hosted calls": "holds", "Output limit": "holds",
+			"Tool search": "holds", "Bad image": "holds", "Large schema": "holds", "Counting": "learned: a count of tokens with a server tool is accepted",
 			"Top effort": "learned", "Other model": "learned", "Hosted text": "learned: text beside a result for hosted code is refused",
 			"Sampling": "learned: a temperature is refused", "Task budget": "learned: a task budget is accepted", "Cache order": "learned: a 1h marker after a 5m one is refused",
 		}},
@@ -74,5 +80,16 @@ func TestNothingIsSentWithoutAPrice(t *testing.T) {
 	srv := reckontest.Start(t)
 	if _, err := live.Examine(t.Context(), reckon.Config{BaseURL: srv.URL, Model: "claude-opus-9"}, 1); err == nil || len(srv.Requests()) > 0 {
 		t.Errorf("error %v after %d requests", err, len(srv.Requests()))
+	}
+}
+
+func TestAServerThatTakesLess(t *testing.T) {
+	srv := reckontest.Config{AllowRefusals: true, Workspace: "wrkspc_1", MaxOptional: 12, Without: reckontest.CountedServerTools}.Start(t, reckontest.Script(obliging))
+	srv.Intercept(func(r *reckontest.Request) bool { return strings.Contains(r.Body(), "tool_reference") }, reckontest.Fail(http.StatusBadRequest, "No."))
+	found, err := live.Examine(t.Context(), reckon.Config{BaseURL: srv.URL, APIKey: "dummy", Workspace: "wrkspc_1"}, 0.5)
+	for _, want := range []string{"learned: a schema with 24 optional fields is refused", "with a server tool is refused", "differs: tools that load on demand"} {
+		if !strings.Contains(fmt.Sprint(found), want) {
+			t.Errorf("%v, %v lacks %q", found, err, want)
+		}
 	}
 }
