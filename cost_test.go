@@ -75,7 +75,7 @@ func TestSurcharges(t *testing.T) {
 		`"input_tokens":100000,"output_tokens":1000`:                                        0.0105,
 		`"input_tokens":1,"cache_read_input_tokens":100000,"output_tokens":1000`:            0.0075005,
 		`"input_tokens":100000,"output_tokens":1000,"inference_geo":"us"`:                   0.01155,
-		`"input_tokens":1000,"output_tokens":0,"server_tool_use":{"web_search_requests":3}`: 0.0301,
+		`"input_tokens":1000,"output_tokens":2,"server_tool_use":{"web_search_requests":3}`: 0.030101,
 	} {
 		agent, _ := start(t, reckon.Config{Model: "claude-haiku-5-5"}, billedAs(usage))
 		costs(t, usage, *ask(t, agent, "Why?", reckon.Done).CostUSD, want)
@@ -211,7 +211,7 @@ func TestACeilingIsKeptApartFromWhatIsKnown(t *testing.T) {
 	agent, srv := start(t, reckon.Config{Now: clock.now, Alerts: reckon.Alerts{USD: 0.1}},
 		reckontest.Reply(slowly, reckontest.Text("Three words only"), reckontest.Cut()), reckontest.Say("So."))
 	o := ask(t, agent, "Why?", reckon.Done)
-	if known := *o.CostUSD - o.UnconfirmedUSD; !o.CostEstimated || o.UnconfirmedUSD < 0.25 || known <= 0 || known > srv.Cost()+1e-9 {
+	if known := o.ConfirmedUSD(); !o.CostEstimated || o.UnconfirmedUSD < 0.25 || known <= 0 || known > srv.Cost()+1e-9 {
 		t.Errorf("$%.4f of $%.4f is confirmed, and $%.4f was billed", known, *o.CostUSD, srv.Cost())
 	}
 	if o.Usage.Output > srv.Billed().Output {

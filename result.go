@@ -61,3 +61,11 @@ type Result struct {
 	Started time.Time `json:"started"`
 	Updated time.Time `json:"updated"`
 }
+
+// ConfirmedUSD returns the part of the cost that the API has reported, or 0 if a price is unknown.
+func (r *Result) ConfirmedUSD() float64 {
+	if r.CostUSD == nil {
+		return 0
+	}
+	return max(*r.CostUSD-r.UnconfirmedUSD, 0)
+}

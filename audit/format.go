@@ -92,7 +92,7 @@ func (r *Run) facts() []fact {
 		saved = "cost " + spell.Dollars(-r.SavedUSD) + " extra"
 	}
 	return []fact{
-		{"Cost", cost(r.spend()), when(r.CostUSD != nil && r.UnconfirmedUSD > 0, spell.Dollars(r.spend().USD-r.UnconfirmedUSD)+" confirmed")},
+		{"Cost", cost(r.spend()), when(r.CostUSD != nil && r.UnconfirmedUSD > 0, spell.Dollars(r.ConfirmedUSD())+" confirmed")},
 		{"Time", spell.Duration(r.Took), plural(r.Rounds, "round")},
 		{"Calls", number(r.ToolCalls), when(r.ToolErrors > 0, number(r.ToolErrors)+" failed")},
 		{"Tokens in", number(u.Prompt()), when(u.CacheWrite > 0, number(u.CacheWrite)+" to cache")},

@@ -57,6 +57,7 @@ type Progress struct {
 	Done, Total int // runs
 	Reused      int // of those done, from the log
 	SpentUSD    float64
+	Estimated   bool // SpentUSD is a ceiling
 }
 
 // ErrMaxCost means that the cap stopped an evaluation.
@@ -91,6 +92,7 @@ func Run(ctx context.Context, suite *Suite, cfg Config) (*Report, error) {
 	}
 	err = r.run(ctx)
 	report := newReport(suite.Name, variants, r.trials, log.spent)
+	report.SpentEstimated = log.estimated
 	return report, errors.Join(err, report.save(cfg.Dir))
 }
 

@@ -315,3 +315,15 @@ func TestNoModeProfitsFromAnother(t *testing.T) {
 		t.Errorf("code costs $%f, and auto $%f", *m[0].CostUSD, *m[1].CostUSD)
 	}
 }
+
+func TestACeilingIsSummedAsOne(t *testing.T) {
+	suite := sums(2)
+	cfg := configFor(reckontest.Start(t, reckontest.Reply(reckontest.Text("It"), reckontest.Cut()), reckontest.Script(fromKey(suite))), eval.Tools)
+	cfg.Agent.Retries, cfg.Agent.RetryDelay = 1, 1
+	report := must(eval.Run(t.Context(), suite, cfg))
+	var page strings.Builder
+	must(0, report.HTML(&page))
+	if !report.SpentEstimated || !report.Modes[0].CostEstimated || strings.Count(page.String(), "at most $") < 3 {
+		t.Errorf("%+v gives the page %s", report, &page)
+	}
+}

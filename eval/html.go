@@ -17,7 +17,7 @@ import (
 var pageSource string
 
 var page = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("page").Funcs(template.FuncMap{"brief": brief, "dollars": spell.Dollars}).Parse(pageSource))
+	return template.Must(template.New("page").Funcs(template.FuncMap{"brief": brief, "cost": spell.Cost}).Parse(pageSource))
 })
 
 // HTML writes one page, with no script, that plots cost against accuracy. Its

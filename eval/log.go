@@ -22,6 +22,8 @@ type log struct {
 	scored map[string]attempt
 	costs  map[string]float64 // by run
 	spent  float64
+
+	estimated bool // spent is a ceiling
 }
 
 // An attempt is a line of the log. It has the reply and not the score, so that
@@ -87,7 +89,7 @@ func (l *log) note(a attempt) {
 	}
 	if a.CostUSD != nil {
 		l.spent += *a.CostUSD - l.costs[a.Run]
-		l.costs[a.Run] = *a.CostUSD
+		l.costs[a.Run], l.estimated = *a.CostUSD, l.estimated || a.CostEstimated
 	}
 }
 

@@ -48,7 +48,7 @@ func (r *Report) Rows() [][]string {
 		if s.Tasks > 0 {
 			row = []string{
 				s.Name, fmt.Sprintf("%d/%d", s.Correct, s.Tasks), fmt.Sprintf("%s (%.0f-%.0f)", spell.Percent(s.Accuracy), 100*s.Low, 100*s.High),
-				dollars(s.CostUSD), dollars(s.CostPerCorrectUSD), spell.Duration(time.Duration(s.MedianSeconds * float64(time.Second))),
+				s.dollars(s.CostUSD), s.dollars(s.CostPerCorrectUSD), spell.Duration(time.Duration(s.MedianSeconds * float64(time.Second))),
 				fmt.Sprintf("%.1f", s.MeanRounds), fmt.Sprintf("%.0f", s.MeanThinking), spell.Percent(s.CacheHitRate),
 			}
 		}
@@ -91,11 +91,11 @@ func (r *Report) Gaps() (gaps []string) {
 	return gaps
 }
 
-func dollars(usd *float64) string {
+func (s *Summary) dollars(usd *float64) string {
 	if usd == nil {
 		return "-"
 	}
-	return spell.Dollars(*usd)
+	return spell.Cost(*usd, s.CostEstimated)
 }
 
 // CSV writes a row for each summary. A spreadsheet takes no cell of it for a formula.

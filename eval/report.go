@@ -14,6 +14,7 @@ type Report struct {
 	Complete bool `json:"complete"`
 	// SpentUSD is the known cost of every run in the log, scored or not. JSON leaves out a zero, which may mean unknown.
 	SpentUSD       float64   `json:"spent_usd,omitempty"`
+	SpentEstimated bool      `json:"spent_estimated,omitempty"` // SpentUSD is a ceiling
 	Recommendation string    `json:"recommendation"`
 	Modes          []Summary `json:"modes"`
 	Trials         []Trial   `json:"trials"` // by task, then in the order of Modes
@@ -35,8 +36,9 @@ type Summary struct {
 	Low      float64 `json:"accuracy_low"`
 	High     float64 `json:"accuracy_high"`
 
-	CostUSD           *float64 `json:"cost_usd"`             // nil if the price is unknown
-	CostPerCorrectUSD *float64 `json:"cost_per_correct_usd"` // also nil if none is right
+	CostUSD           *float64 `json:"cost_usd"`                 // nil if the price is unknown
+	CostPerCorrectUSD *float64 `json:"cost_per_correct_usd"`     // also nil if none is right
+	CostEstimated     bool     `json:"cost_estimated,omitempty"` // both are ceilings
 	MedianSeconds     float64  `json:"median_seconds"`
 	MeanRounds        float64  `json:"mean_rounds"`
 	MeanThinking      float64  `json:"mean_thinking_tokens"`
@@ -72,6 +74,8 @@ type Outcome struct {
 	Usage     claude.Usage  `json:"usage"`
 	Traced    int           `json:"figures_traced,omitempty"`
 	Untraced  int           `json:"figures_untraced,omitempty"`
+
+	CostEstimated bool `json:"cost_estimated,omitempty"` // CostUSD is a ceiling
 }
 
 // A State says whether a trial counts.
@@ -124,7 +128,7 @@ func (s *Summary) total() {
 			s.Correct++
 		}
 		if priced = priced && t.CostUSD != nil; priced {
-			cost += *t.CostUSD
+			cost, s.CostEstimated = cost+*t.CostUSD, s.CostEstimated || t.CostEstimated
 		}
 		usage, seconds, rounds = usage.Add(t.Usage), append(seconds, t.Seconds), rounds+t.Rounds
 		traced, untraced = traced+t.Traced, untraced+t.Untraced

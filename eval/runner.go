@@ -18,6 +18,7 @@ import (
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/figures"
 	"github.com/reckon/reckon/internal/wire"
+	"github.com/reckon/reckon/record"
 	"github.com/reckon/reckon/redact"
 )
 
@@ -93,7 +94,7 @@ func (r *runner) leave(g *group) {
 }
 
 func (r *runner) announce() {
-	if r.progress.SpentUSD = r.log.spent; r.Progress != nil {
+	if r.progress.SpentUSD, r.progress.Estimated = r.log.spent, r.log.estimated; r.Progress != nil {
 		r.Progress(r.progress)
 	}
 }
@@ -121,10 +122,10 @@ func (r *runner) do(ctx context.Context, j job) (err error) {
 	conv := j.lane.agent.NewConversation()
 	var result *reckon.Result
 	var cause error
-	var paid float64
+	var paid record.Spend
 	for event, err := range conv.Stream(ctx, j.task.prompt()) {
 		if event.Reply != nil && event.Reply.Spend.USD > 0 { // so that a kill loses no more than the request in flight
-			paid += event.Reply.Spend.USD
+			paid = paid.Add(event.Reply.Spend)
 			r.stop(r.pay(conv.ID(), paid))
 		}
 		switch event.Kind {
@@ -136,7 +137,7 @@ func (r *runner) do(ctx context.Context, j job) (err error) {
 	}
 	a := attempt{Key: j.key, Reply: result.Answer, Outcome: Outcome{
 		State: r.stateOf(result, cause, j.lane.Model), Status: result.Status, Error: result.Error, Run: result.ID,
-		CostUSD: result.CostUSD, Rounds: result.Rounds, ToolCalls: result.ToolCalls, Usage: result.Usage,
+		CostUSD: result.CostUSD, CostEstimated: result.CostEstimated, Rounds: result.Rounds, ToolCalls: result.ToolCalls, Usage: result.Usage,
 	}}
 	a.Traced, a.Untraced = figures.Count(result.Figures)
 	saveErr := r.saveRun(context.WithoutCancel(ctx), conv, &a.Outcome)
@@ -199,10 +200,10 @@ func (r *runner) saveRun(ctx context.Context, conv *reckon.Conversation, o *Outc
 }
 
 // pay logs what a run has cost so far.
-func (r *runner) pay(run string, usd float64) error {
+func (r *runner) pay(run string, paid record.Spend) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.log.add(attempt{Outcome: Outcome{State: Pending, Run: run, CostUSD: &usd}})
+	return r.log.add(attempt{Outcome: Outcome{State: Pending, Run: run, CostUSD: &paid.USD, CostEstimated: paid.Estimated}})
 }
 
 // record logs and scores an attempt. It returns an error if there is no use in going on.

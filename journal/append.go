@@ -124,12 +124,12 @@ func (b *batch) add(ctx context.Context, d *database, e *record.Entry) error {
 		for model, spend := range e.Reply.ByModel(b.model) {
 			b.tally(e.Time, storable(model)).addRequest(spend)
 		}
-		b.charge(e.Time, e.Reply.Spend.USD)
+		b.charge(e.Time, e.Reply.Spend)
 	case e.Renewal != nil && e.Renewal.Spend != nil:
 		b.tally(e.Time, storable(e.Renewal.Model)).addRequest(*e.Renewal.Spend)
-		b.charge(e.Time, e.Renewal.Spend.USD)
+		b.charge(e.Time, *e.Renewal.Spend)
 	case e.Subagent != nil && e.Subagent.Spend != nil:
-		b.charge(e.Time, e.Subagent.Spend.USD)
+		b.charge(e.Time, *e.Subagent.Spend)
 	case e.Result != nil: // what a subagent spent is in its own replies
 		s := b.tally(e.Time, b.model)
 		if s.ToolCalls++; e.Result.IsError {

@@ -58,13 +58,14 @@ func (j Job) Asked() Terms {
 
 // charge counts dollars against the owner's day, and takes them from what is set aside. A
 // subagent's count by its caller's notes, which are here even if its own record is not.
-func (b *batch) charge(t time.Time, usd float64) {
+func (b *batch) charge(t time.Time, s record.Spend) {
 	const shards = 16
-	if b.owner != "" && b.parent == "" && usd > 0 {
-		b.do(`INSERT INTO spending VALUES ($1, $2, $3, $4) ON CONFLICT (owner, day, shard) DO UPDATE SET usd = spending.usd + excluded.usd`,
-			b.owner, dayOf(t), b.token%shards, usd)
-		b.do(`UPDATE jobs SET set_aside = set_aside - $2 WHERE conversation = $1 AND set_aside > 0`, b.id, usd)
-		b.do(`UPDATE listings SET usd = usd + $2 WHERE conversation = $1`, b.id, usd)
+	if b.owner != "" && b.parent == "" && s.USD > 0 {
+		b.do(`INSERT INTO spending VALUES ($1, $2, $3, $4, $5) ON CONFLICT (owner, day, shard) DO UPDATE
+			SET usd = spending.usd + excluded.usd, estimated = spending.estimated OR excluded.estimated`,
+			b.owner, dayOf(t), b.token%shards, s.USD, s.Estimated)
+		b.do(`UPDATE jobs SET set_aside = set_aside - $2 WHERE conversation = $1 AND set_aside > 0`, b.id, s.USD)
+		b.do(`UPDATE listings SET usd = usd + $2, estimated = estimated OR $3 WHERE conversation = $1`, b.id, s.USD, s.Estimated)
 	}
 }
 
@@ -102,6 +103,12 @@ func (c *claim) admit(exec tx, t *Terms, last record.Entry) error {
 func (s Jobs) Spending(ctx context.Context, t time.Time) (spent, held float64, err error) {
 	err = s.pool.QueryRowContext(ctx, `SELECT `+spentOn+`, `+setAside, s.owner, dayOf(t)).Scan(&spent, &held)
 	return spent, held, err
+}
+
+// SpendingEstimated reports whether what [Jobs.Spending] gives as spent is a ceiling.
+func (s Jobs) SpendingEstimated(ctx context.Context, t time.Time) (estimated bool, err error) {
+	err = s.pool.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM spending WHERE owner = $1 AND day = $2 AND estimated)`, s.owner, dayOf(t)).Scan(&estimated)
+	return estimated, err
 }
 
 // Job returns the latest job of a conversation. The error is [reckon.ErrNotFound] if it has had none.

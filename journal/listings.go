@@ -26,6 +26,8 @@ type Listing struct {
 	Asked   time.Time     `json:"asked" jsonschema:"the time of the latest question"`
 	CostUSD *float64      `json:"cost_usd" jsonschema:"of all its runs; null if a price is unknown"`
 	Match   string        `json:"match,omitempty" jsonschema:"in a search, the question or title that was found"`
+
+	CostEstimated bool `json:"cost_estimated,omitempty" jsonschema:"cost_usd is a ceiling"`
 }
 
 // Cursor returns the place of l in [Jobs.Listings].
@@ -71,15 +73,15 @@ func (s Jobs) listEarlier(ctx context.Context) error {
 		if damaged != nil { // one that cannot be read must not keep the server from starting
 			continue
 		}
-		b, replay, usd := batch{head: heads[i]}, reckon.NewReplay(heads[i].id, nil), 0.0
+		b, replay, spent := batch{head: heads[i]}, reckon.NewReplay(heads[i].id, nil), record.Spend{}
 		for n, e := range entries {
 			replay.Add(e)
 			if endsRun := n == len(entries)-1 || entries[n+1].Question != nil; endsRun && replay.Result().CostUSD != nil {
-				usd += *replay.Result().CostUSD
+				spent = spent.Add(record.Spend{USD: *replay.Result().CostUSD, Estimated: replay.Result().CostEstimated})
 			}
 		}
 		b.list(entries, s.shown)
-		b.do(`UPDATE listings SET usd = $2 WHERE conversation = $1`, b.id, usd)
+		b.do(`UPDATE listings SET usd = $2, estimated = $3 WHERE conversation = $1`, b.id, spent.USD, spent.Estimated)
 		err = s.write(ctx, b.run)
 	}
 	return err
@@ -97,7 +99,7 @@ func (b *batch) run(exec tx) error {
 
 const (
 	listingColumns = `id, owner, title, pinned, coalesce(link, ''), status, started,
-		CASE WHEN EXISTS (SELECT 1 FROM usage WHERE usage.conversation = id AND unpriced > 0) THEN NULL ELSE usd END`
+		CASE WHEN EXISTS (SELECT 1 FROM usage WHERE usage.conversation = id AND unpriced > 0) THEN NULL ELSE usd END, estimated`
 	listed = ` FROM listings JOIN conversations ON id = listings.conversation `
 )
 
@@ -107,7 +109,7 @@ func (s Jobs) listings(ctx context.Context, where conditions, order string) ([]L
 	}
 	return collect(ctx, s.pool, `SELECT `+listingColumns+listed+where.text+" "+order, where.args, func(scan scanner, l *Listing) error {
 		var asked string
-		err := scan(&l.ID, &l.Owner, &l.Title, &l.Pinned, &l.Link, &l.Status, &asked, &l.CostUSD)
+		err := scan(&l.ID, &l.Owner, &l.Title, &l.Pinned, &l.Link, &l.Status, &asked, &l.CostUSD, &l.CostEstimated)
 		if err == nil {
 			l.Asked, err = time.Parse(time.RFC3339, asked)
 		}

@@ -52,12 +52,15 @@ func (s *Server) admit(c *call) (done func(), err error) {
 // An allowance is how a user's daily cap stands.
 type allowance struct {
 	cap, spent float64 // a cap of zero is none
+	estimated  bool    // spent is a ceiling
 	now        time.Time
 }
 
 func (s *Server) allowance(c *call) (a allowance, err error) {
 	if a.cap, a.now = c.user.Daily, s.runner.cfg.Agent.Now(); a.cap > 0 {
-		a.spent, _, err = c.store.Spending(c.Context(), a.now)
+		if a.spent, _, err = c.store.Spending(c.Context(), a.now); err == nil {
+			a.estimated, err = c.store.SpendingEstimated(c.Context(), a.now)
+		}
 	}
 	return a, err
 }
@@ -84,7 +87,7 @@ func (a allowance) check(ctx context.Context, conv *reckon.Conversation) error {
 	}
 	const day = 24 * time.Hour
 	return refuse(http.StatusTooManyRequests, "the daily cap is spent: %s of %s is gone, and a reply could cost %s. It starts anew at midnight UTC",
-		spell.Dollars(a.spent), spell.Dollars(a.cap), spell.Dollars(*next.NeedsUSD)).retryAfter(a.now.Truncate(day).Add(day).Sub(a.now))
+		spell.Cost(a.spent, a.estimated), spell.Dollars(a.cap), spell.Dollars(*next.NeedsUSD)).retryAfter(a.now.Truncate(day).Add(day).Sub(a.now))
 }
 
 var errSetAside = refuse(http.StatusTooManyRequests, "the rest of the daily cap is set aside for runs in progress: wait for one to end").retryAfter(5 * time.Second)

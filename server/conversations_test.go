@@ -193,3 +193,23 @@ func TestAnApplicationAuthenticates(t *testing.T) {
 	s.with("X-User", "dave").get(run).is(http.StatusNotFound)
 	carol.with("Sec-Fetch-Site", "cross-site").post(run+"/messages", `{"question":"q"}`).is(http.StatusForbidden)
 }
+
+func TestACeilingIsSummedAsOne(t *testing.T) {
+	eachJournal(t, func(t *testing.T, where string) {
+		yes := reckontest.Say("Yes.")
+		model := reckontest.Start(t, yes, reckontest.Reply(reckontest.Text("Half"), reckontest.Cut()), yes, yes)
+		s := serve(t, model, options{journal: where})
+		if s.converse("Whole"); parse[account](s.get("/v1/me")).Estimated {
+			t.Error("an exact cost makes the day's a ceiling")
+		}
+		s.converse("Broken", "and whole")
+		for _, l := range parse[conversationList](s.get("/v1/conversations")).Conversations {
+			if l.CostEstimated != (l.Title == "Broken") {
+				t.Errorf("the listing is %+v", l)
+			}
+		}
+		if !parse[account](s.get("/v1/me")).Estimated {
+			t.Error("the day's cost is given as exact")
+		}
+	})
+}

@@ -136,3 +136,15 @@ func TestPageSaysThatItWaitsForTheModel(t *testing.T) {
 	up.Store(true)
 	p.shows(".answer", "Back.")
 }
+
+func TestPageSaysAtMostOfACeiling(t *testing.T) {
+	t.Parallel()
+	s := serve(t, reckontest.Start(t, reckontest.Reply(reckontest.Text("Half"), reckontest.Cut()), reckontest.Say("Whole.")), options{})
+	p := openTab(t)
+	p.opens(s)
+	p.types("Why?" + kb.Enter)
+	p.shows(".bill", "at most $")
+	p.shows(".bill", "confirmed")
+	p.shows("#spent", "at most $")
+	p.shows(".about", "at most $")
+}

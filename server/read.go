@@ -64,6 +64,7 @@ type account struct {
 	Stored      int64    `json:"stored"`
 	DailyUSD    *float64 `json:"daily_usd" jsonschema:"null if there is no daily cap"`
 	SpentUSD    float64  `json:"spent_today_usd" jsonschema:"since midnight UTC"`
+	Estimated   bool     `json:"spent_estimated,omitempty" jsonschema:"spent_today_usd is a ceiling"`
 	SetAsideUSD float64  `json:"set_aside_usd" jsonschema:"of the daily cap, for runs in progress"`
 
 	Depth       reckon.Depth `json:"depth" jsonschema:"of a question that names none"`
@@ -83,6 +84,9 @@ func (s *Server) me(c *call) (err error) {
 		a.DailyUSD = &c.user.Daily
 	}
 	if a.SpentUSD, a.SetAsideUSD, err = c.store.Spending(c.Context(), r.cfg.Agent.Now()); err != nil {
+		return err
+	}
+	if a.Estimated, err = c.store.SpendingEstimated(c.Context(), r.cfg.Agent.Now()); err != nil {
 		return err
 	}
 	if a.Stored, err = c.store.Stored(c.Context()); err != nil {

@@ -160,7 +160,7 @@ func (e *evaluation) progress() func(eval.Progress) {
 		filled := width * p.Done / max(p.Total, 1)
 		text := fmt.Sprintf("%d of %s", p.Done, display.Count(p.Total, "run"))
 		if p.SpentUSD > 0 {
-			text += ", " + spell.Dollars(p.SpentUSD)
+			text += ", " + spell.Cost(p.SpentUSD, p.Estimated)
 		}
 		if e.screen.Live() {
 			e.screen.Busy(strings.Repeat("█", filled) + strings.Repeat("░", width-filled) + " " + text)

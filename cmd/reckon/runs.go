@@ -83,7 +83,7 @@ func totalRuns(ctx context.Context, in *invocation) error {
 	total.Day = "Total"
 	rows := [][]string{{"Day (UTC)", "Model", "Runs", "Cost", "Thinking", "Cached", "Calls", "Failed"}}
 	for _, s := range append(stats, total) {
-		cost := spell.Dollars(s.CostUSD)
+		cost := spell.Cost(s.CostUSD, s.Estimated > 0 && s.Unpriced == 0)
 		if s.Unpriced > 0 {
 			cost += "+"
 		}

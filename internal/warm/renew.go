@@ -101,7 +101,7 @@ func (r *Renewer) renew(ctx, needless context.Context) bool {
 	if hold.Settle(cost); !trip.left {
 		return false
 	}
-	text := fmt.Sprintf("%d cached tokens were renewed for %s", cost.Usage.CacheRead+cost.Usage.CacheWrite, spell.Dollars(cost.USD))
+	text := fmt.Sprintf("%d cached tokens were renewed for %s", cost.Usage.CacheRead+cost.Usage.CacheWrite, spell.Cost(cost.USD, cost.Estimated))
 	if err != nil {
 		text = fmt.Sprintf("the cache could not be renewed: %v", err)
 	}

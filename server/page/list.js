@@ -17,7 +17,7 @@ function when(time) {
 }
 
 function itemOf(conversation) {
-  const { id, title, match, status, pinned, link, asked, cost_usd: cost } = conversation;
+  const { id, title, match, status, pinned, link, asked, cost_usd: cost, cost_estimated: ceiling } = conversation;
   const item = copyOf("conversation-item");
   const part = (name) => item.querySelector(name);
   part("a").href = `#/runs/${id}`;
@@ -25,7 +25,7 @@ function itemOf(conversation) {
   part(".match").textContent = match === title ? "" : match;
   part(".status").textContent = labels[status] ?? status;
   part(".status").classList.add(status);
-  part(".about").textContent = [pinned && "Pinned", link && "Shared", when(asked), cost !== null && dollars(cost)].filter(Boolean).join(" · ");
+  part(".about").textContent = [pinned && "Pinned", link && "Shared", when(asked), cost !== null && dollars(cost, ceiling)].filter(Boolean).join(" · ");
   return item;
 }
 
@@ -54,9 +54,9 @@ async function loadList(signal) {
 }
 
 async function loadAccount(signal) {
-  const { name, spent_today_usd: spent, daily_usd: cap } = await api.get("me", signal);
+  const { name, spent_today_usd: spent, spent_estimated: ceiling, daily_usd: cap } = await api.get("me", signal);
   $("name").textContent = $("name").title = name;
-  $("spent").textContent = `${dollars(spent)}${cap ? ` of ${dollars(cap)}` : ""} today`;
+  $("spent").textContent = `${dollars(spent, ceiling)}${cap ? ` of ${dollars(cap)}` : ""} today`;
   Object.assign($("allowance"), { hidden: !cap, value: cap ? spent / cap : 0 });
 }
 

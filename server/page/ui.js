@@ -8,7 +8,7 @@ export const copyOf = (id) => $(id).content.firstElementChild.cloneNode(true);
 /** Reports whether there is a mouse, and so no keyboard that would slide over the page. */
 export const hasMouse = () => !matchMedia("(pointer: coarse)").matches;
 
-export const dollars = (usd) => `$${usd.toFixed(usd < 1 && usd !== Math.round(usd * 100) / 100 ? 4 : 2)}`;
+export const dollars = (usd, ceiling) => `${ceiling ? "at most " : ""}$${usd.toFixed(usd < 1 && usd !== Math.round(usd * 100) / 100 ? 4 : 2)}`;
 
 /** Returns a number of bytes as the server writes it. */
 export function size(bytes) {

@@ -3,6 +3,8 @@
 ALTER TABLE jobs ADD COLUMN asked_cost double precision NOT NULL DEFAULT 0;
 ALTER TABLE jobs ADD COLUMN interactive boolean NOT NULL DEFAULT false;
 UPDATE jobs SET asked_cost = max_cost;
+ALTER TABLE usage ADD COLUMN estimated bigint NOT NULL DEFAULT 0;
+ALTER TABLE spending ADD COLUMN estimated boolean NOT NULL DEFAULT false;
 
 CREATE TABLE listings (
     conversation text COLLATE "C" PRIMARY KEY,
@@ -10,6 +12,7 @@ CREATE TABLE listings (
     pinned       boolean NOT NULL DEFAULT false,
     link         text COLLATE "C" UNIQUE,
     usd          double precision NOT NULL DEFAULT 0,
+    estimated    boolean NOT NULL DEFAULT false,
     purges       bigint NOT NULL DEFAULT 0
 );
 CREATE INDEX listings_pinned ON listings (conversation) WHERE pinned;

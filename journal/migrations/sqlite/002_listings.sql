@@ -2,6 +2,8 @@
 ALTER TABLE jobs ADD COLUMN asked_cost REAL NOT NULL DEFAULT 0; -- max_cost before a daily cap lowered it
 ALTER TABLE jobs ADD COLUMN interactive BOOLEAN NOT NULL DEFAULT false; -- a person is there to answer the model
 UPDATE jobs SET asked_cost = max_cost;
+ALTER TABLE usage ADD COLUMN estimated INTEGER NOT NULL DEFAULT 0; -- requests whose cost is a ceiling
+ALTER TABLE spending ADD COLUMN estimated BOOLEAN NOT NULL DEFAULT false; -- usd is a ceiling
 
 CREATE TABLE listings ( -- a server's conversations, as their owners see and arrange them
     conversation TEXT PRIMARY KEY,
@@ -9,6 +11,7 @@ CREATE TABLE listings ( -- a server's conversations, as their owners see and arr
     pinned       BOOLEAN NOT NULL DEFAULT false,
     link         TEXT UNIQUE,                -- lets other users read it
     usd          REAL NOT NULL DEFAULT 0,    -- spent by all its runs
+    estimated    BOOLEAN NOT NULL DEFAULT false, -- usd is a ceiling
     purges       INTEGER NOT NULL DEFAULT 0  -- how often its files were deleted
 );
 CREATE INDEX listings_pinned ON listings (conversation) WHERE pinned;

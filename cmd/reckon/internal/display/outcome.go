@@ -97,7 +97,7 @@ func (s *Screen) doubts(r *reckon.Result) (lines []string) {
 func facts(r *reckon.Result, took time.Duration) []string {
 	cost := Cost(r.CostUSD, r.CostEstimated)
 	if r.CostUSD != nil && r.UnconfirmedUSD > 0 {
-		cost += " (" + spell.Dollars(max(*r.CostUSD-r.UnconfirmedUSD, 0)) + " confirmed)"
+		cost += " (" + spell.Dollars(r.ConfirmedUSD()) + " confirmed)"
 	}
 	facts := []string{spell.Duration(took), Count(r.Rounds, "round"), Count(r.ToolCalls, "call"), cost}
 	if len(r.Figures) > 0 {
