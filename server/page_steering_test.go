@@ -54,6 +54,7 @@ func TestPagePlansSteersAnswersAndBranches(t *testing.T) {
 	p.shows(".answer", "In dollars.")
 	p.shows(".head .added", "Use dollars.")
 	p.lacks(".waiting .added", "")
+	p.lacks("[data-rerun]", "")
 	p.audits("steered")
 	for _, said := range []string{"Add up. Round it.", "Leave out tax.", "Net of returns", "Use dollars.", `"effort":"high"`} {
 		if !strings.Contains(model.Last().Body(), said) {
@@ -111,6 +112,8 @@ func TestPageAtTheDailyCap(t *testing.T) {
 	p.clicks("#conversations a", "Pay")
 	p.clicks("button", "Deny")
 	p.shows(".stop", "Stopped at the daily cap")
+	p.shows(".call", "denied")
+	p.lacks(".work", "failed")
 	p.clicks("button", "Go on")
 	p.shows("#problem", "The daily cap is spent")
 	p.audits("cap-stopped")

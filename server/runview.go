@@ -36,8 +36,9 @@ type runView struct {
 
 	since   int // the Seq of the previous run's question
 	files   []journal.File
-	sources []journal.File
-	job     journal.Job // of the latest run
+	sources []journal.File // the data files that the run had
+	asking  []reckon.Tool  // by which the model turns to the user
+	job     journal.Job    // of the latest run
 	limits  limits
 }
 
@@ -67,9 +68,13 @@ func (t runView) Sources() []string {
 	return names
 }
 
-// CanRerun reports whether the answer may rest on calls.
+// CanRerun reports whether the answer may rest on calls, other than questions to the user.
 func (t runView) CanRerun() bool {
-	return !t.ReadOnly && (t.ToolCalls > 0 || slices.ContainsFunc(t.Figures, func(f record.Figure) bool { return f.Call != "" }))
+	works := func(step audit.Step) bool {
+		return step.Call != nil && step.Call.State == audit.CallDone && !slices.ContainsFunc(t.asking, func(tool reckon.Tool) bool { return tool.Name == step.Call.Tool })
+	}
+	return !t.ReadOnly && (slices.ContainsFunc(t.Figures, func(f record.Figure) bool { return f.Call != "" }) ||
+		slices.ContainsFunc(t.Timeline, func(round *audit.Round) bool { return slices.ContainsFunc(round.Steps, works) }))
 }
 
 // Remarks returns what was said about the uploads.

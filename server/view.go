@@ -165,7 +165,8 @@ func (v *viewWriter) scene(n int, recorded bool) (s scene, err error) {
 		s.Pieces = append(s.Pieces, p)
 	}
 	t := runView{ReadOnly: v.stream.link != "", limits: limits{v.runner.maxCost(), v.runner.maxRounds()}, Run: run, Latest: latest, Asked: v.asked[n], Next: math.MaxInt32, Skipped: max(len(run.Timeline)-shownRounds, 0), files: v.files}
-	if t.sources = v.runner.sourcesAt(v.files, t.Asked); n > 0 {
+	t.sources, t.asking = v.runner.sourcesAt(v.files, t.Asked), v.runner.cfg.Interactive
+	if n > 0 {
 		t.since = v.asked[n-1]
 	}
 	if !latest {

@@ -107,7 +107,8 @@ func (t *Transcript) finishRound() {
 	}
 	t.history.User(blocks...)
 	if direct {
-		t.failedRound = t.breaker.add(t.calls) && t.plan.Phase == PlanSettled
+		denied := slices.ContainsFunc(t.calls, func(c *Call) bool { return c.Approval != nil && c.Approval.State == record.Denied })
+		t.failedRound = t.breaker.add(t.calls) && !denied && t.plan.Phase == PlanSettled // more thought does not undo a refusal
 		if t.lastRound && t.active {
 			t.outcome = record.MaxRounds
 		}
