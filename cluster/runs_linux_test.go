@@ -219,6 +219,7 @@ func TestAWorkerReruns(t *testing.T) {
 	id := first.ask("Go.")
 	first.await(id, reckon.Done)
 	again := second.ok("POST", id+"/reruns", object{}).ID
+	second.ok("POST", again+"/approvals", object{"call": first.await(again, reckon.AwaitingApproval).Pending[0].ID, "approve": true}) // it has an effect
 	if r := first.await(again, reckon.Done); r.Rerun.Of != id || len(r.Files) != 1 || len(l.model.Requests()) != 2 {
 		t.Errorf("after %d requests: %+v", len(l.model.Requests()), r)
 	}
