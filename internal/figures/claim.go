@@ -144,7 +144,7 @@ func (c *claim) setRanges(before, after string, headings []float64) {
 	scales := headings
 	if c.scale != 0 {
 		scales = []float64{c.scale}
-	} else if next := wordAfter(after, 0); next == "points" || next == "point" || next == "pts" {
+	} else if next := wordAfter(after); next == "points" || next == "point" || next == "pts" {
 		scales = []float64{1e-2}
 	}
 	for i, r := range c.readings {

@@ -135,5 +135,5 @@ func isShown(value float64, before, after string) bool {
 	printed := strings.Contains(line, "print(") && (strings.HasSuffix(line, "print(") || endsWith(line, `",`, `',`) && startsWith(after, ")") && strings.Count(line, "(") == 1 ||
 		(strings.Count(line, `"`)%2 == 1 || strings.Count(line, "'")%2 == 1) && strings.Count(line, "{") == strings.Count(line, "}") && strings.Count(line, "(") == 1)
 	alone := strings.TrimSpace(line) == "" && strings.TrimSpace(after) == ""
-	return assigned || printed || alone || endsWith(before, "select", "values (", "values(") && !startsWith(after, "*", "/") || wordAfter(after, 0) == "as" && endsWith(before, ",")
+	return assigned || printed || alone || endsWith(before, "select", "values (", "values(") && !startsWith(after, "*", "/") || wordAfter(after) == "as" && endsWith(before, ",")
 }

@@ -12,7 +12,7 @@ type wording struct {
 }
 
 func wordingOf(before, digits, after string) wording {
-	return wording{before, digits, after, wordBefore(before, len(strings.TrimRight(before, ". "))), wordAfter(after, 0)}
+	return wording{before, digits, after, wordBefore(before, len(strings.TrimRight(before, ". "))), wordAfter(after)}
 }
 
 // isFigure reports whether the numeral states a quantity that the data should bear out.
@@ -83,7 +83,7 @@ func (w wording) isDate(value float64) bool {
 		return months[word] != "" && (word != "may" || strings.Contains(text, "May"))
 	}
 	opens := strings.TrimRight(w.before, "-–0123456789") // March 1–15
-	return value <= 31 && (isMonth(wordBefore(opens, len(strings.TrimRight(opens, ". "))), w.before) && !w.counts() || isMonth(wordAfter(after, 0), after) || startsWith(after, "月", "日", "号", "季度")) ||
+	return value <= 31 && (isMonth(wordBefore(opens, len(strings.TrimRight(opens, ". "))), w.before) && !w.counts() || isMonth(wordAfter(after), after) || startsWith(after, "月", "日", "号", "季度")) ||
 		value <= 12 && (w.next == "am" || w.next == "pm")
 }
 

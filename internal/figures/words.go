@@ -178,12 +178,12 @@ func wordBefore(text string, i int) string {
 	return strings.ToLower(text[start:end])
 }
 
-// wordAfter returns, in lower case, the Latin word that starts at i or after a space or a hyphen there.
-func wordAfter(text string, i int) string {
-	if c := at(text, i); c == ' ' || c == '-' {
-		i++
+// wordAfter returns, in lower case, the Latin word that text starts with, after any one space or hyphen.
+func wordAfter(text string) string {
+	if c := at(text, 0); c == ' ' || c == '-' {
+		text = text[1:]
 	}
-	return strings.ToLower(text[i:lettersEnd(text, i)])
+	return strings.ToLower(text[:lettersEnd(text, 0)])
 }
 
 // endsWith reports whether text ends with one of the phrases, but for spaces and case.

@@ -127,12 +127,13 @@ func answerOf(run *audit.Run) string {
 	if texts := figures.FromModel(run.Figures); texts != nil {
 		text += " From a model's answers, not from the data alone: " + fenced(strings.Join(texts, "; "), "`") + "."
 	}
+	sentences := []string{text}
 	for _, f := range run.Figures {
 		if f.Untraced() {
-			text += fmt.Sprintf(" %s is not traced: %s.", fenced(f.Text, "`"), f.Why)
+			sentences = append(sentences, fmt.Sprintf("%s is not traced: %s.", fenced(f.Text, "`"), f.Why))
 		}
 	}
-	return text
+	return strings.Join(sentences, " ")
 }
 
 // fenced returns text between runs of a mark that are longer than any within it.

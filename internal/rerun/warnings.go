@@ -56,9 +56,9 @@ func textOf(c record.RerunCall) (text string) {
 
 // changedColumns names the columns that the calls use, and that are gone or hold something else.
 func changedColumns(plan *record.Rerun, now map[string]string) (warnings []string) {
-	var used string
+	var used strings.Builder
 	for _, c := range plan.Calls {
-		used += textOf(c)
+		used.WriteString(textOf(c))
 	}
 	added := slices.DeleteFunc(slices.Sorted(maps.Keys(now)), func(name string) bool { return plan.Columns[name] != "" })
 	for _, name := range slices.Sorted(maps.Keys(plan.Columns)) {
@@ -66,7 +66,7 @@ func changedColumns(plan *record.Rerun, now map[string]string) (warnings []strin
 		renamed := slices.IndexFunc(added, func(other string) bool { return strings.EqualFold(name, other) })
 		switch {
 		case len(now) == 0, now[name] == was, renamed >= 0 && now[added[renamed]] == was:
-		case !regexp.MustCompile(`(?i)(?:^|[^\pL\d_])` + regexp.QuoteMeta(name) + `[^\pL\d_]`).MatchString(used):
+		case !regexp.MustCompile(`(?i)(?:^|[^\pL\d_])` + regexp.QuoteMeta(name) + `[^\pL\d_]`).MatchString(used.String()):
 		case now[name] != "":
 			warnings = append(warnings, fmt.Sprintf("The column %s held %s, and now holds %s.", name, was, now[name]))
 		case len(added) > 0:
