@@ -113,6 +113,9 @@ func (r region) stacked(byTitle bool) (parts []region) {
 			b := boundary{above: r.lines[start : previous+1], titles: r.lines[previous+1 : i], below: r.lines[i:], spacing: spacing}
 			at := slices.IndexFunc(r.lines[previous+1:i+1], b.hasGap)
 			b.gap, at = at >= 0, previous+1+max(at, 0)
+			for at < i && isAmountBelow(r.lines[at], r.lines[previous]) {
+				at++
+			}
 			if n := len(parts) - 1; b.gap && n >= 0 && resumes(parts[n].lines, r.lines[start:at], l) {
 				for _, l := range r.lines[start:at] {
 					l.aside = true
@@ -125,6 +128,12 @@ func (r region) stacked(byTitle bool) (parts []region) {
 		previous = i
 	}
 	return append(parts, region{r.lines[start:], r.left, r.right})
+}
+
+// isAmountBelow reports whether a line of one cell belongs to the record above, as
+// a total without a label does, and is no title of what follows.
+func isAmountBelow(l, record *line) bool {
+	return l.first > record.first && l.class(l.first) == number && record.class(l.first) == number && !isYear(l.label())
 }
 
 // resumes reports whether a line goes on with a table, after a few that fit it no more than they head another.

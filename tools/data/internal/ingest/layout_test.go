@@ -26,6 +26,7 @@ func TestSeveralTables(t *testing.T) {
 		{"text below text", "who,team\nAl,red\nBo,blue\n\nTeams\nteam,home\nred,Rome\nblue,Oslo\n",
 			"who|team / 'Al'|'red' / 'Bo'|'blue' // Teams: team|home / 'red'|'Rome' / 'blue'|'Oslo'", "Teams"},
 		{"years as the second header", shop + "\nline,2023,2024\nsales,5,6\ncosts,1,2\n", wantShop + " // 2: line|2023|2024 / 'sales'|5|6 / 'costs'|1|2", ""},
+		{"a bare total between", "k,n\na,120\nb,345\n\n,465\n\nStaff,\n" + staff, "k|n / 'a'|120 / 'b'|345 // Staff: " + wantStaff, `row of totals: line 5 "465"`},
 		{"beside", "item,qty,price,,region,staff\npen,2,1.5,,North,7\nink,3,4.25,,South,8\npad,5,2,,,\n", wantShop + " // 2: " + wantStaff, ""},
 		{"beside, and longer", "region,staff,,item,qty,price\nNorth,7,,pen,2,1.5\nSouth,8,,ink,3,4.25\n,,,pad,5,2\n", "1: " + wantStaff + " // " + wantShop, ""},
 		{"beside, and lower", "item,qty,price,,,\npen,2,1.5,,region,staff\nink,3,4.25,,North,7\npad,5,2,,South,8\n", wantShop + " // 2: " + wantStaff, ""},
