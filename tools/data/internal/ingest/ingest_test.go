@@ -150,8 +150,8 @@ func TestLayout(t *testing.T) {
 }
 
 // columnOf makes a file of one column of values, beside one of keys.
-func columnOf(delimiter, name string, values ...string) string {
-	file := "k" + delimiter + name + "\n"
+func columnOf(delimiter string, values ...string) string {
+	file := "k" + delimiter + "v\n"
 	for _, v := range values {
 		file += "x" + delimiter + `"` + v + "\"\n"
 	}
@@ -161,7 +161,7 @@ func columnOf(delimiter, name string, values ...string) string {
 // checkColumns takes examples whose file and table are the values alone, with bars between them.
 func checkColumns(t *testing.T, delimiter string, examples []example) {
 	for i, e := range examples {
-		examples[i].file = columnOf(delimiter, "v", strings.Split(e.file, "|")...)
+		examples[i].file = columnOf(delimiter, strings.Split(e.file, "|")...)
 		if e.want == "text" {
 			e.want = "'" + strings.ReplaceAll(e.file, "|", "'|'") + "'"
 		}

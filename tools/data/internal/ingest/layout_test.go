@@ -128,10 +128,10 @@ func TestTotalsAndFooters(t *testing.T) {
 
 func TestWhatACellSays(t *testing.T) {
 	checkCSV(t, []example{
-		{"footnote marks", columnOf(",", "v", "42³", "7*", "1,200 [1]", "5 2)", "9"), "k|v|v_text / 'x'|42|'42³' / 'x'|7|'7*' / 'x'|1200|'1,200 [1]' / 'x'|5|'5 2)' / 'x'|9|", "taken off 4 numbers"},
-		{"flags", columnOf(",", "v", "9.5 p", "21.4 be", "3.5E", "12", ": c"), "k|v|v_text / 'x'|9.5|'9.5 p' / 'x'|21.4|'21.4 be' / 'x'|3.5|'3.5E' / 'x'|12| / 'x'||", "taken off 3 numbers"},
-		{"all with flags", columnOf(",", "v", "9.5 p", "21.4 e"), "k|v|v_text / 'x'|9.5|'9.5 p' / 'x'|21.4|'21.4 e'", "taken off 2 numbers"},
-		{"suppressed", columnOf(",", "v", "x", "F", "1", "2"), "k|v|v_text / 'x'||'x' / 'x'||'F' / 'x'|1| / 'x'|2|", "are NULL"},
+		{"footnote marks", columnOf(",", "42³", "7*", "1,200 [1]", "5 2)", "9"), "k|v|v_text / 'x'|42|'42³' / 'x'|7|'7*' / 'x'|1200|'1,200 [1]' / 'x'|5|'5 2)' / 'x'|9|", "taken off 4 numbers"},
+		{"flags", columnOf(",", "9.5 p", "21.4 be", "3.5E", "12", ": c"), "k|v|v_text / 'x'|9.5|'9.5 p' / 'x'|21.4|'21.4 be' / 'x'|3.5|'3.5E' / 'x'|12| / 'x'||", "taken off 3 numbers"},
+		{"all with flags", columnOf(",", "9.5 p", "21.4 e"), "k|v|v_text / 'x'|9.5|'9.5 p' / 'x'|21.4|'21.4 e'", "taken off 2 numbers"},
+		{"suppressed", columnOf(",", "x", "F", "1", "2"), "k|v|v_text / 'x'||'x' / 'x'||'F' / 'x'|1| / 'x'|2|", "are NULL"},
 		{"a tab after a quoted amount", "k,n,unit\na,\"1,200.50\"\t,HKD\nb,\t\"3\",HKD\n", "k|n|unit / 'a'|1200.5|'HKD' / 'b'|3|'HKD'", "thousands"},
 		{"a tab after every value", "k\t,n\t,m\na\t,1\t,2\nb\t,3\t,4\n", "k|n|m / 'a'|1|2 / 'b'|3|4", ""},
 	})

@@ -176,7 +176,7 @@ func (n *numeral) readAffixes(before, after string) bool {
 	// A word needs its space: 12A and 5k are not numbers with units.
 	first, _ := utf8.DecodeRuneInString(suffix)
 	return suffix == "" || suffix == "%" || first == '°' || isCurrency(suffix) ||
-		len(suffix) == 1 && strings.Contains("preE", suffix) && strings.ContainsAny(n.digits, ".,") ||
+		len(suffix) == 1 && strings.ContainsAny(suffix, "preE") && strings.ContainsAny(n.digits, ".,") ||
 		spaced && utf8.RuneCountInString(suffix) <= 5 && !strings.ContainsAny(suffix, " ,()[") && !isMark(first) && classOfWord(suffix) == text
 }
 

@@ -76,7 +76,8 @@ func (s *section) block() *block {
 // titleOf returns the last of the lines above a table that is a title, and no detail such as "Unit: kg".
 func titleOf(above []*line) string {
 	for _, l := range slices.Backward(above) {
-		if title := strings.TrimLeft(l.label(), "#-= "); !l.isRecord() && title != "" && !(isComment(l.row) && strings.Contains(title, ": ")) {
+		title := strings.TrimLeft(l.label(), "#-= ")
+		if isDetail := isComment(l.row) && strings.Contains(title, ": "); !l.isRecord() && title != "" && !isDetail {
 			return title
 		}
 	}

@@ -48,7 +48,7 @@ func (v *value) look(c table.Cell, hint class) {
 	case hint != date && v.lookAtMoment():
 	case isMissing(v.text):
 		v.class = missing
-	case len(v.text) == 1 && strings.Contains("xXFSCcs", v.text): // suppressed, confidential or unreliable
+	case len(v.text) == 1 && strings.ContainsAny(v.text, "xXFSCcs"): // suppressed, confidential or unreliable
 		v.class = letter
 	case strings.EqualFold(v.text, "true"), strings.EqualFold(v.text, "false"):
 		v.class = boolean
