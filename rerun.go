@@ -2,6 +2,7 @@ package reckon
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/reckon/reckon/internal/rerun"
 	"github.com/reckon/reckon/record"
@@ -44,6 +45,7 @@ func (r *run) isRerun() bool {
 func (r *run) replayRound() {
 	t := r.transcript
 	next := rerun.Run{Plan: t.Question().Rerun, Conversation: r.conv.id, Rounds: t.Rounds(), Sources: r.log.tracer.evidence.Sources(), Shown: r.shown}
+	next.Rewrites = slices.ContainsFunc(r.cfg.Hooks, func(h Hooks) bool { return h.BeforeCall != nil })
 	r.log.Append(next.Next()...)
 }
 

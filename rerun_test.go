@@ -1,7 +1,9 @@
 package reckon_test
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -110,4 +112,19 @@ func TestARerunsScriptCannotAskAModel(t *testing.T) {
 	if o := ask(t, agent.With(reckon.Options{Rerun: planOf(t, first)}), "Count.", reckon.Failed); len(helpers.Requests()) != 1 || runs.Load() != 2 {
 		t.Errorf("after %d requests: %s", len(helpers.Requests()), o.Error)
 	}
+}
+
+func TestARerunRewritesAnInputOnce(t *testing.T) {
+	var ran []string
+	look := readOnly(reckon.NewTool("echo", "", func(_ context.Context, in words) (string, error) { ran = append(ran, in.Text); return "1234", nil }))
+	scoped := reckon.Hooks{BeforeCall: func(_ context.Context, c reckon.Call) (json.RawMessage, error) {
+		return bytes.Replace(c.Input, []byte(`:"`), []byte(`:"mine/`), 1), nil
+	}}
+	agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{look}, Hooks: []reckon.Hooks{scoped}}, rt.Reply(callEcho("sales")), rt.Say("It is 1,234."))
+	first := agent.NewConversation()
+	ask(t, first, "How much?", reckon.Done)
+	for _, again := range []*reckon.Agent{agent, agentFor(t, srv, reckon.Config{Tools: []reckon.Tool{look}})} {
+		ask(t, again.With(reckon.Options{Rerun: planOf(t, first)}), "How much?", reckon.Done)
+	}
+	equal(t, "inputs", fmt.Sprint(ran), "[mine/sales mine/sales mine/sales]")
 }

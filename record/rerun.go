@@ -16,7 +16,9 @@ type Rerun struct {
 type RerunCall struct {
 	Round int             `json:"round"` // from 0; the calls of one round run at once
 	Tool  string          `json:"tool"`
-	Input json.RawMessage `json:"input"`
+	Input json.RawMessage `json:"input"` // as it ran
+	// Proposed is the input before a hook rewrote it, if one did. An agent with such hooks begins from that.
+	Proposed json.RawMessage `json:"proposed,omitempty"`
 	// Failed marks a script that failed the first time, after it had set variables that later ones need.
 	Failed bool `json:"failed,omitempty"`
 }

@@ -28,6 +28,7 @@ type Run struct {
 	Rounds       int              // that it has had
 	Sources      []figures.Source // of its conversation
 	Shown        *redact.Redactor // for what its answer quotes of the results
+	Rewrites     bool             // hooks may rewrite the calls' input, which must not happen twice
 }
 
 // callID is unique, as tools take it for an idempotency key.
@@ -41,6 +42,9 @@ func (r *Run) Next() []record.Entry {
 	entries := []record.Entry{{Request: &record.Request{Model: Model}}, {Reply: reply}}
 	for i, c := range r.Plan.Calls {
 		if c.Round == r.Rounds {
+			if r.Rewrites && c.Proposed != nil {
+				c.Input = c.Proposed
+			}
 			name, _ := json.Marshal(c.Tool) // a string always encodes
 			reply.Blocks = append(reply.Blocks, claude.ParseBlock(fmt.Appendf(nil, `{"type":"tool_use","id":%q,"name":%s,"input":%s}`, r.callID(i), name, c.Input)))
 		}

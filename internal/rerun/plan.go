@@ -4,7 +4,9 @@
 package rerun
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -22,10 +24,11 @@ import (
 // A step is a call that the model made, with its result.
 type step struct {
 	record.Call
-	result  *record.Result
-	request int  // the seq of the request that it answered
-	latest  bool // it belongs to the latest question
-	needed  bool
+	proposed json.RawMessage // the input as the hooks got it
+	result   *record.Result
+	request  int  // the seq of the request that it answered
+	latest   bool // it belongs to the latest question
+	needed   bool
 }
 
 func (s *step) code() string { return gjson.GetBytes(s.Input, "code").Str }
@@ -62,12 +65,19 @@ func read(entries []record.Entry) *history {
 			h.answer = cmp.Or(wire.Words(e.Reply.Blocks), h.answer)
 			for _, b := range e.Reply.Blocks {
 				if b.Type == "tool_use" && !b.FromCode {
-					open[b.ID] = &step{Call: record.Call{ID: b.ID, Tool: b.Name, Input: b.Input}, request: request, latest: true}
+					open[b.ID] = &step{Call: record.Call{ID: b.ID, Tool: b.Name, Input: b.Input}, proposed: b.Input, request: request, latest: true}
 					h.steps = append(h.steps, open[b.ID])
 				}
 			}
 		case e.Call != nil && open[e.Call.ID] != nil:
-			open[e.Call.ID].Call = *e.Call // as it really ran
+			s := open[e.Call.ID]
+			if s.Tool != e.Call.Tool { // the model named it in the input of another
+				s.proposed = json.RawMessage(gjson.GetBytes(s.Input, "input").Raw)
+			}
+			s.Call = *e.Call // as it really ran
+		case e.Approval != nil && e.Approval.Edited && open[e.Approval.ID] != nil:
+			s := open[e.Approval.ID]
+			s.Tool, s.proposed = e.Approval.Tool, e.Approval.Input
 		case e.Result != nil && open[e.Result.ID] != nil:
 			open[e.Result.ID].result = e.Result
 		case e.End != nil:
@@ -101,7 +111,11 @@ func Plan(id string, entries []record.Entry) (*record.Rerun, error) {
 			round++
 		}
 		last, places[s.ID] = s, len(plan.Calls)
-		plan.Calls = append(plan.Calls, record.RerunCall{Round: round, Tool: s.Tool, Input: s.Input, Failed: s.result.IsError})
+		call := record.RerunCall{Round: round, Tool: s.Tool, Input: s.Input, Failed: s.result.IsError}
+		if !bytes.Equal(s.proposed, s.Input) {
+			call.Proposed = s.proposed
+		}
+		plan.Calls = append(plan.Calls, call)
 	}
 	if len(plan.Calls) == 0 {
 		return nil, errors.New("the answer rests on no call that can be made without a model, as hosted code and subagents cannot")
