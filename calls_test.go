@@ -351,3 +351,14 @@ func TestProgressAndInputAreEvents(t *testing.T) {
 	equal(t, "input", input, `{"text":"all about [REDACTED_CREDENTIAL] and more"}`)
 	equal(t, "progress", progress, "slow: half of [REDACTED_CREDENTIAL]")
 }
+
+func TestALimitOnOneToolOutlastsAChangeOfTheOthers(t *testing.T) {
+	simulate(t, rt.Config{}, func(t *testing.T, srv *rt.Server) {
+		srv.Add(rt.Rounds(rt.Reply(rt.Call("nap", nil)), rt.Say("Done.")))
+		nap := napOf(time.Minute)
+		nap.MaxParallel = 1
+		agent := agentOn(t, srv, reckon.Config{Tools: []reckon.Tool{nap}, MoreTools: func(context.Context) []reckon.Tool { return []reckon.Tool{echo} }})
+		took := crowd(t, 3, func(int) (*reckon.Result, error) { return agent.Run(t.Context(), "Rest.") })
+		equal(t, "minutes", took/time.Minute, 3)
+	})
+}

@@ -34,7 +34,7 @@ func (a *Agent) updateTools(ctx context.Context) (_ *catalog.Catalog, err error)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.catalog == nil || len(more) != len(s.more) || len(more) > 0 && &more[0] != &s.more[0] {
-		made, err := a.makeCatalog(slices.Concat(a.cfg.Tools, more))
+		made, err := a.makeCatalog(slices.Concat(a.cfg.Tools, more), s.catalog)
 		if err != nil {
 			return nil, err
 		}
@@ -43,7 +43,7 @@ func (a *Agent) updateTools(ctx context.Context) (_ *catalog.Catalog, err error)
 	return s.catalog, nil
 }
 
-func (a *Agent) makeCatalog(given []Tool) (_ *catalog.Catalog, err error) {
+func (a *Agent) makeCatalog(given []Tool, earlier *catalog.Catalog) (_ *catalog.Catalog, err error) {
 	cfg, tools := &a.cfg, make([]*catalog.Tool, len(given))
 	for i := range given {
 		if tools[i], err = toCatalog(&given[i]); err != nil {
@@ -53,7 +53,7 @@ func (a *Agent) makeCatalog(given []Tool) (_ *catalog.Catalog, err error) {
 	return catalog.New(&catalog.Config{
 		System: cfg.System, Tools: tools, DeferAbove: cfg.DeferAbove, HostedCode: cfg.HostedCode, Advisor: cfg.Advisor,
 		ServerTools: cfg.ServerTools, Betas: cfg.Betas, Models: cfg.Models,
-		Model: *a.targets[0].model(), Platform: a.client.Platform(), Credentials: a.credentials,
+		Model: *a.targets[0].model(), Platform: a.client.Platform(), Credentials: a.credentials, Earlier: earlier,
 	})
 }
 

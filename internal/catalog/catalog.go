@@ -38,6 +38,8 @@ type Config struct {
 	Model       claude.Model
 	Platform    claude.Platform
 	Credentials *redact.Redactor
+	// Earlier is the catalog that this one replaces, if any. Its calls in progress go on counting against MaxParallel.
+	Earlier *Catalog
 }
 
 // A Catalog is immutable, and safe for concurrent use.
@@ -57,6 +59,11 @@ func New(cfg *Config) (*Catalog, error) {
 	for _, t := range cfg.Tools {
 		if err := c.add(t); err != nil {
 			return nil, err
+		}
+		if cfg.Earlier != nil {
+			if old := cfg.Earlier.byName[t.Name]; old != nil && old.MaxParallel == t.MaxParallel {
+				t.Slots = old.Slots
+			}
 		}
 		if t.RunsCode() && cfg.HostedCode {
 			return nil, fmt.Errorf("hosted code and the tool %s both run code: choose one", t.Name)
