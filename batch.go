@@ -30,7 +30,7 @@ func (r *run) fitToBatch(a *recovery.Attempt) {
 // deferred stops a row whose request the shared caps cannot pay in full while
 // batches are out, and reports whether it did. Most of their worst case comes back.
 func (r *run) deferred(a *recovery.Attempt, maxTokens int) bool {
-	if r.row == nil || !r.row.Queue.Charged() {
+	if r.row == nil || !r.row.Budget.Pledged() {
 		return false
 	}
 	worst := a.Tariff.Worst(spend.PromptBound(a.Request, r.transcript.Size()), maxTokens)
@@ -48,7 +48,7 @@ func (r *run) enqueue(a *recovery.Attempt, l *listener) {
 	}
 	l.batched = rand.Text()
 	err := l.Leaving()
-	if r.row.Charge(r.caps, r.transcript.Sent().Worst); err == nil {
+	if r.caps.Pledge(l.batched, r.transcript.Sent().Worst); err == nil {
 		r.row.Queue.Add(r.client, l.batched, a.Request)
 	}
 }
@@ -56,7 +56,7 @@ func (r *run) enqueue(a *recovery.Attempt, l *listener) {
 // collect takes the reply to the request in flight from the queue, and reports whether it was there.
 func (r *run) collect() bool {
 	sent := r.transcript.Sent()
-	r.row.Charge(r.caps, sent.Worst)
+	r.caps.Pledge(sent.Batched, sent.Worst)
 	result, ok := r.row.Queue.Take(r.client, sent.Batched)
 	if !ok {
 		return false
@@ -66,14 +66,17 @@ func (r *run) collect() bool {
 	l := r.newListener(a.ForSummary)
 	a.Reply, a.Err = r.client.ReadResult(result, a.Request, l)
 	reply, tariff := &record.Reply{}, *a.Tariff
+	if sent.Model != tariff.Model.ID { // the job is run again by another agent
+		model, _ := r.cfg.lookUp(sent.Model)
+		tariff.Model = &model
+	}
 	if tariff.Batch = true; a.Reply.Final {
 		reply.Spend, reply.Shares = tariff.Of(a.Reply)
 		r.row.Queue.Saw(a.Reply)
 	} else if a.Reply.Started {
 		reply.Spend = sent.Worst
 	}
-	r.row.Correct(r.caps, sent.Worst, reply.Spend)
+	r.caps.Charge(sent.Batched, reply.Spend)
 	r.review(a, reply, l) // with no wait before another try, which takes a batch of its own
-	r.openCaps()          // the run's own cap never had the worst case
 	return true
 }

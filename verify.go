@@ -79,7 +79,7 @@ func (r *run) checkFigures(_ context.Context, a Answer) error {
 func (r *run) canRepair() bool {
 	req, _ := r.rules.Request()
 	prompt := spend.PromptBound(req, r.transcript.Size()) + correctionRoom
-	return r.transcript.Rounds()+2 <= r.rules.MaxRounds && r.caps.Afford(r.rules.Tariff, req, 2*prompt)
+	return r.transcript.Rounds()+2 <= r.rules.MaxRounds && r.rules.Caps.Afford(r.rules.Tariff, req, 2*prompt)
 }
 
 // hasData reports whether the model has a tool that could tell it anything, which running code cannot.

@@ -296,3 +296,35 @@ func BenchmarkMap(b *testing.B) {
 		}
 	}
 }
+
+func TestABudgetPaysForABatchOnceHoweverOftenItIsLookedAt(t *testing.T) {
+	srv, budget, items := rt.Config{BatchTime: time.Hour}.Start(t, echo), reckon.NewBudget(50), numbered(3)
+	cfg, job := reckon.Config{Journal: openJournal(t), Budget: budget}, bulk.Job{ID: "j", Batch: true, NoWait: true}
+	var worst float64
+	for i := range 3 {
+		_, err := bulk.Map(t.Context(), newAgent(srv, cfg), job, items)
+		if equal(t, "waiting", errors.Is(err, bulk.ErrWaiting), true); i == 0 {
+			worst = budget.Spent()
+		}
+		near(t, "while the batch is out", budget.Spent(), worst)
+	}
+	srv.Advance(time.Hour)
+	cfg.Model = "claude-haiku-5-5" // which has not written the replies
+	near(t, "cost", allEchoed(t, items, must(bulk.Map(t.Context(), newAgent(srv, cfg), job, items))), srv.Cost())
+	near(t, "in the end", budget.Spent(), srv.Cost())
+}
+
+func TestARowIsCorrectedWhileBatchesTakeUpTheCap(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		srv := rt.Config{InMemory: true}.Start(t, echo)
+		check := func(_ context.Context, a reckon.Answer) error {
+			equal(t, "the last try", a.Last, false)
+			return nil
+		}
+		// Each request may cost less than the allowance for a correction, so one refund does not make room for that.
+		agent := newAgent(srv, reckon.Config{MaxTokens: 1024, Hooks: []reckon.Hooks{{CheckAnswer: check}}})
+		for items, usd := numbered(12), 0.1; usd < 0.115; usd += 0.003 {
+			allEchoed(t, items, must(bulk.Map(t.Context(), agent, bulk.Job{Batch: true, MaxCost: usd, Parallel: 1}, items)))
+		}
+	})
+}

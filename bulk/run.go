@@ -90,7 +90,7 @@ func (r *runner) load(ctx context.Context, items []Item) (err error) {
 		}
 		r.count(i, standing{}, row.standing())
 	}
-	spend.Caps{r.budget}.Charge(r.spend, record.Spend{})
+	spend.Caps{r.budget}.Charge(r.ID, r.spend)
 	if r.booked = own.Spend(); r.booked.USD > r.spend.USD { // rows have been taken out
 		r.booked = r.spend
 	}

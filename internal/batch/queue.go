@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/reckon/reckon/claude"
@@ -33,7 +32,6 @@ type Queue struct {
 
 	submissions []*submission
 	latest      map[string]*submission // by custom id
-	charged     atomic.Int64           // rows whose worst case the caps hold
 
 	mu      sync.Mutex
 	client  *wire.Client // the agent's, once a row has needed it
@@ -116,9 +114,6 @@ func (q *Queue) Saw(reply *wire.Reply) {
 	defer q.mu.Unlock()
 	q.longest = max(q.longest, reply.Usage().Output)
 }
-
-// Charged reports whether the caps hold the worst case of any request that is with the queue.
-func (q *Queue) Charged() bool { return q.charged.Load() > 0 }
 
 // Full reports whether the next batch should be submitted before more rows begin.
 func (q *Queue) Full() bool {

@@ -27,7 +27,6 @@ type Row struct {
 
 	// Deferred is set when the row has stopped because the cap is taken up by requests in batches.
 	Deferred bool
-	charged  bool // the caps hold the worst case of that request
 }
 
 type rowKey struct{}
@@ -56,21 +55,4 @@ func (r *Row) Observe(t *transcript.Transcript) {
 		tally.Add(&e)
 		r.Spend = r.Spend.Add(tally.Spend())
 	}
-}
-
-// Charge counts the worst case of the row's request as spent, once in each
-// process. Merely setting it aside would make other runs wait for up to a day.
-func (r *Row) Charge(caps spend.Caps, worst record.Spend) {
-	if !r.charged {
-		r.charged = true
-		r.Queue.charged.Add(1)
-		caps.Charge(worst, record.Spend{})
-	}
-}
-
-// Correct replaces what Charge counted by the real cost.
-func (r *Row) Correct(caps spend.Caps, worst, cost record.Spend) {
-	caps.Charge(cost, worst)
-	r.charged = false
-	r.Queue.charged.Add(-1)
 }

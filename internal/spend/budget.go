@@ -25,8 +25,9 @@ type Budget struct {
 
 	mu          sync.Mutex
 	spent, held float64
-	holders     int  // reservations in held
-	estimated   bool // spent is a ceiling
+	holders     int                // reservations in held
+	estimated   bool               // spent is a ceiling
+	pledged     map[string]float64 // the parts of spent that are worst cases, by their requests' ids
 }
 
 var budgetsMade atomic.Uint64
@@ -41,6 +42,13 @@ func (b *Budget) Spent() float64 {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.spent
+}
+
+// Pledged reports whether the budget counts the worst case of any request, most of which will come back.
+func (b *Budget) Pledged() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.pledged) > 0
 }
 
 func (b *Budget) left() float64 { return b.limit - b.Spent() }

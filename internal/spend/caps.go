@@ -61,11 +61,26 @@ func (h *Hold) Settle(s record.Spend) {
 	h.amounts = nil
 }
 
-// Charge counts s as spent in place of an earlier charge, whatever is left.
-func (c Caps) Charge(s, earlier record.Spend) {
+// Pledge counts the worst case of a request as spent, whatever is left, unless
+// that has been done. Merely setting it aside would make other runs wait for its reply.
+func (c Caps) Pledge(id string, worst record.Spend) {
 	for _, b := range c {
 		b.mu.Lock()
-		b.spent += b.amount(s) - b.amount(earlier)
+		if b.pledged == nil {
+			b.pledged = map[string]float64{}
+		}
+		b.spent += b.amount(worst) - b.pledged[id]
+		b.pledged[id] = b.amount(worst)
+		b.mu.Unlock()
+	}
+}
+
+// Charge counts s as spent, whatever is left, in place of any pledge for that request.
+func (c Caps) Charge(id string, s record.Spend) {
+	for _, b := range c {
+		b.mu.Lock()
+		b.spent += b.amount(s) - b.pledged[id]
+		delete(b.pledged, id)
 		b.mu.Unlock()
 	}
 }
