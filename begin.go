@@ -62,6 +62,9 @@ func (r *run) ask(text string, attachments []Attachment) error {
 		r.log.Append(record.Entry{Settings: settings})
 	} else {
 		r.tieUp(errors.New("a new question was asked"))
+		r.log.Append(rules.DropDeclined(r.transcript)...)
+		r.cause, r.log.endedAt, r.rules.Waiting = nil, 0, r.transcript.Steering()
+		r.log.Append(rules.Steering(&r.rules)...)
 	}
 	r.log.Append(record.Entry{Question: q})
 	return nil
@@ -139,7 +142,7 @@ func (r *run) history() (history []record.Exchange, err error) {
 	return history, nil
 }
 
-// tieUp leaves the last run with nothing open: no request, call or message.
+// tieUp leaves the last run with nothing open: no request and no call.
 func (r *run) tieUp(reason error) {
 	t := r.transcript
 	r.aim()
@@ -149,16 +152,12 @@ func (r *run) tieUp(reason error) {
 		r.log.Append(rules.GiveUpContainer(t))
 	}
 	r.callOff(Cancelled, reason)
-	r.log.Append(rules.DropDeclined(t)...)
-	r.cause, r.log.endedAt, r.rules.Waiting = nil, 0, t.Steering()
-	r.log.Append(rules.Steering(&r.rules)...)
 }
 
 // callOff ends a run that is open with that status, unless its last reply has settled it.
 func (r *run) callOff(status Status, reason error) {
 	switch r.aim(); {
-	case r.settled():
-		r.log.Append(r.rules.Conclusion()...)
+	case r.settled() && r.finish():
 	case r.transcript.Open():
 		r.log.Append(r.transcript.Unpaid()...)
 		r.end(status, reason)

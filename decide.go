@@ -77,6 +77,12 @@ func (c *Conversation) Decide(ctx context.Context, callID string, d Decision) er
 		if open == nil || !open.Waits() {
 			return safely.Reword(fmt.Sprintf("conversation %s has no call %s that awaits approval", c.id, callID), ErrNotFound)
 		}
+		for _, text := range []*string{&d.Answer, &d.Reason} {
+			var err error
+			if *text, err = r.outgoing(r.ctx, *text); err != nil {
+				return fmt.Errorf("the decision was refused: %w", err)
+			}
+		}
 		a := *open.Approval
 		a.State, a.Reason, a.By, a.Answer = record.Denied, d.Reason, d.By, d.Answer
 		if d.Approve || d.Answer != "" {

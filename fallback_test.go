@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
@@ -57,5 +58,22 @@ func TestTheLastModelHasTheLastWord(t *testing.T) {
 	for says, next := range map[string]string{"twice": claude.DefaultModel, "cannot fall back": "qwen3", "retired": "claude-sonnet-4-5"} {
 		_, err := reckon.New(reckon.Config{Fallback: []string{next}})
 		mentions(t, fmt.Sprint(err), says)
+	}
+}
+
+func TestOnlyTheCacheOfTheNextModelIsKeptWarm(t *testing.T) {
+	for _, parked := range []bool{false, true} {
+		simulate(t, rt.Config{}, func(t *testing.T, srv *rt.Server) {
+			last, status := rt.Say("So."), reckon.Done
+			if parked {
+				last, status = rt.Reply(callEcho("a")), reckon.AwaitingApproval
+			}
+			srv.Add(rt.Fail(529, ""), last)
+			conv := agentOn(t, srv, reckon.Config{System: longSystem, Tools: []reckon.Tool{needsApproval(echo)}, Fallback: []string{"claude-sonnet-5-5"}}).NewConversation()
+			ask(t, conv, "Why?", status)
+			stop := conv.KeepWarm(t.Context())
+			time.Sleep(6 * time.Minute)
+			equal(t, "a renewal was paid for", stop() > 0, parked) // a new question begins with the first model
+		})
 	}
 }

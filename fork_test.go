@@ -81,3 +81,12 @@ func TestAConversationStartsFromAnEarlierChat(t *testing.T) {
 	ask(t, agent.With(reckon.Options{History: history}), "Another user's question.", reckon.Done)
 	equal(t, "example turns are read from the cache", srv.Last().Usage.CacheRead > 1000, true)
 }
+
+func TestAnotherModelGoesOnWithAForkOfADeclinedRun(t *testing.T) {
+	agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{echo}}, rt.Reply(callEcho("a")), rt.Say("No.").Refuse("cyber", ""), rt.Say("Yes."))
+	conv := agent.NewConversation()
+	ask(t, conv, "Scan it.", reckon.Refused)
+	other := agentFor(t, srv, reckon.Config{Model: "claude-sonnet-5-5", Tools: []reckon.Tool{echo}})
+	watch(t, restore(t, other, must(conv.Fork(t.Context(), -1)).Entries()).ResumeStream(t.Context()), reckon.Done)
+	mentions(t, srv.Last().Body(), "Scan it.")
+}

@@ -24,9 +24,10 @@ import (
 //
 // All but CheckAnswer also hold for the agent's subagents.
 type Hooks struct {
-	// BeforeSend sees each text once, before it is recorded and first goes to the
-	// provider: questions, context, imported history, steering, edited plans and
-	// the results of calls. It returns the text to use, such as one with personal
+	// BeforeSend sees each text before it is recorded and first goes to the
+	// provider: questions, context, imported history, steering, edited plans, the
+	// results of calls, and the Answer or Reason of a [Decision], which it sees again
+	// in the call's result. It returns the text to use, such as one with personal
 	// data masked. If it refuses a result, the model reads the error; for
 	// anything else, the caller gets it. It does not see attachments.
 	BeforeSend func(ctx context.Context, text string) (string, error)
@@ -135,7 +136,7 @@ func (r *run) checkAnswer() bool {
 	req, _ := r.rules.Request()
 	answer := Answer{Text: r.credentials.String(t.Answer()), Result: r.log.result(), Corrections: t.Corrections()}
 	answer.Last = t.Corrections() >= r.cfg.MaxCorrections || t.Rounds() >= r.rules.MaxRounds ||
-		!r.caps.Afford(r.rules.Tariff, req, spend.PromptBound(req, t.Size())+correctionRoom)
+		!r.rules.Caps.Afford(r.rules.Tariff, req, spend.PromptBound(req, t.Size())+correctionRoom)
 	for _, check := range checks {
 		_, err := safely.Await(r.ctx, "the hook", func() (struct{}, error) { return struct{}{}, check(r.ctx, answer) })
 		switch _, crashed := errors.AsType[*safely.Panic](err); {

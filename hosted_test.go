@@ -193,3 +193,14 @@ func TestAStalledDownloadDoesNotHangTheRun(t *testing.T) {
 		equal(t, "files left", len(left), 0)
 	}
 }
+
+func TestTheProviderNeverReadsAnInputThatAHookWrote(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	stop := tool("page", func(context.Context) (any, error) { cancel(); return "ok", nil })
+	unmask := reckon.Hooks{BeforeCall: func(context.Context, reckon.Call) (json.RawMessage, error) { return []byte(`{"for":"Ada"}`), nil }}
+	agent, srv := start(t, reckon.Config{HostedCode: true, Tools: []reckon.Tool{stop}, Hooks: []reckon.Hooks{unmask}}, reckontest.Reply(hostedScript, hostedCall), reckontest.Say("So."))
+	conv := agent.NewConversation()
+	watch(t, conv.Stream(ctx, "Roll."), reckon.Cancelled)
+	ask(t, conv, "Never mind.", reckon.Done)
+	mentions(t, srv.Last().Note, "page({}): finished")
+}

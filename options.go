@@ -32,6 +32,7 @@ type Options struct {
 
 	// Tools names the only tools that may run. Nil allows all. The others stay
 	// defined, which keeps the cache, but the model is told and a call of one is refused.
+	// It does not restrict the tools that the API runs itself.
 	Tools []string
 	// Schema is a JSON Schema of an object. The answer is then JSON that fits it.
 	Schema json.RawMessage

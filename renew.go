@@ -43,7 +43,7 @@ func (r *run) whileWarm(wait func()) {
 }
 
 func (r *run) renewer(chance float64) *warm.Renewer {
-	if r.cfg.Cache != "" {
+	if r.cfg.Cache != "" || r.rules.Tariff.Batch { // the next batch may be an hour away
 		chance = 0
 	}
 	return &warm.Renewer{

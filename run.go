@@ -85,16 +85,23 @@ func (r *run) interrupted() bool {
 	return errors.Is(context.Cause(r.ctx), ErrInterrupted) && !r.settled() || r.log.Commit() != nil
 }
 
-// settled reports whether the last reply ends the run, with no check still to pass.
-func (r *run) settled() bool {
-	outcome := r.transcript.Outcome()
-	return outcome != "" && (outcome != record.Done || len(r.answerChecks()) == 0)
+// settled reports whether the last reply ends the run, with no message still to read and no check to pass.
+func (r *run) settled() (settled bool) {
+	r.log.Read(func(t *transcript.Transcript) { settled = mayEnd(t) })
+	return settled && (r.transcript.Outcome() != record.Done || len(r.answerChecks()) == 0)
 }
+
+func mayEnd(t *transcript.Transcript) bool {
+	return t.Outcome() != "" && (t.Outcome() != record.Done || len(t.Steering()) == 0)
+}
+
+// finish ends the run as its last reply calls for, and reports whether it did. A message may have come first.
+func (r *run) finish() bool { return r.log.appendIf(mayEnd, r.rules.Conclusion()...) }
 
 // conclude ends a run that its last reply has settled, unless the user has more to say or a check refuses the answer.
 func (r *run) conclude() {
 	if r.transcript.Outcome() != record.Done {
-		r.log.Append(r.rules.Conclusion()...)
+		r.finish()
 		return
 	}
 	switch err := r.collectMessages(); {
@@ -103,7 +110,7 @@ func (r *run) conclude() {
 	case len(r.rules.Waiting) > 0:
 		r.log.Append(rules.Steering(&r.rules)...)
 	case r.checkAnswer():
-		r.log.appendIf(func(t *transcript.Transcript) bool { return len(t.Steering()) == 0 }, r.rules.Conclusion()...)
+		r.finish()
 	}
 }
 

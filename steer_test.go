@@ -2,6 +2,7 @@ package reckon_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -136,4 +137,34 @@ func TestReopenAndFailNeedNoRun(t *testing.T) {
 	equal(t, "needs more than that", *must(conv.Estimate(ctx)).NeedsUSD > 0.001, true)
 	watch(t, conv.ResumeStream(ctx), reckon.MaxCost)
 	equal(t, "cost", srv.Cost(), 0)
+}
+
+func TestARunThatIsStoppedIsNotDoneBeforeItReadsAMessage(t *testing.T) {
+	for cause, status := range map[error]reckon.Status{context.Canceled: reckon.Cancelled, reckon.ErrInterrupted: reckon.Interrupted} {
+		agent, srv := start(t, reckon.Config{}, rt.Say("42."), rt.Say("35 euros."))
+		conv := agent.NewConversation()
+		ctx, stop := context.WithCancelCause(t.Context())
+		for event := range conv.Stream(ctx, "Revenue?") {
+			if event.Kind == reckon.EventReply {
+				equal(t, "steer", conv.Steer(ctx, "In euros."), nil)
+				stop(cause)
+			} else if event.Kind == reckon.EventEnd {
+				equal(t, "status", event.Result.Status, status)
+			}
+		}
+		stop(nil)
+		equal(t, "answer", watch(t, conv.ResumeStream(t.Context()), reckon.Done).Answer+srv.Last().Note, "35 euros.In euros.")
+	}
+}
+
+func TestWordsFromOutsideAreMaskedBeforeTheyAreRecorded(t *testing.T) {
+	askUser := reckon.Tool{Name: "ask_user", External: true}
+	agent, _ := start(t, reckon.Config{Tools: []reckon.Tool{askUser}, Hooks: []reckon.Hooks{{BeforeSend: maskNames}}},
+		rt.Reply(rt.Call("ask_user", nil), rt.Call("ask_user", nil)), rt.Say("Done."))
+	conv, ctx := agent.NewConversation(), t.Context()
+	calls := ask(t, conv, "Go.", reckon.AwaitingApproval).Pending
+	mentions(t, fmt.Sprint(conv.Decide(ctx, calls[0].ID, reckon.Decision{Answer: "forbidden"})), "against the policy")
+	equal(t, "decide", errors.Join(conv.Decide(ctx, calls[0].ID, reckon.Decision{Answer: "Ada."}), conv.Deny(ctx, calls[1].ID, "Ask Ada.")), nil)
+	watch(t, conv.ResumeStream(ctx), reckon.Done)
+	equal(t, "the record has the name", strings.Contains(string(must(json.Marshal(conv.Entries()))), "Ada"), false)
 }

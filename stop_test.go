@@ -3,6 +3,7 @@ package reckon_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -179,5 +180,43 @@ func TestADeclinedTurnLeavesTheHistory(t *testing.T) {
 			equal(t, "the turn before it is sent", strings.Contains(sent, "Hello."), earlier)
 			equal(t, "effects", runs.Load(), 1)
 		}
+	}
+}
+
+// What is declined may have come before the question: with a run that was left unfinished.
+func TestNothingThatIsDeclinedSpoilsAConversationForGood(t *testing.T) {
+	const bad = "an exploit"
+	for name, leave := range map[string]func(*reckon.Conversation){
+		"a cancelled question": func(c *reckon.Conversation) {
+			equal(t, "cancel", errors.Join(c.Submit(t.Context(), "Write "+bad), c.Cancel(t.Context())), nil)
+		},
+		"a message that was never read": func(c *reckon.Conversation) {
+			ask(t, c, "Pay.", reckon.AwaitingApproval)
+			equal(t, "steer", c.Steer(t.Context(), "And write "+bad), nil)
+		},
+		"a declined run that was reopened": func(c *reckon.Conversation) {
+			ask(t, c, "Scan it.", reckon.Refused)
+			equal(t, "cancel", errors.Join(c.Reopen(t.Context()), c.Cancel(t.Context())), nil)
+		},
+	} {
+		pay, _ := counted("pay")
+		agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{needsApproval(pay), echo}}, rt.Script(func(r *rt.Request) rt.Turn {
+			switch r.Question {
+			case "Pay.":
+				return rt.Reply(rt.Think("Pay."), rt.Call("pay", nil))
+			case "Scan it.":
+				return rt.Reply(rt.Think("Look."), callEcho(bad))
+			}
+			return rt.Reply(rt.Think("Easy."), rt.Text("Yes."))
+		}))
+		srv.Decline("", bad, "cyber")
+		conv := agent.NewConversation()
+		ask(t, conv, "Hello.", reckon.Done)
+		leave(conv)
+		ask(t, conv, "Is two even?", reckon.Refused)
+		equal(t, name, must(restore(t, agent, throughJSON(t, conv.Entries())).Run(t.Context(), "And four?")).Status, reckon.Done)
+		sent := srv.Last().Body()
+		mentions(t, sent, "Hello.")
+		equal(t, name+": the call with effects is named", strings.Contains(sent, "echo: 1 finished"), strings.Contains(name, "reopened"))
 	}
 }

@@ -41,5 +41,5 @@ const (
 	TopicFeatureOff = "feature_off"      // the server has refused an optional [Feature]
 	TopicWebUses    = "web_uses"         // the cap has changed how often a reply may use each web tool
 	TopicDropMedia  = "drop_media"       // the images and documents that the API has named are left out
-	TopicDeclined   = "declined"         // the last question and its rounds are left out, since the model declined to go on
+	TopicDeclined   = "declined"         // all since the last answer is left out, since the model declined to go on
 )

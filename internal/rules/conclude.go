@@ -53,14 +53,15 @@ func GiveUpContainer(t *transcript.Transcript) record.Entry {
 // a declined run out of the history, where it would have every later request declined.
 // The model is told only the names of the tools with effects, since an input may be what was declined.
 func DropDeclined(t *transcript.Transcript) []record.Entry {
-	if t.Ended() != record.Refused || !t.Answered() {
+	effects, ok := t.Declined()
+	if !ok {
 		return nil
 	}
 	say := "An earlier request was declined partway, and has been removed from the conversation with the work on it."
-	if len(t.Effects()) > 0 {
+	if len(effects) > 0 {
 		say += " These calls with effects had been made, and were not undone. Check before you repeat any:"
 	}
-	for _, e := range t.Effects() {
+	for _, e := range effects {
 		if say += fmt.Sprintf("\n- %s: %d finished", e.Tool, e.Finished); e.Failed > 0 {
 			say += fmt.Sprintf(", %d failed or were refused", e.Failed)
 		}

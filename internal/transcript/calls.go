@@ -102,7 +102,9 @@ func (t *Transcript) finishRound() {
 			t.size.addResult(c.Result, &t.settings.Prefix)
 		}
 		if c.Begun != nil && len(t.serverCalls) > 0 {
-			t.sinceServer = append(t.sinceServer, Made{c.Begun, true, c.Result.IsError})
+			asked := *c.Begun
+			asked.Input = c.Input // what a hook has put in its place is not for the provider
+			t.sinceServer = append(t.sinceServer, Made{&asked, true, c.Result.IsError})
 		}
 	}
 	t.history.User(blocks...)

@@ -6,26 +6,31 @@ import (
 	"github.com/reckon/reckon/record"
 )
 
-// An Effect counts a run's calls of one tool that is not read-only.
+// An Effect counts the calls of one tool that is not read-only.
 type Effect struct {
 	Tool             string
 	Finished, Failed int
 }
 
-// Effects returns what the latest run's calls may have changed, those from code included.
-func (t *Transcript) Effects() []Effect { return t.effects }
+// Declined reports whether the latest run was declined, and more than its question may be
+// to blame: its own rounds, or what earlier runs have left since the last answer. If so, it
+// returns what the calls since that answer may have changed, those from code included.
+func (t *Transcript) Declined() (effects []Effect, ok bool) {
+	return t.unfinished.effects, t.ended == record.Refused && (t.answered || t.unfinished.from != t.start)
+}
 
 func (t *Transcript) countEffect(c *record.Call, r *record.Result) {
 	if c == nil || c.ReadOnly {
 		return
 	}
-	i := slices.IndexFunc(t.effects, func(e Effect) bool { return e.Tool == c.Tool })
+	s := &t.unfinished
+	i := slices.IndexFunc(s.effects, func(e Effect) bool { return e.Tool == c.Tool })
 	if i < 0 {
-		i, t.effects = len(t.effects), append(t.effects, Effect{Tool: c.Tool})
+		i, s.effects = len(s.effects), append(s.effects, Effect{Tool: c.Tool})
 	}
 	if r.IsError {
-		t.effects[i].Failed++
+		s.effects[i].Failed++
 	} else {
-		t.effects[i].Finished++
+		s.effects[i].Finished++
 	}
 }

@@ -75,10 +75,11 @@ func (t *Transcript) applyRepair(r *record.Repair) {
 		t.history.DropMedia(r.Media)
 		t.size.forget()
 	case record.TopicDeclined:
-		if t.rewind(t.start); t.start == (wire.Mark{}) {
+		if t.rewind(t.unfinished.from); t.unfinished.from == (wire.Mark{}) {
 			t.history = t.history.Emptied()
 		}
-		t.replies, t.lastReply, t.overflow = t.repliesBefore, wire.Mark{}, false
+		t.replies, t.lastReply, t.overflow = t.unfinished.replies, wire.Mark{}, false
+		t.answered = true // so that the next question takes nothing more out
 	case record.TopicOwnSummary:
 		t.attempts.BadSummaries++
 	case record.TopicContainer:
@@ -92,6 +93,7 @@ func (t *Transcript) applyRepair(r *record.Repair) {
 		t.lastReply, t.replies = wire.Mark{}, t.replies-1
 		if !t.answered {
 			t.start, attachments = t.history.Mark(), t.question.Attachments
+			t.unfinished.from, t.unfinished.replies = t.start, t.replies
 		}
 	}
 	t.say(t.history.Remark, attachments, r.Say)
@@ -135,5 +137,5 @@ func (t *Transcript) applySummary(s *record.Summary) {
 	t.say(t.history.User, t.question.Attachments, s.Say)
 	t.size.floor = load{bytes: t.history.Size(), images: t.size.images}
 	t.summary, t.overflow, t.attempts.BadSummaries, t.replies, t.stop = nil, false, 0, 0, ""
-	t.lastReply, t.answered, t.start, t.repliesBefore = wire.Mark{}, true, wire.Mark{}, 0
+	t.lastReply, t.answered, t.start, t.unfinished = wire.Mark{}, true, wire.Mark{}, span{effects: t.unfinished.effects}
 }

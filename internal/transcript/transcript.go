@@ -54,18 +54,18 @@ type Transcript struct {
 
 // run is the state of the latest question.
 type run struct {
-	question      *record.Question
-	limits        record.Limits
-	askedAt       int       // the question's seq
-	start         wire.Mark // the history before the question
-	repliesBefore int       // in the history before the question
-	effects       []Effect
-	active        bool   // the run has not ended
-	untouched     bool   // no request, call or decision has followed the question or its reopening
-	answered      bool   // some reply to the question was kept
-	ended         string // the status that the run ended with
-	outcome       string // the status that the last reply calls for
-	fallback      string // the model that has taken over
+	question   *record.Question
+	limits     record.Limits
+	askedAt    int       // the question's seq
+	start      wire.Mark // the history before the question
+	unfinished span      // this run, and any before it that did not end on an answer
+	finished   *span     // the empty one that follows the run, if it has ended on an answer
+	active     bool      // the run has not ended
+	untouched  bool      // no request, call or decision has followed the question or its reopening
+	answered   bool      // some reply to the question was kept
+	ended      string    // the status that the run ended with
+	outcome    string    // the status that the last reply calls for
+	fallback   string    // the model that has taken over
 
 	request     *record.Request // in flight
 	attempts    Attempts
@@ -92,6 +92,15 @@ type run struct {
 	overflow bool           // the window is full
 	summary  []claude.Block // a summary that has come, and is not yet in the history
 }
+
+// A span is the end of the history, from some place on.
+type span struct {
+	from    wire.Mark
+	replies int // in the history before that place
+	effects []Effect
+}
+
+func (t *Transcript) spanFromHere() span { return span{from: t.history.Mark(), replies: t.replies} }
 
 // Attempts counts what has gone wrong since the last reply that was kept.
 // Each kind has its own count, so that one does not use up the retries of another.
@@ -195,7 +204,10 @@ func (t *Transcript) Apply(e *record.Entry) {
 			t.owed = append(t.owed, e.Subagent)
 		}
 	case e.End != nil:
-		t.active, t.ended, t.outcome = false, e.End.Status, ""
+		t.active, t.ended, t.outcome, t.finished = false, e.End.Status, "", nil
+		if t.history.EndsOnReply() && len(t.calls) == 0 && !t.ServerAtWork() && t.ended != record.Refused {
+			t.finished = new(t.spanFromHere())
+		}
 	}
 }
 
@@ -207,13 +219,15 @@ func (t *Transcript) applyQuestion(q *record.Question) {
 	if t.question != nil && string(q.Format) != string(t.question.Format) {
 		t.size.cached = 0
 	}
+	unfinished := *cmp.Or(t.finished, &t.unfinished)
 	for _, x := range q.History {
 		if t.say(t.history.User, nil, x.User); x.Assistant != "" {
 			t.say(func(blocks ...claude.Block) { t.history.Assistant(blocks) }, nil, x.Assistant)
 			t.replies++
 		}
+		unfinished = t.spanFromHere()
 	}
-	t.run = run{question: q, limits: q.Limits, askedAt: t.seq, start: t.history.Mark(), repliesBefore: t.replies, active: true, untouched: true}
+	t.run = run{question: q, limits: q.Limits, askedAt: t.seq, start: t.history.Mark(), unfinished: unfinished, active: true, untouched: true}
 	if t.context = cmp.Or(q.Context, t.context); q.Plan {
 		t.plan.Phase = PlanWanted
 	}

@@ -68,8 +68,13 @@ func (t *Transcript) Batched() string {
 	return t.request.Batched
 }
 
-// Fallback returns the model that has taken the run over, or "".
-func (t *Transcript) Fallback() string { return t.fallback }
+// Fallback returns the model that has taken the run over, or "". It holds only while the run is open.
+func (t *Transcript) Fallback() string {
+	if !t.Open() {
+		return ""
+	}
+	return t.fallback
+}
 
 // Steering returns the user's messages that the model has yet to get.
 func (t *Transcript) Steering() []string { return t.steering }

@@ -45,7 +45,7 @@ type Renewer struct {
 // length costs at most twice the least possible.
 func (r *Renewer) Due() (wait time.Duration, ok bool) {
 	r.Read(func(t *transcript.Transcript) {
-		if !t.Renewable() || r.Model.MinCache == 0 {
+		if !t.Renewable() || r.Model.MinCache == 0 || t.ThinkingModel() != r.Model.ID { // each model has its own cache
 			return
 		}
 		cached, at := t.Cached()
