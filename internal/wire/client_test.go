@@ -76,3 +76,16 @@ func TestWhatCameBeforeAFallbackIsLeftOut(t *testing.T) {
 	}
 	same(t, "blocks", wire.Replayable(blocks), []claude.Block{blocks[1], blocks[3], blocks[4], blocks[6], blocks[7], blocks[8]})
 }
+
+func TestEachWorkspaceIsAnAccount(t *testing.T) {
+	account := func(workspace string) wire.Account {
+		c, err := wire.NewClient(wire.ClientConfig{BaseURL: "http://127.0.0.1:1", APIKey: "dummy", HTTP: http.DefaultClient, Workspace: workspace})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return c.Account()
+	}
+	if first, same, other := account("a"), account("a"), account("b"); first != same || first == other {
+		t.Errorf("got %v, %v and %v", first, same, other)
+	}
+}

@@ -1,10 +1,12 @@
 package wire
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"time"
+	"weak"
 
 	"github.com/reckon/reckon/claude"
 )
@@ -37,9 +39,10 @@ type Outlook struct {
 }
 
 // An Account stands for a server and the credentials that it is sent. It is comparable.
+// Its pointers are weak, since it is a key in tables of the process, and a transport may hold agents.
 type Account struct {
-	http     *http.Client // which may add credentials, as a platform does
-	platform *claude.Platform
+	http     weak.Pointer[http.Client] // which may add credentials, as a platform does
+	platform weak.Pointer[claude.Platform]
 	digest   [sha256.Size]byte
 }
 
@@ -50,5 +53,6 @@ func (c *Client) Account() Account { return c.account }
 func (c *Client) IsAnthropic() bool { return c.host == anthropicHost }
 
 func (c *Client) identify(cfg *ClientConfig) {
-	c.account = Account{cfg.HTTP, cfg.Platform, sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", c.host, cfg.BaseURL, c.keys, cfg.Header.Get("Anthropic-Workspace-Id")))}
+	workspace := cmp.Or(cfg.Header.Get("Anthropic-Workspace-Id"), cfg.Workspace)
+	c.account = Account{weak.Make(cfg.HTTP), weak.Make(cfg.Platform), sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", c.host, cfg.BaseURL, c.keys, workspace))}
 }
