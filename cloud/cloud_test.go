@@ -85,8 +85,8 @@ func wantToolLoop(t *testing.T, model, secret string, wire translator, open func
 	return agent
 }
 
-func byName(t *testing.T, name string) func(string) (*claude.Platform, error) {
-	return func(url string) (*claude.Platform, error) { return cloud.ByName(t.Context(), name, url) }
+func onBedrock(t *testing.T) func(string) (*claude.Platform, error) {
+	return func(url string) (*claude.Platform, error) { return cloud.ByName(t.Context(), "bedrock", url) }
 }
 
 func TestBedrock(t *testing.T) {
@@ -102,7 +102,7 @@ func TestBedrock(t *testing.T) {
 		{"claude-haiku-4-5-20251001", "global.anthropic.claude-haiku-4-5-20251001-v1:0", "claude-haiku-4-5", older},
 	} {
 		t.Run(c.id, func(t *testing.T) {
-			wantToolLoop(t, c.given, awsSecret, bedrock(c.id, c.plain, c.version), byName(t, "bedrock"))
+			wantToolLoop(t, c.given, awsSecret, bedrock(c.id, c.plain, c.version), onBedrock(t))
 		})
 	}
 	t.Run("keys in the config", func(t *testing.T) {
@@ -117,12 +117,12 @@ func TestBedrock(t *testing.T) {
 		t.Setenv("AWS_SHARED_CREDENTIALS_FILE", file)
 		t.Setenv("AWS_ACCESS_KEY_ID", "")
 		t.Setenv("AWS_SECRET_ACCESS_KEY", "")
-		wantToolLoop(t, "", awsSecret, bedrock("global.anthropic.claude-opus-5-5", "claude-opus-5-5", newer), byName(t, "bedrock"))
+		wantToolLoop(t, "", awsSecret, bedrock("global.anthropic.claude-opus-5-5", "claude-opus-5-5", newer), onBedrock(t))
 	})
 	t.Run("API key", func(t *testing.T) {
 		t.Setenv("AWS_BEARER_TOKEN_BEDROCK", token)
 		t.Setenv("AWS_SECRET_ACCESS_KEY", "not the one that signs")
-		wantToolLoop(t, "", token, bedrock("global.anthropic.claude-opus-5-5", "claude-opus-5-5", newer), byName(t, "bedrock"))
+		wantToolLoop(t, "", token, bedrock("global.anthropic.claude-opus-5-5", "claude-opus-5-5", newer), onBedrock(t))
 	})
 }
 
@@ -229,8 +229,8 @@ func TestRegionalEndpointsCostMore(t *testing.T) {
 	}
 	const plain, regional = "claude-opus-5-5", "eu.anthropic.claude-opus-5-5"
 	got := fmt.Sprintf("%.3f %.3f %.3f",
-		cost(plain, bedrock("global.anthropic."+plain, plain, "2026-10-21"), byName(t, "bedrock")),
-		cost(regional, bedrock(regional, plain, "2026-10-21"), byName(t, "bedrock")),
+		cost(plain, bedrock("global.anthropic."+plain, plain, "2026-10-21"), onBedrock(t)),
+		cost(regional, bedrock(regional, plain, "2026-10-21"), onBedrock(t)),
 		cost(plain, vertex(plain, plain), func(url string) (*claude.Platform, error) {
 			return cloud.Vertex(t.Context(), cloud.VertexConfig{Project: "acme", Region: "us-east5", Tokens: dummyTokens, BaseURL: url})
 		}))

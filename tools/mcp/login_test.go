@@ -136,6 +136,7 @@ func (a *authority) with(change func()) {
 func (a *authority) anyToken() (token string) {
 	a.with(func() {
 		for token = range a.scopes {
+			break
 		}
 	})
 	return token

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
@@ -27,8 +28,8 @@ func objectStart(line []byte) int {
 		return -1
 	}
 	depth, quoted := 0, false
-	for i := len(line) - 1; i >= 0; i-- {
-		switch c := line[i]; {
+	for i, c := range slices.Backward(line) {
+		switch {
 		case c == '"':
 			backslashes := i - len(bytes.TrimRight(line[:i], `\`))
 			quoted = quoted != (backslashes%2 == 0)
