@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	mathrand "math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -109,12 +110,20 @@ func BenchmarkSearch(b *testing.B) {
 					b.ReportMetric(float64(len(found)), "found")
 				})
 			}
+			b.Run("indexing", func(b *testing.B) { // what a further question and its answer cost the writer
+				for b.Loop() {
+					rows := batch{head: head{id: rand.Text(), owner: "ada"}}
+					rows.addPassage(2, "A question", "w0x w1x w2x w50x w900x")
+					rows.extendPassage("w0x w3x w4x w60x w800x")
+					must(0, jobs.write(b.Context(), rows.run))
+				}
+			})
 		})
 	}
 }
 
-// fillForSearch stores so many conversations' listings and passages, by the statements of a server, without their entries.
-func fillForSearch(b *testing.B, jobs Jobs, n int) {
+// fillForSearch stores so many conversations' listings and passages, as a server would, without their entries.
+func fillForSearch(b testing.TB, jobs Jobs, n int) {
 	zipf := mathrand.NewZipf(mathrand.New(mathrand.NewPCG(1, 2)), 1.1, 1, 50_000)
 	words := func(n int) string {
 		var text strings.Builder
@@ -123,14 +132,20 @@ func fillForSearch(b *testing.B, jobs Jobs, n int) {
 		}
 		return text.String()
 	}
-	var many batch
-	for i := range n {
-		one := batch{head: head{id: fmt.Sprintf("c%011d", i), owner: jobs.owner}}
-		one.do(`INSERT INTO conversations (id, owner, holder, token, status, started) VALUES ($1, $2, 0, 0, 'done', $3)`, one.id, one.owner, stamp(noon.Add(time.Duration(i)*time.Minute)))
-		one.list([]record.Entry{{Seq: 2, Question: &record.Question{Text: words(12)}}, {Reply: &record.Reply{Blocks: []claude.Block{wire.TextBlock(words(80))}}}}, nil)
-		if many.statements = append(many.statements, one.statements...); i%500 == 499 || i == n-1 {
-			must(0, jobs.write(b.Context(), many.run))
-			many.statements = nil
+	const atOnce = 1000 // a statement for each would take many minutes
+	for group := 0; group < n; group += atOnce {
+		var rows batch
+		var conversations, listings, passages []string
+		for i := group; i < group+atOnce; i++ {
+			id, question := fmt.Sprintf("c%011d", i), words(12)
+			indexed := strings.Join(slices.Concat(wordsOf(question), []string{ownerWord(jobs.owner)}, wordsOf(words(80))), " ")
+			conversations = append(conversations, fmt.Sprintf(`('%s', '%s', 0, 0, 'done', '%v')`, id, jobs.owner, stamp(noon.Add(time.Duration(i)*time.Minute))))
+			listings = append(listings, fmt.Sprintf(`('%s', '%s')`, id, question))
+			passages = append(passages, fmt.Sprintf(`('%s', 2, '%s', '%s')`, id, question, indexed))
 		}
+		rows.do(`INSERT INTO conversations (id, owner, holder, token, status, started) VALUES ` + strings.Join(conversations, ","))
+		rows.do(`INSERT INTO listings (conversation, title) VALUES ` + strings.Join(listings, ","))
+		rows.do(`INSERT INTO passages (conversation, seq, excerpt, words) VALUES ` + strings.Join(passages, ","))
+		must(0, jobs.write(b.Context(), rows.run))
 	}
 }

@@ -135,9 +135,10 @@ func (j job) run() {
 		}}},
 		Observe: func(context.Context, string) func(reckon.Event) {
 			return func(e reckon.Event) {
-				if e.Kind == reckon.EventThinking {
+				switch e.Kind {
+				case reckon.EventThinking:
 					point()
-				} else if e.Kind == reckon.EventReply {
+				case reckon.EventReply:
 					ahead.Add(int64(280 * time.Second))
 				}
 			}

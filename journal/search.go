@@ -124,5 +124,14 @@ func (*postgres) matching(words []string, begun bool) (query, pattern string) {
 	if pattern = `'` + strings.Join(words, `' & '`) + `'`; begun {
 		pattern += ":*"
 	}
-	return `SELECT place, conversation, excerpt FROM passages WHERE lexemes @@ $1::tsquery AND place < $2 ORDER BY place DESC LIMIT $3`, pattern
+	// Common words are found among the latest passages, and rare ones by the index. Left to
+	// choose, the planner reads every passage for a rare word; OFFSET 0 hides the limit from it.
+	return `WITH recent AS MATERIALIZED (
+			SELECT place, conversation, excerpt FROM (SELECT * FROM passages WHERE place < $2 ORDER BY place DESC LIMIT 5000) latest
+			WHERE lexemes @@ $1::tsquery ORDER BY place DESC LIMIT $3)
+		SELECT * FROM recent WHERE (SELECT count(*) FROM recent) = $3
+		UNION ALL
+		SELECT * FROM (SELECT place, conversation, excerpt FROM passages WHERE lexemes @@ $1::tsquery OFFSET 0) indexed
+		WHERE place < $2 AND (SELECT count(*) FROM recent) < $3
+		ORDER BY place DESC LIMIT $3`, pattern
 }

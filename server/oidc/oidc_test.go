@@ -115,7 +115,7 @@ func TestOnlyOurUnexpiredCookieIsASession(t *testing.T) {
 	good := value(s, sessionCookie)
 	unsigned, _, _ := strings.Cut(good, ".")
 	for _, text := range []string{good, unsigned, unsigned + ".", "", value(other, sessionCookie), value(s, attemptCookie), value(s, cookie{sessionCookie.name, -time.Second})} {
-		r := httptest.NewRequest("GET", "/", nil)
+		r := httptest.NewRequest(http.MethodGet, "/", nil)
 		r.AddCookie(&http.Cookie{Name: sessionCookie.name, Value: text})
 		if u, _ := s.Authenticate(r); (u != nil) != (text == good) {
 			t.Errorf("%q is a session of %v", text, u)
