@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/transcript"
@@ -61,13 +62,12 @@ func DropDeclined(t *transcript.Transcript) []record.Entry {
 	if len(effects) > 0 {
 		say += " These calls with effects had been made, and were not undone. Check before you repeat any:"
 	}
+	lines := []string{say}
 	for _, e := range effects {
-		if say += fmt.Sprintf("\n- %s: %d finished", e.Tool, e.Finished); e.Failed > 0 {
-			say += fmt.Sprintf(", %d failed or were refused", e.Failed)
-		}
+		lines = append(lines, fmt.Sprintf("- %s: %d finished, %d failed or were refused", e.Tool, e.Finished, e.Failed))
 	}
 	return []record.Entry{{
-		Repair: &record.Repair{Kind: record.TopicDeclined, Say: say},
+		Repair: &record.Repair{Kind: record.TopicDeclined, Say: strings.Join(lines, "\n")},
 		Note:   Note(record.TopicDeclined, "the turn that was declined is left out from here on; what its calls did is not undone"),
 	}}
 }
