@@ -156,7 +156,7 @@ func TestAToolsImagesReachTheModel(t *testing.T) {
 	mentions(t, srv.Last().Results[0].Text, "plotted", "removed")
 }
 
-func TestAPNGWithADamagedOptionalChunkIsMended(t *testing.T) {
+func TestAPNGWithADamagedOptionalChunkIsRepaired(t *testing.T) {
 	clean := picture(t, "png", 4, 4, false)
 	const afterHeader = 33
 	damaged := slices.Concat(clean.Data[:afterHeader], []byte("\x00\x00\x00\x01tEXtx\x00\x00\x00\x00"), clean.Data[afterHeader:])

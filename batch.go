@@ -63,7 +63,7 @@ func (r *run) collect() bool {
 	}
 	a := r.attempt()
 	a.Request.MaxTokens, a.Request.Cache, a.ForSummary, a.Sent = sent.MaxTokens, sent.Cache, sent.Compact, r.cfg.Now()
-	l := r.newListener(a.ForSummary)
+	l := r.newListener(a)
 	a.Reply, a.Err = r.client.ReadResult(result, a.Request, l)
 	reply, tariff := &record.Reply{}, *a.Tariff
 	if sent.Model != tariff.Model.ID { // the job is run again by another agent

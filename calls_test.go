@@ -259,7 +259,7 @@ func TestFilesAndNotesReachTheUser(t *testing.T) {
 	equal(t, "result", srv.Last().Results[0].Text, "drawn")
 }
 
-func TestCallToolGoesThroughTheDoor(t *testing.T) {
+func TestCallToolHasTheChecksOfAnyCall(t *testing.T) {
 	guarded, runs := counted("guarded")
 	agent, _ := start(t, reckon.Config{Tools: []reckon.Tool{echo, needsApproval(guarded)}})
 	for _, c := range [][3]string{

@@ -227,7 +227,10 @@ func (c *Config) check() error {
 			}
 		}
 	}
-	return cmp.Or(c.checkVerify(), c.Thinking.scale().Check(string(c.Depth)))
+	if c.Verify != "" && c.Verify != VerifyOff && !c.Verify.on() {
+		return fmt.Errorf("unknown way to verify %s: use repair, flag or off", c.Verify)
+	}
+	return c.Thinking.scale().Check(string(c.Depth))
 }
 
 // checkModel refuses what the API would refuse of this model on this platform.

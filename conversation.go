@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/reckon/reckon/internal/figures"
 	"github.com/reckon/reckon/internal/toolrun"
 	"github.com/reckon/reckon/internal/transcript"
 	"github.com/reckon/reckon/internal/wire"
@@ -72,7 +73,7 @@ type state struct {
 	mu         sync.Mutex // guards the rest against a run's calls and against readers
 	transcript *transcript.Transcript
 	replay     *Replay
-	tracer     tracer
+	tracer     figures.Tracer
 	entries    []record.Entry // kept only if no journal has them
 	live       *run           // the run that takes messages now
 	direct     map[string]int // uses of each tool through CallTool
@@ -89,7 +90,7 @@ func (s *state) load(entries []record.Entry) error {
 		}
 		s.transcript.Apply(&entries[i])
 		s.replay.Add(entries[i])
-		s.tracer.add(&entries[i])
+		s.tracer.Add(&entries[i])
 	}
 	return nil
 }
@@ -102,7 +103,14 @@ func newID() string { return strings.ToLower(rand.Text()[:12]) }
 // Conversation returns the conversation with this id: the journal's if it has
 // one, and otherwise a new one. The journal is read when the conversation is used.
 func (a *Agent) Conversation(id string) *Conversation {
-	return &Conversation{a, &state{id: id, transcript: new(transcript.Transcript), replay: NewReplay(id, a.shown), tracer: tracer{keeps: a.cfg.Verify.on()}}}
+	c := &Conversation{a, &state{id: id}}
+	c.clear()
+	return c
+}
+
+// clear empties the folds of the conversation's entries.
+func (c *Conversation) clear() {
+	c.transcript, c.replay, c.tracer = new(transcript.Transcript), NewReplay(c.id, c.agent.shown), figures.Tracer{On: c.agent.cfg.Verify.on()}
 }
 
 // Restore returns a conversation that goes on from any prefix of the entries of

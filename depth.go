@@ -40,7 +40,7 @@ type Thinking struct {
 // numbers, and from the number of tools, without calling a model. It knows
 // English and Chinese, and chooses [Standard] when it sees no signal.
 func AutoDepth(question string, tools int) (Depth, string) {
-	level, why := difficulty.Judge(question, tools)
+	level, why := difficulty.Rate(question, tools)
 	return Depth(depth.OfLevel(level)), why
 }
 

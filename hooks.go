@@ -11,6 +11,7 @@ import (
 	"github.com/reckon/reckon/internal/figures"
 	"github.com/reckon/reckon/internal/rules"
 	"github.com/reckon/reckon/internal/safely"
+	"github.com/reckon/reckon/internal/schema"
 	"github.com/reckon/reckon/internal/spend"
 	"github.com/reckon/reckon/internal/toolrun"
 	"github.com/reckon/reckon/internal/wire"
@@ -113,7 +114,12 @@ func (h Hooks) after(c *toolrun.Call, out catalog.Output, failure error) (catalo
 // answerChecks returns the checks that the answer to the latest question must pass.
 func (r *run) answerChecks() (checks []func(context.Context, Answer) error) {
 	if q := r.transcript.Question(); q.Format != nil || q.Schema != nil {
-		checks = append(checks, func(_ context.Context, a Answer) error { return checkSchema(or(q.Schema, q.Format), a.Text) })
+		checks = append(checks, func(_ context.Context, a Answer) error {
+			if err := schema.CheckAnswer(or(q.Schema, q.Format), a.Text); err != nil {
+				return fmt.Errorf("it does not fit its schema: %w", err)
+			}
+			return nil
+		})
 	}
 	for _, h := range r.cfg.Hooks {
 		if h.CheckAnswer != nil {
@@ -121,7 +127,7 @@ func (r *run) answerChecks() (checks []func(context.Context, Answer) error) {
 		}
 	}
 	if r.cfg.Verify == VerifyRepair {
-		checks = append(checks, r.checkFigures)
+		checks = append(checks, r.checkFigures())
 	}
 	return checks
 }

@@ -70,7 +70,7 @@ func (w *recorder) add(e record.Entry, now time.Time) {
 		}
 		stored = scrub.Entry(w.agent.credentials, e)
 	}
-	w.tracer.add(&stored)
+	w.tracer.Add(&stored)
 	w.transcript.Apply(&e)
 	event, ok := w.replay.Add(stored)
 	if e.End != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/cut"
+	"github.com/reckon/reckon/internal/figures"
 	"github.com/reckon/reckon/internal/transcript"
 	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
@@ -100,7 +101,7 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 		return ev, ev.Text != ""
 	case e.End != nil:
 		res.Status, res.Error = Status(e.End.Status), p.shown.String(e.End.Error)
-		res.Figures, res.Rerun = shownFigures(p.shown, e.End.Figures), e.End.Rerun
+		res.Figures, res.Rerun = figures.Redacted(p.shown, e.End.Figures), e.End.Rerun
 		ev.Kind, ev.Result = EventEnd, p.Result()
 	default:
 		return ev, false

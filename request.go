@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/deltas"
 	"github.com/reckon/reckon/internal/outdir"
 	"github.com/reckon/reckon/internal/recovery"
 	"github.com/reckon/reckon/internal/rules"
@@ -15,7 +16,6 @@ import (
 	"github.com/reckon/reckon/internal/warm"
 	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
-	"github.com/reckon/reckon/redact"
 )
 
 // attempt returns the next request, as the record and the config decide it.
@@ -54,9 +54,9 @@ func (r *run) request() {
 		return
 	}
 
-	l := r.newListener(a.ForSummary)
+	l := r.newListener(a)
 	defer l.stopWaiting()
-	if l.attempt, l.hold = a, hold; a.Tariff.Batch {
+	if l.hold = hold; a.Tariff.Batch {
 		r.enqueue(a, l)
 	} else if reply := r.send(a, l); reply != nil {
 		if verdict := r.review(a, reply, l); verdict.Wait > 0 {
@@ -71,7 +71,7 @@ func (r *run) request() {
 }
 
 // send sends the request and pays for it. It returns the entry of the reply with
-// its spend, or nil if the run was stopped while the request waited its turn.
+// its spend, or nil if the run was stopped while the request waited in line.
 func (r *run) send(a *recovery.Attempt, l *listener) *record.Reply {
 	if a.Reply, a.Err = r.targets[r.target].send.Send(r.ctx, a.Request, l); !l.recorded {
 		if r.ctx.Err() != nil {
@@ -112,7 +112,7 @@ func (r *run) review(a *recovery.Attempt, entry *record.Reply, l *listener) reco
 	if entry.Discarded, entry.Waited = verdict.Discard, verdict.Waited; verdict.Discard != "" {
 		r.calls.DropEarly()
 	} else {
-		l.flush(claude.TypeText) // which a limit may have cut off
+		l.Flush(claude.Block{Type: claude.TypeText}) // which a limit may have cut off
 	}
 	r.log.Append(record.Entry{Reply: entry})
 	if miss != nil && !a.Tariff.Batch {
@@ -149,32 +149,26 @@ func (r *run) fetchFiles(blocks []claude.Block) {
 	}
 }
 
-// A listener passes one reply's deltas on, redacted, and starts its read-only calls.
+// A listener follows one attempt. It records the request as it leaves, shows the reply's deltas, and starts its read-only calls.
 type listener struct {
+	deltas.Writer
 	run   *run
 	round int
-	quiet bool // the reply is a summary, which is nobody's answer
-	held  bool // a call has to wait, so later ones do too
+	early bool // the reply's next call may start before the reply has ended
 
 	attempt        *recovery.Attempt
 	hold           *spend.Hold
 	batched        string // the request's custom id, in a batch
 	recorded, left bool   // the request
 	resume         func() // restarts the clock of the call whose subagent is waiting
-
-	words    redact.Stream // loses only credentials
-	thinking hidden
-	inputs   map[string]*hidden // by the call's id
 }
 
-// hidden is streaming text that loses credentials, and then other secrets.
-type hidden struct{ credentials, shown redact.Stream }
-
-func (h *hidden) write(text string) string { return h.shown.Write(h.credentials.Write(text)) }
-func (h *hidden) flush() string            { return h.shown.Write(h.credentials.Flush()) + h.shown.Flush() }
-
-func (r *run) newListener(quiet bool) *listener {
-	return &listener{run: r, round: r.transcript.Rounds() + 1, quiet: quiet, words: r.credentials.Stream(), thinking: hidden{r.credentials.Stream(), r.shown.Stream()}}
+func (r *run) newListener(a *recovery.Attempt) *listener {
+	l := &listener{run: r, round: r.transcript.Rounds() + 1, attempt: a}
+	if !a.ForSummary { // which is nobody's answer
+		l.Writer, l.early = deltas.NewWriter(r.credentials, r.shown, r.cfg.StreamInput, l.show), true
+	}
+	return l
 }
 
 func (l *listener) Waiting(why string, d time.Duration) {
@@ -211,51 +205,19 @@ func (l *listener) Leaving() error {
 
 func (*listener) Began(*wire.Reply) {}
 
-func (l *listener) Delta(blockType, text string) {
-	switch {
-	case l.quiet:
-	case blockType == claude.TypeThinking:
-		l.emit(EventThinking, l.thinking.write(text), nil)
-	default:
-		l.emit(EventText, l.words.Write(text), nil)
-	}
-}
-
-func (l *listener) Input(id, tool, text string) {
-	if l.quiet || !l.run.cfg.StreamInput {
-		return
-	}
-	if l.inputs == nil {
-		l.inputs = map[string]*hidden{}
-	}
-	if l.inputs[id] == nil {
-		l.inputs[id] = &hidden{l.run.credentials.Stream(), l.run.shown.Stream()}
-	}
-	l.emit(EventInput, l.inputs[id].write(text), &Call{ID: id, Tool: tool})
-}
-
 func (l *listener) Closed(b claude.Block) {
-	l.flush(b.Type)
-	if input := l.inputs[b.ID]; input != nil {
-		l.emit(EventInput, input.flush(), &Call{ID: b.ID, Tool: b.Name})
-	}
-	if b.Type == claude.TypeToolUse && !l.quiet && !l.held {
-		l.held = !l.run.calls.StartEarly(b)
+	if l.Flush(b); b.Type == claude.TypeToolUse && l.early {
+		l.early = l.run.calls.StartEarly(b)
 	}
 }
 
-// flush lets go of what the redactors hold back of a block that has ended.
-func (l *listener) flush(blockType string) {
-	switch blockType {
+func (l *listener) show(d deltas.Delta) {
+	e := Event{Kind: EventText, Round: l.round, Text: d.Text}
+	switch d.Type {
 	case claude.TypeThinking:
-		l.emit(EventThinking, l.thinking.flush(), nil)
-	case claude.TypeText:
-		l.emit(EventText, l.words.Flush(), nil)
+		e.Kind = EventThinking
+	case claude.TypeToolUse:
+		e.Kind, e.Call = EventInput, &Call{ID: d.ID, Tool: d.Tool}
 	}
-}
-
-func (l *listener) emit(kind EventKind, text string, call *Call) {
-	if text != "" {
-		l.run.emit(Event{Kind: kind, Round: l.round, Text: text, Call: call})
-	}
+	l.run.emit(e)
 }

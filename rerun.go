@@ -44,7 +44,7 @@ func (r *run) isRerun() bool {
 // replayRound takes the next reply of a rerun from its plan.
 func (r *run) replayRound() {
 	t := r.transcript
-	next := rerun.Run{Plan: t.Question().Rerun, Conversation: r.conv.id, Rounds: t.Rounds(), Sources: r.log.tracer.evidence.Sources(), Shown: r.shown}
+	next := rerun.Run{Plan: t.Question().Rerun, Conversation: r.conv.id, Rounds: t.Rounds(), Sources: r.log.tracer.Sources(), Shown: r.shown}
 	next.Rewrites = slices.ContainsFunc(r.cfg.Hooks, func(h Hooks) bool { return h.BeforeCall != nil })
 	r.log.Append(next.Next()...)
 }

@@ -134,7 +134,7 @@ func TestNewEventsAreTolerated(t *testing.T) {
 	equal(t, "answer", ask(t, agent, "Go.", reckon.Done).Answer, "Yes.")
 }
 
-func TestRefusedThinkingIsMended(t *testing.T) {
+func TestRefusedThinkingIsRepaired(t *testing.T) {
 	for topic, refusal := range map[string]string{
 		record.TopicUnbind: "messages.1.content.0: Invalid `signature` in `thinking` block. The block is bound to a different conversation.",
 		record.TopicStrip:  "messages.1.content.0: Invalid `signature` in `thinking` block",

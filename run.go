@@ -286,8 +286,7 @@ func (r *run) close() {
 	}
 	if claim := r.log.claim; claim != nil {
 		if r.log.Commit() != nil { // the transcript is ahead of the journal, so read it anew next time
-			r.conv.transcript, r.conv.replay = new(transcript.Transcript), NewReplay(r.conv.id, r.shown)
-			r.conv.tracer = tracer{keeps: r.cfg.Verify.on()}
+			r.conv.clear()
 		}
 		claim.Release()
 	}

@@ -74,7 +74,7 @@ func TestCodeGetsTheWholeResult(t *testing.T) {
 	equal(t, "the record keeps only a preview", len(asJSON(t, conv.Entries())) < 20_000, true)
 }
 
-func TestCodeGoesThroughTheDoor(t *testing.T) {
+func TestCodeHasTheChecksOfAnyCall(t *testing.T) {
 	direct, _ := counted("direct")
 	inner, _ := counted("inner")
 	guarded, runs := counted("guarded")

@@ -13,7 +13,6 @@ import (
 	"github.com/reckon/reckon/internal/media"
 	"github.com/reckon/reckon/internal/safely"
 	"github.com/reckon/reckon/internal/schema"
-	"github.com/reckon/reckon/record"
 )
 
 // A Tool is something that the model can call. Make one from a typed function
@@ -196,29 +195,4 @@ func fromOutput(own catalog.Output) Output {
 		out.Attachments = append(out.Attachments, Attachment(f))
 	}
 	return out
-}
-
-// prepareTools warms the tools up, and asks them for their state.
-func (r *run) prepareTools() {
-	for i := range r.cfg.Tools {
-		t := &r.cfg.Tools[i]
-		if t.Warm != nil {
-			safely.Go("the Warm of "+t.Name, func() (struct{}, error) {
-				t.Warm()
-				return struct{}{}, nil
-			})
-		}
-		if t.State == nil {
-			continue
-		}
-		scope, key := r.scope, record.StateOf(t.Name)
-		scope.Earlier = r.transcript.Uses(t.Name)
-		ctx, told := context.WithValue(r.ctx, scopeKey{}, &scope), r.transcript.Told(key).Text
-		state, err := safely.Await(ctx, "the State of "+t.Name, func() (string, error) { return r.outgoing(ctx, t.State(ctx, told)) })
-		if err != nil { // without it, the model might rely on what is no longer so
-			r.fail(fmt.Errorf("the state of tool %s is unknown: %w", t.Name, err))
-			return
-		}
-		r.rules.States = append(r.rules.States, record.Fact{Key: key, Digest: catalog.Digest(state), Text: state})
-	}
 }

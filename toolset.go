@@ -2,11 +2,13 @@ package reckon
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/reckon/reckon/internal/catalog"
 	"github.com/reckon/reckon/internal/safely"
+	"github.com/reckon/reckon/record"
 )
 
 // A toolset is an agent's latest catalog, which is made again when [Config.MoreTools] changes.
@@ -69,4 +71,29 @@ func (r *run) followTools() error {
 		r.offered.Store(tools)
 	}
 	return err
+}
+
+// prepareTools warms the tools up, and asks them for their state.
+func (r *run) prepareTools() {
+	for i := range r.cfg.Tools {
+		t := &r.cfg.Tools[i]
+		if t.Warm != nil {
+			safely.Go("the Warm of "+t.Name, func() (struct{}, error) {
+				t.Warm()
+				return struct{}{}, nil
+			})
+		}
+		if t.State == nil {
+			continue
+		}
+		scope, key := r.scope, record.StateOf(t.Name)
+		scope.Earlier = r.transcript.Uses(t.Name)
+		ctx, told := context.WithValue(r.ctx, scopeKey{}, &scope), r.transcript.Told(key).Text
+		state, err := safely.Await(ctx, "the State of "+t.Name, func() (string, error) { return r.outgoing(ctx, t.State(ctx, told)) })
+		if err != nil { // without it, the model might rely on what is no longer so
+			r.fail(fmt.Errorf("the state of tool %s is unknown: %w", t.Name, err))
+			return
+		}
+		r.rules.States = append(r.rules.States, record.Fact{Key: key, Digest: catalog.Digest(state), Text: state})
+	}
 }

@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"iter"
 	"reflect"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon/internal/catalog"
 	"github.com/reckon/reckon/internal/schema"
@@ -64,24 +61,24 @@ func AnswerAs[T any](result *Result) (answer T, err error) {
 	if result.Status != Done {
 		return answer, &StoppedError{result}
 	}
-	if err := decodeAnswer([]byte(result.Answer), &answer); err != nil {
+	if err := decodeAnswer(result.Answer, &answer); err != nil {
 		return *new(T), fmt.Errorf("the answer does not fit %v: %w", reflect.TypeFor[T](), err)
 	}
 	return answer, nil
 }
 
-func decodeAnswer[T any](text []byte, answer *T) error {
+func decodeAnswer[T any](text string, answer *T) error {
 	whole, wrapped, err := answerSchema[T]()
 	if err != nil {
 		return err
 	}
-	if err := validate(whole, text); err != nil {
+	if err := schema.CheckAnswer(whole, text); err != nil {
 		return err
 	}
 	if wrapped {
-		text = []byte(gjson.GetBytes(text, "answer").Raw)
+		return schema.Decode(schema.Unwrap(text), answer)
 	}
-	return schema.Decode(text, answer)
+	return schema.Decode([]byte(text), answer)
 }
 
 // answerFormat returns the schema of an answer as the API takes it, and in full
@@ -99,30 +96,9 @@ func answerFormat(whole json.RawMessage) (format, full json.RawMessage, err erro
 	return format, whole, nil
 }
 
-// checkSchema is the check of a typed answer.
-func checkSchema(whole json.RawMessage, answer string) error {
-	if err := validate(whole, []byte(answer)); err != nil {
-		return fmt.Errorf("it does not fit its schema: %w", err)
-	}
-	return nil
-}
-
-func validate(whole json.RawMessage, text []byte) error {
-	if !json.Valid(text) {
-		return errors.New("it is not JSON")
-	}
-	check, err := schema.Compile(whole)
-	if err != nil {
-		return err
-	}
-	return check.Validate(text)
-}
-
 // answerSchema returns the schema of T, wrapped in an object if it is none, as the API wants.
 func answerSchema[T any]() (whole json.RawMessage, wrapped bool, err error) {
 	whole, err = schema.Infer(reflect.TypeFor[T]())
-	if wrapped = gjson.GetBytes(whole, "type").Str != "object"; wrapped {
-		whole = json.RawMessage(`{"type":"object","properties":{"answer":` + string(whole) + `},"required":["answer"],"additionalProperties":false}`)
-	}
+	whole, wrapped = schema.Wrap(whole)
 	return whole, wrapped, err
 }

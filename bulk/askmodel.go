@@ -10,8 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/internal/schema"
 )
@@ -64,14 +62,11 @@ func AskModel(cheap *reckon.Agent) reckon.Tool {
 
 type askFunc func(ctx context.Context, question string) (json.RawMessage, error)
 
-// asking returns a function that gives the agent's answer as JSON. The API holds
-// only objects to a schema, so any other answer is wrapped in one.
+// asking returns a function that gives the agent's answer as JSON.
 func asking(agent *reckon.Agent, want json.RawMessage) (askFunc, error) {
-	wrapped := want != nil && gjson.GetBytes(want, "type").Str != "object"
-	if wrapped {
-		want = json.RawMessage(`{"type":"object","properties":{"answer":` + string(want) + `},"required":["answer"],"additionalProperties":false}`)
-	}
+	var wrapped bool
 	if want != nil {
+		want, wrapped = schema.Wrap(want)
 		if _, err := schema.Compile(want); err != nil {
 			return nil, err
 		}
@@ -87,7 +82,7 @@ func asking(agent *reckon.Agent, want json.RawMessage) (askFunc, error) {
 		case want == nil:
 			return json.Marshal(answer)
 		case wrapped:
-			return json.RawMessage(gjson.Get(answer, "answer").Raw), nil
+			return schema.Unwrap(answer), nil
 		default:
 			return json.RawMessage(answer), nil
 		}

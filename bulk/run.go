@@ -15,6 +15,7 @@ import (
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/internal/spend"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
 )
 
@@ -217,7 +218,7 @@ func (r *runner) drive(ctx context.Context, row *row) error {
 // stopsAll reports whether an error is about the account or the server, and not about one request.
 func stopsAll(e *claude.Error) bool {
 	switch e.Status {
-	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusNotFound, http.StatusTooManyRequests, 529:
+	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusNotFound, http.StatusTooManyRequests, wire.StatusOverloaded:
 		return true
 	}
 	return e.Status == 0 && e.Hint != "" // no key, or no connection

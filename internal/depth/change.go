@@ -1,7 +1,6 @@
 package depth
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -86,7 +85,7 @@ func (s Setter) change(next claude.Thinking, reason string, needed bool) record.
 	}
 	if lost, at := s.Cached(); sameModel && lost > 0 && s.Tariff.Cache != claude.CacheOff && s.Now.Sub(at) < s.CachedFor().TTL() {
 		p, loss := m.PriceAt(lost), fmt.Sprintf("%d cached tokens", lost)
-		rates := cmp.Or(p, &claude.Price{Input: 1, Output: 5, Write5m: 1.25, Write1h: 2, CacheRead: 0.1}) // the usual ratios
+		rates := spend.Rates(m, lost)
 		cost := rates.Cost(s.Tariff.Missed(lost)) - rates.Cost(claude.Usage{CacheRead: lost})
 		if p != nil {
 			loss += " (" + spell.Dollars(cost) + ")"

@@ -1,4 +1,4 @@
-// Package difficulty judges how much thinking a question needs, and how many
+// Package difficulty estimates how much thinking a question needs, and how many
 // tokens a text has, without calling a model.
 package difficulty
 
@@ -20,14 +20,14 @@ const (
 	Maximum
 )
 
-// Judge returns the depth for a question, which the model answers with so many
+// Rate returns the depth for a question, which the model answers with so many
 // tools, and a short reason for people to read.
 //
 // Too little thinking costs more than too much, so Quick needs evidence: a
 // question that is worded as a lookup, and has the shape of one. Where there
 // are no signals, as in languages other than English and Chinese, the level is
 // Standard. Of a huge question only the start and the end are read.
-func Judge(question string, tools int) (Level, string) {
+func Rate(question string, tools int) (Level, string) {
 	s := read(question)
 	steps := s.steps()
 	hard, analysis := s.count[hardCue], s.count[analysisCue]

@@ -35,7 +35,7 @@ func TestLabelledQuestions(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				level, why := Judge(question, tools)
+				level, why := Rate(question, tools)
 				known := language == "en" || language == "zh"
 				if level == Quick && (kind != "lookup" || !known) && question != knownMiss {
 					t.Errorf("%s question %q got Quick: %s", kind, question, why)
@@ -71,13 +71,13 @@ func TestSpiderQuestionsAreNeverQuick(t *testing.T) {
 		t.Fatalf("%d questions, %v", len(tasks), err)
 	}
 	for _, task := range tasks {
-		if level, why := Judge(task.Question, 2); level == Quick {
+		if level, why := Rate(task.Question, 2); level == Quick {
 			t.Errorf("%q got Quick: %s", task.Question, why)
 		}
 	}
 }
 
-func TestJudge(t *testing.T) {
+func TestRate(t *testing.T) {
 	table := strings.Repeat("2024-01-05,forecast,12.5\n", 50_000)
 	for _, c := range []struct {
 		name, question string
@@ -102,7 +102,7 @@ func TestJudge(t *testing.T) {
 		{"request after huge data", table + "Find the root cause of the dip.", 0, Deep},
 		{"extensive", "Do a rigorous valuation: forecast cash flows, run a Monte Carlo simulation, and weigh the risks.", 4, Maximum},
 	} {
-		if got, why := Judge(c.question, c.tools); got != c.want {
+		if got, why := Rate(c.question, c.tools); got != c.want {
 			t.Errorf("%s: got level %d (%s), want %d", c.name, got, why, c.want)
 		}
 	}
@@ -137,14 +137,14 @@ func TestMoreToolsNeverLowerTheLevel(t *testing.T) {
 	piece := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"what ", "then ", "why ", "然后", ", ", ". ", "\n", "```", "{", "]", "1. ", "\xff"}))
 	rapid.Check(t, func(t *rapid.T) {
 		question := strings.Join(rapid.SliceOf(piece).Draw(t, "pieces"), "")
-		few, why := Judge(question, 0)
-		if many, _ := Judge(question, 20); many < few || why == "" {
+		few, why := Rate(question, 0)
+		if many, _ := Rate(question, 20); many < few || why == "" {
 			t.Fatalf("level %d (%q) without tools, %d with", few, why, many)
 		}
 	})
 }
 
-func BenchmarkJudge(b *testing.B) {
+func BenchmarkRate(b *testing.B) {
 	for name, question := range map[string]string{
 		"short":   "Which is dearer, NVDA or AMD, and by what percentage?",
 		"chinese": "先找出销售额最高的五个客户，再列出他们各自买得最多的商品。",
@@ -152,7 +152,7 @@ func BenchmarkJudge(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				Judge(question, 4)
+				Rate(question, 4)
 			}
 		})
 	}

@@ -13,8 +13,6 @@ const (
 	streak = 3
 	// longestPause bounds the time between probes, whatever the server asks of one request.
 	longestPause = time.Minute
-	// statusOverloaded is the API's own status for a model that has no capacity.
-	statusOverloaded = 529
 )
 
 // An outage follows a server that keeps failing. It lets one probe through at a
@@ -34,7 +32,7 @@ type outage struct {
 // passes reports whether an error is one to wait out.
 func (o *outage) passes(e *claude.Error) bool {
 	switch e.Status {
-	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, statusOverloaded:
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, wire.StatusOverloaded:
 		return e.Retryable
 	}
 	return e.Status == 0 && e.Retryable && o.reached

@@ -158,7 +158,7 @@ func (p *pacer) release(t *ticket, now time.Time) {
 	close(t.ready)
 }
 
-// withdraw ends the turn of a request that got no answer.
+// withdraw ends the probe of a request that got no answer.
 func (p *pacer) withdraw(t *ticket) {
 	if t.probe {
 		p.outage.probes--

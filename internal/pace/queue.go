@@ -2,10 +2,10 @@ package pace
 
 import "container/list"
 
-// A queue serves its users in turn. Each user's runs that are under way go
+// A queue serves its users in rotation. Each user's runs that are under way go
 // before those that have yet to begin, so that their cache does not expire in line.
 type queue struct {
-	turns  list.List // of *line, the next to be served first
+	order  list.List // of *line, the next to be served first
 	lines  map[string]*line
 	length int
 }
@@ -14,7 +14,7 @@ type queue struct {
 type line struct {
 	midrun, fresh []*ticket
 	length        int
-	turn          *list.Element
+	place         *list.Element
 }
 
 func (q *queue) empty() bool { return q.length == 0 }
@@ -26,7 +26,7 @@ func (q *queue) push(t *ticket) {
 			q.lines = map[string]*line{}
 		}
 		l = new(line)
-		l.turn, q.lines[t.look.User] = q.turns.PushBack(l), l
+		l.place, q.lines[t.look.User] = q.order.PushBack(l), l
 	}
 	if t.look.Midrun {
 		l.midrun = append(l.midrun, t)
@@ -37,9 +37,9 @@ func (q *queue) push(t *ticket) {
 	q.length++
 }
 
-// first returns the request whose turn it is. The queue must not be empty.
+// first returns the request that is next. The queue must not be empty.
 func (q *queue) first() *ticket {
-	l := q.turns.Front().Value.(*line)
+	l := q.order.Front().Value.(*line)
 	for _, tickets := range []*[]*ticket{&l.midrun, &l.fresh} {
 		for ; len(*tickets) > 0; (*tickets)[0], *tickets = nil, (*tickets)[1:] {
 			if t := (*tickets)[0]; !t.gone {
@@ -50,10 +50,10 @@ func (q *queue) first() *ticket {
 	panic("pace: a line is shorter than its length")
 }
 
-// pop removes the first request, and gives the turn to the next user.
+// pop removes the first request, and puts its user at the back.
 func (q *queue) pop() {
 	t := q.first()
-	q.turns.MoveToBack(q.turns.Front())
+	q.order.MoveToBack(q.order.Front())
 	q.remove(t)
 }
 
@@ -62,7 +62,7 @@ func (q *queue) remove(t *ticket) {
 	t.gone = true
 	q.length--
 	if l.length--; l.length == 0 {
-		q.turns.Remove(l.turn)
+		q.order.Remove(l.place)
 		delete(q.lines, t.look.User)
 	}
 }

@@ -15,9 +15,6 @@ import (
 // longestWait is the longest retry-after that a run sits through.
 const longestWait = 5 * time.Minute
 
-// statusOverloaded is the API's own status for a model that has no capacity.
-const statusOverloaded = 529
-
 // reviewError repairs what the API complains of, falls back, or waits and tries again.
 func (a *Attempt) reviewError(e *claude.Error) Verdict {
 	if o := a.Request.Refused(e); o != nil {
@@ -39,7 +36,7 @@ func (a *Attempt) reviewError(e *claude.Error) Verdict {
 	}
 	wait := wire.Backoff(e, failures, a.RetryDelay)
 	switch {
-	case a.Next != "" && (e.Status == statusOverloaded || e.Status == http.StatusServiceUnavailable || e.Type == "overloaded_error"):
+	case a.Next != "" && (e.Status == wire.StatusOverloaded || e.Status == http.StatusServiceUnavailable || e.Type == "overloaded_error"):
 		return a.fallBack(e, "is overloaded")
 	case !e.Retryable:
 		return stop(record.Failed, e)

@@ -19,7 +19,7 @@ func (r *Run) Request() (req *wire.Request, summary bool) {
 	req = r.NextRequest(m)
 	req.Cache = r.Tariff.Cache
 	req.MaxTokens = min(cmp.Or(r.MaxTokens, (r.Thinking(m).Allowance()+answerRoom)<<min(2*r.Cuts(), 8)), m.MaxOutput)
-	if !r.SummaryDue() {
+	if !r.summaryDue() {
 		return req, false
 	}
 	// The server writes the summary where it can. Elsewhere, or once that has failed, the model does.

@@ -31,7 +31,7 @@ var all = []Rule{
 	tellFacts,
 	setDepth,
 	fitWebUses,
-	sendIf((*Run).SummaryDue),
+	sendIf((*Run).summaryDue),
 	deepen,
 	unstick,
 	lastRound,

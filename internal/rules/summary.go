@@ -15,8 +15,8 @@ const leastCompactAt = 140_000
 // CanCompact reports whether a summary is allowed and possible now.
 func (r *Run) CanCompact() bool { return r.CompactAt >= 0 && r.CanSummarize() }
 
-// SummaryDue reports whether the next request is to ask for a summary.
-func (r *Run) SummaryDue() bool {
+// summaryDue reports whether the next request is to ask for a summary.
+func (r *Run) summaryDue() bool {
 	return r.CanCompact() && r.Outgrown(r.threshold(), r.Model().Context)
 }
 

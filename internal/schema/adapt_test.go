@@ -169,3 +169,16 @@ func BenchmarkCatalogs(b *testing.B) {
 		}
 	}
 }
+
+func TestAWrappedSchemaKeepsItsReferences(t *testing.T) {
+	whole, wrapped := Wrap([]byte(`{"type":"array","items":{"$ref": "#/$defs/label"},"$defs":{"label":{"enum":["good","bad"]}}}`))
+	if err := CheckAnswer(whole, `{"answer":["good"]}`); err != nil || !wrapped {
+		t.Fatal(err, wrapped)
+	}
+	if CheckAnswer(whole, `{"answer":["so-so"]}`) == nil {
+		t.Error("a value that the reference rules out has passed")
+	}
+	if _, err := ForAnswer(whole); err != nil {
+		t.Error(err)
+	}
+}

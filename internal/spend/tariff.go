@@ -56,6 +56,14 @@ func LimitWebUses(uses []ServerUse, limit int) []ServerUse {
 // dearest is the highest list price that a Claude model on general sale has had, that of Opus 4.1.
 var dearest = &claude.Price{Input: 15, Output: 75, Write5m: 18.75, Write1h: 30, CacheRead: 1.5}
 
+// Rates returns a model's prices, or the usual ratios between them.
+func Rates(m *claude.Model, prompt int) *claude.Price {
+	if p := m.PriceAt(prompt); p != nil && p.CacheRead > 0 {
+		return p
+	}
+	return &claude.Price{Input: 1, Output: 5, Write5m: 1.25, Write1h: 2, CacheRead: 0.1}
+}
+
 // price returns what one pass of a model costs.
 func (t *Tariff) price(m *claude.Model, u claude.Usage, usOnly bool) record.Spend {
 	return t.priceAt(m, u.Prompt(), u, usOnly)

@@ -18,7 +18,7 @@ func Lifetime(t *transcript.Transcript, tariff *spend.Tariff, maxCost float64, n
 		return ""
 	}
 	cached, _ := t.Cached()
-	p := rates(tariff.Model, cached)
+	p := spend.Rates(tariff.Model, cached)
 	lapse := float64(pauses.Long) * (p.Write5m - p.CacheRead)
 	if pauses.Renewed && t.Renewable() {
 		lapse = min(lapse, float64(pauses.Length/period(claude.Cache5m))*p.CacheRead)

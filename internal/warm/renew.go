@@ -50,7 +50,7 @@ func (r *Renewer) Due() (wait time.Duration, ok bool) {
 		}
 		cached, at := t.Cached()
 		done, since := t.Renewals()
-		p, due := rates(r.Model, cached), at.Add(period(t.CachedFor()))
+		p, due := spend.Rates(r.Model, cached), at.Add(period(t.CachedFor()))
 		wait = due.Sub(r.Now())
 		missed := wait < -margin/2 // as on a machine that has slept
 		ok = float64(done+1)*p.CacheRead <= r.Chance*(p.Write5m-p.CacheRead) && due.Sub(since) <= longestWait && !missed

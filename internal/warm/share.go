@@ -10,6 +10,7 @@ import (
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/common"
+	"github.com/reckon/reckon/internal/spend"
 	"github.com/reckon/reckon/internal/wire"
 )
 
@@ -81,7 +82,7 @@ func (s *sharer) Send(ctx context.Context, req *wire.Request, l wire.Listener) (
 	}
 
 	w := &writer{Listener: l, ledger: s.ledger, life: req.Cache.TTL()}
-	if err := w.takeTurn(ctx, req, prefixes); err != nil {
+	if err := w.follow(ctx, req, prefixes); err != nil {
 		return new(wire.Reply), err
 	}
 	defer w.finish(false)
@@ -122,8 +123,8 @@ type writer struct {
 	done   chan struct{} // nil unless it is the first to write one of them
 }
 
-// takeTurn waits until nobody is writing any of the prefixes, and then places the request's breakpoints.
-func (w *writer) takeTurn(ctx context.Context, req *wire.Request, prefixes []wire.Prefix) error {
+// follow waits until nobody is writing any of the prefixes, and then places the request's breakpoints.
+func (w *writer) follow(ctx context.Context, req *wire.Request, prefixes []wire.Prefix) error {
 	var late <-chan time.Time
 	for overdue := false; ; {
 		w.mu.Lock()
@@ -200,20 +201,12 @@ func (w *writer) place(req *wire.Request, prefixes []wire.Prefix, now time.Time)
 
 // worthWriting reports whether to write a prompt that has that chance of being sent again.
 func worthWriting(m *claude.Model, life claude.Cache, chance float64) bool {
-	p := rates(m, 0)
+	p := spend.Rates(m, 0)
 	write := p.Write5m
 	if life == claude.Cache1h {
 		write = p.Write1h
 	}
 	return chance*(write-p.CacheRead) >= write-p.Input
-}
-
-// rates returns a model's prices, or the usual ratios between them.
-func rates(m *claude.Model, prompt int) *claude.Price {
-	if p := m.PriceAt(prompt); p != nil && p.CacheRead > 0 {
-		return p
-	}
-	return &claude.Price{Input: 1, Output: 5, Write5m: 1.25, Write1h: 2, CacheRead: 0.1}
 }
 
 // sweep forgets stale prefixes, whenever their number has doubled.

@@ -68,7 +68,7 @@ func (c *Client) Describe(ctx context.Context, guess claude.Model) (claude.Model
 	m.Modes = slices.DeleteFunc([]claude.Mode{claude.Adaptive, claude.Enabled, claude.Disabled, claude.BetweenTools}, func(x claude.Mode) bool { return !has("thinking.types." + string(x)) })
 	m.Efforts = slices.DeleteFunc([]claude.Effort{claude.Low, claude.Medium, claude.High, claude.XHigh, claude.Max}, func(e claude.Effort) bool { return !has("effort." + string(e)) })
 	m.HostedCode, m.Compaction = has("code_execution"), has("compaction.summarize")
-	if !m.Supports(claude.Adaptive) { // older than the line's newest, so without its ways of steering
+	if !m.Supports(claude.Adaptive) { // older than the line's newest, so without its ways of changing course
 		m.SystemMessages, m.MessageEffort, m.HidesThinking, m.ThinksByDefault = false, false, false, false
 	}
 	return m, nil

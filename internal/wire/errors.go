@@ -20,6 +20,9 @@ import (
 	"github.com/reckon/reckon/internal/cut"
 )
 
+// StatusOverloaded is the API's own status for a model that has no capacity.
+const StatusOverloaded = 529
+
 // NobodyThere reports whether the host has no address, or nothing listens at it.
 func NobodyThere(e *claude.Error) bool {
 	dns, ok := errors.AsType[*net.DNSError](e.Err)

@@ -25,7 +25,7 @@ type Journey interface {
 
 // An Outlook is what the conversation knows of a request, for senders to plan with.
 type Outlook struct {
-	User     string // whose turn it takes in a queue
+	User     string // in whose line it waits
 	First    bool   // no reply has counted the prompt yet
 	FollowUp bool   // it follows a first reply that ended its turn
 	Midrun   bool   // the run has had a reply

@@ -127,13 +127,13 @@ func (r *Request) appendHead(b []byte, generate bool) []byte {
 }
 
 var (
-	comma      = []byte(",")
-	closeList  = []byte("]")
-	closeTurn  = []byte("]}")
-	openTools  = []byte(`,"tools":[`)
-	openSystem = []byte(`,"system":[`)
-	openTurns  = []byte(`,"messages":[`)
-	openTurn   = [...][]byte{
+	comma        = []byte(",")
+	closeList    = []byte("]")
+	closeMessage = []byte("]}")
+	openTools    = []byte(`,"tools":[`)
+	openSystem   = []byte(`,"system":[`)
+	openMessages = []byte(`,"messages":[`)
+	openMessage  = [...][]byte{
 		user:      []byte(`,{"role":"user","content":[`),
 		assistant: []byte(`,{"role":"assistant","content":[`),
 		system:    []byte(`,{"role":"system","content":[`),
@@ -206,7 +206,7 @@ func (r *Request) body(generate bool, extra []byte) *body {
 		b.item(0, r.Prefix.System, true)
 		b.add(closeList)
 	}
-	b.add(openTurns)
+	b.add(openMessages)
 	for i := held; i < count; i++ {
 		m := at(i)
 		if m.effort != "" {
@@ -215,9 +215,9 @@ func (r *Request) body(generate bool, extra []byte) *body {
 			}
 			continue
 		}
-		opening, blocks := openTurn[m.role], m.blocks
+		opening, blocks := openMessage[m.role], m.blocks
 		if m.role == system && !r.Model.SystemMessages {
-			opening = openTurn[user]
+			opening = openMessage[user]
 			if blocks = slices.DeleteFunc(slices.Clone(blocks), func(b claude.Block) bool { return b.Type == typeToolAddition }); len(blocks) == 0 {
 				continue
 			}
@@ -229,8 +229,8 @@ func (r *Request) body(generate bool, extra []byte) *body {
 		for j := range blocks {
 			b.item(j, blocks[j].Raw, j == len(blocks)-1 && (i == end || i == previous) || r.Shared == Mark{i + 1, j + 1})
 		}
-		b.add(closeTurn)
+		b.add(closeMessage)
 	}
-	b.add(closeTurn)
+	b.add(closeMessage)
 	return b
 }
