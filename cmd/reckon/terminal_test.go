@@ -16,6 +16,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/creack/pty"
 
+	"github.com/reckon/reckon/internal/corpus"
 	"github.com/reckon/reckon/reckontest"
 )
 
@@ -253,6 +254,21 @@ func TestTabCompletes(t *testing.T) {
 	term.expect("4201")
 	term.answer("›", "\x04")
 	term.exits(0)
+}
+
+func TestAnOpenChatIsKeptWarm(t *testing.T) {
+	if !corpus.Size(false, true) {
+		t.Skip("it takes five minutes, so it needs RECKON_FULL")
+	}
+	term := startTerminal(t, turns("say Forty.\n\nsay Fifty."), nil, "chat")
+	term.answer("›", "How many?\r")
+	term.expect("Forty.", "1 round")
+	time.Sleep(310 * time.Second)
+	term.answer("›", "And now?\r")
+	term.expect("Keeping the cache warm cost $0.0", "Fifty.")
+	if sent := term.model.Requests(); len(sent) != 3 || sent[2].Usage.CacheRead != sent[0].Prompt {
+		t.Errorf("%d requests, of which the last used %+v", len(sent), sent[len(sent)-1].Usage)
+	}
 }
 
 func TestChat(t *testing.T) {
