@@ -22,7 +22,7 @@ import (
 	"github.com/reckon/reckon/reckontest"
 )
 
-var update = flag.Bool("update", false, "rewrite the reference in docs/command.md")
+var update = flag.Bool("update", false, "rewrite the reference in docs/flags.md")
 
 // The test binary is also the command, because each link with DuckDB is slow.
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"reckon": main}) }

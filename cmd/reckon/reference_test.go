@@ -37,7 +37,7 @@ func reference(t *testing.T) string {
 				t.Errorf("the help of %s is wider than 80 columns: %s", cmd.Name(), line)
 			}
 		}
-		fmt.Fprintf(&page, "\n### %s\n\n```text\n%s\n```\n", cmd.CommandPath(), strings.Join(sections, "\n\n"))
+		fmt.Fprintf(&page, "\n## %s\n\n```text\n%s\n```\n", cmd.CommandPath(), strings.Join(sections, "\n\n"))
 		if len(shared) > 0 {
 			fmt.Fprintf(&page, "\nIt also takes these groups of flags: %s.\n", strings.Join(shared, "; "))
 		}
@@ -46,18 +46,18 @@ func reference(t *testing.T) string {
 }
 
 func TestReferenceIsTheHelp(t *testing.T) {
-	const path, heading = "../../docs/command.md", "\n## Reference\n"
+	const path, heading = "../../docs/flags.md", "\n## reckon\n"
 	page, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	manual, _, _ := strings.Cut(string(page), heading)
-	want := manual + heading + reference(t)
+	intro, _, _ := strings.Cut(string(page), heading)
+	want := intro + reference(t)
 	if *update {
 		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	} else if string(page) != want {
-		t.Error("docs/command.md differs from --help; run: go test ./cmd/reckon -run Reference -update")
+		t.Error("docs/flags.md differs from --help; run: go test ./cmd/reckon -run Reference -update")
 	}
 }
