@@ -130,10 +130,10 @@ on("data", "click", async () => {
 /** Sends a request about the conversation. The stream shows what comes of it, unless it is another conversation. */
 async function post(action, body) {
   const subject = thread;
-  const answer = await api.send("POST", `${subject.path}/${action}`, body);
-  if (subject !== thread) return;
-  if (answer.id) location.hash = `#/runs/${answer.id}`;
+  // The stream can take the pressed button away before the answer comes, and keys typed meanwhile would be lost.
   if (hasMouse()) $("question").focus({ preventScroll: true });
+  const answer = await api.send("POST", `${subject.path}/${action}`, body);
+  if (subject === thread && answer.id) location.hash = `#/runs/${answer.id}`;
 }
 
 // A form's body is its fields and the JSON of the button that was pressed. The first button is the one for Enter.
