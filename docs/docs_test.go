@@ -2,6 +2,7 @@
 package docs
 
 import (
+	"encoding/json"
 	"fmt"
 	"go/ast"
 	"go/importer"
@@ -24,7 +25,7 @@ func pages(t *testing.T) map[string]string {
 	t.Helper()
 	paths, _ := filepath.Glob("*.md")
 	all := map[string]string{}
-	for _, p := range append(paths, "../README.md", "../examples/README.md", "../bench/race/README.md") {
+	for _, p := range append(paths, "../README.md", "../CONTRIBUTING.md", "../CHANGELOG.md", "../examples/README.md", "../bench/race/README.md") {
 		text, err := os.ReadFile(p)
 		if err != nil {
 			t.Fatal(err)
@@ -112,7 +113,7 @@ func TestGoSnippetsTypeCheck(t *testing.T) {
 	for page, text := range pages(t) {
 		for _, at := range fence.FindAllStringSubmatchIndex(text, -1) {
 			code := text[at[4]:at[5]]
-			if text[at[2]:at[3]] != "go" {
+			if text[at[2]:at[3]] != "go" || page == goTutorial {
 				continue
 			}
 			whole, opening, closing := strings.HasPrefix(code, "package "), "", ""
@@ -138,5 +139,32 @@ func TestGoSnippetsTypeCheck(t *testing.T) {
 	}
 	if checked < 10 {
 		t.Errorf("only %d snippets were found", checked)
+	}
+}
+
+const goTutorial = "tutorial-go.md"
+
+func TestTheGoTutorialPassesItsTest(t *testing.T) {
+	root, err := filepath.Abs("..")
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir, overlay := t.TempDir(), map[string]string{}
+	write := func(name string, content []byte) string {
+		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return filepath.Join(dir, name)
+	}
+	for _, file := range regexp.MustCompile("(?s)Save this as `([^`]+)`:\n\n```go\n(.*?)```").FindAllStringSubmatch(pages(t)[goTutorial], -1) {
+		overlay[filepath.Join(root, "shop", file[1])] = write(file[1], []byte(file[2]))
+	}
+	listing, _ := json.Marshal(map[string]any{"Replace": overlay})
+	binary := filepath.Join(dir, "shop.test")
+	for _, command := range [][]string{{"go", "test", "-c", "-vet=off", "-o", binary, "-overlay", write("overlay.json", listing), "../shop"}, {binary, "-test.v"}} {
+		output, err := exec.CommandContext(t.Context(), command[0], command[1:]...).CombinedOutput()
+		if err != nil || command[0] == binary && !strings.Contains(string(output), "--- PASS") {
+			t.Fatalf("%v\n%s", err, output)
+		}
 	}
 }
