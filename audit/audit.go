@@ -107,7 +107,10 @@ type Call struct {
 	Approval string    `json:"approval,omitempty"`  // asked, approved or denied
 	Reason   string    `json:"reason,omitempty"`    // for that decision
 	Calls    []*Call   `json:"calls,omitempty"`     // that its code made
-	Report   *Report   `json:"report,omitempty"`    // of its subagent
+	Report   *Report   `json:"report,omitempty"`    // of its subagent, or the last of them
+
+	Subagents int           `json:"subagents,omitempty"` // how many it has started
+	Spend     *record.Spend `json:"spend,omitempty"`     // theirs, once it has its result
 
 	pictures []picture
 }

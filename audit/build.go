@@ -234,7 +234,7 @@ func (r *Report) call(ev *reckon.Event) *Call {
 func (r *Report) output(result *record.Result, ev *reckon.Event) {
 	c := r.call(ev)
 	c.finish()
-	if c.Subagent == "" {
+	if c.Spend = result.Spend; c.Subagent == "" {
 		made := r.opts.products(result.Files, images(result.Blocks, "Image from "+c.Tool), ev.Seq, result.IsError)
 		c.pictures, r.run.products = picturesOf(made), append(r.run.products, made...)
 	}

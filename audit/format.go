@@ -139,7 +139,13 @@ func (c *Call) describe() string {
 	case CallBegun:
 		state = "no result yet"
 	}
-	return join(state, when(c.Approval == record.Approved, "approved"), when(c.OnServer, "on the server"),
+	var subagents string
+	if c.Subagents > 1 { // one has its own lines
+		if subagents = plural(c.Subagents, "subagent"); c.Spend != nil {
+			subagents = join(subagents, cost(*c.Spend))
+		}
+	}
+	return join(state, when(c.Approval == record.Approved, "approved"), when(c.OnServer, "on the server"), subagents,
 		when(len(c.Calls) > 0, plural(len(c.Calls), "call")), when(c.Took > 0, spell.Duration(c.Took)))
 }
 

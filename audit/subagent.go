@@ -10,7 +10,9 @@ import (
 
 func (r *Report) openSubagent(n *record.Subagent) {
 	if c := r.calls[n.Call]; c != nil {
-		c.Subagent, r.open = n.ID, append(r.open, c)
+		if c.Subagent, c.Subagents = n.ID, c.Subagents+1; !slices.Contains(r.open, c) {
+			r.open = append(r.open, c)
+		}
 	}
 }
 

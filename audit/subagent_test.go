@@ -2,8 +2,11 @@ package audit_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/reckon/reckon"
@@ -64,5 +67,31 @@ func TestSubagentCutOffByACrash(t *testing.T) {
 		crashing.alive = t.Context()
 		must(c.Resume(t.Context()))
 		equal(t, "after the resume", subagents(), want)
+	}
+}
+
+func TestManySubagentsOfOneCall(t *testing.T) {
+	const n = 20
+	labeller := must(reckon.New(reckon.Config{BaseURL: rt.Start(t, rt.Say("Good.").Times(n)).URL})).AsTool("labeller", "Labels.")
+	many := reckon.NewTool("many", "Labels all.", func(ctx context.Context, _ struct{}) (string, error) {
+		for range n {
+			must(labeller.Run(ctx, json.RawMessage(`{"task":"Label."}`)))
+		}
+		return "ok", nil
+	})
+	c := converse(t, reckon.Config{Tools: []reckon.Tool{many}}, rt.Reply(rt.Call("many", in{})), rt.Say("Done."))
+	must(c.Run(t.Context(), "Go."))
+
+	reads := 0
+	report := audit.New(c.ID(), nil, audit.Options{Subagent: func(string) ([]record.Entry, error) { reads++; return nil, nil }})
+	for _, e := range c.Entries() { // as a page follows a run
+		before := reads
+		if report.Add(e); reads > before+1 {
+			t.Fatalf("entry %d took %d reads of the journal", e.Seq, reads-before)
+		}
+	}
+	var text strings.Builder
+	if err := report.Text(&text); err != nil || !regexp.MustCompile(`many · 20 subagents · \$0\.0*[1-9]`).MatchString(text.String()) {
+		t.Errorf("%v\n%s", err, &text)
 	}
 }
