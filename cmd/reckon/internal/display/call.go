@@ -17,6 +17,7 @@ type call struct {
 	done      bool
 	announced bool // its opening is in the log
 	nested    []tally
+	progress  string // how far it has got, or a call that it has made
 }
 
 type tally struct {
@@ -146,11 +147,15 @@ func (c *call) running(width int, alone bool) []string {
 	if c.done {
 		mark = c.mark()
 	}
+	inner := c.tallies()
+	if c.progress != "" && !c.done {
+		inner = append(inner, faint.of(clip("  ├ "+c.progress, width)))
+	}
 	if alone {
-		return append(c.opening(mark, width, false), c.tallies()...)
+		return append(c.opening(mark, width, false), inner...)
 	}
 	source, rest := split(c.Input)
-	return append([]string{mark + " " + bold.of(oneLine(c.Tool)) + " " + faint.of(oneLine(rest+" "+source))}, c.tallies()...)
+	return append([]string{mark + " " + bold.of(oneLine(c.Tool)) + " " + faint.of(oneLine(rest+" "+source))}, inner...)
 }
 
 // inFull returns all of a call, with nothing folded or cut, for whoever must approve it.

@@ -58,6 +58,10 @@ type progress struct {
 }
 
 func (p *progress) take(e reckon.Event) {
+	if e.Parent != "" || e.Kind == reckon.EventProgress {
+		p.takeInner(e)
+		return
+	}
 	switch e.Kind {
 	case reckon.EventRequest:
 		p.request(e)
@@ -91,6 +95,21 @@ func (p *progress) take(e reckon.Event) {
 	}
 }
 
+// takeInner takes what happens inside a call. A script may start thousands of
+// subagents, so their requests, words and ends are not shown, only their cost.
+func (p *progress) takeInner(e reckon.Event) {
+	switch e.Kind {
+	case reckon.EventReply, reckon.EventDiscard:
+		p.spend = p.spend.Add(e.Reply.Spend)
+	case reckon.EventCall, reckon.EventOutput:
+		p.follow(e)
+	case reckon.EventProgress:
+		if c := p.find(cmp.Or(e.Parent, e.Call.ID)); c != nil {
+			c.progress = oneLine(e.Call.Tool + ": " + e.Text)
+		}
+	}
+}
+
 // show adds a block of progress.
 func (p *progress) show(lines []string) {
 	if !p.quiet && len(lines) > 0 {
@@ -101,9 +120,6 @@ func (p *progress) show(lines []string) {
 
 // wait starts a countdown. A log has had a line for each retry, and hears once of a wait in line.
 func (p *progress) wait(e reckon.Event) {
-	if e.Parent != "" {
-		return
-	}
 	if !p.err.terminal && p.held == "" && p.retried == "" {
 		p.aside("Waiting: " + e.Text)
 	}
@@ -253,16 +269,18 @@ func (s *Screen) showPlan(plan string) {
 	s.add(s.render(plan)...)
 }
 
+func (p *progress) find(id string) *call {
+	if i := slices.IndexFunc(p.calls, func(c *call) bool { return c.ID == id }); i >= 0 {
+		return p.calls[i]
+	}
+	return nil
+}
+
 // follow keeps up with a call. Those that a script makes are only counted, under the script.
 func (p *progress) follow(e reckon.Event) {
-	find := func(id string) *call {
-		if i := slices.IndexFunc(p.calls, func(c *call) bool { return c.ID == id }); i >= 0 {
-			return p.calls[i]
-		}
-		return nil
-	}
-	if script := cmp.Or(find(e.Parent), p.hosted); script != nil {
+	if script := cmp.Or(p.find(e.Parent), p.hosted); script != nil {
 		if e.Kind == reckon.EventOutput {
+			script.progress = ""
 			script.count(e.Call)
 			for _, note := range e.Call.Notes {
 				p.note(note)
@@ -270,7 +288,7 @@ func (p *progress) follow(e reckon.Event) {
 		}
 		return
 	}
-	c := find(e.Call.ID)
+	c := p.find(e.Call.ID)
 	if c == nil {
 		c = &call{}
 		p.calls = append(p.calls, c)
