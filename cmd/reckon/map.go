@@ -112,7 +112,7 @@ func (m *mapping) run(ctx context.Context) error {
 		return err
 	}
 	m.screen.Say(describeProgress(progress, estimate.LikelyUSD != nil))
-	return m.conclude(cmp.Or(context.Cause(ctx), err))
+	return m.conclude(cmp.Or(context.Cause(ctx), err), progress)
 }
 
 // newAgent returns the agent for the rows, and names the job after all that decides their answers.
@@ -166,7 +166,7 @@ func (m *mapping) printRow(index int, input json.RawMessage, r *reckon.Result) e
 }
 
 // conclude names the rows without an answer, says how to go on, and returns the exit.
-func (m *mapping) conclude(err error) error {
+func (m *mapping) conclude(err error, p bulk.Progress) error {
 	if err == nil {
 		return nil
 	}
@@ -175,10 +175,13 @@ func (m *mapping) conclude(err error) error {
 		all = joined.Unwrap()
 	}
 	var stop error
-	failures := 0
+	failures, capped := 0, errors.Is(err, bulk.ErrMaxCost)
 	for _, err := range all {
-		if item, ok := errors.AsType[*bulk.ItemError](err); !ok {
+		item, ok := errors.AsType[*bulk.ItemError](err)
+		if !ok {
 			stop = errors.Join(stop, err)
+		} else if stopped, ok := errors.AsType[*reckon.StoppedError](err); ok && capped && stopped.Result.Status == reckon.MaxCost {
+			continue // the job's error says it once
 		} else if failures++; failures <= shownFailures {
 			m.screen.Note(item.Error())
 		}
@@ -196,6 +199,9 @@ func (m *mapping) conclude(err error) error {
 		advise("To fetch the answers, give the same command later. Most batches end within an hour.")
 		return &exit{code: exitWaiting}
 	case errors.Is(stop, bulk.ErrMaxCost):
+		if p.Estimated {
+			m.screen.Say("Replies that were cut off, as by a kill, count at the most that they could have cost, so the bill may be far lower.")
+		}
 		advise("To go on, give the same command with a higher --max-cost.")
 		return &exit{exitStopped, stop}
 	case stop != nil:
