@@ -102,11 +102,20 @@ func (r *reading) readText(path string, read func(textFile) (*File, error)) (*Fi
 	return result, nil
 }
 
-// detect guesses the encoding from the first lines that are not ASCII.
+var declaration = pattern(`(?i)<(?:meta\b[^>]*charset|\?xml\b[^>]*encoding)\s*=\s*["']?([\w-]+)`)
+
+// detect returns the encoding that HTML or XML declares, or else guesses it from
+// the first lines that are not ASCII.
 func detect(file textFile) (encoding.Encoding, error) {
 	const sampleSize = 64 << 10
 	var sample []byte
 	file.encoding = encoding.Nop
+	head, _ := file.head(4 << 10) // a failure to read shows below
+	if m := declaration().FindStringSubmatch(head); m != nil && strings.HasPrefix(trim(head), "<") {
+		if e := encodingNamed(m[1]); e != nil && !strings.HasPrefix(strings.ToLower(m[1]), "u") { // the file is known not to be Unicode
+			return e, nil
+		}
+	}
 	if err := file.read(func(r io.Reader) error {
 		for lines := bufio.NewReader(r); len(sample) < sampleSize; {
 			line, err := lines.ReadSlice('\n')

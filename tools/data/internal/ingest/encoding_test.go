@@ -47,3 +47,29 @@ func TestValidatorAgreesWithUTF8(t *testing.T) {
 		}
 	})
 }
+
+func TestMarkupIsReadAsDeclared(t *testing.T) {
+	const (
+		city = "\xdeehir" // in windows-1254, and as valid in windows-1252
+		rows = "<tr><td>a<td>12<tr><td>b<td>30"
+		foot = "<tfoot><tr><td>Toplam<td>42"
+		want = "|n / 'a'|12 / 'b'|30"
+	)
+	page := func(charset, body string) string {
+		return `<html><meta http-equiv="Content-Type" content="text/html; charset=` + charset + `"><table><tr><th>` + city + "<th>n" + body
+	}
+	for _, e := range []example{
+		{"a page", page("windows-1254", rows), "Şehir" + want, "windows-1254"},
+		{"a page that is not the UTF-8 that it says", page("utf-8", rows), "Þehir" + want, "windows-1252"},
+		{"XML", `<?xml version="1.0" encoding='ISO-8859-9'?><Workbook xmlns="urn:schemas-microsoft-com:office:spreadsheet"><Worksheet><Row><Cell><Data>` + city +
+			"</Data></Cell></Row><Row><Cell><Data>a</Data></Cell></Row></Worksheet></Workbook>", "Şehir / 'a'", "windows-1254"},
+		{"a foot before the body", page("latin5", foot+"</tfoot>"+rows+"</table>"), "Şehir" + want, "row of totals"},
+		{"a foot without end tags", page("latin5", foot+"<tbody>"+rows), "Şehir" + want, "row of totals"},
+		{"a foot after the body", page("latin5", rows+foot+"</table>"), "Şehir" + want, "row of totals"},
+	} {
+		t.Run(e.name, func(t *testing.T) {
+			f, err := Workbook(t.Context(), save(t, "t.xls", e.file), options(t))
+			e.check(t, f, err)
+		})
+	}
+}

@@ -88,7 +88,7 @@ type comparison struct {
 	misfits int // cells that are empty or text where the column never is
 	// digits are the significant digits of the sums. Each makes chance ten times less likely.
 	digits string
-	counts bool // a cell is the number of rows
+	counts bool // the row is a label and the number of rows
 }
 
 func (b *body) compare(l *line) (c comparison) {
@@ -99,7 +99,7 @@ func (b *body) compare(l *line) (c comparison) {
 			c.misfits++
 		case class == number:
 			c.add(cell, e)
-			c.counts = c.counts || cell.Text == strconv.Itoa(b.count())
+			c.counts = c.counts || l.filled <= 2 && cell.Text == strconv.Itoa(b.count())
 		}
 	}
 	return c

@@ -19,21 +19,17 @@ func ReadHTML(ctx context.Context, r io.Reader, limit int64) ([]*Sheet, error) {
 	b := newBook(ctx, limit)
 	p := page{sheet: b.addSheet(""), covered: map[int]int{}}
 	for z := html.NewTokenizer(r); p.err == nil; {
-		switch kind := z.Next(); kind {
-		case html.ErrorToken:
-			if p.endRow(); !errors.Is(z.Err(), io.EOF) {
-				return nil, z.Err()
-			} else if p.tables == 0 {
-				return nil, errors.New("this is a web page without a table: the download may have failed")
-			}
-			return b.sheets, p.err
-		case html.TextToken:
-			if !p.unseen {
-				p.content = appendRun(p.content, string(z.Text()), p.raised)
-			}
-		case html.StartTagToken, html.SelfClosingTagToken, html.EndTagToken:
-			p.tag(z.Token(), kind != html.EndTagToken)
+		if z.Next() != html.ErrorToken {
+			p.take(z.Token())
+			continue
 		}
+		p.placeFoot()
+		if p.endRow(); !errors.Is(z.Err(), io.EOF) {
+			return nil, z.Err()
+		} else if p.tables == 0 {
+			return nil, errors.New("this is a web page without a table: the download may have failed")
+		}
+		return b.sheets, p.err
 	}
 	return nil, p.err
 }
@@ -50,6 +46,51 @@ type page struct {
 	rows, columns  int    // that the open cell spans; 0 outside a cell
 	number         string // the cell's value, as Excel adds it
 	raised, unseen bool
+
+	foot     []html.Token // of a tfoot, which HTML 4 has before the rows that it is shown below
+	inFoot   bool
+	footSize int
+}
+
+// maxFoot is how many bytes of a tfoot are held back. A larger one stays where it is.
+const maxFoot = 1 << 20
+
+func (p *page) take(t html.Token) {
+	if t.Type == html.StartTagToken || t.Type == html.EndTagToken {
+		switch t.Data {
+		case "tfoot", "tbody":
+			p.inFoot = t.Data == "tfoot" && t.Type == html.StartTagToken
+		case "table":
+			if p.inFoot || t.Type == html.EndTagToken {
+				p.placeFoot()
+			}
+		}
+	}
+	if !p.inFoot {
+		p.place(t)
+		return
+	}
+	if p.foot, p.footSize = append(p.foot, t), p.footSize+len(t.String()); p.footSize > maxFoot {
+		p.placeFoot()
+	}
+}
+
+func (p *page) placeFoot() {
+	for _, t := range p.foot {
+		p.place(t)
+	}
+	p.foot, p.inFoot, p.footSize = nil, false, 0
+}
+
+func (p *page) place(t html.Token) {
+	switch t.Type {
+	case html.TextToken:
+		if !p.unseen {
+			p.content = appendRun(p.content, t.Data, p.raised)
+		}
+	case html.StartTagToken, html.SelfClosingTagToken, html.EndTagToken:
+		p.tag(t, t.Type != html.EndTagToken)
+	}
 }
 
 func (p *page) tag(t html.Token, opens bool) {
