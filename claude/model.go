@@ -13,7 +13,7 @@ type Mode string
 
 // The thinking modes.
 const (
-	Adaptive     Mode = "adaptive"      // the model decides, steered by an [Effort]
+	Adaptive     Mode = "adaptive"      // the model decides, guided by an [Effort]
 	Enabled      Mode = "enabled"       // bounded by budget_tokens
 	Disabled     Mode = "disabled"      // no thinking
 	BetweenTools Mode = "between_tools" // thinking only after tool results

@@ -77,7 +77,7 @@ func budgeted(line, version string, minCache int, price *Price) Model {
 	}
 }
 
-// adaptive is a model that is steered by effort and need not think.
+// adaptive is a model that is guided by effort and need not think.
 func adaptive(line, version string, minCache int, price *Price) Model {
 	return Model{
 		ID: "claude-" + line + "-" + version, Line: line, Modes: adaptiveOrOff,

@@ -63,12 +63,12 @@ func (p *postgres) prepare(ctx context.Context) error {
 	if ok, err := current(ctx, p.pool); ok || err != nil {
 		return err
 	}
-	turn, err := p.pool.BeginTx(ctx, nil)
+	lock, err := p.pool.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
-	defer turn.Rollback() //nolint:errcheck // it only holds the lock
-	if _, err := turn.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtext($1), 0)`, versionTable); err != nil {
+	defer lock.Rollback() //nolint:errcheck // it only holds the lock
+	if _, err := lock.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtext($1), 0)`, versionTable); err != nil {
 		return err
 	}
 	// A role that was given its schema may lack the right to create one, even if it exists.

@@ -104,11 +104,11 @@ func (s *sqlite) prepare(ctx context.Context, path string) error {
 	if err := os.MkdirAll(s.locks, 0o700); err != nil {
 		return err
 	}
-	turn := flock.New(filepath.Join(s.locks, migrationLock))
-	if _, err := turn.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+	lock := flock.New(filepath.Join(s.locks, migrationLock))
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
 		return err
 	}
-	defer turn.Close()
+	defer lock.Close()
 	if _, err := s.pool.ExecContext(ctx, `PRAGMA journal_mode = wal`); err != nil {
 		return err
 	}

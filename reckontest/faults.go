@@ -163,7 +163,7 @@ func (c Config) random(n uint64) *rand.Rand {
 	return rand.New(rand.NewPCG(uint64(digest(c.Seed).with(digest(n))), n))
 }
 
-// spoil adds to a turn one of the faults that a retry can mend.
+// spoil adds to a turn one of the faults that a retry can fix.
 func spoil(t Turn, random *rand.Rand, stream bool) Turn {
 	if statuses := []int{http.StatusTooManyRequests, http.StatusInternalServerError, statusOverloaded}; !stream || random.IntN(2) == 0 {
 		return Fail(statuses[random.IntN(len(statuses))], "").RetryAfter(time.Millisecond)

@@ -88,7 +88,7 @@ type Config struct {
 	// BytesPerToken overrides the seed's choice, which is between 2 and 5.
 	BytesPerToken float64
 	// FaultRate is the share of replies that are lost to a random fault which
-	// a retry can mend. Such an attempt does not use up its turn.
+	// a retry can fix. Such an attempt does not use up its turn.
 	FaultRate float64
 
 	// Summarize answers compaction requests, which use up no turn. The text of

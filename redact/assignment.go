@@ -100,7 +100,7 @@ func (t *text) isPrompt(i int, quote string) bool {
 	return strings.Count(before[strings.LastIndexByte(before, '\n')+1:], quote)%2 == 1
 }
 
-// bareValue matches a value without quotes. It judges by the first bytes, so
+// bareValue matches a value without quotes. It goes by the first bytes, so
 // that a long text which is none is not read again for every name in it.
 func (t *text) bareValue(start int, c secrecy) span {
 	head := t.s[start:t.valueEnd(start, c, 2*glance)]

@@ -37,7 +37,7 @@ var names = []struct {
 // qualifiers may follow a secret's name, to say which of several it is.
 var qualifiers = []string{"prod", "production", "staging", "dev", "test", "live", "old", "new", "base", "value"}
 
-// secrecyOf judges the name that s ends with, such as DB_PASSWORD, apiKey or TOKEN_2.
+// secrecyOf rates the name that s ends with, such as DB_PASSWORD, apiKey or TOKEN_2.
 func secrecyOf(s string) secrecy {
 	for n := 0; n < 2 && s != "" && digit.has(s[len(s)-1]); n++ {
 		s = s[:len(s)-1]

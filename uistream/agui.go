@@ -36,7 +36,7 @@ type agUI struct {
 	caller   object          // the message that the step's next call joins, or nil
 }
 
-func (a *agUI) read(body gjson.Result, t *turn) error {
+func (a *agUI) read(body gjson.Result, t *request) error {
 	a.thread, a.run = body.Get("threadId").Str, cmp.Or(body.Get("runId").Str, rand.Text())
 	t.thread = a.thread
 	messages := body.Get("messages").Array()

@@ -24,7 +24,7 @@ type aiSDK struct {
 	inStep bool
 }
 
-func (*aiSDK) read(body gjson.Result, t *turn) error {
+func (*aiSDK) read(body gjson.Result, t *request) error {
 	t.thread = body.Get("id").Str
 	messages := body.Get("messages").Array()
 	if len(messages) == 0 {

@@ -12,7 +12,7 @@ import (
 // A relay turns a run's events into the steps, blocks and calls that both protocols have.
 type relay struct {
 	to protocol
-	*turn
+	*request
 
 	block     string   // the id of the open one, if any
 	thinking  bool     // in that block

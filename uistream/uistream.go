@@ -36,8 +36,8 @@ type Opener func(r *http.Request, thread string) (*reckon.Conversation, error)
 // largestRequest allows for the attachments that a front end sends again with each message.
 const largestRequest = 64 << 20
 
-// A turn is what a front end asks for.
-type turn struct {
+// A request is what a front end asks for.
+type request struct {
 	thread      string
 	question    string
 	attachments []reckon.Attachment
@@ -46,7 +46,7 @@ type turn struct {
 }
 
 // answer takes the result that the front end has for a call, or its failure. It needs no copy back.
-func (t *turn) answer(call, result, failure string) {
+func (t *request) answer(call, result, failure string) {
 	if t.decisions[call] = (reckon.Decision{Reason: failure}); failure == "" {
 		t.decisions[call] = reckon.Decision{Answer: cmp.Or(result, "null")}
 	}
@@ -54,7 +54,7 @@ func (t *turn) answer(call, result, failure string) {
 }
 
 // attach adds a file that came as base64.
-func (t *turn) attach(name, encoded string) error {
+func (t *request) attach(name, encoded string) error {
 	data, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil || len(data) == 0 {
 		return errors.New("an attachment must be in the message, as base64, and not behind a link")
@@ -67,7 +67,7 @@ type object = map[string]any
 
 // A protocol reads one request, and writes the answer to it.
 type protocol interface {
-	read(body gjson.Result, t *turn) error
+	read(body gjson.Result, t *request) error
 	start(header http.Header)
 	// step begins a reply; discard takes back all that came since.
 	step()
@@ -85,7 +85,7 @@ type protocol interface {
 func handler(open Opener, speak func(send func(any)) protocol) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		p := speak(func(event any) { send(w, event) })
-		t, err := readTurn(w, r, p)
+		t, err := readRequest(w, r, p)
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
@@ -104,11 +104,11 @@ func handler(open Opener, speak func(send func(any)) protocol) http.Handler {
 		w.Header().Set("Cache-Control", "no-cache")
 		w.Header().Set("X-Accel-Buffering", "no")
 		p.start(w.Header())
-		(&relay{to: p, turn: t}).follow(r.Context(), conv, events)
+		(&relay{to: p, request: t}).follow(r.Context(), conv, events)
 	})
 }
 
-func readTurn(w http.ResponseWriter, r *http.Request, p protocol) (*turn, error) {
+func readRequest(w http.ResponseWriter, r *http.Request, p protocol) (*request, error) {
 	// A form on another site cannot send this type, so it cannot act with the user's cookies.
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
 		return nil, errors.New("the request must be application/json")
@@ -117,7 +117,7 @@ func readTurn(w http.ResponseWriter, r *http.Request, p protocol) (*turn, error)
 	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, largestRequest)).Decode(&body); err != nil {
 		return nil, fmt.Errorf("reading the request: %w", err)
 	}
-	t := &turn{decisions: map[string]reckon.Decision{}, shown: map[string]bool{}}
+	t := &request{decisions: map[string]reckon.Decision{}, shown: map[string]bool{}}
 	switch err := p.read(gjson.ParseBytes(body), t); {
 	case err != nil:
 		return nil, err
@@ -129,10 +129,10 @@ func readTurn(w http.ResponseWriter, r *http.Request, p protocol) (*turn, error)
 	return t, nil
 }
 
-func (t *turn) asks() bool { return t.question != "" || len(t.attachments) > 0 }
+func (t *request) asks() bool { return t.question != "" || len(t.attachments) > 0 }
 
 // begin asks the question, or else records the decisions and resumes.
-func (t *turn) begin(ctx context.Context, conv *reckon.Conversation) (iter.Seq2[reckon.Event, error], error) {
+func (t *request) begin(ctx context.Context, conv *reckon.Conversation) (iter.Seq2[reckon.Event, error], error) {
 	if t.asks() {
 		return conv.Stream(ctx, t.question, t.attachments...), nil
 	}

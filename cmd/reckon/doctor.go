@@ -18,8 +18,8 @@ func newDoctor() *cobra.Command {
 	var maxCost float64
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Say what works on this machine, and how to mend the rest",
-		Long: `Say what works on this machine, and how to mend the rest. It tries the model
+		Short: "Say what works on this machine, and how to fix the rest",
+		Long: `Say what works on this machine, and how to fix the rest. It tries the model
 with a request that is free, the journal, a query, a script, and any data and
 MCP servers that you name. The exit code is 1 if something is broken.`,
 		Example: "reckon doctor\nreckon doctor --agent analyst.yaml",

@@ -22,7 +22,7 @@ type exit struct {
 
 func (e *exit) Error() string { return fmt.Sprintf("exit %d: %v", e.code, e.cause) }
 
-// misuse marks an error, or nil, as one that the user must mend before anything is sent.
+// misuse marks an error, or nil, as one that the user must fix before anything is sent.
 func misuse(err error) error {
 	if err == nil {
 		return nil

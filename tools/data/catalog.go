@@ -202,7 +202,7 @@ var (
 	systemSuggestion = regexp.MustCompile(`\nDid you mean "(?:pg_|duckdb_|sqlite_|pragma_|information_schema\.)[^"]*"\?`)
 )
 
-// hint returns what would help to mend a query, to go after its error.
+// hint returns what would help to fix a query, to go after its error.
 func (s *snapshot) hint(d *database, sql string, err error) string {
 	var b strings.Builder
 	switch message := table.Clip(err.Error(), maxErrorBytes); {

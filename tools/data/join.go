@@ -99,7 +99,7 @@ func (s *snapshot) withCopies(ctx context.Context, sql string) (*database, error
 	}
 	joined := &database{
 		name: filesName, family: lint.DuckDB, dialect: s.files.dialect, lookUp: s.files.lookUp,
-		tables: slices.Clone(s.files.tables), aliases: s.files.aliases, turns: s.files.turns, pool: s.files.pool,
+		tables: slices.Clone(s.files.tables), aliases: s.files.aliases, queue: s.files.queue, pool: s.files.pool,
 	}
 	var views []engine.View
 	for _, n := range s.tablesIn(ctx, sql) {

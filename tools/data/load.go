@@ -262,7 +262,7 @@ func (l *loader) newDatabase(name string, family lint.Dialect) *database {
 	if l.queues[name] == nil {
 		l.queues[name] = fair.New(maxQueries)
 	}
-	return &database{name: name, family: family, turns: l.queues[name]}
+	return &database{name: name, family: family, queue: l.queues[name]}
 }
 
 func (l *loader) useWorkers(d *database, files worker.Database) {

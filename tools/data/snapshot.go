@@ -43,7 +43,7 @@ type database struct {
 	tables  []table.Table
 	aliases map[string]int // into tables, in lower case
 	answer  func(context.Context, engine.Request) (*table.Page, error)
-	turns   *fair.Queue
+	queue   *fair.Queue
 	pool    *worker.Pool // nil for a server
 	file    file         // of SQLite
 

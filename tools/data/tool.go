@@ -211,7 +211,7 @@ func (db *DB) limited(ctx context.Context) (context.Context, context.CancelFunc)
 // query runs a request when its turn comes, within the time limit, and then checks it.
 func (db *DB) query(ctx context.Context, scope reckon.Scope, s *snapshot, d *database, request engine.Request) (page *table.Page, warnings []string, err error) {
 	resume := func() {}
-	release, err := d.turns.Acquire(ctx, scope.User, func() {
+	release, err := d.queue.Acquire(ctx, scope.User, func() {
 		restart := scope.Pause()
 		scope.Progress("Waiting for other queries to finish")
 		resume = func() { restart(); scope.Progress("Running the query") }

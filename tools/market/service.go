@@ -29,7 +29,7 @@ type service struct {
 
 	client http.Client
 	cache  *cache
-	turn   chan struct{} // held during a request; guards the fields below
+	lock   chan struct{} // held during a request; guards the fields below
 	last   time.Time
 	block  *blocked
 }
@@ -49,7 +49,7 @@ func newService(c Config, s service) *service {
 	s.client = *cmp.Or(c.HTTPClient, http.DefaultClient)
 	// A redirect would pass the address, with its key, to another host as the Referer.
 	s.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	s.cache, s.turn = &cache{dir: c.CacheDir, replies: map[string]reply{}}, make(chan struct{}, 1)
+	s.cache, s.lock = &cache{dir: c.CacheDir, replies: map[string]reply{}}, make(chan struct{}, 1)
 	return &s
 }
 
@@ -71,8 +71,8 @@ func fetch[T any](ctx context.Context, s *service, address string, maxAge time.D
 	}
 	var none T
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.lock <- struct{}{}:
+		defer func() { <-s.lock }()
 	case <-ctx.Done():
 		return none, r, ctx.Err()
 	}

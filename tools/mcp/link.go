@@ -28,7 +28,7 @@ type link struct {
 	life context.Context // ends with close
 	end  context.CancelCauseFunc
 
-	turn    chan struct{}           // held while the session is opened, examined or closed
+	lock    chan struct{}           // held while the session is opened, examined or closed
 	session atomic.Pointer[session] // the last that opened
 	work    sync.WaitGroup          // the sessions' own goroutines
 }
@@ -36,7 +36,7 @@ type link struct {
 var errClosed = errors.New("the connection has been closed")
 
 func newLink(name string, server Server, opts Options) *link {
-	l := &link{name: name, server: server, opts: opts, turn: make(chan struct{}, 1)}
+	l := &link{name: name, server: server, opts: opts, lock: make(chan struct{}, 1)}
 	l.hide = redact.New(redact.Config{Secrets: append(server.keysInAddresses(), server.credentials()...)})
 	if server.logsIn() {
 		l.tokens = newTokenFile(server, opts)
@@ -47,16 +47,16 @@ func newLink(name string, server Server, opts Options) *link {
 
 func (l *link) close() {
 	l.end(errClosed)
-	l.turn <- struct{}{}
-	defer func() { <-l.turn }()
+	l.lock <- struct{}{}
+	defer func() { <-l.lock }()
 	l.work.Wait()
 }
 
 // current returns a live session.
 func (l *link) current(ctx context.Context) (*session, error) {
 	select {
-	case l.turn <- struct{}{}:
-		defer func() { <-l.turn }()
+	case l.lock <- struct{}{}:
+		defer func() { <-l.lock }()
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
@@ -146,12 +146,12 @@ func (l *link) examine(s *session) {
 		return
 	}
 	select {
-	case l.turn <- struct{}{}:
+	case l.lock <- struct{}{}:
 	case <-s.life.Done():
 		return
 	}
 	go func() {
-		defer func() { <-l.turn }()
+		defer func() { <-l.lock }()
 		defer s.examined.Store(false)
 		ctx, cancel := context.WithTimeout(s.life, l.opts.PingTimeout)
 		defer cancel()

@@ -50,7 +50,7 @@ func (s *Server) keysInAddresses() (found []string) {
 	return found
 }
 
-// secretsIn returns what is secret in a setting, judged by its name and its
+// secretsIn returns what is secret in a setting, going by its name and its
 // form. Other values, such as paths, hosts and regions, must not count: credentials
 // are cut out of every result.
 func secretsIn(name, value string) (found []string) {

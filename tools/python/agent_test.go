@@ -56,7 +56,7 @@ func TestFiftyDependentCallsTakeTwoRequests(t *testing.T) {
 	}
 }
 
-func TestTheDoorChecksCallsFromCode(t *testing.T) {
+func TestTheAgentChecksCallsFromCode(t *testing.T) {
 	secret := double
 	secret.Name, secret.Callers = "secret", reckon.DirectOnly
 	_, read := ask(t, newSandbox(t, Config{}), reckon.Config{Tools: []reckon.Tool{double, secret}, MaxCodeCalls: 4}, code(`
@@ -169,7 +169,7 @@ func TestLargeFigureReachesModelAndUser(t *testing.T) {
 	}
 }
 
-func TestTheDoorKeepsScriptsInOrder(t *testing.T) {
+func TestTheAgentKeepsScriptsInOrder(t *testing.T) {
 	parts := []reckontest.Part{code("seen = []")}
 	for i := range 8 {
 		parts = append(parts, code(fmt.Sprintf("seen.append(%d)\nseen", i)))

@@ -82,7 +82,7 @@ func BenchmarkConfinement(b *testing.B) {
 	}))
 }
 
-// BenchmarkChannel leaves out the agent's door, which BenchmarkCalls includes.
+// BenchmarkChannel leaves out the agent's checks, which BenchmarkCalls includes.
 func BenchmarkChannel(b *testing.B) {
 	for name, code := range thousandCalls {
 		b.Run(name, func(b *testing.B) {

@@ -17,7 +17,7 @@ import (
 )
 
 // Bounds on the host's memory, whatever a script sends or fails to read. The
-// door has its own, lower limits on how many calls run and how many at once.
+// agent has its own, lower limits on how many calls run and how many at once.
 const (
 	maxCallers      = 64
 	maxQueuedCalls  = 100_000
@@ -27,8 +27,8 @@ const (
 // maxWarnings bounds the warnings of a script's calls that are passed on.
 const maxWarnings = 8
 
-// A door is the part of [reckon.Scope] that a script reaches tools through.
-type door interface {
+// A toolbox is the part of [reckon.Scope] that a script reaches tools through.
+type toolbox interface {
 	Tools() []reckon.Tool
 	Call(ctx context.Context, name string, input json.RawMessage) (reckon.Output, error)
 	CallForTable(ctx context.Context, name string, input json.RawMessage) (reckon.Output, error)
@@ -51,11 +51,11 @@ type replier interface {
 
 // calls makes one script's tool calls, in the order in which they came.
 type calls struct {
-	ctx    context.Context
-	cancel context.CancelFunc
-	door   door
-	to     replier
-	fail   func(error) // ends the script
+	ctx     context.Context
+	cancel  context.CancelFunc
+	toolbox toolbox
+	to      replier
+	fail    func(error) // ends the script
 	// install answers frameInstall, if it is set.
 	install func(context.Context) error
 
@@ -63,7 +63,7 @@ type calls struct {
 	more    sync.Cond
 	queue   []request
 	bytes   int64 // of the requests that are queued or running
-	running int   // calls at the door
+	running int   // calls that the agent has
 	callers int
 	idle    int
 	wg      sync.WaitGroup
@@ -72,8 +72,8 @@ type calls struct {
 	warnings []string // for the model, of the results
 }
 
-func newCalls(ctx context.Context, door door, to replier, fail func(error)) *calls {
-	c := &calls{door: door, to: to, fail: fail}
+func newCalls(ctx context.Context, toolbox toolbox, to replier, fail func(error)) *calls {
+	c := &calls{toolbox: toolbox, to: to, fail: fail}
 	c.ctx, c.cancel = context.WithCancel(ctx)
 	c.more.L = &c.mu
 	return c
@@ -125,10 +125,10 @@ func (c *calls) work() {
 }
 
 func (c *calls) answer(r request) {
-	call := c.door.Call
+	call := c.toolbox.Call
 	switch {
 	case r.kind == frameCallForTable:
-		call = c.door.CallForTable
+		call = c.toolbox.CallForTable
 	case r.kind == frameInstall && c.install != nil:
 		call = func(ctx context.Context, _ string, _ json.RawMessage) (reckon.Output, error) {
 			return reckon.Output{}, c.install(ctx)

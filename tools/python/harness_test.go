@@ -55,13 +55,13 @@ func newSandbox(t testing.TB, cfg Config) *Sandbox {
 	return s
 }
 
-// plainDoor runs tools with none of the agent's checks. agent_test.go goes
-// through the real door.
-type plainDoor []reckon.Tool
+// plainTools runs tools with none of the agent's checks. agent_test.go goes
+// through a real agent.
+type plainTools []reckon.Tool
 
-func (d plainDoor) Tools() []reckon.Tool { return d }
+func (d plainTools) Tools() []reckon.Tool { return d }
 
-func (d plainDoor) Call(ctx context.Context, name string, input json.RawMessage) (reckon.Output, error) {
+func (d plainTools) Call(ctx context.Context, name string, input json.RawMessage) (reckon.Output, error) {
 	i := slices.IndexFunc(d, func(t reckon.Tool) bool { return t.Name == name })
 	if i < 0 {
 		return reckon.Output{}, errors.New("no such tool")
@@ -74,7 +74,7 @@ func (d plainDoor) Call(ctx context.Context, name string, input json.RawMessage)
 	return reckon.Output{Value: value}, err
 }
 
-func (d plainDoor) CallForTable(ctx context.Context, name string, input json.RawMessage) (reckon.Output, error) {
+func (d plainTools) CallForTable(ctx context.Context, name string, input json.RawMessage) (reckon.Output, error) {
 	return d.Call(ctx, name, input)
 }
 
@@ -89,7 +89,7 @@ type chat struct {
 	t     testing.TB
 	box   *Sandbox
 	turn  caller
-	tools plainDoor
+	tools plainTools
 
 	uploads  map[string]string
 	made     []string

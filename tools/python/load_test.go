@@ -52,7 +52,7 @@ func TestMoreUsersThanInterpretersKeepTheirStateInARun(t *testing.T) {
 
 func TestUsersKeepTheirStateBetweenQuestions(t *testing.T) {
 	users, first := corpus.Size(10, 100), corpus.Size("x = USER", "import pandas, matplotlib.pyplot; x = USER")
-	if memoryBudget() < int64(users)*typicalMemory {
+	if memoryLimit() < int64(users)*typicalMemory {
 		t.Skip("the machine has too little memory")
 	}
 	everyUser(t, Config{}, users, first, "x")

@@ -97,7 +97,7 @@ func (p *pool) acquire(ctx context.Context, c caller) (*session, *interpreter, e
 		p.sessions[c.conversation] = s
 	}
 	s.pins++
-	if err := p.awaitTurn(ctx, s, c.earlier); err != nil {
+	if err := p.awaitEarlier(ctx, s, c.earlier); err != nil {
 		p.unpin(s)
 		return nil, nil, err
 	}
@@ -117,8 +117,8 @@ func (p *pool) acquire(ctx context.Context, c caller) (*session, *interpreter, e
 	return s, s.interpreter, nil
 }
 
-// awaitTurn marks s as running once its earlier scripts have had their turn.
-func (p *pool) awaitTurn(ctx context.Context, s *session, number int) error {
+// awaitEarlier marks s as running once its earlier scripts have had their turn.
+func (p *pool) awaitEarlier(ctx context.Context, s *session, number int) error {
 	s.waiting = append(s.waiting, number)
 	defer func() {
 		i := slices.Index(s.waiting, number)

@@ -45,7 +45,7 @@ func TestScriptsOfOneReplyRunInOrder(t *testing.T) {
 	var wg sync.WaitGroup
 	send := func(n int, code string) {
 		wg.Go(func() {
-			if _, err := c.box.run(t.Context(), job{caller: caller{conversation: "first", earlier: n}, door: c.tools}, code); err != nil {
+			if _, err := c.box.run(t.Context(), job{caller: caller{conversation: "first", earlier: n}, toolbox: c.tools}, code); err != nil {
 				t.Error(err)
 			}
 		})

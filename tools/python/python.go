@@ -77,8 +77,8 @@ const (
 	scriptsPerCore = 8
 )
 
-// memoryBudget returns half of the memory that this process may use.
-func memoryBudget() int64 {
+// memoryLimit returns half of the memory that this process may use.
+func memoryLimit() int64 {
 	total, err := memlimit.FromSystem()
 	if err != nil {
 		total = 8 << 30
@@ -117,7 +117,7 @@ func New(cfg Config) (*Sandbox, error) {
 	cfg.Memory = cmp.Or(cfg.Memory, 4<<30)
 	cfg.Disk = cmp.Or(cfg.Disk, 512<<20)
 	if cfg.poolMemory == 0 {
-		cfg.poolMemory = memoryBudget()
+		cfg.poolMemory = memoryLimit()
 	}
 	cfg.MaxInterpreters = cmp.Or(cfg.MaxInterpreters, max(2, int(cfg.poolMemory/typicalMemory)))
 	cfg.IdleTimeout = cmp.Or(cfg.IdleTimeout, 30*time.Minute)
@@ -172,9 +172,9 @@ func (s *Sandbox) tool(inputs map[string]string) reckon.Tool {
 // A job is all that a script depends on, but for its code.
 type job struct {
 	caller
-	door   door
-	inputs map[string]string // the host's path for each file that the script may read
-	made   func() []string   // the paths of the conversation's files so far; it may be nil
+	toolbox toolbox
+	inputs  map[string]string // the host's path for each file that the script may read
+	made    func() []string   // the paths of the conversation's files so far; it may be nil
 }
 
 func jobOf(ctx context.Context, inputs map[string]string) job {
@@ -232,7 +232,7 @@ func (s *Sandbox) run(ctx context.Context, j job, code string) (reckon.Output, e
 	}
 	defer release()
 
-	r := &script{door: j.door, py: py, saved: &session.saved, install: func(ctx context.Context) error {
+	r := &script{toolbox: j.toolbox, py: py, saved: &session.saved, install: func(ctx context.Context) error {
 		defer reckon.ScopeOf(ctx).Pause()()
 		return s.installLater(ctx, py, j.caller)
 	}}
@@ -311,6 +311,6 @@ func (s *Sandbox) Check(ctx context.Context) (Report, error) {
 	if err != nil {
 		return report, err
 	}
-	_, err = (&script{door: reckon.Scope{}, py: py}).run(ctx, in, "pass")
+	_, err = (&script{toolbox: reckon.Scope{}, py: py}).run(ctx, in, "pass")
 	return report, errors.Join(err, in.close())
 }

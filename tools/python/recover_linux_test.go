@@ -15,7 +15,7 @@ import (
 func (c *chat) timeOut(code string) (files []string, text string) {
 	ctx, cancel := context.WithCancelCause(c.t.Context())
 	defer cancel(nil)
-	c.tools = plainDoor{tool("expire", func(context.Context, json.RawMessage) (any, error) {
+	c.tools = plainTools{tool("expire", func(context.Context, json.RawMessage) (any, error) {
 		cancel(context.DeadlineExceeded)
 		return nil, nil
 	})}

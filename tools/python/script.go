@@ -21,7 +21,7 @@ const drainTime = 50 * time.Millisecond
 
 // A script is one run of the model's code.
 type script struct {
-	door    door
+	toolbox toolbox
 	py      *installation
 	outDir  func() string // nil if files are not kept
 	saved   *savedFiles
@@ -72,7 +72,7 @@ func (s *script) run(ctx context.Context, in *interpreter, code string) (reckon.
 			stop(err)
 		}
 	})
-	s.calls = newCalls(running, s.door, in, stop)
+	s.calls = newCalls(running, s.toolbox, in, stop)
 	s.calls.install = s.install
 
 	// Between scripts the process is stopped, so no thread of its works unwatched.
@@ -117,7 +117,7 @@ func (s *script) run(ctx context.Context, in *interpreter, code string) (reckon.
 // begin sends the script. An error shows as the end of the child's frames.
 func (s *script) begin(code string) {
 	same := func(a, b reckon.Tool) bool { return a.Name == b.Name && bytes.Equal(a.Schema, b.Schema) }
-	if tools := s.door.Tools(); !slices.EqualFunc(tools, s.in.tools, same) {
+	if tools := s.toolbox.Tools(); !slices.EqualFunc(tools, s.in.tools, same) {
 		s.in.tools = tools
 		_ = s.in.send(frameTools, 0, toolList(tools))
 	}
@@ -159,7 +159,7 @@ func (s *script) read(frames *frameReader) error {
 // obituary says why the interpreter has ended.
 func (s *script) obituary(cause error) string {
 	if errors.Is(cause, context.DeadlineExceeded) || errors.Is(cause, context.Canceled) {
-		return "The interpreter was stopped." // the door says why
+		return "The interpreter was stopped." // the agent says why
 	}
 	if !errors.Is(cause, io.EOF) && !errors.Is(cause, io.ErrUnexpectedEOF) {
 		return fmt.Sprintf("The interpreter was stopped: %v.", cause)

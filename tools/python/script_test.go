@@ -182,7 +182,7 @@ func TestWithoutConfinementOrPython(t *testing.T) {
 			t.Fatal(err)
 		}
 		s.warm()
-		out, err := s.run(t.Context(), job{door: plainDoor{}}, "1")
+		out, err := s.run(t.Context(), job{toolbox: plainTools{}}, "1")
 		contains(t, fmt.Sprint(err), "call the tools directly", want)
 		contains(t, fmt.Sprint(out.Notes), want)
 		_, err = s.Check(t.Context())

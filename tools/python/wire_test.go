@@ -50,7 +50,7 @@ func FuzzChildFrames(f *testing.F) {
 		canary, mine := writeFile(t, filepath.Join(top, "canary"), "safe"), writeFile(t, filepath.Join(out, "mine"), "safe")
 
 		s := &script{saved: new(savedFiles), in: &interpreter{cfg: Config{Disk: disk}}, outDir: func() string { return out }}
-		s.calls = newCalls(t.Context(), plainDoor{echo}, deaf{}, func(error) {})
+		s.calls = newCalls(t.Context(), plainTools{echo}, deaf{}, func(error) {})
 		_ = s.read(newFrameReader(bytes.NewReader(sent)))
 		s.calls.finish()
 

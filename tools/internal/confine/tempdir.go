@@ -70,7 +70,7 @@ func removeAll(dir string) error {
 	defer root.Close()
 	_ = fs.WalkDir(root.FS(), ".", func(path string, d fs.DirEntry, err error) error {
 		if err == nil && d.IsDir() {
-			_ = root.Chmod(path, 0o700) // what this cannot mend is reported below
+			_ = root.Chmod(path, 0o700) // what this cannot fix is reported below
 		}
 		return nil
 	})

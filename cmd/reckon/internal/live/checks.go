@@ -80,7 +80,7 @@ func asks(what, beta string, e edit) func(*prober, context.Context) verdict {
 }
 
 func (t *trial) learn(n int, what string) verdict {
-	return t.judge(n,
+	return t.assess(n,
 		func(*exchange) verdict { return learned("%s is accepted", what) },
 		func(message string) verdict { return learned("%s is refused: %s", what, message) })
 }
@@ -90,7 +90,7 @@ func (p *prober) outputLimit(ctx context.Context) verdict {
 	t := p.try(ctx, p.base, change{edit: func(body []byte, h http.Header) []byte {
 		return set("max_tokens", strconv.Itoa(p.model.MaxOutput+1))(set("stop_sequences", `["K"]`)(body, h), h)
 	}}, sayOK)
-	return t.judge(0,
+	return t.assess(0,
 		func(*exchange) verdict { return learned("a reply may have more than %d tokens", p.model.MaxOutput) },
 		func(message string) verdict {
 			return holds("more than %d tokens are refused: %s", p.model.MaxOutput, message)
@@ -106,7 +106,7 @@ func stock(callers reckon.Callers) []reckon.Tool {
 	return []reckon.Tool{tool}
 }
 
-// thinkThenCall has the model think and call a tool, and judges the request that sends its thinking back.
+// thinkThenCall has the model think and call a tool, and assesses the request that sends its thinking back.
 func (p *prober) thinkThenCall(ctx context.Context, e edit, accepted func(dropped bool) verdict, refused func(string) verdict) verdict {
 	cfg := p.base
 	cfg.Depth, cfg.System, cfg.Tools = reckon.Deep, "Be brief.", stock(reckon.DirectOnly)
@@ -114,7 +114,7 @@ func (p *prober) thinkThenCall(ctx context.Context, e edit, accepted func(droppe
 	if len(t.exchanges) > 1 && !bytes.Contains(t.exchanges[1].sent, []byte(`"signature"`)) {
 		return unsettled("the model did not think before its call")
 	}
-	return t.judge(1, func(x *exchange) verdict {
+	return t.assess(1, func(x *exchange) verdict {
 		return accepted(strings.Contains(x.received.String(), `"thinking_dropped"`))
 	}, refused)
 }
@@ -186,7 +186,7 @@ func (p *prober) cache(ctx context.Context) verdict {
 		return unsettled(err)
 	}
 	t := p.try(ctx, cfg, change{}, sayOK, sayOK)
-	return t.judge(1, func(*exchange) verdict {
+	return t.assess(1, func(*exchange) verdict {
 		switch first := t.usage(0); {
 		case first.CacheWrite == 0:
 			return differs("a prompt of %d tokens is not cached, though the table's minimum is %d", first.Prompt(), p.model.MinCache)
@@ -208,7 +208,7 @@ func (p *prober) changeEffort(ctx context.Context, c change, accepted func(writt
 	}
 	cfg.Depth, c.request = reckon.Quick, 1
 	t := p.try(ctx, cfg, c, sayOK, sayOK)
-	return t.judge(1, func(*exchange) verdict {
+	return t.assess(1, func(*exchange) verdict {
 		if t.usage(0).CacheWrite == 0 {
 			return unsettled("nothing was cached")
 		}
@@ -257,13 +257,13 @@ func (p *prober) callFromCode(ctx context.Context, e edit) (t *trial, paused boo
 func (p *prober) hostedCalls(ctx context.Context) verdict {
 	t, paused := p.callFromCode(ctx, nil)
 	if !paused {
-		return t.judge(0,
+		return t.assess(0,
 			func(*exchange) verdict { return unsettled("the model's code called no tool") },
 			func(message string) verdict {
 				return ability(p.model.HostedCode, false, "calls from hosted code are refused: "+message)
 			})
 	}
-	return t.judge(1, func(*exchange) verdict {
+	return t.assess(1, func(*exchange) verdict {
 		return ability(p.model.HostedCode, true, fmt.Sprintf("hosted code called a tool and went on; its pause reported %d tokens read and %d written", t.usage(0).Prompt(), t.usage(0).Output))
 	}, func(message string) verdict {
 		return differs("the result of a call from hosted code is refused: %s", message)
@@ -283,11 +283,11 @@ func (p *prober) toolSearch(ctx context.Context) verdict {
 	cfg.Tools, cfg.DeferAbove = stock(reckon.DirectOnly), 1
 	t := p.try(ctx, cfg, change{}, "Search your tools for one about stock, and then reply with its name. Do not call it.")
 	refused := func(message string) verdict { return differs("tools that load on demand are refused: %s", message) }
-	return t.judge(0, func(*exchange) verdict {
+	return t.assess(0, func(*exchange) verdict {
 		if len(t.exchanges) > 1 && !bytes.Contains(t.exchanges[1].sent, []byte(`"tool_reference"`)) {
 			return unsettled("the model's search found nothing")
 		}
-		return t.judge(1, func(*exchange) verdict { return holds("a result that refers to a deferred tool is accepted") }, refused)
+		return t.assess(1, func(*exchange) verdict { return holds("a result that refers to a deferred tool is accepted") }, refused)
 	}, refused)
 }
 
@@ -295,7 +295,7 @@ func (p *prober) badImage(ctx context.Context) verdict {
 	const place = "messages.0.content.1"
 	broken := base64.StdEncoding.EncodeToString([]byte("\x89PNG\r\n\x1a\nand nothing more"))
 	t := p.try(ctx, p.base, change{edit: set(place, `{"type":"image","source":{"type":"base64","media_type":"image/png","data":"`+broken+`"}}`)}, sayOK)
-	return t.judge(0, func(*exchange) verdict { return learned("a damaged image is accepted") }, func(message string) verdict {
+	return t.assess(0, func(*exchange) verdict { return learned("a damaged image is accepted") }, func(message string) verdict {
 		paths := gjson.GetBytes(t.exchanges[0].received.Bytes(), "error.details.paths")
 		if paths.Get("0").Str != place && !strings.HasPrefix(message, place) {
 			return differs("the refusal of a damaged image does not say which it is, so reckon would leave out all: %s", message)
@@ -312,7 +312,7 @@ func (p *prober) largeSchema(ctx context.Context) verdict {
 	}
 	schema := json.RawMessage(`{"type":"object","properties":{` + strings.Join(fields, ",") + `},"additionalProperties":false}`)
 	t := p.try(ctx, p.base, change{schema: schema}, "Reply with an empty object.")
-	return t.judge(0, func(*exchange) verdict { return holds("a schema with %d optional fields is accepted", len(fields)) }, func(message string) verdict {
+	return t.assess(0, func(*exchange) verdict { return holds("a schema with %d optional fields is accepted", len(fields)) }, func(message string) verdict {
 		if len(t.exchanges) == 1 {
 			return differs("a large schema is refused in words that reckon does not know, so it could not recover: %s", message)
 		}

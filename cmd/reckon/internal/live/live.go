@@ -154,8 +154,8 @@ func (t *trial) RoundTrip(r *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-// judge gives request number n to accepted or to refused. Any other end of it settles nothing.
-func (t *trial) judge(n int, accepted func(*exchange) verdict, refused func(message string) verdict) verdict {
+// assess gives request number n to accepted or to refused. Any other end of it settles nothing.
+func (t *trial) assess(n int, accepted func(*exchange) verdict, refused func(message string) verdict) verdict {
 	if n < len(t.exchanges) {
 		switch x := t.exchanges[n]; x.status {
 		case http.StatusOK:

@@ -130,9 +130,9 @@ func (s *duckSession) plan(ctx context.Context, query string) (plan, error) {
 	if query, err = s.withoutRounding(ctx, query); err != nil || query == asked.query {
 		return asked, err
 	}
-	mended, err := s.shape(query)
-	mended.names = asked.names
-	return mended, err
+	rewritten, err := s.shape(query)
+	rewritten.names = asked.names
+	return rewritten, err
 }
 
 func (s *duckSession) shape(query string) (p plan, err error) {

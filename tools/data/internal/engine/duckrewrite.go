@@ -18,9 +18,9 @@ const (
 	ofList    = "list_transform(x, lambda e: e * 1::DOUBLE)"
 )
 
-// A mender changes a query so that DuckDB rounds nothing unasked. It makes
+// A rewriter changes a query so that DuckDB rounds nothing unasked. It makes
 // doubles of few values, and as late as it can, so that sums stay exact.
-type mender struct {
+type rewriter struct {
 	*duckSession
 	tree      tree
 	query     string
@@ -29,7 +29,7 @@ type mender struct {
 
 // withoutRounding returns a query that gives what the given one means.
 func (s *duckSession) withoutRounding(ctx context.Context, query string) (_ string, err error) {
-	m := mender{duckSession: s, query: query}
+	m := rewriter{duckSession: s, query: query}
 	if m.roundings, err = s.roundings(ctx, query); err != nil || m.roundings == nil {
 		return query, err
 	}
@@ -64,7 +64,7 @@ func (s *duckSession) withoutRounding(ctx context.Context, query string) (_ stri
 func oneByOne(nodes []node) [][]node { return slices.Collect(slices.Chunk(nodes, 1)) }
 
 // try makes doubles of some expressions, and keeps that change if it helps.
-func (m *mender) try(ctx context.Context, way string, group []node) error {
+func (m *rewriter) try(ctx context.Context, way string, group []node) error {
 	if m.roundings == nil || len(group) == 0 {
 		return nil
 	}
@@ -94,7 +94,7 @@ func (m *mender) try(ctx context.Context, way string, group []node) error {
 }
 
 // wrap puts an expression in the place of x, and gives the whole its name.
-func (m *mender) wrap(ctx context.Context, n node, way string) error {
+func (m *rewriter) wrap(ctx context.Context, n node, way string) error {
 	template, err := m.parse(ctx, "SELECT "+way)
 	if err != nil {
 		return err
