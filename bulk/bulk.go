@@ -28,6 +28,11 @@ type Item struct {
 	Files []string
 	// Name stands for the item in errors. The default is "row N", counted from 1.
 	Name string
+	// ID, if set, is what the job knows the item by, in place of its content. It must
+	// be unique. The item's conversation is the job's ID, a hyphen and this.
+	ID string
+	// Agent, if set, answers in place of the job's. It must have the same journal, key and address.
+	Agent *reckon.Agent
 }
 
 // A Job says how to run the items. The zero Job runs them now, for at most $5.

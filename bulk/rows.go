@@ -31,6 +31,9 @@ func loadRows(ctx context.Context, agent *reckon.Agent, job *Job, items []Item, 
 		sum := digest(job, &items[i])
 		r := &rows[i]
 		r.Item, r.open, r.Conversation = &items[i], true, fmt.Sprintf("%s-%x-%d", job.ID, sum[:10], seen[sum])
+		if r.ID != "" {
+			r.Conversation = job.ID + "-" + r.ID
+		}
 		if seen[sum]++; !known {
 			continue
 		}

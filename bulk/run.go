@@ -184,7 +184,11 @@ func (r *runner) pass(ctx context.Context, fresh bool, wants func(*row) bool) (e
 func (r *runner) drive(ctx context.Context, row *row) error {
 	conv := row.conv
 	if conv == nil {
-		conv = r.agent.Conversation(row.Conversation)
+		agent := r.agent
+		if row.Agent != nil {
+			agent = row.Agent.With(reckon.Options{Schema: r.Schema})
+		}
+		conv = agent.Conversation(row.Conversation)
 	}
 	ctx, row.Deferred = row.Context(ctx), false
 	events := conv.ResumeStream(ctx)

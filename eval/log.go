@@ -3,12 +3,14 @@ package eval
 import (
 	"bytes"
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/gofrs/flock"
 )
@@ -20,22 +22,30 @@ type log struct {
 	info   fs.FileInfo
 	lock   *flock.Flock
 	scored map[string]attempt
-	costs  map[string]float64 // by run
-	spent  float64
+	costs  map[string]cost // by run
+	total  cost
+	job    string // the id of the folder's bulk job, once it has one
 
-	estimated bool // spent is a ceiling
+	estimated bool // the total spent is a ceiling
 }
 
-// An attempt is a line of the log. It has the reply and not the score, so that
-// an expected answer can be corrected for free.
+// A cost is dollars that have been billed, and the most that requests in batches can add.
+type cost struct{ spent, held float64 }
+
+// An attempt is a line of the log. It has the reply and the calls, not the score,
+// so that an expected answer or a check can be corrected for free.
 type attempt struct {
 	Key string `json:"key"`
 	Outcome
-	Reply string `json:"reply"`
+	Reply   string  `json:"reply"`
+	Calls   []Call  `json:"calls,omitempty"`
+	Tagged  bool    `json:"tagged,omitempty"`
+	HeldUSD float64 `json:"held_usd,omitempty"`
+	Job     string  `json:"job,omitempty"`
 }
 
 func openLog(dir string) (*log, error) {
-	l := &log{scored: map[string]attempt{}, costs: map[string]float64{}}
+	l := &log{scored: map[string]attempt{}, costs: map[string]cost{}}
 	if dir == "" {
 		return l, nil
 	}
@@ -88,9 +98,23 @@ func (l *log) note(a attempt) {
 		l.scored[a.Key] = a
 	}
 	if a.CostUSD != nil {
-		l.spent += *a.CostUSD - l.costs[a.Run]
-		l.costs[a.Run], l.estimated = *a.CostUSD, l.estimated || a.CostEstimated
+		before := l.costs[a.Run]
+		l.total.spent += *a.CostUSD - before.spent
+		l.total.held += a.HeldUSD - before.held
+		l.costs[a.Run], l.estimated = cost{*a.CostUSD, a.HeldUSD}, l.estimated || a.CostEstimated
 	}
+	l.job = cmp.Or(l.job, a.Job)
+}
+
+// committed returns the dollars that count against the cap.
+func (l *log) committed() float64 { return l.total.spent + l.total.held }
+
+// jobName returns the id of the folder's bulk job. It is random, since several folders may share a journal.
+func (l *log) jobName() (name string, err error) {
+	if l.job == "" {
+		err = l.add(attempt{Job: "eval-" + strings.ToLower(rand.Text()[:12])})
+	}
+	return l.job, err
 }
 
 func (l *log) add(a attempt) error {

@@ -41,6 +41,8 @@ func (c *Config) variants() (all []Variant, err error) {
 				return nil, fmt.Errorf("the mode %q must be tools, thinking, both, code or auto", mode)
 			case mode == Code && !hasCode(c.Agent):
 				return nil, errors.New("the mode code needs an agent that can run code")
+			case mode == Thinking && c.Verbatim:
+				return nil, errors.New("the mode thinking adds the data to the prompt, so it cannot be verbatim")
 			case mode == Tools:
 				depths = []reckon.Depth{reckon.Off}
 			case mode == Auto:
@@ -58,14 +60,18 @@ func (c *Config) variants() (all []Variant, err error) {
 
 func runsCode(t reckon.Tool) bool { return t.Describe != nil }
 
+func toolNames(c reckon.Config) (names []string) {
+	for _, t := range c.Tools {
+		names = append(names, t.Name)
+	}
+	return names
+}
+
 func hasCode(c reckon.Config) bool { return c.HostedCode || slices.ContainsFunc(c.Tools, runsCode) }
 
 // shape returns the agent as the variant has it.
 func (v Variant) shape(c reckon.Config, inlined string) reckon.Config {
 	c.Model, c.Depth, c.Thinking.Effort, c.Thinking.Budget = v.Model, v.Depth, "", 0
-	if c.Verify == reckon.VerifyRepair { // a second try would favour the modes that have tools
-		c.Verify = reckon.VerifyFlag
-	}
 	policy := c.Thinking.Policy
 	if policy == nil {
 		policy = reckon.AutoDepth
@@ -79,13 +85,15 @@ func (v Variant) shape(c reckon.Config, inlined string) reckon.Config {
 		c.Tools, c.HostedCode = slices.DeleteFunc(slices.Clone(c.Tools), runsCode), false
 	case Thinking: // the data goes where all the questions about it share its place in the cache
 		c.Tools, c.HostedCode, c.ServerTools, c.Advisor = nil, false, nil, ""
-		c.System += "\n\nThis time you have no tools, so work the answer out yourself from what you are given." + inlined
+		c.System = strings.TrimSpace(c.System + noTools + inlined)
+		if c.Verify == reckon.VerifyRepair { // it has no way to compute a figure that is sent back
+			c.Verify = reckon.VerifyFlag
+		}
 	}
-	return tagged(c, fmt.Sprintf("\n\nSession %.6s.", digest(v)))
+	return c
 }
 
-// tagged gives an agent a cache of its own, for its tools and for its system prompt.
-// Otherwise a variant would seem cheap because another had paid for its prompts.
+// tagged adds a tag to both parts of an agent that are cached: its tools and its system prompt.
 func tagged(c reckon.Config, tag string) reckon.Config {
 	c.System, c.Tools = strings.TrimSpace(c.System+tag), slices.Clone(c.Tools)
 	if len(c.Tools) > 0 {

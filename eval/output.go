@@ -20,13 +20,15 @@ import (
 // Page is the name of the report's page in [Config.Dir].
 const Page = "index.html"
 
+const resultsFile = "results.json"
+
 // save writes the report into dir in all its forms.
 func (r *Report) save(dir string) (err error) {
 	if dir == "" {
 		return nil
 	}
 	asJSON := func(w io.Writer) error { return json.NewEncoder(w).Encode(r) }
-	for name, write := range map[string]func(io.Writer) error{Page: r.HTML, "results.json": asJSON, "modes.csv": r.CSV, "trials.csv": r.trialsCSV} {
+	for name, write := range map[string]func(io.Writer) error{Page: r.HTML, resultsFile: asJSON, "modes.csv": r.CSV, "trials.csv": r.trialsCSV} {
 		err = errors.Join(err, writeFile(filepath.Join(dir, name), write))
 	}
 	return err
@@ -51,6 +53,9 @@ func (r *Report) Rows() [][]string {
 				s.dollars(s.CostUSD), s.dollars(s.CostPerCorrectUSD), spell.Duration(time.Duration(s.MedianSeconds * float64(time.Second))),
 				fmt.Sprintf("%.1f", s.MeanRounds), fmt.Sprintf("%.0f", s.MeanThinking), spell.Percent(s.CacheHitRate),
 			}
+		}
+		if s.MedianSeconds == 0 { // as in batches
+			row[5] = "-"
 		}
 		rows = append(rows, row)
 	}
@@ -110,10 +115,10 @@ func (r *Report) CSV(w io.Writer) error {
 }
 
 func (r *Report) trialsCSV(w io.Writer) error {
-	rows := [][]string{strings.Fields("task mode model depth state correct expected answer status error cost_usd seconds rounds tool_calls thinking_tokens report")}
+	rows := [][]string{strings.Fields("task mode model depth state correct expected answer status error cost_usd seconds rounds tool_calls thinking_tokens report reason")}
 	for _, t := range r.Trials {
 		rows = append(rows, cells(t.Task, t.Mode, t.Model, t.Depth, t.State, t.Correct, t.Expected, t.Answer, t.Status, t.Error,
-			t.CostUSD, &t.Seconds, t.Rounds, t.ToolCalls, t.Usage.Thinking, t.Report))
+			t.CostUSD, &t.Seconds, t.Rounds, t.ToolCalls, t.Usage.Thinking, t.Report, t.Reason))
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }

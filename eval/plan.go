@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -15,11 +16,12 @@ import (
 
 // A job is a run that has yet to be made.
 type job struct {
-	trial int // its place in the report
-	key   string
-	task  *Task
-	group *group
-	lane  *lane
+	trial  int // its place in the report
+	key    string
+	prompt string
+	task   *Task
+	group  *group
+	lane   *lane
 }
 
 // A group is the tasks that have the same data. Their tools are open from the
@@ -27,7 +29,8 @@ type job struct {
 type group struct {
 	data     []string
 	digest   string
-	unfit    error // why the data cannot be inlined
+	unfit    error         // why the data cannot be inlined
+	tools    []reckon.Tool // the agent's with the data, once a check on calls has needed them
 	lanes    map[Variant]*lane
 	jobs     []job
 	opening  sync.Once
@@ -37,10 +40,21 @@ type group struct {
 	finished int
 }
 
+func (g *group) close() {
+	if g.release != nil {
+		g.release()
+	}
+	g.agent, g.release = reckon.Config{}, nil
+	for _, l := range g.lanes {
+		l.agent = nil // and with it the data in its prompt
+	}
+}
+
 // A lane is a group's jobs in one variant. They share a prompt prefix, so the
 // first goes alone until its reply begins, which is when the cache has it.
 type lane struct {
 	Variant
+	tagged  bool
 	leading sync.Once
 	warm    chan struct{}
 	agent   *reckon.Agent
@@ -49,44 +63,39 @@ type lane struct {
 // plan lists a trial for each task and variant, and a job for each that the log
 // lacks. All the variants of a task come together, so that wherever the
 // evaluation stops they have been through the same tasks.
-func (r *runner) plan(tasks []Task, variants []Variant, answers ...fs.FileInfo) error {
+func (r *runner) plan(ctx context.Context, tasks []Task, variants []Variant, answers ...fs.FileInfo) (err error) {
 	groups, digests, settings := map[string]*group{}, map[string]string{}, r.settings()
 	for i := range tasks {
 		t := &tasks[i]
 		name := strings.Join(t.Data, "\x00")
 		g := groups[name]
 		if g == nil {
-			all := slices.Concat(r.Data, t.Data)
-			g = &group{data: t.Data, lanes: map[Variant]*lane{}}
-			for _, source := range all {
-				if digests[source] == "" {
-					var err error
-					if digests[source], err = digestSource(source, answers...); err != nil {
-						return fmt.Errorf("task %s: %w", t.ID, err)
-					}
-				}
-				g.digest += digests[source]
-			}
-			if slices.Contains(r.Modes, Thinking) {
-				_, g.unfit = inline(all) // the text is not kept, as there may be thousands
-			}
-			for _, v := range variants {
-				g.lanes[v] = &lane{Variant: v, warm: make(chan struct{})}
+			if g, err = r.newGroup(t.Data, variants, digests, answers); err != nil {
+				return fmt.Errorf("task %s: %w", t.ID, err)
 			}
 			groups[name], r.groups = g, append(r.groups, g)
 		}
-		question := t.Question
-		if !r.shown.Raw {
-			question = r.shown.Redactor.String(question)
+		if err := r.checkUsable(ctx, t, g); err != nil {
+			return fmt.Errorf("task %s: %w", t.ID, err)
+		}
+		request := r.request(t)
+		trial := Trial{
+			Task: t.ID, Outcome: Outcome{State: Pending}, Question: r.hidden.String(t.Question), Digest: digest(strings.TrimSpace(t.Question)),
+			Expected: plain(t.Answer), request: request,
+		}
+		prompt := t.Question
+		if request != "" {
+			prompt = strings.TrimSpace(prompt) + request
 		}
 		for _, v := range variants {
-			j := job{len(r.trials), digest(settings, g.digest, v, t.ID, t.prompt()), t, g, g.lanes[v]}
-			r.trials = append(r.trials, Trial{Task: t.ID, Variant: v, Outcome: Outcome{State: Pending}, Question: question, Expected: plain(t.Answer)})
-			if earlier, ok := r.log.scored[j.key]; ok {
-				r.trials[j.trial].score(t, earlier)
+			j := job{len(r.trials), digest(settings, g.digest, v, t.ID, prompt), prompt, t, g, g.lanes[v]}
+			trial.Variant, trial.tagged = v, j.lane.tagged
+			r.trials = append(r.trials, trial)
+			if why := j.impossible(); why != nil {
+				r.trials[j.trial].Outcome = Outcome{State: Skipped, Error: why.Error()}
+			} else if earlier, ok := r.log.scored[j.key]; ok {
+				r.score(ctx, j, earlier)
 				r.progress.Reused++
-			} else if v.Mode == Thinking && g.unfit != nil {
-				r.trials[j.trial].Outcome = Outcome{State: Skipped, Error: g.unfit.Error()}
 			} else {
 				g.jobs = append(g.jobs, j)
 				r.progress.Total++
@@ -98,12 +107,67 @@ func (r *runner) plan(tasks []Task, variants []Variant, answers ...fs.FileInfo) 
 	return nil
 }
 
+// newGroup returns the group for some data. Digests keeps those of the sources, which groups may share.
+func (r *runner) newGroup(data []string, variants []Variant, digests map[string]string, answers []fs.FileInfo) (_ *group, err error) {
+	g, all := &group{data: data, lanes: map[Variant]*lane{}}, slices.Concat(r.Data, data)
+	for _, source := range all {
+		if digests[source] == "" {
+			if digests[source], err = digestSource(source, answers...); err != nil {
+				return nil, err
+			}
+		}
+		g.digest += digests[source]
+	}
+	if slices.Contains(r.Modes, Thinking) {
+		_, g.unfit = inline(all) // the text is not kept, as there may be thousands
+	}
+	for _, v := range variants {
+		g.lanes[v] = &lane{Variant: v, tagged: r.needsTag(v, variants), warm: make(chan struct{})}
+	}
+	return g, nil
+}
+
+// checkUsable finds a misspelt tool among a task's checks before anything is
+// paid for. It opens the group's data for that, once.
+func (r *runner) checkUsable(ctx context.Context, t *Task, g *group) error {
+	if len(t.Calls) > 0 && g.tools == nil {
+		agent, release, err := r.equipped(ctx, g.data)
+		if err != nil {
+			return err
+		} else if release != nil {
+			release()
+		}
+		g.tools = agent.Tools
+	}
+	for _, check := range t.Calls {
+		if err := check.usable(toolNames(reckon.Config{Tools: g.tools}), r.hidden); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// impossible says why a job's mode cannot do its task, or returns nil.
+func (j job) impossible() error {
+	for _, check := range j.task.Calls {
+		if err := check.lacks(toolNames(j.lane.shape(reckon.Config{Tools: j.group.tools}, ""))); err != nil {
+			return err
+		}
+	}
+	if j.lane.Mode == Thinking {
+		return j.group.unfit
+	}
+	return nil
+}
+
 // settings returns a digest of all in the agent that bears on an answer.
 func (c *Config) settings() string {
 	a := c.Agent
 	parts := []any{
 		c.Revision, a.System, a.Plan, a.MaxRounds, a.MaxTokens, a.TokenCap, a.MaxOutput, a.Thinking.Ladder, a.Thinking.Ceiling, a.Cache,
 		a.HostedCode, a.Advisor, a.ServerTools, a.Models, a.ToolTimeout, a.BaseURL, os.Getenv("ANTHROPIC_BASE_URL"),
+		a.Verify, a.MaxCorrections, a.Fallback, a.Body, a.Raw,
+		c.Verbatim, c.Batch, // runs at half price must not be set beside others
 	}
 	if a.Platform != nil {
 		parts = append(parts, a.Platform.Name)

@@ -18,6 +18,10 @@ type Report struct {
 	Recommendation string    `json:"recommendation"`
 	Modes          []Summary `json:"modes"`
 	Trials         []Trial   `json:"trials"` // by task, then in the order of Modes
+	// Added is all that the evaluation put in the prompts.
+	Added []Addition `json:"added"`
+	// Changes compare a complete evaluation with [Config.Baseline].
+	Changes []Change `json:"changes,omitempty"`
 }
 
 // A Summary is how one variant did. Its figures cover the tasks that were scored.
@@ -57,7 +61,14 @@ type Trial struct {
 	Question string `json:"-"`
 	Expected string `json:"expected"`
 	Answer   string `json:"answer"` // the part of the reply that was scored
+	// Reason is what the scorer said, and each check on the calls that failed.
+	Reason string `json:"reason,omitempty"`
+	// Digest stands for the question, so that a later evaluation can find a task that has no id.
+	Digest string `json:"question_digest"`
 	Outcome
+
+	request string // that was added to the question
+	tagged  bool
 }
 
 // An Outcome is how a trial's run went.
@@ -68,7 +79,7 @@ type Outcome struct {
 	Run       string        `json:"run,omitempty"`    // the id of its conversation
 	Report    string        `json:"report,omitempty"` // its page, from [Config.Dir]
 	CostUSD   *float64      `json:"cost_usd"`
-	Seconds   float64       `json:"seconds"`
+	Seconds   float64       `json:"seconds"` // 0 for a run that went through batches
 	Rounds    int           `json:"rounds"`
 	ToolCalls int           `json:"tool_calls"`
 	Usage     claude.Usage  `json:"usage"`
@@ -85,17 +96,12 @@ type State string
 const (
 	Scored  State = "scored"
 	Failed  State = "failed"  // through no fault of the model's, such as an outage
-	Skipped State = "skipped" // its data cannot be put in a prompt
+	Skipped State = "skipped" // its data cannot be put in a prompt, or it needs a tool that the mode lacks
 	Pending State = "pending" // the evaluation stopped first
 )
 
-func (t *Trial) score(task *Task, a attempt) {
-	t.Outcome, t.Answer = a.Outcome, task.given(a.Reply)
-	t.Correct = a.State == Scored && (a.Status == reckon.Done || a.Status == reckon.MaxRounds) && task.accepts(t.Answer)
-}
-
 func newReport(name string, variants []Variant, trials []Trial, spent float64) *Report {
-	r := &Report{Suite: name, Complete: true, SpentUSD: spent, Trials: trials}
+	r := &Report{Suite: name, Complete: true, SpentUSD: spent, Trials: trials, Added: additions(trials)}
 	for i, v := range variants {
 		s := Summary{Variant: v, Name: string(v.Mode)}
 		if slices.ContainsFunc(variants, func(o Variant) bool { return o.Model != v.Model }) {

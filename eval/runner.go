@@ -28,7 +28,7 @@ const mostFailures = 10
 type runner struct {
 	Config
 	budget *reckon.Budget
-	shown  audit.Options
+	hidden *redact.Redactor // nil if nothing is redacted
 	groups []*group
 
 	mu       sync.Mutex
@@ -41,11 +41,11 @@ type runner struct {
 }
 
 func newRunner(cfg Config, log *log) *runner {
-	return &runner{
-		Config: cfg, log: log,
-		budget: reckon.NewBudget(max(cmp.Or(cfg.MaxCost, defaultMaxCost)-log.spent, 0)),
-		shown:  audit.Options{Raw: cfg.Agent.Raw, Redactor: redact.New(cfg.Agent.Redact)},
+	r := &runner{Config: cfg, log: log, budget: reckon.NewBudget(max(cmp.Or(cfg.MaxCost, defaultMaxCost)-log.committed(), 0))}
+	if !cfg.Agent.Raw {
+		r.hidden = redact.New(cfg.Agent.Redact)
 	}
+	return r
 }
 
 // run does the jobs. When it has to stop, those in progress still finish, since they are partly paid for.
@@ -81,20 +81,13 @@ func (r *runner) leave(g *group) {
 	g.finished++
 	last := g.finished == len(g.jobs)
 	r.mu.Unlock()
-	if !last {
-		return
-	}
-	if g.release != nil {
-		g.release()
-	}
-	g.agent, g.release = reckon.Config{}, nil
-	for _, l := range g.lanes {
-		l.agent = nil // and with it the data in its prompt
+	if last {
+		g.close()
 	}
 }
 
 func (r *runner) announce() {
-	if r.progress.SpentUSD, r.progress.Estimated = r.log.spent, r.log.estimated; r.Progress != nil {
+	if r.progress.SpentUSD, r.progress.Estimated = r.log.total.spent, r.log.estimated; r.Progress != nil {
 		r.Progress(r.progress)
 	}
 }
@@ -123,10 +116,10 @@ func (r *runner) do(ctx context.Context, j job) (err error) {
 	var result *reckon.Result
 	var cause error
 	var paid record.Spend
-	for event, err := range conv.Stream(ctx, j.task.prompt()) {
+	for event, err := range conv.Stream(ctx, j.prompt) {
 		if event.Reply != nil && event.Reply.Spend.USD > 0 { // so that a kill loses no more than the request in flight
 			paid = paid.Add(event.Reply.Spend)
-			r.stop(r.pay(conv.ID(), paid))
+			r.stop(r.pay(conv.ID(), paid, 0))
 		}
 		switch event.Kind {
 		case reckon.EventThinking, reckon.EventText, reckon.EventCall, reckon.EventReply:
@@ -135,35 +128,60 @@ func (r *runner) do(ctx context.Context, j job) (err error) {
 			result, cause = event.Result, err
 		}
 	}
-	a := attempt{Key: j.key, Reply: result.Answer, Outcome: Outcome{
+	return r.finish(ctx, j, result, conv.Entries(), cause)
+}
+
+// finish saves, logs and scores a run that has ended. An error stops the evaluation.
+func (r *runner) finish(ctx context.Context, j job, result *reckon.Result, entries []record.Entry, cause error) error {
+	a := attempt{Key: j.key, Reply: result.Answer, Calls: callsIn(entries, r.hidden), Tagged: j.lane.tagged, Outcome: Outcome{
 		State: r.stateOf(result, cause, j.lane.Model), Status: result.Status, Error: result.Error, Run: result.ID,
 		CostUSD: result.CostUSD, CostEstimated: result.CostEstimated, Rounds: result.Rounds, ToolCalls: result.ToolCalls, Usage: result.Usage,
 	}}
 	a.Traced, a.Untraced = figures.Count(result.Figures)
-	saveErr := r.saveRun(context.WithoutCancel(ctx), conv, &a.Outcome)
-	return errors.Join(r.record(j, a, cause), saveErr)
+	saveErr := r.saveRun(context.WithoutCancel(ctx), entries, &a.Outcome)
+	stop := r.record(j, a, cause) // first, so that a slow scorer cannot lose a run that is paid for
+	r.score(ctx, j, a)
+	return errors.Join(stop, saveErr)
+}
+
+// score fills in a job's trial, which no other goroutine touches.
+func (r *runner) score(ctx context.Context, j job, a attempt) {
+	trial := &r.trials[j.trial]
+	err := trial.score(ctx, j.task, a)
+	if trial.Reason, trial.Error = r.hidden.String(trial.Reason), r.hidden.String(trial.Error); err != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.failure = err
+	}
+}
+
+// equipped returns the agent with the tools for some data.
+func (r *runner) equipped(ctx context.Context, data []string) (agent reckon.Config, release func(), err error) {
+	if agent = r.Agent; len(data) > 0 {
+		agent.Tools = slices.Clone(agent.Tools)
+		release, err = r.Equip(ctx, &agent, data)
+	}
+	return agent, release, err
 }
 
 func (r *runner) newAgent(ctx context.Context, j job) (_ *reckon.Agent, err error) {
 	cfg, g, inlined := r.Agent, j.group, ""
 	if j.lane.Mode == Thinking {
-		if inlined, err = inline(slices.Concat(r.Data, g.data)); err != nil {
-			return nil, err
-		}
-	} else if len(g.data) > 0 {
-		g.opening.Do(func() {
-			g.agent = r.Agent
-			g.agent.Tools = slices.Clone(g.agent.Tools)
-			g.release, g.openErr = r.Equip(ctx, &g.agent, g.data)
-		})
-		if cfg = g.agent; g.openErr != nil {
-			return nil, g.openErr
-		}
+		inlined, err = inline(slices.Concat(r.Data, g.data))
+	} else {
+		g.opening.Do(func() { g.agent, g.release, g.openErr = r.equipped(ctx, g.data) })
+		cfg, err = g.agent, g.openErr
 	}
-	if r.priced(j.lane.Model) {
+	if err != nil {
+		return nil, err
+	}
+	if r.priced(j.lane.Model) && !r.Batch { // a bulk job has its own
 		cfg.Budget = r.budget
 	}
-	return reckon.New(j.lane.shape(cfg, inlined))
+	if cfg = j.lane.shape(cfg, inlined); j.lane.tagged {
+		cfg = tagged(cfg, j.lane.tag())
+	}
+	return reckon.New(cfg)
 }
 
 // stateOf scores a run whose end is the model's doing, and no other.
@@ -179,39 +197,41 @@ func (r *runner) stateOf(result *reckon.Result, cause error, model string) State
 }
 
 // saveRun writes a run's own report, and takes its latency from it, which leaves out any wait for the budget.
-func (r *runner) saveRun(ctx context.Context, conv *reckon.Conversation, o *Outcome) (err error) {
+func (r *runner) saveRun(ctx context.Context, entries []record.Entry, o *Outcome) (err error) {
 	if o.State == Pending {
 		return nil
 	}
-	report := audit.New(conv.ID(), conv.Entries(), r.shown)
+	shown := audit.Options{Raw: r.Agent.Raw, Redactor: r.hidden}
+	report := audit.New(o.Run, entries, shown)
 	if store, ok := r.Agent.Journal.(audit.Source); ok {
-		if report, err = audit.Load(ctx, store, conv.ID(), r.shown); err != nil {
+		if report, err = audit.Load(ctx, store, o.Run, shown); err != nil {
 			return err
 		}
 	}
 	for _, run := range report.Runs {
-		o.Seconds += run.Took.Seconds()
+		if !r.Batch {
+			o.Seconds += run.Took.Seconds()
+		}
 	}
 	if r.Dir == "" || len(report.Runs) == 0 {
 		return nil
 	}
-	o.Report = path.Join("runs", conv.ID()+".html")
+	o.Report = path.Join("runs", o.Run+".html")
 	return writeFile(filepath.Join(r.Dir, o.Report), report.HTML)
 }
 
-// pay logs what a run has cost so far.
-func (r *runner) pay(run string, paid record.Spend) error {
+// pay logs what a run has cost so far, and the most that its request in a batch can add.
+func (r *runner) pay(run string, paid record.Spend, held float64) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.log.add(attempt{Outcome: Outcome{State: Pending, Run: run, CostUSD: &paid.USD, CostEstimated: paid.Estimated}})
+	return r.log.add(attempt{HeldUSD: held, Outcome: Outcome{State: Pending, Run: run, CostUSD: &paid.USD, CostEstimated: paid.Estimated}})
 }
 
-// record logs and scores an attempt. It returns an error if there is no use in going on.
+// record logs an attempt. It returns an error if there is no use in going on.
 func (r *runner) record(j job, a attempt, cause error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	defer r.announce()
-	r.trials[j.trial].score(j.task, a)
 	if err := r.log.add(a); err != nil {
 		return err
 	}

@@ -72,16 +72,6 @@ func every(items []any, ok func(any) bool) bool {
 	return !slices.ContainsFunc(items, func(v any) bool { return !ok(v) })
 }
 
-const askForLabel = "\n\nEnd your reply with a line that has ANSWER: and then "
-
-func (t *Task) prompt() string {
-	form := forms[t.Match]
-	if t.Ordered && t.Match == Set {
-		form += ", in order"
-	}
-	return strings.TrimSpace(t.Question) + askForLabel + form + "."
-}
-
 // The label is in capitals or begins its line, since "answer:" may well stand inside an answer.
 var (
 	label = regexp.MustCompile(`(?m)(?:\bANSWER|^[\s#*_>]*(?i:(?:final )?answer))[*_]*:(?:[*_]+\s)?`)

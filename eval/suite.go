@@ -28,7 +28,7 @@ type Suite struct {
 	file fs.FileInfo // that it was read from
 }
 
-// A Task is a question with its right answer.
+// A Task is a question with a way to tell a right answer: Answer, Scorer or Calls.
 type Task struct {
 	// ID names the task in reports. The default is its number.
 	ID       string
@@ -47,7 +47,15 @@ type Task struct {
 	Tolerance, Percent float64
 	// Ordered has the order of a set's items, or of a table's rows, count.
 	Ordered bool
+
+	// Scorer, if set, decides in place of Match, and nothing is added to the question.
+	Scorer Scorer `json:"-"`
+	// Calls must all hold as well, for the task to be right.
+	Calls []CallCheck
 }
+
+// isMatched reports whether the reply is compared with Answer. The task must have been prepared.
+func (t *Task) isMatched() bool { return t.Scorer == nil && t.Match != "" }
 
 const maxSuite = 64 << 20 // bytes
 
@@ -119,7 +127,7 @@ func taskOf(value, shared any, dir string) (t Task, err error) {
 		return t, errors.New("it must have a question and an answer")
 	}
 	t = Task{ID: plain(fields["id"]), Answer: fields["answer"], Also: asList(fields["also"]), Match: Match(plain(fields["match"]))}
-	if err := checkKeys(fields, "id", "question", "data", "answer", "also", "match", "tolerance", "ordered"); err != nil {
+	if err := checkKeys(fields, "id", "question", "data", "answer", "also", "match", "tolerance", "ordered", "calls"); err != nil {
 		return t, err
 	}
 	if t.Question, ok = fields["question"].(string); !ok && fields["question"] != nil {
@@ -136,6 +144,13 @@ func taskOf(value, shared any, dir string) (t Task, err error) {
 		if *into, err = strconv.ParseFloat(strings.TrimRight(given, " %"), 64); err != nil {
 			return t, fmt.Errorf("the tolerance %q must look like 0.01 or 1%%", given)
 		}
+	}
+	for _, item := range asList(fields["calls"]) {
+		check, err := callCheckOf(item)
+		if err != nil {
+			return t, fmt.Errorf("calls: %w", err)
+		}
+		t.Calls = append(t.Calls, check)
 	}
 	for _, item := range slices.Concat(asList(shared), asList(fields["data"])) {
 		prefix, place := splitSource(plain(item))
@@ -184,9 +199,17 @@ func (s *Suite) prepared() ([]Task, error) {
 }
 
 func (t *Task) prepare() error {
+	t.Calls = slices.Clone(t.Calls)
+	for i := range t.Calls {
+		if err := t.Calls[i].prepare(); err != nil {
+			return fmt.Errorf("calls: %w", err)
+		}
+	}
 	switch {
 	case strings.TrimSpace(t.Question) == "":
 		return errors.New("it has no question")
+	case t.Scorer != nil, t.Answer == nil && t.Match == "" && t.Also == nil && len(t.Calls) > 0:
+		return nil
 	case t.Answer == nil && t.Match != JSON:
 		return errors.New("it has no answer")
 	case !(t.Tolerance >= 0 && t.Percent >= 0 && t.Tolerance+t.Percent < 1e300):

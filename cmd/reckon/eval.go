@@ -15,6 +15,7 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cmd/reckon/internal/display"
+	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 	"github.com/reckon/reckon/eval"
 	"github.com/reckon/reckon/internal/spell"
@@ -27,8 +28,10 @@ type evaluation struct {
 	*invocation
 	modes, depths   []string
 	limit, parallel int
-	csv             bool
-	dir             string
+	csv, verbatim   bool
+	batch, noWait   bool
+	dir, baseline   string
+	maxDrop         float64
 }
 
 func newEval() *cobra.Command {
@@ -39,10 +42,12 @@ func newEval() *cobra.Command {
 		Long: `Compare modes on tasks with known answers. SUITE is a YAML or JSON Lines file,
 or json-100 or sales, which are built in. --model takes a list, and --max-cost
 caps all the runs together. The results go in reckon-out/eval-SUITE, or --out,
-and the same command goes on from what is there.`,
+and the same command goes on from what is there. With --baseline it exits 5 if
+accuracy has fallen.`,
 		Example: `reckon eval sales --modes tools,both,code
 reckon eval json-100 --model claude-haiku-5-5,claude-sonnet-5-6 --limit 20
-reckon eval tasks.yaml --modes both --depths quick,deep --max-cost 20`,
+reckon eval tasks.yaml --modes both --depths quick,deep --max-cost 20
+reckon eval tasks.yaml --modes auto --baseline accepted.json --batch`,
 		Args: needs(1, 1, "give one suite: a YAML or JSON Lines file, json-100 or sales"),
 	}
 	cmd.Flags().StringSliceVar(&e.modes, "modes", nil, "`MODES` to compare: tools, thinking, both, code, auto (default all)")
@@ -50,6 +55,12 @@ reckon eval tasks.yaml --modes both --depths quick,deep --max-cost 20`,
 	cmd.Flags().IntVar(&e.limit, "limit", 0, "`N` take only the first so many tasks")
 	cmd.Flags().IntVar(&e.parallel, "parallel", 0, "`N` runs at once (default 8)")
 	cmd.Flags().BoolVar(&e.csv, "csv", false, "print the result as CSV")
+	cmd.Flags().BoolVar(&e.verbatim, "verbatim", false, "add nothing to the questions, the system prompt or the tools")
+	cmd.Flags().StringVar(&e.baseline, "baseline", "", "`FILE` compare with this earlier results.json, and exit 5 if accuracy has fallen")
+	cmd.Flags().Float64Var(&e.maxDrop, "max-drop", 0, "`POINTS` of accuracy, out of 100, that may be lost against --baseline")
+	cmd.Flags().BoolVar(&e.batch, "batch", false, "use Message Batches: half the price, and up to a day for each round")
+	cmd.Flags().BoolVar(&e.noWait, "no-wait", false, "exit 4 in place of waiting for a batch; give the command again later")
+	settings.Paths(cmd.Flags(), "baseline")
 	return define(cmd, runGroups, func(ctx context.Context, in *invocation, args []string) error {
 		e.invocation = in
 		switch {
@@ -74,14 +85,28 @@ reckon eval tasks.yaml --modes both --depths quick,deep --max-cost 20`,
 		} else if err := e.show(report); err != nil {
 			return err
 		}
-		if errors.Is(stopped, eval.ErrMaxCost) {
-			e.screen.Say("The cap stopped it. To go on, repeat the command with a higher --max-cost.")
-			return &exit{code: exitStopped}
-		} else if stopped != nil {
-			e.screen.Say("To go on, repeat the command.")
+		for _, change := range report.Changes {
+			e.screen.Say(change.String())
 		}
-		return stopped
+		return e.conclude(stopped)
 	})
+}
+
+// conclude says how to go on, and returns the exit.
+func (e *evaluation) conclude(stopped error) error {
+	switch {
+	case errors.Is(stopped, eval.ErrRegressed):
+		return &exit{exitRegressed, stopped}
+	case errors.Is(stopped, eval.ErrWaiting):
+		e.screen.Say("To fetch the answers, repeat the command later. Most batches end within an hour.")
+		return &exit{code: exitWaiting}
+	case errors.Is(stopped, eval.ErrMaxCost):
+		e.screen.Say("The cap stopped it. To go on, repeat the command with a higher --max-cost.")
+		return &exit{code: exitStopped}
+	case stopped != nil:
+		e.screen.Say("To go on, repeat the command.")
+	}
+	return stopped
 }
 
 // suite returns the suite of that name, and settles the folder for its results.
@@ -106,6 +131,7 @@ func (e *evaluation) suite(name string) (suite *eval.Suite, err error) {
 
 func (e *evaluation) config(ctx context.Context) (c eval.Config, err error) {
 	c = eval.Config{MaxCost: e.MaxCost, Parallel: e.parallel, Dir: e.dir, Progress: e.progress()}
+	c.Verbatim, c.Baseline, c.MaxDrop, c.Batch, c.NoWait = e.verbatim, e.baseline, e.maxDrop, e.batch, e.noWait
 	c.Revision = fmt.Sprint([]any{setup.Version(), e.Python, e.CodeTimeout, e.Unconfined, e.Approvals, e.Confirm, e.Allow}) // what the agent's config does not show
 	if len(e.depths) == 0 && e.Depth != "" {
 		e.depths = []string{e.Depth}
@@ -132,6 +158,9 @@ func (e *evaluation) config(ctx context.Context) (c eval.Config, err error) {
 		}
 		return kit.Equip(ctx, agent, server.Workspace{Files: sources, Note: e.screen.Note})
 	}
+	if e.batch && e.Journal == "" {
+		e.Journal = filepath.Join(e.dir, "journal.db")
+	}
 	if e.Journal != "" { // hundreds of runs would bury the user's own in the usual one
 		if err = e.openJournal(ctx); e.store != nil {
 			c.Agent.Journal = e.store
@@ -152,20 +181,26 @@ func listOf[T ~string](words []string) (list []T) {
 // progress draws a bar on a terminal, and elsewhere writes a line for each tenth.
 func (e *evaluation) progress() func(eval.Progress) {
 	const width = 20
-	tenth := -1
+	tenth, batched := -1, false
 	return func(p eval.Progress) {
 		if tenth < 0 && p.Reused > 0 {
 			e.screen.Note(fmt.Sprintf("Reusing %s from %s. To start afresh, name another --out.", display.Count(p.Reused, "run"), e.dir))
 		}
 		filled := width * p.Done / max(p.Total, 1)
 		text := fmt.Sprintf("%d of %s", p.Done, display.Count(p.Total, "run"))
+		if p.InBatches > 0 {
+			text += fmt.Sprintf(", %d in batches", p.InBatches)
+		}
 		if p.SpentUSD > 0 {
 			text += ", " + spell.Cost(p.SpentUSD, p.Estimated)
 		}
 		if e.screen.Live() {
 			e.screen.Busy(strings.Repeat("█", filled) + strings.Repeat("░", width-filled) + " " + text)
-		} else if filled/2 > tenth && !e.Quiet {
+		} else if filled/2 > tenth {
 			e.screen.Aside(text)
+		} else if p.InBatches > 0 && !batched {
+			e.screen.Aside("Waiting for batches. You can stop, and repeat the command later.")
+			batched = true
 		}
 		tenth = filled / 2
 	}
@@ -174,6 +209,9 @@ func (e *evaluation) progress() func(eval.Progress) {
 func (e *evaluation) show(report *eval.Report) error {
 	for _, gap := range report.Gaps() {
 		e.screen.Note(gap)
+	}
+	for _, note := range report.AddedNotes() {
+		e.screen.Aside(note)
 	}
 	if !e.Quiet {
 		defer e.screen.Aside("Report: " + filepath.Join(e.dir, eval.Page))

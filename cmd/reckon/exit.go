@@ -11,6 +11,7 @@ const (
 	exitUsage     = 2
 	exitStopped   = 3
 	exitWaiting   = 4
+	exitRegressed = 5
 	exitCancelled = 130
 )
 
