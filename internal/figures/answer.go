@@ -1,6 +1,8 @@
 package figures
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -152,7 +154,43 @@ func (d *document) inlineOf(block ast.Node) *inline {
 // nearby is how many bytes before a sentence can say what it is about.
 const nearby = 400
 
+// partJSON turns the commas between the values of any JSON within prose into
+// semicolons, so that [4,10,6.41] is not read as numbers with decimal commas.
+func partJSON(text []byte) {
+	for {
+		start := bytes.IndexAny(text, "[{")
+		if start < 0 {
+			return
+		}
+		text = text[start:]
+		var commas []int
+		end, depth, quoted := 0, 0, false
+		for ; end < len(text) && (end == 0 || depth > 0); end++ {
+			switch c := text[end]; {
+			case c == '"':
+				quoted = !quoted
+			case quoted && c == '\\':
+				end++
+			case quoted:
+			case c == '[' || c == '{':
+				depth++
+			case c == ']' || c == '}':
+				depth--
+			case c == ',':
+				commas = append(commas, end)
+			}
+		}
+		if end = min(end, len(text)); json.Valid(text[:end]) {
+			for _, i := range commas {
+				text[i] = ';'
+			}
+		}
+		text = text[end:]
+	}
+}
+
 func (d *document) readParagraph(in *inline, lead string) {
+	partJSON(in.text)
 	text := string(in.text)
 	if scales := announcedScales(text); scales != nil {
 		d.scales = scales

@@ -62,6 +62,20 @@ func TestWaysToWriteAValue(t *testing.T) {
 	}
 }
 
+func TestJSONWithinProse(t *testing.T) {
+	source := query("SELECT * FROM t", `"group","n","share","sales"`, `["Medium",36,44.44,1250]`)
+	for text, want := range map[string]string{
+		`So: [["Medium",36,44.44]] in all.`:             "36 | 44.44",
+		`So: [["Medium",63,44.44,"1,250"]]`:             "63? | 44.44 | 1,250",
+		`Medium is {"n":[36,1250]}, or [about 1,250] [`: "36 | 1250 | 1,250",
+		`ANSWER: [2004,2005,2006]`:                      "",
+	} {
+		if got := verdicts(text, source); got != want {
+			t.Errorf("%s: got %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestWhatIsNoFigure(t *testing.T) {
 	for _, text := range []string{
 		"From 2024-03-01 to 3/15/2025 at 9:30, or 5 March, March 5, May 12, 1–15 June, 9 am, the 1990s, FY24, Q3 '24, 1950-51, 2024年3月5日.",
