@@ -32,6 +32,7 @@ type Item struct {
 	// be unique. The item's conversation is the job's ID, a hyphen and this.
 	ID string
 	// Agent, if set, answers in place of the job's. It must have the same journal, key and address.
+	// [Job.Estimate] reckons with the job's agent all the same.
 	Agent *reckon.Agent
 }
 

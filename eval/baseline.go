@@ -112,6 +112,9 @@ func (b *baseline) pairs(v Variant, trials []*Trial) (earlier []*Trial, left int
 
 // covers returns an error unless each variant that has runs has something to be compared with.
 func (b *baseline) covers(r *Report) error {
+	if !slices.ContainsFunc(r.Trials, func(t Trial) bool { return t.State != Skipped }) {
+		return errors.New("every task is skipped, so there is nothing to compare")
+	}
 	for _, s := range r.Modes {
 		if s.Skipped == len(s.trials) {
 			continue
