@@ -104,7 +104,6 @@ func TestFirstRequestsAreWrittenIfOthersHaveGoneOn(t *testing.T) {
 
 func TestTheCacheIsRenewedWhileARunWaits(t *testing.T) {
 	const wait = 20 * time.Minute
-	sleep := func() error { time.Sleep(wait); return nil }
 	call := rt.Reply(rt.Think("Hm."), rt.Call("nap", nil))
 	for name, prepare := range map[string]func(*testing.T, *rt.Server) reckon.Config{
 		"a tool": func(_ *testing.T, srv *rt.Server) reckon.Config {
@@ -113,11 +112,11 @@ func TestTheCacheIsRenewedWhileARunWaits(t *testing.T) {
 		},
 		"an approval": func(_ *testing.T, srv *rt.Server) reckon.Config {
 			srv.Add(call)
-			return reckon.Config{Tools: []reckon.Tool{needsApproval(napOf(0))}, Approve: func(context.Context, reckon.Call) error { return sleep() }}
+			return reckon.Config{Tools: []reckon.Tool{needsApproval(napOf(0))}, Approve: func(context.Context, reckon.Call) error { time.Sleep(wait); return nil }}
 		},
 		"a plan": func(_ *testing.T, srv *rt.Server) reckon.Config {
 			srv.Add(rt.Say("1. Think."))
-			return reckon.Config{Plan: true, ReviewPlan: func(_ context.Context, plan string) (string, error) { return plan, sleep() }}
+			return reckon.Config{Plan: true, ReviewPlan: func(_ context.Context, plan string) (string, error) { time.Sleep(wait); return plan, nil }}
 		},
 		"a subagent": func(t *testing.T, srv *rt.Server) reckon.Config {
 			srv.Add(rt.Reply(rt.Call("helper", `{"task":"Help."}`)), call, rt.Say("Helped."))

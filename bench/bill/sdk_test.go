@@ -20,7 +20,7 @@ const invoiceSchema = `{"type":"object","properties":{"vendor":{"type":"string"}
 // withSDK uses the tool runner of the official Go SDK.
 func withSDK(t *testing.T, srv *rt.Server, j *job, m mode) (finished int) {
 	opts := []option.RequestOption{option.WithoutEnvironmentDefaults(), option.WithBaseURL(srv.URL), option.WithAPIKey("dummy"), option.WithHTTPClient(srv.Client())}
-	base := sdk.BetaMessageNewParams{Model: sdk.Model(j.Model), MaxTokens: 4096, System: []sdk.BetaTextBlockParam{{Text: j.System}}}
+	base := sdk.BetaMessageNewParams{Model: j.Model, MaxTokens: 4096, System: []sdk.BetaTextBlockParam{{Text: j.System}}}
 	if j.Typed {
 		base.OutputConfig.Format.Schema = json.RawMessage(invoiceSchema)
 	}

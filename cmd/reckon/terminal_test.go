@@ -266,7 +266,7 @@ func TestAnOpenChatIsKeptWarm(t *testing.T) {
 	time.Sleep(310 * time.Second)
 	term.answer("›", "And now?\r")
 	term.expect("Keeping the cache warm cost $0.0", "Fifty.")
-	if sent := term.model.Requests(); len(sent) != 3 || sent[2].Usage.CacheRead != sent[0].Prompt {
+	if sent := term.model.Requests(); len(sent) != 3 || sent[2].Usage.CacheRead != sent[0].Usage.CacheWrite5m {
 		t.Errorf("%d requests, of which the last used %+v", len(sent), sent[len(sent)-1].Usage)
 	}
 }

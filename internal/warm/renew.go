@@ -23,8 +23,11 @@ const (
 // period returns the time from one renewal to the next.
 func period(life claude.Cache) time.Duration { return life.TTL() - margin }
 
-// The chances that a conversation goes on: a call surely ends, and a person may have left.
-const AfterCall, AfterPerson = 1, 0.5
+// The chances that a conversation goes on.
+const (
+	AfterCall   = 1   // which surely ends
+	AfterPerson = 0.5 // who may have left
+)
 
 // A Renewer keeps one conversation's cache warm during one wait.
 type Renewer struct {
