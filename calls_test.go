@@ -339,7 +339,7 @@ func TestProgressAndInputAreEvents(t *testing.T) {
 	agent, _ := start(t, reckon.Config{Tools: []reckon.Tool{slow}, StreamInput: true, Redact: redact.Config{Secrets: []string{secret}}},
 		rt.Reply(rt.Call("slow", words{"all about " + secret + " and more"})), rt.Say("Done."))
 	var input, progress string
-	for event := range agent.Stream(t.Context(), "Go.") {
+	for event := range agent.Stream(t.Context(), "Go.") { //nolint:errcheck // the end event says it too
 		switch event.Kind {
 		case reckon.EventInput:
 			input += event.Text

@@ -44,7 +44,7 @@ func TestAMessageLeavesAnApprovalWaiting(t *testing.T) {
 	pay, paid := counted("pay")
 	agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{needsApproval(pay)}, Journal: &disk{t: t}}, rt.Reply(rt.Call("pay", nil)), rt.Say("Paid."))
 	ctx := t.Context()
-	for event := range agent.Conversation("c").Stream(ctx, "Pay.") {
+	for event := range agent.Conversation("c").Stream(ctx, "Pay.") { //nolint:errcheck // the end event says it too
 		_, err := agent.Conversation("c").Pending(ctx)
 		if equal(t, "reading what is pending", err, nil); event.Kind == reckon.EventApproval {
 			equal(t, "through another handle", agent.Conversation("c").Steer(ctx, "By card."), nil)
@@ -63,7 +63,7 @@ func TestNoMessageIsLostAtTheEnd(t *testing.T) {
 	for seed := range uint64(corpus.Size(60, 2000)) {
 		conv := agentFor(t, srv, reckon.Config{Journal: &disk{t: t}}).NewConversation()
 		done := make(chan error)
-		for event := range conv.Stream(t.Context(), "Go.") {
+		for event := range conv.Stream(t.Context(), "Go.") { //nolint:errcheck // the end event says it too
 			if event.Kind == reckon.EventQuestion {
 				time.AfterFunc(time.Duration(seed%60)*20*time.Microsecond, func() { done <- conv.Steer(t.Context(), "One more thing.") })
 			}
@@ -144,11 +144,12 @@ func TestARunThatIsStoppedIsNotDoneBeforeItReadsAMessage(t *testing.T) {
 		agent, srv := start(t, reckon.Config{}, rt.Say("42."), rt.Say("35 euros."))
 		conv := agent.NewConversation()
 		ctx, stop := context.WithCancelCause(t.Context())
-		for event := range conv.Stream(ctx, "Revenue?") {
-			if event.Kind == reckon.EventReply {
+		for event := range conv.Stream(ctx, "Revenue?") { //nolint:errcheck // the end event says it too
+			switch event.Kind {
+			case reckon.EventReply:
 				equal(t, "steer", conv.Steer(ctx, "In euros."), nil)
 				stop(cause)
-			} else if event.Kind == reckon.EventEnd {
+			case reckon.EventEnd:
 				equal(t, "status", event.Result.Status, status)
 			}
 		}
