@@ -18,10 +18,14 @@ type claim struct {
 	positive bool // it has a plus sign
 	amount   bool // it has a currency, a scale or separators, so it is no id
 	chosen   bool // it is worded as a threshold or an assumption
+	// nextBand is where the next band starts, if the claim ends one: 150 for 100–149.
+	nextBand      float64
+	before, after string // the passage's text on each side of it
 
-	own  context // the statement's words with the column's header
-	rank int     // of the best match so far
-	done bool    // no other match could be better
+	own    context // the statement's words with the column's header
+	clause context // those of its clause alone
+	rank   int     // of the best match so far
+	done   bool    // no other match could be better
 }
 
 // A valueRange is the absolute values that a claim can stand for, if its source is in some unit.
@@ -94,10 +98,54 @@ func (p *passage) findClaims(scales []float64) (claims []*claim) {
 		}
 		c.positive = text[signed] == '+'
 		c.setRanges(before, after, scales)
-		c.chosen = c.isChosen(before, after)
+		c.before, c.after, c.chosen = before, after, c.isChosen(before, after)
+		if len(claims) > 0 {
+			markBand(claims[len(claims)-1], c)
+		}
 		claims = append(claims, c)
 	}
 	return claims
+}
+
+// markBand takes two claims for chosen if they bound a band with round limits, as in 100–149 or 20 to 30.
+func markBand(low, high *claim) {
+	if len(high.before) < low.end || !slices.Contains([]string{"-", "–", "~", "to", "至", "到"}, strings.TrimSpace(high.before[low.end:])) {
+		return
+	}
+	from, to := low.readings[0], high.readings[0]
+	next := to.value + to.step
+	if from.value < to.value && significantDigits(from.value, from.step) <= 2 && min(significantDigits(to.value, to.step), significantDigits(next, to.step)) <= 2 {
+		low.chosen, high.chosen, high.nextBand = true, true, next
+	}
+}
+
+func significantDigits(value, step float64) int {
+	return len(strings.Trim(formatFixed(value/step, 0), "0"))
+}
+
+var clauseBreaks = []string{", ", "; ", "，", "；", " but ", " while ", " whereas ", " against "}
+
+// clauseText returns the claim's clause, before and after the claim.
+func (c *claim) clauseText() (before, after string) {
+	before, after = c.before, c.after
+	for _, mark := range clauseBreaks {
+		if i := strings.LastIndex(before, mark); i >= 0 {
+			before = before[i+len(mark):]
+		}
+		after, _, _ = strings.Cut(after, mark)
+	}
+	return before, after
+}
+
+// readContexts sets the words that the claim is matched by.
+func (c *claim) readContexts() {
+	if c.own = c.words; c.header != "" {
+		c.own = contextOf(append(slices.Clip(c.texts), c.header)...)
+	}
+	c.clause = c.own
+	if before, after := c.clauseText(); !c.cell && len(before)+len(after) < len(c.before)+len(c.after) {
+		c.clause = contextOf(before, after)
+	}
 }
 
 const longestNumeral = 64
@@ -203,12 +251,16 @@ func roundedTo(r reading, hedged bool) float64 {
 
 var assuming = []string{"assum", "threshold", "cutoff", "cut-off", "defin", "scenario", "treat", "counted as", "count as", "counts as", "i used", "i use", "using", "假设", "假設", "定义", "定義", "阈值"}
 
+// methods are named with their constants, as in "annualised over 252 days". An amount beside one is a result.
+var methods = []string{"annuali", "indexed", "rebased", "normali", "scaled", "rolling", "moving average", "bootstrap", "resampl", "simulat", "iteration", "年化", "标准化"}
+
 // isChosen reports whether the claim is round, and worded as a setting of the analysis.
 func (c *claim) isChosen(before, after string) bool {
 	r := c.readings[0]
-	significant := len(strings.Trim(formatFixed(r.value/r.step, 0), "0"))
+	significant := significantDigits(r.value, r.step)
 	sentence := strings.ToLower(c.text + " " + c.header)
-	if slices.ContainsFunc(assuming, func(s string) bool { return strings.Contains(sentence, s) }) {
+	says := func(s string) bool { return strings.Contains(sentence, s) }
+	if slices.ContainsFunc(assuming, says) || c.scale == 0 && !strings.ContainsAny(c.Text, "$€£¥.") && slices.ContainsFunc(methods, says) {
 		return significant <= 2 || !c.amount && significant == 3
 	}
 	bound := endsWith(before, above...) || endsWith(before, below...) || at(after, 0) == '+' ||

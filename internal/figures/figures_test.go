@@ -83,6 +83,7 @@ func TestWhatIsNoFigure(t *testing.T) {
 		"Python 3.12, v2.1, DuckDB 1.4.2, SKU-1234, A17, 3f9a1c20, sales@61234567, order #10248, id 77, page 12, the 2nd, 第3名, a 10-K.",
 		"`LIMIT 412` and\n\n```sql\nSELECT 41.7\n```\n\nat https://example.com/412/7 or [here](https://example.com/5.pdf).",
 		"The top 5 over the last 12 months, in a 90-day window, per 100,000, with a 95% interval, as price × (1 − discount).",
+		"Each extra 1 mm, in tier 2.",
 		"In 1997–98, weeks 1–4, at the 5% level (α = 0.05), by section 4.2, lines 10–14 and pages 3 and 4, the Fortune 500: 1) this, 2) that.",
 		"| # | Year | Customer ID |\n|--|--|--|\n| 1 | 1997 | 412 |",
 	} {
@@ -94,6 +95,9 @@ func TestWhatIsNoFigure(t *testing.T) {
 
 var countries = query("SELECT …", `"country","year","orders","revenue"`,
 	`["USA",1996,122,245584.61],["USA",1997,131,99000.5],["Germany",1996,412,230284.63],["Germany",1997,122,117320.16],["Brazil",1997,83,106925.78]`)
+
+var stock = query("SELECT …", `"product","pack","in_stock","reorder_level"`,
+	`["Herring","10 - 200 g glasses",10,15],["Outback Lager","24 - 355 ml bottles",15,10],["Ipoh","16 - 500 g tins",17,25]`)
 
 func TestTrace(t *testing.T) {
 	failed, stale := query("SELECT …", `"x"`, "[417]"), query("SELECT …", `"x"`, "[417]")
@@ -110,6 +114,14 @@ func TestTrace(t *testing.T) {
 		{"worked out in the head", "Germany had 412 and 122, so 534.", "412 | 122 | 534?", sources{countries}},
 		{"another row's value", "Brazil had 412 orders.", "412?", sources{countries}},
 		{"another row's value in a table", "| Country | Revenue |\n|--|--|\n| Brazil | $230,285 |", "$230,285?", sources{countries}},
+		{"another row's long value", "Brazil earned $230,284.63.", "$230,284.63?", sources{countries}},
+		{"one row named and another quoted", "Brazil is far behind the one in second place with $230,284.63.", "$230,284.63", sources{countries}},
+		{"a row named in another clause", "Unlike Brazil, it earned $230,284.63.", "$230,284.63", sources{countries}},
+		{"a number within a label", "Another 16 are short. Ipoh comes 16 to a box.", "16? | 16", sources{stock}},
+		{"a level", "Level 2 has reorder level 31.", "31?", sources{stock}},
+		{"bands", "It is 7.5% at 100–149 knots and 9% at 150 to 200.", "7.5% | 100~ | 149~ | 9% | 150~ | 200~", sources{script("print(share(bins=[100, 150, 200]))", "a 0.075\nb 0.09")}},
+		{"no band", "It lies in 526–841, or 300–400.", "526? | 841? | 300? | 400?", sources{script("print('526 to 841')", "526 to 841")}},
+		{"a method's constants", "Indexed to 100, and annualised over 252 days it is 12%.", "100~ | 252~ | 12%?", sources{script("f(p * 100, sqrt(252), 12)", "")}},
 		{"a row that needs no name", "Brazil had 83 orders, against 412 at the other end.", "83 | 412", sources{countries}},
 		{"labels in another language", "德国有412个订单，巴西有83个。", "412 | 83", sources{countries}},
 		{"a header's scale", "| Country | Revenue ($K) |\n|--|--|\n| Brazil | 106.9 |", "106.9", sources{countries}},
@@ -160,6 +172,27 @@ func TestTheNamedCellIsPreferred(t *testing.T) {
 	f := figures.Trace("Germany had 122 orders in 1997.", []figures.Source{countries, later})[0]
 	if f.Call != "q" || f.Row != "Germany, 1997" || f.Column != "orders" || !slices.Equal(f.Cell, []int{3, 2}) || !strings.HasPrefix(countries.Text[f.Offset:], "122,117") {
 		t.Errorf("%+v", f)
+	}
+}
+
+// A rerun follows the cell, so one that merely has the same value would give a wrong figure.
+func TestTheRightCellAmongEqualValues(t *testing.T) {
+	catalog := figures.Source{Standing: true, Tool: "query_database", Text: "Orders (830 rows): id\nStaff: Country ['USA'], Age [19]"}
+	for _, c := range []struct {
+		answer string
+		source figures.Source
+		want   string // of the last figure
+	}{
+		{"Outback Lager has 10 to reorder and 15 in stock.", stock, "q: Outback Lager, 24 - 355 ml bottles: in_stock"},
+		{"North kept 49%; South fell to 63%.", script("", "North 0.49 0.628 0.7\nSouth 0.79 0.625 NaN"), "s: South: "},
+		{"There are 830 orders.", script("", "830 89"), "s: : "},
+		{"Deutschland hat 19 %, vor den USA.", query("", `"land","anteil"`, `["Germany",19]`), "q: Germany: anteil"},
+		{"It grew 20%.", script("", "{'yoy': 0.85, 'basis': 'sales', 'qoq': 0.198}"), "s: yoy, basis': 'sales', 'qoq: qoq"},
+	} {
+		all := figures.Trace(c.answer, []figures.Source{catalog, c.source})
+		if f := all[len(all)-1]; f.Call+": "+f.Row+": "+f.Column != c.want {
+			t.Errorf("%s: %+v", c.answer, f)
+		}
 	}
 }
 

@@ -3,7 +3,6 @@ package figures
 import (
 	"cmp"
 	"math"
-	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -106,11 +105,14 @@ func traceNumbers(claims []*claim, sources []Source) {
 
 // The parts of a match's rank, from the weakest.
 const (
-	rankCount   = 1 << iota // it is the number of rows
-	rankValue               // it is a value
-	rankColumn              // the sentence names its column
-	rankRowPart             // or some words of its row
-	rankRow                 // or all of them
+	rankCount    = 1 << iota // it is the number of rows
+	rankStanding             // a standing text has it, but a call would be the better source
+	rankValue                // it is a value
+	rankColumn               // the sentence names its column
+	rankClause               // the figure's own clause has the words that name its row
+	rankRowPart              // the sentence has some words of its row
+	rankLabel                // or a whole label
+	rankRow                  // or all its labels
 )
 
 // consider makes a hit the source of its claim, if it holds up and is the best so far.
@@ -130,25 +132,18 @@ func (o *output) consider(h hit, typed *typedNumbers, source int) bool {
 		return false
 	}
 	if c.own == nil {
-		if c.own = c.words; c.header != "" {
-			c.own = contextOf(append(slices.Clip(c.texts), c.header)...)
-		}
+		c.readContexts()
 	}
-	named, rank := r.namedBy(c.own), rankValue
-	if found, _ := c.own.find(nameWords(r.cells[place].column)); found != 0 {
-		rank |= rankColumn
-	}
-	if named.all {
-		rank |= rankRow
-	} else if named.words != 0 {
-		rank |= rankRowPart
-	}
+	named := r.namedBy(c.own)
+	rank := o.rankOf(c, r, place, named)
 	if rank <= c.rank {
 		return false
 	}
 	why := ""
 	switch {
 	case o.Standing && named.words == 0:
+		return false
+	case o.columns != nil && len(o.starts) > 1 && !r.cells[place].number && !named.some && c.digits < 3: // as in "16 - 500 g tins"
 		return false
 	case !named.all && !o.holdsUp(h, r, place):
 		c.Why = cmp.Or(c.Why, whyElsewhere)
@@ -164,10 +159,33 @@ func (o *output) consider(h hit, typed *typedNumbers, source int) bool {
 		c.Why = why
 		return false
 	}
-	c.rank, c.done = rank, named.all && (rank&rankColumn != 0 || c.digits >= surelyDigits || len(o.starts) > fewRows)
+	c.rank, c.done = rank, named.all && rank&rankClause != 0 && (rank&rankColumn != 0 || c.digits >= surelyDigits || len(o.starts) > fewRows)
 	c.Figure = Figure{Text: c.Text, Start: c.Start, Traced: true}
 	o.describe(&c.Figure, h.offset, h.row, place)
 	return c.done
+}
+
+// rankOf says how well the claim's sentence fits a cell.
+func (o *output) rankOf(c *claim, r *row, place int, named naming) int {
+	if o.Standing && (c.digits >= 3 || named.words.count() < 2) {
+		return rankStanding
+	}
+	rank := rankValue
+	if found, _ := c.own.find(nameWords(r.cells[place].column)); found != 0 {
+		rank |= rankColumn
+	}
+	switch {
+	case named.all:
+		rank |= rankRow
+	case named.some:
+		rank |= rankLabel
+	case named.words != 0:
+		rank |= rankRowPart
+	}
+	if named.some && r.namedBy(c.clause).words.count() == named.words.count() {
+		rank |= rankClause
+	}
+	return rank
 }
 
 const (
@@ -224,7 +242,7 @@ func (o *output) holdsUp(h hit, r *row, place int) bool {
 	}
 	peers, rivals := o.compare(c, c.own, r, place)
 	// A sentence, unlike a row, may well name one thing and quote another.
-	if !c.cell && (c.digits >= surelyDigits || o.isExtreme(h, r, place)) {
+	if len(rivals) > 0 && !c.cell && (c.digits >= surelyDigits && !o.isGivenToAnother(c, r, place) || o.isExtreme(h, r, place)) {
 		rivals = slices.DeleteFunc(rivals, func(value float64) bool { return !h.isSlipFor(value) })
 	}
 	if len(rivals) > 0 {
@@ -235,6 +253,17 @@ func (o *output) holdsUp(h hit, r *row, place int) bool {
 		return peers <= c.mostRows() || o.isExtreme(h, r, place)
 	}
 	return true
+}
+
+// subjectWords is how many words before a figure are taken to say whose it is.
+const subjectWords = 4
+
+// isGivenToAnother reports whether the words just before the claim name another row than r, as in "Brazil earned $230,285".
+func (o *output) isGivenToAnother(c *claim, r *row, place int) bool {
+	before, _ := c.clauseText()
+	words := strings.Fields(before)
+	_, rivals := o.compare(c, contextOf(words[max(len(words)-subjectWords, 0):]...), r, place)
+	return len(rivals) > 0
 }
 
 // compare counts the rows that the words fit at least as well as r. The rivals are the values in
@@ -251,7 +280,7 @@ func (o *output) compare(c *claim, words context, r *row, place int) (peers int,
 			continue
 		}
 		peers++
-		better := named.some && bits.OnesCount64(uint64(named.words)) > bits.OnesCount64(uint64(own))
+		better := named.some && named.words.count() > own.count()
 		if value := other.cells[place].value; better && !c.quotes(value) {
 			rivals = append(rivals, value)
 		}
@@ -357,8 +386,18 @@ func (o *output) describe(f *Figure, offset, start, place int) {
 		f.Cell = []int{index, place}
 	}
 	if o.Call != "" {
-		f.Row = r.title()
+		f.Row, f.Column = r.title(), cmp.Or(f.Column, r.nameOf(place))
 	}
+}
+
+// nameOf returns the label before a cell, in a line that has several such pairs: "mean 4.1 median 3".
+func (r *row) nameOf(place int) string {
+	for i, c := range r.cells {
+		if i != place && c.name != "" {
+			return r.cells[place].name
+		}
+	}
+	return ""
 }
 
 // title returns the row's first labels, but for any that its column's name marks as a secret.

@@ -35,6 +35,7 @@ type row struct {
 type cell struct {
 	start, end int
 	column     string
+	name       string  // what stands just before it in a line
 	value      float64 // without its sign
 	number     bool
 }
@@ -311,7 +312,9 @@ func (o *output) readLine(r *row, start int) {
 	end, from := lineEnd(o.text, start), start
 	between := func(to int) {
 		for part := range strings.SplitSeq(o.text[from:to], "  ") {
-			r.addLabel("", strings.Trim(part, " \t,;:|=$[](){}\"'-+"))
+			if part = strings.Trim(part, punctuation); !isMissing(part) {
+				r.addLabel("", part)
+			}
 		}
 	}
 	eachNumber(o.text, start, end, o.Call == "", func(value float64, i, j int) {
@@ -325,9 +328,29 @@ func (o *output) readLine(r *row, start int) {
 		if from = j; isYear(o.text[i:j]) && !measures {
 			r.addLabel("", o.text[i:j])
 		}
-		r.cells = append(r.cells, cell{start: i, end: j, value: value, number: true})
+		r.cells = append(r.cells, cell{start: i, end: j, name: lastName(gap), value: value, number: true})
 	})
 	between(end)
+}
+
+const punctuation = " \t,;:|=$[](){}\"'-+"
+
+var missingMarks = set("NaN nan NaT None <NA>")
+
+// isMissing reports whether a text has only marks of missing values, which tell no row from another.
+func isMissing(text string) bool {
+	return !slices.ContainsFunc(strings.Fields(text), func(word string) bool { return !missingMarks[word] })
+}
+
+// lastName returns the short phrase with which the text between two numbers ends, or "".
+func lastName(gap string) string {
+	const longest = 40
+	gap = strings.Trim(gap, punctuation)
+	gap = strings.Trim(gap[strings.LastIndexAny(gap, ",;:|=")+1:], punctuation)
+	if len(gap) > longest || isMissing(gap) || !strings.ContainsFunc(gap, unicode.IsLetter) {
+		return ""
+	}
+	return gap
 }
 
 // place returns which of the row's cells holds an offset.

@@ -50,7 +50,7 @@ func (t *typedNumbers) before(source int, c *claim) bool {
 // anywhere reports whether some call that succeeded has the claim in its input.
 func (t *typedNumbers) anywhere(c *claim) bool {
 	for i := range t.sources {
-		if !t.sources[i].Failed && slices.ContainsFunc(t.of(i), func(l literal) bool { return c.standsFor(l.value) }) {
+		if !t.sources[i].Failed && slices.ContainsFunc(t.of(i), func(l literal) bool { return c.standsFor(l.value) || c.nextBand > 0 && l.value == c.nextBand }) {
 			return true
 		}
 	}

@@ -37,9 +37,10 @@ func (w wording) isInName() bool {
 // isVersion: Python 3.12.
 func (w wording) isVersion() bool { return w.previous == "version" || w.previous == "python" }
 
-// isBase: per 100,000.
+// isBase: per 100,000, each extra 1 mm.
 func (w wording) isBase() bool {
-	return (w.previous == "per" || endsWith(w.before, "每")) && strings.Trim(w.digits, "0, ") == "1"
+	return endsWith(w.before, "per", "each", "every", "each extra", "every extra", "each additional", "every additional", "每", "每增加") &&
+		strings.Trim(strings.TrimRightFunc(w.digits, notDigit), "0, ") == "1"
 }
 
 // isMethod: the 95% interval, the top 10%.
@@ -95,7 +96,9 @@ func (w wording) counts() bool {
 var (
 	// places are the words that make the number after them a name.
 	places = set(`id no page pages p pp line lines row step section chapter table figure fig appendix note item
-		rule rank week quarter month tier level phase option scenario cluster segment zip sku iso fortune nasdaq ftse russell`)
+		rule rank week month cluster segment zip sku iso fortune nasdaq ftse russell`)
+	// grades do so for one digit: "level 2" is a name, and "reorder level 15" a figure.
+	grades   = set("quarter tier level phase option scenario")
 	ordinals = set("st nd rd th q h")
 )
 
@@ -105,7 +108,7 @@ func (w wording) isPlace() bool {
 		len(w.digits) == 1 && endsWith(w.before, "[", "[^") && startsWith(w.after, "]") ||
 		len(w.digits) == 1 && (strings.TrimSpace(w.before) == "(" || endsWith(w.before, ": (", "; (", ", (", "and (")) && startsWith(w.after, ") ")
 	item = item || len(w.digits) == 1 && startsWith(w.after, ") ") && endsWith(w.before, ":", ",", ";", "and") && strings.Count(w.before, "(") <= strings.Count(w.before, ")")
-	return item || (places[w.previous] || w.isInSpan()) && !w.counts() || isLetter(at(w.after, 0)) && ordinals[w.next] || endsWith(w.before, "第")
+	return item || (places[w.previous] || grades[w.previous] && len(w.digits) == 1 || w.isInSpan()) && !w.counts() || isLetter(at(w.after, 0)) && ordinals[w.next] || endsWith(w.before, "第")
 }
 
 // isInSpan: either number of lines 10–14, or of pages 3 and 4.
@@ -114,7 +117,7 @@ func (w wording) isInSpan() bool {
 		opens, second := strings.CutSuffix(w.before, link)
 		if second = second && isDigit(at(opens, len(opens)-1)); second || strings.HasPrefix(w.after, link) && isDigit(at(w.after, len(link))) {
 			word := wordBefore(opens, len(strings.TrimRight(opens, "0123456789. ")))
-			return word == "pp" || word != singular(word) && places[singular(word)]
+			return word == "pp" || word != singular(word) && (places[singular(word)] || grades[singular(word)])
 		}
 	}
 	return false

@@ -1,6 +1,7 @@
 package figures
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 	"unicode"
@@ -108,6 +109,8 @@ func monthOf(digits string) string {
 
 // A wordSet has a bit for each word of a context. Past the 64th, words share bits.
 type wordSet uint64
+
+func (s wordSet) count() int { return bits.OnesCount64(uint64(s)) }
 
 // A context is the words around a figure.
 type context map[string]wordSet
