@@ -116,7 +116,8 @@ def column_of(values: list[Any]) -> Any:
     if kinds and kinds <= {datetime.date, datetime.datetime}:
         return pd.to_datetime(pd.Series(values))
     values = [plain(value) for value in values]
-    return pd.Series(values, dtype="Int64" if kinds == {int} and None in values else None)
+    too_long_for_floats = kinds == {int} and None in values and any(abs(n or 0) >= 10**15 for n in values)
+    return pd.Series(values, dtype="Int64" if too_long_for_floats else None)
 
 
 class Recorded:

@@ -138,9 +138,12 @@ from decimal import Decimal as D
 pq.write_table(pa.table({
     'id': [2**53 + 1, None], 'day': [datetime.date(2024, 2, 1), None], 'price': [D('19.99'), D('0.07')],
     'total': pa.array([D(2**60 + 1), None], pa.decimal128(38, 0)), 'long': [D('12345678901234567.89'), None],
+    'mass': [3750, None],
 }), 't.parquet')`)
 	c.is("df = await table.df(); int(df.id[0]), int(df.total[0]), df.day.dt.month.tolist()[0] == 2, df.price.tolist(), df.long[0]",
 		"(9007199254740993, 1152921504606846977, True, [19.99, 0.07], Decimal('12345678901234567.89'))")
+	// What NumPy cannot hold breaks a regression.
+	c.is("[m.dtype == np.float64 for m in (df.mass, (await give.df(a={'m': [3750, None]})).m)]", "[True, True]")
 	if _, err := os.Stat(filepath.Join(out, "temporary")); err == nil {
 		t.Error("the table's file was left behind")
 	}

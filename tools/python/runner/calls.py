@@ -106,6 +106,16 @@ def _encode(value: Any) -> bytes:
     return (re.sub(f'"{_DECIMAL}(.*?)"', r"\1", text) if _DECIMAL in text else text).encode()
 
 
+# Integers beside NULLs become floats below this, since statsmodels and SciPy fail on pandas' nullable integers.
+_EXACT = 10**15
+
+
+def _largest(column: Any) -> Any:
+    import pyarrow.compute as pc
+
+    return max(abs(end.as_py() or 0) for end in pc.min_max(column).values())
+
+
 def _from_parquet(data: bytearray) -> Any:
     import pandas as pd
     import pyarrow as pa
@@ -117,7 +127,7 @@ def _from_parquet(data: bytearray) -> Any:
         if pa.types.is_decimal(column.type):
             column = _narrow(column)
         options: dict[str, Any] = {"date_as_object": False}
-        if column.null_count and pa.types.is_integer(column.type):  # pandas would round them to floats
+        if column.null_count and pa.types.is_integer(column.type) and _largest(column) >= _EXACT:
             kind = pd.UInt64Dtype() if column.type == pa.uint64() else pd.Int64Dtype()
             options["types_mapper"] = {column.type: kind}.get
         columns.append(column.to_pandas(**options))
@@ -129,7 +139,7 @@ def _narrow(column: Any) -> Any:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    largest = max(abs(end.as_py() or 0) for end in pc.min_max(column).values())
+    largest = _largest(column)
     if column.type.scale == 0 and largest < 2**63:
         return column.cast(pa.int64())
     if column.type.scale <= 15 and largest < 10 ** (15 - column.type.scale):
@@ -159,8 +169,8 @@ def _from_json(tool: str, value: Any) -> Any:
     columns = []
     for _, column in table.items():
         if pd.api.types.infer_dtype(column) == "integer" and column.hasnans:
-            fits = max(abs(n) for n in column.dropna()) < 2**63
-            columns.append(column.astype("Int64") if fits else column)
+            largest = max(abs(n) for n in column.dropna())
+            columns.append(column.astype(float if largest < _EXACT else "Int64" if largest < 2**63 else object))
         else:
             columns.append(pd.Series(column.tolist()))
     return _frame(table.columns, columns)
