@@ -36,7 +36,7 @@ func (s *snapshot) describe() (text string, terse map[string]bool) {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Runs one read-only SQL query on the user's data. A result is cut after %d rows or %d KB, and says so: compute in SQL rather than read rows. "+
 		"Heed its notes, which say what was assumed in reading a file and where a query may mislead, and tell the user those that bear on the answer. "+
-		"Sample values are examples, not the full set. Sums of DECIMAL are exact; round those of floating-point numbers before you compare or report them.\n",
+		"Sample values come from the first rows alone, so a column that shows one value may have many. Sums of DECIMAL are exact; round those of floating-point numbers before you compare or report them.\n",
 		modelLimits.MaxRows, modelLimits.MaxBytes/1000)
 	if len(s.databases) > 1 {
 		b.WriteString("Say which database to query. " + s.howToJoin() + "\n")

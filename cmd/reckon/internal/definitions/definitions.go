@@ -7,7 +7,8 @@
 //	- An active customer has ordered in the last 90 days.
 //
 // A definition holds in a conversation that has any of the sources in the block of
-// headings above it, or a file in such a folder. Those above all headings always hold.
+// headings above it, even as part of a folder or a pattern, or a file of such a folder
+// or pattern. Those above all headings always hold.
 package definitions
 
 import (
@@ -65,7 +66,7 @@ func (f File) For(sources []string) ([]string, error) {
 		switch name, isHeading := strings.CutPrefix(content, heading); {
 		case isHeading:
 			name = strings.TrimSuffix(strings.TrimSpace(name), "/")
-			matches := slices.ContainsFunc(sources, func(s string) bool { return s == name || strings.HasPrefix(s, name+"/") })
+			matches := slices.ContainsFunc(sources, func(s string) bool { return covers(name, s) || filepath.IsAbs(s) && covers(s, name) })
 			holds, afterHeading, inDefinition = matches || holds && afterHeading, true, false
 		case !holds || content == "" || title.MatchString(content):
 			// A heading whose definitions were deleted must not join the next.
@@ -83,6 +84,12 @@ func (f File) For(sources []string) ([]string, error) {
 		}
 	}
 	return distinct, nil
+}
+
+// covers reports whether a source is the other, or a folder or a pattern that has it.
+func covers(source, other string) bool {
+	matches, _ := filepath.Match(source, other) // a name that is no pattern matches nothing
+	return source == other || strings.HasPrefix(other, source+"/") || matches && filepath.IsAbs(source)
 }
 
 // Add keeps a definition for the sources. It only appends, so nothing that the user or another process wrote is lost.

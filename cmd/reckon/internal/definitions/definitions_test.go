@@ -33,6 +33,19 @@ func TestDefinitionsStayWithTheirData(t *testing.T) {
 	}
 }
 
+func TestTheSameDataByAnotherName(t *testing.T) {
+	f := File(filepath.Join(t.TempDir(), "definitions.md"))
+	for _, source := range []string{"/sales/orders.csv", "/logs/day_*.csv", "postgres://host/shop"} {
+		if err := f.Add([]string{source}, source); err != nil {
+			t.Fatal(err)
+		}
+	}
+	f.expect(t, "/sales", "/sales/orders.csv")
+	f.expect(t, "/sales/*.csv", "/sales/orders.csv")
+	f.expect(t, "/logs/day_1.csv", "/logs/day_*.csv")
+	f.expect(t, "/sale /sales/returns.csv /logs/night_1.csv postgres://host", "")
+}
+
 func TestAFileThatWasEdited(t *testing.T) {
 	f := File(filepath.Join(t.TempDir(), "definitions.md"))
 	if err := os.WriteFile(string(f), []byte("\uFEFFAlways.\r\n\r\n## /exports/\r\n- A long\r\n  one.\r\n- Another."), 0o644); err != nil {
