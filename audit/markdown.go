@@ -70,11 +70,19 @@ func InertMarkdown(text string) string {
 	return strings.TrimSpace(inert.String())
 }
 
-var placedChart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`!\[([^\]\n]*)\]\([^):\n]*\)`) })
+// fileLink matches a link to a file of the run, which with ! places a chart.
+var fileLink = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(!?)\[([^\]\n]*)\]\([^):\n]*\)`) })
 
-// AnswerWithoutCharts returns the answer with each chart that it places as the chart's title, for a form that has no images.
+// AnswerWithoutCharts returns the answer with each chart that it places as the chart's title, and each
+// link to a file as its text, for a form that has neither.
 func (r *Run) AnswerWithoutCharts() string {
-	return placedChart().ReplaceAllString(r.Answer, "(Chart: $1)")
+	return fileLink().ReplaceAllStringFunc(r.Answer, func(link string) string {
+		m := fileLink().FindStringSubmatch(link)
+		if m[1] == "" {
+			return m[2]
+		}
+		return "(Chart: " + m[2] + ")"
+	})
 }
 
 func (m markdown) code(label string, s source) {

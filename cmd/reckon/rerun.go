@@ -96,7 +96,7 @@ func checkReplaces(given []data.Source, names []string) error {
 		case len(names) == 0:
 			return errors.New("the run had no --data, so there is none to replace")
 		default:
-			return fmt.Errorf("the run has no data called %s, so its calls would not read it. Say which it replaces, as in --data %s=FILE; the run has %q", source.Name(), names[0], names)
+			return fmt.Errorf("the run has no data called %s, so its calls would not read it. Say which it replaces, as in --data %s=PATH; the run has %q. A folder is replaced whole, by another", source.Name(), names[0], names)
 		}
 	}
 	return nil

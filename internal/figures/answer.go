@@ -203,12 +203,13 @@ func (d *document) readParagraph(in *inline, lead string) {
 	}
 }
 
-var abbreviations = set("vs approx no mr mrs ms dr st inc ltd co g e s jan feb mar apr jun jul aug sep sept oct nov dec")
+var abbreviations = set("vs approx no mr mrs ms dr st inc ltd co jan feb mar apr jun jul aug sep sept oct nov dec")
 
 func sentenceEnd(text string, start int) int {
 	for i, r := range text[start:] {
 		i += start
-		if r == '。' || strings.ContainsRune(".!?", r) && at(text, i+1) == ' ' && !abbreviations[wordBefore(text, i)] {
+		dotted := isLetter(at(text, i-1)) && at(text, i-2) == '.' // as in e.g. and U.S., unlike a unit: 394 g.
+		if r == '。' || strings.ContainsRune(".!?", r) && at(text, i+1) == ' ' && !dotted && !abbreviations[wordBefore(text, i)] {
 			return i + utf8.RuneLen(r)
 		}
 	}

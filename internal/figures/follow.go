@@ -153,7 +153,11 @@ func Rewrite(q record.Quote, value string) string {
 	if r.value != 0 && old != 0 {
 		factor = math.Pow10(int(math.Round(math.Log10(r.value / math.Abs(old)))))
 	}
-	whole, fraction, _ := strings.Cut(formatFixed(math.Abs(now)*factor, max(int(math.Round(-math.Log10(r.step))), 0)), ".")
+	size := math.Abs(now) * factor
+	if size < 1e15 { // people round a half up, and strconv to even
+		size = math.Nextafter(size, math.Inf(1))
+	}
+	whole, fraction, _ := strings.Cut(formatFixed(size, max(int(math.Round(-math.Log10(r.step))), 0)), ".")
 	for i := len(whole) - 3; i > 0; i -= 3 {
 		whole = whole[:i] + "," + whole[i:]
 	}

@@ -51,6 +51,7 @@ func TestFixedValues(t *testing.T) {
 	for code, want := range map[string]string{
 		"SELECT round(sum(x) / 1000, 2) FROM t WHERE day < '2026-04-01' AND year(day) = 2025 AND kind IN ('a', 'b') AND who='ann' LIMIT 10": "2026-04-01, 2025, 'a', 'b', 'ann'",
 		"total = 328068.42\nplt.plot(x, color='red', alpha=0.5)\nprint(df[df.kind == \"web\"])\nq = f\"WHERE p = '{p}'\"":                   `328068.42, "web"`,
+		"o[(o.q < '1998Q2') & (o.week > '2024-W07') & (o.day > '2024/03/01')]":                                                              "1998Q2, 2024-W07, 2024/03/01",
 		"svg = '<svg xmlns=\"http://www.w3.org/2000/svg\">'":                                                                                "",
 		"SELECT strftime(day, '%Y-%m'), 100.0 * count(*) FROM t":                                                                            "",
 	} {

@@ -78,12 +78,12 @@ func changedColumns(plan *record.Rerun, now map[string]string) (warnings []strin
 	return warnings
 }
 
-// fixed matches a value that a call has written in: a date or year, what a column is compared with, or a long number.
+// fixed matches a value that a call has written in: a date, quarter or year, what a column is compared with, or a long number.
 // It passes over addresses on the web.
 var fixed = sync.OnceValue(func() *regexp.Regexp {
 	const text = `(?:'[^'{\n]*'|"[^"{\n]*")`
 	return regexp.MustCompile(`(?i)(?:==|!=) *(` + text + `)|(?:[\w")\]] +(?:=|<>|i?like) +|[\w")\]]=)('[^'{\n]*')|\b(?:in|isin) *[(\[]+ *(` + text + `(?: *, *` + text + `)*)` +
-		`|://\S+|\b((?:19|20)\d\d(?:-\d\d){0,2})\b|[^\w.#'"](\d{2,}\.\d{2,}|\d{3,}\.\d+|\d{4,})\b`)
+		`|://\S+|\b((?:19|20)\d\d(?:-?[QH][1-4]|-?W\d\d|(?:[-/]\d\d){0,2}))\b|[^\w.#'"](\d{2,}\.\d{2,}|\d{3,}\.\d+|\d{4,})\b`)
 })
 
 // isSQL tells a line with a comparison from one that gives a keyword its value.

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
+	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -150,7 +152,9 @@ func (s *Settings) RestoreSources() (notes []string, err error) {
 		}
 		var source data.Source
 		if i >= 0 {
-			source = given[i]
+			if source, err = inPlaceOf(old, given[i]); err != nil {
+				return nil, err
+			}
 			given = slices.Delete(given, i, i+1)
 		} else if source, err = data.ParseSource(old.Source); errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("the run's data is gone: %w. If it has moved, add --data with its new path", err)
@@ -166,6 +170,16 @@ func (s *Settings) RestoreSources() (notes []string, err error) {
 	}
 	s.Sources = append(s.Sources, given...)
 	return notes, nil
+}
+
+// inPlaceOf returns the source that replaces a recorded one. A NAME on a folder is a prefix of its
+// tables, so one that only says which source is replaced is dropped: the old queries must still run.
+func inPlaceOf(old recordedSource, source data.Source) (data.Source, error) {
+	path, named := strings.CutPrefix(source.String(), old.Name+"=")
+	if info, err := os.Stat(path); err == nil && info.IsDir() && named && !strings.HasPrefix(old.Source, old.Name+"=") {
+		return data.ParseSource(path)
+	}
+	return source, nil
 }
 
 // LostPasswords returns the restored sources that were first given with a password, and now have none.
