@@ -106,7 +106,7 @@ def _encode(value: Any) -> bytes:
     return (re.sub(f'"{_DECIMAL}(.*?)"', r"\1", text) if _DECIMAL in text else text).encode()
 
 
-# Integers beside NULLs become floats below this, since statsmodels and SciPy fail on pandas' nullable integers.
+# Integers beside NULLs become floats below this, since statsmodels fails on pandas' nullable integers.
 _EXACT = 10**15
 
 
@@ -170,7 +170,9 @@ def _from_json(tool: str, value: Any) -> Any:
     for _, column in table.items():
         if pd.api.types.infer_dtype(column) == "integer" and column.hasnans:
             largest = max(abs(n) for n in column.dropna())
-            columns.append(column.astype(float if largest < _EXACT else "Int64" if largest < 2**63 else object))
+            columns.append(
+                column.astype(float if largest < _EXACT else "Int64" if largest < 2**63 else object)
+            )
         else:
             columns.append(pd.Series(column.tolist()))
     return _frame(table.columns, columns)
