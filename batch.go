@@ -17,13 +17,15 @@ var errJob = errors.New("this is a job of many questions, not a conversation: ru
 // awaitsBatch reports whether the run is a job's row whose request is with the job's queue.
 func (r *run) awaitsBatch() bool { return r.row != nil && r.transcript.Batched() != "" }
 
-// fitToBatch makes an attempt one for a batch. The next round may come an hour
-// later, and a batch often misses the cache, so by default only what all rows share is cached.
-func (r *run) fitToBatch(a *recovery.Attempt) {
-	a.Tariff.Cache = cmp.Or(r.cfg.Cache, claude.Cache5m)
-	a.Request.Cache, a.Request.ReadOnce = a.Tariff.Cache, r.cfg.Cache == ""
+// fitToJob fits the attempt of a job's row to what the other rows have needed, and to a batch.
+func (r *run) fitToJob(a *recovery.Attempt) {
 	if room := r.row.Queue.Room(); room > 0 && a.MaxTokens == 0 && a.Cuts() == 0 && !a.ForSummary && a.Request.Thinking.Mode != claude.Enabled {
 		a.Request.MaxTokens = min(a.Request.MaxTokens, room)
+	}
+	// The next round may come an hour later, and a batch often misses the cache, so by default only what all rows share is cached.
+	if a.Tariff.Batch {
+		a.Tariff.Cache = cmp.Or(r.cfg.Cache, claude.Cache5m)
+		a.Request.Cache, a.Request.ReadOnce = a.Tariff.Cache, r.cfg.Cache == ""
 	}
 }
 
@@ -72,7 +74,6 @@ func (r *run) collect() bool {
 	}
 	if tariff.Batch = true; a.Reply.Final {
 		reply.Spend, reply.Shares = tariff.Of(a.Reply)
-		r.row.Queue.Saw(a.Reply)
 	} else if a.Reply.Started {
 		reply.Spend = sent.Worst
 	}

@@ -28,8 +28,8 @@ func (r *run) attempt() *recovery.Attempt {
 	a.Request, a.ForSummary = r.rules.Request()
 	look := &a.Request.Outlook
 	look.Patience, look.Thread, look.Last = a.PatienceLeft(), &r.conv.thread, (r.conv.unseen || r.row != nil) && r.transcript.EndsWithNextReply()
-	if a.Tariff.Batch {
-		r.fitToBatch(a)
+	if r.row != nil {
+		r.fitToJob(a)
 	}
 	return a
 }
@@ -93,6 +93,9 @@ func (r *run) send(a *recovery.Attempt, l *listener) *record.Reply {
 // review completes the entry of a reply, and appends it with all that the verdict on it calls for.
 func (r *run) review(a *recovery.Attempt, entry *record.Reply, l *listener) recovery.Verdict {
 	to, reply := r.targets[r.target], a.Reply
+	if r.row != nil && reply.Final {
+		r.row.Queue.Saw(reply)
+	}
 	entry.ID, entry.Last, entry.Malformed, entry.Container = reply.ID, reply.Last(), reply.Malformed, reply.Container
 	if reply.Summed() {
 		entry.First = reply.First

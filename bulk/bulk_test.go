@@ -138,6 +138,19 @@ func TestAJobRepeatsNothingWhereverItsRowsMove(t *testing.T) {
 	}
 }
 
+func TestRowsReserveWhatTheOthersHaveNeeded(t *testing.T) {
+	srv := rt.Start(t, rt.Script(func(r *rt.Request) rt.Turn {
+		if r.Question == "q2" {
+			return rt.Reply(rt.Think("Hard.").Tokens(3000), rt.Text("re q2"))
+		}
+		return rt.Say("re " + r.Question)
+	}))
+	items := numbered(3)
+	allEchoed(t, items, must(bulk.Map(t.Context(), newAgent(srv, reckon.Config{}), bulk.Job{Parallel: 1}, items)))
+	sent := srv.Requests()
+	equal(t, "the limits after a short reply, and after a cut", fmt.Sprint(len(sent), sent[1].MaxTokens, sent[2].MaxTokens, sent[3].MaxTokens > sent[0].MaxTokens), "4 1024 1024 true")
+}
+
 func TestABadKeyStopsTheJob(t *testing.T) {
 	srv := rt.Config{Key: "other", AllowRefusals: true}.Start(t, echo)
 	results, err := bulk.Map(t.Context(), newAgent(srv, reckon.Config{}), bulk.Job{Parallel: 2}, numbered(100))

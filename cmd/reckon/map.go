@@ -83,11 +83,12 @@ func (m *mapping) run(ctx context.Context) error {
 		return err
 	}
 	estimate, err := m.job.Estimate(ctx, agent, items)
-	if err != nil {
+	switch {
+	case err != nil:
 		return misuse(err)
-	} else if m.dryRun && m.JSON {
+	case m.dryRun && m.JSON:
 		return m.printJSON(estimate)
-	} else if m.dryRun {
+	case m.dryRun:
 		return m.screen.Print(describeJob(estimate, len(items)))
 	}
 	m.screen.Aside(describeJob(estimate, len(items)))

@@ -98,7 +98,7 @@ func (q *Queue) Has(id string) bool {
 
 // Room returns a limit for a first try at a reply: four times the longest so
 // far, or 0 before any. The cap pays for each limit in advance, so a low one
-// lets more rows into a batch, and a reply that it cuts off is asked for again.
+// lets more rows run at once, and makes a crash cost less. A reply that it cuts off is asked for again.
 func (q *Queue) Room() int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
