@@ -25,6 +25,7 @@ type claim struct {
 	own    context // the statement's words with the column's header
 	clause context // those of its clause alone
 	rank   int     // of the best match so far
+	enough bool    // only its own source could have a better one
 	done   bool    // no other match could be better
 }
 

@@ -89,6 +89,12 @@ func traceNumbers(claims []*claim, sources []Source) {
 				settled++
 			}
 		}
+		for _, h := range hits {
+			if h.enough && !h.done {
+				h.done = true
+				settled++
+			}
+		}
 		o.considerCount(claims)
 		if settled > len(claims)/16 {
 			open, settled = wanted.reset(claims), 0
@@ -159,7 +165,8 @@ func (o *output) consider(h hit, typed *typedNumbers, source int) bool {
 		c.Why = why
 		return false
 	}
-	c.rank, c.done = rank, named.all && rank&rankClause != 0 && (rank&rankColumn != 0 || c.digits >= surelyDigits || len(o.starts) > fewRows)
+	c.rank, c.enough = rank, named.all && (rank&rankColumn != 0 || c.digits >= surelyDigits || len(o.starts) > fewRows)
+	c.done = c.enough && rank&rankClause != 0
 	c.Figure = Figure{Text: c.Text, Start: c.Start, Traced: true}
 	o.describe(&c.Figure, h.offset, h.row, place)
 	return c.done
