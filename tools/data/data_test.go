@@ -201,9 +201,14 @@ func TestSeveralDatabases(t *testing.T) {
 	wantText(t, db.Tool().Description, "Database files (DuckDB)", "Database shop (SQLite)", "can also join", "goals_2")
 	wantRows(t, db, "SELECT count(*) FROM items", "[[3]]")
 	wantRows(t, db, "FROM goals, goals_2", "[[5,6]]")
-	wantError(t, db, "SELECT 1", "set database to one of files, shop")
+	wantError(t, db, "SELECT 1", `set database to "files" or "shop"`)
 	_, err := callAs(t.Context(), db, reckon.Scope{}, "shop", "SELECT * FROM items, goals")
 	wantText(t, fmt.Sprint(err), "goals is in the database files", "can also join")
+	_, err = callAs(t.Context(), db, reckon.Scope{}, "staging", "FROM goals")
+	wantText(t, fmt.Sprint(err), `no such database: set database to "files" or "shop"`)
+	if out, err := callAs(t.Context(), db, reckon.Scope{}, "goals", "FROM goals"); !strings.Contains(string(out.Value), "[[5]]") {
+		t.Errorf("with a table's name for the database: got %s, %v", out.Value, err)
+	}
 }
 
 func TestHundredsOfTables(t *testing.T) {

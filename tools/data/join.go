@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/reckon/reckon/tools/data/internal/engine"
@@ -26,15 +27,20 @@ func (s *snapshot) howToJoin() (text string) {
 }
 
 // choose returns the database of that name or, without one, the database that
-// has the tables which the query names.
+// has the tables which the query names. The name of a table counts as none:
+// a file is one table, which a model easily takes for a database.
 func (s *snapshot) choose(ctx context.Context, name, sql string) (*database, error) {
 	if s.databases == nil {
 		return nil, errors.New(strings.Join(append([]string{"there is no table to query."}, s.omissions...), " "))
 	}
+	unknown := name != "" && !slices.ContainsFunc(s.databases, func(d *database) bool { return strings.EqualFold(d.name, name) })
+	if unknown && len(s.owners(lint.Name{Table: name})) > 0 {
+		return s.choose(ctx, "", sql)
+	}
 	var names []string
 	var fits []*database
 	for _, d := range s.databases {
-		names = append(names, d.name)
+		names = append(names, strconv.Quote(d.name))
 		if strings.EqualFold(d.name, name) || name == "" && (len(s.databases) == 1 || d.mentioned(sql) != nil) {
 			fits = append(fits, d)
 		}
@@ -54,9 +60,11 @@ func (s *snapshot) choose(ctx context.Context, name, sql string) (*database, err
 	case len(fits) == 1:
 		return fits[0], nil
 	}
-	return nil, errors.New(strings.Join(append([]string{
-		"set database to one of " + table.Clip(strings.Join(names, ", "), maxErrorBytes) + ".", s.howToJoin(),
-	}, fitNotes(s.omissions, maxHint/3)...), " "))
+	problem := "set database to " + table.Clip(strings.Join(names, " or "), maxErrorBytes) + "."
+	if unknown {
+		problem = "no such database: " + problem
+	}
+	return nil, errors.New(strings.Join(append([]string{problem, s.howToJoin()}, fitNotes(s.omissions, maxHint/3)...), " "))
 }
 
 // areApart reports whether each name is that of at most one table, and none is on a server.

@@ -33,7 +33,7 @@ const (
 
 	inputSchema = `{"type":"object","properties":{` +
 		`"sql":{"type":"string","description":"One query, in the dialect of the database."},` +
-		`"database":{"type":"string","description":"The database to query, where there are several."}},` +
+		`"database":{"type":"string","description":"Leave out unless there are several databases."}},` +
 		`"required":["sql"],"additionalProperties":false}`
 	resultSchema = `{"type":"object","properties":{` +
 		`"columns":{"type":"array","items":{"type":"string"}},"rows":{"type":"array","items":{"type":"array"}},` +
