@@ -136,6 +136,8 @@ func TestTrace(t *testing.T) {
 		{"a line's number is no value", "The fee is 35, not 41.", "35 | 41?", sources{{Call: "c", Tool: "read_document", Text: "41\tThe fee is 35."}}},
 		{"a date is no value", "There were 17.", "17?", sources{query("SELECT …", `"day"`, `["2024-03-17"]`)}},
 		{"the user's own", "With your $1.5M.", "$1.5M", sources{{Text: "I have 1 500 000 to spend"}}},
+		{"a description's samples and types", "The 344 birds have a mean mass of 3750. There are 160 birds with a name.", "344 | 3750? | 160?",
+			sources{{Standing: true, Tool: "query_database", Text: "birds (344 rows): name VARCHAR(160), mass INTEGER [3750, 3800]"}}},
 		{"a description's line", "There are 830 orders and 500 customers.", "830 | 500?", sources{catalog}},
 		{"printed", "Mean 1,234.5, share 12%, and 230.", "1,234.5 | 12% | 230", sources{script("print(df)", "mean: 1,234.50\nshare    0.1204\nGermany,122,230")}},
 		{"nested JSON", "NVDA trades at $187.50.", "$187.50", sources{{Call: "c", Text: `{"quotes":{"NVDA":{"price":"187.5000"}}}`}}},

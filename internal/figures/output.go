@@ -2,9 +2,11 @@ package figures
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/tidwall/gjson"
@@ -101,7 +103,7 @@ func (o *output) scan(wanted *index, found func(value float64, offset, row int))
 	for start := 0; start < len(o.text); {
 		end := lineEnd(o.text, start)
 		o.starts = append(o.starts, start)
-		eachNumber(o.text, o.afterLineNumber(start), end, o.Call == "", func(value float64, offset, _ int) {
+		eachNumber(o.text, o.afterLineNumber(start), o.beforeSamples(start, end), o.Call == "", func(value float64, offset, _ int) {
 			if wanted.has(value) {
 				found(value, offset, start)
 			}
@@ -116,6 +118,19 @@ func (o *output) afterLineNumber(start int) int {
 		return end + 1
 	}
 	return start
+}
+
+var sampleOrSize = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(` \[|\pL\(\d`) })
+
+// beforeSamples ends a line of a tool's description at its first sample or size of a type, as in
+// "mass DECIMAL(9,1) [3750, 3800]". They measure nothing, and a model that guesses reaches for them.
+func (o *output) beforeSamples(start, end int) int {
+	if o.Standing && o.Tool != "" {
+		if found := sampleOrSize().FindStringIndex(o.text[start:end]); found != nil {
+			return start + found[0]
+		}
+	}
+	return end
 }
 
 func lineEnd(text string, start int) int {
