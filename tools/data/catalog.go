@@ -181,6 +181,19 @@ func (d *database) mentioned(sql string) []table.Table {
 	return tables
 }
 
+// unquoted returns the columns that need quotes, and stand in a query without them.
+func (d *database) unquoted(sql string) (refs []string) {
+	sql = strings.ToLower(sql)
+	for _, t := range d.mentioned(sql) {
+		for _, c := range t.Columns {
+			if c.Ref != c.Name && hasWord(strings.ReplaceAll(sql, strings.ToLower(c.Ref), ""), strings.ToLower(c.Name)) {
+				refs = append(refs, c.Ref)
+			}
+		}
+	}
+	return refs
+}
+
 func hasWord(text, word string) bool {
 	inWord := func(r rune, _ int) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
 	for at := 0; word != ""; at++ {
@@ -205,9 +218,11 @@ var (
 // hint returns what would help to fix a query, to go after its error.
 func (s *snapshot) hint(d *database, sql string, err error) string {
 	var b strings.Builder
-	switch message := table.Clip(err.Error(), maxErrorBytes); {
+	switch message, bare := table.Clip(err.Error(), maxErrorBytes), d.unquoted(sql); {
 	case strings.HasPrefix(message, "refused"):
 		return ""
+	case bare != nil && strings.Contains(strings.ToLower(message), "syntax"):
+		b.WriteString("Write these names with their quotes: " + strings.Join(bare, ", "))
 	case unknownTable.MatchString(message):
 		for _, other := range s.databases {
 			if tables := other.mentioned(sql); other != d && tables != nil {

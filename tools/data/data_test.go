@@ -211,6 +211,14 @@ func TestSeveralDatabases(t *testing.T) {
 	}
 }
 
+func TestSyntaxErrorNamesColumnsThatNeedQuotes(t *testing.T) {
+	db := open(t, data.Config{}, write(t, t.TempDir(), "birds.csv", "Body Mass (g),Wing Span\n5,6\n"))
+	wantError(t, db, `SELECT "Wing Span", avg(body mass (g)) FROM birds`, `with their quotes: "Body Mass (g)"`)
+	if _, err := callAs(t.Context(), db, reckon.Scope{}, "", `SELECT "Wing Span" FROM birds WHERE`); err == nil || strings.Contains(err.Error(), "quotes") {
+		t.Errorf("a name that has its quotes: %v", err)
+	}
+}
+
 func TestHundredsOfTables(t *testing.T) {
 	f := newFixture(t, "sqlite")
 	for _, c := range []struct {
