@@ -130,7 +130,7 @@ func TestAllThatIsAddedIsReported(t *testing.T) {
 			for _, a := range report.Added {
 				sent = strings.ReplaceAll(sent, "\n\n"+a.Text, "")
 			}
-			if !strings.HasPrefix("Be brief.Go.Looks.Runs code.", sent) {
+			if own := "Be brief.Go.Looks.Runs code."; !strings.HasPrefix(own, sent) {
 				t.Errorf("%v: less what is reported, it sent %q", c, sent)
 			}
 		}

@@ -180,13 +180,12 @@ func listOf[T ~string](words []string) (list []T) {
 
 // progress draws a bar on a terminal, and elsewhere writes a line for each tenth.
 func (e *evaluation) progress() func(eval.Progress) {
-	const width = 20
 	tenth, batched := -1, false
 	return func(p eval.Progress) {
 		if tenth < 0 && p.Reused > 0 {
 			e.screen.Note(fmt.Sprintf("Reusing %s from %s. To start afresh, name another --out.", display.Count(p.Reused, "run"), e.dir))
 		}
-		filled := width * p.Done / max(p.Total, 1)
+		tenths := 10 * p.Done / max(p.Total, 1)
 		text := fmt.Sprintf("%d of %s", p.Done, display.Count(p.Total, "run"))
 		if p.InBatches > 0 {
 			text += fmt.Sprintf(", %d in batches", p.InBatches)
@@ -194,15 +193,16 @@ func (e *evaluation) progress() func(eval.Progress) {
 		if p.SpentUSD > 0 {
 			text += ", " + spell.Cost(p.SpentUSD, p.Estimated)
 		}
-		if e.screen.Live() {
-			e.screen.Busy(strings.Repeat("█", filled) + strings.Repeat("░", width-filled) + " " + text)
-		} else if filled/2 > tenth {
+		switch {
+		case e.screen.Live():
+			e.screen.Busy(progressBar(p.Done, p.Total) + " " + text)
+		case tenths > tenth:
 			e.screen.Aside(text)
-		} else if p.InBatches > 0 && !batched {
+		case p.InBatches > 0 && !batched:
 			e.screen.Aside("Waiting for batches. You can stop, and repeat the command later.")
 			batched = true
 		}
-		tenth = filled / 2
+		tenth = tenths
 	}
 }
 

@@ -100,7 +100,7 @@ func (m *mapping) run(ctx context.Context) error {
 	m.job.Progress = func(p bulk.Progress) {
 		if progress = p; time.Since(shown) > 100*time.Millisecond || p.Done+p.Stopped+p.InBatches == p.Total {
 			shown = time.Now()
-			m.screen.Busy(progressBar(p) + " " + describeProgress(p, estimate.LikelyUSD != nil))
+			m.screen.Busy(progressBar(p.Done+p.Stopped, p.Total) + " " + describeProgress(p, estimate.LikelyUSD != nil))
 		}
 	}
 	m.job.Each = func(i int, r *reckon.Result) {
@@ -238,8 +238,8 @@ func describeProgress(p bulk.Progress, priced bool) string {
 	return text
 }
 
-func progressBar(p bulk.Progress) string {
+func progressBar(done, total int) string {
 	const width = 20
-	filled := width * (p.Done + p.Stopped) / max(p.Total, 1)
+	filled := width * done / max(total, 1)
 	return strings.Repeat("█", filled) + strings.Repeat("░", width-filled)
 }

@@ -20,7 +20,10 @@ import (
 )
 
 // The one client that it knows.
-const ClientID, ClientSecret = "reckon", "the-secret-of-the-client"
+const (
+	ClientID     = "reckon"
+	ClientSecret = "the-secret-of-the-client"
+)
 
 // A Provider checks the client's secret and proof key, and takes each code once.
 type Provider struct {

@@ -146,8 +146,10 @@ func typed(text, kind string) any {
 			return n
 		}
 	case "boolean":
-		if yes := strings.HasPrefix("yes", strings.ToLower(text)); yes || strings.HasPrefix("no", strings.ToLower(text)) {
-			return yes
+		for word, value := range map[string]bool{"yes": true, "no": false} {
+			if text != "" && strings.HasPrefix(word, strings.ToLower(text)) {
+				return value
+			}
 		}
 	case "array":
 		var items []any
