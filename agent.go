@@ -18,6 +18,7 @@ import (
 type Agent struct {
 	cfg     Config
 	opts    Options
+	budgets []*Budget // of every layer of options
 	client  *wire.Client
 	targets []*target // the model, then its fallbacks
 	scale   depth.Scale

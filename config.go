@@ -32,6 +32,7 @@ type Config struct {
 	Model string
 	// Fallback are the models to go on with, in order, when the one in use is
 	// overloaded, declines to answer or keeps failing. Each question begins with Model.
+	// When all are overloaded, the run waits for whichever recovers first.
 	Fallback []string
 	// System is the system prompt. What differs between users belongs in [Options.Context].
 	System string
@@ -202,8 +203,8 @@ func (c *Config) check() error {
 			return fmt.Errorf("%s must be zero or more", v.name)
 		}
 	}
-	if c.Budget != nil && c.Budget.shared == nil {
-		return errors.New("a Budget must come from NewBudget, with zero or more dollars")
+	if err := c.Budget.check(); err != nil {
+		return err
 	}
 	switch c.Cache {
 	case "", claude.Cache5m, claude.Cache1h, claude.CacheOff:

@@ -1,6 +1,7 @@
 package reckon
 
 import (
+	"errors"
 	"github.com/reckon/reckon/internal/rules"
 	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/internal/spend"
@@ -20,6 +21,13 @@ func NewBudget(usd float64) *Budget {
 		return &Budget{} // which New and With refuse
 	}
 	return &Budget{spend.NewBudget(usd)}
+}
+
+func (b *Budget) check() error {
+	if b != nil && b.shared == nil {
+		return errors.New("a Budget must come from NewBudget, with zero or more dollars")
+	}
+	return nil
 }
 
 // Spent returns the dollars that finished requests have cost.
@@ -69,7 +77,7 @@ func (r *run) openCaps() {
 
 // sharedCaps returns the budgets that the run shares with others: with its job, its caller or any run.
 func (r *run) sharedCaps() (shared spend.Caps) {
-	for _, b := range []*Budget{r.cfg.Budget, r.opts.Budget} {
+	for _, b := range append([]*Budget{r.cfg.Budget}, r.budgets...) {
 		if b != nil {
 			shared = append(shared, b.shared)
 		}

@@ -66,16 +66,23 @@ type Options struct {
 type Exchange struct{ User, Assistant string }
 
 // With returns the agent with options for its runs, on top of any that it has.
-// It is cheap: the two share their tools, connections and cache. Options that
-// make no sense are reported when they are used.
+// A later option replaces an earlier one, except that Tools can only be narrowed
+// and every Budget holds. It is cheap: the two share their tools, connections and
+// cache. Options that make no sense are reported when they are used.
 func (a *Agent) With(o Options) *Agent {
 	with := *a
 	to := &with.opts
 	to.Context, to.User, to.Depth = cmp.Or(o.Context, to.Context), cmp.Or(o.User, to.User), cmp.Or(o.Depth, to.Depth)
 	to.MaxRounds, to.MaxCost, to.MaxTokens = cmp.Or(o.MaxRounds, to.MaxRounds), cmp.Or(o.MaxCost, to.MaxCost), cmp.Or(o.MaxTokens, to.MaxTokens)
-	to.Plan, to.ReviewPlan, to.Budget = cmp.Or(o.Plan, to.Plan), o.ReviewPlan || to.ReviewPlan, cmp.Or(o.Budget, to.Budget)
+	to.Plan, to.ReviewPlan = cmp.Or(o.Plan, to.Plan), o.ReviewPlan || to.ReviewPlan
 	to.History, to.Tools, to.Schema, to.Meta = or(o.History, to.History), or(o.Tools, to.Tools), or(o.Schema, to.Schema), or(o.Meta, to.Meta)
 	to.Rerun = cmp.Or(o.Rerun, to.Rerun)
+	if before := a.opts.Tools; before != nil {
+		to.Tools = slices.DeleteFunc(slices.Clone(to.Tools), func(name string) bool { return !slices.Contains(before, name) })
+	}
+	if o.Budget != nil {
+		with.budgets = append(slices.Clip(a.budgets), o.Budget)
+	}
 	if o.Inbox != nil {
 		to.Inbox = o.Inbox
 	}
@@ -115,13 +122,16 @@ func (a *Agent) checkOptions() error {
 	if len(o.User) > maxUser {
 		return fmt.Errorf("a user's id has at most %d bytes", maxUser)
 	}
-	if o.limits() == (record.Limits{}) && o.Depth == "" && o.Budget == nil && o.Meta == nil {
+	if o.limits() == (record.Limits{}) && o.Depth == "" && a.budgets == nil && o.Meta == nil {
 		return nil
 	}
 	cfg := a.cfg
-	cfg.MaxRounds, cfg.MaxCost, cfg.Budget, cfg.Meta = o.MaxRounds, o.MaxCost, o.Budget, o.Meta
+	cfg.MaxRounds, cfg.MaxCost, cfg.Meta = o.MaxRounds, o.MaxCost, o.Meta
 	cfg.MaxTokens, cfg.Depth = cmp.Or(o.MaxTokens, cfg.MaxTokens), cmp.Or(o.Depth, cfg.Depth)
 	err := cfg.check()
+	for _, b := range a.budgets {
+		err = cmp.Or(err, b.check())
+	}
 	for _, t := range a.targets {
 		err = cmp.Or(err, cfg.checkModel(*t.model(), a.client.Platform(), a.capped))
 	}

@@ -114,6 +114,21 @@ func TestAUsersBudgetHoldsBesideTheAgents(t *testing.T) {
 	equal(t, "both are charged", all.Spent() == own.Spent() && own.Spent() > 0, true)
 }
 
+func TestLaterOptionsLiftNoRestriction(t *testing.T) {
+	pay, paid := counted("pay")
+	agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{pay, echo}}, rt.Rounds(rt.Reply(rt.Call("pay", nil), callEcho("a")), rt.Say("Yes.")))
+	team, user := reckon.NewBudget(5), reckon.NewBudget(5)
+	forTeam := agent.With(reckon.Options{Tools: []string{"echo"}, Budget: team})
+	ask(t, forTeam.With(reckon.Options{Tools: []string{"pay", "echo"}, Budget: user}), "Go.", reckon.Done)
+	equal(t, "echo failed", srv.Last().Results[1].IsError, false)
+	equal(t, "both are charged", team.Spent() == user.Spent() && user.Spent() > 0, true)
+	ask(t, forTeam.NewConversation().With(reckon.Options{Tools: []string{"pay"}}), "Go.", reckon.Done)
+	equal(t, "payments", paid.Load(), 0)
+	for usd, status := range map[float64]reckon.Status{0: reckon.MaxCost, -1: reckon.Failed} {
+		ask(t, agent.With(reckon.Options{Budget: reckon.NewBudget(usd)}).With(reckon.Options{Budget: user}), "Go.", status)
+	}
+}
+
 func TestOptionsThatMakeNoSenseSendNothing(t *testing.T) {
 	agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{echo}})
 	for says, o := range map[string]reckon.Options{
