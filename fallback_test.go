@@ -3,7 +3,9 @@ package reckon_test
 import (
 	"fmt"
 	"math"
+	"net/http"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -55,7 +57,7 @@ func TestTheLastModelHasTheLastWord(t *testing.T) {
 		}
 	}
 	equal(t, "models", fmt.Sprint(asked), "[opus sonnet sonnet opus]")
-	for says, next := range map[string]string{"twice": claude.DefaultModel, "cannot fall back": "qwen3", "retired": "claude-sonnet-4-5"} {
+	for says, next := range map[string]string{"twice": claude.DefaultModel, "cannot fall back": "qwen3", "retired": "claude-sonnet-4-5", "price of claude-sonet-5-5 is unknown": "claude-sonet-5-5"} {
 		_, err := reckon.New(reckon.Config{Fallback: []string{next}})
 		mentions(t, fmt.Sprint(err), says)
 	}
@@ -74,6 +76,51 @@ func TestOnlyTheCacheOfTheNextModelIsKeptWarm(t *testing.T) {
 			stop := conv.KeepWarm(t.Context())
 			time.Sleep(6 * time.Minute)
 			equal(t, "a renewal was paid for", stop() > 0, parked) // a new question begins with the first model
+		})
+	}
+}
+
+func TestARunWaitsForWhicheverModelRecoversFirst(t *testing.T) {
+	models := []string{claude.DefaultModel, "claude-sonnet-5-5", "claude-haiku-4-5"}
+	for _, recovers := range models {
+		simulate(t, rt.Config{}, func(t *testing.T, srv *rt.Server) {
+			srv.Add(rt.Rounds(rt.Say("So.")))
+			for _, model := range models {
+				srv.Overload(model, map[bool]time.Duration{true: 2 * time.Minute, false: time.Hour}[model == recovers])
+			}
+			agent := agentOn(t, srv, reckon.Config{Fallback: models[1:]})
+			const runs = 20
+			took := crowd(t, runs, func(int) (*reckon.Result, error) { return agent.Run(t.Context(), "Go.") })
+			if refused := len(withStatus(srv, 529)); took > 3*time.Minute || refused > 20*runs {
+				t.Errorf("%s: done after %v and %d refusals", recovers, took, refused)
+			}
+		})
+	}
+}
+
+func TestARunDoesNotReturnToAModelThatDeclined(t *testing.T) {
+	simulate(t, rt.Config{}, func(t *testing.T, srv *rt.Server) {
+		srv.Add(rt.Say("So."))
+		srv.Overload(claude.DefaultModel, time.Hour)
+		srv.Decline("claude-sonnet-5-5", "Go.", "bio")
+		srv.Overload("claude-haiku-4-5", 2*time.Minute)
+		got := ask(t, agentOn(t, srv, reckon.Config{Fallback: []string{"claude-sonnet-5-5", "claude-haiku-4-5"}}), "Go.", reckon.Done)
+		notes := strings.Join(got.notes(record.TopicFallback), "\n")
+		mentions(t, notes, claude.DefaultModel+" is tried again")
+		equal(t, "refusals", strings.Count(notes, "declined"), 1)
+	})
+}
+
+func TestAFallbackCostsNoPatienceWithALostNetwork(t *testing.T) {
+	for _, cause := range []error{syscall.ECONNREFUSED, syscall.ENETUNREACH} {
+		simulate(t, rt.Config{}, func(t *testing.T, srv *rt.Server) {
+			srv.Add(rt.Rounds(rt.Say("So.")))
+			line := &cable{RoundTripper: srv.Client().Transport, cause: cause}
+			agent := agentOn(t, srv, reckon.Config{HTTPClient: &http.Client{Transport: line}, Fallback: []string{"claude-sonnet-5-5"}})
+			ask(t, agent, "Go.", reckon.Done)
+			line.unplugged.Store(true)
+			time.AfterFunc(5*time.Minute, func() { line.unplugged.Store(false) })
+			equal(t, "model", ask(t, agent, "Go.", reckon.Done).Model, claude.DefaultModel)
 		})
 	}
 }

@@ -234,11 +234,12 @@ func TestPatienceAndRetriesEndTheWait(t *testing.T) {
 type cable struct {
 	http.RoundTripper
 	unplugged atomic.Bool
+	cause     error
 }
 
 func (c *cable) RoundTrip(r *http.Request) (*http.Response, error) {
 	if c.unplugged.Load() {
-		return nil, &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}
+		return nil, &net.OpError{Op: "dial", Err: c.cause}
 	}
 	return c.RoundTripper.RoundTrip(r)
 }
@@ -246,7 +247,7 @@ func (c *cable) RoundTrip(r *http.Request) (*http.Response, error) {
 func TestALostNetworkIsWaitedOutButNotAWrongAddress(t *testing.T) {
 	simulate(t, rt.Config{}, func(t *testing.T, srv *rt.Server) {
 		srv.Add(rt.Rounds(rt.Say("So.")))
-		line := &cable{RoundTripper: srv.Client().Transport}
+		line := &cable{RoundTripper: srv.Client().Transport, cause: syscall.ECONNREFUSED}
 		agent, began := agentOn(t, srv, reckon.Config{HTTPClient: &http.Client{Transport: line}}), time.Now()
 		line.unplugged.Store(true)
 		ask(t, agent, "Go.", reckon.Failed)

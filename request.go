@@ -21,13 +21,19 @@ import (
 // attempt returns the next request, as the record and the config decide it.
 func (r *run) attempt() *recovery.Attempt {
 	a := &recovery.Attempt{Run: &r.rules, Retries: r.cfg.Retries, RetryDelay: r.cfg.RetryDelay, Patience: r.cfg.Patience}
-	if next := r.target + 1; next < len(r.targets) {
-		a.Next = r.targets[next].guess.ID
+	for i, to := range r.targets {
+		switch id := to.guess.ID; {
+		case slices.Contains(r.transcript.GivenUp(), id):
+		case i < r.target:
+			a.Earlier = cmp.Or(a.Earlier, id)
+		case i > r.target:
+			a.Next = cmp.Or(a.Next, id)
+		}
 	}
 	a.Tariff.Cache = cmp.Or(r.cfg.Cache, warm.Lifetime(r.transcript, a.Tariff, r.rules.MaxCost, r.cfg.Now()))
 	a.Request, a.ForSummary = r.rules.Request()
 	look := &a.Request.Outlook
-	look.Patience, look.Thread, look.Last = a.PatienceLeft(), &r.conv.thread, (r.conv.unseen || r.row != nil) && r.transcript.EndsWithNextReply()
+	look.Patience, look.Thread, look.Last = a.PatienceInLine(), &r.conv.thread, (r.conv.unseen || r.row != nil) && r.transcript.EndsWithNextReply()
 	if r.row != nil {
 		r.fitToJob(a)
 	}

@@ -60,8 +60,14 @@ func (a *Agent) connect() (err error) {
 		switch {
 		case id == "" || slices.Index(ids, id) < i:
 			return fmt.Errorf("the fallback %q is empty or named twice", id)
-		case model.IsClaude() != first.IsClaude() || (model.Price == nil) != (first.Price == nil):
-			return fmt.Errorf("%s cannot fall back to %s: both must be Claude or neither, and both must have a known price or neither", first.ID, id)
+		case model.IsClaude() != first.IsClaude():
+			return fmt.Errorf("%s cannot fall back to %s, because only one of them is Claude", first.ID, id)
+		case (model.Price == nil) != (first.Price == nil):
+			unpriced := id
+			if first.Price == nil {
+				unpriced = first.ID
+			}
+			return fmt.Errorf("%s cannot fall back to %s, because the price of %s is unknown: check its spelling, or give its price in the table of models", first.ID, id, unpriced)
 		}
 		if err := cfg.checkModel(model, a.client.Platform(), a.capped); err != nil {
 			return err

@@ -87,7 +87,8 @@ type Summary struct {
 
 // A Fallback has another model go on with the run.
 type Fallback struct {
-	Model string `json:"model"`
+	Model   string `json:"model"`
+	GivenUp string `json:"given_up,omitempty"` // the model before it, unless that may be tried again in this run
 }
 
 // A Subagent entry marks the start of a subagent, or a request that it makes under this run's cap.

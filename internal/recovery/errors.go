@@ -1,7 +1,9 @@
 package recovery
 
 import (
+	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"slices"
 	"time"
@@ -27,7 +29,8 @@ func (a *Attempt) reviewError(e *claude.Error) Verdict {
 	if entries := a.repairFor(e); entries != nil && failures < a.retries()+4 {
 		return Verdict{Discard: e.Error(), Then: entries}
 	}
-	if a.Reply.Passing && a.PatienceLeft() > 0 {
+	_, offline := errors.AsType[*net.OpError](e.Err) // which no other model helps with
+	if a.Reply.Passing && a.Patience > 0 && (a.Next == "" || offline) {
 		return a.waitOut(e)
 	}
 	retries := a.retries()
@@ -41,7 +44,7 @@ func (a *Attempt) reviewError(e *claude.Error) Verdict {
 	case !e.Retryable:
 		return stop(record.Failed, e)
 	case a.Next != "" && !wire.NobodyThere(e) && (wait > longestWait || failures >= retries):
-		return a.fallBack(e, "keeps failing")
+		return a.giveUpModel(e, "keeps failing")
 	case wait > longestWait:
 		return stop(record.Failed, fmt.Errorf("the server asks for a wait of %v: %w", wait.Round(time.Second), e))
 	case failures >= retries:

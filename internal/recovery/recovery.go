@@ -30,7 +30,8 @@ type Attempt struct {
 	Retries              int
 	RetryDelay, Patience time.Duration
 
-	Next string // the model to fall back to, or ""
+	Next    string // the model to fall back to, or ""
+	Earlier string // the first model that the run left only because it was overloaded, or ""
 }
 
 // A Verdict says what becomes of an attempt. The zero Verdict keeps the reply.
@@ -67,7 +68,7 @@ func (a *Attempt) Review() Verdict {
 	case claude.StopRefusal:
 		declined := fmt.Errorf("the model declined to answer (%s)", cmp.Or(a.Reply.Refusal, "it gave no reason"))
 		if a.Next != "" {
-			return a.fallBack(declined, "declined to answer")
+			return a.giveUpModel(declined, "declined to answer")
 		}
 		return stop(record.Refused, fmt.Errorf("%w: ask in other words, which leaves this turn out, or resume with another model", declined))
 	case claude.StopSchemaFailed:
@@ -87,6 +88,13 @@ func (a *Attempt) fallBack(cause error, what string) Verdict {
 		Fallback: &record.Fallback{Model: a.Next},
 		Note:     rules.Note(record.TopicFallback, "%s %s, so %s goes on", a.Model().ID, what, a.Next),
 	}}}
+}
+
+// giveUpModel is fallBack for a fault that would come again, so the run does not return to this model.
+func (a *Attempt) giveUpModel(cause error, what string) Verdict {
+	v := a.fallBack(cause, what)
+	v.Then[0].Fallback.GivenUp = a.Model().ID
+	return v
 }
 
 func (a *Attempt) reviewSummary() Verdict {

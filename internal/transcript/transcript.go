@@ -66,6 +66,7 @@ type run struct {
 	ended      string    // the status that the run ended with
 	outcome    string    // the status that the last reply calls for
 	fallback   string    // the model that has taken over
+	givenUp    []string  // the models that the run does not return to
 
 	request     *record.Request // in flight
 	attempts    Attempts
@@ -197,7 +198,7 @@ func (t *Transcript) Apply(e *record.Entry) {
 	case e.Summary != nil:
 		t.applySummary(e.Summary)
 	case e.Fallback != nil:
-		t.fallback, t.attempts, t.cuts = e.Fallback.Model, Attempts{}, 0
+		t.applyFallback(e.Fallback)
 	case e.Subagent != nil:
 		t.owed = slices.DeleteFunc(t.owed, func(s *record.Subagent) bool { return s.ID == e.Subagent.ID })
 		if e.Subagent.Worst != nil {
@@ -239,11 +240,19 @@ func (t *Transcript) applyResume(r *record.Resume) {
 		t.lifted, t.instructed = t.lifted || t.lastRound, t.instructed && !t.lastRound
 		t.lastRound, t.breaker, t.outcome = false, breaker{}, ""
 		if t.ended != record.AwaitingApproval { // the run gets a fresh start
-			t.fallback, t.corrections = "", 0
+			t.fallback, t.givenUp, t.corrections = "", nil, 0
 		}
 	}
 	t.active, t.untouched, t.ended, t.limits = true, true, "", r.Limits.Or(t.limits)
 	t.attempts = Attempts{Stripped: t.attempts.Stripped}
+}
+
+// applyFallback gives the next model its own retries. All models share the request's patience.
+func (t *Transcript) applyFallback(f *record.Fallback) {
+	t.fallback, t.attempts, t.cuts = f.Model, Attempts{Waits: t.attempts.Waits, Waited: t.attempts.Waited}, 0
+	if f.GivenUp != "" {
+		t.givenUp = append(slices.Clip(t.givenUp), f.GivenUp)
+	}
 }
 
 func (t *Transcript) applyPlan(p *record.Plan) {

@@ -68,6 +68,9 @@ func (t *Transcript) Batched() string {
 	return t.request.Batched
 }
 
+// GivenUp returns the models that have declined or kept failing in this run.
+func (t *Transcript) GivenUp() []string { return t.givenUp }
+
 // Fallback returns the model that has taken the run over, or "". It holds only while the run is open.
 func (t *Transcript) Fallback() string {
 	if !t.Open() {
