@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -119,4 +120,32 @@ func TestAParkedCallCanBeLeft(t *testing.T) {
 		equal(t, "pending", len(got.Pending), 0)
 		equal(t, "runs", runs.Load(), 0)
 	}
+}
+
+func TestAnEditAloneDecidesNothing(t *testing.T) {
+	agent, _ := start(t, reckon.Config{Plan: true, Tools: []reckon.Tool{needsApproval(echo)}}, rt.Say("Echo it."), rt.Reply(callEcho("a")))
+	conv := agent.With(reckon.Options{ReviewPlan: true}).NewConversation()
+	ask(t, conv, "Go.", reckon.AwaitingApproval)
+	mentions(t, fmt.Sprint(conv.DecidePlan(t.Context(), reckon.Decision{Plan: "Echo less."})), "set Approve")
+	equal(t, "approve", conv.DecidePlan(t.Context(), reckon.Decision{Approve: true}), nil)
+	id := watch(t, conv.ResumeStream(t.Context()), reckon.AwaitingApproval).Pending[0].ID
+	edit := reckon.Decision{Input: []byte(`{"text":"b"}`)}
+	mentions(t, fmt.Sprint(conv.Decide(t.Context(), id, edit)), "set Approve")
+	edit.Reason = "no"
+	equal(t, "refuse", conv.Decide(t.Context(), id, edit), nil)
+}
+
+func TestTheModelLearnsOfAnEditThatAHookRefused(t *testing.T) {
+	veto := reckon.Hooks{BeforeCall: func(_ context.Context, call reckon.Call) (json.RawMessage, error) {
+		if strings.Contains(string(call.Input), "more") {
+			return nil, errors.New("too much")
+		}
+		return nil, nil
+	}}
+	agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{needsApproval(echo)}, Hooks: []reckon.Hooks{veto}}, rt.Reply(callEcho("a")), rt.Say("So."))
+	conv := agent.NewConversation()
+	id := ask(t, conv, "Go.", reckon.AwaitingApproval).Pending[0].ID
+	equal(t, "edit", conv.Decide(t.Context(), id, reckon.Decision{Approve: true, Input: []byte(`{"text":"more"}`)}), nil)
+	watch(t, conv.ResumeStream(t.Context()), reckon.Done)
+	mentions(t, srv.Last().Results[0].Text, `changed the input to {"text":"more"}`, "too much")
 }

@@ -34,6 +34,14 @@ type Decision struct {
 	Plan string
 }
 
+// check refuses an edit that comes with no verdict, which would otherwise count as a refusal.
+func (d *Decision) check() error {
+	if (d.Input != nil || d.Plan != "") && !d.Approve && d.Answer == "" && d.Reason == "" {
+		return errors.New("the decision has an edit but no verdict: set Approve, or give a Reason to refuse")
+	}
+	return nil
+}
+
 // Pending returns the calls that await approval or an answer, with their real
 // input, to show to whoever decides. It never returns [ErrBusy].
 func (c *Conversation) Pending(ctx context.Context) (calls []Call, err error) {
@@ -72,6 +80,9 @@ func (c *Conversation) Deny(ctx context.Context, callID, reason string) error {
 // Decide approves, edits, refuses or answers a pending call. The error is
 // [ErrNotFound] if it is not pending, as when somebody else has decided.
 func (c *Conversation) Decide(ctx context.Context, callID string, d Decision) error {
+	if err := d.check(); err != nil {
+		return err
+	}
 	return c.edit(ctx, func(r *run) error {
 		open := r.transcript.Call(callID)
 		if open == nil || !open.Waits() {
@@ -114,6 +125,9 @@ func (r *run) editInput(a *record.Approval, input json.RawMessage) error {
 
 // DecidePlan accepts, edits or rejects the plan that a run has parked at. The error is [ErrNotFound] if there is none.
 func (c *Conversation) DecidePlan(ctx context.Context, d Decision) error {
+	if err := d.check(); err != nil {
+		return err
+	}
 	return c.edit(ctx, func(r *run) error {
 		if t := r.transcript; t.Plan().Phase != transcript.PlanPutForward || !t.Open() {
 			return safely.Reword(fmt.Sprintf("conversation %s has no plan that awaits approval", c.id), ErrNotFound)

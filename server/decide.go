@@ -56,7 +56,7 @@ func (s *Server) decide(c *call) error {
 		return err
 	}
 	if !d.Approve {
-		d.Answer = ""
+		d.Answer, d.Input = "", nil
 	}
 	return s.settle(c, refuse(http.StatusConflict, "no call with the id %.100q awaits approval", d.Call), func(conv *reckon.Conversation) error {
 		return conv.Decide(c.Context(), d.Call, reckon.Decision{Approve: d.Approve, Reason: d.Reason, Input: d.Input, Answer: d.Answer, By: c.user.Name})
@@ -67,6 +67,9 @@ func (s *Server) decidePlan(c *call) error {
 	d, err := bodyOf(c, decodePlanDecision)
 	if err != nil {
 		return err
+	}
+	if !d.Approve {
+		d.Plan = ""
 	}
 	return s.settle(c, refuse(http.StatusConflict, "no plan awaits approval"), func(conv *reckon.Conversation) error {
 		return conv.DecidePlan(c.Context(), reckon.Decision{Approve: d.Approve, Plan: d.Plan, Reason: d.Reason, By: c.user.Name})

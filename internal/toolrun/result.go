@@ -34,7 +34,7 @@ func (c *Call) result(out catalog.Output, failure error) *record.Result {
 		res.Text = strings.Clone(c.clip(text, "")) // not to keep the whole alive
 		return res
 	}
-	if c.ran && c.approval != nil && c.approval.Edited {
+	if c.approval != nil && c.approval.Edited {
 		text = "[The user changed the input to " + string(c.approval.Input) + "]\n" + text
 	}
 	text, err := c.runner.Outgoing(c.runner.ctx, text)
