@@ -58,7 +58,7 @@ func (c *Conversation) stored(ctx context.Context) (entries []record.Entry, err 
 			claim.Release()
 		}
 	}
-	if err == nil && len(entries) == 0 {
+	if errors.Is(err, ErrNotFound) || err == nil && len(entries) == 0 { // a store may have named the conversation already
 		err = ErrNotFound
 	}
 	if err != nil {

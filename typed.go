@@ -20,6 +20,7 @@ func (c *Conversation) conversation() *Conversation { return c }
 
 // Ask is Run with a typed answer. The model is held to the schema of T, which
 // is inferred as for [NewTool]. Where the API cannot enforce it, the model reads it.
+// Unless T is a struct or a map, the model writes it as {"answer": …}.
 // An answer that does not fit is sent back, as by [Hooks.CheckAnswer]. The error is that of the run, or else of [AnswerAs].
 func Ask[T any](ctx context.Context, of Asker, question string, attachments ...Attachment) (T, *Result, error) {
 	result, err := drain(AskStream[T](ctx, of, question, attachments...))
