@@ -3,6 +3,14 @@
 //
 // A [Report] is written as text, Markdown or one self-contained HTML page, and
 // encodes as JSON. In each, what users, models and tools wrote stays text.
+//
+// Text and Markdown have 300 characters of each thought, 40 lines of an input, 10
+// of an output and 20 calls of a script. HTML has them whole, and 100 rows of a
+// table. Markdown that would be slow to parse, such as a paragraph with over 5,000
+// marks, is shown as plain text.
+//
+// A page that shows a fragment, such as that of [Round.HTML], needs only "img-src
+// data:" in its content security policy.
 package audit
 
 import (

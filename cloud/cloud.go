@@ -4,6 +4,22 @@
 // An agent then uses only what that platform has, and plain model ids such as
 // claude-opus-5-5 are spelled as the platform wants them. The key and base URL
 // of the Claude API are never read.
+//
+// An id in the platform's own form is sent as it is. Others are spelled like this:
+//
+//	claude-opus-4-6   global.anthropic.claude-opus-4-6-v1              on Bedrock
+//	claude-haiku-4-5  global.anthropic.claude-haiku-4-5-20251001-v1:0  on Bedrock
+//	claude-haiku-4-5  claude-haiku-4-5@20251001                        on Vertex
+//
+// Bedrock refuses the newest version of the API for models up to 4.6, so those get
+// bedrock-2023-05-31. It sends no pings and has no compaction, so there the model
+// writes its own summary. No cloud has the Models API, so an unknown model is taken
+// for the nearest of its line. A request may have 20 MB on Bedrock and 30 MB on
+// Vertex.
+//
+// Claude Platform on AWS, Bedrock's Messages endpoint and Anthropic-managed Google
+// Cloud have no constructor. For those, fill in a [claude.Platform] with options of
+// Anthropic's SDK.
 package cloud
 
 import (

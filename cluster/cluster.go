@@ -1,10 +1,3 @@
-// Package cluster spreads a server's runs over worker processes, with Temporal
-// to schedule them and to notice when a worker is lost.
-//
-// Each [server.Ticket] is one workflow, whose activity calls
-// [server.Runner.Drive]. Temporal sees only tickets. The record, the limits and
-// the files are in the PostgreSQL journal, whose claims keep a worker that has
-// lost a run from going on with it.
 package cluster
 
 import (

@@ -4,6 +4,25 @@
 // Give a [Store] to an agent as its Config.Journal. The entries are stored
 // unredacted, because the API needs them as they were. [Jobs] and the types
 // of its methods are the server's.
+//
+// # Storage
+//
+// The folder migrations defines the tables. conversations, entries and usage hold
+// the record and its totals, and a conversation's holder and token are its claim.
+// servers, jobs, owners, spending, receipts, files, chunks, listings, passages,
+// inbox and probe are the server's. In PostgreSQL, leases has the live processes
+// and channel says where they send events. The highest version_id in
+// journal_versions is the format. Times are in UTC.
+//
+// An entry's kind names the key of its body that has the content. Rows from format
+// 1 have the kind note for everything from resume to subagent in [record.Entry].
+// Raw JSON comes back byte for byte, while in other text a byte that is not UTF-8
+// becomes U+FFFD.
+//
+// SQLite runs in WAL mode with full sync. A process opens up to 16 connections to
+// PostgreSQL, or the URL's pool_max_conns, and one more that holds an advisory
+// lock. So a pooler in transaction mode is refused. All processes should use one
+// role, or one that froze inside a transaction cannot be taken over.
 package journal
 
 import (

@@ -1,19 +1,3 @@
-// Package reckontest is a strict stand-in for Anthropic's Messages API: a
-// loopback HTTP server whose model follows a script.
-//
-//	srv := reckontest.Start(t,
-//		reckontest.Reply(reckontest.Think("I need the price."), reckontest.Call("get_price", `{"symbol":"NVDA"}`)),
-//		reckontest.Say("NVDA costs $181."),
-//	)
-//	agent, err := reckon.New(reckon.Config{BaseURL: srv.URL, APIKey: "test", Tools: tools})
-//
-// After a run, [Server.Last] and [Server.Requests] show what the model was sent,
-// such as the [Request.Results] of its calls.
-//
-// Any other client can use srv.URL too. The server streams as the API does, refuses
-// what the API refuses, signs thinking and checks it when it comes back, keeps
-// a prompt cache, threads and batches, bills tokens, enforces rate limits and can inject faults. Its token counts are its
-// own, so a cost measured here is a simulation.
 package reckontest
 
 import (

@@ -1,9 +1,3 @@
-// Package server offers an agent to a team, through an HTTP API and a web page.
-//
-// A [Server] accepts runs and reports on them. A [Runner] carries them out.
-// The two share nothing but the journal, which has each run's record, limits
-// and files. By default a server drives its own runs; with a [Driver], runners
-// in other processes do.
 package server
 
 import (

@@ -1,10 +1,3 @@
-// Package telemetry reports what agents do: as OpenTelemetry spans and metrics
-// that follow the conventions for generative AI, and as slog records.
-//
-// [New] and [Log] return an [Observer] for reckon.Config.Observe. [Setup] is for
-// programs that have no OpenTelemetry of their own: it exports as the standard
-// OTEL_ variables say. Questions, answers, inputs and results are left out
-// unless they are asked for.
 package telemetry
 
 import (

@@ -10,6 +10,11 @@
 // The conversation on the server is the truth. Of the history that a front end
 // sends, only its last user message counts, or else its decisions on the calls
 // that are waiting. So it cannot forge a result or an earlier answer.
+//
+// A message can carry images and PDFs as base64. A waiting call shows its real
+// input, and all else is redacted as events are. A reply that is retried or refused
+// is taken back. A run that fails or stops at a limit ends the stream with an
+// error.
 package uistream
 
 import (

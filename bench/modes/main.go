@@ -1,6 +1,19 @@
 // Modes compares direct, hosted and local tool calling on the same tasks. It
 // is a simulation: reckon, its tools and local Python are real, while the model
 // is a script behind package reckontest. See docs/when-code-pays.md.
+//
+// Tools answer at once, and a token is 3 bytes. Billed tokens are all input, cached
+// or not, and output. Every mode starts with an empty prompt cache. Direct calls
+// that can be parallel are made in one reply. The model learns the answer only from
+// the results that it is sent, and every answer is checked.
+//
+// Local code is billed for its tool's real description, and starts a new
+// interpreter with pandas and matplotlib. Hosted code is billed 2,000 tokens for
+// its tool, which is an assumption. Its pauses are free, but each is a request, and
+// Go code stands in for its script.
+//
+// A long prompt takes no longer to read, which favours direct calls. The hosted
+// container starts at once and costs nothing, which favours hosted code.
 package main
 
 import (

@@ -1,5 +1,17 @@
 // Reckon answers questions about your data with Claude, which thinks, queries
 // and computes. Run reckon demo to see it, or reckon --help for its commands.
+//
+// In an agent file, an unknown key is an error, and a key that the command has no
+// use for is passed over. The settings depth, effort and budget count as one, so
+// setting any of them overrides all three from a lower place.
+//
+// The command asks about plans and calls only when both standard input and standard
+// error are a terminal. A control character from a model, a tool or a file is shown
+// as a symbol, and keeps its value in JSON. A miss of the prompt cache under 20,000
+// tokens is mentioned only with --verbose, and in reports.
+//
+// A demo is recorded under the model scripted-stand-in, so that its simulated cost
+// has a row of its own in the statistics. It cannot be resumed.
 package main
 
 import (

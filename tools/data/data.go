@@ -1,16 +1,3 @@
-// Package data lets an agent query files and databases with SQL, and never
-// change them.
-//
-// CSV, TSV, JSON, JSON Lines, Parquet files and workbooks become tables of one DuckDB
-// database. SQLite files and PostgreSQL and MySQL servers are further databases.
-// Files are read as people save them, every value is checked, and what had to
-// be assumed is told to both the user and the model.
-//
-// Each question sees the files as they are then. A query that runs but probably
-// misleads, such as a sum over rows that a join has repeated, gets a note.
-//
-// Queries on files run in a confined copy of the program, which this package
-// starts by itself. It needs cgo.
 package data
 
 import (

@@ -3,6 +3,19 @@
 //
 // The model is given their names and outlines, and short ones whole. It finds the
 // rest with search_documents and read_document, which give pages or lines to cite.
+//
+// A document of up to 24,000 bytes is given whole, until 48,000 bytes are used. A
+// search gives the eight best passages. It matches words, knows English endings,
+// and finds Chinese and Japanese without spaces. A read gives the model up to
+// 40,000 bytes, and a script the whole range.
+//
+// In HTML and Word, headings, lists and tables become Markdown, and lines count in
+// that text. Clauses keep their numbers, and tracked changes are accepted. A PDF is
+// read by page, with its bookmarks as the outline.
+//
+// A PDF or Word file may have 100 MiB, and a PDF 10,000 pages. A document may have
+// 16 MiB of text, and all together 128 MiB. The first 1,000 in a folder are read,
+// and one that is added later is found at the next start.
 package documents
 
 import (

@@ -1,6 +1,3 @@
-// Package jsondoc gives an agent three tools for JSON: validate_json,
-// analyze_json_schema and detect_cycles. Each takes its JSON inline or by the
-// name of a file, so that a large document never passes through the model.
 package jsondoc
 
 import (

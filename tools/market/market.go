@@ -1,6 +1,3 @@
-// Package market gives an agent five tools for looking at a listed company:
-// its statements and filed facts from SEC EDGAR, its prices and analysts' ratings from Alpha
-// Vantage, and a valuation. A figure that a service does not give is null.
 package market
 
 import (

@@ -1,7 +1,3 @@
-// Package mcp joins reckon to the Model Context Protocol in both directions.
-// [Connect] makes tools of what MCP servers offer, and [Serve] offers an
-// agent's tools to MCP clients. Schemas, inputs and results stay raw JSON all
-// the way, so no number is rounded.
 package mcp
 
 import (

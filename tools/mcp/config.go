@@ -49,6 +49,20 @@ type Server struct {
 // ReadConfig reads the servers from a JSON file as Claude Desktop, Claude Code,
 // Cursor or VS Code write it, and fills in its ${VARIABLES}. It leaves out
 // servers that are marked disabled, and ignores the settings of other programs.
+//
+// The servers may be under mcpServers, servers or mcp.servers. Comments and
+// trailing commas are allowed. serverUrl means url, and "enabled": false means
+// disabled. type is stdio, http or sse, and is needed only for SSE at a URL that
+// does not end in /sse. env overrides envFile, whose path is relative to the
+// workspace folder. Any value may have:
+//
+//   - "${NAME}", "${env:NAME}": The environment variable. It is an error if that is
+//     unset.
+//   - "${NAME:-default}": The variable, or the default if it is unset or empty.
+//   - "${input:api-key}": The variable API_KEY, where VS Code would ask.
+//   - "${workspaceFolder}": The file's folder, or the one above .vscode or .cursor.
+//   - "${userHome}", "${workspaceFolderBasename}", "${pathSeparator}": As in VS
+//     Code.
 func ReadConfig(path string) (Config, error) {
 	text, err := readText(path)
 	if err != nil {

@@ -1,10 +1,3 @@
-// Package python lets the model write Python that calls the agent's other tools.
-//
-// A script loops, filters and computes over tool results, and only what it
-// prints returns to the model. It runs in real CPython, with whatever packages
-// that has, in a process that has no network, sees only the files that it is
-// given, and starts no other process. Each conversation has an
-// interpreter of its own, so variables last from one script to the next.
 package python
 
 import (

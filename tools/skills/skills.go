@@ -4,6 +4,9 @@
 // The model is told each skill's name and description, and reads the rest with
 // read_skill when it needs it. A skill's scripts run only in the Python sandbox,
 // and its allowed-tools field approves nothing.
+//
+// Scripts find a skill's files under skills/NAME/, read-only. Hidden files and
+// links are passed over, and all skills together may have 5,000 files and 64 MiB.
 package skills
 
 import (

@@ -1,5 +1,27 @@
 // Package live checks, against the API itself, the facts that reckon takes from
 // documentation. It spends a little money, under a cap.
+//
+// The checks ask:
+//
+//   - Replay, Binding, Other model: Is signed thinking accepted when it is sent
+//     back: unchanged, after the system prompt has changed, and to Haiku?
+//   - Cache: Is a prompt just over the table's minimum written and read back?
+//   - Turn effort, Top effort: How much of the cache survives a change of effort,
+//     by a message and by the request?
+//   - Hosted calls, Hosted text: Can hosted code call a tool, what usage does its
+//     pause report, and may text go with the result?
+//   - Tool search, Large schema, Counting: Are a reference to a deferred tool, a
+//     schema with 24 optional fields, and a count of tokens with a server tool
+//     accepted?
+//   - Bad image: Does the refusal of a damaged image say which it is?
+//   - Task budget, Threads, Gzip: Are they accepted?
+//   - Sampling, System first, Cache order, Output limit: In what words are these
+//     mistakes refused?
+//
+// Each line says holds, differs (exit code 1), learned for a fact that reckon does
+// not rely on, or "not settled" when the model did not play its part or the cap was
+// reached. Prices, asynchronous and inline tools, effort within a thread and the
+// cloud platforms are not checked.
 package live
 
 import (
