@@ -138,6 +138,10 @@ func (c *Call) describe() string {
 		state = ""
 	case CallBegun:
 		state = "no result yet"
+	case CallAwaiting:
+		if c.External {
+			state = "awaiting an answer"
+		}
 	}
 	var subagents string
 	if c.Subagents > 1 { // one has its own lines

@@ -59,13 +59,19 @@ func (s *Server) branch(c *call) error {
 
 // chooseRun returns the Seq of each question, and the place of the run that the request names.
 func (c *call) chooseRun(entries []record.Entry) (asked []int, n int, err error) {
+	asked = questionsOf(entries)
+	n, err = number("run", c.URL.Query().Get("run"), len(asked)-1, 0, len(asked)-1)
+	return asked, n, err
+}
+
+// questionsOf returns the Seq of each question.
+func questionsOf(entries []record.Entry) (asked []int) {
 	for _, e := range entries {
 		if e.Question != nil {
 			asked = append(asked, e.Seq)
 		}
 	}
-	n, err = number("run", c.URL.Query().Get("run"), len(asked)-1, 0, len(asked)-1)
-	return asked, n, err
+	return asked
 }
 
 // addFile adds a stored file to a message, as if it had been uploaded with it.

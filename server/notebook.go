@@ -18,6 +18,7 @@ import (
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/audit"
 	"github.com/reckon/reckon/internal/notebook"
+	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/redact"
 	"github.com/reckon/reckon/server/internal/sheet"
 )
@@ -29,6 +30,10 @@ func (s *Server) notebook(c *call) error {
 		return err
 	}
 	book := notebook.New(audit.New(c.id, entries, s.auditOptions()), entries)
+	files, err := c.store.Files(c.Context(), c.id)
+	if err != nil {
+		return err
+	}
 	return s.sendMade(c, "reckon-"+c.id+".zip", "application/zip", func(out io.Writer) error {
 		return s.withWorkspace(c, math.MaxInt, func(w Workspace) error {
 			agent, release, err := s.runner.equip(c.Context(), w, false)
@@ -36,10 +41,25 @@ func (s *Server) notebook(c *call) error {
 				return refuse(http.StatusConflict, "%s", s.runner.reword(err.Error()))
 			}
 			defer release()
+			book.Cautions = s.runner.changesToData(w, files, questionsOf(entries))
 			a := archive{Writer: zip.NewWriter(out), runner: s.runner, book: book, agent: agent.With(reckon.Options{User: s.queueKey(c.user.Name)})}
 			return a.write(c.Context(), w)
 		})
 	})
+}
+
+// changesToData says which uploads are no longer those that some of a conversation's questions had.
+func (r *Runner) changesToData(w Workspace, files []journal.File, asked []int) (changes []string) {
+	if w.purged {
+		changes = append(changes, "The conversation's files were deleted. Cells that read a deleted upload will fail, or read a later one of its name.")
+	}
+	for _, f := range r.sourcesAt(files, math.MaxInt) {
+		if isReplacement(f, files) {
+			earlier, _ := slices.BinarySearch(asked, f.Seq+1)
+			changes = append(changes, fmt.Sprintf("%s was replaced at question %d. Cells before that will read the new version.", f.Name, earlier+1))
+		}
+	}
+	return changes
 }
 
 // An archive has a notebook, the uploads under data/, and the tables that its queries name under tables/.

@@ -40,12 +40,16 @@ func TestPageKeepsNothingOfTheLastUser(t *testing.T) {
 	slow.Store(true)
 	first.clicks("#search", "")
 	first.types("s") // its answer is on the way
+	read[bool](first, `addEventListener("error", (e) => (sessionStorage.fault = e.message)), true`)
 	first.clicks("#sign-out", "")
 	down.Store(true)
 	slow.Store(false)
 	for _, p := range tabs {
 		p.shows("#sign-in-problem", "cannot be reached")
 		p.until(clean)
+	}
+	if fault := read[string](first, `sessionStorage.fault ?? ""`); fault != "" {
+		t.Errorf("signing out threw %s", fault)
 	}
 	first.types("anything" + kb.Enter)
 	first.holds("#token", "")

@@ -41,8 +41,6 @@ func TestPagePlansSteersAnswersAndBranches(t *testing.T) {
 	p.presses("button", "Accept")
 	p.shows(".approval", "net or gross?")
 	p.shows(".note", "The plan was approved by ada.")
-	p.types("Leave out tax." + kb.Enter)
-	p.shows(".waiting .added", "Leave out tax.")
 	p.audits("question")
 	p.tabsTo(".approval input", "")
 	p.types("Net of returns" + kb.Enter)
@@ -56,7 +54,7 @@ func TestPagePlansSteersAnswersAndBranches(t *testing.T) {
 	p.lacks(".waiting .added", "")
 	p.lacks("[data-rerun]", "")
 	p.audits("steered")
-	for _, said := range []string{"Add up. Round it.", "Leave out tax.", "Net of returns", "Use dollars.", `"effort":"high"`} {
+	for _, said := range []string{"Add up. Round it.", "Net of returns", "Use dollars.", `"effort":"high"`} {
 		if !strings.Contains(model.Last().Body(), said) {
 			t.Errorf("the model did not get %s", said)
 		}
@@ -68,12 +66,42 @@ func TestPagePlansSteersAnswersAndBranches(t *testing.T) {
 	p.holds("#edited", "Revenue, with care?")
 	p.types(kb.End + strings.Repeat(kb.Backspace, 19) + "Costs?")
 	p.audits("editing")
-	p.presses("button", "Ask in a branch")
+	p.types(kb.Enter)
 	p.shows(".answer", "Costs are low.")
 	p.shows(".question", "Revenue?")
 	p.lacks(".question", "with care")
+	p.shows("[data-run='0'] .bill", "Taken over by this branch")
+	p.shows("[data-run='1'] .bill", "tokens in")
 	if titles, _ := s.titles(""); titles != "Costs?; Revenue?; " {
 		t.Errorf("the conversations: %s", titles)
+	}
+}
+
+func TestPageTakesWhatIsTypedWhileARunWaits(t *testing.T) {
+	t.Parallel()
+	model := reckontest.Start(t,
+		reckontest.Reply(reckontest.Call("ask_user", `{"question":"Whom shall I pay?","options":["Ada","Eve"]}`)),
+		reckontest.Reply(reckontest.Call("pay", `{"to":"eve"}`)),
+		reckontest.Say("Paid."),
+	)
+	p := openTab(t)
+	p.opens(serve(t, model, options{agent: reckon.Config{Tools: []reckon.Tool{payer(new(atomic.Int32))}}, asking: []reckon.Tool{asker}}))
+	p.types("Pay up" + kb.Enter)
+	p.shows(".call", "awaiting an answer")
+	p.shows(`#question[placeholder="Answer its question"]`, "")
+	p.types("Eve, please" + kb.Enter)
+	p.shows(".approval", "Allow pay")
+	p.holds("#question", "")
+	if got := model.Last().Results; len(got) != 1 || !strings.Contains(got[0].Text, "Eve, please") {
+		t.Errorf("the model's question got %+v", got)
+	}
+
+	p.types("Leave out tax." + kb.Enter) // this approves nothing
+	p.shows(".waiting .added", "once you have decidedLeave out tax.")
+	p.clicks("button", "Approve")
+	p.shows(".answer", "Paid.")
+	if !strings.Contains(model.Last().Body(), "Leave out tax.") {
+		t.Error("the model did not get the message")
 	}
 }
 

@@ -34,7 +34,9 @@ func (s *Server) rerun(c *call) error {
 	}
 	var request rerunRequest
 	m, done, err := s.receiveWith(c, func(_ *message, body []byte) (fields any, err error) {
-		request, err = decodeRerun(body)
+		if len(body) > 0 { // every field is optional
+			request, err = decodeRerun(body)
+		}
 		return []any{request, c.id, n}, err
 	})
 	defer done()
@@ -73,6 +75,11 @@ func (r *Runner) sourcesAt(files []journal.File, seq int) (sources []journal.Fil
 		}
 	}
 	return sources
+}
+
+// isReplacement reports whether files has an earlier upload of f's name.
+func isReplacement(f journal.File, files []journal.File) bool {
+	return slices.ContainsFunc(files, func(old journal.File) bool { return old.Uploaded && old.Name == f.Name && old.Seq < f.Seq })
 }
 
 // replace gives each of a message's files the place and the name of the source that it replaces, by which the old

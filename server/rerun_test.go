@@ -1,8 +1,10 @@
 package server
 
 import (
+	"archive/zip"
 	"context"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -12,6 +14,7 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp/kb"
+	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/reckontest"
@@ -74,6 +77,7 @@ func TestARerunReadsTheNewFileUnderTheOldName(t *testing.T) {
 	if got := swapped.Rerun.Changes[0].Now + swapped.Rerun.Changes[1].Now; got != "$2$1" {
 		t.Errorf("files that swap names gave %s", got)
 	}
+	s.await(s.post(run+"/reruns?run=0", "").run(), reckon.Done)
 	s.form(run+"/reruns", nil, "april.csv", "1").is(http.StatusBadRequest, "would not read april.csv")
 	rerun(`["orders.csv","orders.csv"]`, "a.csv", "1", "b.csv", "2").is(http.StatusBadRequest, "two files")
 	rerun(`["orders.csv"]`).is(http.StatusBadRequest, "one name for each file")
@@ -137,4 +141,68 @@ func TestPageTracesFiguresAndReruns(t *testing.T) {
 	p.types("r")
 	p.presses("#rerunning button", "Rerun")
 	p.until(find(".answer tr", "refunds") + `.textContent.includes("$77")`)
+}
+
+func TestPageTakesACorrectedFile(t *testing.T) {
+	t.Parallel()
+	model := reckontest.Start(t, reckontest.Script(func(r *reckontest.Request) reckontest.Turn {
+		if r.Round == 0 {
+			return reckontest.Reply(reckontest.Call("query_database", `{"sql":"SELECT source, total FROM totals"}`))
+		}
+		return reckontest.Say("The totals are " + gjson.Get(r.Results[0].Text, "rows.#.1").Raw)
+	}))
+	p := openTab(t)
+	p.opens(serve(t, model, options{equip: totaller}))
+	p.drops("#welcome", fileOf(t, "orders.csv", "1250"), fileOf(t, "refunds.csv", "310"))
+	p.shows("#attached", "refunds.csv")
+	p.types("Totals?" + kb.Enter)
+	p.shows(".answer", "[1250,310]")
+
+	p.drops(".answer > .prose", fileOf(t, "orders.csv", "1520"))
+	p.clicks("#rerunning button", "Add to a question")
+	p.shows("#attached", "orders.csv")
+	p.types("Corrected" + kb.Enter)
+	p.shows("[data-run='1'] .answer", "[1520,310]")
+	p.shows("[data-run='1'] .replaced", "older version of orders.csv.")
+	p.audits("corrected")
+	p.clicks("#question", "")
+	p.types("Sure?" + kb.Enter)
+	p.shows("[data-run='2'] .answer", "[1520,310]")
+	p.lacks("[data-run='0'] .replaced, [data-run='2'] .replaced", "")
+
+	p.clicks("[data-run='0'] .chip", "orders.csv")
+	if old := p.saved("orders.csv"); old != "1250" {
+		t.Errorf("the first question's file has %s", old)
+	}
+}
+
+func TestANotebookWarnsOfDataThatHasChanged(t *testing.T) {
+	s, _ := totals(t, options{})
+	run := s.upload("/v1/runs", "Totals?", "orders.csv", "1250", "refunds.csv", "310").run()
+	intro := func() string {
+		s.await(run, reckon.Done)
+		body := s.get(run + "/notebook").is(http.StatusOK).body
+		archive, err := zip.NewReader(strings.NewReader(body), int64(len(body)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		book, err := fs.ReadFile(archive, "notebook.ipynb")
+		if err != nil {
+			t.Fatal(err)
+		}
+		return gjson.GetBytes(book, "cells.0.source").Str
+	}
+	s.await(run, reckon.Done)
+	s.upload(run+"/messages", "More?", "fees.csv", "5").is(http.StatusAccepted)
+	if got := intro(); strings.Contains(got, "changed") {
+		t.Errorf("with a further file: %s", got)
+	}
+	s.upload(run+"/messages", "And now?", "refunds.csv", "999").is(http.StatusAccepted)
+	if got := intro(); !strings.Contains(got, "refunds.csv was replaced at question 3") || strings.Contains(got, "orders.csv") {
+		t.Errorf("with a corrected file: %s", got)
+	}
+	s.do("DELETE", run+"/files", "").is(http.StatusOK)
+	if got := intro(); !strings.Contains(got, "files were deleted") {
+		t.Errorf("with no files: %s", got)
+	}
 }

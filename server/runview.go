@@ -33,6 +33,7 @@ type runView struct {
 	Skipped     int    // rounds at the start of its timeline, which are not shown
 	Activity    string // what it waits for, or how far a call has got
 	ReadOnly    bool   // it is shown to the holder of a link
+	Inherited   bool   // it came from the conversation that this one branches from, which has its cost
 
 	since   int // the Seq of the previous run's question
 	files   []journal.File
@@ -45,6 +46,16 @@ type runView struct {
 // Uploads returns the files that came with the question.
 func (t runView) Uploads() []journal.File {
 	return slices.DeleteFunc(slices.Clone(t.files), func(f journal.File) bool { return !f.Uploaded || f.Seq < t.since || f.Seq >= t.Asked })
+}
+
+// Replaced returns the names of the data files of which the question brought a new version.
+func (t runView) Replaced() (names []string) {
+	for _, f := range t.sources {
+		if f.Seq >= t.since && isReplacement(f, t.files) {
+			names = append(names, f.Name)
+		}
+	}
+	return names
 }
 
 // Made returns the last version of each file that the run made.

@@ -110,6 +110,8 @@ func (s *Server) callForTable(c *call, called record.Entry, use func(sheet.Rows)
 		switch {
 		case errors.Is(err, reckon.ErrApprovalRequired):
 			return refuse(http.StatusConflict, "the rest of this table takes a call that needs approval: ask for it as a file")
+		case err != nil && w.purged:
+			return refuse(http.StatusConflict, "the table cannot be made again, since the conversation's files have been deleted")
 		case err != nil:
 			return refuse(http.StatusConflict, "the table cannot be made again: %s", s.runner.reword(err.Error()))
 		case out.Table == "":

@@ -94,6 +94,18 @@ func TestACallWithEffectsIsNotRepeatedForItsTable(t *testing.T) {
 	s.get(run+"/tables/toolu_q").is(http.StatusConflict, "only the start")
 }
 
+func TestATableOfDeletedFilesSaysSo(t *testing.T) {
+	s := serve(t, querying(t), options{equip: func(_ context.Context, agent *reckon.Config, _ Workspace) (func(), error) {
+		agent.Tools = []reckon.Tool{querier(t, 1000)}
+		return func() {}, nil
+	}})
+	run := s.upload("/v1/runs", "q", "sales.csv", "1").run()
+	s.await(run, reckon.Done)
+	s.get(run+"/tables/toolu_q").is(http.StatusOK, "drink 999")
+	s.do("DELETE", run+"/files", "").is(http.StatusOK)
+	s.get(run+"/tables/toolu_q").is(http.StatusConflict, "files have been deleted")
+}
+
 // BenchmarkTable downloads a table of three columns, and reports by how much the live heap grew at most.
 // That and the time include the tool's writing of the table.
 func BenchmarkTable(b *testing.B) {

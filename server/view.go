@@ -52,6 +52,7 @@ type viewWriter struct {
 	report   *audit.Report
 	real     *reckon.Replay // not redacted, for the calls that await approval
 	asked    []int          // the Seq of each question
+	copied   int            // how many of the first questions a branch took over
 	files    []journal.File
 	job      journal.Job
 	activity string // what the latest run last said that it is doing, until its next entry
@@ -77,7 +78,9 @@ func (v *viewWriter) entry(e record.Entry) {
 	v.fresh, v.dirty, v.activity = append(v.fresh, e), true, ""
 	v.real.Add(e)
 	if e.Question != nil {
-		v.asked = append(v.asked, e.Seq)
+		if v.asked = append(v.asked, e.Seq); e.Copied {
+			v.copied++
+		}
 	}
 	if e.Request != nil || e.Reply != nil || e.End != nil {
 		v.draft = draft{Open: e.Request != nil}
@@ -166,6 +169,7 @@ func (v *viewWriter) scene(n int, recorded bool) (s scene, err error) {
 	}
 	t := runView{ReadOnly: v.stream.link != "", limits: limits{v.runner.maxCost(), v.runner.maxRounds()}, Run: run, Latest: latest, Asked: v.asked[n], Next: math.MaxInt32, Skipped: max(len(run.Timeline)-shownRounds, 0), files: v.files}
 	t.sources, t.asking = v.runner.sourcesAt(v.files, t.Asked), v.runner.cfg.Interactive
+	t.Inherited = n < v.copied
 	if n > 0 {
 		t.since = v.asked[n-1]
 	}
@@ -205,7 +209,7 @@ func (v *viewWriter) scene(n int, recorded bool) (s scene, err error) {
 			add("waiting", "call-"+call.ID, false, draw("approval", call))
 		}
 		for _, m := range v.unread {
-			add("waiting", fmt.Sprint("message-", m.ID), false, draw("unread", v.runner.agent.Redact(m.Text)))
+			add("waiting", fmt.Sprint("message-", m.ID), recorded, draw("unread", object{"Text": v.runner.agent.Redact(m.Text), "Status": run.Status}))
 		}
 	}
 	add("tail", "outcome", recorded, draw("outcome", t))

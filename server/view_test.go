@@ -77,3 +77,12 @@ func TestALongRunShowsItsLastRounds(t *testing.T) {
 		t.Errorf("%d rounds: %.1000s", n, page)
 	}
 }
+
+func TestARunWithNoWordsSaysSo(t *testing.T) {
+	model := reckontest.Start(t, reckontest.Reply(reckontest.Call("query", `{}`)), reckontest.Reply(), reckontest.Reply())
+	s := serve(t, model, options{agent: reckon.Config{Tools: []reckon.Tool{querier(t, 3)}}})
+	page := painted(t, s.get("/v1/runs/"+s.converse("Well?")+"/view").body)[0]
+	if !strings.Contains(page, "ended without an answer") || strings.Contains(page, "Copy the answer") {
+		t.Errorf("the run: %s", page)
+	}
+}

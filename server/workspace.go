@@ -19,6 +19,8 @@ type Workspace struct {
 	Scratch string
 	// Note tells the user something about the files, such as what was assumed in reading them.
 	Note func(text string)
+
+	purged bool // the conversation's files have been deleted at some time
 }
 
 // OutDir returns the function that names where a conversation's tools must put
@@ -81,6 +83,7 @@ func (s *Server) withWorkspace(c *call, seq int, use func(Workspace) error) erro
 	if err != nil {
 		return err
 	}
+	w.purged = job.Purges > 0
 	return use(w)
 }
 

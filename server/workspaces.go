@@ -44,15 +44,16 @@ type usage struct {
 }
 
 func newWorkspaces(dir string, store journal.Jobs, forget func(string)) *workspaces {
-	folders := regexp.MustCompile(regexp.QuoteMeta(filepath.Clean(dir)) + `[/\\]\w+[/\\]\d+[/\\]`)
+	folders := regexp.MustCompile(regexp.QuoteMeta(filepath.Clean(dir)) + `[/\\]\w+[/\\]upload-\d+[/\\]`)
 	return &workspaces{dir: dir, store: store, forget: forget, folders: folders, linger: 10 * time.Minute, period: 5 * time.Second, known: map[string]*usage{}}
 }
 
 func (w *workspaces) withoutFolders(text string) string { return w.folders.ReplaceAllString(text, "") }
 
-// uploads returns the folder for the files that came with an entry.
+// uploads returns the folder for the files that came with an entry. Users see its name
+// where a note tells an upload from the operator's file of the same name.
 func (w *workspaces) uploads(id string, seq int) string {
-	return filepath.Join(w.dir, id, strconv.Itoa(seq))
+	return filepath.Join(w.dir, id, "upload-"+strconv.Itoa(seq))
 }
 
 // use keeps a conversation's folder until done is called, and a while longer.

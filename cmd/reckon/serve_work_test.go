@@ -43,6 +43,11 @@ func TestServeDescribesTheData(t *testing.T) {
 			t.Errorf("%s has %s in %s", path, gjson.Get(panel, parts).Raw, panel)
 		}
 	}
+
+	run = h.ask("/v1/runs", `query_database {"sql":"SELECT 1"}`, "prices.csv", "drink,price\ntea,3\n")
+	if h.outcome(run); !strings.Contains(h.get(run+"/data"), "This is upload-0/prices.csv") {
+		t.Errorf("an upload with the name of the operator's file: %s", h.get(run+"/data"))
+	}
 }
 
 const termsPDF = `%PDF-1.4

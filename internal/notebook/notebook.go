@@ -31,6 +31,8 @@ type Notebook struct {
 	Databases []Database
 	// Files has the path of each file that a script may open as data/NAME.
 	Files map[string]string
+	// Cautions say, in plain text, why running it may not give the outputs that it shows.
+	Cautions []string
 
 	report *audit.Report
 	images map[string][]claude.Block // of each call
@@ -89,9 +91,13 @@ func code(text string, metadata object, outputs ...object) object {
 
 // Write writes the notebook in format 4.5.
 func (n *Notebook) Write(w io.Writer) error {
+	intro := fmt.Sprintf("This is the work of reckon's conversation %s. The outputs are those of that run, and running the notebook computes them again. "+
+		"**A model wrote the code, and here nothing confines it, so read it first.**", fenced(n.report.ID, "`"))
+	if len(n.Cautions) > 0 {
+		intro += "\n\n**The data has changed since some of the outputs were made:**\n\n" + fenced(strings.Join(n.Cautions, "\n"), "```")
+	}
 	cells := []object{
-		markdown(fmt.Sprintf("This is the work of reckon's conversation %s. The outputs are those of that run, and running the notebook computes them again. "+
-			"**A model wrote the code, and here nothing confines it, so read it first.**", fenced(n.report.ID, "`"))),
+		markdown(intro),
 		code(n.settings(), object{}),
 		code(strings.TrimSpace(tools)+"\n\n\nglobals().update(prepare(DATABASES, FILES, RECORDED))", object{"jupyter": object{"source_hidden": true}}),
 	}

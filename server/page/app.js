@@ -25,7 +25,7 @@ function route() {
   $("panel").close();
   list.showSide(false);
   list.markOpen();
-  composer.open(id);
+  composer.open(id, thread);
   changed();
   if (!thread || hasMouse()) $("question").focus();
 }
@@ -55,7 +55,7 @@ async function refresh() {
 function update() {
   const status = thread?.status;
   const open = status === "running" || status === "awaiting_approval";
-  $("question").placeholder = !thread ? "Ask about your data" : open ? "Add to your question" : "Ask a follow-up";
+  $("question").placeholder = !thread ? "Ask about your data" : thread.question ? "Answer its question" : open ? "Add to your question" : "Ask a follow-up";
   $("cancel").hidden = !open;
   $("offline").hidden = !thread?.offline;
   $("spoken").textContent = !status ? "" : `Run ${list.labels[status] || status}`;

@@ -26,6 +26,7 @@ const drafts = new Map();
 const draftOf = (id) => drafts.get(id) ?? drafts.set(id, new Draft(id)).get(id);
 
 let draft; // that is in the box
+let thread; // that the draft is for
 let account;
 
 export function setUp(signedIn) {
@@ -43,8 +44,8 @@ export function setUp(signedIn) {
 }
 
 /** Puts a conversation's draft in the box. */
-export function open(id) {
-  draft = draftOf(id);
+export function open(id, itsThread) {
+  [draft, thread] = [draftOf(id), itsThread];
   show();
 }
 
@@ -96,16 +97,19 @@ export const choices = () => ({ depth: $("depth").value, plan: $("plan").checked
 async function send(sent) {
   const { text, files } = sent;
   const key = (sent.key ??= crypto.getRandomValues(new Uint32Array(4)).join("-"));
+  const call = !files.length && thread?.question;
   await checkFiles(files);
   const body = api.withFiles({ question: text.trim(), ...choices(), steer: true }, files);
-  const { id } = await api.send("POST", sent.id ? `runs/${sent.id}/messages` : "runs", body, { "Idempotency-Key": key });
+  const { id = sent.id } = await (call
+    ? api.send("POST", `runs/${sent.id}/approvals`, { call, approve: true, answer: text.trim() })
+    : api.send("POST", sent.id ? `runs/${sent.id}/messages` : "runs", body, { "Idempotency-Key": key }));
 
   // What was typed or attached meanwhile is the next draft of that conversation.
   const rest = [sent.text.startsWith(text) ? sent.text.slice(text.length).trimStart() : sent.text, sent.files.filter((file) => !files.includes(file))];
   sent.change("", []);
   draftOf(id).change(...rest);
   if (sent === draft) {
-    open(id);
+    open(id, thread);
     location.hash = `#/runs/${id}`;
   }
 }
@@ -134,11 +138,13 @@ $("question").addEventListener("input", () => {
   draft.change($("question").value);
   show();
 });
-$("question").addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-  event.preventDefault();
-  $("composer").requestSubmit();
-});
+for (const box of [$("question"), $("edited")]) {
+  box.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    box.form.requestSubmit(box.form.querySelector(".primary"));
+  });
+}
 $("question").addEventListener("paste", ({ clipboardData: pasted }) => {
   if (pasted.files.length && !pasted.types.includes("text/plain")) attach(pasted.files); // copied cells come with a picture of them
 });

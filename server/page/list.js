@@ -78,7 +78,7 @@ on("older", "click", () => (pages++, refresh()));
 on("search", "input", () => ((pages = 1), refresh()));
 on("menu", "click", () => showSide(true));
 on("shade", "click", () => showSide(false));
-on("side", "click", (event) => event.target.closest("a") && showSide(false));
+$("side").addEventListener("click", (event) => event.target.closest("a") && showSide(false));
 addEventListener("resize", () => $("main").inert && !$("menu").offsetParent && showSide(false));
 addEventListener("keydown", (event) => {
   if (event.key !== "Escape" || !$("main").inert) return;

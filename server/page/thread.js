@@ -37,6 +37,11 @@ export class Thread {
     if (!document.hidden) this.follow();
   }
 
+  /** The id of the call by which the model asks the user something, while that waits for an answer. */
+  get question() {
+    return this.#root.querySelector("[data-question]")?.dataset.question;
+  }
+
   close() {
     this.#open.abort();
     this.#following.abort();
@@ -69,6 +74,7 @@ export class Thread {
   #show(scene) {
     const isNew = !this.#runs[scene.run];
     const run = (this.#runs[scene.run] ??= this.#addRun(scene.run));
+    const { question } = this;
     this.#place(run, scene.pieces);
 
     // The work is open while it goes on, and folds away for the outcome unless somebody is reading it.
@@ -82,7 +88,7 @@ export class Thread {
         this.#scrolling = requestAnimationFrame(() => run.element.scrollIntoView());
       }
     }
-    if (scene.run === this.#runs.length - 1 && (isNew || this.offline || this.status !== scene.status)) {
+    if (scene.run === this.#runs.length - 1 && (isNew || this.offline || this.status !== scene.status || this.question !== question)) {
       [this.status, this.offline] = [scene.status, false];
       this.#listener.changed();
     }

@@ -55,8 +55,15 @@ export async function copy(content) {
 }
 
 /** Opens the dialog with that id, and returns the value of the button that closes it, or "". */
-export function ask(id) {
+export async function ask(id) {
   $(id).returnValue = "";
   $(id).showModal();
-  return new Promise((resolve) => $(id).addEventListener("close", () => resolve($(id).returnValue), { once: true }));
+  await new Promise((resolve) => $(id).addEventListener("close", resolve, { once: true }));
+  // After a click in the dialog, Chromium gives a text box its focus back but not its caret, and it takes no keys.
+  const focused = document.activeElement;
+  if (focused.matches("input, textarea")) {
+    focused.blur();
+    focused.focus({ preventScroll: true });
+  }
+  return $(id).returnValue;
 }
