@@ -119,6 +119,7 @@ func TestConversationsOfFormat1AreListed(t *testing.T) {
 	if err == nil {
 		defer db.Close()
 		_, err = db.Exec(`PRAGMA busy_timeout = 30000; DELETE FROM journal_versions WHERE version_id > 1; ALTER TABLE jobs DROP COLUMN asked_cost; ALTER TABLE jobs DROP COLUMN interactive;
+			ALTER TABLE usage DROP COLUMN estimated; ALTER TABLE spending DROP COLUMN estimated;
 			DROP TABLE listings; DROP TABLE passages; DROP TABLE passage_index; DROP TABLE inbox; DROP TABLE probe`)
 	}
 	if err != nil {
