@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/eval"
@@ -200,6 +202,44 @@ func TestBaseline(t *testing.T) {
 		change(&cfg, suite)
 		if report, err := eval.Run(t.Context(), suite, cfg); report != nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
+func TestAGateRestsOnItsOwnRuns(t *testing.T) {
+	for _, batch := range []bool{false, true} {
+		srv := rt.Config{BatchTime: time.Hour}.Start(t, missing().Times(3))
+		cfg := batchConfig(t, srv, eval.Tools)
+		cfg.Batch, cfg.NoWait, cfg.Parallel = batch, batch, 1
+		must(untilFetched(t, srv, sums(3), cfg))
+		accepted := write(t, "accepted.json", string(must(os.ReadFile(filepath.Join(cfg.Dir, "results.json")))))
+
+		cfg.Baseline = accepted
+		if report, _ := eval.Run(t.Context(), suiteOf(t, "{question: Why?, answer: 1}"), cfg); report != nil {
+			t.Fatal("a suite that the baseline lacks was run")
+		}
+		for _, step := range []struct {
+			name, baseline string
+			turns          []rt.Turn
+			want           string // replies paid for, complete, regressed
+		}{
+			{"no gate, after one was refused", "", nil, "0 true false"},
+			{"a change that no setting shows", accepted, []rt.Turn{missing(1).Times(3)}, "3 true true"},
+			{"the change undone, and a failure", accepted, []rt.Turn{rt.Fail(400, "no"), missing()}, "2 false false"},
+			{"resuming", accepted, nil, "1 true false"},
+			{"once more", accepted, nil, "3 true false"},
+		} {
+			srv.Add(step.turns...)
+			before := len(srv.Requests())
+			cfg.Baseline = step.baseline
+			report, err := untilFetched(t, srv, sums(3), cfg)
+			paid := slices.DeleteFunc(slices.Clone(srv.Requests()[before:]), func(r *rt.Request) bool { return r.Cost == 0 })
+			if got := fmt.Sprint(len(paid), report.Complete, errors.Is(err, eval.ErrRegressed)); got != step.want {
+				t.Errorf("batch %v, %s: got %s, want %s; error %v", batch, step.name, got, step.want, err)
+			}
+			if math.Abs(report.SpentUSD-*report.Modes[0].CostUSD) > 1e-9 {
+				t.Errorf("batch %v, %s: $%f counts against the cap, for runs of $%f", batch, step.name, report.SpentUSD, *report.Modes[0].CostUSD)
+			}
 		}
 	}
 }

@@ -46,6 +46,8 @@ type Config struct {
 
 	// Baseline is the results.json of an earlier evaluation, or a folder that has
 	// one. A complete evaluation is compared with it, in [Report.Changes].
+	// An evaluation with a baseline resumes one that is unfinished, but once any
+	// has been completed in Dir it starts afresh, with all its runs and its cap.
 	Baseline string
 	// MaxDrop is how many percentage points a variant's accuracy may fall from
 	// the baseline before [Run] returns [ErrRegressed].
@@ -65,7 +67,7 @@ type Config struct {
 	Parallel int
 
 	// Dir is a folder for the reports and for a log of the runs. A run in the log
-	// is not made again unless its question, data or settings have changed.
+	// is not made again unless its question, files or settings have changed, or Baseline calls for it.
 	// One evaluation at a time may use it. Without Dir nothing is kept.
 	Dir string
 	// Revision stands for whatever else the answers depend on, such as the code of your tools.
@@ -117,6 +119,11 @@ func Run(ctx context.Context, suite *Suite, cfg Config) (*Report, error) {
 		return nil, err
 	}
 	defer log.close()
+	// A server's data or a tool may have changed unseen, so a verdict must not rest on an earlier evaluation.
+	afresh := before != nil && log.finished
+	if afresh {
+		log.note(attempt{Afresh: true}) // written below, so that an evaluation that is refused loses nothing
+	}
 	r := newRunner(cfg, log)
 	if err := r.plan(ctx, tasks, variants, append(answers, log.info)...); err != nil {
 		return nil, err
@@ -126,6 +133,11 @@ func Run(ctx context.Context, suite *Suite, cfg Config) (*Report, error) {
 			return nil, fmt.Errorf("the baseline: %w", err)
 		}
 	}
+	if afresh {
+		if err := log.add(attempt{Afresh: true}); err != nil {
+			return nil, err
+		}
+	}
 	if cfg.Batch {
 		err = r.runInBatches(ctx)
 	} else {
@@ -133,6 +145,9 @@ func Run(ctx context.Context, suite *Suite, cfg Config) (*Report, error) {
 	}
 	report := newReport(suite.Name, variants, r.trials, log.total.spent)
 	report.SpentEstimated = log.estimated
+	if report.Complete && !log.finished {
+		err = errors.Join(err, log.add(attempt{Finished: true}))
+	}
 	if before != nil && report.Complete {
 		err = errors.Join(err, before.compare(report, cfg.MaxDrop))
 	}

@@ -26,6 +26,7 @@ type log struct {
 	total  cost
 	job    string // the id of the folder's bulk job, once it has one
 
+	finished  bool // an evaluation has been completed with these runs
 	estimated bool // the total spent is a ceiling
 }
 
@@ -42,6 +43,9 @@ type attempt struct {
 	Tagged  bool    `json:"tagged,omitempty"`
 	HeldUSD float64 `json:"held_usd,omitempty"`
 	Job     string  `json:"job,omitempty"`
+
+	Finished bool `json:"finished,omitempty"` // an evaluation was complete here
+	Afresh   bool `json:"afresh,omitempty"`   // the lines above no longer count
 }
 
 func openLog(dir string) (*log, error) {
@@ -94,6 +98,10 @@ func (l *log) read() error {
 }
 
 func (l *log) note(a attempt) {
+	if a.Afresh {
+		*l = log{file: l.file, info: l.info, lock: l.lock, scored: map[string]attempt{}, costs: map[string]cost{}}
+	}
+	l.finished = l.finished || a.Finished
 	if a.State == Scored {
 		l.scored[a.Key] = a
 	}
