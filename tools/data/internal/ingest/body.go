@@ -5,6 +5,9 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
+
+	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
 // A body picks the rows of a block out of its grid, and loads them.
@@ -62,14 +65,24 @@ func (b *body) take(r row) error {
 	return b.add(r)
 }
 
-// repeatsHeader finds the headers of files that were joined end to end.
+// repeatsHeader finds the headers of a report's pages, or of files that were joined end to end.
 func (b *block) repeatsHeader(r row) bool {
 	for _, l := range b.header {
-		if l.isRecord() && r.text(l.first) == l.text(l.first) && r.equal(l.row) {
+		if l.isRecord() && isHeading(r.cell(l.first), l.cell(l.first)) && slices.EqualFunc(r.cells[:r.width()], l.cells[:l.width()], isHeading) {
 			return true
 		}
 	}
 	return false
+}
+
+// isHeading reports whether a cell is a heading, or its first or last lines:
+// a header whose levels share a cell may come again with a row for each.
+func isHeading(c, heading table.Cell) bool {
+	n := len(heading.Text) - len(c.Text)
+	if n <= 0 || c.Text == "" {
+		return c.Text == heading.Text
+	}
+	return heading.Text[len(c.Text)] == '\n' && strings.HasPrefix(heading.Text, c.Text) || heading.Text[n-1] == '\n' && strings.HasSuffix(heading.Text, c.Text)
 }
 
 // inspect counts what is odd about a row that is kept.

@@ -75,6 +75,8 @@ func TestSpellingsOfAFile(t *testing.T) {
 		{"empty rows at the end", clean + ",\n\n,\n", want, ""},
 		{"empty row inside", with("Al", ",\nAl"), want, "being empty: 1 row (line 3)"},
 		{"joined files", clean + clean, want + " / 'Zoë B'|1 / 'Al'|2", "repeating the header: 1 row (line 4)"},
+		{"the header again, in its levels", "state,\"held\nby\",\"held\nfor\"\nOhio,Al,red\nUtah,by,for\nstate,held,held\nstate,by,for\n",
+			"…'Ohio'|'Al'|'red' / 'Utah'|'by'|'for'", "repeating the header: 2 rows"},
 	})
 }
 
@@ -88,6 +90,8 @@ func TestQuoting(t *testing.T) {
 		{"nickname", "a\tn\n\"Al\" Smith\t1\nBo\t2\n", `a|n / '"Al" Smith'|1 / 'Bo'|2`, "kept as text in 1 value"},
 		{"left open", "a,n\n\"x,1\ny,2\n\"z\",3\n", `a|n / '"x'|1 / 'y'|2 / 'z'|3`, `"\"x" in line 2`},
 		{"closed by chance", "a,n\n\"x,1\ny\",2\n", "a|n / 'x,1\ny'|2", "Lines that look like rows"},
+		{"closed by chance, among spaces", "a, n\n\"x, 1\ny\", 2\n", "a|n / 'x, 1\ny'|2", "Lines that look like rows"},
+		{"prose of several lines", "a,n\n\"coat, hat\nshoes\",2\n", "a|n / 'coat, hat\nshoes'|2", ""},
 		{"formula for zeros", "a,zip\nx,=\"007\"\n", "a|zip / 'x'|'007'", ""},
 	})
 }

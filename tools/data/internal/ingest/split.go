@@ -22,6 +22,8 @@ type splitter struct {
 	line  int // lines before text
 	width int // of the last row
 	cells []table.Cell
+
+	padded bool // a value has had spaces before it
 }
 
 func (s *splitter) split(r io.Reader, yield func(row) error) error {
@@ -52,7 +54,7 @@ func (s *splitter) next() bool {
 	s.cells = s.cells[:0]
 	for {
 		for at < len(text) && s.pads(text[at]) {
-			at++
+			at, s.padded = at+1, true
 		}
 		value, end, opens := "", -1, at < len(text) && text[at] == '"' && !s.verbatim
 		if opens {
@@ -94,10 +96,14 @@ func (s *splitter) next() bool {
 }
 
 // looksLikeRows reports whether a value of several lines would, without its
-// quotation marks, give rows as wide as the one before.
+// quotation marks, give rows as wide as the one before. A space after each
+// delimiter marks prose, unless the file writes its rows that way.
 func (s *splitter) looksLikeRows(value string) bool {
 	first, _, _ := strings.Cut(value, "\n")
 	delimiter := string(s.delimiter)
+	if !s.padded && strings.Count(value, delimiter+" ") == strings.Count(value, delimiter) {
+		return false
+	}
 	return s.width > 1 && len(s.cells)+strings.Count(first, delimiter) == s.width-1 &&
 		strings.Count(value, delimiter) == strings.Count(value, "\n")*(s.width-1)
 }
