@@ -74,7 +74,7 @@ func (r *Run) results() []*figures.Source {
 func (r *Run) conclude() (answer string, end *record.End) {
 	results, end := r.results(), &record.End{Status: record.Done, Figures: []record.Figure{}}
 	end.Rerun = &record.Comparison{Of: r.Plan.Of, Changes: []record.Change{}}
-	warnings := slices.Concat(changedColumns(r.Plan, columnsIn(r.Sources)), fixedValues(r.Plan))
+	warnings := slices.Concat(changedColumns(r.Plan, columnsIn(r.Sources)), fixedValues(r.Plan), fixedWords(r.Plan, results))
 	readers, scriptFailed := map[int]figures.Reader{}, false
 	for i, result := range results {
 		call := r.Plan.Calls[i]

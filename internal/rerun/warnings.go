@@ -109,6 +109,38 @@ func fixedValues(plan *record.Rerun) []string {
 	return []string{"The calls have these values written in, which do not follow the data: " + listed(values) + "."}
 }
 
+var (
+	// literal matches a comment or a string in Python. The group has a string that is not simply printed.
+	literal = sync.OnceValue(func() *regexp.Regexp {
+		const text = `"""(?s:.*?)"""|'''(?s:.*?)'''|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'`
+		return regexp.MustCompile(`#.*|\bprint\(f?(?:` + text + `)|(` + text + `)`)
+	})
+	// notProse matches what is filled in when the script runs, and a query.
+	notProse = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?is)\{[^}]*\}|%[-+.\d]*[a-z]|^\W*(?:select|with)\b.*\bfrom\b.*`)
+	})
+	// dated matches words beside a number, a quarter or a month.
+	dated = sync.OnceValue(func() *regexp.Regexp {
+		const value = `(?:\d|\b(?:January|February|March|April|May|June|July|August|September|October|November|December)\b)`
+		return regexp.MustCompile(`(?s)\pL{2}\S* .*` + value + `|` + value + `.* \pL{2}`)
+	})
+)
+
+// fixedWords warns if the calls made files, and a script has prose that may have held only for the old data.
+func fixedWords(plan *record.Rerun, results []*figures.Source) []string {
+	if !slices.ContainsFunc(results, func(s *figures.Source) bool { return len(s.Files) > 0 }) {
+		return nil
+	}
+	for _, c := range plan.Calls {
+		for _, m := range literal().FindAllStringSubmatch(gjson.GetBytes(c.Input, "code").Str, -1) {
+			if dated().MatchString(notProse().ReplaceAllString(m[1], "")) {
+				return []string{"The scripts have titles or sentences with numbers or dates written in. In the new files, those are as they were."}
+			}
+		}
+	}
+	return nil
+}
+
 func listed(items []string) string {
 	const most = 30
 	if len(items) > most {
