@@ -43,7 +43,8 @@ func (d *Decision) check() error {
 }
 
 // Pending returns the calls that await approval or an answer, with their real
-// input, to show to whoever decides. It never returns [ErrBusy].
+// input, to show to whoever decides. It never returns [ErrBusy]. An id that the
+// journal lacks is that of a new conversation, which has none.
 func (c *Conversation) Pending(ctx context.Context) (calls []Call, err error) {
 	s := c.state
 	if c.agent.cfg.Journal != nil {

@@ -106,7 +106,7 @@ func TestErrorsSayWhatToDoNext(t *testing.T) {
 		says     []string
 		attempts int
 	}{
-		"bad key":       {reckon.Config{BaseURL: srv.URL, APIKey: "a-wrong-key"}, []string{"401", "ANTHROPIC_API_KEY"}, 1},
+		"bad key":       {reckon.Config{BaseURL: srv.URL, APIKey: "a-wrong-key"}, []string{"401", "Config.APIKey"}, 1},
 		"unknown model": {reckon.Config{BaseURL: srv.URL, APIKey: "the-right-key", Model: "claude-opus-9"}, []string{"claude-opus-9", "try claude-opus-5-5"}, 1},
 		"refused":       {unreachable(syscall.ECONNREFUSED), []string{"cannot reach 127.0.0.1", "base URL"}, 3},
 		"no such host":  {unreachable(&net.DNSError{Err: "no such host", IsNotFound: true}), []string{"no such host", "base URL"}, 3},
@@ -134,6 +134,10 @@ func TestTheEnvironmentWorksAsUsual(t *testing.T) {
 		t.Fatal(err)
 	}
 	ask(t, agent, "Go.", reckon.Done)
+
+	t.Setenv("ANTHROPIC_API_KEY", "a-wrong-key")
+	refusing := rt.Config{Key: "the-right-key", AllowRefusals: true}.Start(t)
+	mentions(t, ask(t, must(reckon.New(reckon.Config{BaseURL: refusing.URL})), "Go.", reckon.Failed).Error, "set ANTHROPIC_API_KEY")
 
 	t.Setenv("ANTHROPIC_API_KEY", "")
 	agent, srv = start(t, reckon.Config{}, rt.Say("Yes."))

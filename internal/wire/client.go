@@ -48,6 +48,7 @@ type Client struct {
 	host     string
 	keys     []string
 	keyless  bool // it has a stored login, or nothing
+	keyGiven bool // by the config, which the environment cannot override
 	stall    time.Duration
 	extra    []byte // further fields of the body, each after a comma
 }
@@ -77,7 +78,7 @@ var sharedHTTP = sync.OnceValue(func() *http.Client {
 
 // NewClient returns a client. It sends nothing, so a missing key is reported by the first request.
 func NewClient(cfg ClientConfig) (*Client, error) {
-	c := &Client{stall: cmp.Or(cfg.Stall, 5*time.Minute)}
+	c := &Client{keyGiven: cfg.APIKey != "", stall: cmp.Or(cfg.Stall, 5*time.Minute)}
 	if cfg.HTTP == nil {
 		cfg.HTTP = sharedHTTP()
 	}

@@ -150,6 +150,8 @@ func (c *Client) hint(e *claude.Error, model claude.Model) string {
 		return "give the id of one of the key's workspaces in ANTHROPIC_WORKSPACE_ID, --workspace or Config.Workspace"
 	case e.Status == http.StatusUnauthorized && c.platform.Name != "":
 		return "check your credentials for " + c.platform.Name
+	case e.Status == http.StatusUnauthorized && c.keyGiven:
+		return "the key was refused; check Config.APIKey"
 	case e.Status == http.StatusUnauthorized:
 		return "the key is missing or was refused; " + hintKey
 	case e.Status == http.StatusPaymentRequired, e.Code == "enforced_spend_limit_reached":
