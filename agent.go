@@ -27,6 +27,7 @@ type Agent struct {
 
 	shown       *redact.Redactor // for what people see
 	credentials *redact.Redactor // for everything
+	patterns    []string         // of Config.Redact, for the record
 
 	running *sync.Map // the *state of each journal's conversation that a run is driving, by its runKey
 }
@@ -53,6 +54,7 @@ func (a *Agent) makeRedactors() {
 	if a.credentials = scrub.New(a.cfg.Credentials); !a.cfg.Raw {
 		a.shown = redact.New(a.cfg.Redact)
 	}
+	a.patterns = scrub.Patterns(a.cfg.Redact, a.cfg.Credentials)
 }
 
 // Run answers a question in a new conversation. See [Conversation.Run].

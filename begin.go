@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/reckon/reckon/internal/media"
@@ -75,7 +76,7 @@ func (r *run) question(text string, attachments []Attachment) (q *record.Questio
 	o := &r.opts
 	q = &record.Question{
 		Model: r.cfg.Model, Plan: *cmp.Or(o.Plan, &r.cfg.Plan), ReviewPlan: o.ReviewPlan, Meta: r.meta(),
-		User: o.User, Tools: o.Tools, Limits: o.limits(),
+		User: o.User, Tools: o.Tools, Limits: o.limits(), Patterns: r.patterns,
 	}
 	if q.Text, err = r.userText(r.ctx, "the question", text); err != nil {
 		return nil, err
@@ -172,14 +173,15 @@ func (r *run) resume(always bool) error {
 		return fmt.Errorf("conversation %s: %w", r.conv.id, ErrNotFound)
 	}
 	r.aim()
-	news := always || limits.Or(t.Limits()) != t.Limits()
+	hidesMore := slices.ContainsFunc(r.patterns, func(p string) bool { return !slices.Contains(t.Question().Patterns, p) })
+	news := always || hidesMore || limits.Or(t.Limits()) != t.Limits()
 	switch {
 	case t.Ended() == record.Done, t.Ended() == record.MaxRounds && t.Rounds() >= r.rules.MaxRounds:
 	case r.awaitsBatch(), !news && t.OnlySubmitted():
 	case !news && t.Untouched() && (r.meta() == nil || bytes.Equal(t.Meta(), r.meta())):
 	default:
 		r.log.Append(t.Unpaid()...)
-		r.log.Append(record.Entry{Resume: &record.Resume{Meta: r.meta(), Limits: limits}})
+		r.log.Append(record.Entry{Resume: &record.Resume{Meta: r.meta(), Limits: limits, Patterns: r.patterns}})
 		if d, asked := cmp.Or(r.opts.Depth, r.cfg.Depth), t.Question().Depth; d != "" && d != Auto && string(d) != asked {
 			r.log.Append(record.Entry{Note: rules.Note(record.TopicAdjusted, "this question stays at depth %s; %s holds from the next", asked, d)})
 		}

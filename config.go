@@ -142,6 +142,7 @@ type Config struct {
 	// JSON value cannot be redacted as surely as a whole one, so it is off by default.
 	StreamInput bool
 	// Redact adds secrets and patterns to those that are hidden from events and results.
+	// The patterns are recorded, so that they hold for whoever reads the record. The secrets are not.
 	Redact redact.Config
 	// Raw turns redaction off.
 	Raw bool

@@ -20,8 +20,9 @@ import (
 // A live run uses one too, so a report shows just what was seen at the time,
 // without the deltas.
 type Replay struct {
-	shown   *redact.Redactor
-	result  Result // of the latest run, less the fields that the Result method fills in
+	given   *redact.Redactor
+	shown   *redact.Redactor // given, with the patterns of the latest run
+	result  Result           // of the latest run, less the fields that the Result method fills in
 	tally   transcript.Tally
 	request *record.Request // the latest request
 	sent    time.Time       // when it was sent
@@ -35,10 +36,14 @@ type Replay struct {
 	denied  []string          // the ids of denied calls that have no result yet
 }
 
-// NewReplay returns a Replay of conversation id that redacts with shown, or not at all if that is nil.
+// NewReplay returns a Replay of conversation id that redacts with shown and the
+// patterns that each run has recorded, or not at all if shown is nil.
 func NewReplay(id string, shown *redact.Redactor) *Replay {
-	return &Replay{shown: shown, result: Result{ID: id, Status: Running}, request: &record.Request{}, waiting: map[string]string{}}
+	return &Replay{given: shown, shown: shown, result: Result{ID: id, Status: Running}, request: &record.Request{}, waiting: map[string]string{}}
 }
+
+// Redactor returns what hides secrets in the latest run's events.
+func (p *Replay) Redactor() *redact.Redactor { return p.shown }
 
 // Add takes the next entry, and returns its event if it has one.
 func (p *Replay) Add(e record.Entry) (Event, bool) {
@@ -51,10 +56,12 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 	switch {
 	case e.Question != nil:
 		q := e.Question
+		p.shown = p.given.With(q.Patterns...)
 		ev.Kind, ev.Round, ev.Text = EventQuestion, 0, p.shown.String(q.Text)
 		*res = Result{ID: res.ID, Status: Running, Question: ev.Text, Model: q.Model, Depth: Depth(q.Depth), Started: e.Time, Updated: e.Time}
 		p.calls, p.thought, p.runes, p.lost = nil, nil, 0, ""
 	case e.Resume != nil:
+		p.shown = p.shown.With(e.Resume.Patterns...)
 		ev.Kind, res.Status, res.Error = EventResume, Running, ""
 		res.Figures, res.Rerun = nil, nil
 	case e.Request != nil:

@@ -25,7 +25,7 @@ import (
 
 // Options say how a report is made. The zero value is a good default.
 type Options struct {
-	// Redactor replaces the built-in rules.
+	// Redactor replaces the built-in rules. The patterns that a run has recorded apply as well.
 	Redactor *redact.Redactor
 	// Raw turns redaction off.
 	Raw bool

@@ -10,15 +10,14 @@ import (
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/figures"
 	"github.com/reckon/reckon/record"
-	"github.com/reckon/reckon/redact"
 )
 
 // builder is what a report needs to take further entries.
 type builder struct {
 	opts     Options
 	replay   *reckon.Replay
-	visited  map[string]bool  // conversations, so that a damaged record cannot loop
-	words    *redact.Redactor // for the model's words to the user
+	visited  map[string]bool // conversations, so that a damaged record cannot loop
+	verbatim bool            // the model's words to the user are not redacted
 	columns  secretColumns
 	allCalls map[string]*Call // of the conversation, by id
 	failedAt time.Time        // when the latest attempt was discarded, if the run has gone on since without a break
@@ -33,9 +32,8 @@ type builder struct {
 func newReport(id string, entries []record.Entry, opts Options, visited map[string]bool) *Report {
 	visited[id] = true
 	r := &Report{Runs: []*Run{}, builder: builder{opts: opts, replay: reckon.NewReplay(id, opts.Redactor), visited: visited, allCalls: map[string]*Call{}}}
-	if r.columns.rules = opts.Redactor; len(visited) > 1 || !opts.Live { // a subagent's words are a tool's output
-		r.words = opts.Redactor
-	}
+	r.columns.rules = opts.Redactor
+	r.verbatim = opts.Live && len(visited) == 1 // a subagent's words are a tool's output
 	r.Add(entries...)
 	return r
 }
@@ -79,10 +77,10 @@ func (r *Report) settle() {
 
 // said returns the model's words to the user as the report shows them.
 func (r *Report) said(text string) string {
-	if r.words == nil {
+	if r.verbatim {
 		return text
 	}
-	return r.columns.hide(r.words.String(text))
+	return r.columns.hide(r.replay.Redactor().String(text))
 }
 
 func (r *Report) take(e *record.Entry, ev *reckon.Event) {
@@ -191,7 +189,7 @@ func (r *Report) block(b claude.Block, shown string) {
 	case b.Type == claude.TypeText && strings.TrimSpace(shown) != "":
 		*steps = append(*steps, Step{Type: StepText, Text: shown})
 	case isCall(b):
-		c := &Call{Call: reckon.Call{ID: b.ID, Tool: b.Name, Input: r.columns.known.JSON(r.opts.Redactor.JSON(b.Input))}, State: CallNotRun}
+		c := &Call{Call: reckon.Call{ID: b.ID, Tool: b.Name, Input: r.columns.known.JSON(r.replay.Redactor().JSON(b.Input))}, State: CallNotRun}
 		if b.IsServerCall() {
 			c.State, c.OnServer = CallBegun, true
 		}
@@ -199,7 +197,7 @@ func (r *Report) block(b claude.Block, shown string) {
 	case b.IsServerResult() && r.calls[b.ID] != nil:
 		c := r.calls[b.ID]
 		c.Output, c.IsError = serverOutput(b)
-		c.Output = r.columns.hide(r.opts.Redactor.String(c.Output))
+		c.Output = r.columns.hide(r.replay.Redactor().String(c.Output))
 		c.finish()
 	}
 }

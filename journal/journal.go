@@ -156,8 +156,8 @@ func (s *Store) For(owner string) *Store {
 func (s *Store) Identity() any { return [...]any{s.database, s.scoped, s.owner} }
 
 // Redacting returns a view whose [Store.List] and [Store.Get] redact with r,
-// in place of the built-in rules. Nil hides nothing beyond what the agent hid
-// from the result of a run that has ended.
+// in place of the built-in rules, and with the patterns that a run has recorded.
+// Nil hides nothing beyond what the agent hid from the result of a run that has ended.
 func (s *Store) Redacting(r *redact.Redactor) *Store {
 	view := *s
 	view.shown = r

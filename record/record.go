@@ -97,7 +97,8 @@ type Question struct {
 	Tools      []string   `json:"tools,omitzero"`        // the only tools that may run; nil allows all
 	ReviewPlan bool       `json:"review_plan,omitempty"` // the run parks until its plan is decided on
 	Limits     Limits     `json:"limits,omitzero"`
-	Rerun      *Rerun     `json:"rerun,omitempty"` // the calls to make, in place of a model
+	Rerun      *Rerun     `json:"rerun,omitempty"`    // the calls to make, in place of a model
+	Patterns   []string   `json:"patterns,omitempty"` // regular expressions whose matches people are not shown
 }
 
 // An Exchange is a user's message and its answer, from a chat that took place elsewhere.
@@ -290,6 +291,8 @@ type End struct {
 type Resume struct {
 	Meta   json.RawMessage `json:"meta,omitempty"` // the application's settings from here on
 	Limits Limits          `json:"limits,omitzero"`
+
+	Patterns []string `json:"patterns,omitempty"` // added to those of the [Question]
 }
 
 // MetaAfter returns the application's settings that hold after e, given those before it.

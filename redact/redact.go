@@ -18,6 +18,7 @@ package redact
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -58,6 +59,32 @@ func New(c Config) *Redactor {
 		r.patterns = newPatterns(c.Patterns)
 	}
 	return r
+}
+
+// With returns a Redactor that also hides the matches of these regular
+// expressions, as a record has them. One that does not compile hides all text,
+// since nothing says what it hid. A nil Redactor stays nil.
+func (r *Redactor) With(expressions ...string) *Redactor {
+	if r == nil {
+		return nil
+	}
+	list := slices.Clip(r.patterns.list)
+	for _, text := range expressions {
+		if slices.ContainsFunc(list, func(re *regexp.Regexp) bool { return re.String() == text }) {
+			continue
+		}
+		re, err := regexp.Compile(text)
+		if err != nil {
+			re = regexp.MustCompile(`(?s).+`)
+		}
+		list = append(list, re)
+	}
+	if len(list) == len(r.patterns.list) {
+		return r
+	}
+	more := *r
+	more.patterns = newPatterns(list)
+	return &more
 }
 
 // String returns s without its secrets. Where there are none it returns s

@@ -4,6 +4,7 @@ package scrub
 import (
 	"bytes"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,13 +17,31 @@ import (
 // over a value that could be an ordinary word or number, as a password of
 // "postgres" is, since replacing that would falsify data.
 func New(credentials []string) *redact.Redactor {
-	credentials = slices.DeleteFunc(slices.Clone(credentials), func(s string) bool {
-		return len(s) < 8 || len(s) < 16 && (strings.Trim(s, "abcdefghijklmnopqrstuvwxyz_") == "" || strings.Trim(s, "0123456789") == "")
-	})
+	credentials = slices.DeleteFunc(slices.Clone(credentials), couldBeData)
 	if len(credentials) == 0 {
 		return nil
 	}
 	return redact.New(redact.Config{Secrets: credentials, OnlySecrets: true})
+}
+
+func couldBeData(s string) bool {
+	return len(s) < 8 || len(s) < 16 && (strings.Trim(s, "abcdefghijklmnopqrstuvwxyz_") == "" || strings.Trim(s, "0123456789") == "")
+}
+
+// Patterns returns the patterns of c that may be recorded: all but those that spell out a secret or a credential.
+func Patterns(c redact.Config, credentials []string) (patterns []string) {
+	if c.OnlySecrets || len(c.Patterns) == 0 {
+		return nil
+	}
+	secrets := slices.DeleteFunc(slices.Concat(c.Secrets, credentials), couldBeData)
+	for _, re := range c.Patterns {
+		if re != nil && !slices.ContainsFunc(secrets, func(s string) bool {
+			return strings.Contains(re.String(), s) || strings.Contains(re.String(), regexp.QuoteMeta(s))
+		}) {
+			patterns = append(patterns, re.String())
+		}
+	}
+	return patterns
 }
 
 // Entry removes credentials from a new entry, in place, and returns it as it may be stored and shown.
