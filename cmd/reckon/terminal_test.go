@@ -119,7 +119,7 @@ call validate_json {"json_string": "\u001b[2J"}
 say # Totals\n\n| Name | Sum |\n|---|--:|\n| **a** | 1,200 |\n\nDone \e[2J \u009b2J &#27;[2J`
 
 func TestTerminalRendersAndObeysNothing(t *testing.T) {
-	term := startTerminal(t, turns(hostile), nil, "ask", "Sum it")
+	term := startTerminal(t, turns(hostile), nil, "ask", "--verify=off", "Sum it")
 	term.expect("∴ Now ␛]0;title", "validate_json", "Totals", "Name    Sum", "a     1,200", "Done ␛[2J", "2 rounds · 1 call · $0.0")
 	term.exits(0)
 	// Colours, erasing the progress and moving over it are all that is ever sent.
@@ -144,7 +144,7 @@ func TestAWaitCountsDown(t *testing.T) {
 }
 
 func TestNoColor(t *testing.T) {
-	term := startTerminal(t, turns(hostile), []string{"NO_COLOR=1"}, "ask", "Sum it")
+	term := startTerminal(t, turns(hostile), []string{"NO_COLOR=1"}, "ask", "--verify=off", "Sum it")
 	term.exits(0)
 	if colour := regexp.MustCompile(`\x1b\[(\d+;)*3\d[;m]`).FindString(term.raw()); colour != "" {
 		t.Errorf("the terminal got %q", colour)
