@@ -71,7 +71,7 @@ func TestRunsKeepToTheLimit(t *testing.T) {
 		"output by the second":   {Requests: 4000, Input: 9_000_000, Output: 180_000, Burst: time.Second},
 		"output by the minute":   {Requests: 4000, Input: 9_000_000, Output: 40_000},
 	} {
-		for _, workers := range []int{1, 3} {
+		for _, workers := range corpus.Size([]int{3}, []int{1, 3}) {
 			for seed := range uint64(corpus.Size(1, 10)) {
 				t.Run(fmt.Sprint(name, "/", workers, "/", seed), func(t *testing.T) {
 					simulate(t, rt.Config{Limits: limits}, func(t *testing.T, srv *rt.Server) { keepsToLimit(t, srv, limits, workers, seed) })
