@@ -31,11 +31,16 @@ func (r *run) fitToJob(a *recovery.Attempt) {
 
 // deferred stops a row whose request the shared caps cannot pay in full while
 // batches are out, and reports whether it did. Most of their worst case comes back.
+// It also tells the job if its cap is what falls short.
 func (r *run) deferred(a *recovery.Attempt, maxTokens int) bool {
-	if r.row == nil || !r.row.Budget.Pledged() {
+	if r.row == nil {
 		return false
 	}
-	worst := a.Tariff.Worst(spend.PromptBound(a.Request, r.transcript.Size()), maxTokens)
+	prompt := spend.PromptBound(a.Request, r.transcript.Size())
+	if r.row.Capped = !(spend.Caps{r.row.Budget}).Afford(a.Tariff, a.Request, prompt); !r.row.Budget.Pledged() {
+		return false
+	}
+	worst := a.Tariff.Worst(prompt, maxTokens)
 	if r.row.Deferred = !r.sharedCaps().Pay(worst); r.row.Deferred {
 		r.cancel(ErrInterrupted)
 	}

@@ -213,7 +213,7 @@ func (r *runner) drive(ctx context.Context, row *row) error {
 		return failure
 	case e != nil && stopsAll(e):
 		return failure
-	case row.result.Status == reckon.MaxCost && r.capped(ctx, conv):
+	case row.result.Status == reckon.MaxCost && row.Capped:
 		return ErrMaxCost
 	}
 	return nil
@@ -226,12 +226,6 @@ func stopsAll(e *claude.Error) bool {
 		return true
 	}
 	return e.Status == 0 && e.Hint != "" // no key, or no connection
-}
-
-// capped reports whether it is the job's cap that has stopped a conversation, and not its own.
-func (r *runner) capped(ctx context.Context, conv *reckon.Conversation) bool {
-	e, err := conv.Estimate(ctx)
-	return err == nil && e.NeedsUSD != nil && r.budget.Spent()+*e.NeedsUSD > r.MaxCost
 }
 
 // A standing is what one row adds to the job's counts.

@@ -27,6 +27,8 @@ type Row struct {
 
 	// Deferred is set when the row has stopped because the cap is taken up by requests in batches.
 	Deferred bool
+	// Capped is set when the job's own cap has too little left for the row's next request.
+	Capped bool
 }
 
 type rowKey struct{}
