@@ -82,11 +82,11 @@ func (s *spree) turn(r *reckontest.Request) reckontest.Turn {
 		parts = slices.Insert(parts, 0, reckontest.Do(func() { s.clock.advance(time.Duration(tokens) * time.Second / 400) }))
 	}
 	think()
-	for range s.random.IntN(4) {
+	for use := range s.random.IntN(4) {
 		if s.cfg.Advisor != "" && len(parts) < 8 {
 			parts = append(parts, reckontest.Advise("Look again.").Tokens(4096))
 			think()
-		} else if s.cfg.ServerTools != nil {
+		} else if s.cfg.ServerTools != nil && !strings.Contains(r.Body(), fmt.Sprintf(`"max_uses":%d`, use-1)) { // it gives up once a search is refused
 			parts = append(parts, reckontest.WebSearch("it", reckontest.Page{URL: "https://example.com", Title: "It", Text: longSystem[:s.random.IntN(20_000)]}))
 			think()
 		}
@@ -280,7 +280,7 @@ func TestTheCapTakesSearchesBeforeItShortensTheReply(t *testing.T) {
 		o := ask(t, conv.With(reckon.Options{MaxCost: c.cap}), "What is the capital of Peru?", reckon.Done)
 		equal(t, "searches", srv.Last().Field("tools.0.max_uses"), c.uses)
 		mentions(t, strings.Join(o.notes(record.TopicWebUses), ""), c.uses+" of 5")
-		if srv.Last().MaxTokens < 12_000 {
+		if srv.Last().MaxTokens < 10_000 {
 			t.Errorf("under $%v the reply may have only %d tokens", c.cap, srv.Last().MaxTokens)
 		}
 	}

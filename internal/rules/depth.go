@@ -39,7 +39,12 @@ func (r *Run) TurnOff(o *wire.Optional) []record.Entry {
 
 // Unbind has the API drop thinking that is bound to another prefix, where it would refuse it.
 func (r *Run) Unbind(why string) []record.Entry {
-	if !r.Model().BindsThinking || r.Unbound() {
+	switch m := r.Model(); {
+	case !m.BindsThinking:
+		return nil
+	case r.DepthSet() && !r.Thinking(m).On(): // only a request with thinking on may ask that
+		return []record.Entry{{Repair: &record.Repair{Kind: record.TopicStrip}, Note: Note(record.TopicStrip, "%s, so any earlier thinking is left out", why)}}
+	case r.Unbound():
 		return nil
 	}
 	return []record.Entry{{

@@ -17,6 +17,8 @@ const (
 	fastestOutput = 500
 	// advisorOverhead is the advisor's own instructions: up to 1,650 tokens in recorded traffic.
 	advisorOverhead = 2500
+	// refusedUse is the tokens of the error that answers a use beyond the limit.
+	refusedUse = 200
 )
 
 // A Tariff says what the requests to one model cost.
@@ -46,11 +48,18 @@ func MostWebUses(uses []ServerUse) (most int) {
 }
 
 // LimitWebUses returns uses with at most limit of each web tool, unless that is 0.
+// The model learns of a lowered limit only when a use is refused, and then takes another pass, so that is paid for too.
 func LimitWebUses(uses []ServerUse, limit int) []ServerUse {
 	if limit == 0 {
 		return uses
 	}
-	return slices.DeleteFunc(slices.Clone(uses), func(use ServerUse) bool { return use.WebUse > limit })
+	uses = slices.DeleteFunc(slices.Clone(uses), func(use ServerUse) bool { return use.WebUse > limit+1 })
+	for i, use := range uses {
+		if use.WebUse > limit {
+			uses[i] = ServerUse{Result: refusedUse}
+		}
+	}
+	return uses
 }
 
 // dearest is the highest list price that a Claude model on general sale has had, that of Opus 4.1.
