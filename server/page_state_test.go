@@ -140,6 +140,7 @@ func TestPageFollowsOtherTabs(t *testing.T) {
 	here.lacks(".approval", "ada")
 	here.types("son")
 	here.holds(".approval input", "half a reason")
+	there.lacks(".approval", "ada")
 	there.clicks("button", "Deny")
 	here.shows(".answer", "Settled.")
 	here.lacks(".approval", "")

@@ -115,9 +115,9 @@ var (
 		const text = `"""(?s:.*?)"""|'''(?s:.*?)'''|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'`
 		return regexp.MustCompile(`#.*|\bprint\(f?(?:` + text + `)|(` + text + `)`)
 	})
-	// notProse matches what is filled in when the script runs, and a query.
+	// notProse matches what is filled in when the script runs, a tag of markup, and a query.
 	notProse = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?is)\{[^}]*\}|%[-+.\d]*[a-z]|^\W*(?:select|with)\b.*\bfrom\b.*`)
+		return regexp.MustCompile(`(?is)</?[a-z][^<>]*>|\{[^}]*\}|%[-+.\d]*[a-z]|^\W*(?:select|with)\b.*\bfrom\b.*`)
 	})
 	// dated matches words beside a number, a quarter or a month.
 	dated = sync.OnceValue(func() *regexp.Regexp {
