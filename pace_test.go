@@ -131,11 +131,14 @@ func keepsToLimit(t *testing.T, srv *rt.Server, limits rt.Limits, workers int, s
 
 func TestRunsKeepToALimitThatNoHeaderShows(t *testing.T) {
 	simulate(t, rt.Config{Limits: rt.Limits{Requests: 600, Burst: time.Second}, Without: rt.RateHeaders}, func(t *testing.T, srv *rt.Server) {
-		srv.Add(rt.Rounds(rt.Reply(callEcho("a")).Before(rt.Sleep(time.Second)), rt.Say("So.").Before(rt.Sleep(time.Second))))
+		// The rate is learnt from replies, so the first must come before the refusals' wait of a second ends, and not at the same instant.
+		slow := rt.Sleep(900 * time.Millisecond)
+		srv.Add(rt.Rounds(rt.Reply(callEcho("a")).Before(slow), rt.Say("So.").Before(slow)))
 		agent := agentOn(t, srv, reckon.Config{Tools: []reckon.Tool{echo}})
 		began := time.Now()
 		took := crowd(t, 300, func(int) (*reckon.Result, error) { return agent.Run(t.Context(), "Go.") })
-		refused := len(slices.DeleteFunc(withStatus(srv, 429), func(r *rt.Request) bool { return r.Time.Equal(began) }))
+		// The limit is known from the second wave of refusals on. How many leave in the first two is up to the scheduler.
+		refused := len(slices.DeleteFunc(withStatus(srv, 429), func(r *rt.Request) bool { return r.Time.Sub(began) < 2*time.Second }))
 		t.Logf("simulated: %v where the limit dictates 1m0s; %d refused after the start", took.Round(time.Second), refused)
 		if took > 90*time.Second || refused > 60 {
 			t.Error("that is too slow, or too many")

@@ -9,7 +9,8 @@ type blind struct {
 	rate     float64 // requests a second; 0 for no limit
 	last     time.Time
 	refused  time.Time
-	answered int // since then
+	answered int  // since then
+	crowded  bool // others were refused along with that one
 }
 
 // blindMemory is how long a rate holds after the last refusal or request.
@@ -35,14 +36,16 @@ func (b *blind) succeed(waiting bool) {
 	}
 }
 
-// refuse takes the refusal of a request that left at sent. Only a line of requests shows how much the server takes.
+// refuse takes the refusal of a request that left at sent. Only a line of requests shows how much
+// the server takes. That line is empty for a moment when all that were refused have just left again.
 func (b *blind) refuse(sent time.Time, waiting bool) {
 	now := time.Now()
 	if !sent.After(b.refused) {
+		b.crowded = true
 		return
 	}
-	if took := now.Sub(b.refused); waiting && took < blindMemory && b.answered > 0 {
+	if took := now.Sub(b.refused); (waiting || b.crowded) && took < blindMemory && b.answered > 0 {
 		b.rate = max(float64(b.answered)/took.Seconds(), 0.8*b.rate)
 	}
-	b.refused, b.answered = now, 0
+	b.refused, b.answered, b.crowded = now, 0, false
 }
