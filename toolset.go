@@ -24,6 +24,30 @@ func (s *toolset) latest() *catalog.Catalog {
 	return s.catalog
 }
 
+// WithTools returns the agent with further tools, such as those for one user's
+// files. Each replaces the agent's own of its name. The two agents share their
+// connections, what they have learned of their models, and each [Tool.MaxParallel].
+func (a *Agent) WithTools(tools ...Tool) (*Agent, error) {
+	with := *a
+	with.cfg.Tools = slices.Clone(a.cfg.Tools)
+	for _, tool := range tools {
+		if i := slices.IndexFunc(a.cfg.Tools, func(own Tool) bool { return own.Name == tool.Name }); i >= 0 {
+			with.cfg.Tools[i] = tool
+		} else {
+			with.cfg.Tools = append(with.cfg.Tools, tool)
+		}
+	}
+	a.tools.mu.Lock()
+	more, earlier := a.tools.more, a.tools.catalog
+	a.tools.mu.Unlock()
+	made, err := with.makeCatalog(slices.Concat(with.cfg.Tools, more), earlier)
+	if err != nil {
+		return nil, err
+	}
+	with.tools = &toolset{more: more, catalog: made}
+	return &with, nil
+}
+
 // updateTools returns the catalog of the tools as they are now.
 func (a *Agent) updateTools(ctx context.Context) (_ *catalog.Catalog, err error) {
 	var more []Tool

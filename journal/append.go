@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -25,6 +26,15 @@ type statement struct {
 
 func (b *batch) do(query string, args ...any) {
 	b.statements = append(b.statements, statement{query, args})
+}
+
+func (b *batch) run(exec tx) error {
+	for _, s := range b.statements {
+		if _, err := exec(s.query, s.args...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Append implements [reckon.Claim].
@@ -61,16 +71,13 @@ func (c *claim) append(ctx context.Context, entries []record.Entry, ended *recko
 	err := c.write(ctx, func(exec tx) error {
 		// This comes first, as it locks the row against a takeover.
 		n, err := exec(`UPDATE conversations SET seq = $4, result = $5 WHERE id = $1 AND token = $2 AND seq = $3`, c.id, c.token, c.seq, b.seq, result)
-		if err == nil && n == 0 {
-			return ErrClaimLost
+		if err != nil || n == 0 {
+			return cmp.Or(err, ErrClaimLost)
 		}
-		for i := 0; err == nil && i < len(b.statements); i++ {
-			_, err = exec(b.statements[i].query, b.statements[i].args...)
+		if err := b.run(exec); err != nil || also == nil {
+			return err
 		}
-		if err == nil && also != nil {
-			err = also(exec)
-		}
-		return err
+		return also(exec)
 	})
 	if err == nil {
 		c.head = b.head

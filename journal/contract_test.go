@@ -186,12 +186,16 @@ func testPaging(t *testing.T, where string) {
 		t.Errorf("an empty journal lists %s", got)
 	}
 	east := time.FixedZone("", 9*3600)
+	noon := noon.AddDate(-10, 0, 0) // before any clock's now
 	for id, at := range map[string]time.Time{
 		"a": noon, "B": noon, "c": noon.Add(999), "d": noon.Add(-time.Hour).In(east), "e": noon.Add(time.Millisecond), "f": noon.Add(-48 * time.Hour),
 	} {
 		put(t, take(t, s, id), opening(at))
 	}
-	for limit := 1; limit < 8; limit++ {
+	old := opening(noon.Add(-72 * time.Hour))
+	old[1].Copied = true
+	put(t, take(t, s, "fork"), old) // which is listed as new
+	for limit := 1; limit < 9; limit++ {
 		var all []*reckon.Result
 		for f := (Filter{Limit: limit}); ; f.Before = Cursor(all[len(all)-1]) {
 			page := must(s.List(t.Context(), f))
@@ -199,7 +203,7 @@ func testPaging(t *testing.T, where string) {
 				break
 			}
 		}
-		if got := ids(all); got != "e c a B d f" {
+		if got := ids(all); got != "fork e c a B d f" {
 			t.Errorf("pages of %d give %s", limit, got)
 		}
 	}

@@ -2,7 +2,6 @@ package journal
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	"github.com/reckon/reckon"
@@ -19,7 +18,7 @@ type Editor struct {
 
 // A Change is what an [Editor] stores at once: all of it, or none.
 type Change struct {
-	// Entries must not be empty.
+	// Entries are its core: without any, nothing is stored.
 	Entries []record.Entry
 	// Ended is the run's result if the last entry ends it. It may be left out.
 	Ended *reckon.Result
@@ -47,30 +46,33 @@ func (e *Editor) Release() { e.released.Do(e.claim.Release) }
 // and [ErrUnread] if it ends a run as done while that has a message.
 func (e *Editor) Commit(ctx context.Context, change Change) error {
 	if len(change.Entries) == 0 {
-		return errors.New("a change needs an entry")
+		return nil
 	}
 	c := e.claim
 	rows := batch{head: c.head}
 	rows.list(change.Entries, e.shown)
-	contents, err := c.saveFiles(ctx, change.Files, &rows)
 	if change.Key != "" {
 		rows.do(`INSERT INTO receipts VALUES ($1, $2, $3)`, c.id, storable(change.Key), storable(change.Digest))
 	}
+	contents, err := c.saveFiles(ctx, change.Files, &rows)
 	if err == nil {
-		err = c.append(ctx, change.Entries, change.Ended, func(exec tx) error {
-			if err := rows.run(exec); err != nil {
-				return err
-			}
-			if err := c.settleInbox(exec, change.Entries); err != nil || change.Terms == nil {
-				return err
-			}
-			return c.admit(exec, change.Terms, change.Entries[len(change.Entries)-1])
-		})
+		err = c.append(ctx, change.Entries, change.Ended, func(exec tx) error { return c.storeBeside(exec, &change, &rows) })
 	}
 	if err != nil {
 		c.dropUnused(contents)
 	}
 	return err
+}
+
+// storeBeside stores the rest of a change, in the transaction of its entries.
+func (c *claim) storeBeside(exec tx, change *Change, rows *batch) error {
+	if err := rows.run(exec); err != nil {
+		return err
+	}
+	if err := c.settleInbox(exec, change.Entries); err != nil || change.Terms == nil {
+		return err
+	}
+	return c.admit(exec, change.Terms, change.Entries[len(change.Entries)-1])
 }
 
 // Receipt returns the digest that was committed with a key, or "".

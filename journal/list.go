@@ -60,11 +60,14 @@ func (s *Store) List(ctx context.Context, f Filter) ([]*reckon.Result, error) {
 			if err != nil {
 				return nil, err
 			}
+			if stamp(r.Started) != stamp(heads[i].started) { // a fork, which is listed by the time that it was made
+				r.Started = heads[i].started
+			}
 			// Only now is it known whether a run that has not ended is running.
 			if len(f.Status) == 0 || slices.Contains(f.Status, r.Status) {
 				results = append(results, r)
 			}
-			f.Before = Cursor(&reckon.Result{ID: r.ID, Started: heads[i].started})
+			f.Before = Cursor(r)
 		}
 		if len(heads) < read {
 			break

@@ -87,16 +87,6 @@ func (s Jobs) listEarlier(ctx context.Context) error {
 	return err
 }
 
-// run runs the batch's statements.
-func (b *batch) run(exec tx) error {
-	for _, s := range b.statements {
-		if _, err := exec(s.query, s.args...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 const (
 	listingColumns = `id, owner, title, pinned, coalesce(link, ''), status, started,
 		CASE WHEN EXISTS (SELECT 1 FROM usage WHERE usage.conversation = id AND unpriced > 0) THEN NULL ELSE usd END, estimated`

@@ -96,7 +96,7 @@ var errSetAside = refuse(http.StatusTooManyRequests, "the rest of the daily cap 
 func (s *Server) launch(c *call, e *edit, terms journal.Terms) error {
 	ctx := context.WithoutCancel(c.Context())
 	e.change.Terms = &terms
-	if err := e.commit(ctx); errors.Is(err, journal.ErrOverspent) {
+	if err := e.Commit(ctx, e.change); errors.Is(err, journal.ErrOverspent) {
 		return errSetAside
 	} else if err != nil {
 		return err

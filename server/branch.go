@@ -1,6 +1,7 @@
 package server
 
 import (
+	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
@@ -17,11 +18,7 @@ type origin struct {
 
 // branch asks a question in place of an earlier one, in a new conversation that has all that came before.
 func (s *Server) branch(c *call) error {
-	entries, err := c.store.Entries(c.Context(), c.id, 0)
-	if err != nil {
-		return err
-	}
-	asked, n, err := c.chooseRun(entries)
+	run, err := c.chooseRun()
 	if err != nil {
 		return err
 	}
@@ -30,11 +27,12 @@ func (s *Server) branch(c *call) error {
 	if err != nil {
 		return err
 	}
-	original, err := s.runner.agent.Restore(c.id, entries)
+	m.digest += run.String()
+	original, err := s.runner.agent.Restore(c.id, run.entries)
 	if err != nil {
 		return err
 	}
-	fork, err := original.Fork(c.Context(), n)
+	fork, err := original.Fork(c.Context(), run.n)
 	if err != nil {
 		return err
 	}
@@ -45,10 +43,11 @@ func (s *Server) branch(c *call) error {
 	from := origin{entries: fork.Entries()}
 	for _, f := range files {
 		switch {
-		case f.Seq >= asked[n]:
-		case !f.Uploaded || n > 0 && f.Seq < asked[n-1]:
+		case f.Seq >= run.asked[run.n]:
+		case !f.Uploaded || run.n > 0 && f.Seq < run.asked[run.n-1]:
 			from.files = append(from.files, f)
 		case !slices.Contains(m.names, f.Name): // it came with the old question, and so comes with the new
+			m.names = append(m.names, f.Name)
 			if err := s.addFile(c, m, f); err != nil {
 				return err
 			}
@@ -57,11 +56,33 @@ func (s *Server) branch(c *call) error {
 	return s.begin(c, m, from)
 }
 
-// chooseRun returns the Seq of each question, and the place of the run that the request names.
-func (c *call) chooseRun(entries []record.Entry) (asked []int, n int, err error) {
-	asked = questionsOf(entries)
-	n, err = number("run", c.URL.Query().Get("run"), len(asked)-1, 0, len(asked)-1)
-	return asked, n, err
+// A chosenRun is the run of a conversation that a request names.
+type chosenRun struct {
+	id      string
+	entries []record.Entry // of the whole conversation
+	asked   []int          // the Seq of each question
+	n       int            // the run's place among those, from 0
+}
+
+func (c *call) chooseRun() (chosenRun, error) {
+	entries, err := c.store.Entries(c.Context(), c.id, 0)
+	if err != nil {
+		return chosenRun{}, err
+	}
+	asked := questionsOf(entries)
+	n, err := number("run", c.URL.Query().Get("run"), len(asked)-1, 0, len(asked)-1)
+	return chosenRun{c.id, entries, asked, n}, err
+}
+
+// String tells the run from all others.
+func (r chosenRun) String() string { return fmt.Sprint(r.id, "/", r.n) }
+
+// upToEnd returns the entries that come before the next run's question.
+func (r chosenRun) upToEnd() []record.Entry {
+	if r.n == len(r.asked)-1 {
+		return r.entries
+	}
+	return r.entries[:r.asked[r.n+1]-1]
 }
 
 // questionsOf returns the Seq of each question.
@@ -74,9 +95,9 @@ func questionsOf(entries []record.Entry) (asked []int) {
 	return asked
 }
 
-// addFile adds a stored file to a message, as if it had been uploaded with it.
+// addFile copies a stored file among a message's, as if it had been uploaded with it.
 func (s *Server) addFile(c *call, m *message, f journal.File) error {
-	m.names, m.size = append(m.names, f.Name), m.size+f.Size
+	m.size += f.Size
 	return s.runner.copyOut(c.Context(), filepath.Join(m.dir, f.Name), f)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -73,6 +74,7 @@ func (s *Server) data(c *call) error {
 		return err
 	}
 	p.Notes, p.Definitions = s.runner.rewordAll(p.Notes), s.runner.rewordAll(p.Definitions)
+	p.Tables, p.Documents = slices.Clone(p.Tables), slices.Clone(p.Documents) // which may be Describe's own
 	for i, t := range p.Tables {
 		p.Tables[i].About, p.Tables[i].Notes = s.runner.reword(t.About), s.runner.rewordAll(t.Notes)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/reckon/reckon"
 )
@@ -54,8 +55,14 @@ func (s *Server) stop(c *call) error {
 	if err != nil {
 		return err
 	}
+	waiting := ctx
+	if !job.Ended { // its driver goes on with the cancel, so the client need not wait for it
+		var giveUp func()
+		waiting, giveUp = context.WithTimeout(ctx, 5*time.Second)
+		defer giveUp()
+	}
 	var undelivered error
-	err = whileBusy(ctx, func() error {
+	err = whileBusy(waiting, func() error {
 		if !job.Ended { // each time, as the driver may only just have been given the ticket
 			undelivered = s.driver.Cancel(ctx, s.ticketOf(job))
 		}

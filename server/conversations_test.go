@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"database/sql"
 	"io"
 	"math"
 	"net/http"
@@ -115,16 +114,10 @@ func TestConversationsOfFormat1AreListed(t *testing.T) {
 	s.converse("Sales", "thanks")
 	want := s.get("/v1/conversations?q=thanks").is(http.StatusOK, "Sales")
 	s.stop()
-	db, err := sql.Open("sqlite", where)
-	if err == nil {
-		defer db.Close()
-		_, err = db.Exec(`PRAGMA busy_timeout = 30000; DELETE FROM journal_versions WHERE version_id > 1; ALTER TABLE jobs DROP COLUMN asked_cost; ALTER TABLE jobs DROP COLUMN interactive;
-			ALTER TABLE usage DROP COLUMN estimated; ALTER TABLE spending DROP COLUMN estimated;
-			DROP TABLE listings; DROP TABLE passages; DROP TABLE passage_index; DROP TABLE inbox; DROP TABLE probe`)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	execute(t, "sqlite", where, `DELETE FROM journal_versions WHERE version_id > 1;
+		ALTER TABLE jobs DROP COLUMN asked_cost; ALTER TABLE jobs DROP COLUMN interactive;
+		ALTER TABLE usage DROP COLUMN estimated; ALTER TABLE spending DROP COLUMN estimated;
+		DROP TABLE listings; DROP TABLE passages; DROP TABLE passage_index; DROP TABLE inbox; DROP TABLE probe`)
 	serve(t, echo(t), options{journal: where}).get("/v1/conversations?q=thanks").is(http.StatusOK, want.body)
 }
 

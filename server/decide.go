@@ -92,9 +92,10 @@ func (s *Server) settle(c *call, notWaiting error, decide func(*reckon.Conversat
 		return s.runner.badRequest(err)
 	}
 	latest := e.latest()
-	if left := waitingOf(latest); left.isEmpty() && latest.Status == reckon.AwaitingApproval {
+	if waitingOf(latest).isEmpty() && latest.Status == reckon.AwaitingApproval {
 		err = s.reopen(c, e, e.job.Asked(), true)
-	} else if err = e.commit(c.Context()); err == nil {
+	} else {
+		err = e.Commit(c.Context(), e.change)
 		s.wake(c.id)
 	}
 	if err != nil {

@@ -59,14 +59,6 @@ func (e *edit) all() []record.Entry { return slices.Concat(e.entries, e.change.E
 // latest returns the latest run as it would stand after the edit, not redacted.
 func (e *edit) latest() *reckon.Result { return replayed(e.id, e.all()) }
 
-// commit stores what has been appended, if anything.
-func (e *edit) commit(ctx context.Context) error {
-	if len(e.change.Entries) == 0 {
-		return nil
-	}
-	return e.Commit(ctx, e.change)
-}
-
 // Claim implements [reckon.Journal].
 func (e *edit) Claim(_ context.Context, _ string, known int) (reckon.Claim, []record.Entry, error) {
 	return gathering{&e.change}, e.all()[known:], nil

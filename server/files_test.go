@@ -3,7 +3,6 @@ package server
 import (
 	"bytes"
 	"context"
-	"database/sql"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -27,20 +26,19 @@ import (
 )
 
 // reader equips an agent with a tool that returns each file's name and first line. It takes no empty file.
-func reader(_ context.Context, agent *reckon.Config, w Workspace) (func(), error) {
+func reader(_ context.Context, w Workspace) ([]reckon.Tool, func(), error) {
 	var lines []string
 	for _, path := range w.Files {
 		content, err := os.ReadFile(path)
 		if err != nil || len(content) == 0 {
-			return nil, errors.Join(err, fmt.Errorf("%s is empty", path))
+			return nil, nil, errors.Join(err, fmt.Errorf("%s is empty", path))
 		}
 		first, _, _ := strings.Cut(string(content), "\n")
 		lines = append(lines, fmt.Sprintf("%s=%.20q", filepath.Base(path), first))
 		w.Note(path + " was read as text.")
 	}
 	read := reckon.NewTool("read", "Reads the files.", func(context.Context, struct{}) (string, error) { return strings.Join(lines, " "), nil })
-	agent.Tools = append(slices.Clip(agent.Tools), read)
-	return func() {}, nil
+	return []reckon.Tool{read}, func() {}, nil
 }
 
 // reading is a model that answers with the result of a call.
@@ -274,9 +272,9 @@ func TestToolsForgetDeletedFilesBeforeTheNextRun(t *testing.T) {
 }
 
 func TestASlowImportIsGivenUp(t *testing.T) {
-	s := serve(t, echo(t), options{equip: func(ctx context.Context, _ *reckon.Config, _ Workspace) (func(), error) {
+	s := serve(t, echo(t), options{equip: func(ctx context.Context, _ Workspace) ([]reckon.Tool, func(), error) {
 		<-ctx.Done()
-		return nil, ctx.Err()
+		return nil, nil, ctx.Err()
 	}})
 	s.runner.importTime = 10 * time.Millisecond
 	s.upload("/v1/runs", "Read.", "a.csv", "one").is(http.StatusBadRequest, "more than 10ms to import")
@@ -352,14 +350,33 @@ func TestEveryEndStoresItsResult(t *testing.T) {
 	s.post(cancelled+"/cancel", "").is(http.StatusOK)
 	s.get(done+"/events").is(http.StatusOK, "Only plain files")
 
-	db, err := sql.Open("sqlite", where)
-	if err == nil {
-		defer db.Close()
-		_, err = db.Exec(`PRAGMA busy_timeout = 30000; DELETE FROM entries`)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	execute(t, "sqlite", where, `DELETE FROM entries`)
 	s.get(done).is(http.StatusOK, `"status":"done"`, `"files":["chart.png"]`)
 	s.get(cancelled).is(http.StatusOK, `"status":"cancelled"`, `"files":["chart.png"]`)
+}
+
+// The versions have one size, and the second is made by another runner.
+func TestToolsReadTheLatestVersionOfAMadeFile(t *testing.T) {
+	where, tickets := filepath.Join(t.TempDir(), "journal.db"), make(byHand, 99)
+	model := reading(t, "draw")
+	var runners []*Runner
+	for range 2 {
+		dir := t.TempDir()
+		count := maker(dir)
+		count.Run = func(ctx context.Context, input json.RawMessage) (any, error) {
+			scope := reckon.ScopeOf(ctx)
+			if got, _ := os.ReadFile(filepath.Join(OutDir(dir)(scope.Conversation), "n.txt")); scope.Earlier > 0 && string(got) != fmt.Sprint(scope.Earlier-1) {
+				t.Errorf("call %d read what call %s wrote", scope.Earlier, got)
+			}
+			return maker(dir, "n.txt", fmt.Sprint(scope.Earlier)).Run(ctx, input)
+		}
+		runners = append(runners, newRunner(t, model, options{agent: reckon.Config{Tools: []reckon.Tool{count}}, journal: where, dir: dir}))
+	}
+	s := serve(t, model, options{Config: Config{Driver: tickets}, agent: reckon.Config{Tools: []reckon.Tool{maker("")}}, journal: where})
+	run := s.ask("Count.")
+	for i := range 3 {
+		tickets.drive(t, runners[i%2])
+		s.await(run, reckon.Done)
+		s.post(run+"/messages", `{"question":"Again."}`).is(http.StatusAccepted)
+	}
 }

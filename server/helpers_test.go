@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"database/sql"
 	"encoding/json"
 	"io"
 	"iter"
@@ -26,21 +27,21 @@ import (
 
 const ada, bob = "token-of-ada-0123456789", "token-of-bob-0123456789"
 
-// A site is a server on loopback, seen by the bearer of one token.
+// A site is a server, seen by the bearer of one token.
 type site struct {
 	*Server
 	t      testing.TB
+	client *http.Client
 	url    string
 	token  string
 	header http.Header
-	stop   func()
 }
 
 // options vary a site. The zero value has a new journal and two tokens.
 type options struct {
 	Config
 	agent   reckon.Config
-	equip   func(context.Context, *reckon.Config, Workspace) (func(), error)
+	equip   func(context.Context, Workspace) ([]reckon.Tool, func(), error)
 	asking  []reckon.Tool
 	forget  func(string)
 	catalog func(context.Context, Workspace) (Catalog, error)
@@ -68,24 +69,55 @@ func newRunner(t testing.TB, model *reckontest.Server, o options) *Runner {
 	return r
 }
 
-func serve(t testing.TB, model *reckontest.Server, o options) *site {
+// newSite returns a site that nothing can reach yet.
+func newSite(t testing.TB, model *reckontest.Server, o options) *site {
 	t.Helper()
-	if o.Runner = newRunner(t, model, o); o.Tokens == nil {
+	o.Runner = newRunner(t, model, o)
+	if o.Tokens == nil {
 		o.Tokens = []Token{{Name: "ada", Secret: ada}, {Name: "bob", Secret: bob}}
 	}
 	s, err := New(o.Config)
 	if err != nil {
 		t.Fatal(err)
 	}
+	return &site{Server: s, t: t, token: ada, header: http.Header{}}
+}
+
+// stop interrupts the site's runs, and ends its streams.
+func (s *site) stop() {
+	now, cancel := context.WithCancel(context.Background())
+	cancel()
+	s.Shutdown(now)
+}
+
+// serve returns a site on loopback.
+func serve(t testing.TB, model *reckontest.Server, o options) *site {
+	t.Helper()
+	s := newSite(t, model, o)
 	web := httptest.NewServer(s)
-	stop := func() {
-		now, cancel := context.WithCancel(context.Background())
-		cancel()
-		s.Shutdown(now)
-		web.Close()
-	}
-	t.Cleanup(stop)
-	return &site{Server: s, t: t, url: web.URL, token: ada, header: http.Header{}, stop: stop}
+	t.Cleanup(web.Close)
+	t.Cleanup(s.stop)
+	s.client, s.url = http.DefaultClient, web.URL
+	return s
+}
+
+// simulate returns a site with no socket, for [synctest.Test]. Its responses come whole, once their handler has returned.
+func simulate(t testing.TB, model *reckontest.Server, o options) *site {
+	t.Helper()
+	o.agent.HTTPClient = model.Client()
+	s := newSite(t, model, o)
+	t.Cleanup(s.stop)
+	s.client, s.url = &http.Client{Transport: s}, "http://localhost"
+	return s
+}
+
+func (s *site) RoundTrip(r *http.Request) (*http.Response, error) {
+	w := httptest.NewRecorder()
+	r.Host = r.URL.Host
+	s.ServeHTTP(w, r)
+	resp := w.Result()
+	resp.Request = r
+	return resp, nil
 }
 
 func (s site) as(token string) *site {
@@ -109,7 +141,7 @@ func (s *site) send(method, path string, body io.Reader) *http.Response {
 	if s.token != "" {
 		req.Header.Set("Authorization", "Bearer "+s.token)
 	}
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := s.client.Do(req)
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -265,9 +297,7 @@ func (s *site) untilDelta(run string) (last int) {
 // eachJournal runs a test on a new journal of each kind.
 func eachJournal(t *testing.T, test func(t *testing.T, journal string)) {
 	t.Run("sqlite", func(t *testing.T) { test(t, filepath.Join(t.TempDir(), "journal.db")) })
-	t.Run("postgres", func(t *testing.T) {
-		test(t, inPostgres(t))
-	})
+	t.Run("postgres", func(t *testing.T) { test(t, inPostgres(t)) })
 }
 
 // inPostgres returns the URL of a new journal.
@@ -276,8 +306,26 @@ func inPostgres(t testing.TB) string {
 	if err != nil || where.Host == "" {
 		t.Skip("set RECKON_TEST_POSTGRES to the URL of a PostgreSQL database")
 	}
+	database, schema := where.String(), "server_"+newID()
+	t.Cleanup(func() { execute(t, "pgx", database, `DROP SCHEMA IF EXISTS `+schema+` CASCADE`) })
 	query := where.Query()
-	query.Set("search_path", "server_"+newID())
+	query.Set("search_path", schema)
 	where.RawQuery = query.Encode()
 	return where.String()
+}
+
+// execute changes a journal behind its server's back.
+func execute(t testing.TB, driver, where, statements string) {
+	t.Helper()
+	if driver == "sqlite" {
+		where += "?_pragma=busy_timeout(30000)"
+	}
+	db, err := sql.Open(driver, where)
+	if err == nil {
+		defer db.Close()
+		_, err = db.Exec(statements)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/reckon/reckon"
@@ -181,4 +182,28 @@ func TestDailyCapStopsSpendingUntilMidnight(t *testing.T) {
 	if r := s.await(s.ask("go"), reckon.MaxCost); *r.CostUSD < daily/2 {
 		t.Errorf("the next day's run had $%f", *r.CostUSD)
 	}
+}
+
+func TestAToolsLimitHoldsAcrossConversations(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var running, overlaps atomic.Int32
+		slow := reckon.NewTool("slow", "Takes a while.", func(context.Context, struct{}) (string, error) {
+			overlaps.Add(running.Add(1) - 1)
+			defer running.Add(-1)
+			time.Sleep(time.Second)
+			return "done", nil
+		})
+		slow.MaxParallel = 1
+		model := reckontest.Config{InMemory: true}.Start(t, reckontest.Rounds(reckontest.Reply(reckontest.Call("slow", nil)), reckontest.Say("Done.")))
+		s := simulate(t, model, options{agent: reckon.Config{Tools: []reckon.Tool{slow}}, equip: reader, asking: []reckon.Tool{asker}})
+		for _, run := range []string{
+			s.ask("Plain."), s.post("/v1/runs", `{"question":"From the page.","interactive":true}`).run(),
+			s.upload("/v1/runs", "With a file.", "a.csv", "1").run(), s.upload("/v1/runs", "With another.", "b.csv", "2").run(),
+		} {
+			s.await(run, reckon.Done)
+		}
+		if overlaps.Load() > 0 {
+			t.Error("a tool that runs one at a time had several calls at once")
+		}
+	})
 }

@@ -100,19 +100,18 @@ func (l *local) stop(ctx context.Context) {
 	l.working.Wait()
 }
 
-// whileBusy tries again for a few seconds while a conversation is claimed, as
-// it is for a moment during any request that changes it and after any run.
+// whileBusy tries again while a conversation is claimed, as it is during any request that changes it,
+// during a renewal of its cache and just after any run. The time that the first try takes does not count.
 func whileBusy(ctx context.Context, try func() error) error {
-	deadline := time.Now().Add(5 * time.Second)
-	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
-		err := try()
-		if !errors.Is(err, reckon.ErrBusy) || time.Now().After(deadline) {
-			return err
-		}
+	err := try()
+	deadline := time.Now().Add(patience)
+	for pause := 2 * time.Millisecond; errors.Is(err, reckon.ErrBusy) && time.Now().Before(deadline); pause = min(2*pause, 200*time.Millisecond) {
 		select {
 		case <-time.After(pause):
+			err = try()
 		case <-ctx.Done():
 			return err
 		}
 	}
+	return err
 }

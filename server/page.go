@@ -2,6 +2,7 @@ package server
 
 import (
 	"embed"
+	"errors"
 	"io"
 	"io/fs"
 	"net/http"
@@ -36,7 +37,7 @@ func (s *Server) pageOptions(c *call) audit.Options {
 }
 
 // document returns the handler for a download that is made of a conversation's report.
-func (s *Server) document(suffix, media string, write func(*audit.Report, io.Writer) error) func(*call) error {
+func (s *Server) document(suffix string, write func(*audit.Report, io.Writer) error) func(*call) error {
 	return func(c *call) error {
 		options := s.auditOptions()
 		options.ReadFile = c.store.FileReader(c.Context(), c.id)
@@ -45,26 +46,12 @@ func (s *Server) document(suffix, media string, write func(*audit.Report, io.Wri
 			return err
 		}
 		served(report.Result)
-		out := &lateHeader{call: c, begin: func() { c.attach("reckon-"+c.id+suffix, media) }}
-		if err = write(report, out); err != nil && out.begin == nil {
-			panic(http.ErrAbortHandler) // so that a part is not taken for the whole
-		} else if err != nil {
-			return refuse(http.StatusConflict, "%v", err)
-		}
-		return nil
+		return s.sendMade(c, "reckon-"+c.id+suffix, "text/html; charset=utf-8", func(out io.Writer) error {
+			err := write(report, out)
+			if err != nil && !errors.As(err, new(*fs.PathError)) { // such as that there is no answer
+				return refuse(http.StatusConflict, "%v", err)
+			}
+			return err
+		})
 	}
-}
-
-// A lateHeader calls begin before the first write, so that until then a failure can have its own status.
-type lateHeader struct {
-	*call
-	begin func()
-}
-
-func (w *lateHeader) Write(p []byte) (int, error) {
-	if w.begin != nil {
-		w.begin()
-		w.begin = nil
-	}
-	return w.call.Write(p)
 }

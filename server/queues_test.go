@@ -1,7 +1,6 @@
 package server
 
 import (
-	"database/sql"
 	"fmt"
 	"io"
 	"net"
@@ -68,11 +67,6 @@ func TestHealthNeedsAJournalThatCanBeWritten(t *testing.T) {
 	where := filepath.Join(t.TempDir(), "journal.db")
 	s := serve(t, echo(t), options{journal: where})
 	s.get("/healthz").is(http.StatusOK)
-	db, err := sql.Open("sqlite", where)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
 	for _, step := range []struct {
 		change string
 		status int
@@ -80,9 +74,7 @@ func TestHealthNeedsAJournalThatCanBeWritten(t *testing.T) {
 		{`CREATE TRIGGER no_room BEFORE INSERT ON probe BEGIN SELECT raise(ABORT, 'database or disk is full'); END`, http.StatusServiceUnavailable},
 		{`DROP TRIGGER no_room`, http.StatusOK},
 	} {
-		if _, err := db.Exec(`PRAGMA busy_timeout = 30000; ` + step.change); err != nil {
-			t.Fatal(err)
-		}
+		execute(t, "sqlite", where, step.change)
 		eventually(t, http.StatusText(step.status), func() bool { return s.get("/healthz").StatusCode == step.status })
 		s.get("/v1/runs").is(http.StatusOK)
 	}

@@ -20,15 +20,11 @@ type rerunRequest struct {
 
 // rerun makes the calls behind an answer again, in a new conversation that has the old uploads or what replaces them.
 func (s *Server) rerun(c *call) error {
-	entries, err := c.store.Entries(c.Context(), c.id, 0)
+	run, err := c.chooseRun()
 	if err != nil {
 		return err
 	}
-	asked, n, err := c.chooseRun(entries)
-	if err != nil {
-		return err
-	}
-	plan, err := reckon.PlanRerun(c.id, entries[:endOfRun(entries, n)])
+	plan, err := reckon.PlanRerun(c.id, run.upToEnd())
 	if err != nil {
 		return refuse(http.StatusConflict, "%v", err)
 	}
@@ -37,49 +33,29 @@ func (s *Server) rerun(c *call) error {
 		if len(body) > 0 { // every field is optional
 			request, err = decodeRerun(body)
 		}
-		return []any{request, c.id, n}, err
+		return request, err
 	})
 	defer done()
 	if err != nil {
 		return err
 	}
+	m.digest += run.String()
 	m.Question, m.Plan, m.rerun = plan.Question, new(false), plan
 	m.Interactive = true // the calls may be of any tool that the answer had
 	files, err := c.store.Files(c.Context(), c.id)
 	if err != nil {
 		return err
 	}
-	kept, err := m.replace(s.runner.sourcesAt(files, asked[n]), request.Replaces)
+	kept, err := m.replace(s.runner.sourcesAt(files, run.asked[run.n]), request.Replaces)
 	if err != nil {
 		return err
 	}
 	for _, f := range kept {
-		if err := s.runner.copyOut(c.Context(), filepath.Join(m.dir, f.Name), f); err != nil {
+		if err := s.addFile(c, m, f); err != nil {
 			return err
 		}
-		m.size += f.Size
 	}
 	return s.begin(c, m, origin{})
-}
-
-// sourcesAt returns the latest version of each data file that came before an entry, in the order of their first upload.
-func (r *Runner) sourcesAt(files []journal.File, seq int) (sources []journal.File) {
-	for _, f := range files {
-		if !r.isData(f) || f.Seq >= seq {
-			continue
-		}
-		if i := slices.IndexFunc(sources, func(old journal.File) bool { return old.Name == f.Name }); i >= 0 {
-			sources[i] = f
-		} else {
-			sources = append(sources, f)
-		}
-	}
-	return sources
-}
-
-// isReplacement reports whether files has an earlier upload of f's name.
-func isReplacement(f journal.File, files []journal.File) bool {
-	return slices.ContainsFunc(files, func(old journal.File) bool { return old.Uploaded && old.Name == f.Name && old.Seq < f.Seq })
 }
 
 // replace gives each of a message's files the place and the name of the source that it replaces, by which the old

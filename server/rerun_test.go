@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +20,7 @@ import (
 )
 
 // totaller equips an agent with a query whose table has a row for each file: its name without the ending, and its content.
-func totaller(_ context.Context, agent *reckon.Config, w Workspace) (func(), error) {
+func totaller(_ context.Context, w Workspace) ([]reckon.Tool, func(), error) {
 	query := reckon.NewTool("query_database", "Queries.", func(context.Context, struct {
 		SQL string `json:"sql"`
 	}) (string, error) {
@@ -36,8 +35,7 @@ func totaller(_ context.Context, agent *reckon.Config, w Workspace) (func(), err
 		return `{"columns":["source","total"],"rows":[` + strings.Join(rows, ",") + `],"truncated":false}`, nil
 	})
 	query.ReadOnly = true
-	agent.Tools = append(slices.Clip(agent.Tools), query)
-	return func() {}, nil
+	return []reckon.Tool{query}, func() {}, nil
 }
 
 // totals is a site whose model quotes two totals, and makes up a third figure.

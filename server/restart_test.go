@@ -77,6 +77,16 @@ type byHand chan Ticket
 func (d byHand) Start(_ context.Context, t Ticket) error { d <- t; return nil }
 func (d byHand) Cancel(context.Context, Ticket) error    { return nil }
 
+// drive has a runner drive the tickets that have come so far.
+func (d byHand) drive(t *testing.T, r *Runner) {
+	t.Helper()
+	for len(d) > 0 {
+		if err := r.Drive(t.Context(), <-d, func(reckon.Event) {}); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
 func TestAnotherProcessDrives(t *testing.T) {
 	eachJournal(t, func(t *testing.T, journal string) {
 		model, tickets := reading(t, "read"), make(byHand, 99)
@@ -151,11 +161,7 @@ func TestAReopenedRunIsResumedOnce(t *testing.T) {
 			s.post(run+"/cancel", "").is(http.StatusOK)
 			s.post(run+"/resume", "").is(http.StatusAccepted)
 		}
-		for len(tickets) > 0 {
-			if err := s.runner.Drive(t.Context(), <-tickets, func(reckon.Event) {}); err != nil {
-				t.Fatal(err)
-			}
-		}
+		tickets.drive(t, s.runner)
 		s.await(run, reckon.Done)
 		if n := strings.Count(s.get(run+"/events").body, "event: resume"); n != resumes {
 			t.Errorf("%d resumes, want %d", n, resumes)

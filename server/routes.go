@@ -29,7 +29,6 @@ type param struct{ in, name, kind, about string }
 
 func (s *Server) routes() []route {
 	const get, post, ok, accepted = http.MethodGet, http.MethodPost, http.StatusOK, http.StatusAccepted
-	const html = "text/html; charset=utf-8"
 	key := []param{{"header", "Idempotency-Key", "string", "Makes a repeat of this request do nothing more."}}
 	result := reflect.TypeFor[reckon.Result]()
 	listed := reflect.TypeFor[journal.Listing]()
@@ -56,10 +55,10 @@ func (s *Server) routes() []route {
 		shared: true, status: ok, result: reflect.TypeFor[scene](), media: "text/event-stream", serve: s.view,
 	}, {
 		method: get, path: "/v1/runs/{id}/report", name: "getReport", summary: "Download a conversation's report",
-		shared: true, status: ok, media: "text/html", serve: s.document(".html", html, (*audit.Report).HTML),
+		shared: true, status: ok, media: "text/html", serve: s.document(".html", (*audit.Report).HTML),
 	}, {
 		method: get, path: "/v1/runs/{id}/answer", name: "getAnswerPage", summary: "Download the latest answer as a page to pass on",
-		shared: true, status: ok, media: "text/html", serve: s.document("-answer.html", html, (*audit.Report).AnswerPage),
+		shared: true, status: ok, media: "text/html", serve: s.document("-answer.html", (*audit.Report).AnswerPage),
 	}, {
 		method: get, path: "/v1/runs/{id}/notebook", name: "getNotebook", summary: "Download a conversation as a Jupyter notebook, in an archive with its data",
 		shared: true, status: ok, media: "application/zip", serve: s.notebook,

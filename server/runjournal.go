@@ -42,9 +42,6 @@ func (j *runJournal) Release() { j.editor.Release() }
 func (j *runJournal) Append(ctx context.Context, entries []record.Entry, ended *reckon.Result) error {
 	change := journal.Change{Entries: slices.Clone(entries)}
 	for i, e := range entries {
-		if e.Result != nil && e.Result.Subagent != "" {
-			j.runner.workspaces.adopt(j.id, e.Result.Subagent)
-		}
 		switch {
 		case e.Result != nil && len(e.Result.Files) > 0:
 			result := *e.Result
@@ -62,13 +59,19 @@ func (j *runJournal) Append(ctx context.Context, entries []record.Entry, ended *
 		change.Ended = new(*ended)
 		change.Ended.Files = j.named(ended.Files)
 	}
+	err := j.commit(ctx, change)
+	if !errors.Is(err, journal.ErrUnread) {
+		return err
+	}
+	// A message came after the run had last looked. All but the end is kept, and the ticket is driven again.
+	change.Entries, change.Ended = change.Entries[:len(entries)-1], nil
+	return cmp.Or(j.commit(ctx, change), reckon.ErrBusy)
+}
+
+func (j *runJournal) commit(ctx context.Context, change journal.Change) error {
 	err := j.editor.Commit(ctx, change)
-	if errors.Is(err, journal.ErrUnread) {
-		// A message came after the run had last looked. All but the end is kept, and the ticket is driven again.
-		if change.Entries, change.Ended, err = change.Entries[:len(entries)-1], nil, nil; len(change.Entries) > 0 {
-			err = j.editor.Commit(ctx, change)
-		}
-		return cmp.Or(err, reckon.ErrBusy)
+	if err == nil {
+		j.runner.workspaces.follow(j.id, change.Entries)
 	}
 	return err
 }

@@ -43,11 +43,10 @@ type RunnerConfig struct {
 	// Interactive are further tools, for the questions whose client says that a person
 	// is there, as the page does. An External one lets the model ask that person.
 	Interactive []reckon.Tool
-	// Equip fits a copy of Agent to a conversation that has data files, and
-	// returns what frees the resources that it took. It must not write to the
-	// slices in the copy. The user who uploaded the files reads its error.
-	// Without Equip, only images and PDFs can be uploaded.
-	Equip func(ctx context.Context, agent *reckon.Config, w Workspace) (release func(), err error)
+	// Equip returns the tools for a conversation's data files, and what frees the
+	// resources that they hold. Each replaces the agent's own tool of its name. The user
+	// who uploaded the files reads its error. Without Equip, only images and PDFs can be uploaded.
+	Equip func(ctx context.Context, w Workspace) (tools []reckon.Tool, release func(), err error)
 	// Describe, if set, returns what the agent has to work with, given a
 	// conversation's uploads or none. The page shows it, and its error; a notebook gets its tables.
 	Describe func(ctx context.Context, w Workspace) (Catalog, error)
@@ -90,10 +89,8 @@ func NewRunner(cfg RunnerConfig) (*Runner, error) {
 	if r.agent, err = reckon.New(r.cfg.Agent); err != nil {
 		return nil, err
 	}
-	if r.interactive = r.agent; len(cfg.Interactive) > 0 {
-		if r.interactive, err = reckon.New(r.configFor(true)); err != nil {
-			return nil, err
-		}
+	if r.interactive, err = r.agent.WithTools(cfg.Interactive...); err != nil {
+		return nil, err
 	}
 	r.shown = r.agent.Redactor()
 	r.store = journal.JobsOf(cfg.Journal.Redacting(r.shown))
@@ -196,15 +193,7 @@ func (r *Runner) end(ctx context.Context, e *edit, reason error) (err error) {
 	if err != nil {
 		return err
 	}
-	return e.commit(ctx)
-}
-
-func (r *Runner) configFor(interactive bool) reckon.Config {
-	cfg := r.cfg.Agent
-	if interactive {
-		cfg.Tools = slices.Concat(cfg.Tools, r.cfg.Interactive)
-	}
-	return cfg
+	return e.Commit(ctx, e.change)
 }
 
 func (r *Runner) agentFor(interactive bool) *reckon.Agent {
@@ -214,7 +203,7 @@ func (r *Runner) agentFor(interactive bool) *reckon.Agent {
 	return r.agent
 }
 
-// equip returns the agent for a workspace. Only data files call for a new one, since they change its tools.
+// equip returns the agent with the tools for a workspace.
 func (r *Runner) equip(ctx context.Context, w Workspace, interactive bool) (agent *reckon.Agent, release func(), err error) {
 	switch {
 	case ctx.Err() != nil:
@@ -224,11 +213,11 @@ func (r *Runner) equip(ctx context.Context, w Workspace, interactive bool) (agen
 	case r.cfg.Equip == nil:
 		return nil, nil, errors.New("this server takes images and PDFs, but no data files")
 	}
-	cfg := r.configFor(interactive)
-	if release, err = r.cfg.Equip(ctx, &cfg, w); err != nil {
+	tools, release, err := r.cfg.Equip(ctx, w)
+	if err != nil {
 		return nil, nil, fmt.Errorf("the files cannot be used: %w", err)
 	}
-	if agent, err = reckon.New(cfg); err != nil {
+	if agent, err = r.agentFor(interactive).WithTools(tools...); err != nil {
 		release()
 		return nil, nil, err
 	}

@@ -150,4 +150,8 @@ func TestIdempotencyKey(t *testing.T) {
 	if s.as(bob).ask("once") == run {
 		t.Error("two owners share a key")
 	}
+
+	branching := s.with("Idempotency-Key", "k3")
+	branching.post(run+"/branches?run=0", `{"question":"instead"}`).is(http.StatusAccepted)
+	branching.post(run+"/branches?run=1", `{"question":"instead"}`).is(http.StatusUnprocessableEntity)
 }

@@ -28,6 +28,7 @@ import (
 // A runView is a run as the page's templates see it.
 type runView struct {
 	*audit.Run
+	Wording     string // of its question, not redacted, for its owner to edit
 	Latest      bool
 	Asked, Next int    // the Seq of its question, and of the next run's
 	Skipped     int    // rounds at the start of its timeline, which are not shown
@@ -38,9 +39,8 @@ type runView struct {
 	since   int // the Seq of the previous run's question
 	files   []journal.File
 	sources []journal.File // the data files that the run had
-	asking  []reckon.Tool  // by which the model turns to the user
 	job     journal.Job    // of the latest run
-	limits  limits
+	runner  *Runner
 }
 
 // Uploads returns the files that came with the question.
@@ -82,7 +82,7 @@ func (t runView) Sources() []string {
 // CanRerun reports whether the answer may rest on calls, other than questions to the user.
 func (t runView) CanRerun() bool {
 	works := func(step audit.Step) bool {
-		return step.Call != nil && step.Call.State == audit.CallDone && !slices.ContainsFunc(t.asking, func(tool reckon.Tool) bool { return tool.Name == step.Call.Tool })
+		return step.Call != nil && step.Call.State == audit.CallDone && !slices.ContainsFunc(t.runner.cfg.Interactive, func(tool reckon.Tool) bool { return tool.Name == step.Call.Tool })
 	}
 	return !t.ReadOnly && (slices.ContainsFunc(t.Figures, func(f record.Figure) bool { return f.Call != "" }) ||
 		slices.ContainsFunc(t.Timeline, func(round *audit.Round) bool { return slices.ContainsFunc(round.Steps, works) }))
@@ -122,12 +122,6 @@ func isPlaced(answer template.HTML, name string) bool {
 	return strings.Contains(string(answer), `data-file="`+template.HTMLEscapeString(path.Base(name))+`"`)
 }
 
-// limits are the most that a server allows a run.
-type limits struct {
-	cost   float64
-	rounds int
-}
-
 // A stop says why a run has no answer, and how its owner can go on.
 type stop struct {
 	Title, Detail string
@@ -143,7 +137,8 @@ func (t runView) Stop() *stop {
 	case reckon.Failed:
 		s = stop{Title: "The run failed", Detail: t.Error, Resume: "Try again"}
 	case reckon.Cancelled:
-		if s = (stop{Title: "Stopped", Resume: goOn}); strings.HasPrefix(t.Error, "the plan was rejected") {
+		s = stop{Title: "Stopped", Resume: goOn}
+		if strings.HasPrefix(t.Error, "the plan was rejected") {
 			s = stop{Title: "The plan was rejected", Detail: "Nothing has run. Ask again, and say what should be different."}
 		}
 	case reckon.Refused:
@@ -153,17 +148,19 @@ func (t runView) Stop() *stop {
 	case reckon.Truncated:
 		s = stop{Title: "The answer was cut off", AskAgain: true}
 	case reckon.MaxRounds:
-		if s = (stop{Title: "Stopped at the limit of rounds", AskAgain: true}); t.Rounds < t.limits.rounds {
+		s = stop{Title: "Stopped at the limit of rounds", AskAgain: true}
+		if t.Rounds < t.runner.maxRounds() {
 			s.Resume, s.AskAgain = goOn, false
 		}
 	case reckon.MaxCost:
-		switch s.Title = "Stopped at the limit of cost"; {
-		case t.job.MaxCost > 0 && t.job.MaxCost < cmp.Or(t.job.AskedCost, t.limits.cost):
+		s.Title = "Stopped at the limit of cost"
+		switch {
+		case t.job.MaxCost > 0 && t.job.MaxCost < cmp.Or(t.job.AskedCost, t.runner.maxCost()):
 			s = stop{Title: "Stopped at the daily cap", Detail: "Too little of it was left for the next reply. It starts anew at midnight UTC.", Resume: goOn}
-		case t.job.AskedCost > 0 && t.job.AskedCost < t.limits.cost:
+		case t.job.AskedCost > 0 && t.job.AskedCost < t.runner.maxCost():
 			s.Resume = goOn
 		case t.Latest:
-			s.Detail, s.AskAgain = "One question may cost up to "+spell.Dollars(t.limits.cost)+".", true
+			s.Detail, s.AskAgain = "One question may cost up to "+spell.Dollars(t.runner.maxCost())+".", true
 		}
 	default:
 		return nil

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/reckontest"
@@ -39,21 +41,31 @@ func TestAMessageReachesARunAnywhere(t *testing.T) {
 	})
 }
 
-// The answer's check runs after the run's last look at its inbox.
-func TestAMessageAtTheLastMomentIsRead(t *testing.T) {
-	eachJournal(t, func(t *testing.T, journal string) {
+// The answer's check runs after the run's last look at its inbox, and at the end of a long run.
+func TestAMessageAtTheLastMomentIsReadAtOnce(t *testing.T) {
+	test := func(t *testing.T, journal string, length time.Duration, start func(testing.TB, *reckontest.Server, options) *site) *reckon.Result {
 		var s *site
 		var once sync.Once
 		check := func(ctx context.Context, _ reckon.Answer) error {
 			once.Do(func() {
+				time.Sleep(length)
 				s.post("/v1/runs/"+reckon.ScopeOf(ctx).Conversation+"/messages", `{"question":"Wait!","steer":true}`).is(http.StatusAccepted)
 			})
 			return nil
 		}
-		model := reckontest.Start(t, reckontest.Say("First."), reckontest.Say("Second."))
-		s = serve(t, model, options{agent: reckon.Config{Hooks: []reckon.Hooks{{CheckAnswer: check}}}, journal: journal})
-		if r := s.await(s.ask("q"), reckon.Done); r.Answer != "Second." || r.CostEstimated || len(model.Requests()) != 2 {
+		model := reckontest.Config{InMemory: length > 0}.Start(t, reckontest.Say("First."), reckontest.Say("Second."))
+		s = start(t, model, options{agent: reckon.Config{Hooks: []reckon.Hooks{{CheckAnswer: check}}}, journal: journal})
+		r := s.await(s.ask("q"), reckon.Done)
+		if r.Answer != "Second." || r.CostEstimated || len(model.Requests()) != 2 {
 			t.Errorf("after %d requests: %+v", len(model.Requests()), r)
+		}
+		return &r
+	}
+	t.Run("postgres", func(t *testing.T) { test(t, inPostgres(t), 0, serve) })
+	synctest.Test(t, func(t *testing.T) {
+		const length = 61 * time.Second
+		if r := test(t, "", length, simulate); r.Updated.Sub(r.Started) > length+time.Second {
+			t.Errorf("the run took %v", r.Updated.Sub(r.Started))
 		}
 	})
 }

@@ -29,34 +29,18 @@ func (s *Server) table(c *call) error {
 	if !ok {
 		return refuse(http.StatusBadRequest, "format must be csv, tsv or xlsx")
 	}
-	entries, err := c.store.Entries(c.Context(), c.id, 0)
+	chosen, err := c.chooseRun()
 	if err != nil {
 		return err
 	}
-	runs := audit.New(c.id, entries, s.pageOptions(c)).Runs
-	n, err := number("run", c.FormValue("run"), len(runs)-1, 0, len(runs)-1)
-	if err != nil {
-		return err
-	}
+	run := audit.New(c.id, chosen.entries, s.pageOptions(c)).Runs[chosen.n]
 	err = s.sendMade(c, "table."+extension, format.Media, func(out io.Writer) error {
-		return s.withTable(c, runs[n], entries[:endOfRun(entries, n)], func(rows sheet.Rows) error { return format.Write(out, rows) })
+		return s.withTable(c, run, chosen.upToEnd(), func(rows sheet.Rows) error { return format.Write(out, rows) })
 	})
 	if unfit, ok := errors.AsType[sheet.UnfitError](err); ok {
 		return refuse(http.StatusUnprocessableEntity, "%s", unfit)
 	}
 	return err
-}
-
-// endOfRun returns how many entries come before the question that follows the nth, from 0.
-func endOfRun(entries []record.Entry, n int) int {
-	for i, e := range entries {
-		if e.Question != nil {
-			if n--; n < -1 {
-				return i
-			}
-		}
-	}
-	return len(entries)
 }
 
 // withTable passes the rows of the table in the path to use. The entries end with the run.
@@ -69,24 +53,13 @@ func (s *Server) withTable(c *call, run *audit.Run, entries []record.Entry, use 
 		}
 		return errNoTable
 	}
-	var shown *audit.Call
-	for _, round := range run.Timeline {
-		for _, step := range round.Steps {
-			if step.Call == nil {
-				continue
-			}
-			for _, made := range append([]*audit.Call{step.Call}, step.Call.Calls...) {
-				if made.ID == name && made.State == audit.CallDone {
-					shown = made
-				}
-			}
-		}
-	}
-	if shown == nil || sheet.FromJSON(shown.Output) == nil {
+	output := outputOf(run, name)
+	rows := sheet.FromJSON(output)
+	if rows == nil {
 		return errNoTable
 	}
-	if !gjson.Get(shown.Output, "truncated").Bool() {
-		return use(sheet.FromJSON(shown.Output))
+	if !gjson.Get(output, "truncated").Bool() {
+		return use(rows)
 	}
 	for _, e := range slices.Backward(entries) {
 		if e.Call != nil && e.Call.ID == name && e.Call.ReadOnly {
@@ -94,6 +67,23 @@ func (s *Server) withTable(c *call, run *audit.Run, entries []record.Entry, use 
 		}
 	}
 	return errCutTable
+}
+
+// outputOf returns the output of a run's finished call, by the model or by a script, or "".
+func outputOf(run *audit.Run, id string) (output string) {
+	for _, round := range run.Timeline {
+		for _, step := range round.Steps {
+			if step.Call == nil {
+				continue
+			}
+			for _, made := range append([]*audit.Call{step.Call}, step.Call.Calls...) {
+				if made.ID == id && made.State == audit.CallDone {
+					output = made.Output
+				}
+			}
+		}
+	}
+	return output
 }
 
 var errCutTable = refuse(http.StatusConflict, "the record has only the start of this table, and its tool cannot give the rest")

@@ -95,9 +95,8 @@ func TestACallWithEffectsIsNotRepeatedForItsTable(t *testing.T) {
 }
 
 func TestATableOfDeletedFilesSaysSo(t *testing.T) {
-	s := serve(t, querying(t), options{equip: func(_ context.Context, agent *reckon.Config, _ Workspace) (func(), error) {
-		agent.Tools = []reckon.Tool{querier(t, 1000)}
-		return func() {}, nil
+	s := serve(t, querying(t), options{equip: func(context.Context, Workspace) ([]reckon.Tool, func(), error) {
+		return []reckon.Tool{querier(t, 1000)}, func() {}, nil
 	}})
 	run := s.upload("/v1/runs", "q", "sales.csv", "1").run()
 	s.await(run, reckon.Done)

@@ -51,8 +51,7 @@ type viewWriter struct {
 	runner   *Runner
 	report   *audit.Report
 	real     *reckon.Replay // not redacted, for the calls that await approval
-	asked    []int          // the Seq of each question
-	copied   int            // how many of the first questions a branch took over
+	asked    []record.Entry // each question
 	files    []journal.File
 	job      journal.Job
 	activity string // what the latest run last said that it is doing, until its next entry
@@ -78,9 +77,7 @@ func (v *viewWriter) entry(e record.Entry) {
 	v.fresh, v.dirty, v.activity = append(v.fresh, e), true, ""
 	v.real.Add(e)
 	if e.Question != nil {
-		if v.asked = append(v.asked, e.Seq); e.Copied {
-			v.copied++
-		}
+		v.asked = append(v.asked, record.Entry{Seq: e.Seq, Copied: e.Copied, Question: &record.Question{Text: e.Question.Text}}) // without its attachments
 	}
 	if e.Request != nil || e.Reply != nil || e.End != nil {
 		v.draft = draft{Open: e.Request != nil}
@@ -151,32 +148,23 @@ var hashSeed = maphash.MakeSeed()
 
 // scene draws a run. Unless something was recorded, only its draft has changed.
 func (v *viewWriter) scene(n int, recorded bool) (s scene, err error) {
-	run, latest := v.report.Runs[n], n == len(v.report.Runs)-1
+	run, t := v.report.Runs[n], v.runView(n)
 	s = scene{Run: n, Status: run.Status}
 	before := v.sent
 	v.sent = make(map[string]uint64, len(before))
 	add := func(slot, key string, stale bool, write func(io.Writer) error) {
 		p := piece{Key: key, Slot: slot}
 		old, had := before[key]
-		if v.sent[key] = old; stale || !had {
+		v.sent[key] = old
+		if stale || !had {
 			var html strings.Builder
 			err = cmp.Or(err, write(&html))
-			if v.sent[key] = maphash.String(hashSeed, html.String()); v.sent[key] != old {
+			v.sent[key] = maphash.String(hashSeed, html.String())
+			if v.sent[key] != old {
 				p.HTML = html.String()
 			}
 		}
 		s.Pieces = append(s.Pieces, p)
-	}
-	t := runView{ReadOnly: v.stream.link != "", limits: limits{v.runner.maxCost(), v.runner.maxRounds()}, Run: run, Latest: latest, Asked: v.asked[n], Next: math.MaxInt32, Skipped: max(len(run.Timeline)-shownRounds, 0), files: v.files}
-	t.sources, t.asking = v.runner.sourcesAt(v.files, t.Asked), v.runner.cfg.Interactive
-	t.Inherited = n < v.copied
-	if n > 0 {
-		t.since = v.asked[n-1]
-	}
-	if !latest {
-		t.Next = v.asked[n+1]
-	} else {
-		t.job, t.Activity = v.job, v.activity
 	}
 
 	add("head", "question", false, draw("question", t))
@@ -187,7 +175,7 @@ func (v *viewWriter) scene(n int, recorded bool) (s scene, err error) {
 	for i, round := range run.Timeline[t.Skipped:] {
 		last := t.Skipped+i == len(run.Timeline)-1
 		switch {
-		case last && latest && v.draft.Open:
+		case last && t.Latest && v.draft.Open:
 			v.draft.Round = round.Number
 			add("work", fmt.Sprint("draft-", round.Seq), true, draw("draft", &v.draft))
 			continue
@@ -200,7 +188,7 @@ func (v *viewWriter) scene(n int, recorded bool) (s scene, err error) {
 	if n := len(run.Timeline); n > 2 {
 		v.settled = run.Timeline[n-3].Seq
 	}
-	if latest && !t.ReadOnly {
+	if t.Latest && !t.ReadOnly {
 		awaited := waitingOf(v.real.Result())
 		if awaited.Plan != "" {
 			add("waiting", "plan", false, draw("plan", awaited.Plan))
@@ -213,7 +201,26 @@ func (v *viewWriter) scene(n int, recorded bool) (s scene, err error) {
 		}
 	}
 	add("tail", "outcome", recorded, draw("outcome", t))
+	add("tail", "bill", recorded, draw("bill", t)) // by itself, since a renewal changes it while the answer is being read
 	return s, err
+}
+
+func (v *viewWriter) runView(n int) runView {
+	run, asked := v.report.Runs[n], v.asked[n]
+	t := runView{
+		Run: run, Wording: asked.Question.Text, Latest: n == len(v.report.Runs)-1, Asked: asked.Seq, Next: math.MaxInt32,
+		Skipped: max(len(run.Timeline)-shownRounds, 0), ReadOnly: v.stream.link != "", Inherited: asked.Copied,
+		files: v.files, sources: v.runner.sourcesAt(v.files, asked.Seq), runner: v.runner,
+	}
+	if n > 0 {
+		t.since = v.asked[n-1].Seq
+	}
+	if t.Latest {
+		t.job, t.Activity = v.job, v.activity
+	} else {
+		t.Next = v.asked[n+1].Seq
+	}
+	return t
 }
 
 // inOrderOf sorts calls as the model made them. They are recorded in the order that they happened to start.

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"html"
 	"net/http"
 	"strings"
 	"testing"
@@ -83,6 +84,29 @@ func TestARunWithNoWordsSaysSo(t *testing.T) {
 	s := serve(t, model, options{agent: reckon.Config{Tools: []reckon.Tool{querier(t, 3)}}})
 	page := painted(t, s.get("/v1/runs/"+s.converse("Well?")+"/view").body)[0]
 	if !strings.Contains(page, "ended without an answer") || strings.Contains(page, "Copy the answer") {
+		t.Errorf("the run: %s", page)
+	}
+}
+
+func TestAQuestionIsEditedAsItWasAsked(t *testing.T) {
+	const question = "Is 10.1.2.3 up?"
+	s := serve(t, reckontest.Start(t, reckontest.Say("Yes.")), options{})
+	id := s.converse(question)
+	if page := painted(t, s.get("/v1/runs/"+id+"/view").body)[0]; !strings.Contains(page, `data-edit="`+question) || strings.Count(page, question) != 1 {
+		t.Errorf("its owner has %s", page)
+	}
+	if page := s.as(bob).get("/v1/shared/" + s.arrange(id, `{"shared":true}`).Link + "/view").body; strings.Contains(page, question) {
+		t.Errorf("the holder of a link has %s", page)
+	}
+}
+
+// Without "interactive", the model would lose the tools that the page's other questions give it.
+func TestAskingToGoOnIsInteractive(t *testing.T) {
+	model, tool := busy(t)
+	s := serve(t, model, options{agent: reckon.Config{Tools: []reckon.Tool{tool}, MaxRounds: 1}})
+	run := s.ask("q")
+	s.await(run, reckon.MaxRounds)
+	if page := html.UnescapeString(painted(t, s.get(run+"/view").body)[0]); !strings.Contains(page, `"interactive":true`) {
 		t.Errorf("the run: %s", page)
 	}
 }

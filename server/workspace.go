@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,31 +33,49 @@ func OutDir(dir string) func(conversation string) string {
 // workspace returns a conversation's uploads among files, and copies out of the journal those that this machine lacks.
 func (r *Runner) workspace(ctx context.Context, id string, files []journal.File) (Workspace, error) {
 	w := Workspace{Scratch: filepath.Join(r.cfg.Dir, id, "scratch"), Note: func(string) {}}
-	originals := map[string]journal.File{}
-	for _, f := range files {
-		if r.isData(f) {
-			path := filepath.Join(r.workspaces.uploads(id, f.Seq), f.Name)
-			originals[path] = f
-			w.add(path)
-		}
-	}
-	for _, path := range w.Files {
-		if err := r.copyOut(ctx, path, originals[path]); err != nil {
+	for _, f := range r.sourcesAt(files, math.MaxInt) {
+		path := filepath.Join(r.workspaces.uploads(id, f.Seq), f.Name)
+		if err := r.copyOut(ctx, path, f); err != nil {
 			return w, err
 		}
+		w.Files = append(w.Files, path)
 	}
 	return w, nil
 }
 
-// restoreMade gives a conversation's tools back the files that they made on another machine, or some time ago.
+// sourcesAt returns the latest version of each data file that came before an entry, in the order of their first upload.
+func (r *Runner) sourcesAt(files []journal.File, seq int) (sources []journal.File) {
+	for _, f := range files {
+		if !r.isData(f) || f.Seq >= seq {
+			continue
+		}
+		if i := slices.IndexFunc(sources, func(old journal.File) bool { return old.Name == f.Name }); i >= 0 {
+			sources[i] = f
+		} else {
+			sources = append(sources, f)
+		}
+	}
+	return sources
+}
+
+// isReplacement reports whether files has an earlier upload of f's name.
+func isReplacement(f journal.File, files []journal.File) bool {
+	return slices.ContainsFunc(files, func(old journal.File) bool { return old.Uploaded && old.Name == f.Name && old.Seq < f.Seq })
+}
+
+// restoreMade gives a conversation's tools the latest version of each file that they made, on whichever machine.
 func (r *Runner) restoreMade(ctx context.Context, id string, files []journal.File) error {
-	seen := map[string]bool{}
+	seen, current := map[string]bool{}, r.workspaces.madeUpTo(id)
 	for _, f := range slices.Backward(files) {
 		if f.Uploaded || seen[f.Name] || !filepath.IsLocal(f.Name) {
 			continue
 		}
 		seen[f.Name] = true
-		if err := r.copyOut(ctx, filepath.Join(r.cfg.Agent.OutDir(id), filepath.FromSlash(f.Name)), f); err != nil {
+		path := filepath.Join(r.cfg.Agent.OutDir(id), filepath.FromSlash(f.Name))
+		if f.Seq > current { // what is here is an older version, even if it has the same size
+			os.Remove(path)
+		}
+		if err := r.copyOut(ctx, path, f); err != nil {
 			return err
 		}
 	}
@@ -79,7 +98,7 @@ func (s *Server) withWorkspace(c *call, seq int, use func(Workspace) error) erro
 	if err != nil {
 		return err
 	}
-	w, err := s.runner.workspace(c.Context(), c.id, slices.DeleteFunc(files, func(f journal.File) bool { return f.Seq >= seq }))
+	w, err := s.runner.workspace(c.Context(), c.id, s.runner.sourcesAt(files, seq))
 	if err != nil {
 		return err
 	}

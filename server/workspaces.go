@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/journal"
+	"github.com/reckon/reckon/record"
 )
 
 // workspaces knows which conversations have left something in this process: a
@@ -40,6 +41,7 @@ type usage struct {
 	idle   time.Time // since when it has had no users
 	purges int       // how often its files had been deleted when it was last used
 	family []string  // its id, and those of its subagents
+	stored int       // the Seq of the last entry that a run stored from this process
 	gone   bool      // its folders have been removed
 }
 
@@ -78,13 +80,30 @@ func (w *workspaces) use(id string, purges int) (done func()) {
 	}
 }
 
-// adopt has what a subagent leaves go with its caller's, which is in use.
-func (w *workspaces) adopt(id, subagent string) {
+// follow takes the entries that a run in this process has stored. What its subagents leave goes with its own.
+func (w *workspaces) follow(id string, entries []record.Entry) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if u := w.known[id]; u != nil && !slices.Contains(u.family, subagent) {
-		u.family = append(u.family, subagent)
+	u := w.known[id]
+	if u == nil {
+		return
 	}
+	for _, e := range entries {
+		u.stored = e.Seq
+		if e.Result != nil && e.Result.Subagent != "" && !slices.Contains(u.family, e.Result.Subagent) {
+			u.family = append(u.family, e.Result.Subagent)
+		}
+	}
+}
+
+// madeUpTo returns the Seq up to which a conversation's output folder has the files that it made.
+func (w *workspaces) madeUpTo(id string) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if u := w.known[id]; u != nil {
+		return u.stored
+	}
+	return 0
 }
 
 // clear removes at once what this process has of a conversation.

@@ -196,7 +196,12 @@ func (in *invocation) openRunner(ctx context.Context, maxUpload int64, adjust fu
 	}
 	runner, err := server.NewRunner(server.RunnerConfig{
 		Journal: in.store, Dir: dir, Agent: kit.Config, Interactive: []reckon.Tool{setup.AskUser()},
-		Equip: kit.Equip, Describe: kit.Describe, Forget: kit.Drop,
+		Describe: kit.Describe, Forget: kit.Drop,
+		Equip: func(ctx context.Context, w server.Workspace) ([]reckon.Tool, func(), error) {
+			agent := kit.Config
+			release, err := kit.Equip(ctx, &agent, w)
+			return agent.Tools, release, err
+		},
 	})
 	return runner, kit, misuse(err)
 }

@@ -29,15 +29,15 @@ func FromJSON(text string) Rows {
 	for _, row := range append([]gjson.Result{columns}, rows.Array()...) {
 		var cells []Cell
 		for _, value := range row.Array() {
-			cells = append(cells, CellOf(value))
+			cells = append(cells, cellOf(value))
 		}
 		table = append(table, cells)
 	}
 	return rowsOf(table)
 }
 
-// CellOf returns a JSON value as a cell, with every digit.
-func CellOf(value gjson.Result) Cell {
+// cellOf returns a JSON value as a cell, with every digit.
+func cellOf(value gjson.Result) Cell {
 	if value.Type == gjson.String || value.Type == gjson.Null {
 		return Cell{Text: value.Str}
 	}

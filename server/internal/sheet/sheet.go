@@ -3,6 +3,7 @@
 package sheet
 
 import (
+	"cmp"
 	"encoding/csv"
 	"io"
 	"iter"
@@ -55,7 +56,11 @@ func delimited(comma rune, start string) func(io.Writer, Rows) error {
 				}
 				fields = append(fields, c.Text)
 			}
-			if err := out.Write(fields); err != nil {
+			if len(fields) == 1 && fields[0] == "" { // the writer would leave an empty line, which readers pass over
+				out.Flush()
+				_, err = io.WriteString(w, `""`)
+			}
+			if err := cmp.Or(err, out.Write(fields)); err != nil {
 				return err
 			}
 		}

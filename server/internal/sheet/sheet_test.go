@@ -27,6 +27,13 @@ func TestTextIsNoFormulaInCSV(t *testing.T) {
 	}
 }
 
+// Readers of CSV pass over an empty line.
+func TestARowWithOneMissingValueIsKept(t *testing.T) {
+	if got := written(t, "tsv", FromJSON(`{"columns":["n"],"rows":[[1],[null],[3]]}`)).String(); got != "n\n1\n\"\"\n3\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAWorkbookKeepsTextAndNumbersApart(t *testing.T) {
 	texts := []string{"=1+1", "007", " a<b>&\"c\" ", "two\nlines", "bell\a", "_x0041_", "数据", "12345678901234567"}
 	table := [][]Cell{{{Text: "text"}, {Text: "none"}, {Text: "number"}}}
