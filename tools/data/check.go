@@ -49,7 +49,7 @@ func (d *database) probe(ctx context.Context, sql string) ([]string, error) {
 	} else if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	page, err := d.answer(ctx, engine.Request{SQL: sql, Limits: probeLimits})
+	page, err := d.answer(ctx, engine.Request{SQL: sql, Limits: probeLimits, Probe: true})
 	if err != nil {
 		return nil, err
 	}

@@ -1,14 +1,17 @@
 package data_test
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -230,6 +233,44 @@ func TestBounds(t *testing.T) {
 		wantRows(t, frame(t, db, f.counting(20_000)), "SELECT count(*), sum(n) FROM frame", "[[20000,200010000]]")
 		wantRows(t, frame(t, db, "SELECT id, id FROM items WHERE 1 = 0"), "SELECT column_name FROM (DESCRIBE frame)", `[["id"],["id_2"]]`)
 		wantRows(t, frame(t, db, "SELECT price FROM items ORDER BY id"), "SELECT price::DOUBLE FROM frame", `[[1.25],[2.25],[null]]`)
+	})
+}
+
+func TestAResultsFileIsPrivate(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f fixture) {
+		out, err := callAs(t.Context(), open(t, data.Config{}, f.spec), reckon.Scope{FromCode: true, WantsTable: true}, "", "SELECT id FROM items")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer os.Remove(out.Table)
+		if info, err := os.Stat(out.Table); err != nil || info.Mode().Perm() != 0o600 {
+			t.Errorf("%s, in the shared temporary folder, is %v: %v", out.Table, info.Mode(), err)
+		}
+	})
+}
+
+// Samples come from a query with the names as the description spells them, so each must have its own value.
+func TestKeywordsAsColumnNames(t *testing.T) {
+	var keywords [][]string
+	if err := json.Unmarshal([]byte(rows(t, open(t, data.Config{}, "testdata/sales.csv"),
+		"SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'")), &keywords); err != nil {
+		t.Fatal(err)
+	}
+	names := slices.Concat(append(keywords, strings.Fields("add commit delete drop escape insert update current_timestamp localtime load long lock out release usage year_month"))...)
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	eachEngine(t, func(t *testing.T, f fixture) {
+		mark := cmp.Or(map[string]string{"mysql": "`"}[f.engine], `"`)
+		values := "SELECT 7 AS " + mark + strings.Join(names, mark+", 7 AS "+mark) + mark
+		var db *data.DB
+		if f.admin == nil {
+			db = frame(t, open(t, data.Config{}, f.spec), values)
+		} else {
+			f.exec(t, "CREATE TABLE frame AS "+values)
+			db = open(t, data.Config{}, f.spec)
+		}
+		if description := db.Tool().Description; strings.Count(description, "[7]") != min(len(names), 200) {
+			t.Errorf("some of the %d columns lack their sample:\n%s", len(names), description)
+		}
 	})
 }
 

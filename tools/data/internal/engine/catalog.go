@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -24,21 +25,15 @@ const (
 // readCatalog runs a query that has a row for each column, in order, with:
 // table, its SQL name, whether it is a view, its estimated rows, column, its
 // SQL name, its type, whether it is in the primary key, what it references,
-// and the comments on the table and on the column. A SQL name that is empty is made with mark.
-func readCatalog(ctx context.Context, s Session, sql, mark string) ([]table.Table, error) {
+// and the comments on the table and on the column. A SQL name that is empty is made by ref.
+func readCatalog(ctx context.Context, s Session, sql string, ref func(name string) string) ([]table.Table, error) {
 	rows, err := texts(ctx, s, sql)
 	if err != nil {
 		return nil, err
 	}
-	spelled := func(name, given string) string {
-		if given == "" {
-			return ref(name, mark)
-		}
-		return given
-	}
 	var tables []table.Table
 	for _, r := range rows {
-		if name := spelled(r[0], r[1]); len(tables) == 0 || tables[len(tables)-1].Ref != name {
+		if name := cmp.Or(r[1], ref(r[0])); len(tables) == 0 || tables[len(tables)-1].Ref != name {
 			t := table.Table{Name: r[0], Ref: name, View: r[2] == "1", Rows: -1, Comment: r[9]}
 			if n, err := strconv.ParseInt(r[3], 10, 64); err == nil && n > 0 {
 				t.Rows, t.About = n, true
@@ -46,7 +41,7 @@ func readCatalog(ctx context.Context, s Session, sql, mark string) ([]table.Tabl
 			tables = append(tables, t)
 		}
 		t := &tables[len(tables)-1]
-		t.Columns = append(t.Columns, table.Column{Name: r[4], Ref: spelled(r[4], r[5]), Type: r[6], Key: r[7] == "1", References: r[8], Comment: r[10]})
+		t.Columns = append(t.Columns, table.Column{Name: r[4], Ref: cmp.Or(r[5], ref(r[4])), Type: r[6], Key: r[7] == "1", References: r[8], Comment: r[10]})
 	}
 	return tables, nil
 }

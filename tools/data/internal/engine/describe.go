@@ -56,11 +56,11 @@ func (d *Describer) Stack(ctx context.Context, layers []Layer, labelName, path s
 	if err := d.open(ctx); err != nil {
 		return err
 	}
-	selects, labelName := make([]string, len(layers)), quoted(labelName, `"`)
+	selects, labelName := make([]string, len(layers)), quoted(labelName)
 	for i, l := range layers {
 		selects[i] = "SELECT "
 		for _, name := range l.Columns {
-			selects[i] += quoted(name, `"`) + ", "
+			selects[i] += quoted(name) + ", "
 		}
 		selects[i] += literal(l.Label) + " AS " + labelName + " FROM " + readParquet(l.Path)
 	}
@@ -73,7 +73,7 @@ func (d *Describer) IsEmpty(ctx context.Context, path, column string) (bool, err
 	if err := d.open(ctx); err != nil {
 		return false, err
 	}
-	rows, err := texts(ctx, unchecked{d.session}, fmt.Sprintf("SELECT 1 FROM %s WHERE %s IS NOT NULL LIMIT 1", readParquet(path), quoted(column, `"`)))
+	rows, err := texts(ctx, unchecked{d.session}, fmt.Sprintf("SELECT 1 FROM %s WHERE %s IS NOT NULL LIMIT 1", readParquet(path), quoted(column)))
 	return rows == nil, err
 }
 
@@ -83,7 +83,7 @@ func (d *Describer) Describe(ctx context.Context, path string) (t table.Table, e
 		return t, err
 	}
 	s, file := unchecked{d.session}, readParquet(path)
-	tables, err := readCatalog(ctx, s, "SELECT '', '', 0, 0, column_name, '', column_type, 0, '', '', '' FROM (DESCRIBE FROM "+file+")", `"`)
+	tables, err := readCatalog(ctx, s, "SELECT '', '', 0, 0, column_name, '', column_type, 0, '', '', '' FROM (DESCRIBE FROM "+file+")", Ref)
 	if err != nil {
 		return t, err
 	}

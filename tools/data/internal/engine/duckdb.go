@@ -191,11 +191,19 @@ func (s *duckSession) Query(ctx context.Context, query string, limit int, sink t
 	return s.run(ctx, query, func(p plan) error { return s.spellRows(ctx, p, limit, sink) })
 }
 
+func (s *duckSession) probe(ctx context.Context, query string, limit int, sink table.Sink) error {
+	if err := s.check(ctx, query); err != nil {
+		return err
+	}
+	return s.spellRows(ctx, plan{query, []string{"value"}, []duckType{{kind: table.Text}}}, limit, sink)
+}
+
 func (s *duckSession) spellRows(ctx context.Context, p plan, limit int, sink table.Sink) error {
 	names, kinds := p.names, make([]table.Kind, len(p.names))
 	spelled := make([]string, len(names))
 	for i, t := range p.types {
-		switch kinds[i] = t.kind; t.kind {
+		kinds[i] = t.kind
+		switch t.kind {
 		case table.Blob:
 			spelled[i] = fmt.Sprintf("#%d", i+1)
 		case table.JSON:
@@ -247,7 +255,8 @@ func drain(rows *sql.Rows, width int, sink table.Sink, cell func(column int, v a
 			return err
 		}
 		for i, v := range values {
-			if cells[i] = (table.Cell{}); v != nil {
+			cells[i] = table.Cell{}
+			if v != nil {
 				cells[i] = cell(i, v)
 			}
 		}
@@ -277,7 +286,7 @@ func (s *duckSession) copyRows(ctx context.Context, p plan, path string) (err er
 			case t.id == duckdb.TYPE_INTERVAL: // pandas would get Parquet's twelve bytes
 				cast = "::VARCHAR"
 			}
-			columns[i] = fmt.Sprintf("#%d%s AS %s", i+1, cast, quoted(taken.Take(p.names[i]), `"`))
+			columns[i] = fmt.Sprintf("#%d%s AS %s", i+1, cast, quoted(taken.Take(p.names[i])))
 		}
 		err = execute(ctx, s.conn, fmt.Sprintf("COPY (SELECT %s FROM query(%s)) TO %s (FORMAT parquet)",
 			strings.Join(columns, ", "), literal(p.query), literal(path)))

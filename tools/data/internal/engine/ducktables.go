@@ -46,7 +46,7 @@ func (s *duckSession) drop(ctx context.Context, views []View) (err error) {
 		for _, name := range v.names() {
 			delete(s.tables, name)
 		}
-		name := quoted(v.Name, `"`)
+		name := quoted(v.Name)
 		err = errors.Join(err, execute(ctx, s.planner, "DROP TABLE IF EXISTS temp.main."+name), execute(ctx, s.conn, "DROP VIEW IF EXISTS "+name))
 	}
 	return err
@@ -58,7 +58,7 @@ func (s *duckSession) findTable(name string) (function string, arguments []any, 
 	case t == nil:
 		return "", nil, nil
 	case s.planning && t.planned, t.listed: // to the empty table, or to the view
-		return "query_table", []any{quoted(t.Name, `"`)}, nil
+		return "query_table", []any{quoted(t.Name)}, nil
 	default:
 		return "read_parquet", []any{t.Path}, nil
 	}
@@ -77,9 +77,9 @@ func (s *duckSession) provide(ctx context.Context, query string, wide bool) (err
 		if err == nil && named && !t.planned {
 			source := "read_parquet(" + literal(t.Path) + ")"
 			if t.listed {
-				source = "memory.main." + quoted(t.Name, `"`)
+				source = "memory.main." + quoted(t.Name)
 			}
-			err = execute(ctx, s.planner, fmt.Sprintf("CREATE OR REPLACE TEMP TABLE %s AS FROM %s LIMIT 0", quoted(t.Name, `"`), source))
+			err = execute(ctx, s.planner, fmt.Sprintf("CREATE OR REPLACE TEMP TABLE %s AS FROM %s LIMIT 0", quoted(t.Name), source))
 			t.planned = err == nil
 		}
 		if err != nil {
@@ -101,11 +101,11 @@ func (s *duckSession) list(ctx context.Context, t *duckTable, wide bool) error {
 		}
 		columns := make([]string, len(narrow.names))
 		for i, name := range narrow.names {
-			columns[i] = fmt.Sprintf("#%d%s AS %s", i+1, widening(narrow.types[i]), quoted(name, `"`))
+			columns[i] = fmt.Sprintf("#%d%s AS %s", i+1, widening(narrow.types[i]), quoted(name))
 		}
 		query = "SELECT " + strings.Join(columns, ", ") + " " + query
 	}
-	if err := execute(ctx, s.conn, fmt.Sprintf("CREATE OR REPLACE VIEW %s AS %s", quoted(t.Name, `"`), query)); err != nil {
+	if err := execute(ctx, s.conn, fmt.Sprintf("CREATE OR REPLACE VIEW %s AS %s", quoted(t.Name), query)); err != nil {
 		return err
 	}
 	t.listed, t.wide, t.planned = true, wide, t.planned && t.wide == wide

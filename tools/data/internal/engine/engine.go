@@ -7,7 +7,6 @@ import (
 	"errors"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/reckon/reckon/tools/data/internal/columnar"
@@ -22,6 +21,21 @@ type Session interface {
 	Close() error
 }
 
+// A Server is a [Session] on a database server.
+type Server interface {
+	Session
+	// Dialect names the server and its version.
+	Dialect() string
+	// Tables returns the tables and views that the account may read.
+	Tables(context.Context) ([]table.Table, error)
+}
+
+const (
+	connectTime = 10 * time.Second
+	// grace is how long a server has to stop a query before the line is cut.
+	grace = 2 * time.Second
+)
+
 // A Request is a query and the form that its result should take.
 type Request struct {
 	SQL string
@@ -32,6 +46,8 @@ type Request struct {
 	Views []View
 	// Parse asks DuckDB for the query's parse tree as JSON, in the page's Data, and runs nothing.
 	Parse bool
+	// Probe says that the first column, as text, is all that is needed. DuckDB then does not plan the query ahead.
+	Probe bool
 	// Dates are the columns of a Parquet file that are to hold dates, if all their text does.
 	Dates []string
 }
@@ -48,24 +64,26 @@ func Answer(ctx context.Context, s Session, r Request) (page *table.Page, err er
 	case r.Parse && isDuck:
 		page.Data, err = serialize(ctx, duck.conn, "json_serialize_sql(?::VARCHAR, skip_null := true, skip_empty := true)", r.SQL)
 		return page, err
+	case r.Probe && isDuck:
+		return page, duck.probe(ctx, r.SQL, r.Limits.MaxRows, page)
 	case r.Parquet == "":
 		return page, s.Query(ctx, r.SQL, r.Limits.MaxRows+1, page)
 	case isDuck:
 		return page, duck.export(ctx, r.SQL, r.Parquet)
 	}
 	return page, columnar.Write(ctx, r.Parquet, func(sink table.Sink) error {
-		return s.Query(ctx, r.SQL, 0, &dating{Sink: sink, names: r.Dates})
+		return s.Query(ctx, r.SQL, 0, &dateSink{Sink: sink, names: r.Dates})
 	})
 }
 
-// dating is a sink that offers the text of some columns as dates or timestamps.
-type dating struct {
+// dateSink is a sink that offers the text of some columns as dates or timestamps.
+type dateSink struct {
 	table.Sink
 	names   []string
 	columns []int
 }
 
-func (d *dating) Begin(names []string, kinds []table.Kind) {
+func (d *dateSink) Begin(names []string, kinds []table.Kind) {
 	for i, name := range names {
 		if slices.Contains(d.names, name) {
 			d.columns = append(d.columns, i)
@@ -74,7 +92,7 @@ func (d *dating) Begin(names []string, kinds []table.Kind) {
 	d.Sink.Begin(names, kinds)
 }
 
-func (d *dating) Row(cells []table.Cell) error {
+func (d *dateSink) Row(cells []table.Cell) error {
 	for _, i := range d.columns {
 		if c := &cells[i]; c.Kind == table.Text && len(c.Text) == len(time.DateOnly) {
 			c.Kind = table.Date
@@ -105,30 +123,4 @@ func texts(ctx context.Context, s Session, sql string) (table.Strings, error) {
 	var rows table.Strings
 	err := s.Query(ctx, sql, 0, &rows)
 	return rows, err
-}
-
-func literal(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
-
-func quoted(name string, mark string) string {
-	return mark + strings.ReplaceAll(name, mark, mark+mark) + mark
-}
-
-// keywords are the reserved words that people use as names.
-const keywords = " all analyze and any array as asc at both by case cast change check column condition create cross current_date" +
-	" current_time current_user default desc describe distinct do else end except false fetch for foreign from full function grant" +
-	" group groups having in index inner interval into is join key keys lead leading left like limit lines match natural not null offset" +
-	" on only option or order outer pivot position primary range rank read references release returning right row rows select set show" +
-	" signal some summarize system table then to transaction true union unique usage use user using values when where window with "
-
-// Ref returns a name as DuckDB and SQLite need it spelled.
-func Ref(name string) string { return ref(name, `"`) }
-
-func ref(name, mark string) string {
-	plain := name != "" && name[0] > '9' && !strings.ContainsFunc(name, func(r rune) bool {
-		return r != '_' && (r < '0' || r > '9') && (r|' ' < 'a' || r|' ' > 'z')
-	})
-	if plain && !strings.Contains(keywords, " "+strings.ToLower(name)+" ") {
-		return name
-	}
-	return quoted(name, mark)
 }

@@ -3,6 +3,8 @@ package engine
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -37,7 +39,7 @@ func OpenMySQL(ctx context.Context, location *url.URL, timeout time.Duration) (S
 	}
 	s := &mySQL{db: sql.OpenDB(connector)}
 	if s.conn, err = s.db.Conn(ctx); err != nil {
-		return nil, errors.Join(err, s.db.Close())
+		return nil, errors.Join(mysqlTLS.advise(err), s.db.Close())
 	}
 	err = s.conn.QueryRowContext(ctx, "SELECT connection_id(), version()").Scan(&s.id, &s.version)
 	limit := fmt.Sprint("max_execution_time = ", (timeout + grace).Milliseconds())
@@ -59,15 +61,26 @@ func OpenMySQL(ctx context.Context, location *url.URL, timeout time.Duration) (S
 // mysqlConfig takes few parameters, since the driver has some that would let a
 // query run several statements or read this machine's files.
 func mysqlConfig(location *url.URL) (*mysql.Config, error) {
-	c := mysql.NewConfig()
-	c.Net, c.Addr = "tcp", net.JoinHostPort(cmp.Or(location.Hostname(), "localhost"), cmp.Or(location.Port(), "3306"))
-	c.DBName, c.Timeout, c.TLSConfig, c.Logger = strings.TrimPrefix(location.Path, "/"), connectTime, "preferred", &mysql.NopLogger{}
+	c, host := mysql.NewConfig(), cmp.Or(location.Hostname(), "localhost")
+	c.Net, c.Addr = "tcp", net.JoinHostPort(host, cmp.Or(location.Port(), "3306"))
+	c.DBName, c.Timeout, c.Logger = strings.TrimPrefix(location.Path, "/"), connectTime, &mysql.NopLogger{}
+	c.TLSConfig = "true"
+	if isLocal(host) || location.Query().Has("socket") {
+		c.TLSConfig = "preferred"
+	}
 	password, _ := location.User.Password()
 	c.User, c.Passwd = location.User.Username(), cmp.Or(password, os.Getenv("MYSQL_PWD"))
 	for name, values := range location.Query() {
 		switch name {
 		case "tls":
 			c.TLSConfig = values[0]
+		case "ssl-ca":
+			c.TLS = &tls.Config{RootCAs: x509.NewCertPool()}
+			if text, err := os.ReadFile(values[0]); err != nil {
+				return nil, fmt.Errorf("ssl-ca: %w", err)
+			} else if !c.TLS.RootCAs.AppendCertsFromPEM(text) {
+				return nil, fmt.Errorf("ssl-ca: %s has no certificate in PEM", values[0])
+			}
 		case "socket":
 			c.Net, c.Addr = "unix", values[0]
 		case "user":
@@ -76,7 +89,7 @@ func mysqlConfig(location *url.URL) (*mysql.Config, error) {
 			c.Passwd = values[0]
 		case "charset", "parseTime": // common, and of no use here
 		default:
-			return nil, fmt.Errorf("unknown parameter %q: a MySQL URL takes tls, socket, user and password", name)
+			return nil, fmt.Errorf("unknown parameter %q: a MySQL URL takes tls, ssl-ca, socket, user and password", name)
 		}
 	}
 	if c.DBName == "" {
@@ -215,7 +228,7 @@ func (s *mySQL) Tables(ctx context.Context) ([]table.Table, error) {
 		LEFT JOIN (SELECT BINARY table_name AS name, column_name, min(concat(referenced_table_name, '.', referenced_column_name)) AS target
 			FROM information_schema.key_column_usage WHERE table_schema = database() GROUP BY 1, 2) k
 			ON k.name = t.name AND k.column_name = c.column_name
-		WHERE c.table_schema = database() ORDER BY 3, t.name, c.ordinal_position`, "`")
+		WHERE c.table_schema = database() ORDER BY 3, t.name, c.ordinal_position`, mysqlRef)
 	if err == nil {
 		addDetails(ctx, s, tables)
 	}

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,21 +20,6 @@ import (
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
-// A Server is a [Session] on a database server.
-type Server interface {
-	Session
-	// Dialect names the server and its version.
-	Dialect() string
-	// Tables returns the tables and views that the account may read.
-	Tables(context.Context) ([]table.Table, error)
-}
-
-const (
-	connectTime = 10 * time.Second
-	// grace is how long a server has to stop a query before the line is cut.
-	grace = 2 * time.Second
-)
-
 type postgres struct {
 	conn      *pgconn.PgConn
 	begin     string
@@ -41,7 +28,7 @@ type postgres struct {
 
 // OpenPostgres connects to PostgreSQL. Each query may run for timeout.
 func OpenPostgres(ctx context.Context, location *url.URL, timeout time.Duration) (Server, error) {
-	config, err := pgconn.ParseConfig(location.String())
+	config, err := postgresConfig(*location)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +40,7 @@ func OpenPostgres(ctx context.Context, location *url.URL, timeout time.Duration)
 	}
 	conn, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
-		return nil, err
+		return nil, postgresTLS.advise(err)
 	}
 	// Settings are local to the transaction, so that a connection pooler passes them.
 	s := &postgres{conn: conn, superuser: conn.ParameterStatus("is_superuser") == "on", begin: fmt.Sprintf(
@@ -65,6 +52,20 @@ func OpenPostgres(ctx context.Context, location *url.URL, timeout time.Duration)
 		s.begin += `SET LOCAL row_security = off; SELECT set_config('role', rolname, true) FROM pg_roles WHERE rolname = 'pg_read_all_data'`
 	}
 	return s, nil
+}
+
+// postgresConfig reads a URL as libpq does, but verifies another machine unless sslmode is given.
+func postgresConfig(location url.URL) (*pgconn.Config, error) {
+	config, err := pgconn.ParseConfig(location.String())
+	if err != nil || location.Query().Has("sslmode") || os.Getenv("PGSSLMODE") != "" {
+		return config, err
+	}
+	// libpq's default shows as a second attempt, without TLS.
+	if !slices.ContainsFunc(config.Fallbacks, func(f *pgconn.FallbackConfig) bool { return f.TLSConfig == nil && !isLocal(f.Host) }) {
+		return config, nil
+	}
+	location.RawQuery = strings.TrimPrefix(location.RawQuery+"&sslmode=verify-full", "&")
+	return pgconn.ParseConfig(location.String())
 }
 
 func (s *postgres) Dialect() string {
@@ -168,7 +169,7 @@ func (s *postgres) Tables(ctx context.Context) ([]table.Table, error) {
 		WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND a.attnum > 0 AND NOT a.attisdropped
 			AND n.nspname !~ '^(pg_|information_schema$)'
 			AND has_schema_privilege(n.oid, 'USAGE') AND has_column_privilege(c.oid, a.attnum, 'SELECT')
-		ORDER BY 3, NOT pg_table_is_visible(c.oid), n.nspname, c.relname, a.attnum`, `"`)
+		ORDER BY 3, NOT pg_table_is_visible(c.oid), n.nspname, c.relname, a.attnum`, Ref)
 	if err == nil {
 		addDetails(ctx, s, tables)
 	}

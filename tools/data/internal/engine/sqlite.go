@@ -162,7 +162,7 @@ func (s *SQLite) Tables(ctx context.Context) ([]table.Table, error) {
 	for _, n := range names {
 		one, err := readCatalog(ctx, s, fmt.Sprintf(`SELECT %s, '', %s, 0, c.name, '', c.type, c.pk > 0,
 			(SELECT f."table" || coalesce('.' || f."to", '') FROM pragma_foreign_key_list(%[1]s) f WHERE f."from" = c.name), '', ''
-			FROM pragma_table_xinfo(%[1]s) c WHERE c.hidden <> 1 ORDER BY c.cid`, literal(n[0]), n[1]), `"`)
+			FROM pragma_table_xinfo(%[1]s) c WHERE c.hidden <> 1 ORDER BY c.cid`, literal(n[0]), n[1]), Ref)
 		if err != nil || one == nil {
 			// A broken view or an unknown kind of table does not spoil the rest.
 			one = []table.Table{{Name: n[0], Ref: Ref(n[0]), View: true, Rows: -1, Notes: []string{fmt.Sprint("It cannot be read: ", err)}}}

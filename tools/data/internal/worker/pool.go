@@ -48,7 +48,8 @@ func (p *Pool) ask(ctx context.Context, asked request) (reply, error) {
 		}
 		r, err := process.ask(ctx, asked)
 		again := err != nil && ctx.Err() == nil && attempt < attempts && process.outdated()
-		if p.release(process); !again {
+		p.release(process)
+		if !again {
 			return r, err
 		}
 	}
@@ -95,7 +96,8 @@ func (p *Pool) take() (*process, error) {
 	for len(p.idle) > 0 {
 		last := len(p.idle) - 1
 		process := p.idle[last]
-		if p.idle = p.idle[:last]; !process.outdated() {
+		p.idle = p.idle[:last]
+		if !process.outdated() {
 			return process, nil
 		}
 		process.stop()
@@ -125,7 +127,8 @@ func (p *Pool) Close() error {
 	for _, process := range p.idle {
 		process.stop()
 	}
-	if p.idle, p.closed = nil, true; p.remove == nil {
+	p.idle, p.closed = nil, true
+	if p.remove == nil {
 		return nil
 	}
 	return p.remove()

@@ -140,6 +140,9 @@ func (p *process) ask(ctx context.Context, asked request) (reply, error) {
 		}
 		return r, errors.New(r.Error)
 	case destination != "":
+		if err := os.Chmod(asked.Parquet, 0o600); err != nil { // before it leaves the private folder
+			return r, err
+		}
 		return r, os.Rename(asked.Parquet, destination)
 	}
 	return r, nil
