@@ -48,12 +48,6 @@ func digestSource(source string, answers ...fs.FileInfo) (string, error) {
 	return digest(prefix, h.Sum(nil)), err
 }
 
-func isPlainText(name string) bool {
-	format, zipped := datafile.FormatOf(name)
-	ext := strings.ToLower(filepath.Ext(name))
-	return format.IsText() && !zipped || datafile.IsDocument(name) && ext != ".docx" && ext != ".pdf"
-}
-
 const maxInlined = 500_000 // bytes
 
 // inline returns the data as text for a prompt, or says why it cannot be.
@@ -65,7 +59,7 @@ func inline(sources []string) (string, error) {
 			return "", errors.New("a database cannot be put in a prompt")
 		}
 		err := eachFile(place, func(file *os.File, info fs.FileInfo) error {
-			if !isPlainText(info.Name()) {
+			if !datafile.IsPlainText(info.Name()) {
 				return fmt.Errorf("%s cannot be put in a prompt, since it is not CSV, JSON or other text", info.Name())
 			}
 			fmt.Fprintf(&all, "\n\n<data name=%q file=%q>\n", cmp.Or(strings.TrimSuffix(prefix, "="), filepath.Base(place)), info.Name())
@@ -101,6 +95,10 @@ func eachFile(root string, read func(*os.File, fs.FileInfo) error) error {
 	}
 	return datafile.Walk(root, func(path string, err error) error {
 		if format, _ := datafile.FormatOf(path); err != nil || datafile.MayBeSuite(path) || format == datafile.Unknown && !datafile.IsDocument(path) {
+			return err
+		}
+		label, _ := filepath.Rel(root, path) // path is below root
+		if secret, err := datafile.HoldsSecrets(path, label); secret || err != nil {
 			return err
 		}
 		return readFile(path)

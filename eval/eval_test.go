@@ -292,6 +292,7 @@ func TestTheAnswersAreNotAmongTheData(t *testing.T) {
 	} {
 		dir := filepath.Dir(write(t, "stock.csv", "item\nlantern\n"))
 		write(t, filepath.Join(dir, "README.md"), "Count the lamps.")
+		write(t, filepath.Join(dir, "login.json"), `{"password": "pw4711"}`)
 		srv := reckontest.Start(t, reckontest.Rounds(reckontest.Say("1")))
 		cfg := configFor(srv, eval.Thinking)
 		cfg.Dir = filepath.Join(dir, c.results)

@@ -12,9 +12,10 @@ import (
 )
 
 // Hidden reports whether a file or folder of that name is passed over: a hidden
-// one, a lock file of Excel, or what an archiver, npm or an earlier run has made.
+// one, a lock file of Excel, or what an archiver, npm, Python or an earlier run has made.
 func Hidden(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") || name == "__MACOSX" || name == "node_modules" || name == "reckon-out"
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") ||
+		slices.Contains([]string{"__MACOSX", "node_modules", "__pycache__", "reckon-out"}, name)
 }
 
 // Walk calls visit for each file below a folder, less hidden ones and the side
@@ -35,21 +36,32 @@ func Walk(folder string, visit func(path string, err error) error) error {
 	})
 }
 
+var (
+	proseExtensions = strings.Fields(".md .markdown .txt .text .rst .adoc .org .html .htm .docx .pdf")
+	codeExtensions  = strings.Fields(`.tex .yaml .yml .toml .xml .log .sql .py .r .jl .go .js .jsx .ts .tsx .java .kt .scala
+		.c .h .cc .cpp .cs .rs .rb .php .swift .sh .proto .graphql .lkml`)
+)
+
+func extension(name string) string { return strings.ToLower(filepath.Ext(name)) }
+
 // IsDocument reports whether a file of that name is for reading rather than for
 // queries: prose, settings, a log or source code.
 func IsDocument(name string) bool {
-	return slices.Contains(documentExtensions, strings.ToLower(filepath.Ext(name)))
+	return IsProse(name) || slices.Contains(codeExtensions, extension(name))
 }
 
-var documentExtensions = strings.Fields(`.md .markdown .txt .text .rst .adoc .org .tex .html .htm .docx .pdf
-	.yaml .yml .toml .xml .log .sql .py .r .jl .go .js .jsx .ts .tsx .java .kt .scala .c .h .cc .cpp .cs .rs .rb .php .swift .sh .proto .graphql .lkml`)
+// IsProse reports whether a document of that name is written for people.
+func IsProse(name string) bool { return slices.Contains(proseExtensions, extension(name)) }
+
+// IsPlainText reports whether a file of that name is data or a document whose bytes are its text.
+func IsPlainText(name string) bool {
+	format, zipped := FormatOf(name)
+	return format.IsText() && !zipped || IsDocument(name) && extension(name) != ".docx" && extension(name) != ".pdf"
+}
 
 // MayBeSuite reports whether a file is YAML. An evaluation passes over those in a
 // folder of data, since its suite or another may be among them, with the answers.
-func MayBeSuite(name string) bool {
-	ext := strings.ToLower(filepath.Ext(name))
-	return ext == ".yaml" || ext == ".yml"
-}
+func MayBeSuite(name string) bool { return extension(name) == ".yaml" || extension(name) == ".yml" }
 
 var plainName = regexp.MustCompile(`^[\pL\pN_./()=-]+( [\pL\pN_./()=-]+){0,3}$`)
 

@@ -86,14 +86,13 @@ func openCache(dir string) (cache, error) {
 	return cache{dir}, err
 }
 
-// get returns the import of a file, and has fill make it if there is none.
-func (c cache) get(f file, fill func(*imported) error) (imported, error) {
-	dir := filepath.Join(c.dir, fmt.Sprintf("%s%.8x-%.8x", entryPrefix,
-		sha256.Sum256(fmt.Appendln(nil, f.path, f.format)), sha256.Sum256(fmt.Appendln(nil, importVersion, f.version))))
-	if i, err := readImport(dir, f); err == nil {
-		return i, nil
-	} else if _, err := os.Stat(dir); err == nil {
-		if i, err := readImport(dir, f); err == nil { // it has just been finished
+// get returns the import of a file in an encoding, and has fill make it if there is none.
+func (c cache) get(f file, encoding string, fill func(*imported) error) (imported, error) {
+	// Only the stamp shows a change in the middle of a file that has kept its size and its time.
+	version := fmt.Appendln(nil, importVersion, encoding, f.version, f.stamp.changed)
+	dir := filepath.Join(c.dir, fmt.Sprintf("%s%.8x-%.8x", entryPrefix, sha256.Sum256(fmt.Appendln(nil, f.path, f.format)), sha256.Sum256(version)))
+	if _, err := os.Stat(dir); err == nil {
+		if i, err := readImport(dir, f); err == nil {
 			return i, nil
 		}
 		_ = os.RemoveAll(dir) // damaged; a failure shows when it is replaced

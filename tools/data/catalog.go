@@ -113,7 +113,8 @@ func writeTable(b *strings.Builder, t table.Table, level detail) {
 			break
 		}
 		b.WriteString(separator + c.Ref)
-		if separator = ", "; level == withColumns || t.View {
+		separator = ", "
+		if level == withColumns || t.View {
 			continue
 		}
 		if c.Type != "" {
@@ -198,9 +199,10 @@ func hasWord(text, word string) bool {
 	inWord := func(r rune, _ int) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
 	for at := 0; word != ""; at++ {
 		i := strings.Index(text[at:], word)
-		if at += i; i < 0 {
+		if i < 0 {
 			break
 		}
+		at += i
 		if !inWord(utf8.DecodeLastRuneInString(text[:at])) && !inWord(utf8.DecodeRuneInString(text[at+len(word):])) {
 			return true
 		}

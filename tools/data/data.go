@@ -102,10 +102,11 @@ func (db *DB) With(ctx context.Context, config Config) (*DB, error) {
 
 func open(ctx context.Context, config Config, db *DB) (_ *DB, err error) {
 	config.Timeout, config.Memory = cmp.Or(config.Timeout, defaultTimeout), cmp.Or(config.Memory, defaultMemory)
+	config.MaxUnpacked = cmp.Or(config.MaxUnpacked, defaultUnpacked)
 	if config.Timeout < 0 || config.Memory < leastMemory {
 		return nil, errors.New("a query needs a positive Timeout and a Memory of 512 MiB or more")
 	}
-	if config.MaxUnpacked = cmp.Or(config.MaxUnpacked, defaultUnpacked); config.MaxUnpacked < 0 {
+	if config.MaxUnpacked < 0 {
 		return nil, errors.New("MaxUnpacked must be zero or more")
 	}
 	if err := ingest.CheckEncoding(config.Encoding); err != nil {

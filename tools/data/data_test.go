@@ -147,6 +147,19 @@ func TestCache(t *testing.T) {
 	check("damaged", 1, "[[2]]")
 }
 
+// Archives and reproducible builds give every version of a file the same time.
+func TestAChangeInTheMiddleOfAFileIsSeen(t *testing.T) {
+	config, dir, ends := data.Config{CacheDir: t.TempDir()}, t.TempDir(), strings.Repeat("0\n", 40_000)
+	for _, n := range []string{"1", "2"} {
+		path := write(t, dir, "t.csv", "n\n"+ends+n+"\n"+ends)
+		if err := os.Chtimes(path, time.Time{}, time.Unix(1e9, 0)); err != nil {
+			t.Fatal(err)
+		}
+		wantRows(t, open(t, config, path), "SELECT sum(n) FROM t", "[["+n+"]]")
+		wantRows(t, open(t, config, "stacked="+filepath.Join(dir, "*.csv")), "SELECT sum(n) FROM stacked", "[["+n+"]]")
+	}
+}
+
 func TestAFileReadInPlaceCanBeReplaced(t *testing.T) {
 	parquetOf := func(sql string) string {
 		out, err := callAs(t.Context(), open(t, data.Config{}, "testdata/sales.csv"), reckon.Scope{WantsTable: true}, "", sql)

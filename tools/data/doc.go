@@ -18,6 +18,12 @@
 // note. In a folder, hidden files, reckon-out, .txt and .log are not tables. A
 // .json file that is invalid or holds no table is still a document.
 //
+// A file in a folder, or a document that a pattern matches, is also left out if it
+// seems to hold secrets. That is so if its name or its subfolder's ends in
+// credentials, secrets or passwords, or if package redact finds a password or a key
+// in its text. Documents of plain text are searched, and CSV and JSON files of up
+// to 256 KiB. Name such a file to use it.
+//
 // A table is named NAME, or after its file: "Sales 2024.csv" is Sales_2024. Sheets
 // are file_sheet, unless only one has more than one column: that one takes the name
 // of the file. A query may also use a file's or a sheet's own name in double
@@ -31,8 +37,9 @@
 // copies the tables that it names. Where two tables share a name, shop_orders is
 // orders of shop.db.
 //
-// A MySQL URL takes tls (true, false, skip-verify, or by default preferred),
-// socket, user and password.
+// A server on another machine must have TLS and a certificate that can be verified,
+// unless sslmode (PostgreSQL) or tls (MySQL) says otherwise. A MySQL URL takes tls
+// (true, false, skip-verify or preferred), ssl-ca, socket, user and password.
 //
 // Imports are kept as Parquet. A new version of a file replaces the old one, and
 // what has been unused for a week is removed at the next import. A file that has

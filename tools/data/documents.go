@@ -10,15 +10,10 @@ import (
 
 // Files returns the path of each data file and document among the sources by its
 // name. In a folder that is its path from there, after the folder's NAME if it was
-// given one. A number tells apart files of one name. It imports nothing.
-func Files(sources []Source) (map[string]string, error) { return named(sources, filesIn) }
-
-// Files is [Files] for the DB's sources, without listing them again.
-func (db *DB) Files() map[string]string { return filesIn(db.latest().listings) }
-
-func filesIn(listings []listing) map[string]string {
+// given one. A number tells apart files of one name.
+func (db *DB) Files() map[string]string {
 	files, namesByEnding := map[string]string{}, map[string]table.Names{}
-	for _, l := range listings {
+	for _, l := range db.latest().listings {
 		for _, f := range l.files {
 			base := filepath.Base(f.label)
 			name, ending := f.name, strings.TrimPrefix(base, stem(base))
@@ -34,19 +29,17 @@ func filesIn(listings []listing) map[string]string {
 	return files
 }
 
-func named(sources []Source, name func([]listing) map[string]string) (map[string]string, error) {
+// Documents returns the path of each JSON or JSON Lines file among the sources
+// by its name, whether or not it is valid or holds a table. It imports nothing.
+func Documents(sources []Source) (map[string]string, error) {
 	listings := list(distinct(sources))
 	for _, l := range listings {
 		if l.err != nil {
 			return nil, l.err
 		}
 	}
-	return name(listings), nil
+	return documentsIn(listings), nil
 }
-
-// Documents returns the path of each JSON or JSON Lines file among the sources
-// by its name, whether or not it is valid or holds a table. It imports nothing.
-func Documents(sources []Source) (map[string]string, error) { return named(sources, documentsIn) }
 
 // Documents is [Documents] for the DB's sources, without listing them again.
 func (db *DB) Documents() map[string]string { return documentsIn(db.latest().listings) }

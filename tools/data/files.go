@@ -15,9 +15,6 @@ import (
 	"github.com/reckon/reckon/internal/datafile"
 )
 
-// maxFiles bounds the data files of a folder, and apart from those its documents.
-const maxFiles = 1000
-
 // A file is a data file of a source, or with an unknown format a document.
 type file struct {
 	given  string // the path by which it was found
@@ -25,7 +22,6 @@ type file struct {
 	name   string
 	format datafile.Format
 	zipped bool
-	size   int64
 	// optional is set for a file in a folder, which may be unreadable without
 	// keeping the others from being used.
 	optional bool
@@ -52,23 +48,6 @@ func stampOf(path string) (s stamp) {
 	return s
 }
 
-// A listing is what a source holds at one moment. Making one reads no data.
-type listing struct {
-	files  []file
-	others []string // the names of the files in a folder that were passed over
-	err    error
-}
-
-func list(sources []Source) []listing {
-	listings := make([]listing, len(sources))
-	for i, s := range sources {
-		if l := &listings[i]; s.location == nil {
-			l.files, l.others, l.err = s.files()
-		}
-	}
-	return listings
-}
-
 func stem(base string) string {
 	if ext := filepath.Ext(base); strings.EqualFold(ext, ".gz") {
 		base = strings.TrimSuffix(base, ext)
@@ -79,55 +58,13 @@ func stem(base string) string {
 	return base
 }
 
-// files returns the data files of a source, and the names of those passed over.
-func (s Source) files() (files []file, others []string, err error) {
-	if s.pattern {
-		files, err = s.matches()
-		return files, nil, err
-	}
-	root, err := filepath.EvalSymlinks(s.path)
-	if err != nil {
-		return nil, nil, err
-	}
-	if info, err := os.Stat(root); err != nil || !info.IsDir() {
-		f, err := namedFile(s.path, filepath.Base(s.path), s.Name())
-		if err != nil {
-			return nil, nil, err
-		}
-		return []file{f}, nil, nil
-	}
-	documents := 0
-	err = datafile.Walk(root, func(path string, err error) error {
-		label, _ := filepath.Rel(root, path) // both are absolute
-		format, _ := datafile.FormatOf(path)
-		if len(files)-documents == maxFiles && format != datafile.Unknown {
-			return fmt.Errorf("%s has more than %d data files: name a smaller folder", s.path, maxFiles)
-		}
-		if err == nil && (format != datafile.Unknown || documents < maxFiles && datafile.IsDocument(path)) {
-			name := filepath.ToSlash(filepath.Join(s.name, filepath.Dir(label), stem(filepath.Base(path))))
-			if f, err := newFile(path, label, name); err == nil {
-				if f.optional = true; format == datafile.Unknown {
-					documents++
-				}
-				files = append(files, f.stamped())
-				return nil
-			}
-		}
-		others = append(others, label)
-		return nil
-	})
-	if err == nil && files == nil {
-		err = fmt.Errorf("%s has no document and no %s file", s.path, formatNames)
-	}
-	return files, others, err
-}
-
 // namedFile returns a file that the user has named, whatever its name ends in.
 func namedFile(path, label, name string) (file, error) {
 	f, err := newFile(path, label, name)
 	if err == nil && f.format == datafile.Unknown {
-		if f.format, err = sniff(path); datafile.IsDocument(path) {
-			err = nil
+		f.format, err = sniff(path)
+		if datafile.IsDocument(path) {
+			err = nil // it need not be a table
 		}
 	}
 	if err != nil {
@@ -152,7 +89,7 @@ func newFile(path, label, name string) (f file, err error) {
 // stamped returns the file with its present stamp.
 func (f file) stamped() file {
 	f.stamp = stampOf(f.given)
-	if f.size = f.stamp.size; f.format == datafile.SQLite {
+	if f.format == datafile.SQLite {
 		path, _ := filepath.EvalSymlinks(f.given) // a file that is gone has no log
 		if log := stampOf(path + "-wal"); log.size > 0 {
 			f.stamp.log = log.changed
@@ -169,7 +106,7 @@ func (f *file) pin() (err error) {
 	return err
 }
 
-// currentVersion digests the size, the time and both ends of the file.
+// currentVersion digests the size, the time and both ends of the file. Unlike its stamp, that survives a copy.
 func (f file) currentVersion() (string, error) {
 	const end = 64 << 10
 	info, err := os.Stat(f.path)
@@ -206,9 +143,9 @@ func (f file) checksum() (string, error) {
 	defer r.Close()
 	var from int64
 	if f.format == datafile.Parquet {
-		from = max(0, f.size-16<<20)
+		from = max(0, f.stamp.size-16<<20)
 	}
 	hash := crc32.New(crc32.MakeTable(crc32.Castagnoli))
-	_, err = io.Copy(hash, io.NewSectionReader(r, from, f.size-from))
+	_, err = io.Copy(hash, io.NewSectionReader(r, from, f.stamp.size-from))
 	return fmt.Sprintf("%08x", hash.Sum32()), err
 }

@@ -28,7 +28,7 @@ func (l *loader) importFile(ctx context.Context, f file, into *imported) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	progress := Progress{File: f.label, Size: f.size}
+	progress := Progress{File: f.label, Size: f.stamp.size}
 	l.config.Progress(progress)
 	o := ingest.Options{Dir: scratch, Limit: l.config.MaxUnpacked, Encoding: l.config.Encoding, Progress: func(rows, total int) {
 		const step = 100_000

@@ -101,8 +101,8 @@ func (d *database) find(n lint.Name) (found *table.Table) {
 // withCopies returns the database of files, with a copy of each table of a
 // SQLite file that the query reads.
 func (s *snapshot) withCopies(ctx context.Context, sql string) (*database, error) {
-	lenders := slices.DeleteFunc(slices.Clone(s.databases), func(d *database) bool { return d.family != lint.SQLite })
-	if len(lenders) == 0 {
+	sqlites := slices.DeleteFunc(slices.Clone(s.databases), func(d *database) bool { return d.family != lint.SQLite })
+	if len(sqlites) == 0 {
 		return s.files, nil
 	}
 	joined := &database{
@@ -111,7 +111,7 @@ func (s *snapshot) withCopies(ctx context.Context, sql string) (*database, error
 	}
 	var views []engine.View
 	for _, n := range s.tablesIn(ctx, sql) {
-		d, t, err := s.lender(lenders, n)
+		d, t, err := s.sqliteTable(sqlites, n)
 		if err != nil {
 			return nil, err
 		} else if t == nil || joined.find(n) != nil {
@@ -135,9 +135,9 @@ func (s *snapshot) withCopies(ctx context.Context, sql string) (*database, error
 	return joined, nil
 }
 
-// lender returns the SQLite file and its table that a name in a query on files stands for, if any.
-func (s *snapshot) lender(lenders []*database, n lint.Name) (found *database, t *table.Table, err error) {
-	for _, d := range lenders {
+// sqliteTable returns the SQLite file and its table that a name in a query on files stands for, if any.
+func (s *snapshot) sqliteTable(sqlites []*database, n lint.Name) (found *database, t *table.Table, err error) {
+	for _, d := range sqlites {
 		prefix := identifier(d.name) + "_"
 		own := d.find(n)
 		switch named := strings.EqualFold(n.Schema, d.name); {

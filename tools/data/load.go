@@ -34,8 +34,8 @@ type loader struct {
 	*snapshot
 	store     cache // of the source in hand
 	describer engine.Describer
-	// again is set for a source that has been opened before. It may no longer stop the others.
-	again bool
+	// reopening is set for a source that has been opened before. Its failure is then a note, not an error.
+	reopening bool
 	// imported is set once something has been added to a cache.
 	imported bool
 
@@ -57,7 +57,7 @@ func (db *DB) load(ctx context.Context, listings []listing) (*snapshot, error) {
 	l := loader{DB: db, snapshot: &snapshot{listings: listings}, databaseNames: table.Names{filesName: 1}, tableNames: table.Names{}}
 	defer l.describer.Close()
 	for i, s := range db.config.Sources {
-		l.again = db.latest() != nil || i < db.inherited
+		l.reopening = db.latest() != nil || i < db.inherited
 		if err := l.addSource(ctx, s, listings[i]); err != nil {
 			return nil, errors.Join(err, l.snapshot.close())
 		}
@@ -77,46 +77,68 @@ func (l *loader) addSource(ctx context.Context, s Source, found listing) (err er
 	if s.location != nil {
 		return l.addServer(ctx, s)
 	}
-	if l.store = l.cache; s.cacheDir != "" {
+	l.store = l.cache
+	if s.cacheDir != "" {
 		l.store, err = openCache(s.cacheDir)
 	}
 	whole := file{given: s.path, label: filepath.Base(s.path), name: s.Name()}
-	if err = cmp.Or(found.err, err); err == nil && s.pattern {
+	switch err = cmp.Or(found.err, err); {
+	case err != nil:
+	case s.pattern:
 		err = l.addStack(ctx, whole, found.files)
+	default:
+		if err := l.addEach(ctx, s, found.files); err != nil {
+			return err
+		}
 	}
-	if err != nil && !l.again || err == nil && s.pattern {
-		return err
-	} else if err != nil {
+	switch {
+	case err == nil:
+		l.notePassedOver(s, found)
+	case l.reopening:
 		return l.leaveOut(ctx, whole, err)
 	}
+	return err
+}
+
+// addEach adds a file, or those of a folder.
+func (l *loader) addEach(ctx context.Context, s Source, files []file) error {
 	earlier := len(l.tables)
-	for i := range found.files {
-		f := &found.files[i]
-		if err := l.addFile(ctx, f); err != nil {
-			if err := l.leaveOut(ctx, *f, err); err != nil {
+	for i := range files {
+		if err := l.addFile(ctx, &files[i]); err != nil {
+			if err := l.leaveOut(ctx, files[i], err); err != nil {
 				return err
 			}
 		}
 	}
-	if len(found.files) > maxVersions {
-		version := versionOf(whole.name, fingerprint(found.files)[:8])
+	if len(files) > maxVersions {
+		version := versionOf(s.Name(), fingerprint(files)[:8])
 		for n := earlier; n < len(l.tables); n++ {
 			l.tables[n].Version = version
-		}
-	}
-	if found.others != nil {
-		l.omit("Left out of the folder %s for not being a readable %s file: %s (%s).",
-			s.Name(), formatNames, table.Count(len(found.others), "file"), table.Clip(strings.Join(found.others, ", "), 200))
-		if len(found.files) >= maxFiles && slices.ContainsFunc(found.others, datafile.IsDocument) {
-			l.omit("Only the first %d documents of the folder %s are read: name a smaller folder.", maxFiles, s.Name())
 		}
 	}
 	return nil
 }
 
+// notePassedOver tells of the files in a folder or a pattern that were not read.
+func (l *loader) notePassedOver(s Source, found listing) {
+	isNamed := func(f file) bool {
+		return slices.ContainsFunc(l.config.Sources, func(other Source) bool { return stampOf(other.path) == f.stamp })
+	}
+	if withheld := slices.DeleteFunc(slices.Clone(found.withheld), isNamed); len(withheld) > 0 {
+		l.omit("%s", withheldNote(withheld))
+	}
+	if found.others != nil {
+		l.omit("Left out of the folder %s for not being a readable %s file: %s (%s).",
+			s.Name(), formatNames, table.Count(len(found.others), "file"), table.Clip(strings.Join(found.others, ", "), 200))
+	}
+	if len(found.files)+len(found.withheld) >= maxFiles && slices.ContainsFunc(found.others, datafile.IsDocument) {
+		l.omit("Only the first %d documents of the folder %s are read: name a smaller folder.", maxFiles, s.Name())
+	}
+}
+
 // leaveOut goes on without a file that cannot be read, or returns why it must not.
 func (l *loader) leaveOut(ctx context.Context, f file, cause error) error {
-	if !f.optional && !l.again || ctx.Err() != nil {
+	if !f.optional && !l.reopening || ctx.Err() != nil {
 		return fmt.Errorf("%s: %w", f.label, cause)
 	}
 	if !f.optional {
@@ -176,8 +198,7 @@ func (l *loader) read(ctx context.Context, f *file) (imported, error) {
 }
 
 func (l *loader) cached(f file, fill func(*imported) error) (imported, error) {
-	f.version += l.config.Encoding // another encoding makes another import
-	i, err := l.store.get(f, func(i *imported) error {
+	i, err := l.store.get(f, l.config.Encoding, func(i *imported) error {
 		l.imported = true
 		return fill(i)
 	})
@@ -242,7 +263,8 @@ func (l *loader) addFiles() {
 		}
 	}
 	l.useWorkers(d, worker.Database{Views: l.views})
-	if l.files = d; l.tables != nil {
+	l.files = d
+	if l.tables != nil {
 		l.databases = append([]*database{d}, l.databases...)
 	}
 }

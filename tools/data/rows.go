@@ -15,7 +15,7 @@ func (db *DB) Rows(ctx context.Context, t Table) (rows [][]json.RawMessage, err 
 	limits := codeLimits
 	limits.MaxBytes = 256 << 20
 	request := engine.Request{SQL: "SELECT * FROM " + t.Name, Limits: limits}
-	err = db.use(ctx, noCheck, func(ctx context.Context, s *snapshot) error {
+	err = db.use(ctx, noRefresh, func(ctx context.Context, s *snapshot) error {
 		d, err := s.choose(ctx, t.Database, request.SQL)
 		if err != nil {
 			return err

@@ -59,26 +59,26 @@ func (s *snapshot) close() (err error) {
 	return err
 }
 
-// A check is how hard to look for changes before a snapshot is used.
-type check uint8
+// A refreshMode is how hard to look for changes before a snapshot is used.
+type refreshMode uint8
 
 const (
-	noCheck check = iota
-	// quickCheck overlooks writes to a SQLite file, which queries see anyway, and
+	noRefresh refreshMode = iota
+	// quickRefresh overlooks writes to a SQLite file, which queries see anyway, and
 	// after each of which its tables would be counted again.
-	quickCheck
-	// fullCheck also finds an emptied cache, and retries what could not be read.
-	fullCheck
+	quickRefresh
+	// fullRefresh also finds an emptied cache, and retries what could not be read.
+	fullRefresh
 )
 
 // shows reports whether the snapshot is still true of the sources.
-func (s *snapshot) shows(now []listing, c check) bool {
-	if c == fullCheck && (s.retry || slices.ContainsFunc(s.imports, func(i imported) bool { return !i.use() })) {
+func (s *snapshot) shows(now []listing, mode refreshMode) bool {
+	if mode == fullRefresh && (s.retry || slices.ContainsFunc(s.imports, func(i imported) bool { return !i.use() })) {
 		return false
 	}
 	return slices.EqualFunc(s.listings, now, func(a, b listing) bool {
 		return fmt.Sprint(a.err) == fmt.Sprint(b.err) && slices.EqualFunc(a.files, b.files, func(f, g file) bool {
-			return f.given == g.given && (f.stamp == g.stamp || c == quickCheck && f.format == datafile.SQLite && f.stamp.inode == g.stamp.inode)
+			return f.given == g.given && (f.stamp == g.stamp || mode == quickRefresh && f.format == datafile.SQLite && f.stamp.inode == g.stamp.inode)
 		})
 	})
 }
@@ -93,11 +93,11 @@ func (db *DB) latest() *snapshot {
 // so this is only needed before [DB.Tables], [DB.Files] and the like. A file that
 // can no longer be read is no error, but is left out with a note.
 func (db *DB) Refresh(ctx context.Context) error {
-	return db.use(ctx, fullCheck, func(context.Context, *snapshot) error { return nil })
+	return db.use(ctx, fullRefresh, func(context.Context, *snapshot) error { return nil })
 }
 
 // use calls do with a snapshot that stays open meanwhile, and a context that ends with the DB.
-func (db *DB) use(ctx context.Context, c check, do func(context.Context, *snapshot) error) error {
+func (db *DB) use(ctx context.Context, mode refreshMode, do func(context.Context, *snapshot) error) error {
 	db.running.RLock()
 	defer db.running.RUnlock()
 	if err := context.Cause(db.open); err != nil {
@@ -106,7 +106,7 @@ func (db *DB) use(ctx context.Context, c check, do func(context.Context, *snapsh
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(db.open, func() { cancel(context.Cause(db.open)) })()
-	if err := db.refresh(ctx, c); err != nil {
+	if err := db.refresh(ctx, mode); err != nil {
 		return err
 	}
 	db.mu.Lock()
@@ -135,8 +135,8 @@ func (db *DB) change(s *snapshot, update func()) {
 	}
 }
 
-func (db *DB) refresh(ctx context.Context, c check) error {
-	if c == noCheck {
+func (db *DB) refresh(ctx context.Context, mode refreshMode) error {
+	if mode == noRefresh {
 		return nil
 	}
 	select {
@@ -146,7 +146,7 @@ func (db *DB) refresh(ctx context.Context, c check) error {
 		return context.Cause(ctx)
 	}
 	old, listings := db.latest(), list(db.config.Sources)
-	if old.shows(listings, c) {
+	if old.shows(listings, mode) {
 		return nil
 	}
 	next, err := db.load(ctx, listings)

@@ -163,13 +163,13 @@ func (s Source) Fingerprint() (string, error) {
 	if s.location != nil || s.pipe {
 		return "", nil
 	}
-	files, _, err := s.files()
-	for i := range files {
-		if failed := files[i].pin(); !files[i].optional {
-			err = cmp.Or(err, failed)
+	l := s.list()
+	for i := range l.files {
+		if err := l.files[i].pin(); !l.files[i].optional {
+			l.err = cmp.Or(l.err, err)
 		}
 	}
-	return fingerprint(files), err
+	return fingerprint(l.files), l.err
 }
 
 func fingerprint(pinned []file) string {

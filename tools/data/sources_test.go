@@ -108,9 +108,8 @@ func TestDocumentsAreFilesWithoutTables(t *testing.T) {
 	write(t, dir, "notes/manual.md", "# Fees\n")
 	specs := []string{"docs=" + dir, write(t, t.TempDir(), "a.pdf", "%PDF"), write(t, t.TempDir(), "a.pdf", "%PDF"), "t=" + write(t, t.TempDir(), "sales.csv", "n\n1\n")}
 	db := open(t, data.Config{}, specs...)
-	files, err := data.Files(sources(t, specs...))
-	if names := slices.Sorted(maps.Keys(db.Files())); fmt.Sprint(names) != "[a.pdf a_2.pdf docs/notes/manual.md sales.csv]" || !maps.Equal(files, db.Files()) || err != nil {
-		t.Errorf("the files are %v and %v: %v", db.Files(), files, err)
+	if names := slices.Sorted(maps.Keys(db.Files())); fmt.Sprint(names) != "[a.pdf a_2.pdf docs/notes/manual.md sales.csv]" {
+		t.Errorf("the files are %v", db.Files())
 	}
 	if len(db.Notes()) > 0 || len(db.Tables()) != 1 {
 		t.Errorf("notes are %v and tables %v", db.Notes(), db.Tables())

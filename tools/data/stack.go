@@ -44,18 +44,18 @@ func patternName(pattern string) string {
 	return "data"
 }
 
-// matches returns the files of a pattern, each labelled by what tells it from the others.
-func (s Source) matches() (files []file, err error) {
-	paths, err := filepath.Glob(s.path)
+// addMatches adds the files of a pattern, each labelled by what tells it from the others.
+func (l *listing) addMatches(pattern string) error {
+	paths, err := filepath.Glob(pattern)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	paths = slices.DeleteFunc(paths, func(path string) bool {
 		info, err := os.Stat(path)
 		return datafile.Hidden(filepath.Base(path)) || err == nil && info.IsDir()
 	})
 	if len(paths) == 0 || len(paths) > maxFiles {
-		return nil, fmt.Errorf("%s matches %s, and must match from 1 to %d", filepath.Base(s.path), table.Count(len(paths), "file"), maxFiles)
+		return fmt.Errorf("%s matches %s, and must match from 1 to %d", filepath.Base(pattern), table.Count(len(paths), "file"), maxFiles)
 	}
 	root := filepath.Dir(paths[0])
 	for _, path := range paths {
@@ -66,14 +66,20 @@ func (s Source) matches() (files []file, err error) {
 	for _, path := range paths {
 		label, _ := filepath.Rel(root, path) // both are absolute
 		f, err := namedFile(path, label, filepath.Join(filepath.Dir(label), stem(filepath.Base(label))))
-		if err != nil {
-			return nil, err
-		} else if f.format == datafile.SQLite {
-			return nil, fmt.Errorf("%s: SQLite files cannot be stacked, so name each by itself", label)
+		switch {
+		case err != nil:
+		case f.format == datafile.SQLite:
+			err = fmt.Errorf("%s: SQLite files cannot be stacked, so name each by itself", label)
+		case f.format == datafile.Unknown:
+			err = l.addUnlessSecret(f)
+		default: // a stack that lacked one of its tables would give wrong totals
+			l.files = append(l.files, f)
 		}
-		files = append(files, f)
+		if err != nil {
+			return err
+		}
 	}
-	return files, nil
+	return nil
 }
 
 // A layer is a table of one of the files that are stacked.
@@ -85,7 +91,7 @@ type layer struct {
 // addStack adds the files of a pattern as if they were the one file whole. Each
 // must be readable, since a missing month would make every total wrong.
 func (l *loader) addStack(ctx context.Context, whole file, files []file) error {
-	var parts []string
+	var parts, imports []string
 	layers, content := map[string][]layer{}, sha256.New()
 	for n := range files {
 		f := &files[n]
@@ -97,6 +103,7 @@ func (l *loader) addStack(ctx context.Context, whole file, files []file) error {
 			return fmt.Errorf("%s: %w", f.label, err)
 		}
 		fmt.Fprintln(content, f.label, i.Checksum)
+		imports = append(imports, f.label, i.dir)
 		for n, t := range i.Tables {
 			part := t.Name // none for the main table, so that sheets named after their months go together
 			if layers[part] == nil {
@@ -108,7 +115,7 @@ func (l *loader) addStack(ctx context.Context, whole file, files []file) error {
 	if parts == nil { // they are documents
 		return nil
 	}
-	whole.path, whole.version = whole.given, fingerprint(files)
+	whole.path, whole.version = whole.given, strings.Join(imports, "\n")
 	i, err := l.cached(whole, func(into *imported) error {
 		into.Checksum = fmt.Sprintf("%.4x", content.Sum(nil))
 		for n, part := range parts {
@@ -116,7 +123,8 @@ func (l *loader) addStack(ctx context.Context, whole file, files []file) error {
 			if err != nil {
 				return err
 			}
-			if t.Name = part; len(layers[part]) < len(files) {
+			t.Name = part
+			if len(layers[part]) < len(files) {
 				t.Notes = append(t.Notes, fmt.Sprintf("Only %d of the %d files have this table.", len(layers[part]), len(files)))
 			}
 			into.Tables = append(into.Tables, t)

@@ -88,23 +88,25 @@ func (db *DB) run(ctx context.Context, scope reckon.Scope, text json.RawMessage)
 	if strings.TrimSpace(in.SQL) == "" || len(in.SQL) > maxSQL || strings.Contains(in.SQL, "\x00") {
 		return out, errors.New("sql must be a query of at most 1 MB, without a NUL character")
 	}
-	first := quickCheck
+	first := quickRefresh
 	if r, _ := db.readers.Get(scope.Conversation); r.asks {
-		first = noCheck
+		first = noRefresh
 	}
 	// A query that fails runs once more if the cause may be a changed file or an emptied cache.
 	var tried *snapshot
-	for _, c := range []check{first, fullCheck} {
-		failure, resume := err, scope.Pause() // importing a file again is not the query's work
-		err = db.use(ctx, c, func(ctx context.Context, s *snapshot) (err error) {
-			if resume(); s == tried {
-				return failure
+	var failure error
+	for _, mode := range []refreshMode{first, fullRefresh} {
+		resume := scope.Pause() // importing a file again is not the query's work
+		err = db.use(ctx, mode, func(ctx context.Context, s *snapshot) error {
+			resume()
+			if s != tried {
+				tried = s
+				out, failure = db.answer(ctx, scope, s, in)
 			}
-			tried = s
-			out, err = db.answer(ctx, scope, s, in)
-			return err
+			return failure
 		})
-		if resume(); !errors.As(err, new(queryError)) {
+		resume()
+		if !errors.As(err, new(queryError)) {
 			break
 		}
 	}
@@ -138,7 +140,8 @@ func (db *DB) answer(ctx context.Context, scope reckon.Scope, s *snapshot, in in
 		return out, err
 	}
 	forUser, forModel := db.news(scope.Conversation, s)
-	if out.Notes = slices.Concat(warnings, forUser); forModel != "" {
+	out.Notes = slices.Concat(warnings, forUser)
+	if forModel != "" {
 		warnings = append(warnings, forModel)
 	}
 	if read := d.mentioned(in.SQL); scope.WantsTable {
@@ -216,7 +219,8 @@ func (db *DB) query(ctx context.Context, scope reckon.Scope, s *snapshot, d *dat
 		scope.Progress("Waiting for other queries to finish")
 		resume = func() { restart(); scope.Progress("Running the query") }
 	})
-	if resume(); err != nil {
+	resume()
+	if err != nil {
 		return nil, nil, err
 	}
 	defer release()

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/reckon/reckon/internal/cut"
+	"github.com/reckon/reckon/internal/datafile"
 )
 
 // What the model is given of the documents before it asks.
@@ -31,7 +32,7 @@ func (e *entry) rank() int {
 	switch {
 	case !e.found:
 		return named
-	case isProse(e.name):
+	case datafile.IsProse(e.name):
 		return foundProse
 	}
 	return foundOther

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/reckon/reckon/internal/datafile"
 	"github.com/reckon/reckon/internal/textfile"
 )
 
@@ -61,11 +62,6 @@ func (d *document) unit() string {
 func (h Heading) part() int { return h.Page + h.Line }
 
 func extension(name string) string { return strings.ToLower(path.Ext(name)) }
-
-// isProse reports whether a document of that name is written for people.
-func isProse(name string) bool {
-	return slices.Contains([]string{".md", ".markdown", ".txt", ".text", ".rst", ".adoc", ".org", ".html", ".htm", ".docx", ".pdf"}, extension(name))
-}
 
 var errTooMuchText = fmt.Errorf("it has more than %d MiB of text: split it", maxText>>20)
 
@@ -141,7 +137,7 @@ func outlineOf(text, ext string) (outline []Heading) {
 			if key := topKey.FindString(line); key != "" {
 				add(strings.TrimSuffix(key, ":"), 1, number)
 			}
-		case !isProse(ext):
+		case !datafile.IsProse(ext):
 			if found := declaration.FindString(line); found != "" {
 				add(found, 1, number)
 			}

@@ -51,7 +51,8 @@ type Config struct {
 	Found []string
 	// Encoding is that of text files which are not Unicode, such as "gbk". Without it they are refused.
 	Encoding string
-	// CacheDir, if set, keeps the text of PDFs, which are slow to read.
+	// CacheDir, if set, keeps the text of PDFs, which are slow to read. What has been
+	// unused for a week is removed when another is added.
 	CacheDir string
 }
 
@@ -111,12 +112,12 @@ func load(ctx context.Context, entries []*entry) error {
 		group.Go(func() error {
 			defer close(done)
 			doc, err := e.document(reading)
-			if <-earlier; err == nil {
-				if total += len(doc.text); total > maxLibrary {
-					total -= len(doc.text)
-					err = fmt.Errorf("%s: the documents have more than %d MiB of text in all", e.name, maxLibrary>>20)
-					e.doc, e.err = nil, err
-				}
+			<-earlier
+			if err == nil && total+len(doc.text) > maxLibrary {
+				err = fmt.Errorf("%s: the documents have more than %d MiB of text in all", e.name, maxLibrary>>20)
+				e.doc, e.err = nil, err
+			} else if err == nil {
+				total += len(doc.text)
 			}
 			if e.found {
 				return nil
@@ -169,12 +170,13 @@ func (l *Library) List() []Info {
 	list := make([]Info, len(l.entries))
 	for i, e := range l.entries {
 		list[i].Name = e.name
-		if doc, err := e.last(); err != nil {
+		switch doc, err := e.last(); {
+		case err != nil:
 			list[i].Problem = err.Error()
-		} else if list[i].Outline = slices.Clone(doc.outline); doc.paged {
-			list[i].Pages = doc.parts()
-		} else {
-			list[i].Lines = doc.parts()
+		case doc.paged:
+			list[i].Outline, list[i].Pages = slices.Clone(doc.outline), doc.parts()
+		default:
+			list[i].Outline, list[i].Lines = slices.Clone(doc.outline), doc.parts()
 		}
 	}
 	return list

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -277,7 +279,14 @@ func TestPDF(t *testing.T) {
 		"terms.pdf": pdf("/E 12 Tf (Refunds take 30 days.) Tj", "", "/C 12 Tf <624B7EED8D39> Tj"),
 		"scan.pdf":  pdf(""), "cut.pdf": "%PDF-1.4 and no more",
 	})}
+	unused := filepath.Join(cfg.CacheDir, cachePrefix+"0.json")
+	if err := errors.Join(os.WriteFile(unused, nil, 0o600), os.Chtimes(unused, time.Time{}, time.Now().AddDate(0, 0, -8))); err != nil {
+		t.Fatal(err)
+	}
 	d := open(t, cfg)
+	if _, err := os.Stat(unused); err == nil {
+		t.Error("the text of a PDF outlives its use")
+	}
 	equal(t, d.call("read_document", `{"document":"terms.pdf"}`),
 		"terms.pdf, pages 1-3 of 3\n[Page 1]\nRefunds take 30 days.\n[Page 2 has no text. It may be a picture.]\n[Page 3]\n手续费\n")
 	equal(t, d.best("手续费"), `["terms.pdf",3,"Terms"]`)

@@ -97,7 +97,8 @@ func (r *htmlReader) add(n *html.Node, around surroundings) {
 	case len(tag) == 2 && tag[0] == 'h' && '1' <= tag[1] && tag[1] <= '6':
 		marked(strings.Repeat("#", int(tag[1]-'0')) + " ")
 	case tag == "ul" || tag == "ol":
-		if around.number = nil; tag == "ol" && cmp.Or(attribute(n, "type"), "1") == "1" {
+		around.number = nil
+		if tag == "ol" && cmp.Or(attribute(n, "type"), "1") == "1" {
 			start, _ := strconv.Atoi(cmp.Or(attribute(n, "start"), "1"))
 			around.number = &start
 		}

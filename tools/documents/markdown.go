@@ -50,7 +50,8 @@ func (m *markdown) endCell(columns int) {
 func (m *markdown) size() int { return m.done.Len() + m.line.Len() }
 
 func (m *markdown) text() (string, error) {
-	if m.endLine(); m.size() > maxText {
+	m.endLine()
+	if m.size() > maxText {
 		return "", errTooMuchText
 	}
 	return m.done.String(), nil

@@ -31,6 +31,9 @@ const (
 	maxPages   = 10_000
 	pdfTimeout = 2 * time.Minute
 	pdfMemory  = 1 << 30
+
+	cachePrefix = "pdf1-"
+	keepUnused  = 7 * 24 * time.Hour
 )
 
 // A pdfReader runs PDFium as WebAssembly, so that a hostile file reaches no
@@ -76,7 +79,8 @@ func (r *pdfReader) close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	pool := r.pool
-	if r.pool, r.closed = nil, true; pool == nil {
+	r.pool, r.closed = nil, true
+	if pool == nil {
 		return nil
 	}
 	return pool.Close()
@@ -84,12 +88,35 @@ func (r *pdfReader) close() error {
 
 // read returns a PDF's text and outline, from cacheDir if they are there.
 func (r *pdfReader) read(ctx context.Context, data []byte, cacheDir string) (content pdfContent, err error) {
-	cached := filepath.Join(cacheDir, fmt.Sprintf("pdf1-%x.json", sha256.Sum256(data)))
-	if cacheDir != "" {
-		if saved, err := os.ReadFile(cached); err == nil && json.Unmarshal(saved, &content) == nil { // half a file is no JSON
-			return content, nil
+	if cacheDir == "" {
+		return r.parse(ctx, data)
+	}
+	// A failure of the cache only makes the next time slower.
+	cached := filepath.Join(cacheDir, fmt.Sprintf("%s%x.json", cachePrefix, sha256.Sum256(data)))
+	if saved, err := os.ReadFile(cached); err == nil && json.Unmarshal(saved, &content) == nil { // half a file is no JSON
+		_ = os.Chtimes(cached, time.Time{}, time.Now())
+		return content, nil
+	}
+	content, err = r.parse(ctx, data)
+	if err == nil && os.MkdirAll(cacheDir, 0o700) == nil {
+		pruneCache(cacheDir)
+		saved, _ := json.Marshal(content) // it is strings and integers
+		_ = os.WriteFile(cached, saved, 0o600)
+	}
+	return content, err
+}
+
+// pruneCache removes the texts that have long been unused, whose PDFs may have been deleted.
+func pruneCache(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		if info, err := e.Info(); err == nil && strings.HasPrefix(e.Name(), cachePrefix) && time.Since(info.ModTime()) > keepUnused {
+			_ = os.Remove(filepath.Join(dir, e.Name()))
 		}
 	}
+}
+
+func (r *pdfReader) parse(ctx context.Context, data []byte) (content pdfContent, err error) {
 	pool, err := r.started()
 	if err != nil {
 		return content, err
@@ -100,16 +127,12 @@ func (r *pdfReader) read(ctx context.Context, data []byte, cacheDir string) (con
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, pdfTimeout, fmt.Errorf("reading it took more than %v", pdfTimeout))
 	defer cancel()
-	spare := context.AfterFunc(ctx, func() { _ = instance.Kill() }) // extract then fails
+	disarm := context.AfterFunc(ctx, func() { _ = instance.Kill() }) // extract then fails
 	content, err = extract(instance, data)
-	if !spare() {
+	if !disarm() {
 		return content, context.Cause(ctx)
 	}
 	_ = instance.Close() // its memory goes with it in any case
-	if err == nil && cacheDir != "" && os.MkdirAll(cacheDir, 0o700) == nil {
-		saved, _ := json.Marshal(content)      // it is strings and integers
-		_ = os.WriteFile(cached, saved, 0o600) // without it, the next time is only slower
-	}
 	return content, err
 }
 
@@ -135,11 +158,13 @@ func extract(instance pdfium.Pdfium, data []byte) (content pdfContent, err error
 		if err != nil {
 			return content, fmt.Errorf("page %d cannot be read: %w", i+1, err)
 		}
-		if text.WriteString(pdfMarks.Replace(page.Text) + pageBreak); text.Len() > maxText {
+		text.WriteString(pdfMarks.Replace(page.Text) + pageBreak)
+		if text.Len() > maxText {
 			return content, errTooMuchText
 		}
 	}
-	if content.Text = text.String(); strings.TrimSpace(content.Text) == "" {
+	content.Text = text.String()
+	if strings.TrimSpace(content.Text) == "" {
 		return content, errors.New("it has no text, as a scan has none: attach it to a question, so that the model sees its pages")
 	}
 	if marks, err := instance.GetBookmarks(&requests.GetBookmarks{Document: opened.Document}); err == nil { // the text will do without

@@ -147,7 +147,8 @@ func (l *Library) search(ctx context.Context, in searchInput) (searchResult, err
 		}
 		result.Passages = append(result.Passages, found)
 	}
-	if result.More = len(hits) - len(result.Passages); len(hits) == 0 {
+	result.More = len(hits) - len(result.Passages)
+	if len(hits) == 0 {
 		result.Notes = append(result.Notes, "No passage has any of these words. Try others, or read the document.")
 	}
 	return result, ctx.Err()

@@ -91,7 +91,8 @@ func (w *wordReader) start(d *xml.Decoder, e xml.StartElement) error {
 		var format paragraphFormat
 		err := d.DecodeElement(&format, &e)
 		heading, number := w.markOf(format)
-		if w.mark = number; w.cells == 0 {
+		w.mark = number
+		if w.cells == 0 {
 			w.mark = heading + number
 		}
 		return err

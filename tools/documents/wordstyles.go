@@ -100,7 +100,8 @@ func (l *wordList) next(s *listScheme, level int) string {
 	for _, o := range l.Overrides[:min(len(l.Overrides), listLevels)] {
 		def := &levels[uint(o.Level)%listLevels]
 		*def = *cmp.Or(o.With, def)
-		if def.Start = cmp.Or(o.Start, def.Start); o.Start.Val != "" && o.Level == level && !l.begun[level] {
+		def.Start = cmp.Or(o.Start, def.Start)
+		if o.Start.Val != "" && o.Level == level && !l.begun[level] {
 			s.counts[level] = nil
 		}
 	}

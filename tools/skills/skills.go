@@ -13,7 +13,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -125,23 +124,21 @@ func (s *Set) add(dir string) error {
 
 // addFiles passes over hidden files and links, which may hold or lead to secrets.
 func (s *Set) addFiles(k *skill, dir string) error {
-	return fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
-		switch hidden := err == nil && name != "." && (datafile.Hidden(d.Name()) || d.Name() == "__pycache__"); {
-		case err != nil:
-			return err
-		case hidden && d.IsDir():
-			return fs.SkipDir
-		case hidden || !d.Type().IsRegular():
-			return nil
-		}
-		info, err := d.Info()
+	return datafile.Walk(dir, func(file string, err error) error {
 		if err != nil {
 			return err
 		}
-		if s.bytes += info.Size(); s.bytes > maxBytes || len(s.files) == maxFiles {
+		info, err := os.Lstat(file)
+		if err != nil || !info.Mode().IsRegular() {
+			return err
+		}
+		s.bytes += info.Size()
+		if s.bytes > maxBytes || len(s.files) == maxFiles {
 			return fmt.Errorf("the skills may have %d files and %d MiB in all", maxFiles, maxBytes>>20)
 		}
-		s.files[k.Name+"/"+name] = filepath.Join(dir, filepath.FromSlash(name))
+		name, _ := filepath.Rel(dir, file) // both are absolute
+		name = filepath.ToSlash(name)
+		s.files[k.Name+"/"+name] = file
 		if name != manifest {
 			k.files = append(k.files, name)
 		}

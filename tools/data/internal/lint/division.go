@@ -29,9 +29,10 @@ func (c *checker) integerDivision(n *node) {
 	differs := "typeof(whole) = 'integer' AND whole <> exact"
 	if c.dialect == PostgreSQL { // where the type is known without reading a row
 		kind, _ := c.probe(c.within(n, "SELECT pg_typeof((SELECT whole FROM ("+quotients+") reckon_rows LIMIT 0))::text"))
-		if differs = "whole <> exact"; len(kind) == 0 || !wholeType.MatchString(kind[0]) {
+		if len(kind) == 0 || !wholeType.MatchString(kind[0]) {
 			return
 		}
+		differs = "whole <> exact"
 	}
 	if c.finds(c.within(n, "SELECT 1 FROM ("+quotients+") reckon_rows WHERE "+differs+" LIMIT 1")) {
 		c.note(fmt.Sprintf("%s divides one integer by another, which drops the fraction. Multiply by 1.0 before dividing.", c.excerpt(n)))

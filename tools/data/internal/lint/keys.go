@@ -93,8 +93,9 @@ func (c *checker) isUnique(src *source, names []string) bool {
 	}
 	refs := make([]string, len(names))
 	for i, name := range names {
-		if refs[i] = c.spell(name); src.table != nil && (column{src, name}).described() != nil {
-			refs[i] = column{src, name}.described().Ref
+		refs[i] = c.spell(name)
+		if described := (column{src, name}).described(); described != nil {
+			refs[i] = described.Ref
 		}
 	}
 	probe := func(from string) string {

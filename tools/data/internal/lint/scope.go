@@ -75,7 +75,8 @@ func (c *checker) addSources(s *scope, n *node) {
 	} else if common == nil && n.is("BASE_TABLE") {
 		src.table = c.db.Table(n.tableName())
 	}
-	if src.inner = c.scopeOf(query); n.strings("column_name_alias") != nil {
+	src.inner = c.scopeOf(query)
+	if n.strings("column_name_alias") != nil {
 		src.table, src.inner = nil, nil
 	}
 	s.sources = append(s.sources, src)
@@ -124,7 +125,8 @@ func (s *scope) resolve(n *node) (c column, ok bool) {
 	if s == nil || names == nil {
 		return c, false
 	}
-	if c.name = names[len(names)-1]; len(names) == 1 {
+	c.name = names[len(names)-1]
+	if len(names) == 1 {
 		c.source = having(s.sources, c.name)
 	} else if sources := s.named(names[len(names)-2]); len(sources) == 1 {
 		c.source = sources[0]

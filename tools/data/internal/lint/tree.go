@@ -38,7 +38,8 @@ func (n *node) adopt(value any, role string) {
 		}
 	case map[string]any:
 		child := newNode(value, n, role)
-		if n.children = append(n.children, child); n.end == 0 {
+		n.children = append(n.children, child)
+		if n.end == 0 {
 			n.start, n.end = child.start, child.end
 		} else if child.end > 0 {
 			n.start, n.end = min(n.start, child.start), max(n.end, child.end)
