@@ -63,7 +63,8 @@ func partAt(text []byte, pointer jsontext.Pointer) ([]byte, error) {
 	c, reached := newCursor(text), 0
 	var seek func(depth int)
 	seek = func(depth int) {
-		if part, reached = nil, depth; depth == len(keys) { // the last of a repeated key counts
+		part, reached = nil, depth // the last of a repeated key counts
+		if depth == len(keys) {
 			part = c.take()
 			return
 		}
@@ -126,8 +127,11 @@ func (s *shape) describe(b []byte, levels int, optional bool) []byte {
 	if len(types) > 1 {
 		put("type", types)
 		put("counts", counts)
-	} else if put("type", types[0]); optional || total > 1 && s.counts[isObject] > 0 {
-		put("count", total)
+	} else {
+		put("type", types[0])
+		if optional || total > 1 && s.counts[isObject] > 0 {
+			put("count", total)
+		}
 	}
 	b[start] = '{'
 	if optional {

@@ -49,7 +49,8 @@ func (p *place) child(key string) *place {
 		return child
 	}
 	child = &place{parent: p, key: key}
-	if p.children = append(p.children, child); p.byKey != nil {
+	p.children = append(p.children, child)
+	if p.byKey != nil {
 		p.byKey[key] = child
 	} else if len(p.children) > fewChildren {
 		p.byKey = map[string]*place{}

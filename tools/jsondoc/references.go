@@ -114,7 +114,8 @@ func (x *index) collect(c cursor, depth int) {
 func (x *index) name(p *place, r *resource) {
 	if p.own != nil {
 		id := p.own.address
-		if p.own.address = r.absolute(id); p.own.address != id && x.resources[id] == nil {
+		p.own.address = r.absolute(id)
+		if p.own.address != id && x.resources[id] == nil {
 			x.resources[id] = p.own
 		}
 		r, x.resources[p.own.address] = p.own, p.own
@@ -161,9 +162,7 @@ func (x *index) resolve(ref string, r *resource) *place {
 	}
 	address, fragment, _ := strings.Cut(ref, "#")
 	if address != "" {
-		if r = x.resources[r.absolute(address)]; r == nil {
-			r = x.resources[address]
-		}
+		r = cmp.Or(x.resources[r.absolute(address)], x.resources[address])
 		if r == nil {
 			return nil
 		}

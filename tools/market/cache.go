@@ -4,8 +4,10 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -53,26 +55,22 @@ func (c *cache) get(address string, maxAge time.Duration) (reply, bool) {
 func (c *cache) put(address string, r reply) {
 	c.mu.Lock()
 	c.replies[address] = r
-	for c.evict() {
-	}
+	c.evict()
 	c.mu.Unlock()
 	if c.dir != "" {
 		_ = c.save(address, r.body)
 	}
 }
 
-// evict drops the oldest reply if there are too many bytes, and reports whether it did.
-func (c *cache) evict() bool {
-	size, oldest := 0, ""
-	for address, r := range c.replies {
-		if size += len(r.body); oldest == "" || r.retrieved.Before(c.replies[oldest].retrieved) {
-			oldest = address
+// evict keeps the newest replies that fit in maxCacheBytes.
+func (c *cache) evict() {
+	size, newestFirst := 0, func(a, b string) int { return c.replies[b].retrieved.Compare(c.replies[a].retrieved) }
+	for _, address := range slices.SortedFunc(maps.Keys(c.replies), newestFirst) {
+		size += len(c.replies[address].body)
+		if size > maxCacheBytes {
+			delete(c.replies, address)
 		}
 	}
-	if size > maxCacheBytes {
-		delete(c.replies, oldest)
-	}
-	return size > maxCacheBytes
 }
 
 // save writes a reply whole or not at all, and removes those that have expired.

@@ -107,10 +107,12 @@ func (p *provenance) note(format string, args ...any) {
 	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
 }
 
+var tickerPattern = regexp.MustCompile(`^[A-Z0-9][A-Z0-9.:/-]{0,19}$`)
+
 // ticker returns a symbol as the services spell it.
 func ticker(symbol string) (string, error) {
 	t := strings.ToUpper(strings.TrimPrefix(strings.TrimSpace(symbol), "$"))
-	if ok, _ := regexp.MatchString(`^[A-Z0-9][A-Z0-9.:/-]{0,19}$`, t); !ok {
+	if !tickerPattern.MatchString(t) {
 		return "", fmt.Errorf("%.40q is not a ticker such as NVDA or BRK-B", symbol)
 	}
 	return t, nil

@@ -256,3 +256,18 @@ func TestValuation(t *testing.T) {
 		d.refuses("calculate_valuation", input(changes), want)
 	}
 }
+
+func TestValueFromFreeCashFlow(t *testing.T) {
+	d := newDesk(t, nil)
+	const rates = `{"current_price":20,"growth_rate":0,"terminal_growth":0,"discount_rate":0.1`
+	// 2 a share for ever is worth 20 at 10%, and the net debt takes off 3.
+	d.expect("calculate_valuation", rates+`,"free_cash_flow":200,"shares":100,"net_cash":-300,"eps":4}`, map[string]string{
+		"[basis,total_value,upside_percent,pe_ratio]":        `["free_cash_flow",17,-15,5]`,
+		"[market_cap,enterprise_value,ev_to_free_cash_flow]": "[2000,2300,11.5]",
+		"sensitivity.4.total_value":                          "17",
+	})
+	d.expect("calculate_valuation", rates+`,"eps":2,"shares":100,"net_cash":500}`, map[string]string{"[total_value,enterprise_value]": "[20,1500]"})
+	d.expect("calculate_valuation", rates+`,"free_cash_flow":-1,"shares":100,"net_cash":0}`, map[string]string{"total_value": "null"})
+	d.refuses("calculate_valuation", rates+`,"free_cash_flow":200,"shares":100}`, "also needs shares and net_cash")
+	d.refuses("calculate_valuation", rates+`}`, "give eps")
+}

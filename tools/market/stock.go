@@ -85,7 +85,8 @@ func (av *alphaVantage) extend(ctx context.Context, d *stockData, start string) 
 	weeks, _, err := av.closes(ctx, d.Symbol, adjustedWeeks)
 	covered := d.Closes[0].Date <= start
 	if err == nil {
-		if d.noSplit = true; !covered && weeks[0].Date < d.Closes[0].Date || differ(d.Closes, weeks) {
+		d.noSplit = true
+		if !covered && weeks[0].Date < d.Closes[0].Date || differ(d.Closes, weeks) {
 			d.Closes, d.ClosesAre = weeks, adjustedWeeks.meaning
 		}
 	}
@@ -123,7 +124,8 @@ func (d *stockData) jump(start string) []closing {
 // change. why is the reason, if one is known, that they may not reach so far.
 func (d *stockData) cut(start string, why error) {
 	after := slices.IndexFunc(d.Closes, func(c closing) bool { return c.Date > start })
-	if d.PeriodCovered = after > 0; d.PeriodCovered {
+	d.PeriodCovered = after > 0
+	if d.PeriodCovered {
 		d.Closes = d.Closes[after-1:]
 	} else {
 		why = cmp.Or(why, errors.New("the plan or the listing has no more"))
