@@ -147,8 +147,8 @@ type Config struct {
 	// Raw turns redaction off.
 	Raw bool
 	// Credentials are kept out of everything: the record, requests and answers.
-	// The API key is always one. A value that could be an ordinary word is left
-	// alone, since replacing it would falsify data.
+	// The API key is always one. One that could be data, such as "postgres", is
+	// removed only where text presents it as a secret, as in password=postgres.
 	Credentials []string
 
 	// APIKey defaults to ANTHROPIC_API_KEY, then to the SDK's other sources.

@@ -2,31 +2,17 @@ package redact
 
 import "strings"
 
+// maxNameEnd is how far a secret's name may go on after its trigger.
+const maxNameEnd = 20
+
 // assignment matches the value of a secret's name, inside which i is: as in
 // password=x, "api_key": "x", --token x, <password>x or "the password is x".
 func (t *text) assignment(i int) span {
-	i = t.run(i, base64URL, 20)
-	separator := t.afterValueField(i)
-	start, prose := t.afterSeparator(separator)
-	if start == separator {
-		return span{}
-	}
-	c := secrecyOf(t.s[:i])
+	i = t.run(i, base64URL, maxNameEnd)
+	start, quote, c := t.valueOf(i)
 	if c == public {
 		return span{}
 	}
-	if prose || t.isMessage(i, start) {
-		c = likely
-	}
-	start = t.afterPreamble(start)
-	if strings.IndexByte("bfru", t.at(start)) >= 0 && t.quote(start+1) != "" {
-		start++ // the prefix of a Python string
-	}
-	quote := t.quote(start)
-	if triple := start + 3*len(quote); quote != "" && t.has(start+len(quote), quote) && t.has(triple-len(quote), quote) {
-		start = triple - len(quote)
-	}
-	start += len(quote)
 	if token := t.afterScheme(start); token > start && (c == header || t.hasFold(start, "bearer")) {
 		start, quote, c = token, "", certain
 	}
@@ -40,6 +26,32 @@ func (t *text) assignment(i int) span {
 		return span{start, end, credential}
 	}
 	return span{}
+}
+
+// valueOf returns where the value of the name that ends at i starts, the quote
+// that opens it, and its secrecy. That is public if there is no value.
+func (t *text) valueOf(i int) (start int, quote string, c secrecy) {
+	separator := t.afterValueField(i)
+	start, prose := t.afterSeparator(separator)
+	if start == separator {
+		return 0, "", public
+	}
+	c = secrecyOf(t.s[:i])
+	if c == public {
+		return 0, "", public
+	}
+	if prose || t.isMessage(i, start) {
+		c = likely
+	}
+	start = t.afterPreamble(start)
+	if strings.IndexByte("bfru", t.at(start)) >= 0 && t.quote(start+1) != "" {
+		start++ // the prefix of a Python string
+	}
+	quote = t.quote(start)
+	if triple := start + 3*len(quote); quote != "" && t.has(start+len(quote), quote) && t.has(triple-len(quote), quote) {
+		start = triple - len(quote)
+	}
+	return start + len(quote), quote, c
 }
 
 // afterValueField returns the end of the word "value" if that is the field after

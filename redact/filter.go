@@ -56,16 +56,16 @@ const (
 // p. The triggers of one rule mix, so a hit is only a reason to look closer.
 type filter [256]uint64
 
-func (f *filter) init(secrets []string, builtin bool) {
+func (f *filter) init(secrets []string) {
 	for b := range f {
 		f[b] = ^uint64(0)
 	}
 	for _, s := range secrets {
 		f.add(literalRule, s[:min(len(s), window)], false)
 	}
-	if !builtin {
-		return
-	}
+}
+
+func (f *filter) addBuiltIn() {
 	for r, t := range triggers {
 		for _, s := range t.texts {
 			f.add(rule(r), s, t.foldCase)
@@ -76,6 +76,16 @@ func (f *filter) init(secrets []string, builtin bool) {
 			f.add(rule(r), p.prefix, false)
 		}
 	}
+}
+
+// addWeak enters what comes before a weak secret: the end of a name, or the colon after a user.
+func (f *filter) addWeak() {
+	for _, r := range []rule{passwordRule, keyRule, headerRule} {
+		for _, s := range triggers[r].texts {
+			f.add(r, s, true)
+		}
+	}
+	f.add(urlRule, ":", false)
 }
 
 // add enters the last bytes of a trigger. Any may come before one that is short.
@@ -108,16 +118,19 @@ func (f *filter) start() uint64 {
 	return ((^uint64(1<<lane-1)|space)<<lane|space)<<lane | space
 }
 
-// next reads s from i until a trigger ends or s does, and returns the offset
-// and the state that it reached.
-func (f *filter) next(s string, i int, state uint64) (int, uint64) {
+// allRules has a bit for each rule.
+const allRules = 1<<rules - 1
+
+// next reads s from i until a trigger of a wanted rule ends or s does, and
+// returns the offset and the state that it reached.
+func (f *filter) next(s string, i int, state uint64, wanted uint16) (int, uint64) {
 	for ; i+4 <= len(s); i += 4 {
 		q := s[i : i+4]
 		a := state<<lane | f[q[0]]
 		b := a<<lane | f[q[1]]
 		c := b<<lane | f[q[2]]
 		d := c<<lane | f[q[3]]
-		if hits(a&b&c&d) != 0 {
+		if hits(a&b&c&d)&wanted != 0 {
 			break
 		}
 		state = d
@@ -125,7 +138,7 @@ func (f *filter) next(s string, i int, state uint64) (int, uint64) {
 	for i < len(s) {
 		state = state<<lane | f[s[i]]
 		i++
-		if hits(state) != 0 {
+		if hits(state)&wanted != 0 {
 			break
 		}
 	}
@@ -134,7 +147,7 @@ func (f *filter) next(s string, i int, state uint64) (int, uint64) {
 
 // sees reports whether s may hold a trigger.
 func (f *filter) sees(s string) bool {
-	_, state := f.next(s, 0, f.start())
+	_, state := f.next(s, 0, f.start(), allRules)
 	return hits(state) != 0
 }
 

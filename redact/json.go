@@ -62,7 +62,7 @@ func (r *Redactor) json(doc string) (out []byte, ok bool) {
 		isKey := precedesColon(doc, end)
 		switch {
 		case letter.has(doc[i]): // true, false or null
-		case !isKey && key.hides(value):
+		case !isKey && r.hides(key, value):
 			clean = placeholders[credential]
 		case !isKey && inKey && isPiece(value) && isBase64(value):
 			clean = placeholders[privateKey]
@@ -70,7 +70,7 @@ func (r *Redactor) json(doc string) (out []byte, ok bool) {
 			clean = r.String(value)
 		}
 		name := public
-		if suspect && r.builtin {
+		if suspect {
 			name = secrecyOf(value)
 		}
 		switch {
@@ -92,6 +92,15 @@ func (r *Redactor) json(doc string) (out []byte, ok bool) {
 		out = append(out, doc[done:]...)
 	}
 	return out, true
+}
+
+// hides reports whether a value is a secret, under a key of this secrecy.
+func (r *Redactor) hides(key secrecy, value string) bool {
+	if r.builtin {
+		return key.hides(value)
+	}
+	t := text{s: value}
+	return key != public && slices.Contains(r.weak, value[t.afterScheme(0):])
 }
 
 // isBase64 reports whether s is one line of base64.

@@ -36,9 +36,16 @@ type Config struct {
 	// line, and with `(?s)BEGIN.*END` everything until it is flushed.
 	Patterns []*regexp.Regexp
 
-	// OnlySecrets hides Secrets and nothing else: neither the built-in rules
-	// nor Patterns apply.
+	// OnlySecrets hides Secrets and Weak, and nothing else: neither the built-in
+	// rules nor Patterns apply.
 	OnlySecrets bool
+
+	// Weak are secrets that could also be data, such as the password "postgres".
+	// Hiding one everywhere would falsify the text, and the gaps would give it away.
+	// So with OnlySecrets it is hidden where the text presents it as a secret: after
+	// a name such as "password", or in user:password@host. Without OnlySecrets it
+	// is ignored, since the built-in rules look in those places for any value.
+	Weak []string
 }
 
 // A Redactor replaces secrets with placeholders. It is immutable and safe for
@@ -47,6 +54,7 @@ type Redactor struct {
 	filter   filter
 	builtin  bool
 	secrets  literals
+	weak     []string // in each spelling
 	patterns patterns
 }
 
@@ -54,9 +62,15 @@ type Redactor struct {
 func New(c Config) *Redactor {
 	secrets := spellings(c.Secrets)
 	r := &Redactor{builtin: !c.OnlySecrets, secrets: newLiterals(secrets)}
-	r.filter.init(secrets, r.builtin)
+	r.filter.init(secrets)
 	if r.builtin {
 		r.patterns = newPatterns(c.Patterns)
+		r.filter.addBuiltIn()
+		return r
+	}
+	r.weak = spellings(c.Weak)
+	if len(r.weak) > 0 {
+		r.filter.addWeak()
 	}
 	return r
 }

@@ -174,6 +174,27 @@ func TestLiteralSecrets(t *testing.T) {
 	check(t, New(Config{Secrets: []string{"open sesame"}}), "password=open sesame!", "password=[REDACTED_CREDENTIAL]!")
 }
 
+func TestWeakSecretsAreHiddenOnlyAsSecrets(t *testing.T) {
+	r := New(Config{OnlySecrets: true, Weak: []string{"postgres", "p@ss"}})
+	for _, s := range []string{
+		"PGPASSWORD=«postgres» psql -U postgres", "postgres://postgres:«postgres»@postgres/postgres", "app:«p%40ss»@tcp(db)/shop",
+		"{user=postgres,password=«postgres»}", "The password is «postgres».", "**Password:** `«postgres»`", "ALTER ROLE postgres PASSWORD '«postgres»'",
+		"login postgres password «postgres»", "Authorization: Bearer «postgres»", "- name: DB_PASSWORD\n  value: «postgres»",
+		`{"user":"postgres","password":"«postgres»","note":"pwd=«postgres»"}`,
+		`{"columns":["password","postgres"],"token":"other"}`, "password,postgres\n", "SELECT * FROM postgres", "image:postgres mailto:postgres@example.com",
+		`password authentication failed for user "postgres"`, "password=postgresql password=other", "primary_key=postgres",
+	} {
+		want := marked.ReplaceAllLiteralString(s, placeholders[credential])
+		check(t, r, unmark(s), want)
+		if got := string(r.JSON([]byte(unmark(s)))); got != want {
+			t.Errorf("as JSON, got %s, want %s", got, want)
+		}
+	}
+	if got := r.JSON([]byte(`{"Authorization":"Bearer postgres"}`)); strings.Contains(string(got), "postgres") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestPatterns(t *testing.T) {
 	for pattern, s := range map[string]string{
 		`\bEMP-\d+\b`:    "«EMP-1» TEMP-2 EMP-3x «EMP-45»",

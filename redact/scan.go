@@ -51,13 +51,20 @@ func (sc *scanner) scan(r *Redactor, s string, final bool) {
 		if sc.read == len(s) {
 			return
 		}
-		sc.read, sc.state = r.filter.next(s, sc.read, sc.state)
+		end, wanted := len(s), uint16(allRules)
+		if resume := sc.resume[keyLinesRule]; resume > sc.read { // in base64 it would hit every few bytes
+			end, wanted = min(end, resume), wanted&^(1<<keyLinesRule)
+		}
+		sc.read, sc.state = r.filter.next(s[:end], sc.read, sc.state, wanted)
 		sc.waiting = hits(sc.state)
 	}
 }
 
 // match applies a rule whose trigger may end at i.
 func (r *Redactor) match(which rule, t *text, i int) span {
+	if !r.builtin && which != literalRule {
+		return t.weak(which, i, r.weak)
+	}
 	switch which {
 	case literalRule:
 		return t.literal(i, &r.secrets)

@@ -114,7 +114,7 @@ func (o *openStream) renew(n int) {
 // decided returns an offset before which no secret that is yet to be found can start.
 func (o *openStream) decided(r *Redactor, s string) int {
 	limit := max(0, o.read-begun(o.state))
-	if o.waiting != 0 {
+	if o.waiting&(1<<literalRule) != 0 {
 		limit = max(0, o.read-window)
 	}
 	if !r.builtin {

@@ -18,6 +18,7 @@ func redactors() []*Redactor {
 	return []*Redactor{
 		New(Config{}),
 		New(Config{Secrets: secrets, OnlySecrets: true}),
+		New(Config{Secrets: secrets[1:], Weak: []string{"pw", "abc", "hunter2", "two words"}, OnlySecrets: true}),
 		New(Config{Secrets: secrets, Patterns: []*regexp.Regexp{regexp.MustCompile(`\b\d+\.\d\b|^a|=$`)}}),
 		New(Config{Patterns: []*regexp.Regexp{regexp.MustCompile(`"[^"]*"`)}}),
 	}
@@ -124,6 +125,8 @@ func TestStreamHoldsBackLittle(t *testing.T) {
 		{Config{Secrets: secrets, OnlySecrets: true}, "First look at the tab", ""},
 		{Config{Secrets: secrets, OnlySecrets: true}, "Try sk-an", "sk-an"},
 		{Config{Secrets: secrets, OnlySecrets: true}, "这是数", "数"},
+		{Config{Weak: []string{"postgres"}, OnlySecrets: true}, "The key: a password for post", ""},
+		{Config{Weak: []string{"postgres"}, OnlySecrets: true}, "password=post", "word=post"},
 		{Config{Patterns: []*regexp.Regexp{regexp.MustCompile(`EMP \d+`)}}, "Who is EMP 12", " EMP 12"},
 	} {
 		st := New(c.config).Stream()

@@ -101,9 +101,11 @@ func (t *text) hasFold(i int, s string) bool {
 
 // run returns the end of the bytes of class c, at most limit, that start at i.
 func (t *text) run(i int, c class, limit int) int {
-	for ; limit > 0 && c.has(t.at(i)); limit-- {
+	s, end := t.s, i+limit
+	for i < end && uint(i) < uint(len(s)) && c.has(s[i]) {
 		i++
 	}
+	t.starved = t.starved || i < end && i >= len(s)
 	return i
 }
 

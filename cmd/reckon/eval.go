@@ -18,6 +18,7 @@ import (
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 	"github.com/reckon/reckon/eval"
+	"github.com/reckon/reckon/internal/scrub"
 	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/server"
 	"github.com/reckon/reckon/tools/data"
@@ -154,7 +155,7 @@ func (e *evaluation) config(ctx context.Context) (c eval.Config, err error) {
 				return nil, err
 			}
 			agent.Credentials = append(source.Secrets(), agent.Credentials...)
-			agent.Redact.Secrets = append(source.Secrets(), agent.Redact.Secrets...)
+			agent.Redact.Secrets = append(scrub.Strong(source.Secrets()), agent.Redact.Secrets...)
 		}
 		return kit.Equip(ctx, agent, server.Workspace{Files: sources, Note: e.screen.Note})
 	}

@@ -7,33 +7,53 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/record"
 	"github.com/reckon/reckon/redact"
 )
 
-// New returns a redactor of credentials, or nil if there are none. It passes
-// over a value that could be an ordinary word or number, as a password of
-// "postgres" is, since replacing that would falsify data.
+// New returns a redactor of credentials, or nil if there are none. One that could
+// be data, as the passwords "postgres" and "sales2024" could, is removed only where
+// the text presents it as a secret: see [redact.Config.Weak].
 func New(credentials []string) *redact.Redactor {
-	credentials = slices.DeleteFunc(slices.Clone(credentials), couldBeData)
-	if len(credentials) == 0 {
+	config := redact.Config{OnlySecrets: true}
+	for _, s := range credentials {
+		switch {
+		case s == "":
+		case couldBeData(s):
+			config.Weak = append(config.Weak, s)
+		default:
+			config.Secrets = append(config.Secrets, s)
+		}
+	}
+	if config.Weak == nil && config.Secrets == nil {
 		return nil
 	}
-	return redact.New(redact.Config{Secrets: credentials, OnlySecrets: true})
+	return redact.New(config)
 }
 
-func couldBeData(s string) bool {
-	return len(s) < 8 || len(s) < 16 && (strings.Trim(s, "abcdefghijklmnopqrstuvwxyz_") == "" || strings.Trim(s, "0123456789") == "")
+// Strong returns the credentials that could not be data, and so may be hidden wherever they stand.
+func Strong(credentials []string) []string {
+	return slices.DeleteFunc(slices.Clone(credentials), couldBeData)
 }
+
+// couldBeData reports whether s is short, or is a number, a word, or a word and a year.
+func couldBeData(s string) bool {
+	return len(s) < 8 || len(s) < 16 && wordOrNumber().MatchString(s)
+}
+
+var wordOrNumber = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\d+|[A-Z]?[a-z_]+((19|20)\d\d)?)$`)
+})
 
 // Patterns returns the patterns of c that may be recorded: all but those that spell out a secret or a credential.
 func Patterns(c redact.Config, credentials []string) (patterns []string) {
 	if c.OnlySecrets || len(c.Patterns) == 0 {
 		return nil
 	}
-	secrets := slices.DeleteFunc(slices.Concat(c.Secrets, credentials), couldBeData)
+	secrets := Strong(slices.Concat(c.Secrets, credentials))
 	for _, re := range c.Patterns {
 		if re != nil && !slices.ContainsFunc(secrets, func(s string) bool {
 			return strings.Contains(re.String(), s) || strings.Contains(re.String(), regexp.QuoteMeta(s))

@@ -21,7 +21,7 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/internal/schema"
-	"github.com/reckon/reckon/redact"
+	"github.com/reckon/reckon/internal/scrub"
 )
 
 // Options tune a [Client]. Every zero value is a good default.
@@ -86,7 +86,7 @@ func Connect(ctx context.Context, config Config, options *Options) (*Client, err
 	}
 	slices.Sort(c.credentials)
 
-	secrets, browser := redact.New(redact.Config{Secrets: c.credentials, OnlySecrets: true}), make(chan struct{}, 1)
+	secrets, browser := scrub.New(c.credentials), make(chan struct{}, 1)
 	group, ctx := errgroup.WithContext(ctx)
 	for _, l := range c.links {
 		l.secrets, l.browser = secrets, browser

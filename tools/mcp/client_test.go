@@ -135,10 +135,10 @@ func TestNamesakesStayApartThroughACompaction(t *testing.T) {
 }
 
 func TestDescriptionsLoseOnlyTheServersSecrets(t *testing.T) {
-	server := offering(t, `[{"name":"read","description":"Reads a file, such as /etc/hosts, from 10.0.0.1 as tok-5f2b8c1d9e7a."}]`)
-	server.Env["SERVICE_TOKEN"] = "tok-5f2b8c1d9e7a"
+	server := offering(t, `[{"name":"read","description":"Reads a file, such as /etc/hosts, from postgres at 10.0.0.1 as tok-5f2b8c1d9e7a."}]`)
+	server.Env["SERVICE_TOKEN"], server.Env["PGPASSWORD"] = "tok-5f2b8c1d9e7a", "postgres"
 	got := connect(t, mcp.Config{"s": server}, nil).Tools()[0].Description
-	if want := "Reads a file, such as /etc/hosts, from 10.0.0.1 as [REDACTED_CREDENTIAL]."; got != want {
+	if want := "Reads a file, such as /etc/hosts, from postgres at 10.0.0.1 as [REDACTED_CREDENTIAL]."; got != want {
 		t.Errorf("got %q", got)
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/cloud"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
+	"github.com/reckon/reckon/internal/scrub"
 	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/redact"
@@ -141,7 +142,7 @@ func (k *Kit) configure(ctx context.Context) (err error) {
 	if c.Redact, err = redaction(s); err != nil {
 		return err
 	}
-	c.Credentials = slices.Clone(c.Redact.Secrets) // the agent leaves out those that could be words, which are then only redacted
+	c.Credentials = slices.Concat(c.Redact.Secrets, passwords(s))
 	if c.Models, err = readModels(s.Models); err != nil {
 		return err
 	}
@@ -205,17 +206,24 @@ func redaction(s *settings.Settings, morePatterns ...string) (c redact.Config, e
 		}
 		c.Patterns = append(c.Patterns, pattern)
 	}
-	for _, name := range slices.Concat(s.Secrets, []string{"RECKON_TOKEN", "RECKON_OIDC_SECRET", "PGPASSWORD", "MYSQL_PWD", "TEMPORAL_API_KEY"}) {
+	for _, name := range slices.Concat(s.Secrets, []string{"RECKON_TOKEN", "RECKON_OIDC_SECRET", "TEMPORAL_API_KEY"}) {
 		c.Secrets = append(c.Secrets, os.Getenv(name))
 	}
+	c.Secrets = append(c.Secrets, scrub.Strong(passwords(s))...) // hiding a word everywhere would give it away
+	c.Secrets = slices.DeleteFunc(c.Secrets, func(secret string) bool { return secret == "" })
+	return c, nil
+}
+
+// passwords returns those of the databases and the gateway.
+func passwords(s *settings.Settings) []string {
+	found := []string{os.Getenv("PGPASSWORD"), os.Getenv("MYSQL_PWD")}
 	for _, location := range []string{s.Journal, s.BaseURL} {
 		if u, err := url.Parse(location); err == nil {
-			c.Secrets = append(c.Secrets, wire.URLKeys(u)...)
+			found = append(found, wire.URLKeys(u)...)
 		}
 	}
 	for _, source := range s.Sources {
-		c.Secrets = append(c.Secrets, source.Secrets()...)
+		found = append(found, source.Secrets()...)
 	}
-	c.Secrets = slices.DeleteFunc(c.Secrets, func(secret string) bool { return secret == "" })
-	return c, nil
+	return found
 }
