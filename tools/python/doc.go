@@ -33,7 +33,7 @@
 //     1,000 or more with up to 15 digits.
 //   - Figures: Those left open, shown, or saved as an image go to the model and to
 //     Out. The model sees none from a script that fails. Chinese, Japanese and
-//     Korean need no set-up.
+//     Korean use the system's font, and the model is told if there is none.
 //   - Files: New and changed files in the working folder are copied to Out and
 //     listed in Result.Files. One that is still open is flushed first, and the
 //     model is told to close it.
@@ -63,7 +63,7 @@
 // # Installation
 //
 // The first script installs pandas, matplotlib and the smaller packages, which take
-// about 500 MB on disk. scipy, statsmodels, scikit-learn and seaborn take 280 MB
+// about 480 MB on disk. scipy, statsmodels, scikit-learn and seaborn take 280 MB
 // more, and follow when a script first imports one. Nothing outside
 // requirements.txt is installed. A Python of your own is used with the packages
 // that it has, apart from editable installs.

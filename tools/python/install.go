@@ -76,7 +76,7 @@ func installCore(ctx context.Context, dir string, progress io.Writer) (environme
 		if err := os.RemoveAll(string(e)); err != nil { // what an interrupted attempt left
 			return err
 		}
-		fmt.Fprintf(progress, "Installing %s in %s, once: about 140 MB to download and 500 MB on disk.\n", coreNames, e)
+		fmt.Fprintf(progress, "Installing %s in %s, once: about 125 MB to download and 480 MB on disk.\n", coreNames, e)
 		if err = run(create, ""); err == nil {
 			err = run(e.installCommand(), corePins)
 		}

@@ -109,7 +109,7 @@ func start(cfg Config, py *installation) (_ *interpreter, err error) {
 
 	temp := filepath.Join(in.scratch, "tmp")
 	policy := confine.Policy{
-		Read:    slices.Concat(py.files(), readable, []string{code}),
+		Read:    slices.Concat(py.files(), readable, []string{code, cfg.font}),
 		Scratch: in.scratch, ScratchSize: cfg.Disk, Dir: in.scratch, Links: links,
 		Memory: cfg.Memory, FileSize: cfg.Disk,
 		ExtraFiles: []*os.File{childIn, childOut},
@@ -129,7 +129,7 @@ func start(cfg Config, py *installation) (_ *interpreter, err error) {
 	if !cfg.Unconfined {
 		policy.Env = append(policy.Env, "JOBLIB_MULTIPROCESSING=0") // scikit-learn's n_jobs then starts no process
 	}
-	settings, err := json.Marshal(runnerSettings{py.Sites, py.Font, !cfg.Unconfined, py.later.dir(), laterModules})
+	settings, err := json.Marshal(runnerSettings{py.Sites, cfg.font, !cfg.Unconfined, py.later.dir(), laterModules})
 	if err != nil {
 		return nil, err
 	}

@@ -50,8 +50,11 @@ print('done')`, `done
 }
 
 func TestChartsShowChineseJapaneseAndKorean(t *testing.T) {
-	needs(t, "matplotlib", "seaborn", "noto_cjk_sans_otc")
+	needs(t, "matplotlib", "seaborn")
 	c := newChat(t, Config{})
+	if c.box.cfg.font == "" {
+		t.Skip("needs the font Noto Sans CJK")
+	}
 	c.ok("import matplotlib.pyplot as plt")
 	for _, setUp := range []string{"pass", "plt.rcParams['font.sans-serif'] = ['SimHei']", "import seaborn; seaborn.set_theme()"} {
 		c.is(setUp+"\nplt.bar(['高价值客户', 'ひらがな', '한국어'], [1, -2, 3]); plt.title('分群', weight='bold'); plt.savefig('a.pdf')", "[The script ran and printed nothing.]")

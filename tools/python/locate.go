@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -35,19 +35,18 @@ type installation struct {
 	Sites      []string
 	Libraries  []string
 	Packages   map[string]string
-	Font       string // one with Chinese, Japanese and Korean, if there is one
+	Watched    []string // the folders that packages are installed in, or would be
 
 	later laterPart // of the pinned environment, and otherwise empty
 	notes []string  // for the user, on why this one is used
 }
 
+//go:embed runner/locate.py
+var locateScript string
+
 // locate asks the named Python about itself, which also sees through a shim.
 func locate(ctx context.Context, python string) (*installation, error) {
-	source, err := runner.ReadFile("runner/locate.py")
-	if err != nil {
-		return nil, err
-	}
-	cmd := exec.CommandContext(ctx, python, "-E", "-c", string(source))
+	cmd := exec.CommandContext(ctx, python, "-E", "-c", locateScript)
 	var stderr strings.Builder
 	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
 	out, err := cmd.Output()
@@ -108,7 +107,7 @@ func (py *installation) String() string {
 // which may be a project's folder or a home.
 func (py *installation) files() []string {
 	files := slices.Concat(py.Libraries, py.Sites, []string{
-		filepath.Join(py.Prefix, "pyvenv.cfg"), filepath.Join(py.Prefix, "share", "zoneinfo"), "/etc/mime.types", py.Font,
+		filepath.Join(py.Prefix, "pyvenv.cfg"), filepath.Join(py.Prefix, "share", "zoneinfo"), "/etc/mime.types",
 		// Debian's own NumPy and matplotlib reach these.
 		"/etc/alternatives", "/etc/matplotlibrc", "/usr/share/matplotlib", "/usr/share/fonts/truetype/dejavu",
 	})
@@ -119,89 +118,4 @@ func (py *installation) files() []string {
 		}
 	}
 	return files
-}
-
-// A finding is one attempt to get the Python that scripts run on.
-type finding struct {
-	done chan struct{}
-	py   *installation
-	err  error
-}
-
-// python returns the Python that scripts run on. Finding it may take an
-// installation, which outlives ctx.
-func (s *Sandbox) python(ctx context.Context) (*installation, error) {
-	s.mu.Lock()
-	if s.ctx.Err() != nil {
-		s.mu.Unlock()
-		return nil, errClosed
-	}
-	f := s.finding
-	if f == nil {
-		f = &finding{done: make(chan struct{})}
-		s.finding = f
-		s.tasks.Go(func() {
-			defer close(f.done)
-			if f.py, f.err = s.find(); f.err != nil {
-				s.mu.Lock()
-				defer s.mu.Unlock()
-				s.finding = nil
-			}
-		})
-	}
-	s.mu.Unlock()
-	select {
-	case <-f.done:
-		return f.py, f.err
-	case <-ctx.Done():
-		return nil, fmt.Errorf("the script has not run, because Python is still being prepared; send it again: %w", context.Cause(ctx))
-	}
-}
-
-func (s *Sandbox) find() (*installation, error) {
-	if _, err := s.cfg.confinement(); err != nil {
-		return nil, err
-	}
-	var notes []string
-	if s.needsInstall() {
-		if _, err := installCore(s.ctx, s.cfg.InstallDir, s.cfg.Progress); err != nil {
-			notes = []string{"Scripts run on the system's Python, with the packages that it has: " + err.Error()}
-		}
-	}
-	py, err := s.locate(s.ctx)
-	if err != nil {
-		return nil, err
-	}
-	py.notes = notes
-	return py, nil
-}
-
-func (s *Sandbox) needsInstall() bool {
-	return s.cfg.Python == "" && s.cfg.InstallDir != "" && !environmentIn(s.cfg.InstallDir).ready()
-}
-
-// locate returns the best Python that is there now.
-func (s *Sandbox) locate(ctx context.Context) (*installation, error) {
-	if s.cfg.Python != "" || s.cfg.InstallDir == "" || s.needsInstall() {
-		return locate(ctx, cmp.Or(s.cfg.Python, "python3"))
-	}
-	dir, err := filepath.Abs(s.cfg.InstallDir)
-	if err != nil {
-		return nil, err
-	}
-	env := environmentIn(dir)
-	py, err := locate(ctx, env.python())
-	if err == nil {
-		py.later = laterPart(env)
-	}
-	return py, err
-}
-
-// installLater installs the rest of the pinned packages, unless they are there.
-func (s *Sandbox) installLater(ctx context.Context, py *installation, c caller) error {
-	if py.later == "" || py.later.ready() {
-		return nil
-	}
-	c.say("Installing " + laterNames)
-	return py.later.install(ctx, cmp.Or(s.cfg.Progress, io.Discard))
 }

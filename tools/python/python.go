@@ -26,6 +26,8 @@ type Config struct {
 	// InstallDir, if set and Python is not, is where the first script has
 	// [Install] prepare the pinned packages. Should that fail, as it does
 	// offline, scripts run on python3 with the packages that it has.
+	// What any Python says of itself is remembered there too, which spares later
+	// processes a wait before their first request.
 	InstallDir string
 	// Progress, if set, is told how that installation is going.
 	Progress io.Writer
@@ -59,6 +61,7 @@ type Config struct {
 	// host that cannot confine them and is itself disposable.
 	Unconfined bool
 
+	font       string        // the system's, for Chinese, Japanese and Korean; New finds it
 	without    confine.Level // for tests
 	poolMemory int64         // for tests
 }
@@ -114,6 +117,7 @@ func New(cfg Config) (*Sandbox, error) {
 	}
 	cfg.MaxInterpreters = cmp.Or(cfg.MaxInterpreters, max(2, int(cfg.poolMemory/typicalMemory)))
 	cfg.IdleTimeout = cmp.Or(cfg.IdleTimeout, 30*time.Minute)
+	cfg.font = findFont()
 	var badData, badSkills error
 	cfg.Data, badData = absolute(cfg.Data)
 	cfg.Skills, badSkills = absolute(cfg.Skills)
@@ -210,6 +214,9 @@ func (s *Sandbox) run(ctx context.Context, j job, code string) (reckon.Output, e
 	// An installation is not the script's work, nor is the wait for other scripts.
 	resume := reckon.ScopeOf(ctx).Pause()
 	defer resume()
+	if _, err := s.cfg.confinement(); err != nil { // first, so that nothing is installed in vain
+		return unavailable(ctx, err)
+	}
 	py, err := s.python(ctx)
 	if err != nil {
 		return unavailable(ctx, err)
@@ -260,50 +267,4 @@ func unavailable(ctx context.Context, err error) (reckon.Output, error) {
 	}
 	return reckon.Output{Notes: []string{"Python code cannot run: " + err.Error()}},
 		fmt.Errorf("code cannot run here, so do not try again: call the tools directly. The cause: %w", err)
-}
-
-// Confinement names the layers that confine scripts on this machine. Where there
-// are none it returns an error that names the ways out.
-func Confinement() (string, error) { return Config{}.confinement() }
-
-func (c Config) confinement() (string, error) {
-	level, err := confine.Policy{Without: c.without, Unconfined: c.Unconfined}.Level()
-	if err != nil {
-		return "", fmt.Errorf("%w. Otherwise use hosted code, turn code off or, on a machine that is itself disposable, let it run unconfined", err)
-	}
-	return level.String(), nil
-}
-
-// A Report says how scripts run on this machine.
-type Report struct {
-	Confinement string   // such as "Landlock, namespaces and seccomp"
-	Python      string   // the interpreter's path
-	Version     string   // such as "3.13.0"
-	Packages    []string // those of use in analysis, such as "pandas 3.1.2"
-	Missing     []string // of those that the tool's description promises
-	// NeedsInstall is set if the first script will run [Install]. The other
-	// fields then describe the Python that is used should that fail.
-	NeedsInstall bool
-}
-
-// Check runs a trial script. It installs nothing. With an error it returns as
-// much of the report as it could make.
-func (s *Sandbox) Check(ctx context.Context) (Report, error) {
-	report := Report{NeedsInstall: s.needsInstall()}
-	var err error
-	if report.Confinement, err = s.cfg.confinement(); err != nil {
-		return report, err
-	}
-	py, err := s.locate(ctx)
-	if err != nil {
-		return report, err
-	}
-	report.Python, report.Version = py.Executable, py.version()
-	report.Packages, report.Missing = py.have(), py.missing()
-	in, err := start(s.cfg, py)
-	if err != nil {
-		return report, err
-	}
-	_, err = (&script{toolbox: reckon.Scope{}, py: py}).run(ctx, in, "pass")
-	return report, errors.Join(err, in.close())
 }

@@ -10,17 +10,23 @@ import (
 	"github.com/reckon/reckon/internal/datafile"
 )
 
-const lossNotice = "The Python interpreter has restarted"
+const (
+	lossNotice = "The Python interpreter has restarted"
+	noFont     = "Charts cannot show Chinese, Japanese or Korean until the user installs the font Noto Sans CJK, so label them in Latin letters.\n"
+)
 
 // state returns what the model should know before it writes a script, given
-// what it was last told: packages that differ from the tool's description, the
-// user's files, and the loss of its variables.
+// what it was last told: packages and fonts that differ from the tool's description,
+// the user's files, and the loss of its variables.
 func (s *Sandbox) state(ctx context.Context, j job, told string) string {
 	var standing string
-	if s.cfg.Python != "" || s.cfg.InstallDir == "" || !s.needsInstall() {
+	if !s.needsInstall() {
 		if py, err := s.python(ctx); err == nil && len(py.missing()) > 0 {
 			standing = fmt.Sprintf("Scripts run on %s. Nothing can be installed.\n", py)
 		}
+	}
+	if s.cfg.font == "" {
+		standing += noFont
 	}
 	data := slices.DeleteFunc(slices.Sorted(maps.Keys(j.inputs)), func(name string) bool { return !strings.HasPrefix(name, dataFolder+"/") })
 	if len(data) > 0 {

@@ -21,6 +21,16 @@ func TestModelHearsOfMissingPackagesFirst(t *testing.T) {
 	}
 }
 
+func TestModelHearsOfAMissingFontFirst(t *testing.T) {
+	c := newChat(t, Config{InstallDir: t.TempDir()})
+	for font, want := range map[string]string{"": noFont, "/fonts/cjk.ttc": ""} {
+		c.box.cfg.font = font
+		if got := c.box.state(t.Context(), c.job(), ""); got != want {
+			t.Errorf("with the font %q, the model is told %q", font, got)
+		}
+	}
+}
+
 func TestANewInterpreterGetsTheEarlierFiles(t *testing.T) {
 	out := t.TempDir()
 	writeFile(t, filepath.Join(out, "private.txt"), "the user's own")

@@ -4,7 +4,6 @@ import sys
 
 sys.path[:] = [p for p in sys.path if p]  # nothing is imported from the working folder
 
-import glob  # noqa: E402
 import json  # noqa: E402
 import os  # noqa: E402
 import site  # noqa: E402
@@ -22,13 +21,6 @@ for folder in reversed(sites + added):
             name, version = stem.split("-")[:2]
             packages[name.lower()] = version
 
-# A font with Chinese, Japanese and Korean: the pinned one, or else one of the system's.
-fonts = [os.path.join(glob.escape(folder), "noto_cjk_sans_otc", "*.ttc") for folder in sites] + [
-    "/usr/share/fonts/*/NotoSans*CJK*-Regular.ttc",
-    "/usr/share/fonts/*/*/NotoSansCJK-Regular.ttc",
-    "/System/Library/Fonts/Supplemental/Arial Unicode.ttf",
-]
-
 print()  # the host reads the last line: a .pth file may have printed
 json.dump(
     {
@@ -38,7 +30,8 @@ json.dump(
         "sites": sites,
         "libraries": [os.path.dirname(os.__file__), *libraries],
         "packages": packages,
-        "font": next((path for pattern in fonts for path in glob.glob(pattern)), ""),
+        # Installing or removing a package changes one of these, or makes it.
+        "watched": [site.getusersitepackages(), *site.getsitepackages(), *added],
     },
     sys.stdout,
 )

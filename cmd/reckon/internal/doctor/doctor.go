@@ -214,7 +214,7 @@ func scripts(ctx context.Context, s *settings.Settings) []Finding {
 }
 
 func interpreter(r python.Report, err error) Finding {
-	const install = "The first script installs pandas, matplotlib and other packages, a download of about 140 MB; reckon doctor --install does it now"
+	const install = "The first script installs pandas, matplotlib and other packages, a download of about 125 MB; reckon doctor --install does it now"
 	if err != nil {
 		return Finding{"Python", Broken, err.Error() + "\nInstall uv or Python 3.11, and run reckon doctor --install; or name a Python with RECKON_PYTHON"}
 	}
