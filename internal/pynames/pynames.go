@@ -1,10 +1,11 @@
 // Package pynames finds what a Python script does with names, so that a value
-// can be followed from one script to the next. It reads line by line, without a
-// parser, and where that leaves doubt it reports a name that it need not have.
+// can be followed from one script to the next. It matches each statement against
+// patterns, and where that leaves doubt it reports a name that it need not have.
 package pynames
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -18,65 +19,115 @@ type Names struct {
 	Free    map[string]bool // it uses these before it has defined them
 }
 
-var patterns = sync.OnceValue(func() (p struct{ name, assigned, declared, changed *regexp.Regexp }) {
+var patterns = sync.OnceValue(func() (p struct{ token, header, name, assigned, declared, changed, saving *regexp.Regexp }) {
+	const target = `[(*\s]*[\pL_][\pL\d_]*[)\s]*`
+	p.token = regexp.MustCompile(`(?s)'''.*?'''|""".*?"""|'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|#[^\n]*|\\\r?\n|:=|[^'"#\\:;\n()\[\]{}]+|.`)
+	p.header = regexp.MustCompile(`^\s*(?:async|if|elif|else|for|while|with|try|except|finally|def|class)\b`)
 	p.name = regexp.MustCompile(`\.?[\pL_][\pL\d_]*`)
-	p.assigned = regexp.MustCompile(`^\s*([\pL\d_, ()*]+?)\s*(?::[^=]+)?=([^=].*)`)
+	p.assigned = regexp.MustCompile(`^(` + target + `(?:,` + target + `)*,?[)\s]*)(?::[^=]+)?=([^=].*)`)
 	p.declared = regexp.MustCompile(`(?:\bdef|\bclass|\bas|\bglobal)\s+([\pL\d_]+)|\bfor\s+(.+?)\s+in\b|\bimport\s+(.+)|([\pL\d_]+)\s*:=`)
-	p.changed = regexp.MustCompile(`^\s*(?:del\s+)?([\pL\d_]+)\s*(?:[-+*/|&]+=|[.\[].*(?:[^=!<>]=[^=]|\b(?:append|extend|update|insert|pop|remove|add|sort|fit|clear|setdefault)\())`)
+	p.changed = regexp.MustCompile(`^\s*(?:del\s+)?([\pL\d_]+)\s*(?:[-+*/%^|&]+=|[.\[].*(?:[^=!<>]=[^=]|\b(?:append|extend|update|insert|pop|remove|add|sort|fit|clear|setdefault)\())`)
+	p.saving = regexp.MustCompile(`(?:savefig|\.to_\w+)\([^()]*$`)
 	return p
 })
 
 // Read returns the names of a script.
 func Read(code string) Names {
-	s, p := Names{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}, patterns()
-	each := func(text string, do func(name string)) {
-		for _, name := range p.name.FindAllString(text, -1) {
-			if name[0] != '.' {
-				do(name)
-			}
-		}
+	n := Names{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
+	for _, s := range statements(code) {
+		n.read(s)
 	}
-	for line := range strings.Lines(code) {
-		top := line[0] != ' ' && line[0] != '\t'
-		for statement := range strings.SplitSeq(line, "; ") {
-			used, set := statement, ""
-			if m := p.assigned.FindStringSubmatch(statement); m != nil && !isCall(m[1]) {
-				set, used = m[1], m[2]
-				each(set, func(name string) { s.Assigns[name] = true })
-			}
-			for _, m := range p.declared.FindAllStringSubmatch(statement, -1) {
-				names := strings.Join(m[1:], " ")
-				if each(names, func(name string) { s.Binds[name] = true }); m[3] != "" || strings.Contains(m[0], "def ") {
-					set, used = set+" "+names, strings.Replace(used, strings.TrimSpace(names), "", 1)
-				}
-			}
-			if m := p.changed.FindStringSubmatch(statement); m != nil {
-				s.Changes[m[1]] = true
-			}
-			each(used, func(name string) {
-				if !s.Defines[name] {
-					s.Free[name] = true
-				}
-			})
-			each(set, func(name string) {
-				if s.Binds[name] = true; top {
-					s.Defines[name] = true
-				}
-			})
-		}
-	}
-	return s
+	return n
 }
 
-// isCall reports whether the text before an equals sign opens a call, whose keyword that is.
-func isCall(before string) bool { return strings.Count(before, "(") > strings.Count(before, ")") }
+func (n Names) read(s statement) {
+	p := patterns()
+	used, set := s.code, ""
+	for m := p.assigned.FindStringSubmatch(used); m != nil; m = p.assigned.FindStringSubmatch(used) {
+		set, used = set+" "+m[1], m[2]
+	}
+	add(n.Assigns, set)
+	for _, m := range p.declared.FindAllStringSubmatch(s.code, -1) {
+		declared := strings.Join(m[1:], " ")
+		add(n.Binds, declared)
+		if imported := m[3] != ""; imported || strings.HasPrefix(m[0], "def") {
+			set, used = set+" "+declared, strings.Replace(used, m[0], "", 1)
+		}
+	}
+	if m := p.changed.FindStringSubmatch(s.code); m != nil {
+		n.Changes[m[1]] = true
+	}
+	for _, name := range namesIn(used + s.quoted) { // an f-string or a query may use a variable
+		if !n.Defines[name] {
+			n.Free[name] = true
+		}
+	}
+	add(n.Binds, set)
+	if !s.nested {
+		add(n.Defines, set)
+	}
+}
+
+// namesIn returns the names in text, apart from attributes.
+func namesIn(text string) []string {
+	return slices.DeleteFunc(patterns().name.FindAllString(text, -1), func(name string) bool { return name[0] == '.' })
+}
+
+func add(names map[string]bool, text string) {
+	for _, name := range namesIn(text) {
+		names[name] = true
+	}
+}
+
+// A statement is a simple one, or the header of a block.
+type statement struct {
+	code   string // on one line, with its strings emptied
+	quoted string // those strings
+	nested bool   // in a block, so it may not run
+}
+
+func statements(script string) (all []statement) {
+	var code, quoted strings.Builder
+	var depth int // of brackets
+	var nested bool
+	end := func() {
+		all = append(all, statement{code.String(), quoted.String(), nested})
+		code.Reset()
+		quoted.Reset()
+	}
+	startsLine := true
+	for _, token := range patterns().token.FindAllString(script, -1) {
+		if startsLine {
+			nested, startsLine = token[0] == ' ' || token[0] == '\t', false
+		}
+		switch first := token[0]; {
+		case first == '\'' || first == '"':
+			code.WriteString("''")
+			quoted.WriteString(" " + token)
+		case depth == 0 && (first == '\n' || first == ';'):
+			end()
+			startsLine = first == '\n'
+		case depth == 0 && token == ":" && patterns().header.MatchString(code.String()):
+			end()
+			nested = true
+		case first == '#' || first == '\\' || first == '\n':
+			code.WriteString(" ")
+		default:
+			if strings.Contains("([{", token) {
+				depth++
+			} else if strings.Contains(")]}", token) {
+				depth = max(0, depth-1)
+			}
+			code.WriteString(token)
+		}
+	}
+	end()
+	return all
+}
 
 // ReadsFile reports whether code may read a file, and does more than save it again.
 func ReadsFile(code, file string) bool {
-	for line := range strings.Lines(code) {
-		if strings.Contains(line, file) && !strings.Contains(line, "savefig(") && !strings.Contains(line, ".to_") {
-			return true
-		}
-	}
-	return false
+	parts := strings.Split(code, file)
+	leads := parts[:max(0, len(parts)-1)] // what comes before each mention
+	return slices.ContainsFunc(leads, func(lead string) bool { return !patterns().saving.MatchString(lead) })
 }
