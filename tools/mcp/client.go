@@ -82,7 +82,8 @@ func Connect(ctx context.Context, config Config, options *Options) (*Client, err
 		if err := server.check(); err != nil {
 			return nil, fmt.Errorf("MCP server %s: %w", name, err)
 		}
-		c.links, c.credentials = append(c.links, newLink(name, server, opts)), append(c.credentials, server.credentials()...)
+		c.links = append(c.links, newLink(name, server, opts))
+		c.credentials = append(c.credentials, server.credentials()...)
 	}
 	slices.Sort(c.credentials)
 
@@ -190,7 +191,8 @@ func (c *Client) load() []reckon.Tool {
 	}
 	names := localNames(origins)
 	for i, o := range origins {
-		if c.tools[i].Name = names[o]; c.adjust != nil {
+		c.tools[i].Name = names[o]
+		if c.adjust != nil {
 			c.adjust(&c.tools[i])
 		}
 	}

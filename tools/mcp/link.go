@@ -81,7 +81,8 @@ func (l *link) current(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.session.Store(s); last != nil {
+	l.session.Store(s)
+	if last != nil {
 		l.listing.invalidate() // the server may have been upgraded, or have forgotten what it added
 	}
 	return s, nil

@@ -79,8 +79,8 @@ func (l *link) start(ctx context.Context) error {
 }
 
 // relist begins to read the server's tools again if they may have changed, and
-// returns a channel to wait on for that, or nil. It starts
-// no server, and a failure leaves the list as it was.
+// returns a channel to wait on for that, or nil. It starts no server, and a
+// failure leaves the list as it was.
 func (l *link) relist() <-chan struct{} {
 	t, s := &l.listing, l.session.Load()
 	t.mu.Lock()
@@ -96,7 +96,8 @@ func (l *link) relist() <-chan struct{} {
 			definitions, err := pages(ctx, s.exchange, "tools", listTools)
 			t.mu.Lock()
 			defer t.mu.Unlock()
-			if t.reading = false; err == nil && !slices.EqualFunc(definitions, t.definitions, func(a, b gjson.Result) bool { return a.Raw == b.Raw }) {
+			t.reading = false
+			if err == nil && !slices.EqualFunc(definitions, t.definitions, func(a, b gjson.Result) bool { return a.Raw == b.Raw }) {
 				t.definitions, t.version = definitions, t.version+1
 			}
 		}()

@@ -61,7 +61,8 @@ func (l *link) withLogin(ctx context.Context, work func() error) error {
 	}
 	resume := reckon.ScopeOf(ctx).Pause()
 	err = l.login(ctx, c)
-	if resume(); err != nil {
+	resume()
+	if err != nil {
 		return l.failure(fmt.Errorf("logging in: %w", err))
 	}
 	return work()

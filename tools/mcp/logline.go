@@ -37,7 +37,8 @@ func objectStart(line []byte) int {
 		case c == '}':
 			depth++
 		case c == '{':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i
 			}
 		}

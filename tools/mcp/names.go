@@ -24,7 +24,8 @@ func localNames(origins []origin) map[origin]string {
 	}
 	names := make(map[origin]string, len(origins))
 	for _, o := range origins {
-		if names[o] = o.plain(); uses[o.plain()] > 1 || len(o.plain()) > longestName {
+		names[o] = o.plain()
+		if uses[o.plain()] > 1 || len(o.plain()) > longestName {
 			names[o] = o.digested()
 		}
 	}

@@ -103,6 +103,13 @@ func TestFailureToStartIsExplained(t *testing.T) {
 	_, err = mcp.Connect(t.Context(), mcp.Config{"typo": {Command: "no-such-program"}}, nil)
 	wantError(t, err, "MCP server typo", `"no-such-program"`, "not found")
 
+	_, err = mcp.Connect(t.Context(), mcp.Config{"line": {Command: "npx -y files"}}, nil)
+	wantError(t, err, `its arguments go in "args"`)
+	lost := self("server")
+	lost.Dir = "nowhere"
+	_, err = mcp.Connect(t.Context(), mcp.Config{"lost": lost}, nil)
+	wantError(t, err, `"cwd", nowhere, is not a folder`)
+
 	log.Reset()
 	_, err = mcp.Connect(t.Context(), mcp.Config{"mute": self("silent")}, &mcp.Options{StartTimeout: time.Second, Log: &log})
 	wantError(t, err, "MCP server mute", "no answer within 1s")

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -53,6 +54,9 @@ type program struct {
 
 func (p *program) Connect(context.Context) (sdk.Connection, error) {
 	server := p.link.server
+	if info, err := os.Stat(cmp.Or(server.Dir, ".")); err != nil || !info.IsDir() { // Start would blame the command
+		return nil, fmt.Errorf(`its "cwd", %s, is not a folder`, server.Dir)
+	}
 	p.cmd = exec.Command(server.Command, server.Args...)
 	p.cmd.Dir, p.cmd.Env, p.cmd.SysProcAttr = server.Dir, []string{}, ownGroup()
 	for _, name := range inherited {
@@ -82,6 +86,9 @@ func (p *program) Connect(context.Context) (sdk.Connection, error) {
 	}
 	if err != nil {
 		stdout.Close()
+		if strings.Contains(server.Command, " ") {
+			err = fmt.Errorf(`%w. A "command" is only the program: its arguments go in "args"`, err)
+		}
 		return nil, err
 	}
 	p.pipes.Go(p.feed)
@@ -107,7 +114,8 @@ func (p *program) run(started chan<- error) {
 	runtime.LockOSThread() // Linux signals the child when the thread that started it ends
 	defer runtime.UnlockOSThread()
 	err := p.cmd.Start()
-	if started <- err; err != nil {
+	started <- err
+	if err != nil {
 		return
 	}
 	_ = p.cmd.Wait() // ProcessState says it all
@@ -150,7 +158,8 @@ func (p *program) Read(context.Context) (jsonrpc.Message, error) {
 		message, err := jsonrpc.DecodeMessage(slices.Clone(p.lines.Bytes()))
 		if err != nil {
 			var text []byte
-			if text, message = trailingMessage(p.lines.Bytes()); !p.isOwn(message) {
+			text, message = trailingMessage(p.lines.Bytes())
+			if !p.isOwn(message) {
 				text, message = p.lines.Bytes(), nil
 			}
 			fmt.Fprintf(p.log, "%s\n", text)

@@ -36,7 +36,8 @@ func (l *link) resourceTools() []reckon.Tool {
 			return outputOf(gjson.Parse(`{"content":` + result.Get("contents").Raw + "}"))
 		})
 	// A URI can carry anything to the server, as a tool's input can.
-	if read.ReadOnly = l.server.Trusted; !read.ReadOnly {
+	read.ReadOnly = l.server.Trusted
+	if !read.ReadOnly {
 		read.NeedsApproval = always
 	}
 	return []reckon.Tool{list, read}

@@ -61,7 +61,8 @@ func (l *link) open(ctx context.Context, version string) (*session, error) {
 	}
 	stop := context.AfterFunc(ctx, func() { s.end(context.Cause(ctx)) })
 	conn, err := s.transport.Connect(s.life)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		s.end(err)
 		return nil, fmt.Errorf("cannot connect: %w", context.Cause(s.life))
 	}

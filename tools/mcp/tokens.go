@@ -130,7 +130,8 @@ func (f *tokenFile) locked(ctx context.Context, change func() error) error {
 // read takes a damaged file for none, so that a new login replaces it.
 func (f *tokenFile) read() error {
 	data, err := os.ReadFile(f.path)
-	if f.held = new(grant); json.Unmarshal(data, f.held) != nil || f.held.Token == nil {
+	f.held = new(grant)
+	if json.Unmarshal(data, f.held) != nil || f.held.Token == nil {
 		f.held = nil
 	}
 	if errors.Is(err, fs.ErrNotExist) {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -43,24 +44,32 @@ func (w *webServer) RoundTrip(r *http.Request) (*http.Response, error) {
 	if w.tokens == nil {
 		return w.send(r, "")
 	}
-	var refusal *challenge
-	for refused := ""; ; {
-		token, err := w.tokens.token(r.Context(), refused)
-		if err != nil {
-			return nil, err
-		} else if refusal != nil && token == "" {
-			return nil, refusal
-		}
-		response, err := w.send(r, token)
-		if err != nil || !wantsLogin(response) {
-			return response, err
-		}
-		response.Body.Close()
-		again := refusal == nil && token != "" && response.StatusCode == http.StatusUnauthorized // with a refreshed token
-		if refusal, refused = (&challenge{response.StatusCode, response.Header, token}), token; !again {
-			return nil, refusal
-		}
+	token, err := w.tokens.token(r.Context(), "")
+	if err != nil {
+		return nil, err
 	}
+	response, err := w.sendLoggedIn(r, token)
+	refusal, refused := errors.AsType[*challenge](err)
+	if !refused || token == "" || refusal.status != http.StatusUnauthorized {
+		return response, err
+	}
+	refreshed, err := w.tokens.token(r.Context(), token)
+	if err != nil {
+		return nil, err
+	} else if refreshed == "" {
+		return nil, refusal
+	}
+	return w.sendLoggedIn(r, refreshed)
+}
+
+// sendLoggedIn returns a [challenge] in place of a response that asks for a login.
+func (w *webServer) sendLoggedIn(r *http.Request, token string) (*http.Response, error) {
+	response, err := w.send(r, token)
+	if err != nil || !wantsLogin(response) {
+		return response, err
+	}
+	response.Body.Close()
+	return nil, &challenge{response.StatusCode, response.Header, token}
 }
 
 func wantsLogin(r *http.Response) bool {
@@ -69,7 +78,8 @@ func wantsLogin(r *http.Response) bool {
 }
 
 func (w *webServer) send(r *http.Request, token string) (_ *http.Response, err error) {
-	if r = r.Clone(r.Context()); r.GetBody != nil {
+	r = r.Clone(r.Context())
+	if r.GetBody != nil {
 		if r.Body, err = r.GetBody(); err != nil {
 			return nil, err
 		}
@@ -100,12 +110,14 @@ func (w *webServer) listen(ctx context.Context, session string, opened func(), r
 		request.Header.Set("Accept", "text/event-stream")
 		request.Header.Set("Mcp-Session-Id", session)
 		response, err := w.RoundTrip(request)
-		if opened(); err == nil {
+		opened()
+		if err == nil {
 			streams := response.StatusCode == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")
 			if streams {
 				readEvents(scanLines(response.Body), receive)
 			}
-			if response.Body.Close(); !streams && response.StatusCode < http.StatusInternalServerError {
+			response.Body.Close()
+			if !streams && response.StatusCode < http.StatusInternalServerError {
 				return
 			}
 		}
