@@ -62,7 +62,8 @@ func (t *text) afterValueField(i int) int {
 		j++
 	}
 	if next := t.afterSpace(j); next > i {
-		if next += len(t.quote(next)); t.hasFold(next, "value") && t.at(i) != ' ' {
+		next += len(t.quote(next))
+		if t.hasFold(next, "value") && t.at(i) != ' ' {
 			return next + len("value")
 		}
 	}
@@ -221,7 +222,8 @@ func (t *text) valueEnd(start int, c secrecy, limit int) int {
 	i := start
 	for i-start < limit && !t.has(i, "</") {
 		if quote := t.quote(i); quote != "" && alnum.has(t.at(i+len(quote))) {
-			if i += len(quote); c == cookie { // id="abc"
+			i += len(quote)
+			if c == cookie { // id="abc"
 				i = t.closing(i, quote)
 				i += len(t.quote(i))
 			}

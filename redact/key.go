@@ -56,7 +56,8 @@ func (t *text) keyLines(i int) span {
 		found.kind = keyPart
 	}
 	for ; start < end; start, end = t.nextPiece(end) {
-		if found.end = end; found.kind == none && t.isKeyLine(start, end) {
+		found.end = end
+		if found.kind == none && t.isKeyLine(start, end) {
 			found.kind = keyPart
 		}
 	}

@@ -94,7 +94,8 @@ func (t *text) dsn(i int) span {
 	}
 	start := t.back(i, word|bracket)
 	colon := strings.IndexByte(t.s[start:at], ':')
-	if start += colon + 1; colon < 0 || isStandIn(t.s[start:at]) {
+	start += colon + 1
+	if colon < 0 || isStandIn(t.s[start:at]) {
 		return span{}
 	}
 	return span{start, at, credential}

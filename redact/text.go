@@ -184,7 +184,8 @@ func looksRandom(s string) bool {
 	for i := range min(len(s), glance) {
 		c := classes[s[i]]
 		seen |= c
-		if part++; c&alnum == 0 {
+		part++
+		if c&alnum == 0 {
 			part = 0
 		}
 		if part > 1 && c&upper != 0 && lower.has(s[i-1]) {

@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// maxSteps bounds the subschemas that a flattener visits, since references can fan out.
+const maxSteps = 20_000
+
 var errRecursive = errors.New("it contains itself")
 
 // A flattener folds references and allOf into the schema that has them.
@@ -26,7 +29,8 @@ func (fl *flattener) within(schemas []*node, f func(parts []*node) error) error 
 	var parts []*node
 	var collect func(s *node) error
 	collect = func(s *node) error {
-		if fl.steps++; fl.steps > 20_000 {
+		fl.steps++
+		if fl.steps > maxSteps {
 			return errors.New("it is too large once its references are written out")
 		}
 		if fl.open[s] {

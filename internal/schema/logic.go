@@ -34,7 +34,8 @@ func alternatives(rules []*rule, exclusive bool) check {
 		matches := 0
 		for _, s := range rules {
 			if r.try(s, v, seen) {
-				if matches++; !exclusive && seen == nil {
+				matches++
+				if !exclusive && seen == nil {
 					break
 				}
 			}
@@ -81,7 +82,8 @@ func (r *run) explainAlternatives(rules []*rule, v *node) bool {
 	r.explaining++
 	for _, s := range likely[:min(len(likely), 5)] {
 		r.problems = nil
-		if r.apply(s, v, nil); len(r.problems) > 0 {
+		r.apply(s, v, nil)
+		if len(r.problems) > 0 {
 			reasons = append(reasons, strings.TrimPrefix(r.problems[0], place(r.path)))
 		}
 	}

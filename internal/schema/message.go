@@ -60,7 +60,8 @@ func (n *node) brief() string { return clip(string(n.encode(nil)), 80) }
 
 func clip(s string, characters int) string {
 	for i := range s {
-		if characters--; characters < 0 {
+		characters--
+		if characters < 0 {
 			return s[:i] + "…"
 		}
 	}

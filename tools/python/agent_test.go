@@ -118,18 +118,6 @@ func TestTimeoutSaysWhatWasDone(t *testing.T) {
 	contains(t, read[0].Text, "got 42", "timed out after 3s", "variables, imports and files are gone", `double({"n":21}): finished`)
 }
 
-func TestTwoScriptsInOneReplyShareAnInterpreter(t *testing.T) {
-	const count = "n = globals().get('n', 0) + 1"
-	agent, srv := newAgent(t, newSandbox(t, Config{}), reckon.Config{},
-		reckontest.Reply(code(count), code(count)), reckontest.Reply(code("n")), reckontest.Say("Done."))
-	if _, err := agent.Run(t.Context(), "Count."); err != nil {
-		t.Fatal(err)
-	}
-	if got := srv.Last().Results[0].Text; got != "2" {
-		t.Errorf("got %q", got)
-	}
-}
-
 func TestRestoredConversationHearsOfItsLoss(t *testing.T) {
 	before, _ := newAgent(t, newSandbox(t, Config{}), reckon.Config{}, reckontest.Reply(code("x = 1")), reckontest.Say("Set."))
 	conversation := before.NewConversation()

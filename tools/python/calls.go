@@ -139,7 +139,8 @@ func (c *calls) answer(r request) {
 		defer os.Remove(out.Table)
 	}
 	c.mu.Lock()
-	if c.running--; len(out.Attachments) > 0 {
+	c.running--
+	if len(out.Attachments) > 0 {
 		c.attached = r.name
 	}
 	for _, note := range out.Notes {

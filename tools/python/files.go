@@ -28,7 +28,8 @@ var imageExtensions = []string{".png", ".jpg", ".jpeg", ".gif", ".webp"}
 // receiveFile shows a script's file to the model if it is an image, and saves
 // it for the user. What cannot be done becomes a remark.
 func (s *script) receiveFile(f frame) error {
-	if s.files++; s.files > maxFiles {
+	s.files++
+	if s.files > maxFiles {
 		s.lose("Only the first %d files of the script were kept. More would need an archive.", maxFiles)
 		return nil
 	}

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 )
 
-// A finding is one attempt to get the Python that scripts run on.
-type finding struct {
+// A search is one attempt to get the Python that scripts run on.
+type search struct {
 	done chan struct{}
 	py   *installation
 	err  error
@@ -23,16 +23,17 @@ func (s *Sandbox) python(ctx context.Context) (*installation, error) {
 		s.mu.Unlock()
 		return nil, errClosed
 	}
-	f := s.finding
+	f := s.search
 	if f == nil {
-		f = &finding{done: make(chan struct{})}
-		s.finding = f
+		f = &search{done: make(chan struct{})}
+		s.search = f
 		s.tasks.Go(func() {
 			defer close(f.done)
-			if f.py, f.err = s.find(); f.err != nil {
+			f.py, f.err = s.find()
+			if f.err != nil {
 				s.mu.Lock()
 				defer s.mu.Unlock()
-				s.finding = nil
+				s.search = nil
 			}
 		})
 	}

@@ -104,17 +104,26 @@ func (p *pool) acquire(ctx context.Context, c caller) (*session, *interpreter, e
 	p.tasks.Add(1)
 	err := p.reserve(ctx, s, c)
 	p.dropDead(s)
-	for told := false; err == nil && s.interpreter == nil && !p.makeRoom(s.user) && !c.subagent; told = true {
-		if !told {
-			p.unlocked(func() { c.say("Waiting for memory to run Python") })
-		}
-		err = p.sleep(ctx, time.After(time.Second)) // a script may free some
+	if err == nil {
+		err = p.awaitMemory(ctx, s, c)
 	}
 	if err != nil {
 		p.unlocked(func() { p.release(s) })
 		return nil, nil, err
 	}
 	return s, s.interpreter, nil
+}
+
+// awaitMemory returns once s has an interpreter or there is room for one. A subagent makes what room it can, and goes on.
+func (p *pool) awaitMemory(ctx context.Context, s *session, c caller) error {
+	tell := sync.OnceFunc(func() { c.say("Waiting for memory to run Python") })
+	for s.interpreter == nil && !p.makeRoom(s.user) && !c.subagent {
+		p.unlocked(tell)
+		if err := p.sleep(ctx, time.After(time.Second)); err != nil { // a script may free some
+			return err
+		}
+	}
+	return nil
 }
 
 // awaitEarlier marks s as running once its earlier scripts have had their turn.
@@ -226,7 +235,8 @@ func (p *pool) makeRoom(user string) bool {
 		if s.interpreter != nil {
 			sizes[s] = s.interpreter.resident()
 			places[s.user] += max(1, sizes[s]/typicalMemory)
-			if memory += sizes[s]; s.slot == nil {
+			memory += sizes[s]
+			if s.slot == nil {
 				idle = append(idle, s)
 			}
 		}
@@ -278,7 +288,8 @@ func (p *pool) release(s *session) {
 func (p *pool) unpin(s *session) {
 	close(p.changed)
 	p.changed = make(chan struct{})
-	if s.pins--; s.pins > 0 {
+	s.pins--
+	if s.pins > 0 {
 		return
 	}
 	if s.slot != nil {

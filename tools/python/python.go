@@ -96,8 +96,8 @@ type Sandbox struct {
 	cancel context.CancelFunc
 	tasks  sync.WaitGroup
 
-	mu      sync.Mutex
-	finding *finding // of the Python to run; nil before the first and after a failure
+	mu     sync.Mutex
+	search *search // for the Python to run; nil before the first and after a failure
 }
 
 var errClosed = errors.New("the Python sandbox is closed")
@@ -176,7 +176,11 @@ type job struct {
 
 func jobOf(ctx context.Context, inputs map[string]string) job {
 	scope := reckon.ScopeOf(ctx)
-	return job{caller{scope.Conversation, scope.User, scope.Earlier, scope.Subagent, scope.AfterRun, scope.Progress}, scope, inputs, scope.Files}
+	from := caller{
+		conversation: scope.Conversation, user: scope.User, earlier: scope.Earlier, subagent: scope.Subagent,
+		afterRun: scope.AfterRun, progress: scope.Progress,
+	}
+	return job{caller: from, toolbox: scope, inputs: inputs, made: scope.Files}
 }
 
 // Drop ends a conversation's interpreter, even in the middle of a script, and
@@ -196,7 +200,7 @@ func (s *Sandbox) Close() error {
 // most questions need no code.
 func (s *Sandbox) warm() {
 	s.mu.Lock()
-	needed := s.finding != nil
+	needed := s.search != nil
 	s.mu.Unlock()
 	if !needed && s.needsInstall() {
 		return
@@ -241,10 +245,11 @@ func (s *Sandbox) run(ctx context.Context, j job, code string) (reckon.Output, e
 			return unavailable(ctx, err)
 		}
 		s.pool.adopt(session, in)
-		if r.restore = s.restorable(j); j.earlier > 0 {
+		r.restore, r.out.Notes = s.restorable(j), slices.Clone(py.notes)
+		if j.earlier > 0 {
 			r.remark("This is a new interpreter: the variables and imports of earlier scripts are gone.%s", filesBack(r.restore))
 		}
-		if r.out.Notes = slices.Clone(py.notes); len(py.notes) > 0 { // the model expects the pinned packages
+		if len(py.notes) > 0 { // the model expects the pinned packages
 			r.describePython()
 		}
 	} else if session.skipped {

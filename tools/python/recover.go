@@ -86,16 +86,16 @@ func newDigest() *maphash.Hash {
 	return h
 }
 
-// remains are the work folder of an interpreter that is about to be killed. A
+// A snapshot is the work folder of an interpreter that is about to be killed. A
 // private folder outlives its process for as long as it is open here.
-type remains struct {
+type snapshot struct {
 	root *os.Root
 	open []fs.FileInfo // the files that the script had not closed
 }
 
 // freeze stops the process and opens its work folder. It returns nil where it
 // cannot tell which files are finished, as on systems other than Linux.
-func (in *interpreter) freeze() *remains {
+func (in *interpreter) freeze() *snapshot {
 	pause(in.cmd.Process, true)
 	for range 50 {
 		if stat, err := os.ReadFile(in.proc("stat")); err != nil || strings.Contains(string(stat), ") T ") {
@@ -107,7 +107,7 @@ func (in *interpreter) freeze() *remains {
 	if err != nil {
 		return nil
 	}
-	r := new(remains)
+	r := new(snapshot)
 	for _, d := range descriptors {
 		if info, err := os.Stat(in.proc("fd/" + d.Name())); err == nil {
 			r.open = append(r.open, info)
@@ -126,7 +126,7 @@ func (in *interpreter) freeze() *remains {
 }
 
 // salvage receives the new and changed files that a killed script had closed.
-func (s *script) salvage(r *remains) {
+func (s *script) salvage(r *snapshot) {
 	defer r.root.Close()
 	_ = fs.WalkDir(r.root.FS(), ".", func(name string, d fs.DirEntry, err error) error {
 		switch {
@@ -139,7 +139,7 @@ func (s *script) salvage(r *remains) {
 	})
 }
 
-func (s *script) salvageFile(r *remains, name string) {
+func (s *script) salvageFile(r *snapshot, name string) {
 	file, err := r.root.Open(name)
 	if err != nil {
 		return

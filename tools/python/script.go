@@ -55,14 +55,14 @@ func (s *script) run(ctx context.Context, in *interpreter, code string) (reckon.
 	s.in = in
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	killed := make(chan *remains, 1)
-	reprieve := context.AfterFunc(running, func() {
-		var left *remains
+	killed := make(chan *snapshot, 1)
+	cancelKill := context.AfterFunc(running, func() {
+		var files *snapshot
 		if s.outDir != nil && errors.Is(context.Cause(running), context.DeadlineExceeded) {
-			left = in.freeze()
+			files = in.freeze()
 		}
 		in.kill()
-		killed <- left
+		killed <- files
 		_ = in.from.SetReadDeadline(time.Now().Add(drainTime))
 		_ = in.to.SetWriteDeadline(time.Now())
 	})
@@ -78,10 +78,28 @@ func (s *script) run(ctx context.Context, in *interpreter, code string) (reckon.
 	// Between scripts the process is stopped, so no thread of its works unwatched.
 	pause(in.cmd.Process, false)
 	sending.Go(func() { s.begin(code) }) // not here: the child may be waiting for its output to be read
-	err := s.read(in.frames)
-	if err != nil {
+	if err := s.read(in.frames); err != nil {
 		stop(err)
 	}
+	s.finishCalls(running)
+	sending.Wait()
+	pause(in.cmd.Process, true)
+	if !in.private && running.Err() == nil { // or many short scripts could fill the disk
+		if err := in.overCap(); err != nil {
+			stop(err)
+		}
+	}
+	if !cancelKill() {
+		in.broken.Store(true)
+		s.afterKill(<-killed, context.Cause(running))
+	}
+	stop(nil)
+	watching.Wait()
+	return s.result(ctx)
+}
+
+// finishCalls ends the script's tool calls, and remarks on what the model should know of them.
+func (s *script) finishCalls(running context.Context) {
 	if left := s.calls.finish(); left > 0 && running.Err() == nil {
 		s.remark("The script ended with %d tool calls under way. They were cancelled, and may or may not have had their effect.", left)
 	}
@@ -91,27 +109,18 @@ func (s *script) run(ctx context.Context, in *interpreter, code string) (reckon.
 	if s.calls.attached != "" {
 		s.remark("%s also returned an image or a document, which a script does not get. To see it, call the tool directly.", s.calls.attached)
 	}
-	sending.Wait()
-	pause(in.cmd.Process, true)
-	if !in.private && running.Err() == nil { // or many short scripts could fill the disk
-		if err := in.overCap(); err != nil {
-			stop(err)
-		}
+}
+
+// afterKill saves the finished files, if there is a snapshot, and tells the model what is lost.
+func (s *script) afterKill(files *snapshot, cause error) {
+	if files != nil {
+		s.salvage(files)
 	}
-	if !reprieve() {
-		in.broken.Store(true)
-		if left := <-killed; left != nil {
-			s.salvage(left)
-		}
-		kept := "variables, imports and files are gone."
-		if s.outDir != nil {
-			kept = "variables and imports are gone. The next script has only the files that were saved for the user."
-		}
-		s.remark("%s Its %s", s.obituary(context.Cause(running)), kept)
+	lost := "variables, imports and files are gone."
+	if s.outDir != nil {
+		lost = "variables and imports are gone. The next script has only the files that were saved for the user."
 	}
-	stop(nil)
-	watching.Wait()
-	return s.result(ctx)
+	s.remark("%s Its %s", s.explainEnd(cause), lost)
 }
 
 // begin sends the script. An error shows as the end of the child's frames.
@@ -156,8 +165,8 @@ func (s *script) read(frames *frameReader) error {
 	}
 }
 
-// obituary says why the interpreter has ended.
-func (s *script) obituary(cause error) string {
+// explainEnd says why the interpreter has ended.
+func (s *script) explainEnd(cause error) string {
 	if errors.Is(cause, context.DeadlineExceeded) || errors.Is(cause, context.Canceled) {
 		return "The interpreter was stopped." // the agent says why
 	}

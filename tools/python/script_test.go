@@ -104,7 +104,7 @@ func TestCalls(t *testing.T) {
 	c.fails("await pay()", "ApprovalRequired: pay")
 	c.fails("await echo(1, 2, 3)", "TypeError", "by name")
 	c.fails("await echo(a=float('nan'))", "ValueError")
-	c.fails("await echo(a=object())", "cannot take a object")
+	c.fails("await echo(a=object())", "cannot take a value of type object")
 }
 
 func TestDecimalsReachToolsWithAllTheirDigits(t *testing.T) {

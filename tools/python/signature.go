@@ -54,7 +54,8 @@ func spellings(tools []reckon.Tool) []string {
 	taken := make(map[string]bool, len(tools))
 	names := make([]string, len(tools))
 	for i, t := range tools {
-		if names[i] = legalName(t.Name); strings.Contains(builtins, " "+names[i]+" ") {
+		names[i] = legalName(t.Name)
+		if strings.Contains(builtins, " "+names[i]+" ") {
 			names[i] += "_"
 		}
 		taken[t.Name] = true

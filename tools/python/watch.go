@@ -31,8 +31,9 @@ func (in *interpreter) watch(ctx context.Context) error {
 			if err := in.overCap(); err != nil {
 				return err
 			}
-			before := in.hiding // once may be a file caught as it closes
-			if in.hiding = !in.private && in.hidesFiles(); in.hiding && before {
+			before := in.hiding
+			in.hiding = !in.private && in.hidesFiles()
+			if before && in.hiding { // once may be a file caught as it closes
 				return errors.New("its use of the disk can no longer be measured")
 			}
 		}
@@ -63,7 +64,8 @@ func (in *interpreter) overCap() error {
 		case err != nil:
 			return fmt.Errorf("it made a folder that cannot be measured: %w", err)
 		}
-		if count(d.Info()); size > in.cfg.Disk || files > confine.MaxScratchFiles {
+		count(d.Info())
+		if size > in.cfg.Disk || files > confine.MaxScratchFiles {
 			return fmt.Errorf("it wrote more than %d MiB or %d files", in.cfg.Disk>>20, confine.MaxScratchFiles)
 		}
 		return nil

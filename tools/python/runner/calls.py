@@ -87,7 +87,7 @@ def _plain(value: Any) -> Any:
         return value.astype(str).tolist()  # NumPy would give nanoseconds as an integer
     if hasattr(value, "tolist"):
         return value.tolist()
-    raise TypeError(f"a tool cannot take a {type(value).__name__}: pass what JSON can hold")
+    raise TypeError(f"a tool cannot take a value of type {type(value).__name__}: pass what JSON can hold")
 
 
 def _has_labels(table: Any) -> bool:

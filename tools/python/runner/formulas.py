@@ -117,9 +117,8 @@ def _set_up_pandas(pd: Any) -> None:
     @_around(pd.io.excel._xlsxwriter.XlsxWriter, "__init__")
     def _(init: Any, writer: Any, *args: Any, **kwargs: Any) -> None:
         init(writer, *args, **kwargs)
-        writer.book.strings_to_urls = (
-            False  # a link can start a program, and one too long or too many is dropped
-        )
+        # A link can start a program, and one too long or too many is dropped.
+        writer.book.strings_to_urls = False
 
 
 def _set_up_openpyxl(cells: Any) -> None:
