@@ -51,7 +51,8 @@ func New(cfg Config) (*Agent, error) {
 }
 
 func (a *Agent) makeRedactors() {
-	if a.credentials = scrub.New(a.cfg.Credentials); !a.cfg.Raw {
+	a.credentials = scrub.New(a.cfg.Credentials)
+	if !a.cfg.Raw {
 		a.shown = redact.New(a.cfg.Redact)
 	}
 	a.patterns = scrub.Patterns(a.cfg.Redact, a.cfg.Credentials)

@@ -103,7 +103,8 @@ func (r *run) question(text string, attachments []Attachment) (q *record.Questio
 	if size > maxQuestion {
 		return nil, fmt.Errorf("the question and its attachments come to %d MB, and the limit is %d MB", size>>20, maxQuestion>>20)
 	}
-	if q.Rerun, err = r.rerunPlan(); err != nil || q.Rerun != nil {
+	q.Rerun, err = r.rerunPlan()
+	if err != nil || q.Rerun != nil {
 		q.Model, q.Plan, q.Format, q.Schema = rerun.Model, false, nil, nil
 		return q, err
 	}
@@ -157,7 +158,8 @@ func (r *run) tieUp(reason error) {
 
 // callOff ends a run that is open with that status, unless its last reply has settled it.
 func (r *run) callOff(status Status, reason error) {
-	switch r.aim(); {
+	r.aim()
+	switch {
 	case r.settled() && r.finish():
 	case r.transcript.Open():
 		r.log.Append(r.transcript.Unpaid()...)

@@ -178,7 +178,8 @@ func (r *run) settlePlan(edited, by string, rejection error) (err error) {
 			return err
 		}
 	}
-	if r.log.Append(record.Entry{Plan: plan}); rejection != nil {
+	r.log.Append(record.Entry{Plan: plan})
+	if rejection != nil {
 		r.end(Cancelled, fmt.Errorf("the plan was rejected: %w", rejection))
 	}
 	return nil

@@ -29,7 +29,8 @@ func (c *Conversation) Fork(ctx context.Context, n int) (*Conversation, error) {
 	}
 	err = fork.edit(ctx, func(r *run) error {
 		r.log.Append(entries...)
-		if r.tieUp(errors.New("the conversation was forked")); r.transcript.Container() != "" { // or the two would share variables
+		r.tieUp(errors.New("the conversation was forked"))
+		if r.transcript.Container() != "" { // or the two would share variables
 			r.log.Append(rules.GiveUpContainer(r.transcript))
 		}
 		return nil

@@ -55,10 +55,13 @@ type Answer struct {
 // outgoing returns the text of a user or a tool as it may go to the provider.
 func (a *Agent) outgoing(ctx context.Context, text string) (_ string, err error) {
 	for _, h := range a.cfg.Hooks {
-		if before := text; h.BeforeSend != nil && text != "" {
-			if text, err = safely.Finish(ctx, "the hook", func(ctx context.Context) (string, error) { return h.BeforeSend(ctx, before) }); err != nil {
-				return "", err
-			}
+		if h.BeforeSend == nil || text == "" {
+			continue
+		}
+		before := text // a hook that is abandoned may still read it
+		text, err = safely.Finish(ctx, "the hook", func(ctx context.Context) (string, error) { return h.BeforeSend(ctx, before) })
+		if err != nil {
+			return "", err
 		}
 	}
 	return wire.Defuse(strings.ToValidUTF8(text, "\uFFFD")), nil

@@ -2,6 +2,7 @@ package reckon
 
 import (
 	"errors"
+
 	"github.com/reckon/reckon/internal/rules"
 	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/internal/spend"
@@ -70,7 +71,8 @@ func (a Alerts) passed(before, now Alerts, ceiling bool) (notes []record.Entry) 
 // openCaps collects the caps that the run spends under.
 func (r *run) openCaps() {
 	r.caps = spend.NewCaps(r.targets[0].model(), r.rules.MaxCost, r.cfg.TokenCap, r.transcript.Spend(), r.sharedCaps()...)
-	if r.rules.Caps = r.caps; r.row != nil && r.row.Batched {
+	r.rules.Caps = r.caps
+	if r.row != nil && r.row.Batched {
 		r.rules.Caps = r.caps[:1] // its own: what batches take of the others mostly comes back
 	}
 }

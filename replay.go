@@ -78,7 +78,8 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 		if a.State == record.Denied {
 			p.denied = append(p.denied, a.ID)
 		}
-		if res.Pending = without(res.Pending, a.ID); a.State == record.Asked {
+		res.Pending = without(res.Pending, a.ID)
+		if a.State == record.Asked {
 			res.Pending = append(res.Pending, *ev.Call)
 			slices.SortStableFunc(res.Pending, func(a, b Call) int { return p.place(a.ID) - p.place(b.ID) }) // they ask in parallel
 			if a.Parent != "" {
@@ -102,7 +103,8 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 		return ev, false
 	case e.Note != nil:
 		res.Files = append(res.Files, e.Note.Files...)
-		if ev.Kind, ev.Topic, ev.Text = EventNote, e.Note.Topic, e.Note.Text; e.Note.Topic != record.TopicFiles { // whose path the user needs
+		ev.Kind, ev.Topic, ev.Text = EventNote, e.Note.Topic, e.Note.Text
+		if e.Note.Topic != record.TopicFiles { // whose path the user needs
 			ev.Text = p.shown.String(ev.Text)
 		}
 		return ev, ev.Text != ""

@@ -124,13 +124,15 @@ func (r *run) collectMessages() error {
 			if m.ID <= after {
 				return fmt.Errorf("the inbox gave message %d after message %d", m.ID, after)
 			}
-			if m.Text, err = r.userText(r.ctx, "a message", m.Text); r.ctx.Err() != nil {
+			text, err := r.userText(r.ctx, "a message", m.Text)
+			if r.ctx.Err() != nil {
 				return r.ctx.Err()
-			} else if err != nil { // nobody is waiting for this error, and the message must not come again
-				r.log.Append(record.Entry{Steer: &record.Steer{ID: m.ID}, Note: rules.Note(record.TopicAdjusted, "a message was left out: %v", err)})
-			} else {
-				_ = r.log.steer(m) // the run is open
 			}
+			entry := record.Entry{Steer: &record.Steer{ID: m.ID, Text: text}}
+			if err != nil { // nobody is waiting for this error, and the message must not come again
+				entry.Note = rules.Note(record.TopicAdjusted, "a message was left out: %v", err)
+			}
+			r.log.Append(entry)
 			after = m.ID
 		}
 	}

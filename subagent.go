@@ -23,14 +23,9 @@ type subagentInput struct {
 // but it never starts before its reply is complete.
 func (a *Agent) AsTool(name, description string) Tool {
 	t := NewTool(name, description, func(ctx context.Context, in subagentInput) (Output, error) {
-		var result *Result
-		if caller := ScopeOf(ctx); caller.call == nil {
-			result, _ = a.Run(ctx, in.Task)
-		} else {
-			var err error
-			if result, err = a.workFor(ctx, caller, in.Task); err != nil {
-				return Output{}, err
-			}
+		result, err := a.workFor(ctx, ScopeOf(ctx), in.Task)
+		if err != nil {
+			return Output{}, err
 		}
 		out := Output{Text: result.Answer, Files: result.Files}
 		if result.Status != Done {
@@ -44,6 +39,10 @@ func (a *Agent) AsTool(name, description string) Tool {
 
 // workFor runs the agent inside another's call, and passes its events to that run's stream.
 func (a *Agent) workFor(ctx context.Context, caller Scope, task string) (result *Result, err error) {
+	if caller.call == nil { // a program has called the tool's Run itself
+		result, _ = a.Run(ctx, task) // its status says it too
+		return result, nil
+	}
 	outer := caller.run
 	a.targets[0].describe(ctx, a.client)
 	if model := a.targets[0].model(); model.Price == nil && (outer.capped || outer.transcript.Limits().MaxCost > 0) {

@@ -91,7 +91,8 @@ func answerFormat(whole json.RawMessage) (format, full json.RawMessage, err erro
 	if _, err = schema.Compile(whole); err != nil {
 		return nil, nil, fmt.Errorf("the type of the answer: %w", err)
 	}
-	if format, err = schema.ForAnswer(whole); err == nil && catalog.SameJSON(format, whole) {
+	format, err = schema.ForAnswer(whole)
+	if err == nil && catalog.SameJSON(format, whole) {
 		return format, nil, nil
 	}
 	return format, whole, nil

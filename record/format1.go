@@ -21,7 +21,8 @@ func (e *Entry) UnmarshalJSON(data []byte) error {
 	if err := jsonv2.Unmarshal(data, &stored, lenient); err != nil {
 		return err
 	}
-	if *e = Entry(stored.fields); stored.Note != nil {
+	*e = Entry(stored.fields)
+	if stored.Note != nil {
 		if e.Kind() == "" {
 			stored.Note.upgrade(e)
 		}

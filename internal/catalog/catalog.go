@@ -121,7 +121,8 @@ func (c *Catalog) describeCode() {
 		// Code spells a hyphen as an underscore, and is told of a clash only between loaded tools.
 		twin := c.byName[strings.ReplaceAll(t.Name, "-", "_")]
 		if t.Callers != DirectOnly && (twin == nil || twin == t || !t.deferred && !twin.deferred) {
-			if c.callable = append(c.callable, t); !t.deferred {
+			c.callable = append(c.callable, t)
+			if !t.deferred {
 				loaded = append(loaded, t)
 			}
 		}

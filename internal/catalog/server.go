@@ -57,10 +57,12 @@ func (c *Catalog) addServerTools(cfg *Config, prefix *claude.Prefix) error {
 			if advisor.Price == nil {
 				return fmt.Errorf("the price of the advisor %q is unknown", d.Get("model").Str)
 			}
-			if use.Advisor, use.Result = &advisor, int(d.Get("max_tokens").Int()); use.Result <= 0 {
+			use.Advisor, use.Result = &advisor, int(d.Get("max_tokens").Int())
+			if use.Result <= 0 {
 				use.Result = advisor.MaxOutput
 			}
-			if use.Caches = d.Get("caching").IsObject(); !slices.Contains(prefix.Betas, advisorBeta) {
+			use.Caches = d.Get("caching").IsObject()
+			if !slices.Contains(prefix.Betas, advisorBeta) {
 				prefix.Betas = append(prefix.Betas, advisorBeta)
 			}
 		case strings.HasPrefix(kind, "web_search_"):

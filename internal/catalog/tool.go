@@ -98,7 +98,8 @@ func (t *Tool) compile() (err error) {
 	if t.MaxParallel > 0 {
 		t.Slots = make(chan struct{}, t.MaxParallel)
 	}
-	if t.Declared, err = schema.ForTool(t.Schema); err == nil {
+	t.Declared, err = schema.ForTool(t.Schema)
+	if err == nil {
 		if t.Schema == nil {
 			t.Schema = t.Declared
 		}
@@ -119,7 +120,8 @@ func (t *Tool) definition(hosted bool) json.RawMessage {
 		Deferred    bool            `json:"defer_loading,omitempty"`
 	}{Name: t.Name, Description: t.Description, Schema: t.Declared, Deferred: t.deferred}
 	if hosted && t.Callers != DirectOnly {
-		if d.Callers = []string{"direct", codeCaller}; t.Callers == CodeOnly {
+		d.Callers = []string{"direct", codeCaller}
+		if t.Callers == CodeOnly {
 			d.Callers = d.Callers[1:]
 		}
 		if gjson.GetBytes(t.ResultSchema, "type").Str != "string" && t.ResultSchema != nil {

@@ -42,9 +42,10 @@ func Runes(s string, n int) string {
 		return s
 	}
 	for i := range s {
-		if n--; n < 0 {
+		if n <= 0 {
 			return s[:i]
 		}
+		n--
 	}
 	return s
 }

@@ -58,7 +58,8 @@ func (s Setter) Deepen() record.Entry {
 	m := s.Tariff.Model
 	now := s.Thinking(m)
 	next := m.Deeper(now)
-	if next.Budget = min(next.Budget, s.Scale.ceiling()); next == now {
+	next.Budget = min(next.Budget, s.Scale.ceiling())
+	if next == now {
 		return record.Entry{Depth: &record.Depth{}}
 	}
 	e := s.change(next, "every call of the last round failed", false)

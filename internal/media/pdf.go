@@ -17,11 +17,11 @@ func Pages(b claude.Block) int {
 	data, _ := base64.StdEncoding.DecodeString(gjson.GetBytes(b.Raw, "source.data").Str) // what is broken has no pages
 	pages, room := pageObjects(data), int64(MaxBytes)
 	for room > 0 { // since PDF 1.5 objects may be packed in compressed streams
-		var found bool
-		if _, data, found = bytes.Cut(data, []byte("/ObjStm")); !found {
+		_, rest, found := bytes.Cut(data, []byte("/ObjStm"))
+		if !found {
 			return pages
 		}
-		_, data, _ = bytes.Cut(data, []byte("stream"))
+		_, data, _ = bytes.Cut(rest, []byte("stream"))
 		packed, err := zlib.NewReader(bytes.NewReader(bytes.TrimLeft(data, "\r\n")))
 		if err != nil {
 			break

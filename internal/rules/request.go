@@ -24,7 +24,8 @@ func (r *Run) Request() (req *wire.Request, summary bool) {
 	}
 	// The server writes the summary where it can. Elsewhere, or once that has failed, the model does.
 	failed := r.Attempts().BadSummaries > 0
-	if req.Format, req.Compact = nil, m.Compaction && r.Platform.Compaction && !failed; !req.Compact {
+	req.Format, req.Compact = nil, m.Compaction && r.Platform.Compaction && !failed
+	if !req.Compact {
 		req.Aside, req.ForbidCall = askForSummary, failed
 	}
 	return req, true

@@ -95,7 +95,8 @@ func (c *Call) start(ctx context.Context) {
 		out, err := c.run()
 		if c.early != nil {
 			r.Wake() // a queued call may be waiting for the slot
-			if <-c.early.decided; !c.early.kept {
+			<-c.early.decided
+			if !c.early.kept {
 				return
 			}
 		}
@@ -198,7 +199,8 @@ func invoke(c *Call) (catalog.Output, error) {
 		}
 	}
 	if c.early == nil {
-		if c.recordStart(time.Time{}); !c.ReadOnly {
+		c.recordStart(time.Time{})
+		if !c.ReadOnly {
 			if err := cmp.Or(r.Log.Commit(), c.ctx.Err()); err != nil {
 				free()
 				return catalog.Output{}, fmt.Errorf("not run: %w", err)

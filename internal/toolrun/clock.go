@@ -24,7 +24,8 @@ func (k *clock) start(timeout time.Duration, expire func()) {
 func (k *clock) pause() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.pauses++; k.pauses == 1 && k.timer != nil {
+	k.pauses++
+	if k.pauses == 1 && k.timer != nil {
 		k.timer.Stop()
 		k.left -= time.Since(k.since)
 	}
@@ -33,7 +34,8 @@ func (k *clock) pause() {
 func (k *clock) resume() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.pauses--; k.pauses == 0 && k.timer != nil {
+	k.pauses--
+	if k.pauses == 0 && k.timer != nil {
 		k.timer.Reset(k.left)
 		k.since = time.Now()
 	}

@@ -73,7 +73,8 @@ func (c *Call) newChild(name string, input json.RawMessage) (*Call, error) {
 // subagent spends gets into the caller's record.
 func (c *Call) Delegate(ctx context.Context, conversation string, work func(context.Context)) error {
 	if c.early != nil { // money is not to be spent on a reply that may yet be discarded
-		if <-c.early.decided; !c.early.kept {
+		<-c.early.decided
+		if !c.early.kept {
 			return context.Canceled
 		}
 	}

@@ -51,7 +51,8 @@ func (c *Call) result(out catalog.Output, failure error) *record.Result {
 		res.Text = text
 	default:
 		res.Text = c.clip(text, c.adviceOnSize()) + lost
-		if c.attach(res, out); strings.TrimSpace(res.Text) == "" && len(res.Blocks) == 0 {
+		c.attach(res, out)
+		if strings.TrimSpace(res.Text) == "" && len(res.Blocks) == 0 {
 			res.Text = "(no output)"
 		}
 	}

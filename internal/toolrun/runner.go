@@ -104,7 +104,8 @@ func (r *Runner) RunOpen(deliver func()) {
 			queue[0].start(r.ctx)
 			queue = queue[1:]
 		default:
-			if deliver(); len(queue) > 0 || r.running.Load() > 0 {
+			deliver()
+			if len(queue) > 0 || r.running.Load() > 0 {
 				<-r.wake
 			}
 		}
@@ -128,7 +129,8 @@ func (r *Runner) takeOpen() (kept, queue []*Call) {
 				c.Earlier += unrecorded[c.Tool]
 				queue = append(queue, c)
 			}
-			if c.limit = limit; !c.recorded {
+			c.limit = limit
+			if !c.recorded {
 				unrecorded[c.Tool]++
 			}
 		}
@@ -230,7 +232,8 @@ func (r *Runner) Direct(id, name string, input json.RawMessage, earlier int, wan
 	if result == nil {
 		return catalog.Output{}, err
 	}
-	if out.Text = result.Text; result.IsError {
+	out.Text = result.Text
+	if result.IsError {
 		return out, safely.Reword(result.Text, err)
 	}
 	return out, nil
@@ -246,7 +249,8 @@ func (r *Runner) Wake() {
 
 // Close waits for the calls of a run whose context has ended. There are some only after a panic in the consumer of its events.
 func (r *Runner) Close() {
-	for r.DropEarly(); r.running.Load() > 0; {
+	r.DropEarly()
+	for r.running.Load() > 0 {
 		<-r.wake
 	}
 }

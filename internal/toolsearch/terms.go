@@ -11,7 +11,8 @@ import (
 func Terms(text string) []string {
 	var list []string
 	add := func(word string) {
-		if word = strings.ToLower(word); !isStopWord(word) {
+		word = strings.ToLower(word)
+		if !isStopWord(word) {
 			list = append(list, stem(word))
 		}
 	}

@@ -129,7 +129,8 @@ func Recount(calls []Made) string {
 		switch {
 		case f.Call.ReadOnly:
 			if f.Done && !f.Failed {
-				if reads[f.Call.Tool]++; reads[f.Call.Tool] == 1 {
+				reads[f.Call.Tool]++
+				if reads[f.Call.Tool] == 1 {
 					readOnly = append(readOnly, f.Call.Tool)
 				}
 			}

@@ -34,7 +34,8 @@ func (t *Transcript) applyPrompt(p *record.Prompt) {
 
 func (t *Transcript) applyFact(f *record.Fact) {
 	t.history.Tell(f)
-	if t.size.fresh += len(f.Text) + BlockOverhead; f.Tool != nil {
+	t.size.fresh += len(f.Text) + BlockOverhead
+	if f.Tool != nil {
 		t.size.fresh += len(f.Tool) + toolsOverhead
 		if !f.Inline {
 			t.size.cached = 0
@@ -52,7 +53,8 @@ func (t *Transcript) applyDepth(d *record.Depth) {
 		}
 		t.model, t.thinking = d.Model, *d.Thinking
 	}
-	if t.say(t.history.Remark, nil, d.Say); d.Effort != "" {
+	t.say(t.history.Remark, nil, d.Say)
+	if d.Effort != "" {
 		t.history.SetEffort(d.Effort)
 	}
 }
@@ -75,7 +77,8 @@ func (t *Transcript) applyRepair(r *record.Repair) {
 		t.history.DropMedia(r.Media)
 		t.size.forget()
 	case record.TopicDeclined:
-		if t.rewind(t.unfinished.from); t.unfinished.from == (wire.Mark{}) {
+		t.rewind(t.unfinished.from)
+		if t.unfinished.from == (wire.Mark{}) {
 			t.history = t.history.Emptied()
 		}
 		t.replies, t.lastReply, t.overflow = t.unfinished.replies, wire.Mark{}, false
@@ -83,7 +86,8 @@ func (t *Transcript) applyRepair(r *record.Repair) {
 	case record.TopicOwnSummary:
 		t.attempts.BadSummaries++
 	case record.TopicContainer:
-		if t.container = ""; len(t.serverCalls) > 0 {
+		t.container = ""
+		if len(t.serverCalls) > 0 {
 			t.rewind(t.beforeServer)
 		}
 	case record.TopicOverflow:

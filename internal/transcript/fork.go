@@ -20,7 +20,8 @@ func Fork(id string, entries []record.Entry, n int) ([]record.Entry, error) {
 			return nil, err
 		}
 		check.Apply(&e)
-		switch e.Copied = true; {
+		e.Copied = true
+		switch {
 		case e.Settings != nil:
 			e.Settings = &record.Settings{Prefix: e.Settings.Prefix, ForkOf: id}
 		case e.Question != nil:

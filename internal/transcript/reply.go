@@ -29,7 +29,8 @@ func (t *Transcript) applyReply(r *record.Reply) {
 	case compact:
 		t.attempts.BadSummaries++
 	default:
-		if t.attempts.BadReplies++; r.StopReason == claude.StopMaxTokens {
+		t.attempts.BadReplies++
+		if r.StopReason == claude.StopMaxTokens {
 			t.cuts++
 		}
 	}
@@ -60,13 +61,15 @@ func (t *Transcript) keep(r *record.Reply) {
 		}
 	}
 	words := wire.Words(blocks)
-	if t.words = cmp.Or(words, t.words); t.plan.Phase == PlanWanted && words != "" {
+	t.words = cmp.Or(words, t.words)
+	if t.plan.Phase == PlanWanted && words != "" {
 		if t.plan.Text != "" {
 			t.plan.Text += "\n\n"
 		}
 		t.plan.Text += words
 	}
-	if t.silent = len(t.calls) == 0 && !t.paused() && words == ""; len(t.calls) == 0 {
+	t.silent = len(t.calls) == 0 && !t.paused() && words == ""
+	if len(t.calls) == 0 {
 		t.afterWords()
 	}
 }

@@ -58,7 +58,8 @@ func (z *promptSize) begin(p *claude.Prefix) {
 		z.fresh += toolsOverhead
 	}
 	for _, tool := range p.Tools {
-		if z.fresh += len(tool); wire.IsServerTool(tool) {
+		z.fresh += len(tool)
+		if wire.IsServerTool(tool) {
 			z.fresh += serverOverhead
 		}
 	}

@@ -184,7 +184,8 @@ func (t *Transcript) Apply(e *record.Entry) {
 	case e.Plan != nil:
 		t.applyPlan(e.Plan)
 	case e.Steer != nil:
-		if t.lastMessage = max(t.lastMessage, e.Steer.ID); e.Steer.Text != "" {
+		t.lastMessage = max(t.lastMessage, e.Steer.ID)
+		if e.Steer.Text != "" {
 			t.steering = append(t.steering, e.Steer.Text)
 		}
 	case e.Prompt != nil:
@@ -222,14 +223,16 @@ func (t *Transcript) applyQuestion(q *record.Question) {
 	}
 	unfinished := *cmp.Or(t.finished, &t.unfinished)
 	for _, x := range q.History {
-		if t.say(t.history.User, nil, x.User); x.Assistant != "" {
+		t.say(t.history.User, nil, x.User)
+		if x.Assistant != "" {
 			t.say(func(blocks ...claude.Block) { t.history.Assistant(blocks) }, nil, x.Assistant)
 			t.replies++
 		}
 		unfinished = t.spanFromHere()
 	}
 	t.run = run{question: q, limits: q.Limits, askedAt: t.seq, start: t.history.Mark(), unfinished: unfinished, active: true, untouched: true}
-	if t.context = cmp.Or(q.Context, t.context); q.Plan {
+	t.context = cmp.Or(q.Context, t.context)
+	if q.Plan {
 		t.plan.Phase = PlanWanted
 	}
 	t.say(t.history.User, q.Attachments, q.Text)
@@ -257,7 +260,8 @@ func (t *Transcript) applyFallback(f *record.Fallback) {
 
 func (t *Transcript) applyPlan(p *record.Plan) {
 	t.plan.Edited, t.plan.Text, t.plan.Phase = p.Text != t.plan.Text, p.Text, PlanPutForward
-	if t.words = ""; p.State == record.Approved {
+	t.words = ""
+	if p.State == record.Approved {
 		t.plan.Phase, t.plan.AgreedAt, t.instructed, t.lifted = PlanSettled, t.rounds, false, true
 	}
 }

@@ -56,7 +56,8 @@ func (t *Transcript) outlook() wire.Outlook {
 }
 
 func (t *Transcript) applyRenewal(r *record.Renewal, now time.Time) {
-	if t.renewal = nil; r.Worst != nil {
+	t.renewal = nil
+	if r.Worst != nil {
 		t.renewal, t.renewedAt = r, now
 		t.renewals++
 	} else if r.Spend != nil && !r.Spend.Estimated && r.Spend.Usage.CacheRead+r.Spend.Usage.CacheWrite > 0 {
@@ -88,7 +89,8 @@ func (t *Transcript) Renewable() bool {
 // Renewal returns the request that renews the cache, which later entries leave alone, or nil if there is none.
 func (t *Transcript) Renewal(m *claude.Model) *wire.Request {
 	req := t.NextRequest(m)
-	if req.History = t.history.BeforeLastReply(); req.History == nil || !t.Renewable() {
+	req.History = t.history.BeforeLastReply()
+	if req.History == nil || !t.Renewable() {
 		return nil
 	}
 	req.Renewal, req.Cache, req.Outlook = true, t.cachedFor, wire.Outlook{User: t.question.User, Midrun: true}
