@@ -29,7 +29,7 @@ type Agent struct {
 	credentials *redact.Redactor // for everything
 	patterns    []string         // of Config.Redact, for the record
 
-	running *sync.Map // the *state of each journal's conversation that a run is driving, by its runKey
+	running *sync.Map // from the runKey of each conversation that a run is driving to its *state
 }
 
 // New returns an agent, or an error if the API would refuse its config. It sends nothing.
@@ -79,7 +79,7 @@ func (a *Agent) unseenConversation() *Conversation {
 // Schema in the form that the API takes, and with the Description that
 // [Tool.Describe] gave. Call them through [Conversation.CallTool].
 func (a *Agent) Tools() []Tool {
-	own := slices.DeleteFunc(a.tools.latest().ForModel(), func(t *catalog.Tool) bool { return !allows(a.opts.Tools, t) })
+	own := slices.DeleteFunc(a.tools.latest().ForModel(), func(t *catalog.Tool) bool { return !catalog.Subset(a.opts.Tools).Allows(t) })
 	tools := fromCatalog(own)
 	for i, t := range own {
 		tools[i].Schema = t.Declared

@@ -48,7 +48,11 @@ func Attach(path string) (Attachment, error) {
 
 // ask begins a run, first tying up whatever the last one left open.
 func (r *run) ask(text string, attachments []Attachment) error {
+	r.scope.User = r.opts.User
 	if err := r.followTools(); err != nil && r.ctx.Err() == nil { // even a run that is cancelled at once is recorded
+		return err
+	}
+	if err := r.rules.Tools.Check(r.opts.Tools); err != nil {
 		return err
 	}
 	q, err := r.question(text, attachments)

@@ -362,3 +362,15 @@ func TestALimitOnOneToolOutlastsAChangeOfTheOthers(t *testing.T) {
 		equal(t, "minutes", took/time.Minute, 3)
 	})
 }
+
+func TestACancelledDirectCallIsNoEmptySuccess(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	chart := picture(t, "png", 4, 4, false)
+	draw := readOnly(tool("draw", func(context.Context) (any, error) {
+		cancel()
+		return reckon.Output{Text: "drawn", Attachments: []reckon.Attachment{chart}}, nil
+	}))
+	agent, _ := start(t, reckon.Config{Tools: []reckon.Tool{draw}})
+	_, err := agent.CallTool(ctx, "draw", nil)
+	equal(t, "cancelled", errors.Is(err, context.Canceled), true)
+}

@@ -53,7 +53,8 @@ type Config struct {
 	Plan bool
 	// ReviewPlan returns the plan to carry out, edited or not. An error
 	// rejects it and ends the run as [Cancelled], but [ErrApprovalRequired] parks
-	// the run for [Conversation.DecidePlan]. Nil accepts every plan.
+	// the run for [Conversation.DecidePlan]. Nil accepts every plan that
+	// has not been rejected before.
 	ReviewPlan func(ctx context.Context, plan string) (string, error)
 
 	// MaxRounds is the number of replies after which the model is asked, once,
@@ -274,6 +275,7 @@ func (c *Config) capped() bool { return c.MaxCost > 0 || c.Budget != nil }
 // fillDefaults also copies the lists, so that the caller may go on using its own.
 func (c *Config) fillDefaults() {
 	c.Tools, c.Models, c.Hooks = slices.Clone(c.Tools), slices.Clone(c.Models), slices.Clone(c.Hooks)
+	c.ServerTools, c.Betas = slices.Clone(c.ServerTools), slices.Clone(c.Betas)
 	if c.Now == nil {
 		c.Now = time.Now
 	}

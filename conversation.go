@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/reckon/reckon/internal/figures"
+	"github.com/reckon/reckon/internal/rules"
 	"github.com/reckon/reckon/internal/toolrun"
 	"github.com/reckon/reckon/internal/transcript"
 	"github.com/reckon/reckon/internal/wire"
@@ -32,32 +32,9 @@ var (
 	ErrInterrupted = errors.New("interrupted")
 )
 
-// A Journal stores conversations. Package journal has one for SQLite and
-// PostgreSQL. It may have two further methods:
-//
-//	// Entries lets Pending and Fork read a conversation without a claim.
-//	Entries(ctx context.Context, id string, after int) ([]record.Entry, error)
-//	// Identity is equal for all views that hold the same conversations, so that Steer finds a run through any.
-//	Identity() any
-type Journal interface {
-	// Claim takes the sole right to append to a conversation, which need not
-	// exist yet, and returns its entries after the first known. It returns
-	// [ErrBusy] while another claim lives.
-	Claim(ctx context.Context, id string, known int) (Claim, []record.Entry, error)
-}
-
-// A Claim is the right to append to one conversation. Its methods are not called concurrently.
-type Claim interface {
-	// Append stores all the entries durably, or none. It fails if the claim has
-	// been lost. When the last of them ends a run, ended is that run's result.
-	Append(ctx context.Context, entries []record.Entry, ended *Result) error
-	// Release gives the claim up.
-	Release()
-}
-
 // A Conversation is a series of runs in which the model remembers the earlier
 // ones. It does one thing at a time: a second caller gets [ErrBusy], except
-// from Steer, Pending, Fork, Estimate and CallTool.
+// from Steer, Pending, Fork, Estimate, CallTool and the readers of its entries.
 type Conversation struct {
 	agent *Agent
 	*state
@@ -80,21 +57,6 @@ type state struct {
 	thread     wire.Thread
 }
 
-// load applies entries that were stored.
-func (s *state) load(entries []record.Entry) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for i := range entries {
-		if err := s.transcript.Follows(&entries[i]); err != nil {
-			return fmt.Errorf("conversation %s: %w", s.id, err)
-		}
-		s.transcript.Apply(&entries[i])
-		s.replay.Add(entries[i])
-		s.tracer.Add(&entries[i])
-	}
-	return nil
-}
-
 // NewConversation begins a conversation with a random id.
 func (a *Agent) NewConversation() *Conversation { return a.Conversation(newID()) }
 
@@ -110,32 +72,15 @@ func (a *Agent) Conversation(id string) *Conversation {
 
 // clear empties the folds of the conversation's entries.
 func (c *Conversation) clear() {
-	c.transcript, c.replay, c.tracer = new(transcript.Transcript), NewReplay(c.id, c.agent.shown), figures.Tracer{On: c.agent.cfg.Verify.on()}
-}
-
-// Restore returns a conversation that goes on from any prefix of the entries of
-// another. It is for agents without a journal.
-func (a *Agent) Restore(id string, entries []record.Entry) (*Conversation, error) {
-	if a.cfg.Journal != nil {
-		return nil, errors.New("an agent with a journal restores its conversations from there")
-	}
-	c := a.Conversation(id)
-	if err := c.load(entries); err != nil {
-		return nil, err
-	}
-	c.entries = slices.Clone(entries)
-	return c, nil
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.transcript = new(transcript.Transcript)
+	c.replay = NewReplay(c.id, c.agent.shown)
+	c.tracer = figures.Tracer{On: c.agent.cfg.Verify.on()}
 }
 
 // ID returns the conversation's id.
 func (c *Conversation) ID() string { return c.id }
-
-// Entries returns the record so far, not redacted. It is empty if the agent has a journal, which holds them instead.
-func (c *Conversation) Entries() []record.Entry {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.Clone(c.entries)
-}
 
 // Run answers a question. The result is never nil. The error is set only when
 // the run has failed or its context has ended, so check the result's Status
@@ -206,6 +151,38 @@ func (c *Conversation) Note(ctx context.Context, text string) error {
 		r.log.Append(record.Entry{Note: &record.Note{Topic: record.TopicData, Text: text}})
 		return nil
 	})
+}
+
+// Fork returns a new conversation that has this one's first n questions with
+// all their work, or all of them if n is negative. It sends the same bytes, so
+// the model keeps its thinking and the cache stays warm. The cost of that work
+// stays with the original, which is not changed and may be running. A run that
+// has not ended is cancelled in the fork, so that no call is made in both.
+func (c *Conversation) Fork(ctx context.Context, n int) (*Conversation, error) {
+	entries, err := c.stored(ctx)
+	if err != nil {
+		return nil, err
+	}
+	entries, err = transcript.Fork(c.id, entries, n)
+	if err != nil {
+		return nil, fmt.Errorf("conversation %s: %w", c.id, err)
+	}
+	fork := c.agent.NewConversation()
+	if len(entries) == 0 {
+		return fork, nil
+	}
+	err = fork.edit(ctx, func(r *run) error {
+		r.log.Append(entries...)
+		r.tieUp(errors.New("the conversation was forked"))
+		if r.transcript.Container() != "" { // or the two would share variables
+			r.log.Append(rules.GiveUpContainer(r.transcript))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return fork, nil
 }
 
 // CallTool runs one tool with no model, through the same checks as any call.

@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/reckon/reckon/internal/catalog"
 	"github.com/reckon/reckon/internal/safely"
-	"github.com/reckon/reckon/internal/toolrun"
 	"github.com/reckon/reckon/internal/transcript"
 	"github.com/reckon/reckon/record"
 )
@@ -95,33 +93,16 @@ func (c *Conversation) Decide(ctx context.Context, callID string, d Decision) er
 				return fmt.Errorf("the decision was refused: %w", err)
 			}
 		}
-		a := *open.Approval
-		a.State, a.Reason, a.By, a.Answer = record.Denied, d.Reason, d.By, d.Answer
+		decision := record.Approval{Call: record.Call{Input: d.Input}, State: record.Denied, Reason: d.Reason, By: d.By, Answer: d.Answer}
 		if d.Approve || d.Answer != "" {
-			a.State = record.Approved
+			decision.State = record.Approved
 		}
-		switch {
-		case a.External && a.State == record.Approved && d.Answer == "":
-			return fmt.Errorf("call %s of %s waits for an answer, not for approval", callID, a.Tool)
-		case !a.External && d.Answer != "":
-			return fmt.Errorf("call %s of %s waits for approval, and takes no answer", callID, a.Tool)
-		case d.Input != nil && d.Approve && !catalog.SameJSON(d.Input, a.Input):
-			if err := r.editInput(&a, d.Input); err != nil {
-				return err
-			}
+		settled, err := r.calls.Settle(open.Approval, decision)
+		if err == nil {
+			r.log.Append(record.Entry{Approval: settled})
 		}
-		r.log.Append(record.Entry{Approval: &a})
-		return nil
+		return err
 	})
-}
-
-func (r *run) editInput(a *record.Approval, input json.RawMessage) error {
-	input, err := toolrun.OwnInput(input)
-	if tool := r.rules.Tools.Lookup(a.Tool); err == nil && tool != nil { // any other agent checks it when the call runs
-		err = tool.Validate(input)
-	}
-	a.Proposed, a.Input, a.Edited = or(a.Proposed, a.Input), input, true
-	return err
 }
 
 // DecidePlan accepts, edits or rejects the plan that a run has parked at. The error is [ErrNotFound] if there is none.
@@ -150,12 +131,15 @@ func (r *run) reviewPlan() {
 	}
 	var edited string
 	var err error
-	if r.transcript.Question().ReviewPlan {
+	switch review := r.cfg.ReviewPlan; {
+	case r.transcript.Question().ReviewPlan:
 		err = ErrApprovalRequired
-	} else if review := r.cfg.ReviewPlan; review != nil {
+	case review != nil:
 		r.whileWarm(func() {
 			edited, err = safely.Await(r.ctx, "the hook", func() (string, error) { return review(r.ctx, plan.Text) })
 		})
+	case plan.Rejected:
+		err = errors.New("nobody here can review it again")
 	}
 	switch {
 	case r.ctx.Err() != nil:

@@ -5,7 +5,6 @@ import (
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/depth"
-	"github.com/reckon/reckon/internal/difficulty"
 )
 
 // A Depth is how much the model thinks, on one scale for every model. It
@@ -40,8 +39,8 @@ type Thinking struct {
 // numbers, and from the number of tools, without calling a model. It knows
 // English and Chinese, and chooses [Standard] when it sees no signal.
 func AutoDepth(question string, tools int) (Depth, string) {
-	level, why := difficulty.Rate(question, tools)
-	return Depth(depth.OfLevel(level)), why
+	d, why := depth.Auto(question, tools, nil)
+	return Depth(d), why
 }
 
 func (t Thinking) scale() depth.Scale {
@@ -55,20 +54,11 @@ func (t Thinking) scale() depth.Scale {
 // chooseDepth returns the depth for a question and, if the policy chose it, the reason.
 func (r *run) chooseDepth(question string) (chosen, why string, err error) {
 	return r.scale.Choose(string(cmp.Or(r.opts.Depth, r.cfg.Depth)), func() (string, string) {
-		policy := r.cfg.Thinking.Policy
+		policy, tools := r.cfg.Thinking.Policy, r.rules.Tools.Given()
 		if policy == nil {
-			policy = r.autoDepth
+			return depth.Auto(question, tools, r.transcript.Question())
 		}
-		d, why := policy(question, r.rules.Tools.Given())
+		d, why := policy(question, tools)
 		return string(d), why
 	})
-}
-
-// autoDepth is [AutoDepth], but a follow-up to a question that needed thought is no mere lookup.
-func (r *run) autoDepth(question string, tools int) (Depth, string) {
-	d, why := AutoDepth(question, tools)
-	if earlier := r.transcript.Question(); d == Quick && earlier != nil && Depth(earlier.Depth) != Quick && Depth(earlier.Depth) != Off && difficulty.LeansOnEarlier(question) {
-		return Standard, "follows up a harder question"
-	}
-	return d, why
 }

@@ -30,7 +30,8 @@ type Hooks struct {
 	// results of calls, and the Answer or Reason of a [Decision], which it sees again
 	// in the call's result. It returns the text to use, such as one with personal
 	// data masked. If it refuses a result, the model reads the error; for
-	// anything else, the caller gets it. It does not see attachments.
+	// anything else, the caller gets it. It does not see attachments, or the
+	// results that only a local script reads, which never go to the provider.
 	BeforeSend func(ctx context.Context, text string) (string, error)
 	// BeforeCall sees a valid call before it is approved and run, and returns the
 	// input to run it with; nil keeps the input. The model reads a refusal.
@@ -70,48 +71,20 @@ func (a *Agent) outgoing(ctx context.Context, text string) (_ string, err error)
 // callHooks returns a step around each call for each layer that needs one.
 func (a *Agent) callHooks() (steps []toolrun.Middleware) {
 	for _, h := range a.cfg.Hooks {
-		if h.BeforeCall == nil && h.AfterCall == nil {
-			continue
+		var layer toolrun.Hook
+		if h.BeforeCall != nil {
+			layer.Before = func(ctx context.Context, c record.Call) (json.RawMessage, error) { return h.BeforeCall(ctx, callOf(c)) }
 		}
-		steps = append(steps, func(next toolrun.Handler) toolrun.Handler {
-			return func(c *toolrun.Call) (catalog.Output, error) {
-				if err := h.before(c); err != nil {
-					return catalog.Output{}, err
-				}
-				out, err := next(c)
-				return h.after(c, out, err)
+		if h.AfterCall != nil {
+			layer.After = func(ctx context.Context, c record.Call, out catalog.Output, err error) (catalog.Output, error) {
+				return toOutput(h.AfterCall(ctx, callOf(c), fromOutput(out), err))
 			}
-		})
+		}
+		if layer.Before != nil || layer.After != nil {
+			steps = append(steps, layer.Around)
+		}
 	}
 	return steps
-}
-
-func (h Hooks) before(c *toolrun.Call) error {
-	if h.BeforeCall == nil {
-		return nil
-	}
-	call := callOf(c.Call)
-	input, err := safely.Await(c.Context(), "the hook", func() (json.RawMessage, error) { return h.BeforeCall(c.Context(), call) })
-	if err != nil {
-		return fmt.Errorf("not run: %w", err)
-	} else if input == nil {
-		return nil
-	}
-	return c.Rewrite(input)
-}
-
-func (h Hooks) after(c *toolrun.Call, out catalog.Output, failure error) (catalog.Output, error) {
-	if h.AfterCall == nil || !c.Ran() {
-		return out, failure
-	}
-	ctx, call := c.RunContext(), callOf(c.Call) // the call's own has ended if it timed out
-	changed, err := safely.Finish(ctx, "the hook", func(ctx context.Context) (catalog.Output, error) {
-		return toOutput(h.AfterCall(ctx, call, fromOutput(out), failure))
-	})
-	if err != nil && failure == nil {
-		return catalog.Output{}, toolrun.Withheld(true, err)
-	}
-	return changed, err
 }
 
 // answerChecks returns the checks that the answer to the latest question must pass.
@@ -147,7 +120,7 @@ func (r *run) checkAnswer() bool {
 	answer.Last = t.Corrections() >= r.cfg.MaxCorrections || t.Rounds() >= r.rules.MaxRounds ||
 		!r.rules.Caps.Afford(r.rules.Tariff, req, spend.PromptBound(req, t.Size())+correctionRoom)
 	for _, check := range checks {
-		_, err := safely.Await(r.ctx, "the hook", func() (struct{}, error) { return struct{}{}, check(r.ctx, answer) })
+		err := safely.Do(r.ctx, "the hook", func() error { return check(r.ctx, answer) })
 		switch _, crashed := errors.AsType[*safely.Panic](err); {
 		case err == nil:
 			continue

@@ -3,11 +3,7 @@ package reckon
 import (
 	"errors"
 
-	"github.com/reckon/reckon/internal/rules"
-	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/internal/spend"
-	"github.com/reckon/reckon/internal/transcript"
-	"github.com/reckon/reckon/record"
 )
 
 // A Budget is a dollar cap that any number of runs can share. Before each
@@ -44,28 +40,6 @@ type Alerts struct {
 	USD            float64
 	ThinkingTokens int
 	Rounds         int
-}
-
-// standing returns how far a run has got in each measure.
-func standing(t *transcript.Transcript) Alerts {
-	return Alerts{t.Spend().USD, t.Spend().Usage.Thinking, t.Rounds()}
-}
-
-// passed returns a note for each threshold that lies between two standings.
-func (a Alerts) passed(before, now Alerts, ceiling bool) (notes []record.Entry) {
-	say := func(format string, value any) {
-		notes = append(notes, record.Entry{Note: rules.Note(record.TopicAlert, format, value)})
-	}
-	if before.USD < a.USD && a.USD <= now.USD {
-		say("this run has cost %s", spell.Cost(now.USD, ceiling))
-	}
-	if before.ThinkingTokens < a.ThinkingTokens && a.ThinkingTokens <= now.ThinkingTokens {
-		say("this run has thought for %d tokens", now.ThinkingTokens)
-	}
-	if before.Rounds < a.Rounds && a.Rounds <= now.Rounds {
-		say("this run has taken %d rounds", now.Rounds)
-	}
-	return notes
 }
 
 // openCaps collects the caps that the run spends under.

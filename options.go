@@ -8,8 +8,6 @@ import (
 	"slices"
 
 	"github.com/reckon/reckon/internal/catalog"
-	"github.com/reckon/reckon/internal/rules"
-	"github.com/reckon/reckon/internal/transcript"
 	"github.com/reckon/reckon/record"
 )
 
@@ -32,7 +30,9 @@ type Options struct {
 
 	// Tools names the only tools that may run. Nil allows all. The others stay
 	// defined, which keeps the cache, but the model is told and a call of one is refused.
-	// It does not restrict the tools that the API runs itself.
+	// One that the API runs, such as "web_search" or hosted code's "code_execution", is left
+	// out of the requests instead. A change in those costs the conversation its cache and
+	// its hosted container. The advisor always stays.
 	Tools []string
 	// Schema is a JSON Schema of an object. The answer is then JSON that fits it.
 	Schema json.RawMessage
@@ -75,11 +75,9 @@ func (a *Agent) With(o Options) *Agent {
 	to.Context, to.User, to.Depth = cmp.Or(o.Context, to.Context), cmp.Or(o.User, to.User), cmp.Or(o.Depth, to.Depth)
 	to.MaxRounds, to.MaxCost, to.MaxTokens = cmp.Or(o.MaxRounds, to.MaxRounds), cmp.Or(o.MaxCost, to.MaxCost), cmp.Or(o.MaxTokens, to.MaxTokens)
 	to.Plan, to.ReviewPlan = cmp.Or(o.Plan, to.Plan), o.ReviewPlan || to.ReviewPlan
-	to.History, to.Tools, to.Schema, to.Meta = or(o.History, to.History), or(o.Tools, to.Tools), or(o.Schema, to.Schema), or(o.Meta, to.Meta)
+	to.History, to.Schema, to.Meta = or(o.History, to.History), or(o.Schema, to.Schema), or(o.Meta, to.Meta)
 	to.Rerun = cmp.Or(o.Rerun, to.Rerun)
-	if before := a.opts.Tools; before != nil {
-		to.Tools = slices.DeleteFunc(slices.Clone(to.Tools), func(name string) bool { return !slices.Contains(before, name) })
-	}
+	to.Tools = catalog.Subset(slices.Clone(o.Tools)).And(to.Tools)
 	if o.Budget != nil {
 		with.budgets = append(slices.Clip(a.budgets), o.Budget)
 	}
@@ -114,11 +112,6 @@ const maxUser = 256
 // checkOptions refuses options that the agent would refuse as its config.
 func (a *Agent) checkOptions() error {
 	o := &a.opts
-	for _, name := range o.Tools {
-		if tools := a.tools.latest(); tools.Lookup(name) == nil {
-			return tools.Unknown(name)
-		}
-	}
 	if len(o.User) > maxUser {
 		return fmt.Errorf("a user's id has at most %d bytes", maxUser)
 	}
@@ -135,23 +128,5 @@ func (a *Agent) checkOptions() error {
 	for _, t := range a.targets {
 		err = cmp.Or(err, cfg.checkModel(*t.model(), a.client.Platform(), a.capped))
 	}
-	return err
-}
-
-// allows reports whether a run with that subset of tools may use t.
-func allows(subset []string, t *catalog.Tool) bool {
-	return subset == nil || t.IsSearch() || slices.Contains(subset, t.Name)
-}
-
-// allow returns an error for the model if the run may not use a tool.
-func (r *run) allow(tool *catalog.Tool) (err error) {
-	r.log.Read(func(t *transcript.Transcript) {
-		switch q := t.Question(); {
-		case !allows(r.opts.Tools, tool), q != nil && !allows(q.Tools, tool):
-			err = fmt.Errorf("not run: %s is not available for this request", tool.Name)
-		case rules.Unoffered(t, r.offered.Load(), tool.Name):
-			err = fmt.Errorf("not run: you had not been given the definition of %s. Make the call again once you have it", tool.Name)
-		}
-	})
 	return err
 }

@@ -202,3 +202,64 @@ func TestAToolsStateIsToldWhenItChanges(t *testing.T) {
 		equal(t, "told now", srv.Last().Note, step.note)
 	}
 }
+
+func TestToolsRestrictsThoseThatTheAPIRuns(t *testing.T) {
+	think := rt.Think("Hm.")
+	cfg := reckon.Config{Model: "claude-fable-5-1", Advisor: "claude-fable-5-2", ServerTools: webSearchOnce, HostedCode: true, Tools: []reckon.Tool{echo, pageOf(0)}}
+	agent, srv := start(t, cfg,
+		rt.Reply(think, rt.WebSearch("Peru", peru), hostedScript, hostedCall), hostedEnd, rt.Rounds(rt.Reply(think, rt.Text("So."))))
+	conv := agent.NewConversation()
+	ask(t, conv, "Look it up.", reckon.Done)
+	all := srv.Last().Field("tools")
+	for _, step := range []struct {
+		tools             []string
+		declared, callers string
+	}{
+		{[]string{"echo"}, `["advisor","echo","page"]`, `[]`},
+		{[]string{"web_search"}, `["web_search","advisor","echo","page"]`, `[]`},
+		{[]string{"code_execution", "echo"}, `["code_execution","advisor","echo","page"]`, `[["direct","code_execution_20260120"],["direct","code_execution_20260120"]]`},
+	} {
+		equal(t, "submit", conv.With(reckon.Options{Tools: step.tools}).Submit(t.Context(), "And now?"), nil)
+		conv = restore(t, agent, throughJSON(t, conv.Entries()))
+		watch(t, conv.ResumeStream(t.Context()), reckon.Done)
+		equal(t, "tools", srv.Last().Field("tools.#.name"), step.declared)
+		equal(t, "callers", srv.Last().Field("tools.#.allowed_callers"), step.callers)
+		equal(t, "container", srv.Last().Container, "")
+	}
+	ask(t, conv, "With all of them.", reckon.Done)
+	equal(t, "tools without the option", srv.Last().Field("tools"), all)
+
+	cfg.ServerTools = nil
+	ask(t, restore(t, agentFor(t, srv, cfg), conv.Entries()), "With an agent that no longer searches.", reckon.Done)
+	equal(t, "it can search", srv.Last().HasTool("web_search"), false)
+}
+
+func TestAResumeNarrowsTheToolsOfTheServerAtWork(t *testing.T) {
+	agent, srv := start(t, reckon.Config{HostedCode: true, Tools: []reckon.Tool{needsApproval(pageOf(0)), echo}}, rt.Reply(hostedScript, hostedCall), rt.Say("So."))
+	conv := agent.NewConversation()
+	equal(t, "deny", conv.Deny(t.Context(), ask(t, conv, "Roll.", reckon.AwaitingApproval).Pending[0].ID, "no"), nil)
+	watch(t, conv.With(reckon.Options{Tools: []string{"echo"}}).ResumeStream(t.Context()), reckon.Done)
+	equal(t, "it can run code", srv.Last().HasTool("code_execution"), false)
+	mentions(t, srv.Last().Note, "did not finish")
+}
+
+func TestTheCapSetsNothingAsideForAToolThatMayNotRun(t *testing.T) {
+	agent, _ := start(t, reckon.Config{ServerTools: webSearchOnce})
+	needs := func(tools ...string) float64 {
+		return *must(agent.With(reckon.Options{Tools: append([]string{}, tools...)}).Estimate("Why?")).NeedsUSD
+	}
+	if with, without := needs("web_search"), needs(); without > with/2 {
+		t.Errorf("a request needs $%f with a search, and $%f without", with, without)
+	}
+}
+
+func TestToolsMayNameOneThatComesAndGoes(t *testing.T) {
+	var more []reckon.Tool
+	agent, _ := start(t, reckon.Config{MoreTools: func(context.Context) []reckon.Tool { return more }}, rt.Reply(callEcho("a")), rt.Say("So."))
+	more = []reckon.Tool{needsApproval(echo)}
+	conv := agent.With(reckon.Options{Tools: []string{"echo"}}).NewConversation()
+	ask(t, conv, "Go.", reckon.AwaitingApproval)
+	more = nil
+	ask(t, agent, "This run learns that it has gone.", reckon.Done)
+	equal(t, "cancel", conv.Cancel(t.Context()), nil)
+}

@@ -32,14 +32,14 @@ type Replay struct {
 	runes   int             // the length of thought, joined
 	lost    string          // the words of a discarded reply, which are the work so far until one is kept
 
-	waiting map[string]string // for each call from code that asked for approval, its script
+	askedIn map[string]string // for each call that awaits approval, the script that made it, or ""
 	denied  []string          // the ids of denied calls that have no result yet
 }
 
 // NewReplay returns a Replay of conversation id that redacts with shown and the
 // patterns that each run has recorded, or not at all if shown is nil.
 func NewReplay(id string, shown *redact.Redactor) *Replay {
-	return &Replay{given: shown, shown: shown, result: Result{ID: id, Status: Running}, request: &record.Request{}, waiting: map[string]string{}}
+	return &Replay{given: shown, shown: shown, result: Result{ID: id, Status: Running}, request: &record.Request{}}
 }
 
 // Redactor returns what hides secrets in the latest run's events.
@@ -60,6 +60,7 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 		ev.Kind, ev.Round, ev.Text = EventQuestion, 0, p.shown.String(q.Text)
 		*res = Result{ID: res.ID, Status: Running, Question: ev.Text, Model: q.Model, Depth: Depth(q.Depth), Started: e.Time, Updated: e.Time}
 		p.calls, p.thought, p.runes, p.lost = nil, nil, 0, ""
+		p.askedIn, p.denied = nil, nil
 	case e.Resume != nil:
 		p.shown = p.shown.With(e.Resume.Patterns...)
 		ev.Kind, res.Status, res.Error = EventResume, Running, ""
@@ -72,20 +73,7 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 	case e.Reply != nil:
 		p.reply(&ev, e.Reply)
 	case e.Approval != nil:
-		a := e.Approval
-		ev.Kind, ev.Call, ev.Parent = EventApproval, p.call(&a.Call), a.Parent
-		ev.Topic, ev.Text, ev.By, ev.Call.External = a.State, p.shown.String(a.Reason), a.By, a.External
-		if a.State == record.Denied {
-			p.denied = append(p.denied, a.ID)
-		}
-		res.Pending = without(res.Pending, a.ID)
-		if a.State == record.Asked {
-			res.Pending = append(res.Pending, *ev.Call)
-			slices.SortStableFunc(res.Pending, func(a, b Call) int { return p.place(a.ID) - p.place(b.ID) }) // they ask in parallel
-			if a.Parent != "" {
-				p.waiting[a.ID] = a.Parent
-			}
-		}
+		p.approval(&ev, e.Approval)
 	case e.Call != nil:
 		ev.Kind, ev.Call, ev.Parent = EventCall, p.call(e.Call), e.Call.Parent
 		p.calls = append(without(p.calls, e.Call.ID), *ev.Call)
@@ -183,6 +171,25 @@ func (p *Replay) reply(ev *Event, r *record.Reply) {
 	}
 }
 
+func (p *Replay) approval(ev *Event, a *record.Approval) {
+	res := &p.result
+	ev.Kind, ev.Call, ev.Parent = EventApproval, p.call(&a.Call), a.Parent
+	ev.Topic, ev.Text, ev.By, ev.Call.External = a.State, p.shown.String(a.Reason), a.By, a.External
+	res.Pending = without(res.Pending, a.ID)
+	delete(p.askedIn, a.ID)
+	switch a.State {
+	case record.Denied:
+		p.denied = append(p.denied, a.ID)
+	case record.Asked:
+		res.Pending = append(res.Pending, *ev.Call)
+		slices.SortStableFunc(res.Pending, func(a, b Call) int { return p.place(a.ID) - p.place(b.ID) }) // they ask in parallel
+		if p.askedIn == nil {
+			p.askedIn = map[string]string{}
+		}
+		p.askedIn[a.ID] = a.Parent
+	}
+}
+
 func (p *Replay) summarize(thought string) {
 	room := summaryLength + 1 - p.runes
 	if thought == "" || room <= 0 {
@@ -220,7 +227,7 @@ func (p *Replay) output(r *record.Result) *Call {
 		}
 	}
 	// A script that a crash has lost takes the calls that it waited for with it.
-	res.Pending = slices.DeleteFunc(res.Pending, func(c Call) bool { return c.ID == r.ID || p.waiting[c.ID] == r.ID })
+	res.Pending = slices.DeleteFunc(res.Pending, func(c Call) bool { return c.ID == r.ID || p.askedIn[c.ID] == r.ID })
 	res.ToolCalls++
 	if i := slices.Index(p.denied, r.ID); i >= 0 {
 		p.denied = slices.Delete(p.denied, i, i+1)

@@ -28,7 +28,7 @@ type run struct {
 	conv   *Conversation
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	cause  error // why the run ended, with its type
+	cause  error // the error that ended the run, of which the record has only the text
 	scope  Scope // what its hooks and tools are told
 
 	transcript *transcript.Transcript // which the loop reads freely while no call is running
@@ -40,8 +40,9 @@ type run struct {
 	row        *batch.Row // nil unless the conversation is a row of a job
 	target     int        // the model in use, among the agent's targets
 
-	model        *claude.Model // that the rules' tariff was made for
-	restrictions int           // that the transcript had when it was made
+	// The rules' tariff is made again when either of these changes.
+	model        *claude.Model
+	restrictions int
 
 	yield    func(Event, error) bool // nil once nobody listens
 	observe  func(Event)
@@ -144,8 +145,10 @@ func (r *run) aim() {
 	r.target = max(slices.IndexFunc(r.targets, func(to *target) bool { return to.guess.ID == t.Fallback() }), 0)
 	if m := r.targets[r.target].model(); r.model != m || r.restrictions != t.Restrictions() {
 		r.model, r.restrictions = m, t.Restrictions()
-		r.rules.Tariff = &spend.Tariff{Model: t.Restrict(m), Cache: r.cfg.Cache, Models: r.cfg.Models, ServerUses: spend.LimitWebUses(r.rules.Tools.ServerUses(), t.WebUses())}
-		r.rules.Tariff.Batch = r.row != nil && r.row.Batched
+		r.rules.Tariff = &spend.Tariff{
+			Model: t.Restrict(m), Cache: r.cfg.Cache, Models: r.cfg.Models, Batch: r.row != nil && r.row.Batched,
+			ServerUses: spend.LimitWebUses(r.rules.Tools.ServerUses(t.Withheld()), t.WebUses()),
+		}
 	}
 	limits := r.opts.limits().Or(t.Limits()).Or(record.Limits{MaxRounds: r.cfg.MaxRounds, MaxCost: r.cfg.MaxCost, MaxTokens: r.cfg.MaxTokens})
 	r.rules.MaxRounds, r.rules.MaxCost, r.rules.MaxTokens = limits.MaxRounds, limits.MaxCost, limits.MaxTokens
@@ -167,22 +170,16 @@ func (c *Conversation) stream(ctx context.Context, begin func(*run) error) iter.
 			}
 			r.drive()
 			r.deliver()
-			yield, cause = r.yield, r.cause
-			if last.Result = c.replay.Result(); r.transcript.Active() {
-				last.Result.Status, last.Result.Error, cause = Interrupted, ErrInterrupted.Error(), ErrInterrupted
-			} else {
-				last.Seq, last.Time, last.Round = cmp.Or(r.log.endedAt, r.transcript.Seq()), last.Result.Updated, last.Result.Rounds
-				if cause == nil && last.Result.Status == Failed { // a rule ended it
-					cause = errors.New(last.Result.Error)
-				}
-			}
+			yield = r.yield
+			last, cause = r.lastEvent()
 			return nil
 		})
-		if err != nil { // reckon's own words, which show the user's real paths
+		if err != nil { // the run could not begin, or its end could not be stored
 			if last.Result == nil {
 				last.Result = NewReplay(c.id, nil).Result()
 			}
-			last.Seq, last.Result.Status, last.Result.Error, cause = 0, Failed, c.agent.credentials.String(err.Error()), err
+			last.Seq, last.Result.Status, cause = 0, Failed, err
+			last.Result.Error = c.agent.credentials.String(err.Error()) // reckon's own words, which show the user's real paths
 			if errors.Is(err, ctx.Err()) {
 				last.Result.Status = Cancelled
 			}
@@ -200,12 +197,25 @@ func (c *Conversation) stream(ctx context.Context, begin func(*run) error) iter.
 	}
 }
 
+// lastEvent returns the event that ends the stream, and the error that goes with it.
+func (r *run) lastEvent() (Event, error) {
+	result := r.log.result()
+	if r.transcript.Active() {
+		result.Status, result.Error = Interrupted, ErrInterrupted.Error()
+		return Event{Kind: EventEnd, Time: r.cfg.Now(), Result: result}, ErrInterrupted
+	}
+	cause := r.cause
+	if cause == nil && result.Status == Failed { // a rule ended it
+		cause = errors.New(result.Error)
+	}
+	return Event{Kind: EventEnd, Seq: cmp.Or(r.log.endedAt, r.transcript.Seq()), Time: result.Updated, Round: result.Rounds, Result: result}, cause
+}
+
 // drive gets ready what a run needs beyond its record, and runs the loop.
 func (r *run) drive() {
 	if !r.transcript.Active() {
 		return
 	}
-	r.scope.User = r.transcript.Question().User
 	r.aim()
 	r.openCaps()
 	defer r.takeMessages()()
@@ -223,19 +233,18 @@ func (c *Conversation) edit(ctx context.Context, change func(*run) error) error 
 	}
 	defer c.driving.Unlock()
 	r := c.newRun(ctx)
-	defer r.close()
-	if journal := c.agent.cfg.Journal; journal != nil {
-		// Even a run that is cancelled at once is recorded.
-		claim, entries, err := journal.Claim(context.WithoutCancel(ctx), c.id, r.transcript.Seq())
-		if err != nil {
-			return fmt.Errorf("conversation %s: %w", c.id, err)
-		}
-		if r.log.claim, r.log.broken = claim, c.load(entries); r.log.broken != nil {
-			return r.log.broken
-		}
+	release, err := r.claim()
+	if err != nil {
+		r.close()
+		return err
 	}
+	defer release()
+	defer r.close()
 	if s := r.transcript.Settings(); s != nil && s.Job {
 		return fmt.Errorf("%s: %w", c.id, errJob)
+	}
+	if q := r.transcript.Question(); q != nil {
+		r.scope.User = q.User
 	}
 	return cmp.Or(change(r), r.log.Commit())
 }
@@ -255,10 +264,11 @@ func (c *Conversation) newRun(ctx context.Context) *run {
 	r := &run{Agent: a, conv: c, transcript: c.transcript, row: batch.RowOf(ctx, c.id)}
 	r.scope = Scope{Conversation: c.id, User: a.opts.User, Subagent: c.caller.run != nil, run: r}
 	r.ctx, r.cancel = context.WithCancelCause(context.WithValue(ctx, scopeKey{}, &r.scope))
-	r.log = recorder{state: c.state, agent: a, ctx: r.ctx, cancel: r.cancel}
+	r.log = recorder{state: c.state, agent: a}
+	r.log.outbox.L = &c.mu
 	r.rules = rules.Run{
-		Transcript: c.transcript, Platform: a.client.Platform(), Tools: a.tools.latest(), Scale: a.scale, Now: cfg.Now, TellDate: cfg.TellDate,
-		MaxCodeCalls: cfg.MaxCodeCalls, TokenCap: cmp.Or(cfg.TokenCap, spend.DefaultTokenCap), CompactAt: cfg.CompactAt,
+		Transcript: c.transcript, Platform: a.client.Platform(), Tools: a.tools.latest(), Subset: a.opts.Tools, Scale: a.scale,
+		Now: cfg.Now, TellDate: cfg.TellDate, MaxCodeCalls: cfg.MaxCodeCalls, TokenCap: cmp.Or(cfg.TokenCap, spend.DefaultTokenCap), CompactAt: cfg.CompactAt,
 	}
 	r.offered.Store(r.rules.Tools)
 	if cfg.OnStuck != nil {
@@ -269,7 +279,7 @@ func (c *Conversation) newRun(ctx context.Context) *run {
 	calls := toolrun.Config{
 		Log: &r.log, Tools: r.offered.Load, Model: r.rules.Model, Now: cfg.Now,
 		Timeout: cfg.ToolTimeout, MaxParallel: cfg.MaxParallel, MaxCodeCalls: cfg.MaxCodeCalls, MaxOutput: cfg.MaxOutput,
-		Allow: r.allow, Cautious: r.isRerun, Hooks: a.callHooks(), Outgoing: a.outgoing, Credentials: a.credentials, Scope: r.withScope, Caller: c.caller.call,
+		Subset: a.opts.Tools, Cautious: r.isRerun, Hooks: a.callHooks(), Outgoing: a.outgoing, Credentials: a.credentials, Scope: r.withScope, Caller: c.caller.call,
 	}
 	if cfg.Approve != nil {
 		calls.Approve = func(ctx context.Context, call record.Call) error { return cfg.Approve(ctx, callOf(call)) }
@@ -284,15 +294,10 @@ func (r *run) close() {
 	if r.row != nil {
 		r.row.Observe(r.transcript)
 	}
-	if claim := r.log.claim; claim != nil {
-		if r.log.Commit() != nil { // the transcript is ahead of the journal, so read it anew next time
-			r.conv.clear()
-		}
-		claim.Release()
-	}
 }
 
-func (r *run) deliver() { _ = r.log.deliver(r.emit) } // a failure has ended r.ctx
+// deliver stores what has been appended, and emits its events. Only the loop's goroutine calls it.
+func (r *run) deliver() { r.log.outbox.Deliver(r.emit) }
 
 func (r *run) emit(e Event) {
 	if r.observe != nil {

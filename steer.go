@@ -1,6 +1,7 @@
 package reckon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,41 +28,50 @@ type Message struct {
 // journal. The error is [ErrEnded] if the run has ended, and [ErrBusy] if
 // another process drives it; see [Options.Inbox].
 func (c *Conversation) Steer(ctx context.Context, text string) error {
-	text, err := c.agent.userText(context.WithValue(ctx, scopeKey{}, &Scope{Conversation: c.id, User: c.agent.opts.User}), "the message", text)
-	if err != nil {
-		return err
-	}
 	// A run takes no messages for a moment as it begins and as it lets go.
 	for deadline := time.Now().Add(time.Second); ; time.Sleep(5 * time.Millisecond) {
-		err := c.driven().steerLive(text)
-		if errors.Is(err, errNotLive) {
-			err = c.editRun(ctx, func(r *run) error { return r.log.steer(Message{Text: text}) })
-		}
+		err := c.steer(ctx, text)
 		if !errors.Is(err, ErrBusy) || ctx.Err() != nil || time.Now().After(deadline) {
 			return err
 		}
 	}
 }
 
-var errNotLive = errors.New("no run takes messages")
-
-// steerLive gives a message to the run in progress, and stores it.
-func (s *state) steerLive(text string) error {
+// steer gives a message to the run in progress or, if there is none, adds it to the record.
+func (c *Conversation) steer(ctx context.Context, text string) error {
+	s := c.driven()
 	s.mu.Lock()
-	r := s.live
-	if r != nil {
-		r.steerers.Add(1)
-		defer r.steerers.Done()
+	live := s.live
+	if live != nil {
+		live.steerers.Add(1)
+		defer live.steerers.Done()
 	}
 	s.mu.Unlock()
-	if r == nil {
-		return errNotLive
+	if live == nil {
+		return c.editRun(ctx, func(r *run) error {
+			if !r.transcript.Open() { // so no slow hook keeps the next question out
+				return ErrEnded
+			}
+			return r.appendMessage(ctx, text)
+		})
 	}
-	if err := r.log.steer(Message{Text: text}); err != nil {
+	defer live.calls.Wake()
+	return cmp.Or(live.appendMessage(ctx, text), live.log.Commit())
+}
+
+// appendMessage shows a message to the hooks and appends it, unless the run has ended.
+func (r *run) appendMessage(ctx context.Context, text string) error {
+	ctx, cancel := context.WithCancel(context.WithValue(ctx, scopeKey{}, &r.scope))
+	defer cancel()
+	defer context.AfterFunc(r.ctx, cancel)() // since a cancelled run waits for this
+	text, err := r.userText(ctx, "the message", text)
+	if err != nil {
 		return err
 	}
-	defer r.calls.Wake()
-	return r.log.Commit()
+	if !r.log.appendIf((*transcript.Transcript).Open, record.Entry{Steer: &record.Steer{Text: text}}) {
+		return ErrEnded
+	}
+	return nil
 }
 
 // A runKey names a conversation among all that an agent's journals hold.

@@ -169,3 +169,44 @@ func TestWordsFromOutsideAreMaskedBeforeTheyAreRecorded(t *testing.T) {
 	watch(t, conv.ResumeStream(ctx), reckon.Done)
 	equal(t, "the record has the name", strings.Contains(string(must(json.Marshal(conv.Entries()))), "Ada"), false)
 }
+
+func TestARejectedPlanIsPutForwardAgainAndNeverAcceptedUnseen(t *testing.T) {
+	pay, paid := counted("pay")
+	cfg := reckon.Config{Plan: true, Tools: []reckon.Tool{pay}}
+	agent, srv := start(t, cfg, rt.Say("1. Pay.").Times(2), rt.Reply(rt.Call("pay", nil)), rt.Say("Paid."))
+	parked, ctx := agent.With(reckon.Options{ReviewPlan: true}).NewConversation(), t.Context()
+	ask(t, parked, "Go.", reckon.AwaitingApproval)
+	equal(t, "reject", parked.DecidePlan(ctx, reckon.Decision{Reason: "too dear"}), nil)
+	equal(t, "it awaits a decision again", watch(t, parked.ResumeStream(ctx), reckon.AwaitingApproval).PlanPending, true)
+
+	cfg.ReviewPlan = func(context.Context, string) (string, error) { return "", errors.New("too dear") }
+	reviewed := agentFor(t, srv, cfg).NewConversation()
+	ask(t, reviewed, "Go.", reckon.Cancelled)
+	entries := reviewed.Entries()
+	for _, kept := range [][]record.Entry{entries, entries[:len(entries)-1]} { // a crash may lose the end
+		mentions(t, watch(t, restore(t, agent, kept).ResumeStream(ctx), reckon.Cancelled).Error, "rejected")
+	}
+	equal(t, "payments", paid.Load(), 0)
+
+	equal(t, "accept", parked.DecidePlan(ctx, reckon.Decision{Approve: true}), nil)
+	watch(t, parked.ResumeStream(ctx), reckon.Done)
+}
+
+func TestAHookKnowsTheRunsUserThroughAnyHandle(t *testing.T) {
+	sign := func(ctx context.Context, text string) (string, error) {
+		return text + " (" + reckon.ScopeOf(ctx).User + ")", nil
+	}
+	agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{needsApproval(echo)}, Hooks: []reckon.Hooks{{BeforeSend: sign}}, Journal: &disk{t: t}},
+		rt.Reply(callEcho("a").ID("toolu_a")), rt.Say("Done.").Times(2))
+	ctx := t.Context()
+	for event := range agent.With(reckon.Options{User: "ada"}).Conversation("c").Stream(ctx, "Go.") { //nolint:errcheck // the end event says it too
+		if event.Kind == reckon.EventApproval {
+			equal(t, "steer", agent.Conversation("c").Steer(ctx, "Running."), nil)
+		}
+	}
+	equal(t, "while parked", errors.Join(agent.Conversation("c").Steer(ctx, "Parked."), agent.Conversation("c").Deny(ctx, "toolu_a", "No.")), nil)
+	watch(t, agent.Conversation("c").ResumeStream(ctx), reckon.Done)
+	mentions(t, srv.Last().Body(), "Running. (ada)", "Parked. (ada)", "No. (ada) (ada)")
+	ask(t, agent.Conversation("c"), "Next.", reckon.Done)
+	mentions(t, srv.Last().Note, "Next. ()")
+}

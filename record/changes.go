@@ -67,9 +67,10 @@ type Repair struct {
 	Kind string `json:"kind"`          // one of the topics from [TopicUnbind] on
 	Say  string `json:"say,omitempty"` // user text that tells the model
 
-	Feature Feature `json:"feature,omitempty"` // with [TopicFeatureOff]
-	Uses    int     `json:"uses,omitempty"`    // with [TopicWebUses]
-	Media   []Place `json:"media,omitempty"`   // with [TopicDropMedia]
+	Feature Feature  `json:"feature,omitempty"` // with [TopicFeatureOff]
+	Tools   []string `json:"tools,omitempty"`   // with [TopicWithheld]; they replace those of an earlier entry
+	Uses    int      `json:"uses,omitempty"`    // with [TopicWebUses]
+	Media   []Place  `json:"media,omitempty"`   // with [TopicDropMedia]
 }
 
 // A Place is that of a block among a conversation's messages, counted from 0.

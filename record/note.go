@@ -41,5 +41,6 @@ const (
 	TopicFeatureOff = "feature_off"      // the server has refused an optional [Feature]
 	TopicWebUses    = "web_uses"         // the cap has changed how often a reply may use each web tool
 	TopicDropMedia  = "drop_media"       // the images and documents that the API has named are left out
+	TopicWithheld   = "withheld"         // the run may not use some of the server's tools, so requests leave them out
 	TopicDeclined   = "declined"         // all since the last answer is left out, since the model declined to go on
 )

@@ -17,7 +17,6 @@ import (
 	"github.com/reckon/reckon/internal/cut"
 	"github.com/reckon/reckon/internal/schema"
 	"github.com/reckon/reckon/internal/scrub"
-	"github.com/reckon/reckon/internal/spend"
 	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/redact"
 )
@@ -50,7 +49,8 @@ type Catalog struct {
 	given    int
 	hasCode  bool
 	prefix   claude.Prefix
-	uses     []spend.ServerUse
+	server   []string // the names of the tools that the API runs
+	uses     []serverUse
 }
 
 // New returns a catalog, or an error if the API would refuse its tools. It takes the tools over.
@@ -136,9 +136,6 @@ func (c *Catalog) describeCode() {
 
 // Prefix returns what every request of a new conversation begins with.
 func (c *Catalog) Prefix() claude.Prefix { return c.prefix }
-
-// ServerUses returns the uses of server tools that a request must be able to pay for.
-func (c *Catalog) ServerUses() []spend.ServerUse { return c.uses }
 
 // Given returns how many tools the catalog was made of.
 func (c *Catalog) Given() int { return c.given }

@@ -71,6 +71,11 @@ func (c *Catalog) Compare(then *claude.Prefix, added []json.RawMessage) Changes 
 	return changes
 }
 
+// IsNew reports whether the catalog has a tool of that name which a conversation has not been offered.
+func (c *Catalog) IsNew(name string, then *claude.Prefix, added []json.RawMessage) bool {
+	return !c.Is(then) && slices.ContainsFunc(c.Compare(then, added).Added, func(f record.Fact) bool { return wire.ToolName(f.Tool) == name })
+}
+
 // change returns the fact that says text or, if that is empty, that an earlier change is undone.
 func change(key, text, undone string) record.Fact {
 	return record.Fact{Key: key, Digest: Digest(text), Text: cmp.Or(text, undone)}

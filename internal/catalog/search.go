@@ -102,9 +102,6 @@ func searchTool(deferred []*Tool, references, hosted bool) *Tool {
 	return t
 }
 
-// IsSearch reports whether the tool only finds or forwards to others, so that every run may use it.
-func (t *Tool) IsSearch() bool { return t.searches || t.forwards }
-
 func useTool() *Tool {
 	return &Tool{
 		Name: useName, Description: "Calls a tool that " + searchName + " has found.", Callers: DirectOnly,

@@ -25,6 +25,22 @@ const (
 	mostUses     = 100
 )
 
+// A serverUse is one use of the server's tool of that name.
+type serverUse struct {
+	spend.ServerUse
+	tool string
+}
+
+// ServerUses returns the uses of server tools that a request without the withheld ones must be able to pay for.
+func (c *Catalog) ServerUses(withheld []string) (uses []spend.ServerUse) {
+	for _, use := range c.uses {
+		if !slices.Contains(withheld, use.tool) {
+			uses = append(uses, use.ServerUse)
+		}
+	}
+	return uses
+}
+
 // addServerTools declares the tools that the API runs itself.
 func (c *Catalog) addServerTools(cfg *Config, prefix *claude.Prefix) error {
 	definitions := slices.Clone(cfg.ServerTools)
@@ -42,13 +58,14 @@ func (c *Catalog) addServerTools(cfg *Config, prefix *claude.Prefix) error {
 		if definition.Compact() != nil || kind == "" || d.Get("cache_control").Exists() {
 			return fmt.Errorf("a server tool is a JSON object with a type and no cache_control, not %.60s", raw)
 		}
-		if name != "" && (c.byName[name] != nil || slices.ContainsFunc(prefix.Tools, func(t json.RawMessage) bool { return wire.ToolName(t) == name })) {
+		if name != "" && (c.byName[name] != nil || slices.Contains(c.server, name)) {
 			return fmt.Errorf("two tools are named %s", name)
 		}
 		if strings.HasPrefix(kind, "web_fetch_") && !d.Get("max_content_tokens").Exists() {
 			definition, _ = sjson.SetBytes(definition, "max_content_tokens", webResult) // it is an object
 		}
 		prefix.Tools = append(prefix.Tools, json.RawMessage(definition))
+		c.server = append(c.server, name)
 
 		use, uses := spend.ServerUse{Result: serverResult}, int(d.Get("max_uses").Int())
 		switch {
@@ -79,7 +96,7 @@ func (c *Catalog) addServerTools(cfg *Config, prefix *claude.Prefix) error {
 			if wire.IsWebTool(raw) {
 				use.WebUse = i + 1
 			}
-			c.uses = append(c.uses, use)
+			c.uses = append(c.uses, serverUse{use, name})
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/difficulty"
+	"github.com/reckon/reckon/record"
 )
 
 const auto, off, quick, standard, deep, maximum = "auto", "off", "quick", "standard", "deep", "maximum"
@@ -29,18 +30,18 @@ type Scale struct {
 }
 
 // Check returns an error unless the scale makes sense, and goes with depth d.
-func (t Scale) Check(d string) error {
+func (s Scale) Check(d string) error {
 	switch {
 	case d != "" && d != auto && d != off && !slices.Contains(ladder, d):
 		return fmt.Errorf("unknown depth %q: use auto, off, quick, standard, deep or maximum", d)
-	case t.Effort != "" && !t.Effort.Valid():
-		return fmt.Errorf("unknown effort %q: use low, medium, high, xhigh or max", t.Effort)
-	case t.Effort != "" && t.Budget != 0, t.Exact() && d != "" && d != auto:
+	case s.Effort != "" && !s.Effort.Valid():
+		return fmt.Errorf("unknown effort %q: use low, medium, high, xhigh or max", s.Effort)
+	case s.Effort != "" && s.Budget != 0, s.Exact() && d != "" && d != auto:
 		return errors.New("give only one of a depth, an effort and a thinking budget")
-	case t.Budget != 0 && t.Budget < claude.MinBudget, t.Ceiling != 0 && t.Ceiling < claude.MinBudget:
+	case s.Budget != 0 && s.Budget < claude.MinBudget, s.Ceiling != 0 && s.Ceiling < claude.MinBudget:
 		return fmt.Errorf("a thinking budget is at least %d tokens", claude.MinBudget)
 	}
-	for depth, budget := range t.Ladder {
+	for depth, budget := range s.Ladder {
 		if !slices.Contains(ladder, depth) || budget < claude.MinBudget {
 			return fmt.Errorf("the ladder takes quick, standard, deep and maximum, with at least %d tokens each; it has %s: %d", claude.MinBudget, depth, budget)
 		}
@@ -49,26 +50,26 @@ func (t Scale) Check(d string) error {
 }
 
 // Exact reports whether an effort or a budget replaces the depths.
-func (t Scale) Exact() bool { return t.Effort != "" || t.Budget != 0 }
+func (s Scale) Exact() bool { return s.Effort != "" || s.Budget != 0 }
 
-func (t Scale) ceiling() int { return cmp.Or(t.Ceiling, 128_000) }
+func (s Scale) ceiling() int { return cmp.Or(s.Ceiling, 128_000) }
 
-func (t Scale) budget(rung int) int { return cmp.Or(t.Ladder[ladder[rung]], ladderBudgets[rung]) }
+func (s Scale) budget(rung int) int { return cmp.Or(s.Ladder[ladder[rung]], ladderBudgets[rung]) }
 
 // rung returns the place on the ladder of d, or of the exact setting.
-func (t Scale) rung(d string) int {
+func (s Scale) rung(d string) int {
 	switch {
-	case t.Budget != 0:
+	case s.Budget != 0:
 		for i := range ladder {
-			if t.Budget <= t.budget(i) {
+			if s.Budget <= s.budget(i) {
 				return i
 			}
 		}
 		return len(ladder) - 1
-	case t.Effort == claude.XHigh:
+	case s.Effort == claude.XHigh:
 		d = deep
-	case t.Effort != "":
-		return slices.Index(ladderEfforts, t.Effort)
+	case s.Effort != "":
+		return slices.Index(ladderEfforts, s.Effort)
 	case !slices.Contains(ladder, d):
 		d = standard
 	}
@@ -76,13 +77,13 @@ func (t Scale) rung(d string) int {
 }
 
 // Wanted returns d both as an effort and as a budget, for the model to pick from.
-func (t Scale) Wanted(d string) claude.Thinking {
-	if d == off && !t.Exact() {
+func (s Scale) Wanted(d string) claude.Thinking {
+	if d == off && !s.Exact() {
 		return claude.Thinking{Mode: claude.Disabled}
 	}
-	rung := t.rung(d)
-	want := claude.Thinking{Mode: claude.Adaptive, Effort: cmp.Or(t.Effort, ladderEfforts[rung]), Budget: min(cmp.Or(t.Budget, t.budget(rung)), t.ceiling())}
-	if t.Budget != 0 {
+	rung := s.rung(d)
+	want := claude.Thinking{Mode: claude.Adaptive, Effort: cmp.Or(s.Effort, ladderEfforts[rung]), Budget: min(cmp.Or(s.Budget, s.budget(rung)), s.ceiling())}
+	if s.Budget != 0 {
 		want.Mode = claude.Enabled
 	}
 	return want
@@ -90,10 +91,10 @@ func (t Scale) Wanted(d string) claude.Thinking {
 
 // Choose returns the depth for a question that was asked at depth d. Under auto
 // it calls the policy, and also returns its reason.
-func (t Scale) Choose(d string, policy func() (depth, why string)) (string, string, error) {
+func (s Scale) Choose(d string, policy func() (depth, why string)) (string, string, error) {
 	switch {
-	case t.Exact():
-		return ladder[t.rung(d)], "", nil
+	case s.Exact():
+		return ladder[s.rung(d)], "", nil
 	case d != "" && d != auto:
 		return d, "", nil
 	}
@@ -104,5 +105,12 @@ func (t Scale) Choose(d string, policy func() (depth, why string)) (string, stri
 	return d, cmp.Or(why, "chosen by the policy"), nil
 }
 
-// OfLevel returns the depth for a level of difficulty.
-func OfLevel(level difficulty.Level) string { return ladder[level-difficulty.Quick] }
+// Auto is the default policy. A follow-up to an earlier question that needed
+// thought is no mere lookup, however it is worded. Earlier may be nil.
+func Auto(question string, tools int, earlier *record.Question) (depth, why string) {
+	level, why := difficulty.Rate(question, tools)
+	if level == difficulty.Quick && earlier != nil && earlier.Depth != quick && earlier.Depth != off && difficulty.LeansOnEarlier(question) {
+		return standard, "follows up a harder question"
+	}
+	return ladder[level-difficulty.Quick], why
+}

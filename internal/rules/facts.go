@@ -8,8 +8,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon/internal/catalog"
-	"github.com/reckon/reckon/internal/transcript"
-	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
 )
 
@@ -19,7 +17,7 @@ import (
 func tellFacts(r *Run) []record.Entry {
 	entries := r.agentChanges()
 	allowed := ""
-	if names := r.Question().Tools; names != nil {
+	if names := r.allowed(); names != nil {
 		allowed = "For this request you may use only these tools: " + cmp.Or(strings.Join(names, ", "), "none") + "."
 	}
 	entries = r.tell(entries, record.Fact{Key: "allowed", Digest: catalog.Digest(allowed), Text: cmp.Or(allowed, "You may use all the tools again.")})
@@ -82,13 +80,4 @@ func (r *Run) agentChanges() (entries []record.Entry) {
 		entries = append(r.Unbind("a tool was added"), entries...)
 	}
 	return entries
-}
-
-// Unoffered reports whether the agent has a tool that the conversation has not been offered yet.
-func Unoffered(t *transcript.Transcript, tools *catalog.Catalog, name string) bool {
-	if t.Settings() == nil || tools.Is(&t.Settings().Prefix) {
-		return false
-	}
-	added := tools.Compare(&t.Settings().Prefix, t.AddedTools()).Added
-	return slices.ContainsFunc(added, func(f record.Fact) bool { return wire.ToolName(f.Tool) == name })
 }

@@ -7,18 +7,6 @@ import (
 	"github.com/reckon/reckon/record"
 )
 
-// boundServerTools ends a run whose server tools go on and on. No words can be added while they work.
-func boundServerTools(r *Run) []record.Entry {
-	switch {
-	case !r.ServerAtWork():
-	case r.StuckUrgently():
-		return r.warnOrStop()
-	case r.Rounds() > r.MaxRounds+1, r.HostedCalls() > 2*r.MaxCodeCalls:
-		return end(record.MaxRounds, "the limit of rounds was reached while a tool of the server was still at work")
-	}
-	return nil
-}
-
 // unstick warns a model that makes no progress, and then ends the run.
 func unstick(r *Run) []record.Entry {
 	if reason, _ := r.Stuck(); reason == "" || r.OnLastRound() {

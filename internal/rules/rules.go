@@ -30,6 +30,7 @@ var all = []Rule{
 	goOn,
 	tellFacts,
 	setDepth,
+	withholdServerTools,
 	fitWebUses,
 	sendIf((*Run).summaryDue),
 	deepen,
@@ -45,6 +46,7 @@ type Run struct {
 	Caps     spend.Caps
 	Platform claude.Platform
 	Tools    *catalog.Catalog
+	Subset   catalog.Subset // of whoever drives the run, which narrows that of its question
 	Scale    depth.Scale
 	Now      func() time.Time
 	TellDate bool
@@ -84,6 +86,9 @@ func sendIf(condition func(*Run) bool) Rule {
 
 // Model returns the model that the next request goes to.
 func (r *Run) Model() *claude.Model { return r.Tariff.Model }
+
+// allowed returns the tools that the run may use.
+func (r *Run) allowed() catalog.Subset { return catalog.Subset(r.Question().Tools).And(r.Subset) }
 
 // Instruction returns a prompt that holds for the next reply only.
 func (r *Run) Instruction(reason record.Reason, text string) *record.Prompt {

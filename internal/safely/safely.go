@@ -57,6 +57,12 @@ func Await[T any](ctx context.Context, what string, f func() (T, error)) (value 
 	}
 }
 
+// Do is [Await] for a function that returns only an error.
+func Do(ctx context.Context, what string, f func() error) error {
+	_, err := Await(ctx, what, func() (struct{}, error) { return struct{}{}, f() })
+	return err
+}
+
 // grace is how long [Finish] goes on after a cancel.
 const grace = 40 * time.Millisecond
 

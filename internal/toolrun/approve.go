@@ -3,6 +3,7 @@ package toolrun
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -23,13 +24,37 @@ func (c *Call) adopt(a *record.Approval) {
 	if a == nil || a.Tool != c.Tool {
 		return
 	}
-	proposed := a.Proposed
-	if proposed == nil {
-		proposed = a.Input
-	}
-	if catalog.SameJSON(proposed, c.Input) {
+	if catalog.SameJSON(proposed(a), c.Input) {
 		c.approval, c.Input = a, a.Input
 	}
+}
+
+// proposed returns the model's own input for the call of an approval.
+func proposed(a *record.Approval) json.RawMessage {
+	if a.Proposed != nil {
+		return a.Proposed
+	}
+	return a.Input
+}
+
+// Settle returns the entry that decides a parked call, from the entry that asked.
+// Of the decision it takes State, Reason, By and Answer, and the Input if it has one.
+func (r *Runner) Settle(asked *record.Approval, decision record.Approval) (*record.Approval, error) {
+	a := *asked
+	a.State, a.Reason, a.By, a.Answer = decision.State, decision.Reason, decision.By, decision.Answer
+	switch approved := a.State == record.Approved; {
+	case a.External && approved && a.Answer == "":
+		return nil, fmt.Errorf("call %s of %s waits for an answer, not for approval", a.ID, a.Tool)
+	case !a.External && a.Answer != "":
+		return nil, fmt.Errorf("call %s of %s waits for approval, and takes no answer", a.ID, a.Tool)
+	case approved && decision.Input != nil && !catalog.SameJSON(decision.Input, a.Input):
+		input, err := validInput(r.Tools().Lookup(a.Tool), decision.Input)
+		if err != nil {
+			return nil, err
+		}
+		a.Proposed, a.Input, a.Edited = proposed(asked), input, true
+	}
+	return &a, nil
 }
 
 // approve is the step that holds a call until it is approved, or answered from outside.
@@ -113,6 +138,5 @@ func (c *Call) ask() error {
 		return err
 	}
 	call := c.Call
-	_, err := safely.Await(c.ctx, "the hook", func() (struct{}, error) { return struct{}{}, c.runner.Approve(c.ctx, call) })
-	return err
+	return safely.Do(c.ctx, "the hook", func() error { return c.runner.Approve(c.ctx, call) })
 }

@@ -45,8 +45,8 @@ type Call struct {
 	refusal  error            // why it may not run, if that is known before it starts
 	approval *record.Approval // the latest request or decision
 	recorded bool             // its start is in the record
-	stored   *record.Call     // that entry, if this run wrote it
-	ran      bool             // its tool was invoked
+	stored   *record.Call     // the entry of its start, if this run wrote it
+	ran      bool             // it has reached its tool, or got its answer from outside
 	took     time.Duration
 
 	slots  chan struct{} // the call holds one while it is prepared and run
@@ -74,14 +74,8 @@ type earlyStart struct {
 // Context returns the context of the call, with its scope.
 func (c *Call) Context() context.Context { return c.ctx }
 
-// RunContext returns the context of the whole run, with the call's scope.
-func (c *Call) RunContext() context.Context { return c.runner.Scope(c.runner.ctx, c) }
-
 // FromCode reports whether the model's code made the call.
 func (c *Call) FromCode() bool { return c.parent != nil || c.hosted }
-
-// Ran reports whether the call has reached its tool, or got its answer from outside.
-func (c *Call) Ran() bool { return c.ran }
 
 func (c *Call) open(ctx context.Context) {
 	c.ctx, c.cancel = context.WithCancelCause(c.runner.Scope(ctx, c))
@@ -162,27 +156,23 @@ func (c *Call) invalid() error {
 	case t.Callers == catalog.CodeOnly && !c.FromCode() && !c.direct:
 		return fmt.Errorf("%s can be called only from code", c.Tool)
 	}
-	if err := c.runner.Allow(c.tool); err != nil {
+	if err := c.runner.allow(c.tool); err != nil {
 		return err
 	}
 	return c.tool.Validate(c.Input)
 }
 
-// Rewrite replaces the input, which must fit the schema too. An input that
-// has been put to somebody for approval stays as they saw it.
-func (c *Call) Rewrite(input json.RawMessage) error {
-	if c.approval != nil && !c.approval.Edited {
-		return nil
-	}
-	input, err := OwnInput(input)
-	if err == nil {
-		err = c.tool.Validate(input)
-	}
-	if err != nil {
-		return fmt.Errorf("not run: the application rewrote the input wrongly (%w)", err)
-	}
-	c.Input = input
-	return nil
+// allow returns an error for the model if the run may not use a tool.
+func (r *Runner) allow(tool *catalog.Tool) (err error) {
+	r.Log.Read(func(t *transcript.Transcript) {
+		switch q := t.Question(); { // a direct call has none
+		case !r.Subset.Allows(tool), q != nil && !catalog.Subset(q.Tools).Allows(tool):
+			err = fmt.Errorf("not run: %s is not available for this request", tool.Name)
+		case q != nil && r.Tools().IsNew(tool.Name, &t.Settings().Prefix, t.AddedTools()):
+			err = fmt.Errorf("not run: you had not been given the definition of %s. Make the call again once you have it", tool.Name)
+		}
+	})
+	return err
 }
 
 // invoke is the last step. It records the start, and runs the tool under its timeout.

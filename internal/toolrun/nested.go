@@ -43,7 +43,7 @@ func (c *Call) Nest(ctx context.Context, name string, input json.RawMessage, wan
 
 // newChild returns the script's next call, which c then waits for.
 func (c *Call) newChild(name string, input json.RawMessage) (*Call, error) {
-	input, err := OwnInput(input)
+	input, err := ownInput(input)
 	if err != nil {
 		return nil, err
 	}

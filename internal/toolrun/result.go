@@ -44,7 +44,7 @@ func (c *Call) result(out catalog.Output, failure error) *record.Result {
 	}
 	switch {
 	case err != nil:
-		res.Text, res.IsError = Withheld(c.ran, err).Error(), true
+		res.Text, res.IsError = withheld(c.ran, err).Error(), true
 	case c.hosted && len(text) > hostedBytes:
 		res.Text, res.IsError = fmt.Sprintf("the result has %d bytes, and hosted code can get %d: ask for it in parts", len(text), hostedBytes), true
 	case c.hosted:
@@ -59,8 +59,8 @@ func (c *Call) result(out catalog.Output, failure error) *record.Result {
 	return res
 }
 
-// Withheld returns what the model reads when a hook refuses a result. It must not take a call that ran for one that did not.
-func Withheld(ran bool, reason error) error {
+// withheld returns what the model reads when a hook refuses a result. It must not take a call that ran for one that did not.
+func withheld(ran bool, reason error) error {
 	if ran {
 		return fmt.Errorf("the call ran, but its result is withheld: %w", reason)
 	}

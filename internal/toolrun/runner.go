@@ -43,8 +43,8 @@ type Config struct {
 	Timeout                              time.Duration
 	MaxParallel, MaxCodeCalls, MaxOutput int
 
-	// Allow returns an error for a tool that this run may not use.
-	Allow func(*catalog.Tool) error
+	// Subset narrows the tools that the question allows.
+	Subset catalog.Subset
 	// Cautious reports whether every call with effects needs approval, as in a rerun.
 	Cautious func() bool
 	// Hooks wrap each valid call, the first outermost.
@@ -112,7 +112,7 @@ func (r *Runner) RunOpen(deliver func()) {
 	}
 }
 
-// takeOpen parts the open calls into those that started early and those that have yet to start.
+// takeOpen divides the open calls into those that started early and those that have yet to start.
 func (r *Runner) takeOpen() (kept, queue []*Call) {
 	r.Log.Read(func(t *transcript.Transcript) {
 		limit, unrecorded := r.outputLimit(len(t.Calls())), map[string]int{}
@@ -222,15 +222,15 @@ func (r *Runner) DropEarly() {
 
 // Direct runs a call that no model made. The output's Text, or the error's, is what a model would read.
 func (r *Runner) Direct(id, name string, input json.RawMessage, earlier int, wantsTable bool) (catalog.Output, error) {
-	input, err := OwnInput(input)
+	input, err := ownInput(input)
 	if err != nil {
 		return catalog.Output{}, err
 	}
 	c := r.fromBlock(new(transcript.Transcript), claude.Block{ID: id, Name: name, Input: input})
 	c.Earlier, c.WantsTable, c.limit, c.direct = earlier, wantsTable, r.outputLimit(1), true
 	out, result, err := c.runHere(r.ctx)
-	if result == nil {
-		return catalog.Output{}, err
+	if result == nil { // so the context has ended, though perhaps only after the tool had
+		return catalog.Output{}, cmp.Or(err, r.ctx.Err())
 	}
 	out.Text = result.Text
 	if result.IsError {
@@ -265,8 +265,8 @@ func (r *Runner) tooManyCalls() error {
 	return fmt.Errorf("not run: a script may make %d calls", r.MaxCodeCalls)
 }
 
-// OwnInput returns a copy of a caller's input that is fit for the record.
-func OwnInput(input json.RawMessage) (json.RawMessage, error) {
+// ownInput returns a copy of a caller's input that is fit for the record.
+func ownInput(input json.RawMessage) (json.RawMessage, error) {
 	if len(input) == 0 {
 		return json.RawMessage("{}"), nil
 	}

@@ -73,6 +73,8 @@ func (t *Transcript) applyRepair(r *record.Repair) {
 	case record.TopicWebUses:
 		t.webUses = r.Uses
 		t.restrict()
+	case record.TopicWithheld:
+		t.withhold(r.Tools)
 	case record.TopicDropMedia:
 		t.history.DropMedia(r.Media)
 		t.size.forget()
@@ -122,7 +124,8 @@ func (t *Transcript) turnOff(f record.Feature) {
 
 // restrict brings the prefix up to date with what requests may no longer have.
 func (t *Transcript) restrict() {
-	t.prefix, t.size.cached = t.history.Limited(t.settings.Prefix, t.webUses), 0
+	t.prefix = t.history.Limited(without(t.settings.Prefix, t.withheld), t.webUses)
+	t.size.cached = 0
 	t.restrictions++
 }
 

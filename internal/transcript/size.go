@@ -53,16 +53,22 @@ func (z *promptSize) estimate() int {
 }
 
 func (z *promptSize) begin(p *claude.Prefix) {
-	*z = promptSize{fresh: len(p.System), summary: z.summary}
+	*z = promptSize{fresh: prefixBound(p), summary: z.summary}
+}
+
+// prefixBound returns the most tokens that the system prompt and the loaded tools can have.
+func prefixBound(p *claude.Prefix) int {
+	n := len(p.System)
 	if len(p.Tools) > 0 {
-		z.fresh += toolsOverhead
+		n += toolsOverhead
 	}
 	for _, tool := range p.Tools {
-		z.fresh += len(tool)
+		n += len(tool)
 		if wire.IsServerTool(tool) {
-			z.fresh += serverOverhead
+			n += serverOverhead
 		}
 	}
+	return n
 }
 
 func (z *promptSize) add(blocks ...claude.Block) {

@@ -26,7 +26,8 @@ type Transcript struct {
 	settings     *record.Settings
 	prefix       *claude.Prefix // of requests: that of settings, within the restrictions
 	webUses      int            // the most uses of each web tool in a request; 0 leaves it to their definitions
-	restrictions int            // changes to the features that are off, and to webUses
+	withheld     []string       // the server's tools that requests leave out
+	restrictions int            // changes to the features that are off, to webUses and to withheld
 	context      string         // of the latest question that had one
 	steering     []string       // the user's messages that the model has yet to get
 	lastMessage  int64          // the highest id among messages from an inbox
@@ -121,6 +122,7 @@ type Plan struct {
 	Phase    PlanPhase
 	Text     string
 	Edited   bool // the user has changed the model's text
+	Rejected bool // it has been rejected once, so only a person can accept it
 	AgreedAt int  // the round in which it was agreed
 }
 
@@ -259,10 +261,16 @@ func (t *Transcript) applyFallback(f *record.Fallback) {
 }
 
 func (t *Transcript) applyPlan(p *record.Plan) {
-	t.plan.Edited, t.plan.Text, t.plan.Phase = p.Text != t.plan.Text, p.Text, PlanPutForward
-	t.words = ""
-	if p.State == record.Approved {
-		t.plan.Phase, t.plan.AgreedAt, t.instructed, t.lifted = PlanSettled, t.rounds, false, true
+	t.plan.Edited = p.Text != t.plan.Text
+	t.plan.Text, t.words = p.Text, ""
+	switch p.State {
+	case record.Approved:
+		t.plan.Phase, t.plan.AgreedAt = PlanSettled, t.rounds
+		t.instructed, t.lifted = false, true
+	case record.Denied: // so that a resume puts it forward again
+		t.plan.Phase, t.plan.Rejected = PlanWritten, true
+	default:
+		t.plan.Phase = PlanPutForward
 	}
 }
 

@@ -121,7 +121,7 @@ func (t *Transcript) Allows(f record.Feature) bool { return t.history.Allows(f) 
 // WebUses returns the most uses of each web tool in a request, or 0 if their definitions decide.
 func (t *Transcript) WebUses() int { return t.webUses }
 
-// Restrictions returns how often what Allows, Restrict or WebUses returns has changed.
+// Restrictions returns how often what Allows, Restrict, WebUses or Withheld returns has changed.
 func (t *Transcript) Restrictions() int { return t.restrictions }
 
 // Restrict returns m without the abilities that the server has refused.
