@@ -15,12 +15,6 @@ import (
 	"github.com/reckon/reckon/record"
 )
 
-// needsApproval returns t, declared to need approval for every call.
-func needsApproval(t reckon.Tool) reckon.Tool {
-	t.NeedsApproval = func(json.RawMessage) bool { return true }
-	return t
-}
-
 func TestARunParksUntilEachCallIsDecided(t *testing.T) {
 	var paid atomic.Value
 	pay := reckon.NewTool("pay", "", func(_ context.Context, in words) (string, error) { paid.Store(in.Text); return "paid", nil })

@@ -27,11 +27,6 @@ func startThen(t testing.TB, cfg reckon.Config, turns ...reckontest.Turn) (*reck
 	return agentFor(t, srv, cfg), srv
 }
 
-// generated returns the requests for a reply, without counts and look-ups.
-func generated(srv *reckontest.Server) []*reckontest.Request {
-	return slices.DeleteFunc(srv.Requests(), func(r *reckontest.Request) bool { return r.Path != "/v1/messages" })
-}
-
 // thinkingOf returns a request's thinking fields as "type effort budget", with "-" for what is absent.
 func thinkingOf(r *reckontest.Request) string {
 	fields := []string{r.Field("thinking.type"), r.Field("output_config.effort"), r.Field("thinking.budget_tokens")}
@@ -42,9 +37,6 @@ func thinkingOf(r *reckontest.Request) string {
 	}
 	return strings.Join(fields, " ")
 }
-
-// longSystem is above every model's minimum for the cache.
-var longSystem = strings.Repeat("Answer from the tools, and say what you could not check. ", 400)
 
 // failing is a tool that never fails in the same way twice.
 func failing() reckon.Tool {
@@ -200,16 +192,6 @@ func TestAFailingRoundDeepens(t *testing.T) {
 	}
 }
 
-// switched returns conv as another agent goes on with it.
-func switched(t testing.TB, conv *reckon.Conversation, to *reckon.Agent) *reckon.Conversation {
-	t.Helper()
-	next, err := to.Restore(conv.ID(), conv.Entries())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return next
-}
-
 func TestSwitchBetweenAnyTwoModels(t *testing.T) {
 	models := []string{"opus-5-6", "opus-5-5", "opus-4-6", "sonnet-5-5", "haiku-4-5"}
 	models = append(models, corpus.Size(nil, []string{"fable-5-2", "opus-5", "opus-4-5", "sonnet-5", "haiku-5-5"})...)
@@ -302,31 +284,5 @@ func TestPlanComesFirst(t *testing.T) {
 				equal(t, "thinking dropped", r.Dropped, 0)
 			}
 		})
-	}
-}
-
-func TestLimitsAreCheckedEarly(t *testing.T) {
-	opus, _ := claude.Lookup("claude-opus-5-5")
-	opus.Price = &claude.Price{Input: 4, Output: 20}
-	for want, cfg := range map[string]reckon.Config{
-		"unknown depth":                {Depth: "huge"},
-		"only one of":                  {Depth: reckon.Deep, Thinking: reckon.Thinking{Budget: 2000}},
-		"at least 1024":                {Thinking: reckon.Thinking{Budget: 500}},
-		"retired":                      {Model: "claude-sonnet-4-5"},
-		"price of qwen3":               {Model: "qwen3", MaxCost: 1},
-		"zero or more":                 {Alerts: reckon.Alerts{USD: -1}},
-		"NewBudget":                    {Budget: &reckon.Budget{}},
-		"both cache writes":            {Models: []claude.Model{opus}},
-		"no room to think":             {Model: "claude-haiku-4-5", MaxTokens: 1500},
-		"from hosted code":             {Model: "claude-haiku-4-5", HostedCode: true},
-		"has no hosted code":           {Platform: &claude.Platform{Name: "Bedrock"}, HostedCode: true},
-		"at least as capable":          {Advisor: "claude-haiku-5-5"},
-		"which claude-opus-4-6 is not": {Advisor: "claude-opus-4-6"},
-		"can have no advisor":          {Platform: &claude.Platform{Name: "Vertex"}, Advisor: "claude-fable-5-2"},
-		"needs a max_uses":             {ServerTools: serverTools(`{"type":"web_search_20250305","name":"web_search"}`)},
-	} {
-		cfg.BaseURL, cfg.Now = "http://127.0.0.1", tableDay
-		_, err := reckon.New(cfg)
-		mentions(t, fmt.Sprint(err), want)
 	}
 }

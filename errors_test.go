@@ -1,6 +1,7 @@
 package reckon_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/claude"
 	rt "github.com/reckon/reckon/reckontest"
 	"github.com/reckon/reckon/redact"
 )
@@ -27,21 +29,37 @@ func TestNewRefusesWhatTheAPIWould(t *testing.T) {
 		change(&changed)
 		return reckon.Config{Tools: []reckon.Tool{changed}}
 	}
+	opus, _ := claude.Lookup("claude-opus-5-5")
+	opus.Price = &claude.Price{Input: 4, Output: 20}
 	for says, cfg := range map[string]reckon.Config{
-		"retired on 2026-11-30": {Model: "claude-sonnet-4-5", Now: func() time.Time { return time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC) }},
-		"retired on 2026-06-15": {Model: "claude-sonnet-4-0"},
-		"at most 128000":        {MaxTokens: 200_000},
-		"unknown depth":         {Depth: "profound"},
-		"MaxRounds":             {MaxRounds: -1},
-		"base URL":              {BaseURL: "localhost:8080"},
-		"two tools":             {Tools: []reckon.Tool{echo, echo}},
-		"tool loop":             {Tools: []reckon.Tool{reckon.NewTool("loop", "", func(context.Context, struct{ C chan int }) (int, error) { return 0, nil })}},
-		"tool scalar":           {Tools: []reckon.Tool{reckon.NewTool("scalar", "", func(context.Context, string) (int, error) { return 0, nil })}},
-		`"a.b"`:                 with(func(t *reckon.Tool) { t.Name = "a.b" }),
-		"no Run":                with(func(t *reckon.Tool) { t.Run = nil }),
-		"runs none":             with(func(t *reckon.Tool) { t.Callers = reckon.CodeOnly }),
-		"schema of tool echo":   with(func(t *reckon.Tool) { t.Schema = json.RawMessage(`{"type":`) }),
+		"only one of":                  {Depth: reckon.Deep, Thinking: reckon.Thinking{Budget: 2000}},
+		"at least 1024":                {Thinking: reckon.Thinking{Budget: 500}},
+		"price of qwen3":               {Model: "qwen3", MaxCost: 1},
+		"zero or more":                 {Alerts: reckon.Alerts{USD: -1}},
+		"NewBudget":                    {Budget: &reckon.Budget{}},
+		"both cache writes":            {Models: []claude.Model{opus}},
+		"no room to think":             {Model: "claude-haiku-4-5", MaxTokens: 1500},
+		"from hosted code":             {Model: "claude-haiku-4-5", HostedCode: true},
+		"has no hosted code":           {Platform: &claude.Platform{Name: "Bedrock"}, HostedCode: true},
+		"at least as capable":          {Advisor: "claude-haiku-5-5"},
+		"which claude-opus-4-6 is not": {Advisor: "claude-opus-4-6"},
+		"can have no advisor":          {Platform: &claude.Platform{Name: "Vertex"}, Advisor: "claude-fable-5-2"},
+		"needs a max_uses":             {ServerTools: serverTools(`{"type":"web_search_20250305","name":"web_search"}`)},
+		"retired on 2026-11-30":        {Model: "claude-sonnet-4-5"},
+		"retired on 2026-06-15":        {Model: "claude-sonnet-4-0"},
+		"at most 128000":               {MaxTokens: 200_000},
+		"unknown depth":                {Depth: "profound"},
+		"MaxRounds":                    {MaxRounds: -1},
+		"base URL":                     {BaseURL: "localhost:8080"},
+		"two tools":                    {Tools: []reckon.Tool{echo, echo}},
+		"tool loop":                    {Tools: []reckon.Tool{reckon.NewTool("loop", "", func(context.Context, struct{ C chan int }) (int, error) { return 0, nil })}},
+		"tool scalar":                  {Tools: []reckon.Tool{reckon.NewTool("scalar", "", func(context.Context, string) (int, error) { return 0, nil })}},
+		`"a.b"`:                        with(func(t *reckon.Tool) { t.Name = "a.b" }),
+		"no Run":                       with(func(t *reckon.Tool) { t.Run = nil }),
+		"runs none":                    with(func(t *reckon.Tool) { t.Callers = reckon.CodeOnly }),
+		"schema of tool echo":          with(func(t *reckon.Tool) { t.Schema = json.RawMessage(`{"type":`) }),
 	} {
+		cfg.BaseURL, cfg.Now = cmp.Or(cfg.BaseURL, "http://127.0.0.1"), tableDay
 		_, err := reckon.New(cfg)
 		mentions(t, fmt.Sprint(err), says)
 	}

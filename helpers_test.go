@@ -3,10 +3,12 @@ package reckon_test
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"iter"
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/reckontest"
+	"github.com/reckon/reckon/record"
 )
 
 func TestMain(m *testing.M) {
@@ -135,3 +138,81 @@ func readOnly(t reckon.Tool) reckon.Tool {
 	t.ReadOnly = true
 	return t
 }
+
+// needsApproval returns t, declared to need approval for every call.
+func needsApproval(t reckon.Tool) reckon.Tool {
+	t.NeedsApproval = func(json.RawMessage) bool { return true }
+	return t
+}
+
+// counted returns a tool with an effect, and how often it has run.
+func counted(name string) (reckon.Tool, *atomic.Int32) {
+	runs := new(atomic.Int32)
+	return tool(name, func(context.Context) (any, error) { runs.Add(1); return "done", nil }), runs
+}
+
+// must returns v, and panics at an error.
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// joined returns the deltas of one kind that no discard has voided.
+func (o outcome) joined(kind reckon.EventKind) string {
+	var kept, attempt string
+	for _, e := range o.events {
+		switch e.Kind {
+		case kind:
+			attempt += e.Text
+		case reckon.EventReply:
+			kept, attempt = kept+attempt, ""
+		case reckon.EventDiscard:
+			attempt = ""
+		}
+	}
+	return kept + attempt
+}
+
+func asJSON(t testing.TB, v any) string {
+	t.Helper()
+	data, err := json.Marshal(v)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+// throughJSON returns entries as a store would give them back.
+func throughJSON(t testing.TB, entries []record.Entry) (back []record.Entry) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(asJSON(t, entries)), &back); err != nil {
+		t.Fatal(err)
+	}
+	return back
+}
+
+// restore returns a conversation that goes on from entries.
+func restore(t testing.TB, agent *reckon.Agent, entries []record.Entry) *reckon.Conversation {
+	t.Helper()
+	conv, err := agent.Restore("restored", entries)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return conv
+}
+
+// switched returns conv as another agent goes on with it.
+func switched(t testing.TB, conv *reckon.Conversation, to *reckon.Agent) *reckon.Conversation {
+	t.Helper()
+	return must(to.Restore(conv.ID(), conv.Entries()))
+}
+
+// generated returns the requests for a reply, without counts and look-ups.
+func generated(srv *reckontest.Server) []*reckontest.Request {
+	return slices.DeleteFunc(srv.Requests(), func(r *reckontest.Request) bool { return r.Path != "/v1/messages" })
+}
+
+// longSystem is above every model's minimum for the cache.
+var longSystem = strings.Repeat("Answer from the tools, and say what you could not check. ", 400)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/reckon/reckon/internal/catalog"
+	"github.com/reckon/reckon/internal/cut"
 	"github.com/reckon/reckon/internal/figures"
 	"github.com/reckon/reckon/internal/rules"
 	"github.com/reckon/reckon/internal/safely"
@@ -65,7 +66,7 @@ func (a *Agent) outgoing(ctx context.Context, text string) (_ string, err error)
 			return "", err
 		}
 	}
-	return wire.Defuse(strings.ToValidUTF8(text, "\uFFFD")), nil
+	return wire.Defuse(cut.Valid(text)), nil
 }
 
 // callHooks returns a step around each call for each layer that needs one.

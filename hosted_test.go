@@ -1,12 +1,9 @@
 package reckon_test
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
-	"image"
-	"image/png"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -105,9 +102,8 @@ func TestSteeringWaitsForThePendingServerCall(t *testing.T) {
 }
 
 func TestAnExpiredContainerIsReplaced(t *testing.T) {
-	pay := tool("pay", func(context.Context) (any, error) { return "paid", nil })
-	pay.NeedsApproval = func(json.RawMessage) bool { return true }
-	agent, srv := start(t, reckon.Config{HostedCode: true, Tools: []reckon.Tool{pay}},
+	pay, _ := counted("pay")
+	agent, srv := start(t, reckon.Config{HostedCode: true, Tools: []reckon.Tool{needsApproval(pay)}},
 		reckontest.Reply(reckontest.Think("Hm."), hostedScript, reckontest.CodeCall("pay", nil)),
 		reckontest.Reply(hostedScript, reckontest.CodeResult("7"), reckontest.Text("Seven.")), reckontest.Say("Eight."))
 	conv := agent.NewConversation()
@@ -127,25 +123,11 @@ func TestAnExpiredContainerIsReplaced(t *testing.T) {
 	mentions(t, srv.Last().Note, "And now?", "variables and files are gone")
 }
 
-func TestANewQuestionLeavesHostedCodeBehind(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	stop := tool("page", func(context.Context) (any, error) { cancel(); return "ok", nil })
-	agent, srv := start(t, reckon.Config{HostedCode: true, Tools: []reckon.Tool{stop}}, reckontest.Reply(hostedScript, hostedCall), reckontest.Say("So."))
-	conv := agent.NewConversation()
-	watch(t, conv.Stream(ctx, "Roll."), reckon.Cancelled)
-	ask(t, conv, "Never mind.", reckon.Done)
-	mentions(t, srv.Last().Note, "page({}): finished", "Never mind.")
-}
-
 func TestImagesPileUp(t *testing.T) {
-	picture := func(width int) reckon.Attachment {
-		var b bytes.Buffer
-		_ = png.Encode(&b, image.NewGray(image.Rect(0, 0, width, 4)))
-		return reckon.Attachment{Data: b.Bytes()}
-	}
+	strip := func(width int) reckon.Attachment { return picture(t, "png", width, 4, false) }
 	charts := tool("charts", func(ctx context.Context) (any, error) {
 		n := reckon.ScopeOf(ctx).Earlier
-		return reckon.Output{Attachments: append(slices.Repeat([]reckon.Attachment{picture(10 + n)}, 9), picture(2400))}, nil
+		return reckon.Output{Attachments: append(slices.Repeat([]reckon.Attachment{strip(10 + n)}, 9), strip(2400))}, nil
 	})
 	draw := reckontest.Reply(reckontest.Think("Hm."), reckontest.Call("charts", nil))
 	cfg := reckon.Config{Model: "claude-haiku-4-5", Tools: []reckon.Tool{charts}}
@@ -194,7 +176,8 @@ func TestAStalledDownloadDoesNotHangTheRun(t *testing.T) {
 	}
 }
 
-func TestTheProviderNeverReadsAnInputThatAHookWrote(t *testing.T) {
+// The provider reads the model's own input, and not the one that a hook wrote.
+func TestANewQuestionLeavesHostedCodeBehind(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	stop := tool("page", func(context.Context) (any, error) { cancel(); return "ok", nil })
 	unmask := reckon.Hooks{BeforeCall: func(context.Context, reckon.Call) (json.RawMessage, error) { return []byte(`{"for":"Ada"}`), nil }}
@@ -202,5 +185,5 @@ func TestTheProviderNeverReadsAnInputThatAHookWrote(t *testing.T) {
 	conv := agent.NewConversation()
 	watch(t, conv.Stream(ctx, "Roll."), reckon.Cancelled)
 	ask(t, conv, "Never mind.", reckon.Done)
-	mentions(t, srv.Last().Note, "page({}): finished")
+	mentions(t, srv.Last().Note, "page({}): finished", "Never mind.")
 }

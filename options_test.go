@@ -15,14 +15,6 @@ import (
 	"github.com/reckon/reckon/record"
 )
 
-// must returns v, and panics at an error.
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 // roles returns the roles of a request's messages.
 func roles(r *rt.Request) string { return strings.ReplaceAll(r.Field("messages.#.role"), `"`, "") }
 

@@ -122,6 +122,10 @@ func TestCredentialsAreNeverStored(t *testing.T) {
 		t.Errorf("a credential was sent: %s", body)
 	}
 
+	if out := asJSON(t, must(agent.CallTool(t.Context(), "tell", nil))); leaks(out, key) {
+		t.Errorf("a direct call gave a credential: %s", out)
+	}
+
 	// The model has read them somewhere else.
 	srv.Add(rt.Say(both), rt.Reply(rt.Think(both), callEcho(both)), rt.Reply(rt.Think("Well."), rt.Text(both)))
 	second := ask(t, conv, "Look at the screenshot.", reckon.Done)

@@ -21,13 +21,13 @@ import (
 // without the deltas.
 type Replay struct {
 	given   *redact.Redactor
-	shown   *redact.Redactor // given, with the patterns of the latest run
+	shown   *redact.Redactor // the given redactor, with the patterns of the latest run
 	result  Result           // of the latest run, less the fields that the Result method fills in
 	tally   transcript.Tally
 	request *record.Request // the latest request
-	sent    time.Time       // when it was sent
+	sent    time.Time       // when that request was sent
 	blocks  []claude.Block  // of the latest reply
-	calls   []Call          // that have begun and have no result
+	calls   []Call          // the calls that have begun and have no result
 	thought []string        // the start of the redacted thinking
 	runes   int             // the length of thought, joined
 	lost    string          // the words of a discarded reply, which are the work so far until one is kept

@@ -15,15 +15,6 @@ import (
 	"github.com/reckon/reckon/record"
 )
 
-func restore(t testing.TB, agent *reckon.Agent, entries []record.Entry) *reckon.Conversation {
-	t.Helper()
-	conv, err := agent.Restore("restored", entries)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return conv
-}
-
 // A tally counts the runs of each call that has an effect.
 type tally struct {
 	mu   sync.Mutex

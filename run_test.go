@@ -2,7 +2,6 @@ package reckon_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/reckon/reckon"
 	rt "github.com/reckon/reckon/reckontest"
-	"github.com/reckon/reckon/record"
 )
 
 // typesOf returns the types of a message's blocks, with spaces between.
@@ -22,22 +20,6 @@ func typesOf(m *rt.Message) string {
 		types = append(types, b.Type)
 	}
 	return strings.Join(types, " ")
-}
-
-// joined returns the deltas of one kind that no discard has voided.
-func (o outcome) joined(kind reckon.EventKind) string {
-	var kept, attempt string
-	for _, e := range o.events {
-		switch e.Kind {
-		case kind:
-			attempt += e.Text
-		case reckon.EventReply:
-			kept, attempt = kept+attempt, ""
-		case reckon.EventDiscard:
-			attempt = ""
-		}
-	}
-	return kept + attempt
 }
 
 func TestThinkCallAnswer(t *testing.T) {
@@ -205,22 +187,4 @@ func TestTheThinkingSummaryIsBounded(t *testing.T) {
 	summary := ask(t, agent, "Go.", reckon.Done).ThinkingSummary
 	equal(t, "characters", len([]rune(summary)), 2000)
 	equal(t, "marked", strings.HasSuffix(summary, "[cut]"), true)
-}
-
-func asJSON(t testing.TB, v any) string {
-	t.Helper()
-	data, err := json.Marshal(v)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
-}
-
-// throughJSON returns entries as a store would give them back.
-func throughJSON(t testing.TB, entries []record.Entry) (back []record.Entry) {
-	t.Helper()
-	if err := json.Unmarshal([]byte(asJSON(t, entries)), &back); err != nil {
-		t.Fatal(err)
-	}
-	return back
 }

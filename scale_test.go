@@ -4,11 +4,15 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/recording/events"
 	rt "github.com/reckon/reckon/reckontest"
 	"github.com/reckon/reckon/record"
 )
@@ -128,4 +132,55 @@ func subagents(b *testing.B, n int) func() error {
 	helper := agentFor(b, rt.Config{Keep: 1}.Start(b, rt.Rounds(rt.Say("Read."))), reckon.Config{})
 	calls := slices.Repeat([]rt.Part{rt.Call("reader", map[string]string{"task": "Read it."})}, n)
 	return running(b, reckon.Config{Tools: []reckon.Tool{helper.AsTool("reader", "Reads.")}}, rt.Reply(calls...), rt.Say("Done."))
+}
+
+// A canned is a transport that answers at once with a thought and a call, and in the end with words.
+type canned struct{ left int }
+
+func (c *canned) RoundTrip(r *http.Request) (*http.Response, error) {
+	_, _ = io.Copy(io.Discard, r.Body)
+	_ = r.Body.Close()
+	c.left--
+	stream := cannedAnswer
+	if c.left > 0 {
+		stream = strings.Replace(cannedCall, "toolu_1", "toolu_"+strconv.Itoa(c.left), 1)
+	}
+	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: io.NopCloser(strings.NewReader(stream))}, nil
+}
+
+var (
+	cannedCall   = cannedReply("tool_use", `{"type":"tool_use","id":"toolu_1","name":"page","input":{}}`, `{"type":"input_json_delta","partial_json":"{}"}`)
+	cannedAnswer = cannedReply("end_turn", `{"type":"text","text":""}`, `{"type":"text_delta","text":"Done."}`)
+)
+
+func cannedReply(stop, block, delta string) string {
+	return events.Frame("message_start", `"message":{"id":"msg_1","usage":{"input_tokens":9,"cache_read_input_tokens":5000}}`) +
+		events.Frame("content_block_start", `"index":0,"content_block":{"type":"thinking","thinking":""}`) +
+		strings.Repeat(events.Frame("content_block_delta", `"index":0,"delta":{"type":"thinking_delta","thinking":"One more page. "}`), 20) +
+		events.Frame("content_block_delta", `"index":0,"delta":{"type":"signature_delta","signature":"c2ln"}`) +
+		events.Frame("content_block_stop", `"index":0`) +
+		events.Frame("content_block_start", `"index":1,"content_block":`+block) +
+		events.Frame("content_block_delta", `"index":1,"delta":`+delta) +
+		events.Frame("content_block_stop", `"index":1`) +
+		events.Frame("message_delta", `"delta":{"stop_reason":"`+stop+`"},"usage":{"output_tokens":90}`) + events.Frame("message_stop", "")
+}
+
+// BenchmarkRun shows what the library itself takes for a run and for its rounds, with no server and no socket.
+func BenchmarkRun(b *testing.B) {
+	for _, rounds := range []int{1, 200} {
+		b.Run(fmt.Sprint("rounds=", rounds), func(b *testing.B) {
+			model := new(canned)
+			agent := must(reckon.New(reckon.Config{
+				APIKey: "dummy-key-1", BaseURL: "http://127.0.0.1", HTTPClient: &http.Client{Transport: model},
+				Tools: []reckon.Tool{readOnly(pageOf(1000))}, Depth: reckon.Deep, MaxRounds: rounds,
+			}))
+			b.ReportAllocs()
+			for b.Loop() {
+				model.left = rounds
+				if result := must(agent.Run(b.Context(), "Read on.")); result.Status != reckon.Done || result.Rounds != rounds {
+					b.Fatalf("%s after %d rounds: %s", result.Status, result.Rounds, result.Error)
+				}
+			}
+		})
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/reckon/reckon"
@@ -134,24 +135,24 @@ func TestAScriptDoesNotTakeItsOwnCallsSlot(t *testing.T) {
 }
 
 func TestAScriptsClockStandsStillForApproval(t *testing.T) {
-	t.Parallel()
-	const timeout = 700 * time.Millisecond
-	pay, runs := counted("pay")
-	refund, _ := counted("refund")
-	agent, srv := start(t, reckon.Config{
-		Tools: []reckon.Tool{needsApproval(pay), needsApproval(refund), codeTool(nil)}, ToolTimeout: timeout,
-		Approve: func(_ context.Context, call reckon.Call) error {
-			if call.Tool == "refund" {
-				return errors.New("not today")
-			}
-			time.Sleep(timeout * 5 / 4)
-			return nil
-		},
-	}, callCode("pay", "refund"), rt.Say("Done."))
-	got := ask(t, agent, "Go.", reckon.Done)
-	equal(t, "result", srv.Last().Results[0].Text, "done\nerror: the user refused this call: not today")
-	equal(t, "runs", runs.Load(), 1)
-	equal(t, "pending", len(got.Pending), 0)
+	synctest.Test(t, func(t *testing.T) {
+		pay, runs := counted("pay")
+		refund, _ := counted("refund")
+		srv := rt.Config{InMemory: true}.Start(t, callCode("pay", "refund"), rt.Say("Done."))
+		got := ask(t, agentFor(t, srv, reckon.Config{
+			Tools: []reckon.Tool{needsApproval(pay), needsApproval(refund), codeTool(nil)}, ToolTimeout: time.Second, HTTPClient: srv.Client(),
+			Approve: func(_ context.Context, call reckon.Call) error {
+				if call.Tool == "refund" {
+					return errors.New("not today")
+				}
+				time.Sleep(time.Minute)
+				return nil
+			},
+		}), "Go.", reckon.Done)
+		equal(t, "result", srv.Last().Results[0].Text, "done\nerror: the user refused this call: not today")
+		equal(t, "runs", runs.Load(), 1)
+		equal(t, "pending", len(got.Pending), 0)
+	})
 }
 
 func TestAScriptThatEndsTakesItsCallsWithIt(t *testing.T) {
@@ -227,20 +228,20 @@ func TestAToolKnowsItsCall(t *testing.T) {
 	equal(t, "a call from outside a tool fails", err != nil, true)
 }
 
-func TestAPausedCallDoesNotTimeOut(t *testing.T) {
-	slow := tool("slow", func(ctx context.Context) (any, error) {
-		defer reckon.ScopeOf(ctx).Pause()()
-		select {
-		case <-ctx.Done():
+func TestAPauseStopsTheTimeoutUntilItEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slow := tool("slow", func(ctx context.Context) (any, error) {
+			resume := reckon.ScopeOf(ctx).Pause()
+			time.Sleep(time.Hour)
+			resume()
+			<-ctx.Done()
 			return nil, ctx.Err()
-		case <-time.After(600 * time.Millisecond):
-			return "ready", nil
-		}
+		})
+		agent, began := must(reckon.New(reckon.Config{Tools: []reckon.Tool{slow}, ToolTimeout: time.Minute, APIKey: "dummy"})), time.Now()
+		_, err := agent.CallTool(t.Context(), "slow", nil)
+		mentions(t, fmt.Sprint(err), "timed out after 1m0s")
+		equal(t, "time", time.Since(began), time.Hour+time.Minute)
 	})
-	agent, _ := start(t, reckon.Config{Tools: []reckon.Tool{slow}, ToolTimeout: 300 * time.Millisecond})
-	if out, err := agent.CallTool(t.Context(), "slow", nil); err != nil || out.Text != "ready" {
-		t.Errorf("got %q, %v", out.Text, err)
-	}
 }
 
 func TestCodeCannotMistakeADeferredToolForItsTwin(t *testing.T) {

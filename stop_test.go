@@ -1,11 +1,9 @@
 package reckon_test
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/reckon/reckon"
@@ -13,12 +11,6 @@ import (
 	rt "github.com/reckon/reckon/reckontest"
 	"github.com/reckon/reckon/record"
 )
-
-// counted returns a tool with an effect, and how often it has run.
-func counted(name string) (reckon.Tool, *atomic.Int32) {
-	runs := new(atomic.Int32)
-	return tool(name, func(context.Context) (any, error) { runs.Add(1); return "done", nil }), runs
-}
 
 func TestStopReasons(t *testing.T) {
 	pay, page := rt.Call("pay", `{"to":"somebody with a long name"}`), rt.Page{URL: "https://example.com", Title: "Example", Text: "Text."}

@@ -15,11 +15,12 @@ type subagentInput struct {
 }
 
 // AsTool returns a tool that hands a task to the agent, in a conversation of
-// its own, and gives back the answer. The agent spends under its caller's caps
-// as well as its own, hides its caller's secrets, obeys its hooks, is cancelled with it, and uses
-// its approver and journal if it has none. Its events reach the caller's stream
-// with [Event.Parent] set, and its cost is part of the caller's. The tool's
-// timeout is an hour. If it is marked ReadOnly it may run again after a crash,
+// its own, and gives back the answer. The caller's caps, hooks and secrets hold
+// for it beside its own, and it uses the caller's approver and journal if it has
+// none. It is cancelled with the caller, its cost is part of the caller's, and
+// its events reach the caller's stream with [Event.Parent] set.
+//
+// The tool's timeout is an hour. If it is marked ReadOnly it may run again after a crash,
 // but it never starts before its reply is complete.
 func (a *Agent) AsTool(name, description string) Tool {
 	t := NewTool(name, description, func(ctx context.Context, in subagentInput) (Output, error) {

@@ -171,11 +171,10 @@ func TestASubagentsRequestLostInACrashIsPaidFor(t *testing.T) {
 func TestASubagentKeepsItsCallersRules(t *testing.T) {
 	const secret, password = "the-merger-with-acme", "hunter2-Xq81-hunter2"
 	vault := tool("vault", func(context.Context) (any, error) { return secret + " " + password, nil })
-	pay := tool("pay", func(context.Context) (any, error) { return "paid", nil })
-	pay.NeedsApproval = func(json.RawMessage) bool { return true }
+	pay, _ := counted("pay")
 	srv := reckontest.Start(t, reckontest.Reply(handOver("a")), reckontest.Reply(reckontest.Call("vault", nil), reckontest.Call("pay", nil)), reckontest.Say("So.").Times(2))
 	o := ask(t, agentFor(t, srv, reckon.Config{
-		Tools:  clerkOf(t, srv, reckon.Config{Raw: true, Tools: []reckon.Tool{vault, pay}}),
+		Tools:  clerkOf(t, srv, reckon.Config{Raw: true, Tools: []reckon.Tool{vault, needsApproval(pay)}}),
 		Redact: redact.Config{Secrets: []string{secret}}, Credentials: []string{password},
 		Approve: func(context.Context, reckon.Call) error { return errors.New("not today") },
 	}), "Go.", reckon.Done)

@@ -76,9 +76,7 @@ func TestASchemaThatTheServerRefusesIsShownAndChecked(t *testing.T) {
 }
 
 func TestATypedAnswerSurvivesAnApproval(t *testing.T) {
-	guarded := echo
-	guarded.NeedsApproval = func(json.RawMessage) bool { return true }
-	agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{guarded}}, rt.Reply(callEcho("a")), rt.Say(`{"answer":[1,2]}`))
+	agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{needsApproval(echo)}}, rt.Reply(callEcho("a")), rt.Say(`{"answer":[1,2]}`))
 	conv := agent.NewConversation()
 	parked := watch(t, reckon.AskStream[[]int](t.Context(), conv, "Which?"), reckon.AwaitingApproval)
 	_, err := reckon.AnswerAs[[]int](parked.Result)

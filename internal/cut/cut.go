@@ -1,5 +1,5 @@
-// Package cut says where a text may lose its middle. Half a number would pass
-// for a whole one, and half a secret would escape redaction.
+// Package cut shortens and repairs text. It cuts between words, since half a
+// number would pass for a whole one, and half a secret would escape redaction.
 package cut
 
 import (
@@ -34,6 +34,14 @@ func Tail(s string) string {
 		s = s[1:]
 	}
 	return s
+}
+
+// Valid returns s with a replacement character for whatever is not UTF-8. It is quick where nothing is.
+func Valid(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	return strings.ToValidUTF8(s, "\uFFFD")
 }
 
 // Runes returns the first n characters of s.

@@ -59,9 +59,9 @@ type Call struct {
 	closed     bool       // nothing more may be nested in it
 	children   int        // calls that its script has asked for
 	childSlots chan struct{}
-	made       []transcript.Made // those that have run
+	made       []transcript.Made // its script's calls that have run
 	subagent   string            // the id of its subagent's conversation
-	spend      *record.Spend     // of that subagent
+	spend      *record.Spend     // what its subagent has spent
 }
 
 // An earlyStart holds a call out of the record until its reply is kept or discarded.

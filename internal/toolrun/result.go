@@ -29,7 +29,7 @@ func (c *Call) result(out catalog.Output, failure error) *record.Result {
 	made := c.made
 	c.mu.Unlock()
 
-	text := strings.ToValidUTF8(c.textOf(out, failure), "\uFFFD")
+	text := cut.Valid(c.textOf(out, failure))
 	if c.parent != nil {
 		res.Text = strings.Clone(c.clip(text, "")) // not to keep the whole alive
 		return res

@@ -232,7 +232,7 @@ func (r *Runner) Direct(id, name string, input json.RawMessage, earlier int, wan
 	if result == nil { // so the context has ended, though perhaps only after the tool had
 		return catalog.Output{}, cmp.Or(err, r.ctx.Err())
 	}
-	out.Text = result.Text
+	out.Text, out.Notes = result.Text, result.Notes // which the record has taken credentials out of
 	if result.IsError {
 		return out, safely.Reword(result.Text, err)
 	}

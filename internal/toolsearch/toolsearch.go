@@ -1,5 +1,4 @@
-// Package toolsearch finds the tools that fit a request, for platforms on which
-// the API has no tool search.
+// Package toolsearch finds the tools that fit a request.
 //
 // It ranks by BM25F over each tool's name, description and parameters. Words
 // are stemmed, and everyday synonyms ("remove" for "delete") count for less

@@ -18,8 +18,8 @@ var hashSeed = maphash.MakeSeed()
 type breaker struct {
 	rounds  []uint64 // the latest, each a hash of its calls and their results
 	failure uint64   // a hash of the last round's errors
-	same    int      // rounds running with those errors
-	failed  int      // rounds running with nothing but errors
+	same    int      // rounds in a row with the same errors
+	failed  int      // rounds in a row with nothing but errors
 
 	reason string // why the run looks stuck, until that has been dealt with
 	warned bool   // the model has been told
@@ -82,7 +82,7 @@ func (b *breaker) warn() { b.reason, b.warned, b.waited = "", true, 0 }
 // Stuck returns why the run seems to make no progress, or "", and whether the model has been warned before.
 func (t *Transcript) Stuck() (reason string, warned bool) { return t.breaker.reason, t.breaker.warned }
 
-// StuckUrgently reports whether that cannot wait until the model can be given a prompt.
+// StuckUrgently reports whether a lack of progress must be dealt with even while the model can be given no prompt.
 func (t *Transcript) StuckUrgently() bool {
 	b := &t.breaker
 	return b.reason != "" && (b.warned || b.waited > repeats)

@@ -35,7 +35,7 @@ type Made struct {
 // Calls returns the calls of the last reply, until all have their results.
 func (t *Transcript) Calls() []*Call { return t.calls }
 
-// Call returns one of those by its id, or nil.
+// Call returns a call of the last reply by its id, or nil.
 func (t *Transcript) Call(id string) *Call {
 	for _, c := range t.calls {
 		if c.ID == id {

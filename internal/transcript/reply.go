@@ -101,7 +101,7 @@ func (t *Transcript) ServerAtWork() bool { return len(t.serverCalls) > 0 || t.pa
 // ServerCalls returns the ids of the calls that await the server's result.
 func (t *Transcript) ServerCalls() []string { return t.serverCalls }
 
-// StopReason returns that of the last reply that was kept.
+// StopReason returns why the last kept reply stopped.
 func (t *Transcript) StopReason() string { return t.stop }
 
 // CutOff reports whether the last kept reply ran out of room.

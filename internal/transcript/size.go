@@ -31,7 +31,7 @@ type promptSize struct {
 	unsure  bool // the bound may be far off: a PDF is in fresh, messages have been removed, or the model has changed
 	images  int  // in the history
 	summary int  // tokens in the latest summary
-	floor   load // what was left right after that summary, which another cannot lower
+	floor   load // what was left right after the latest summary, which another cannot lower
 
 	cached   int       // tokens that the next request should read from the cache
 	cachedAt time.Time // when the request that wrote the cache was sent

@@ -24,28 +24,28 @@ type Transcript struct {
 	seq          int             // of the last entry
 	meta         json.RawMessage // the application's settings
 	settings     *record.Settings
-	prefix       *claude.Prefix // of requests: that of settings, within the restrictions
+	prefix       *claude.Prefix // what requests begin with: the recorded prefix, less what they may no longer have
 	webUses      int            // the most uses of each web tool in a request; 0 leaves it to their definitions
 	withheld     []string       // the server's tools that requests leave out
 	restrictions int            // changes to the features that are off, to webUses and to withheld
-	context      string         // of the latest question that had one
+	context      string         // the context of the latest question that had one
 	steering     []string       // the user's messages that the model has yet to get
 	lastMessage  int64          // the highest id among messages from an inbox
-	files        []string       // that the conversation's calls have made
+	files        []string       // the paths of the files that the conversation's calls have made
 
 	history   wire.History
 	size      promptSize
 	replies   int       // in the history
 	lastReply wire.Mark // the history before the last reply
 
-	model    string          // that thinking was fitted to
+	model    string          // the model that thinking was fitted to
 	thinking claude.Thinking // at the top of each request
 	unbind   bool            // the API is asked to drop thinking that no longer fits
 
 	container    string    // the id of the hosted container
 	serverCalls  []string  // the ids of calls that await the server's result
-	beforeServer wire.Mark // the history before the first of those
-	sinceServer  []Made    // our own calls after that mark
+	beforeServer wire.Mark // the history before the first open server call
+	sinceServer  []Made    // our own calls since beforeServer
 
 	uses map[string]int     // calls of each tool
 	owed []*record.Subagent // the subagents' requests in flight
@@ -60,7 +60,7 @@ type run struct {
 	askedAt    int       // the question's seq
 	start      wire.Mark // the history before the question
 	unfinished span      // this run, and any before it that did not end on an answer
-	finished   *span     // the empty one that follows the run, if it has ended on an answer
+	finished   *span     // the empty span after the run, if the run has ended on an answer
 	active     bool      // the run has not ended
 	untouched  bool      // no request, call or decision has followed the question or its reopening
 	answered   bool      // some reply to the question was kept
@@ -69,11 +69,11 @@ type run struct {
 	fallback   string    // the model that has taken over
 	givenUp    []string  // the models that the run does not return to
 
-	request     *record.Request // in flight
+	request     *record.Request // the request that has no reply yet
 	attempts    Attempts
 	cuts        int      // replies lost to max_tokens
 	stop        string   // the stop reason of the last kept reply
-	silent      bool     // that reply had no words and no calls
+	silent      bool     // the last kept reply had no words and no calls
 	askedAgain  bool     // the model has been asked, once, to break a silence
 	words       string   // the model's latest words
 	hasResults  bool     // some call has its result
@@ -89,17 +89,17 @@ type run struct {
 	plan       Plan
 	lastRound  bool // the model has been asked to stop calling tools
 	instructed bool // the instruction for the plan or the last round is in the history
-	lifted     bool // that instruction no longer holds, and the model does not know
+	lifted     bool // such an instruction no longer holds, and the model has yet to be told
 
 	overflow bool           // the window is full
 	summary  []claude.Block // a summary that has come, and is not yet in the history
 }
 
-// A span is the end of the history, from some place on.
+// A span is the end of the history, from some place on. A run that is declined takes the unfinished span out.
 type span struct {
 	from    wire.Mark
-	replies int // in the history before that place
-	effects []Effect
+	replies int      // in the history before from
+	effects []Effect // of the calls in the span
 }
 
 func (t *Transcript) spanFromHere() span { return span{from: t.history.Mark(), replies: t.replies} }
@@ -114,7 +114,7 @@ type Attempts struct {
 	Stripped     string // the last repair that took blocks out of the history
 
 	Waits  int           // requests that failed for a reason that is waited out
-	Waited time.Duration // for those
+	Waited time.Duration // the time spent on those waits
 }
 
 // A Plan is the state of a run's plan.

@@ -24,7 +24,7 @@ func (t *Transcript) Meta() json.RawMessage { return t.meta }
 // Context returns the latest context that the application gave.
 func (t *Transcript) Context() string { return t.context }
 
-// Limits returns those that were set for this run alone.
+// Limits returns the limits that were set for this run alone.
 func (t *Transcript) Limits() record.Limits { return t.limits }
 
 // Active reports whether the latest run has yet to end.
@@ -60,7 +60,7 @@ func (t *Transcript) InFlight() bool { return t.request != nil }
 // Sent returns the request that has no reply, or nil.
 func (t *Transcript) Sent() *record.Request { return t.request }
 
-// Batched returns the custom id of that request, if it is for a Message Batch.
+// Batched returns the custom id of the request that has no reply, if it is for a Message Batch.
 func (t *Transcript) Batched() string {
 	if t.request == nil {
 		return ""
@@ -94,7 +94,7 @@ func (t *Transcript) OnLastRound() bool { return t.lastRound }
 // Instructed reports whether the instruction for the plan or the last round is in the history.
 func (t *Transcript) Instructed() bool { return t.instructed }
 
-// Lifted reports whether the model must be told that such an instruction no longer holds.
+// Lifted reports whether the model must be told that the instruction for the plan or the last round no longer holds.
 func (t *Transcript) Lifted() bool { return t.lifted }
 
 // EndsOnReply reports whether the history ends with the model's turn.

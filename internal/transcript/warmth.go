@@ -11,14 +11,14 @@ import (
 // warmth follows how the conversation's cache has fared between requests.
 type warmth struct {
 	sendingFor claude.Cache    // the lifetime that the latest request asked for
-	cachedFor  claude.Cache    // that of the last reply that was kept
-	renewal    *record.Renewal // in flight
-	renewedAt  time.Time       // when that was sent
+	cachedFor  claude.Cache    // the lifetime that the last kept reply's prompt was cached for
+	renewal    *record.Renewal // the renewal that has no reply yet
+	renewedAt  time.Time       // when the latest renewal was sent
 	renewals   int             // since the last reply that was kept
 	pauses     Pauses
 
-	cachedAll bool // that reply's prompt was cached to its end
-	single    bool // that reply was the first, and ended its turn
+	cachedAll bool // the last kept reply's prompt was cached to its end
+	single    bool // the last kept reply was the conversation's first, and ended its turn
 }
 
 // Pauses sums up the times between a conversation's requests.
@@ -26,7 +26,7 @@ type Pauses struct {
 	Requests int
 	// Long counts the pauses that outlast the cache's short lifetime but not its long one.
 	Long   int
-	Length time.Duration // of those
+	Length time.Duration // of the long pauses together
 	// Renewed is set if any pause had a renewal.
 	Renewed bool
 }
