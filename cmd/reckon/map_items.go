@@ -67,8 +67,10 @@ func chooseTable(tables []data.Table, name string) (data.Table, error) {
 	var fits []data.Table
 	for _, t := range tables {
 		names = append(names, t.Name)
-		rawCells := strings.HasSuffix(strings.Trim(t.Name, `"`), "_cells") && len(tables) > 1
-		if name == "" && !rawCells || strings.EqualFold(name, t.Name) || strings.EqualFold(`"`+name+`"`, t.Name) {
+		bare := strings.Trim(t.Name, `"`)
+		added := strings.HasSuffix(bare, "_cells") && len(tables) > 1 ||
+			slices.ContainsFunc(tables, func(of data.Table) bool { return strings.Trim(of.Name, `"`)+"_totals" == bare })
+		if name == "" && !added || strings.EqualFold(name, t.Name) || strings.EqualFold(`"`+name+`"`, t.Name) {
 			fits = append(fits, t)
 		}
 	}

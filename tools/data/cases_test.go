@@ -51,6 +51,15 @@ func TestNotesNameTheOtherTablesAndTheCells(t *testing.T) {
 	wantText(t, notes("FROM report_People"), "lines 8 to 9", "apart from report.")
 }
 
+func TestSubtotalsAreATableOfTheirOwn(t *testing.T) {
+	db := open(t, data.Config{}, write(t, t.TempDir(), "sales.csv", "shop,n,rate\nQuay,12,1\nMill,30,3\nNorth Total,42,2\nPier,7,4\nDock,18,6\nSouth Total,25,5\nTotal,67,3\n"))
+	wantRows(t, db, "SELECT count(*), sum(n), sum(n) FILTER (part_of = 'South Total') FROM sales", "[[4,67,25]]")
+	wantRows(t, db, "SELECT shop, n, rate FROM sales_totals", `[["North Total",42,2],["South Total",25,5],["Total",67,3]]`)
+	notes := func(sql string) string { return strings.Join(queryAs(t, db, reckon.Scope{}, sql).Notes, "\n") }
+	wantText(t, notes("SELECT sum(n) FROM sales"), `3 rows (first "North Total" in line 4)`, "are in sales_totals")
+	wantText(t, notes("FROM sales_totals"), "totals of those in sales.")
+}
+
 func TestANamedEncoding(t *testing.T) {
 	text, _ := charmap.KOI8R.NewEncoder().String("k,n\nЯ,1\n")
 	path, cache := write(t, t.TempDir(), "t.csv", text), t.TempDir()

@@ -65,13 +65,8 @@
 //   - No header: columns column_1, column_2, …, with a note. In a table of nothing
 //     but words, the first row is the header.
 //   - A log: one column, line.
-//   - A last row that adds up, whatever its label: left out, with a note. It is
-//     kept if that may well be chance, as in 1, 2, 3. One that starts with the next
-//     date or id needs a sum of about five digits.
-//   - A last row called Total that does not add up: kept, or left out if it is out
-//     of shape; with a note either way.
-//   - Subtotals and totals on top, by label or because rows add up to them; a row
-//     with too few or too many values; a stray quotation mark: kept, with a note.
+//   - A row with too few or too many values; a stray quotation mark: kept, with a
+//     note.
 //   - Hidden rows and sheets; formulas without a result: included, and NULL, each
 //     with a note.
 //   - Cells merged down rows: text, and a whole number that starts its row, is
@@ -81,6 +76,23 @@
 // a workbook comment, cell (such as B7) and sheet. Every workbook has one, and so
 // has a CSV file of which something was left out. Of a long CSV file it has the
 // first 60,000 cells, and the lines at the ends of each table.
+//
+// # Totals
+//
+// A row is a total if it equals the sum of other rows, and the digits of that sum
+// and the row's label together rule out chance. A row called Total only has to add
+// up; a row with an ordinary name needs a sum of about four digits.
+//
+//   - Totals that end a table are left out, and a note quotes them.
+//   - Subtotals below or above their rows, a total on top, and a category such as
+//     the sex "Total": moved to the table NAME_totals, with a note. If only the
+//     subtotals named their groups, the table gets a column part_of with those names.
+//   - Subtotals with ordinary names must cover every row. They are kept, with a
+//     note, if they start with a date or an id as the lines of a journal do.
+//   - A row called Total that does not add up: kept, with a note. A last one is left
+//     out if it is also out of shape.
+//   - In a table of more than 1,048,576 rows, only the first and last rows can be
+//     totals. Others that look like totals get a note.
 //
 // # Separators and encodings
 //
@@ -115,6 +127,8 @@
 //   - "02/01/2024" throughout; "1.234" throughout a file with semicolons: decided
 //     by the table's other columns, or else kept as text with a note that names the
 //     cause.
+//   - "$1.200" throughout: 1200 if the column has such as "$950", or only round
+//     amounts; 1.2 if other columns of money have decimal points; or else text.
 //   - Spaces around a value, no-break spaces, accents stored apart: normalised.
 //     Strings in JSON keep their spaces.
 //   - North and north in one column: kept, with a note.

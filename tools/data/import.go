@@ -85,6 +85,10 @@ func (i *imported) adopt(read *ingest.File) error {
 	if main >= 0 {
 		i.MainPart = tables[main].Part
 	}
+	var added []*ingest.Table // after the file's own tables
+	if read.Cells != nil {
+		read.Cells.Name, added = "cells", append(added, read.Cells)
+	}
 	for n, t := range tables {
 		if t.Name = t.Part; main >= 0 && t.Part == i.MainPart {
 			t.Name = ""
@@ -99,14 +103,16 @@ func (i *imported) adopt(read *ingest.File) error {
 		if others != nil {
 			i.References = append(i.References, reference{n, fmt.Sprintf("This table is %s alone, and was taken to be apart from", t.Place), others})
 		}
+		if t.Totals != nil {
+			index := len(tables) + len(added)
+			i.References = append(i.References, reference{n, "The rows of totals are in", []int{index}}, reference{index, "These rows are totals of those in", []int{n}})
+			t.Totals.Name, added = strings.TrimSpace(t.Name+" totals"), append(added, t.Totals)
+		}
 		if t.Partial {
 			i.References = append(i.References, reference{n, "Every cell of the file, as written, is in", []int{len(tables)}})
 		}
 	}
-	if read.Cells != nil {
-		read.Cells.Name, tables = "cells", append(tables, read.Cells)
-	}
-	for n, t := range tables {
+	for n, t := range slices.Concat(tables, added) {
 		if err := os.Rename(t.Path, i.parquet(n)); err != nil {
 			return err
 		}

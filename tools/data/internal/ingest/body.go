@@ -16,9 +16,12 @@ type body struct {
 	*loader
 	odd    oddRows
 	blank  tally    // the empty rows since the last filled one
-	label  string   // of the last row
-	groups []string // the last labels of the columns to fill
+	labels []string // the last ones of the columns to fill
 	last   int      // the number of the last row that it has been given
+
+	held    []row // the last rows, which wait until it is known whether they are totals
+	settled bool  // that is known
+	totals  totals
 }
 
 // oddRows are the rows of a body that deserve a note.
@@ -29,12 +32,23 @@ type oddRows struct {
 func (r *reading) newBody(b *block, g *grid) *body {
 	l := r.newLoader(g.unit)
 	l.names, l.offset, l.delimiter = b.names, b.left, g.delimiter
-	return &body{block: b, loader: l, groups: make([]string, len(b.fill))}
+	return &body{block: b, loader: l, labels: make([]string, len(b.fill))}
+}
+
+// restart forgets the rows that the body has been given.
+func (b *body) restart(g *grid) {
+	b.discard()
+	*b = *b.newBody(b.block, g)
 }
 
 // take is given every row of the grid.
 func (b *body) take(r row) error {
-	if b.last = r.number; r.number < b.start || r.number >= b.end {
+	b.last = r.number
+	if r.number < b.start || r.number >= b.end {
+		return nil
+	}
+	if !b.settled && r.number >= b.tailStart() {
+		b.held = append(b.held, r.clone())
 		return nil
 	}
 	r = r.within(b.left, b.right)
@@ -47,22 +61,42 @@ func (b *body) take(r row) error {
 		return nil
 	case len(b.skip) > 0 && b.skip[r.number]:
 		return nil
-	case len(b.tail) > 0 && r.number >= b.tail[0].number && !b.again && b.count() > 0:
-		if err := b.examine(); err != nil {
-			return err
-		}
-		if i := slices.IndexFunc(b.tail, func(l *line) bool { return l.last == r.number }); i >= 0 && b.endsAt(b.tail[i:]) {
-			b.end = r.number
-			return nil
-		}
 	}
-	if !b.again {
+	isTotal := b.totals.moved != nil && b.totals.moved[r.number]
+	if !b.again && !isTotal {
 		b.inspect(r)
 	}
 	if b.fill != nil {
 		r = b.filled(r)
 	}
-	return b.add(r)
+	if b.totals.groups != nil {
+		r = b.withGroup(r)
+	}
+	if !isTotal {
+		return b.add(r)
+	}
+	if !b.again {
+		b.totals.movedRows = append(b.totals.movedRows, r.clone())
+	}
+	return nil
+}
+
+// release takes the rows that were held back.
+func (b *body) release() error {
+	b.settled = true
+	for _, r := range b.held {
+		if err := b.take(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isData reports whether a row within the block, cut to its columns, is one of the table's.
+func (b *block) isData(r row) bool { return r.width() > 0 && !b.skip[r.number] && !b.repeatsHeader(r) }
+
+func (b *block) dataLines(lines []*line) []*line {
+	return slices.DeleteFunc(slices.Clone(lines), func(l *line) bool { return !b.isData(l.row) })
 }
 
 // repeatsHeader finds the headers of a report's pages, or of files that were joined end to end.
@@ -87,12 +121,13 @@ func isHeading(c, heading table.Cell) bool {
 
 // inspect counts what is odd about a row that is kept.
 func (b *body) inspect(r row) {
-	if b.label = r.label(); saysTotal(b.label) {
-		b.odd.totals.add(r.number, b.label)
+	label := r.label()
+	if saysTotal(label) {
+		b.odd.totals.add(r.number, label)
 	}
 	if b.blank.n > 0 {
 		if len(b.tail) > 0 && b.tail[0].hasValues() && newLine(r, 0).isRecord() && !newLine(r, 0).hasValues() && r.width() >= b.tail[0].width() {
-			b.odd.restarts.add(r.number, b.label)
+			b.odd.restarts.add(r.number, label)
 		}
 		b.odd.empty.merge(b.blank)
 		b.blank = tally{}
@@ -112,11 +147,11 @@ func (b *body) filled(r row) row {
 	r.cells = slices.Clone(r.cells)
 	for n, i := range b.fill {
 		if r.text(i) != "" {
-			clear(b.groups[n:])
-			b.groups[n] = r.text(i)
-		} else if i < len(r.cells) && b.groups[n] != "" {
-			r.cells[i] = textCell(b.groups[n])
-			b.odd.filled.add(r.number, b.groups[n])
+			clear(b.labels[n:])
+			b.labels[n] = r.text(i)
+		} else if i < len(r.cells) && b.labels[n] != "" {
+			r.cells[i] = textCell(b.labels[n])
+			b.odd.filled.add(r.number, b.labels[n])
 		}
 	}
 	return r
@@ -125,8 +160,8 @@ func (b *body) filled(r row) row {
 // adopt moves a body that was started on a guess to the block that it turned out
 // to be, if the rows that it has taken are right for that.
 func (b *body) adopt(final *block) bool {
-	sameRows := final.start == b.start && final.left == b.left && final.right == b.right && final.end > b.last &&
-		(len(final.tail) == 0 || final.tail[0].number > b.last) && maps.Equal(final.skip, b.skip) && slices.Equal(final.fill, b.fill)
+	sameRows := final.start == b.start && final.left == b.left && final.right == b.right && final.tailStart() > b.last &&
+		maps.Equal(final.skip, b.skip) && slices.Equal(final.fill, b.fill)
 	if !sameRows || !slices.Equal(final.names, b.block.names) || len(final.header) != len(b.header) {
 		return false
 	}
@@ -137,8 +172,7 @@ func (b *body) adopt(final *block) bool {
 // noteLayout notes what was left out around the block, and what is odd within it.
 func (b *body) noteLayout() {
 	t, odd := b.table, b.odd
-	totals := t.Notes
-	t.Notes, t.Place = nil, fmt.Sprintf("%ss %d to %d", t.unit, b.top(), b.end-1)
+	t.Place = fmt.Sprintf("%ss %d to %d", t.unit, b.top(), b.end-1)
 	t.noteLeftOut("above the header", b.above)
 	if b.block.names == nil {
 		t.notef("The first row holds data, not names, so the columns are numbered.")
@@ -148,8 +182,8 @@ func (b *body) noteLayout() {
 	}
 	t.noteLeftOut("below the header, as details, units or dashes", b.between)
 	t.noteLeftOut("between the rows", b.within)
-	t.Notes = append(t.Notes, totals...)
-	t.noteLeftOut("as a row of totals", b.totals)
+	t.noteLeftOut("as a row of totals", b.declaredTotals)
+	b.noteTotals()
 	t.noteLeftOut("below the table", b.below)
 	t.noteLeftOut("beside the table", b.beside)
 	t.noteTally(odd.restarts, "place", "A second table may start in %s (%s). Its rows were kept, and would spoil counts and sums.")
@@ -158,8 +192,5 @@ func (b *body) noteLayout() {
 	t.noteTally(odd.filled, "cell", "Empty labels were taken to repeat the one above, as in a pivot table: %s (%s).")
 	t.noteTally(odd.short, "row", "Fewer values than the header has names, so the last columns are NULL: %s (%s).")
 	t.noteTally(odd.long, "row", "More values than the header has names, so values may stand in the wrong columns: %s (%s). The extra values are in the last columns.")
-	if which := b.keptTotals(); which != "" {
-		t.notef("Kept although they may be totals of other rows, and then count twice in a sum: %s.", which)
-	}
 	t.Partial = t.Partial || odd.headers.n+odd.restarts.n+odd.filled.n > 0
 }

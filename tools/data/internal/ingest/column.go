@@ -35,24 +35,26 @@ type evidence struct {
 
 type numbers struct {
 	tally
-	byNotation [either + 1]tally
-	sizes      [either]size // by notation
-	native     int          // that the file stores as numbers
-	padded     tally        // with leading zeros
-	addresses  int          // such as 192.168.100.200
-	exponents  tally
-	terse      tally // such as 1E5, which may be a code
-	shortened  tally // such as 4.11111E+15, as a spreadsheet saves a long number
-	dashes     int   // such as $ -
-	grouped    tally
-	accounting tally // such as (12) and 12-
-	marked     tally // with a footnote mark or a flag
-	flags      int   // those of the units that may be flags, such as p
-	nonzero    int
-	units      tally
-	unit       string
-	otherUnit  tally
-	low, high  float64
+	byNotation  [either + 1]tally
+	sizes       [either]size // by notation
+	native      int          // that the file stores as numbers
+	padded      tally        // with leading zeros
+	addresses   int          // such as 192.168.100.200
+	exponents   tally
+	terse       tally // such as 1E5, which may be a code
+	shortened   tally // such as 4.11111E+15, as a spreadsheet saves a long number
+	dashes      int   // such as $ -
+	grouped     tally
+	accounting  tally // such as (12) and 12-
+	marked      tally // with a footnote mark or a flag
+	flags       int   // those of the units that may be flags, such as p
+	nonzero     int
+	roundThrees int // such as 1.200, whose third decimal would be of no use
+	hundreds    int // whole numbers of three digits
+	units       tally
+	unit        string
+	otherUnit   tally
+	low, high   float64
 }
 
 // A size is how large the numbers of a column are in one notation.
@@ -131,6 +133,11 @@ func (e *numbers) examine(v *value, native bool, at int) {
 	n := &v.numeral
 	e.add(at, v.text)
 	e.byNotation[n.fits].add(at, v.text)
+	if n.fits == either && strings.HasSuffix(n.digits, "0") {
+		e.roundThrees++
+	} else if n.fits == 0 && len(n.digits) == 3 && allDigits(n.digits) {
+		e.hundreds++
+	}
 	r := n.read(point)
 	if n.exponent != "" {
 		e.exponents.add(at, v.text)
@@ -214,19 +221,22 @@ func (e *dates) examine(v *value, at int) {
 	if m.noDay {
 		e.months.add(at, v.text)
 	}
-	if !m.hasClock && !m.shortYear {
-		return
-	}
-	for _, sign := range [...]struct {
-		seen bool
-		*tally
-	}{
-		{m.shortYear && inEitherCentury(slices.Max(m.fields[:])), &e.anyCentury},
-		{m.shortYear, &e.shortYear}, {m.hasClock, &e.clocked}, {m.zone != "", &e.zoned},
-		{m.zone != "" && m.zone[1:] != "00:00", &e.offset}, {len(m.fraction) > 7, &e.fine},
-	} {
-		if sign.seen {
-			sign.add(at, v.text)
+	if m.shortYear {
+		e.shortYear.add(at, v.text)
+		if inEitherCentury(slices.Max(m.fields[:])) {
+			e.anyCentury.add(at, v.text)
 		}
+	}
+	if m.hasClock {
+		e.clocked.add(at, v.text)
+	}
+	if m.zone != "" {
+		e.zoned.add(at, v.text)
+		if m.zone[1:] != "00:00" {
+			e.offset.add(at, v.text)
+		}
+	}
+	if len(m.fraction) > len(".123456") {
+		e.fine.add(at, v.text)
 	}
 }

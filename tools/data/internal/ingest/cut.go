@@ -139,7 +139,7 @@ func isAmountBelow(l, record *line) bool {
 // resumes reports whether a line goes on with a table, after a few that fit it no more than they head another.
 func resumes(table, between []*line, l *line) bool {
 	above, others := records(table[max(0, len(table)-searchRows):]), records(between[:min(len(between), searchRows)])
-	if len(above) < 2 || len(between) > maxTotals || len(others) == 0 || !others[0].hasValues() || isYears(others[0]) || isYears(l) {
+	if len(above) < 2 || len(between) > maxSummaries || len(others) == 0 || !others[0].hasValues() || isYears(others[0]) || isYears(l) {
 		return false
 	}
 	s := shapeOf(above)
@@ -201,7 +201,7 @@ func (b boundary) parts(byTitle bool) bool {
 // mayBeHeader is a quick test that spares most rows the others.
 func mayBeHeader(next, last *line) bool {
 	for i := range next.cells {
-		if s := next.text(i); s != "" && s[0]-'0' <= 9 && !isYear(s) && next.class(i) == number {
+		if s := next.text(i); s != "" && isDigitByte(s[0]) && !isYear(s) && next.class(i) == number {
 			return false
 		}
 	}

@@ -38,7 +38,8 @@ func (m *moment) parse(s string) bool {
 	if len(s) < 6 || len(s) > 64 {
 		return false
 	}
-	if *m = (moment{}); m.readISO(s) {
+	*m = moment{}
+	if m.readISO(s) || m.readISOWithClock(s) {
 		return m.fits != 0
 	}
 	if digitRuns(s) < 2 && !isYear(s[:4]) && !isYear(s[len(s)-4:]) {
@@ -50,7 +51,7 @@ func (m *moment) parse(s string) bool {
 	day := s
 	if colon := strings.IndexByte(s, ':'); colon >= 0 {
 		start := colon
-		for start > 0 && colon-start < 2 && s[start-1]-'0' <= 9 {
+		for start > 0 && colon-start < 2 && isDigitByte(s[start-1]) {
 			start--
 		}
 		if !m.readClock(s[start:]) {
@@ -74,7 +75,7 @@ func (m *moment) parse(s string) bool {
 // digitRuns counts up to 2. It takes any character of full width for a digit.
 func digitRuns(s string) (n int) {
 	for i := 0; i < len(s) && n < 2; i++ {
-		if s[i] == 0xEF || s[i]-'0' <= 9 && (i == 0 || s[i-1]-'0' > 9) {
+		if s[i] == 0xEF || isDigitByte(s[i]) && (i == 0 || !isDigitByte(s[i-1])) {
 			n++
 		}
 	}
@@ -87,6 +88,19 @@ func (m *moment) readISO(s string) bool {
 	}
 	m.fields[0], m.fields[1], m.fields[2] = atoi(s[:4]), atoi(s[5:7]), atoi(s[8:])
 	m.allow(yearFirst)
+	return true
+}
+
+// readISOWithClock is the fast path for 2024-01-31 08:26:00, as databases write it.
+func (m *moment) readISOWithClock(s string) bool {
+	if len(s) != len(time.DateTime) || s[10] != ' ' && s[10] != 'T' || s[13] != ':' || s[16] != ':' {
+		return false
+	}
+	hour, minute, second := s[11:13], s[14:16], s[17:]
+	if !allDigits(hour) || !allDigits(minute) || !allDigits(second) || hour > "23" || minute[0] > '5' || second[0] > '5' || !m.readISO(s[:10]) {
+		return false
+	}
+	m.hasClock, m.hour, m.minute, m.second = true, atoi(hour), atoi(minute), atoi(second)
 	return true
 }
 

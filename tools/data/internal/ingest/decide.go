@@ -16,6 +16,7 @@ const maxInteger = 0x1p63 - 0x1p16
 // habits are what the clear columns of a table say about its unclear ones.
 type habits struct {
 	notations notation
+	ofMoney   notation // those of the columns of money
 	orders    order
 }
 
@@ -24,6 +25,7 @@ type decision struct {
 	habits
 	unit      string
 	delimiter byte
+	model     []plan
 	taken     table.Names
 	// Columns that share an assumption share a note.
 	shared []string
@@ -39,7 +41,7 @@ type candidate struct {
 // decide gives each column the kind that holds its values so far. When in doubt
 // a column stays text: a query on it may fail, but it cannot be wrong.
 func (l *loader) decide() (plans []plan, notes []string) {
-	d := decision{unit: l.table.unit, delimiter: l.delimiter, taken: table.Names{}, names: map[string][]string{}}
+	d := decision{unit: l.table.unit, delimiter: l.delimiter, model: l.model, taken: table.Names{}, names: map[string][]string{}}
 	var columns []*candidate
 	for i, column := range l.columns {
 		c := &candidate{evidence: &column.evidence, plan: plan{index: i}}
@@ -51,6 +53,9 @@ func (l *loader) decide() (plans []plan, notes []string) {
 		}
 		if columns = append(columns, c); c.mostly(c.numbers.n) && c.numbers.padded.n == 0 && c.numbers.addresses < c.numbers.n {
 			d.notations |= c.numbers.notations()
+			if c.isMoney() {
+				d.ofMoney |= c.numbers.notations()
+			}
 		}
 		if o, _ := c.dates.bestOrders(); c.mostly(c.dates.n) && o&(o-1) == 0 {
 			d.orders |= o
@@ -173,16 +178,6 @@ func (e *numbers) hasFlags() bool {
 	return e.flags == e.units.n && (e.flags < e.n || e.otherUnit.n > 0 && e.unit != "s" && e.unit != "d")
 }
 
-// notations returns those that some number of the column needs.
-func (e *numbers) notations() (needed notation) {
-	for _, way := range []notation{point, comma} {
-		if e.byNotation[way].n > 0 {
-			needed |= way
-		}
-	}
-	return needed
-}
-
 var (
 	identifierName = pattern(`(?i:(^|[^a-z])(id|code|sku|zip|postcode|no|nr|ref|key|phone|isbn|version)\.?$)|[a-z](ID|Id|No|Code)$`)
 	dateName       = pattern(`(?i)date|datum|fecha|timestamp|(^|[^a-z])(day|month|time|ts|when|created|updated)$|_(at|on)$`)
@@ -246,29 +241,12 @@ func (d *decision) decideNumbers(c *candidate) tally {
 	return odd
 }
 
-// notationOf returns the notation of a column's numbers, and whether it is in doubt.
-func (d *decision) notationOf(c *candidate) (way notation, doubt bool) {
-	e := &c.numbers
-	unclear := e.byNotation[either]
-	switch needed := e.notations(); {
-	case needed == either && e.byNotation[comma].n > e.byNotation[point].n, needed == comma:
-		return comma, false
-	case needed != 0 || unclear.n == 0:
-		return point, false
-	case d.notations == point:
-		return point, false
-	case d.notations == comma:
-		return comma, d.delimiter == ','
-	}
-	// Who parts values by commas writes decimal points; who uses semicolons may not.
-	hasPoint := strings.Contains(unclear.text, ".")
-	return point, d.delimiter == ';' || !hasPoint && d.delimiter != ','
-}
-
 func (d *decision) noteSpelling(c *candidate) {
 	e := &c.numbers
 	unclear := e.byNotation[either]
 	switch {
+	case c.notation == comma && e.notations() == 0 && strings.Contains(unclear.text, ".") && d.notations != comma:
+		d.assume(c, "read with points between thousands, so 1.200 is 1200")
 	case c.notation == comma:
 		d.assume(c, "read with a decimal comma, so 1.234,5 is 1234.5")
 	case e.grouped.n > 0 || strings.Contains(unclear.text, ","):

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -17,64 +16,39 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/reckon/reckon/internal/textfile"
 )
 
 // CheckEncoding returns an error unless name is empty or can be [Options.Encoding].
 func CheckEncoding(name string) error {
-	if name != "" && encodingNamed(name) == nil {
-		return fmt.Errorf("the encoding %q is unknown: use a name such as windows-1251, gbk, shift_jis, big5 or euc-kr", name)
-	}
-	return nil
+	_, err := textfile.Encoding(cmp.Or(name, "utf-8"))
+	return err
 }
 
-// encodingNamed takes the labels that browsers do, and the numbers of Windows.
+// encodingNamed returns nil if the name is unknown.
 func encodingNamed(name string) encoding.Encoding {
-	name = strings.ToLower(name)
-	e, _ := htmlindex.Get(cmp.Or(map[string]string{"cp932": "shift_jis", "cp936": "gbk", "cp949": "euc-kr", "cp950": "big5", "cp874": "windows-874", "latin-1": "latin1"}[name], name))
-	if e == encoding.Replacement {
-		return nil
-	}
+	e, _ := textfile.Encoding(name)
 	return e
 }
 
 // decode turns the bytes of the file into UTF-8.
-func (f textFile) decode(r *bufio.Reader) io.Reader {
-	start, _ := r.Peek(2) // a failure to read shows later
-	if f.encoding == nil && !slices.Contains([]string{"\xef\xbb", "\xff\xfe", "\xfe\xff"}, string(start)) {
-		return &validator{Reader: r}
+func (f textFile) decode(r io.Reader) io.Reader {
+	var decoder transform.Transformer = validator{}
+	if f.encoding != nil {
+		decoder = f.encoding.NewDecoder()
 	}
-	return transform.NewReader(r, unicode.BOMOverride(cmp.Or(f.encoding, unicode.UTF8).NewDecoder()))
+	return transform.NewReader(r, unicode.BOMOverride(decoder))
 }
 
-// A validator fails on what is not UTF-8. It is several times as fast as
-// [encoding.UTF8Validator], which copies each byte.
-type validator struct {
-	io.Reader
-	partial []byte // the start of a character that the last read ended in
-}
+// A validator is [encoding.UTF8Validator] without its copying byte by byte, where all is valid.
+type validator struct{ transform.NopResetter }
 
-func (v *validator) Read(p []byte) (int, error) {
-	n, err := v.Reader.Read(p)
-	fresh := p[:n]
-	for len(v.partial) > 0 && len(fresh) > 0 && !utf8.FullRune(v.partial) {
-		v.partial, fresh = append(v.partial, fresh[0]), fresh[1:]
+func (validator) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	if len(src) <= len(dst) && utf8.Valid(src) {
+		return copy(dst, src), len(src), nil
 	}
-	if utf8.FullRune(v.partial) || errors.Is(err, io.EOF) {
-		if !utf8.Valid(v.partial) {
-			return 0, encoding.ErrInvalidUTF8
-		}
-		v.partial = v.partial[:0]
-	}
-	for i := len(fresh) - 1; i >= max(0, len(fresh)-utf8.UTFMax) && err == nil; i-- {
-		if utf8.RuneStart(fresh[i]) && !utf8.FullRune(fresh[i:]) {
-			v.partial, fresh = append(v.partial, fresh[i:]...), fresh[:i]
-			break
-		}
-	}
-	if !utf8.Valid(fresh) {
-		return 0, encoding.ErrInvalidUTF8
-	}
-	return n, err
+	return encoding.UTF8Validator.Transform(dst, src, atEOF)
 }
 
 // readText reads a file as Unicode or, if any byte of it says otherwise, in the

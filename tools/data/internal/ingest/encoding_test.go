@@ -41,7 +41,7 @@ func TestValidatorAgreesWithUTF8(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(pieces, 0, 5).Draw(t, "pieces"), "")
 		cut := rapid.IntRange(0, len(text)).Draw(t, "cut")
-		_, err := io.ReadAll(&validator{Reader: io.MultiReader(strings.NewReader(text[:cut]), iotest.OneByteReader(strings.NewReader(text[cut:])))})
+		_, err := io.ReadAll(textFile{}.decode(io.MultiReader(strings.NewReader("abc"+text[:cut]), iotest.OneByteReader(strings.NewReader(text[cut:])))))
 		if (err == nil) != utf8.ValidString(text) {
 			t.Fatalf("%q: %v", text, err)
 		}

@@ -37,28 +37,31 @@ func (r *reading) readBlocks(g *grid, blocks []*block, started *body, inMemory f
 	if err := feed(g, pending, inMemory); err != nil {
 		return nil, err
 	}
-	pending = nil
-	for _, b := range bodies {
-		if err := b.examine(); err != nil {
-			return nil, err
-		}
-		b.noteLayout()
-		if again, err := b.finish(); err != nil {
-			return nil, err
-		} else if again {
-			pending = append(pending, b)
-		}
-	}
-	if err := feed(g, pending, inMemory); err != nil {
+	// A body asks for its rows again if some turn out to be totals, and again if its types turn out wrong.
+	settle := func(b *body) (bool, error) { return b.settleTotals(g) }
+	if _, err := feedAgain(g, bodies, inMemory, settle); err != nil {
 		return nil, err
 	}
-	for _, b := range pending {
+	retyped, err := feedAgain(g, bodies, inMemory, func(b *body) (bool, error) {
+		if err := b.examine(); err != nil {
+			return false, err
+		}
+		b.noteLayout()
+		return b.finish()
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range retyped {
 		if _, err := b.finish(); err != nil {
 			return nil, err
 		}
 	}
 	var tables []*Table
 	for n, b := range bodies {
+		if err := b.loadTotals(); err != nil {
+			return nil, err
+		}
 		if b.block != mainBlock(blocks) {
 			b.table.Block = b.name(n)
 		}
@@ -77,6 +80,20 @@ func (b *block) name(n int) string {
 		return "details"
 	}
 	return strconv.Itoa(n + 1)
+}
+
+// feedAgain takes a step with each body, and feeds and returns those that then ask for their rows again.
+func feedAgain(g *grid, bodies []*body, inMemory func(*block) scan, step func(*body) (again bool, err error)) (asking []*body, err error) {
+	for _, b := range bodies {
+		again, err := step(b)
+		if err != nil {
+			return nil, err
+		}
+		if again {
+			asking = append(asking, b)
+		}
+	}
+	return asking, feed(g, asking, inMemory)
 }
 
 // feed gives bodies their rows: from memory where they are there, else all in one scan.
@@ -159,8 +176,7 @@ func (r *reading) readStream(g *grid) ([]*Table, []*line, error) {
 		}
 		started = guess
 	} else if guess != nil {
-		guess.abandon()
-		r.bytes -= guess.written
+		guess.discard()
 	}
 	tables, err := r.readBlocks(g, blocks, started, among(o.lines))
 	return tables, o.lines, err

@@ -111,6 +111,9 @@ func (e example) check(t *testing.T, f *File, err error) {
 	var tables, allNotes []string
 	for _, tab := range f.Tables {
 		tables, allNotes = append(tables, strings.TrimPrefix(tab.Block+": "+draw(t, tab).String(), ": ")), append(allNotes, tab.Notes...)
+		if tab.Totals != nil {
+			tables = append(tables, "totals: "+draw(t, tab.Totals).String())
+		}
 	}
 	got, notes := strings.Join(tables, " // "), strings.Join(allNotes, "\n")
 	if end, ok := strings.CutPrefix(e.want, "…"); ok && strings.HasSuffix(got, end) && len(tables) == 1+strings.Count(end, " // ") {

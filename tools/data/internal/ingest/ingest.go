@@ -59,6 +59,9 @@ type Table struct {
 	Place string
 	// Partial says that [File.Cells] has something about it that it does not show.
 	Partial bool
+	// Totals has the rows that were left out for being totals of others. It is nil
+	// if there are none but the last rows, which a note quotes.
+	Totals *Table
 
 	unit string // what a row's number counts: "line", "row" or "record"
 }

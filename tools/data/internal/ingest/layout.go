@@ -29,11 +29,12 @@ type block struct {
 	pairs       bool         // it has names down one column and their values down the next
 	skip        map[int]bool // the rows within it that are no data
 	fill        []int        // the columns in which a label stands for the rows below it
-	head, tail  []*line      // its first and last rows, which may have totals
+	lines       []*line      // its rows of data, of which those of a long table are elided
+	tail        []*line      // the last of them, which may sum it up
 	size        int          // in cells
 
 	// What is left out around it, for notes.
-	above, between, within, below, beside, totals []*line
+	above, between, within, below, beside, declaredTotals []*line
 }
 
 // A layout is the blocks of a grid. They are found by cutting it into regions, at
@@ -88,6 +89,14 @@ func (b *block) top() int {
 	return b.start
 }
 
+// tailStart returns the number of the first row of the tail, or else the end.
+func (b *block) tailStart() int {
+	if len(b.tail) > 0 {
+		return b.tail[0].number
+	}
+	return b.end
+}
+
 // declare makes a block of a range that the workbook declares, and returns the rest of the lines.
 func (y *layout) declare(t workbook.Table, lines []*line) []*line {
 	b := &block{left: t.From.Column, right: t.To.Column + 1, start: t.From.Row + 1, end: t.To.Row + 2, title: t.Name}
@@ -101,11 +110,11 @@ func (y *layout) declare(t workbook.Table, lines []*line) []*line {
 		b.header, b.names, b.start, own = own[:1], own[0].texts(own[0].width()), b.start+1, own[1:]
 	}
 	if n := len(own) - 1; t.Totals && n >= 0 && own[n].number == b.end-1 {
-		b.totals, b.end = own[n:], b.end-1
+		b.declaredTotals, b.end, own = own[n:], b.end-1, own[:n]
 	} else {
 		b.tail = own[max(0, n):]
 	}
-	b.head, b.size = own[:min(len(own), headRows)], len(own)*(b.right-b.left)
+	b.lines, b.size = own, (len(own)+len(b.declaredTotals))*(b.right-b.left)
 	y.blocks = append(y.blocks, b)
 
 	if to < len(lines) {

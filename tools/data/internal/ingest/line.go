@@ -50,6 +50,9 @@ func (r row) within(left, right int) row {
 	return row{r.number, r.cells[min(left, len(r.cells)):min(right, len(r.cells))]}
 }
 
+// clone returns a row that outlasts the scan.
+func (r row) clone() row { return row{r.number, slices.Clone(r.cells)} }
+
 func (r row) equal(other row) bool {
 	return r.text(0) == other.text(0) && slices.Equal(r.cells[:r.width()], other.cells[:other.width()])
 }
@@ -88,6 +91,9 @@ func newLine(r row, gap int) *line {
 
 // isRecord tells a line that may be part of a table from one that may be a title or a remark.
 func (l *line) isRecord() bool { return l.filled > 1 && !l.aside }
+
+// isElided reports whether the line stands for several rows: see [outline].
+func (l *line) isElided() bool { return l.last > l.number }
 
 func (l *line) class(i int) class {
 	if l.classes == nil {

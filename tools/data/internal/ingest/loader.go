@@ -32,6 +32,7 @@ type loader struct {
 	names     []string // as the file has them
 	offset    int      // of the first column in its grid
 	delimiter byte     // of a CSV file
+	model     []plan   // of a table whose numbers these are written like, if any
 
 	columns      []*column
 	batch, spare batch
@@ -202,6 +203,12 @@ func (l *loader) abandon() {
 		_ = l.out.Close()
 		l.out = nil
 	}
+}
+
+// discard abandons the table, which then no longer counts towards the limit.
+func (l *loader) discard() {
+	l.abandon()
+	l.bytes, l.written = l.bytes-l.written, 0
 }
 
 // finish completes the table after its last row, unless it returns true. The

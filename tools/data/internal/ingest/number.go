@@ -115,9 +115,17 @@ func (n *numeral) parseDash(s string) bool {
 	return true
 }
 
-// startsWithWord reports whether a small letter comes before any digit.
+// startsWithWord reports whether letters that can be no currency come before any digit.
 func startsWithWord(s string) bool {
-	for i := 0; i < len(s) && s[i]-'0' > 9; i++ {
+	capitals := 0
+	for capitals < len(s) && s[capitals]-'A' <= 'Z'-'A' {
+		capitals++
+	}
+	beforeSign := capitals < len(s) && (s[capitals] == '$' || s[capitals] >= utf8.RuneSelf) // as in R$
+	if capitals > 0 && capitals != len("USD") && !beforeSign {
+		return true
+	}
+	for i := capitals; i < len(s) && !isDigitByte(s[i]); i++ {
 		if s[i]-'a' <= 'z'-'a' {
 			return true
 		}
@@ -156,7 +164,7 @@ func (n *numeral) readAffixes(before, after string) bool {
 		}
 		before, after, signs = b, a, 1
 	}
-	spaced := strings.HasPrefix(after, " ")
+	spacedPrefix, spaced := strings.HasSuffix(before, " "), strings.HasPrefix(after, " ")
 	if b, ok := cut(before, "-"); ok {
 		before, signs = b, signs+1
 	} else if a, ok := cut(after, "-"); ok {
@@ -171,7 +179,8 @@ func (n *numeral) readAffixes(before, after string) bool {
 	case signs > 1 || prefix != "" && suffix != "":
 		return false
 	case prefix != "":
-		return isCurrency(prefix) && (len(prefix) != 3 || !isASCII(prefix) || strings.HasSuffix(before, " ") || prefix[2] == '$')
+		isLetters := isASCII(prefix) && !strings.HasSuffix(prefix, "$") // which need their space: USD5 is a code
+		return isCurrency(prefix) && (spacedPrefix || !isLetters)
 	}
 	// A word needs its space: 12A and 5k are not numbers with units.
 	first, _ := utf8.DecodeRuneInString(suffix)
@@ -198,7 +207,8 @@ func isCurrency(s string) bool {
 		return len(country) <= 2 && strings.TrimFunc(country, unicode.IsUpper) == ""
 	}
 	switch s {
-	case "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "CAD", "AUD", "INR", "SEK", "NOK", "DKK", "PLN", "BRL", "MXN":
+	case "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "CAD", "AUD", "INR", "SEK", "NOK", "DKK", "PLN", "BRL", "MXN",
+		"ARS", "CLP", "COP", "IDR", "VND":
 		return true
 	}
 	return false
@@ -328,7 +338,7 @@ func (n *numeral) read(way notation) (r magnitude) {
 	mark, marked, zeros, precision := way.mark()[0], false, 0, 0
 	for i := range len(n.digits) {
 		c := n.digits[i]
-		if marked = marked || c == mark; c-'0' > 9 {
+		if marked = marked || c == mark; !isDigitByte(c) {
 			continue
 		}
 		r.value = r.value*10 + float64(c-'0')
@@ -361,9 +371,11 @@ func (n *numeral) survivesDouble(way notation, precision int) bool {
 
 func isDigit(r rune) bool { return r >= '0' && r <= '9' }
 
+func isDigitByte(c byte) bool { return c-'0' <= 9 }
+
 func allDigits(s string) bool {
 	for i := range len(s) {
-		if s[i]-'0' > 9 {
+		if !isDigitByte(s[i]) {
 			return false
 		}
 	}
@@ -373,7 +385,7 @@ func allDigits(s string) bool {
 // hasDigit also finds the digits of full width, by their first byte.
 func hasDigit(s string) bool {
 	for i := range len(s) {
-		if s[i]-'0' <= 9 || s[i] == 0xEF {
+		if isDigitByte(s[i]) || s[i] == 0xEF {
 			return true
 		}
 	}

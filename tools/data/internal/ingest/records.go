@@ -193,7 +193,7 @@ func (r *recordReader) readValue(at int) (cell table.Cell, end int, err error) {
 // plainNumberEnd returns the end of a number without an exponent, or else start.
 func plainNumberEnd(text string, start int) int {
 	digits := func(at int) int {
-		for at < len(text) && text[at]-'0' <= 9 {
+		for at < len(text) && isDigitByte(text[at]) {
 			at++
 		}
 		return at

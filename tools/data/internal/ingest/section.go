@@ -62,14 +62,17 @@ func (s *section) block() *block {
 		b.end = body[len(body)-1].last + 1
 	}
 	b.size = (b.end - b.start) * s.usual
-	b.head, b.tail = body[:min(len(body), headRows)], body[max(0, len(body)-maxTotals):]
+	b.lines, b.tail = body, body[max(0, len(body)-maxSummaries):]
+	for slices.ContainsFunc(b.tail, (*line).isElided) {
+		b.tail = b.tail[1:]
+	}
 	b.skip = repeatedTops(s.lines[:start], b.header, body)
 	for _, l := range body {
 		if b.skip[l.number] || l.aside {
 			b.skip[l.number], b.within = true, append(b.within, l)
 		}
 	}
-	b.fill = s.outlined(slices.DeleteFunc(slices.Clone(body), func(l *line) bool { return b.skip[l.number] || b.repeatsHeader(l.row) }))
+	b.fill = s.outlined(b.dataLines(body))
 	return b
 }
 
@@ -123,7 +126,11 @@ func (s *section) pairs() *block {
 	}
 	b := &block{left: s.left, right: s.right, start: first.number, end: s.lines[end-1].last + 1, pairs: true, size: 2 * len(lines)}
 	b.above, b.below, b.names = s.lines[:top:top], slices.Clip(s.lines[end:]), make([]string, value+1)
-	b.names[first.first], b.names[value], b.tail = "name", "value", lines[len(lines)-1:]
+	b.names[first.first], b.names[value] = "name", "value"
+	b.lines = s.lines[top:end]
+	if last := s.lines[end-1 : end]; !last[0].isElided() {
+		b.tail = last
+	}
 	b.title = titleOf(b.above)
 	return b
 }

@@ -41,7 +41,7 @@ func (f textFile) read(use func(io.Reader) error) error {
 			return err
 		}
 	}
-	r = f.decode(bufio.NewReader(&boundedReader{r, f.limit}))
+	r = f.decode(&boundedReader{r, f.limit})
 	if f.nonFinite {
 		r = transform.NewReader(r, &nonFinite{})
 	}
@@ -88,21 +88,22 @@ const (
 
 // extend reads on. Doubling keeps the work on one long row in proportion to it.
 func (w *window) extend(r io.Reader) error {
-	if size := max(blockSize, min(2*len(w.block), maxBlock), len(w.text)); size > len(w.block) {
+	if size := max(blockSize, min(2*len(w.block), maxBlock), 2*len(w.text)); size > len(w.block) {
 		w.block = make([]byte, size)
 	}
 	// io.ReadFull would not tell the end of a file from that of a truncated archive.
-	n, err := 0, error(nil)
+	var err error
+	n := copy(w.block, w.text)
 	for n < len(w.block) && err == nil {
 		var more int
 		more, err = r.Read(w.block[n:])
 		n += more
 	}
-	if w.final = errors.Is(err, io.EOF); err != nil && !w.final {
-		return err
+	w.text, w.final = string(w.block[:n]), errors.Is(err, io.EOF)
+	if w.final {
+		return nil
 	}
-	w.text += string(w.block[:n])
-	return nil
+	return err
 }
 
 // plainText gives text the one spelling that someone would type in a query:

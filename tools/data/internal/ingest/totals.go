@@ -1,210 +1,270 @@
 package ingest
 
 import (
-	"math"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
-	"unicode"
-
-	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
-// maxTotals is how many of a table's last rows may sum it up.
-const maxTotals = 6
+// enoughDigits is the evidence that proves rows to be totals. A word is not
+// enough, as Total is also a company. Nor is adding up, as 1, 2 and 3 do. So
+// evidence is counted in digits, each of which makes chance about ten times less
+// likely: those of the sums, and some for the look of the rows ([posting.hint]).
+const enoughDigits = 4
 
-var (
-	totalWords = sync.OnceValue(func() map[string]bool {
-		words := map[string]bool{}
-		for word := range strings.FieldsSeq("total totals subtotal subtotals sub-total sum average summe gesamt gesamtsumme gesamtergebnis " +
-			"insgesamt zusammen zwischensumme totaal eindtotaal totale totali totales totaux totalt suma soma summa razem ogółem celkem " +
-			"yhteensä összesen toplam σύνολο итого итог всего 合計 合计 总计 總計 総計 小计 小計 計 합계 총계 소계 계") {
-			words[word] = true
+// A search takes the totals out of the rows of a table. Each of its steps proposes
+// some, which [grouping.evidence] must prove. The steps go round until none finds
+// more, since a grand total may add up only once the subtotals are gone.
+type search struct {
+	ending
+	rows   []*posting     // that are left
+	found  map[int]bool   // the totals, by the numbers of their rows
+	groups map[int]string // for other rows, the labels of the totals that they are part of
+	doubt  *posting       // a row that adds up, but is not proved to be a total
+}
+
+// findTotals searches rows. If one of them stands for many, it can only find totals of the whole table.
+func findTotals(rows []*posting, end ending, complete bool) *search {
+	const maxRounds = 4
+	s := &search{ending: end, rows: rows, found: map[int]bool{}, groups: map[int]string{}}
+	steps := []func() bool{s.lastRow, s.firstRow}
+	if complete {
+		steps = append(steps, s.category, s.labelledGroups, s.keylessGroups, s.unmarkedGroups)
+	}
+	for range maxRounds {
+		s.doubt = nil
+		if len(s.rows) < 2 || !slices.ContainsFunc(steps, func(step func() bool) bool { return step() }) {
+			break
 		}
-		return words
-	})
-	statistic = pattern(`(?i)^(average|avg|mean|median|min(imum)?|max(imum)?|count):?$`)
-	qualifier = pattern(`(?i)^(grand|sub|общий) | (général|general|geral|generale|complessivo)$| ?[:：]$| \(.*\)$`)
-)
+	}
+	return s
+}
 
-// saysTotal reports whether a label starts or ends with a word such as Total.
-// It is asked of every row, so it has to be quick.
-func saysTotal(label string) bool {
-	if label == "" || label[0] <= '9' {
+func (s *search) remove(totals []*posting) {
+	for _, p := range totals {
+		s.found[p.number] = true
+	}
+	_, s.rows = partition(s.rows, func(p *posting) bool { return s.found[p.number] })
+}
+
+// lastRow finds a total of all the rows above it, which takes the summaries below it along.
+func (s *search) lastRow() bool {
+	for _, i := range s.endings(s.rows) {
+		if s.sumsUp(s.rows[i], s.rows[:i], s.rows[i-1], s.isApart(s.rows[i])) {
+			s.remove(s.rows[i:])
+			return true
+		}
+	}
+	return false
+}
+
+// firstRow finds a total of all the rows below it, as a country is above its regions.
+func (s *search) firstRow() bool {
+	if !s.sumsUp(s.rows[0], s.rows[1:], s.rows[1], false) {
 		return false
 	}
-	if label[0] >= 0xE0 && len(label) <= len("合　　计") { // which is often spaced out
-		label = strings.Map(dropSpaces, label)
-	}
-	from, to := 0, len(label)
-	for from < to && label[from] != ' ' && label[from] != ':' && label[from] != '(' {
-		from++
-	}
-	if isTotalWord(label[:from]) {
-		return true
-	} else if from == to && label[to-1] < 0x80 {
-		return false
-	}
-	label = strings.TrimRight(label, ":： ")
-	last := label[strings.LastIndexByte(label, ' ')+1:]
-	const twoHan = len("合计")
-	return isTotalWord(last) && last != "average" && last != "Average" || len(last) > twoHan && isTotalWord(last[len(last)-twoHan:]) && last[len(last)-twoHan] >= 0xE0
-}
-
-func dropSpaces(r rune) rune {
-	if unicode.IsSpace(r) {
-		return -1
-	}
-	return r
-}
-
-// saysOnlyTotal reports whether a label is such as Total or "Grand total:", and names nothing else.
-func saysOnlyTotal(label string) bool {
-	return saysTotal(label) && isTotalWord(strings.Map(dropSpaces, qualifier().ReplaceAllString(qualifier().ReplaceAllString(label, ""), "")))
-}
-
-// marksTotal reports whether a value beside the label calls its row a total. Average is also a rating.
-func marksTotal(value string) bool { return saysOnlyTotal(value) && !statistic().MatchString(value) }
-
-// totalLabel returns the cell of a line that calls it a total, or else its first.
-func totalLabel(l *line) string {
-	if i := slices.IndexFunc(l.cells, func(c table.Cell) bool { return marksTotal(c.Text) }); i >= 0 && !saysTotal(l.label()) {
-		return l.text(i)
-	}
-	return l.label()
-}
-
-func isTotalWord(word string) bool {
-	return word != "" && (word[0] >= 0x80 || strings.IndexByte("tsagizercyoTSAGIZERCYO", word[0]) >= 0) && lookUp(totalWords(), word)
-}
-
-// A comparison is how a row stands to the rows above it.
-type comparison struct {
-	sums    int // cells that are the sum of their column
-	rounded int // cells that are so but for rounding, or that repeat its only number
-	halves  int // cells that are half of it, as below subtotals
-	others  int // other numbers
-	misfits int // cells that are empty or text where the column never is
-	// digits are the significant digits of the sums. Each makes chance ten times less likely.
-	digits string
-	counts bool // the row is a label and the number of rows
-}
-
-func (b *body) compare(l *line) (c comparison) {
-	for i, column := range b.columns {
-		cell, e := l.cell(i), &column.numbers
-		switch class := l.class(i); {
-		case cell.Text == "" && column.filled == b.count(), class == text && column.words.n == 0 && column.filled > 0:
-			c.misfits++
-		case class == number:
-			c.add(cell, e)
-			c.counts = c.counts || l.filled <= 2 && cell.Text == strconv.Itoa(b.count())
-		}
-	}
-	return c
-}
-
-func (c *comparison) add(cell table.Cell, e *numbers) {
-	var v value
-	v.look(cell, number)
-	for _, way := range []notation{point, comma} {
-		if needed := e.notations(); needed&way == 0 && needed != 0 {
-			continue
-		}
-		sum, total := e.sizes[way].sum, v.numeral.read(way)
-		if cell.Kind == table.Float {
-			total = v.numeral.read(point)
-		}
-		unit, off := math.Pow10(-min(int(total.places), amountPlaces)), math.Abs(sum-total.value)
-		switch exact := min(0.006, 0.6*unit) + 1e-9*math.Abs(sum); {
-		case off < exact && e.nonzero > 1 && total.value != 0:
-			c.sums++
-			digits := strings.Trim(strings.Replace(strconv.FormatFloat(math.Abs(total.value), 'f', int(total.scale), 64), ".", "", 1), "0")
-			// Neither 12, 24, 36 nor one column that is ten times another is a second coincidence.
-			if !strings.Contains(c.digits, digits) && (e.n > 2 || math.Abs(3*e.low-total.value) > exact) {
-				c.digits += digits
-			}
-		case off < exact, off <= min(unit*math.Sqrt(float64(e.n)), math.Abs(sum)/100):
-			c.rounded++
-		case math.Abs(sum/2-total.value) < exact && e.nonzero > 2:
-			c.halves++
-		default:
-			continue
-		}
-		return
-	}
-	c.others++
-}
-
-// endsAt reports whether the first of the table's last lines, and so the rest,
-// sum up the rows above. It notes why, or that they may.
-//
-// A word is not enough, as Total is also a company. Nor is adding up, as 1, 2
-// and 3 do: there must be more to it than chance would often give.
-func (b *body) endsAt(tail []*line) bool {
-	l, label := tail[0], totalLabel(tail[0])
-	c, says, saysOnly := b.compare(l), saysTotal(label), saysOnlyTotal(label)
-	if !all(tail[1:], func(l *line) bool {
-		below := b.compare(l)
-		return says && (saysTotal(l.label()) || below.counts) || statistic().MatchString(l.label()) || below.misfits > 0
-	}) {
-		return false
-	}
-	key := b.keyColumn()
-	labelled := l.first > key || l.class(l.first) == text
-	evidence := len(c.digits) + min(b.count()/3, 1)
-	if l.first > key || labelled && b.columns[key].words.n == 0 { // as no row above is
-		evidence++
-	}
-	if (l.gap == 0 || b.odd.empty.n > 0) && b.continues(l) { // it looks like one more row
-		evidence, labelled = evidence-2, false
-	}
-	addsUp := c.sums > 0 && (c.sums+c.rounded >= c.others || len(c.digits) > 3)
-	switch {
-	case says && c.sums > 0 && (saysOnly || evidence+c.misfits > 1), saysOnly && c.rounded > c.others,
-		addsUp && (evidence-c.others > 3 || evidence-c.others > 1 && labelled):
-		b.table.noteLeftOut("as a row of totals", tail)
-	case saysOnly && c.halves > c.others:
-		b.table.noteLeftOut("as a row of totals, which are half the sums of the rows above, so that some of those must be subtotals", tail)
-	case saysOnly && label == l.label() && c.misfits > 0 && (b.odd.totals.n == 0 || strings.HasPrefix(strings.ToLower(label), "grand")):
-		b.table.noteLeftOut("as a row of totals, although the rows above do not add up to it", tail)
-	case c.misfits > 0 && l.class(l.first) == text && l.filled == 2 && len(b.columns) > 2 && (c.counts || l.gap > 0 && b.odd.empty.n == 0):
-		b.table.noteLeftOut("below the table", tail)
-	default:
-		if says && len(tail) == 1 && b.odd.totals.n == 0 && c.sums == 0 && c.others > 0 {
-			b.table.notef("The last row, %q, is labelled as a total, but the rows above do not add up to it.", table.Clip(label, 60))
-		} else if !says && addsUp && len(tail) == 1 && b.count() > 2 {
-			b.odd.totals.add(l.number, label)
-		}
-		return false
-	}
+	s.remove(s.rows[:1])
 	return true
 }
 
-// continues reports whether a line starts as the rows above it do: with the
-// next date or number, or with a label that one of them has or is built like.
-func (b *body) continues(l *line) bool {
-	if l.first >= len(b.columns) {
+// sumsUp reports whether a row at an end of the table is proved to be the total of all the others.
+func (s *search) sumsUp(p *posting, others []*posting, neighbour *posting, apart bool) bool {
+	rest := sumOf(others, len(p.amounts))
+	m := compare(p.amounts, rest, neighbour.amounts)
+	if !m.addsUp(p.claim) && (p.claim == noClaim || m.exact == 0) {
 		return false
 	}
-	column := b.columns[l.first]
-	var own comparison
-	switch label := l.label(); l.class(l.first) {
-	case date:
-		return column.dates.n > 0
-	case number:
-		own.add(l.cell(l.first), &column.numbers)
-		return own.others > 0 && l.first == b.keyColumn()
-	default:
-		return column.categories.has(label) || hasDigit(label) && skeleton(label) == skeleton(b.label)
+	g := grouping{totals: []total{{p, m, others}}, whole: true, rest: rest}
+	evidence := g.evidence()
+	if !apart && g.looksLikeRecords(others) {
+		if evidence -= 2; p.number < neighbour.number { // such as a loan above its repayments
+			evidence = 0
+		}
+	}
+	striking := m.exact > 0 && rest.terms() > 2 || m.exact > 1 && m.digitCount() > 1
+	if evidence < enoughDigits && striking && p.claim == noClaim {
+		s.doubt = p
+	}
+	return evidence >= enoughDigits
+}
+
+// category finds the rows that have Total for a sex, a region or the like, wherever
+// they stand. With one such column they add up to the other rows, with two to three
+// times as much, and so on.
+func (s *search) category() bool {
+	const manyTotals = 4
+	totals, parts := partition(s.rows, func(p *posting) bool { return p.claim == plainClaim && p.hasAmounts() })
+	if len(totals) < 2 {
+		return false
+	}
+	width := len(totals[0].amounts)
+	claimed, rest := sumOf(totals, width), sumOf(parts, width)
+	for _, times := range []int{1, 3, 7, 15, 31} {
+		m := compare(claimed, rest.times(float64(times)), make(sum, width))
+		hasParts := times*len(parts) >= 2*len(totals)
+		if hasParts && (m.digitCount() >= enoughDigits || m.rounded > 0 && len(totals) >= manyTotals || m.digitCount() > 1 && m.off == 0) {
+			s.remove(totals)
+			return true
+		}
+	}
+	return false
+}
+
+// labelledGroups finds subtotals such as "North Total".
+func (s *search) labelledGroups() bool {
+	return s.takeGroups(bestGrouping(s.rows, func(p *posting) bool { return p.claim != noClaim }))
+}
+
+// keylessGroups finds subtotals that stand where a date or a name is missing.
+func (s *search) keylessGroups() bool {
+	return s.takeGroups(bestGrouping(s.rows, func(p *posting) bool { return p.keyless }))
+}
+
+// unmarkedGroups finds subtotals that only have a name, such as "North". They
+// must leave no row out, and must not look like records: in a journal, too, each
+// payment is the sum of the lines next to it.
+func (s *search) unmarkedGroups() bool {
+	grand, rows := partition(s.rows, func(p *posting) bool { return p.claim == plainClaim })
+	g := bestGrouping(rows, nil)
+	confirmed := g.sums() > 0 && slices.ContainsFunc(grand, func(p *posting) bool {
+		m := compare(p.amounts, g.rest, g.rest)
+		return m.exact > 0 && m.addsUp(noClaim)
+	})
+	if !confirmed && (g.sums() < 2 || g.digits() < enoughDigits) {
+		return false
+	}
+	if !g.whole || g.looksLikeRecords(rows) {
+		s.doubt = slices.MinFunc(g.totals, func(a, b total) int { return a.number - b.number }).posting
+		return false
+	}
+	s.take(g)
+	return true
+}
+
+func (s *search) takeGroups(g grouping) bool {
+	if len(g.totals) < g.missed || g.evidence() < enoughDigits {
+		return false
+	}
+	s.take(g)
+	return true
+}
+
+// take removes totals. If it is only they that name their groups, the rows get those names.
+func (s *search) take(g grouping) {
+	names, news := map[string]bool{}, 0
+	var totals []*posting
+	var groups []total
+	for _, t := range g.totals {
+		totals = append(totals, t.posting)
+		if t.label == "" || t.claim == plainClaim || len(t.parts) == len(s.rows)-1 {
+			continue
+		}
+		if !names[t.label] && !slices.ContainsFunc(t.parts, t.isNamedAfter) {
+			news++
+		}
+		names[t.label], groups = true, append(groups, t)
+	}
+	s.remove(totals)
+	if news*2 <= len(groups) {
+		return
+	}
+	for _, t := range groups { // the inner ones come first
+		for _, p := range t.parts {
+			s.groups[p.number] = strings.TrimSuffix(t.label+" > "+s.groups[p.number], " > ")
+		}
 	}
 }
 
-// keyColumn returns the first column that has any value.
-func (b *body) keyColumn() (i int) {
-	for i+1 < len(b.columns) && b.columns[i].filled == 0 {
-		i++
+// isNamedAfter reports whether a total has the label of a row, as "North Total" has "North".
+func (t total) isNamedAfter(p *posting) bool {
+	return t.label == p.label || strings.HasPrefix(t.label, p.label+" ") || strings.HasSuffix(t.label, " "+p.label)
+}
+
+// bestGrouping takes totals to stand below their parts or above them, whichever has more evidence.
+func bestGrouping(rows []*posting, marked func(*posting) bool) grouping {
+	if marked != nil && !slices.ContainsFunc(rows, marked) {
+		return grouping{}
 	}
-	return i
+	upward := slices.Clone(rows)
+	slices.Reverse(upward)
+	below, above := group(rows, marked), group(upward, marked)
+	if above.whole && !below.whole || above.whole == below.whole && above.evidence() > below.evidence() {
+		return above
+	}
+	return below
+}
+
+// sums counts the totals that do more than repeat one row.
+func (g grouping) sums() (n int) {
+	for _, t := range g.totals {
+		n += min(t.exact, 1)
+	}
+	return n
+}
+
+// digits counts those of the totals. A sum that comes again is no new coincidence.
+func (g grouping) digits() (n int) {
+	seen := map[string]bool{}
+	for _, t := range g.totals {
+		for _, digits := range t.digits {
+			if !seen[digits] {
+				seen[digits], n = true, n+len(digits)
+			}
+		}
+	}
+	return n
+}
+
+// evidence is how many digits speak for the totals, less those that speak against them.
+func (g grouping) evidence() int {
+	hints, off, severalColumns, sums := 0, 0, 0, g.sums()
+	for _, t := range g.totals {
+		if t.exact > 0 || t.claim == plainClaim || t.claim == weakClaim && (t.rounded > 0 || sums > 0) {
+			hints += t.hint()
+		}
+		if t.claim == noClaim {
+			off = max(off, t.off)
+		}
+		if len(t.digits) > 1 {
+			severalColumns = 1
+		}
+	}
+	switch {
+	case !g.whole && sums < 2: // somewhere in a table, some rows may well add up
+		hints = min(hints, 1)
+	case g.whole && g.rest.terms() > 2: // the sum of many rows is seldom as small as one
+		hints++
+	}
+	return g.digits() + severalColumns + hints - off - g.missed
+}
+
+// looksLikeRecords reports whether most of the totals start as the other rows do:
+// with a date or an id, or with a label that one of them has but for its digits.
+func (g grouping) looksLikeRecords(rows []*posting) bool {
+	isTotal, labels := map[*posting]bool{}, map[string]bool{}
+	for _, t := range g.totals {
+		isTotal[t.posting] = true
+	}
+	for _, p := range rows {
+		if !isTotal[p] && p.label != "" {
+			labels[strings.Map(dropDigits, p.label)] = true
+		}
+	}
+	records := 0
+	for _, t := range g.totals {
+		if t.hint() == 0 && (t.keyed || t.label != "" && labels[strings.Map(dropDigits, t.label)]) {
+			records++
+		}
+	}
+	return records*2 > len(g.totals)
+}
+
+func partition[T any](items []T, is func(T) bool) (those, others []T) {
+	for _, item := range items {
+		if is(item) {
+			those = append(those, item)
+		} else {
+			others = append(others, item)
+		}
+	}
+	return those, others
 }

@@ -14,15 +14,16 @@ type ods struct {
 	style          string // that is being defined
 	hidden, raised map[string]bool
 
-	sheet   *Sheet
-	at      Position
-	rows    int // for which the current one stands
-	cell    xml.StartElement
-	content []byte
-	comment []byte
-	target  *[]byte // the content or the comment
-	spans   []bool  // for each open paragraph or span, whether it is raised
-	skipped int     // the depth within a drawing
+	sheet     *Sheet
+	at        Position
+	rows      int // for which the current one stands
+	rowHidden bool
+	cell      xml.StartElement
+	content   []byte
+	comment   []byte
+	target    *[]byte // the content or the comment
+	spans     []bool  // for each open paragraph or span, whether it is raised
+	skipped   int     // the depth within a drawing
 }
 
 func (b *book) readODS(d *xml.Decoder) error {
@@ -49,11 +50,7 @@ func (o *ods) open(e xml.StartElement) error {
 		o.sheet.Hidden = o.hidden[attribute(e, "style-name")]
 	case "table-row":
 		o.at.Column, o.rows = 0, atLeastOne(attribute(e, "number-rows-repeated"))
-		if v := attribute(e, "visibility"); o.sheet != nil && (v == "collapse" || v == "filter") {
-			for row := o.at.Row; row < min(o.at.Row+o.rows, maxRows); row++ {
-				o.sheet.HiddenRows[row] = true
-			}
-		}
+		o.rowHidden = attribute(e, "visibility") == "collapse" || attribute(e, "visibility") == "filter"
 	case "table-cell", "covered-table-cell":
 		o.cell, o.content, o.comment = e.Copy(), o.content[:0], o.comment[:0]
 	case "annotation":
@@ -113,8 +110,12 @@ func (o *ods) store(at Position, columns int) error {
 	}
 	s.span(at, atLeastOne(attribute(o.cell, "number-rows-spanned")), atLeastOne(attribute(o.cell, "number-columns-spanned")))
 	for i := 0; i < o.rows*columns && cell.Text != ""; i++ {
-		if err := s.Set(Position{at.Row + i/columns, at.Column + i%columns}, cell); err != nil {
+		place := Position{at.Row + i/columns, at.Column + i%columns}
+		if err := s.Set(place, cell); err != nil {
 			return err
+		}
+		if o.rowHidden { // the empty rows below a table may be hidden too, a million of them
+			s.HiddenRows[place.Row] = true
 		}
 	}
 	return nil

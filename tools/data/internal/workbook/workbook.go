@@ -151,7 +151,9 @@ func (b *book) readZip(path string) error {
 }
 
 func damaged(err error) error {
-	if _, large := errors.AsType[sizeError](err); err == nil || large || errors.Is(err, ErrTooLarge) || errors.Is(err, context.Canceled) {
+	_, large := errors.AsType[sizeError](err)
+	stopped := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	if err == nil || large || errors.Is(err, ErrTooLarge) || stopped {
 		return err
 	}
 	return fmt.Errorf("the workbook is damaged: %w", err)

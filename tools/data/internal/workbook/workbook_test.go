@@ -2,6 +2,7 @@ package workbook_test
 
 import (
 	"archive/zip"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -157,6 +158,26 @@ func TestRepeatsAreBounded(t *testing.T) {
 	_, err := workbook.Read(t.Context(), ods(t, `<table:table><table:table-row table:number-rows-repeated="1000000">
 		<table:table-cell table:number-columns-repeated="1000"><text:p>x</text:p></table:table-cell></table:table-row></table:table>`), 1<<20)
 	if !errors.Is(err, workbook.ErrTooLarge) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestEmptyHiddenRowsTakeNoMemory(t *testing.T) {
+	sheets, err := workbook.Read(t.Context(), ods(t, `<table:table><table:table-row table:number-rows-repeated="1000000" table:visibility="collapse">
+		<table:table-cell/></table:table-row></table:table>`), 1<<20)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if n := len(sheets[0].HiddenRows); n > 0 {
+		t.Errorf("%d rows are kept", n)
+	}
+}
+
+func TestADeadlineIsNoDamage(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 0)
+	defer cancel()
+	_, err := workbook.Read(ctx, ods(t, `<table:table><table:table-row><table:table-cell><text:p>x</text:p></table:table-cell></table:table-row></table:table>`), noLimit)
+	if err == nil || err.Error() != context.DeadlineExceeded.Error() {
 		t.Errorf("got %v", err)
 	}
 }

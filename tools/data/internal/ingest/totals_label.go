@@ -1,0 +1,93 @@
+package ingest
+
+import (
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// A claim is how plainly a label calls its row a total.
+type claim uint8
+
+const (
+	noClaim    claim = iota
+	weakClaim        // "North Total" and "All items", but also "Total Recall"
+	plainClaim       // "Total" or "Grand total:"
+)
+
+var (
+	totalWords = sync.OnceValue(func() map[string]bool {
+		words := map[string]bool{}
+		for word := range strings.FieldsSeq("total totals subtotal subtotals sub-total sum average summe gesamt gesamtsumme gesamtergebnis " +
+			"insgesamt zusammen zwischensumme totaal eindtotaal totale totali totales totaux totalt suma soma summa razem ogółem celkem " +
+			"yhteensä összesen toplam σύνολο итого итог всего 合計 合计 总计 總計 総計 小计 小計 計 합계 총계 소계 계") {
+			words[word] = true
+		}
+		return words
+	})
+	wholeWords = map[string]bool{"all": true, "overall": true, "world": true}
+
+	statistic = pattern(`(?i)^(average|avg|mean|median|min(imum)?|max(imum)?|count):?$`)
+	qualifier = pattern(`(?i)^(grand|sub|общий) | (général|general|geral|generale|complessivo)$| ?[:：]$| \(.*\)$`)
+)
+
+func claimOf(label string) claim {
+	if !saysTotal(label) {
+		if first, _, _ := strings.Cut(label, " "); lookUp(wholeWords, first) {
+			return weakClaim
+		}
+		return noClaim
+	}
+	if statistic().MatchString(label) { // an average is no sum, and is also a rating
+		return noClaim
+	}
+	bare := qualifier().ReplaceAllString(qualifier().ReplaceAllString(label, ""), "")
+	if isTotalWord(strings.Map(dropSpaces, bare)) {
+		return plainClaim
+	}
+	return weakClaim
+}
+
+// saysTotal reports whether a label starts or ends with a word such as Total.
+// It is asked of every row, so it has to be quick.
+func saysTotal(label string) bool {
+	const firstHanByte, twoHan = 0xE0, len("合计")
+	if label == "" || label[0] <= '9' {
+		return false
+	}
+	if label[0] >= firstHanByte && len(label) <= len("合　　计") { // which is often spaced out
+		label = strings.Map(dropSpaces, label)
+	}
+	end := 0 // of the first word
+	for end < len(label) && label[end] != ' ' && label[end] != ':' && label[end] != '(' {
+		end++
+	}
+	if isTotalWord(label[:end]) {
+		return true
+	}
+	if end == len(label) && label[end-1] <= unicode.MaxASCII {
+		return false
+	}
+	label = strings.TrimRight(label, ":： ")
+	last := label[strings.LastIndexByte(label, ' ')+1:]
+	if n := len(last) - twoHan; n > 0 && last[n] >= firstHanByte && isTotalWord(last[n:]) { // no space comes before it
+		return true
+	}
+	return isTotalWord(last) && !strings.EqualFold(last, "average")
+}
+
+// isTotalWord spares most words and codes the look-up, by their first and last letter.
+func isTotalWord(word string) bool {
+	const initials = "tsagizercyoTSAGIZERCYO"
+	if word == "" || word[len(word)-1] <= '9' {
+		return false
+	}
+	return (word[0] > unicode.MaxASCII || strings.IndexByte(initials, word[0]) >= 0) && lookUp(totalWords(), word)
+}
+
+func dropSpaces(r rune) rune {
+	if unicode.IsSpace(r) {
+		return -1
+	}
+	return r
+}

@@ -1,0 +1,229 @@
+package ingest
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/reckon/reckon/tools/data/internal/table"
+)
+
+// A ledger has up to maxLedgerRows, and as many of a table's first and last
+// columns of numbers as make maxLedgerAmounts.
+const maxLedgerRows, maxLedgerAmounts = 1 << 20, 4 << 20
+
+// A ledger reduces the rows of a table to what may show them to be totals.
+type ledger struct {
+	columns []*column // the evidence of all rows
+	rows    int
+	key     int // the first column that has any value
+	summed  []summedColumn
+	unclear bool // a summed column has only numbers such as 1.200, so its notation is a guess
+}
+
+type summedColumn struct {
+	index int
+	way   notation
+}
+
+// A posting is a row of a ledger.
+type posting struct {
+	number  int
+	label   string // its first text, or the one that calls it a total
+	amounts sum
+	claim   claim
+	keyless bool  // it lacks what most rows start with
+	thin    bool  // it lacks some label that most rows have
+	keyed   bool  // it starts with a date, an id or a code, as a record does
+	tail    *line // the row itself, if it is among the table's last
+}
+
+// A sum has an amount for each summed column, of one row or of several.
+type sum []amount
+
+type amount struct {
+	value  float64
+	terms  int32 // how many numbers other than zero have gone into it
+	places int8
+	given  bool
+}
+
+// newLedger takes the guess for the notation of columns that do not show theirs.
+func newLedger(columns []*column, rows int, guess notation) *ledger {
+	g := &ledger{columns: columns, rows: rows}
+	g.key = max(0, slices.IndexFunc(columns, func(c *column) bool { return c.filled > 0 }))
+	for i, c := range columns {
+		if c.numbers.n == 0 || c.numbers.n < c.words.n {
+			continue
+		}
+		way := c.numbers.commonestNotation()
+		if way == 0 {
+			way, g.unclear = guess, g.unclear || c.numbers.byNotation[either].n > 0
+		}
+		g.summed = append(g.summed, summedColumn{i, way})
+	}
+	if half := min(max(maxLedgerAmounts/max(rows, 1), 4), 64) / 2; len(g.summed) > 2*half {
+		g.summed = slices.Delete(g.summed, half, len(g.summed)-half)
+	}
+	return g
+}
+
+func (g *ledger) post(l *line) *posting {
+	p := &posting{number: l.number, amounts: make(sum, len(g.summed))}
+	for i, c := range g.summed {
+		p.amounts[i] = amountOf(l.cell(c.index), c.way)
+	}
+	for i, c := range g.columns {
+		usual, isLabel := c.filled*2 >= g.rows, c.numbers.n*2 <= c.filled
+		lacks := usual && l.text(i) == ""
+		p.thin = p.thin || lacks && isLabel
+		if i == g.key {
+			p.keyless = lacks || l.class(i) == text && c.words.n*2 < c.filled
+		}
+	}
+	for i, c := range l.cells {
+		if l.class(i) != text {
+			continue
+		}
+		// Past the first label, a word such as Total is more often part of a remark.
+		if claim := claimOf(c.Text); p.label == "" || claim > p.claim && (claim == plainClaim || p.thin) {
+			p.label, p.claim = strings.Clone(table.Clip(c.Text, 200)), claim
+		}
+	}
+	first := l.class(l.first)
+	p.keyed = first == date || first == text && isCode(p.label) || first == number && (p.label != "" || isYear(l.label()))
+	return p
+}
+
+func amountOf(cell table.Cell, way notation) amount {
+	var v value
+	if v.look(cell, number); v.class != number {
+		return amount{}
+	}
+	if cell.Kind == table.Float {
+		way = point
+	}
+	size := v.numeral.read(way)
+	a := amount{value: size.value, places: int8(min(size.places, amountPlaces)), given: true}
+	if a.value != 0 {
+		a.terms = 1
+	}
+	return a
+}
+
+// remainder returns one posting for all the rows of the table but the given ones.
+func (g *ledger) remainder(others []*posting) *posting {
+	p := &posting{amounts: make(sum, len(g.summed))}
+	for i, c := range g.summed {
+		numbers := &g.columns[c.index].numbers
+		p.amounts[i] = amount{value: numbers.sizes[c.way].sum, terms: int32(min(numbers.nonzero, 1<<30)), given: true}
+	}
+	p.amounts.add(sumOf(others, len(g.summed)), -1)
+	return p
+}
+
+func (p *posting) hasAmounts() bool {
+	return slices.ContainsFunc(p.amounts, func(a amount) bool { return a.given })
+}
+
+// hint is how much the look of a row speaks for its being a total, in the digits of [enoughDigits].
+func (p *posting) hint() (digits int) {
+	if p.keyless {
+		digits = 3
+	} else if p.thin {
+		digits = 1
+	}
+	return digits + 2*int(p.claim)
+}
+
+func sumOf(postings []*posting, width int) sum {
+	s := make(sum, width)
+	for _, p := range postings {
+		s.add(p.amounts, 1)
+	}
+	return s
+}
+
+func (s sum) add(other sum, times float64) {
+	for i, a := range other {
+		s[i].value += times * a.value
+		s[i].terms += int32(math.Copysign(float64(a.terms), times))
+		s[i].given = s[i].given || a.given
+		s[i].places = max(s[i].places, a.places)
+	}
+}
+
+func (s sum) times(factor float64) sum {
+	product := make(sum, len(s))
+	product.add(s, factor)
+	return product
+}
+
+// terms is the most numbers other than zero that have gone into any column.
+func (s sum) terms() (n int) {
+	for _, a := range s {
+		n = max(n, int(a.terms))
+	}
+	return n
+}
+
+// A match counts the amounts of a row by how they stand to a sum of other rows.
+type match struct {
+	exact    int // the sum of several numbers
+	repeated int // the only number of the column again
+	rounded  int // the sum but for rounding
+	zeros    int // zero, as the sum is
+	off      int
+	// digits are the significant digits of each exact sum that is a coincidence of its own.
+	digits []string
+}
+
+// compare matches a row with a sum, of which neighbour is the part next to the row.
+func compare(row, s, neighbour sum) (m match) {
+	for i, a := range row {
+		if !a.given {
+			continue
+		}
+		unit, size, diff := math.Pow10(-int(a.places)), math.Abs(s[i].value), math.Abs(s[i].value-a.value)
+		tolerance := min(0.006, 0.6*unit) + 1e-9*size
+		switch next := neighbour[i].value; {
+		case diff < tolerance && a.value == 0:
+			m.zeros++
+		case diff < tolerance && s[i].terms < 2:
+			m.repeated++
+		case diff < tolerance:
+			m.exact++
+			// Neither 12, 24, 36 nor one column that is ten times another is a coincidence.
+			isStep := s[i].terms == 2 && min(math.Abs(3*next-a.value), math.Abs(1.5*next-a.value)) < tolerance
+			if digits := a.digits(); !isStep && !slices.Contains(m.digits, digits) {
+				m.digits = append(m.digits, digits)
+			}
+		case s[i].terms > 1 && diff <= size/100 && diff <= unit*math.Sqrt(float64(s[i].terms)):
+			m.rounded++
+		case a.value != next: // or else it is what the rows have in common, such as their year
+			m.off++
+		}
+	}
+	return m
+}
+
+func (a amount) digits() string {
+	return strings.Trim(strings.Replace(strconv.FormatFloat(math.Abs(a.value), 'f', int(a.places), 64), ".", "", 1), "0")
+}
+
+func (m match) agreeing() int { return m.exact + m.repeated + m.rounded + m.zeros }
+
+func (m match) digitCount() int { return len(strings.Join(m.digits, "")) }
+
+// addsUp allows for columns that are not summed, such as rates. Only a row that
+// claims to be a total may be off by rounding throughout.
+func (m match) addsUp(c claim) bool {
+	switch {
+	case c != noClaim && m.agreeing() > m.off:
+		return true
+	case m.exact > 0:
+		return m.agreeing() >= m.off || m.digitCount() >= enoughDigits
+	}
+	return m.repeated > 0 && m.off == 0
+}
