@@ -113,9 +113,10 @@ func statements(script string) (all []statement) {
 		case first == '#' || first == '\\' || first == '\n':
 			code.WriteString(" ")
 		default:
-			if strings.Contains("([{", token) {
+			switch first {
+			case '(', '[', '{':
 				depth++
-			} else if strings.Contains(")]}", token) {
+			case ')', ']', '}':
 				depth = max(0, depth-1)
 			}
 			code.WriteString(token)
