@@ -46,6 +46,7 @@ func TestHoldsSecrets(t *testing.T) {
 		"notes.txt":          strings.Repeat("Nothing here.\n", 30_000) + "AKIA" + "IOSFODNN7EXAMPLE",
 		"utf16.txt":          "\xff\xfe" + strings.Join(strings.Split("password: hunter2", ""), "\x00"),
 		"export.csv":         "name,url,username,password\nbank,https://bank.example,al,\nshop,https://shop.example,al,hunter2\n",
+		"vault.csv":          "\ufeff\"Password\",\"Site\"\r\nshort\r\n\"hunter2\",5\" disk\r\n",
 		"credentials.json":   `{"id": "a", "key": "b"}`,
 		"My Passwords.xlsx":  "",
 		"secrets/db_url.txt": "hunter2",

@@ -2,7 +2,6 @@ package datafile
 
 import (
 	"encoding/csv"
-	"io"
 	"os"
 	"regexp"
 	"slices"
@@ -15,7 +14,7 @@ import (
 const (
 	// maxSettings is the size above which a CSV or JSON file is data, whatever a row of it may hold.
 	maxSettings = 256 << 10
-	// maxSearched is the size above which the tools refuse a document.
+	// maxSearched is the same for other text, such as a log.
 	maxSearched = 16 << 20
 )
 
@@ -23,9 +22,6 @@ var (
 	// secretName finds a file or a folder such as client_secret.json, "Chrome Passwords.csv" or secrets/.
 	secretName = regexp.MustCompile(`(?i)(^|[^\pL])(credential|secret|password)s?([./]|$)`)
 	redactor   = sync.OnceValue(func() *redact.Redactor { return redact.New(redact.Config{}) })
-	// searchable drops the zeros of UTF-16. It also parts each URL from its scheme, so that
-	// the redactor finds a database's password, and not its address with or without one.
-	searchable = strings.NewReplacer("\x00", "", "://", "-://", `:\/\/`, "-://")
 )
 
 // HoldsSecrets reports whether a file seems to hold passwords or keys, by its text
@@ -49,8 +45,12 @@ func HoldsSecrets(path, label string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	text := searchable.Replace(string(content))
-	return isSecret("", text) || format == CSV && hasSecretColumn(strings.NewReader(text)), nil
+	text := strings.ReplaceAll(string(content), "\x00", "") // which makes ASCII of UTF-16
+	// Parted from its scheme, a database's URL is a secret only if it has a password.
+	for _, slashes := range []string{"://", `:\/\/`} {
+		text = strings.ReplaceAll(text, slashes, "-://")
+	}
+	return isSecret("", text) || format == CSV && hasSecretColumn(text), nil
 }
 
 func isSecret(name, value string) bool {
@@ -59,12 +59,16 @@ func isSecret(name, value string) bool {
 }
 
 // hasSecretColumn finds the export of a password manager, in which only the header says what a value is.
-func hasSecretColumn(text io.Reader) bool {
+func hasSecretColumn(text string) bool {
 	const shortest = 6 // so that a column such as has_password does not count
-	r := csv.NewReader(text)
-	header, err := r.Read()
-	for row := header; err == nil; {
-		row, err = r.Read()
+	r := csv.NewReader(strings.NewReader(strings.TrimPrefix(text, "\ufeff")))
+	r.LazyQuotes, r.FieldsPerRecord = true, -1
+	header, _ := r.Read() // an empty file has none
+	if !slices.ContainsFunc(header, func(name string) bool { return isSecret(name, "x") }) {
+		return false
+	}
+	rows, _ := r.ReadAll() // with those settings, any text is CSV
+	for _, row := range rows {
 		for i, value := range row[:min(len(row), len(header))] {
 			if len(value) >= shortest && isSecret(header[i], value) {
 				return true

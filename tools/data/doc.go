@@ -21,8 +21,8 @@
 // A file in a folder, or a document that a pattern matches, is also left out if it
 // seems to hold secrets. That is so if its name or its subfolder's ends in
 // credentials, secrets or passwords, or if package redact finds a password or a key
-// in its text. Documents of plain text are searched, and CSV and JSON files of up
-// to 256 KiB. Name such a file to use it.
+// in its text. CSV and JSON files of up to 256 KiB are searched, and other plain
+// text of up to 16 MiB. Name such a file to use it.
 //
 // A table is named NAME, or after its file: "Sales 2024.csv" is Sales_2024. Sheets
 // are file_sheet, unless only one has more than one column: that one takes the name
