@@ -387,11 +387,13 @@ func TestPasswordsStayHidden(t *testing.T) {
 			}
 			u.User = url.UserPassword(u.User.Username(), "wrong/hunter2")
 			for _, spec := range []string{u.String(), strings.Split(u.String(), "?")[0] + "?sslmode=no&password=hunter2"} {
-				_, err := data.Open(t.Context(), data.Config{Sources: sources(t, spec), CacheDir: t.TempDir()})
-				if err == nil || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), "cannot connect to shop_") {
-					t.Errorf("got %v", err)
+				if got := openError(t, spec); strings.Contains(got, "hunter2") || !strings.Contains(got, "cannot connect to shop_") {
+					t.Errorf("got %s", got)
 				}
 			}
+			// Masking the user's name would show that it is also the password.
+			u.User = url.UserPassword("analyst", "analyst")
+			wantText(t, openError(t, u.String()), "analyst")
 		})
 	}
 }

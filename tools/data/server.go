@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reckon/reckon/internal/scrub"
 	"github.com/reckon/reckon/tools/data/internal/engine"
 	"github.com/reckon/reckon/tools/data/internal/lint"
 	"github.com/reckon/reckon/tools/data/internal/table"
@@ -57,10 +58,7 @@ func (l *loader) addServer(ctx context.Context, s Source) error {
 
 // withoutSecrets keeps a driver from quoting a password.
 func withoutSecrets(err error, s Source) error {
-	message := err.Error()
-	for _, secret := range s.Secrets() {
-		message = strings.ReplaceAll(message, secret, "***")
-	}
+	message := scrub.New(s.Secrets()).String(err.Error())
 	if message == err.Error() {
 		return err
 	}
