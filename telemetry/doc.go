@@ -39,7 +39,8 @@
 //     .reasoning.output_tokens, .cache_read.input_tokens,
 //     .cache_write.input_tokens: All tokens.
 //   - gen_ai.execute_tool.duration: Each call, by tool.
-//   - reckon.cost: All dollars, at list prices.
+//   - reckon.cost: The dollars of those requests, at list prices. Requests that
+//     only renew the cache have no span and are not counted.
 //
 // # Variables
 //

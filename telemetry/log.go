@@ -46,7 +46,7 @@ func describe(e reckon.Event) (level slog.Level, text string, attrs []any) {
 			"input_tokens", r.Spend.Usage.Prompt(), "output_tokens", r.Spend.Usage.Output,
 		}
 	case reckon.EventDiscard:
-		return slog.LevelWarn, "reply discarded", []any{"round", e.Round, "reason", e.Text}
+		return slog.LevelWarn, "reply discarded", []any{"round", e.Round, "reason", whyDiscarded(e, false)}
 	case reckon.EventApproval:
 		return slog.LevelInfo, "approval", []any{"tool", e.Call.Tool, "call", e.Call.ID, "state", e.Topic}
 	case reckon.EventOutput:

@@ -98,6 +98,7 @@ func exported(signal string) (bool, error) {
 	otlp := func(setting string) string {
 		return cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_"+signal+"_"+setting), os.Getenv("OTEL_EXPORTER_OTLP_"+setting))
 	}
+	scheme, _, _ := strings.Cut(otlp("ENDPOINT"), "://")
 	switch exporter := strings.ToLower(os.Getenv(variable)); {
 	case strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true"), exporter == "none", exporter == "" && otlp("ENDPOINT") == "":
 		return false, nil
@@ -105,7 +106,7 @@ func exported(signal string) (bool, error) {
 		return false, fmt.Errorf("%s must be otlp or none, not %q", variable, exporter)
 	case otlp("PROTOCOL") == "grpc":
 		return false, errors.New("reckon exports OTLP over HTTP: set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf, with the collector's port 4318")
-	case otlp("ENDPOINT") != "" && !strings.HasPrefix(otlp("ENDPOINT"), "http"): // the exporter would quietly use its default
+	case otlp("ENDPOINT") != "" && scheme != "http" && scheme != "https": // the exporter would quietly use its default
 		return false, errors.New("OTEL_EXPORTER_OTLP_ENDPOINT must be a URL, such as http://localhost:4318")
 	}
 	return true, nil

@@ -100,7 +100,7 @@ func TestSettingsThatCannotWorkAreNamed(t *testing.T) {
 	for want, settings := range map[string][]string{
 		"http/protobuf": {"OTEL_EXPORTER_OTLP_PROTOCOL=grpc", "OTEL_EXPORTER_OTLP_ENDPOINT=http://127.0.0.1:1"},
 		"otlp or none":  {"OTEL_TRACES_EXPORTER=zipkin"},
-		"must be a URL": {"OTEL_EXPORTER_OTLP_ENDPOINT=127.0.0.1:1"},
+		"must be a URL": {"OTEL_EXPORTER_OTLP_ENDPOINT=http.invalid:1"},
 	} {
 		t.Run(want, func(t *testing.T) {
 			setEnv(t, settings...)

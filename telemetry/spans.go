@@ -119,6 +119,14 @@ func reason(result *reckon.Result, content bool) string {
 	return result.Error
 }
 
+// whyDiscarded returns why a reply was discarded. A refusal can quote the conversation.
+func whyDiscarded(e reckon.Event, content bool) string {
+	if !content && e.Reply.StopReason == claude.StopRefusal {
+		return claude.StopRefusal
+	}
+	return e.Text
+}
+
 func (r *run) beginRequest(e reckon.Event) {
 	r.abandonRequest(e.Time)
 	q := e.Request
@@ -165,7 +173,7 @@ func (r *run) endRequest(e reckon.Event) {
 		o.span.SetAttributes(attribute.StringSlice("gen_ai.response.finish_reasons", []string{reply.StopReason}))
 	}
 	if e.Kind == reckon.EventDiscard {
-		o.fail("discarded", e.Text)
+		o.fail("discarded", whyDiscarded(e, r.content))
 	} else if r.content && o.span.IsRecording() {
 		o.span.SetAttributes(messages("gen_ai.output.messages", messageOf(reply)))
 	}

@@ -190,6 +190,19 @@ func TestContentOnlyWhenAskedFor(t *testing.T) {
 	}
 }
 
+func TestTheReasonForARefusalIsContent(t *testing.T) {
+	var out strings.Builder
+	r := record(telemetry.Config{})
+	agent, _ := newAgent(t, telemetry.Join(r.observe, telemetry.Log(slog.New(slog.NewTextHandler(&out, nil)))), nil, rt.Reply().Refuse("cyber", "It is about "+private))
+	if result, _ := agent.Run(t.Context(), "Go."); !strings.Contains(result.Error, private) {
+		t.Fatalf("the run ended with %q", result.Error)
+	}
+	spans, _ := json.Marshal(tracetest.SpanStubsFromReadOnlySpans(r.Ended()))
+	if all := string(spans) + out.String(); strings.Contains(all, private) {
+		t.Errorf("it is quoted in %s", all)
+	}
+}
+
 func TestCodeAndSubagentsNest(t *testing.T) {
 	for _, shared := range []bool{false, true} {
 		r := record(telemetry.Config{Agent: "lead"})

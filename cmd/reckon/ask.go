@@ -106,16 +106,13 @@ func readQuestion(ctx context.Context, words, files []string) (question string, 
 }
 
 func estimate(ctx context.Context, in *invocation, options reckon.Options, count bool, question string, attachments []reckon.Attachment) error {
-	kit, err := in.openKit(ctx)
+	agent, err := in.openAgent(ctx)
 	if err != nil {
 		return err
 	}
-	agent, err := reckon.New(kit.Config)
-	if err != nil {
-		return misuse(err)
-	}
+	agent = agent.With(options)
 	var e *reckon.Estimate
-	if agent = agent.With(options); count {
+	if count {
 		e, err = agent.Count(ctx, question, attachments...)
 	} else {
 		e, err = agent.Estimate(question, attachments...)

@@ -2,12 +2,16 @@ package main
 
 import (
 	"context"
-	"fmt"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
+	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 	"github.com/reckon/reckon/tools/data"
 )
 
@@ -16,22 +20,37 @@ func newCache() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cache",
 		Short: "Show or empty the cache of imported files",
-		Long: `Show the folder and the size of the cache of imported files, or empty it. Files
-are imported again when needed, but data that came through a pipe is lost.`,
+		Long: `Show the folders and the size of the cache of imported tables and documents, or
+empty it. Files are read again when needed, but data from a pipe is lost.`,
 		Example: "reckon cache --clear",
 		Args:    needs(0, 0, "cache takes no argument; to empty it, use reckon cache --clear"),
 	}
 	cmd.Flags().BoolVar(&empty, "clear", false, "remove everything in it")
 	settings.Actions(cmd.Flags(), "clear")
 	return define(cmd, nil, func(_ context.Context, in *invocation, _ []string) error {
-		folder, size, err := data.CacheSize("")
+		imports, size, err := data.CacheSize("")
 		if err != nil {
 			return err
-		} else if !empty {
-			return in.screen.Print(fmt.Sprintf("%s in %s", humanize.Bytes(uint64(size)), folder))
-		} else if err := data.ClearCache(""); err != nil {
+		}
+		documents := setup.DocumentCache()
+		text := humanize.Bytes(uint64(size)) + " in " + imports + "\n" + humanize.Bytes(sizeOf(documents)) + " in " + documents
+		if !empty {
+			return in.screen.Print(text)
+		}
+		if err := errors.Join(data.ClearCache(""), os.RemoveAll(documents)); err != nil {
 			return err
 		}
-		return in.screen.Print(fmt.Sprintf("Removed %s from %s", humanize.Bytes(uint64(size)), folder))
+		return in.screen.Print("Removed:\n" + text)
 	})
+}
+
+// sizeOf returns the bytes of the files under a folder, as far as they can be listed.
+func sizeOf(dir string) (size uint64) {
+	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && info.Mode().IsRegular() {
+			size += uint64(info.Size())
+		}
+		return nil
+	})
+	return size
 }

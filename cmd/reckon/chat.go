@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cmd/reckon/internal/display"
+	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/record"
 )
@@ -27,18 +27,22 @@ func newChat() *cobra.Command {
 		ValidArgsFunction: completeRun,
 	}
 	return define(cmd, runGroups, func(ctx context.Context, in *invocation, args []string) (err error) {
-		in.chatting = true
-		c := &chat{}
-		if len(args) == 1 {
-			c.session, err = in.reopen(ctx, args[0])
-			c.begun = true
+		c := &chat{begun: len(args) == 1}
+		letAsk := func(config *reckon.Config) {
+			if in.screen.Interactive() {
+				config.Tools = append(slices.Clip(config.Tools), setup.AskUser())
+			}
+		}
+		if c.begun {
+			c.session, err = in.reopen(ctx, args[0], letAsk)
 		} else {
-			c.session, err = in.start(ctx, "")
+			c.session, err = in.start(ctx, "", letAsk)
 		}
 		if err != nil {
 			return err
 		}
-		return c.converse(ctx)
+		c.onEvent = c.keepQuery
+		return c.loop(ctx)
 	})
 }
 
@@ -46,40 +50,56 @@ type chat struct {
 	*session
 	attachments []reckon.Attachment // for the next question
 	begun       bool                // the conversation has a record
-	last        *reckon.Result      // of the latest turn
-	queries     []string            // its SQL
-	spent       record.Spend        // by the turns before it
+	last        *reckon.Result      // of the latest run
+	queries     []string            // the SQL of that run
+	spent       record.Spend        // by the runs before it
+	exit        error               // of the first of those that was not done
 }
 
-// converse takes turns until the input ends. Without a terminal, its exit is that of the last turn.
-func (c *chat) converse(ctx context.Context) error {
+// loop handles lines until the input ends. Without a terminal, its exit is that of the first run that was not done.
+func (c *chat) loop(ctx context.Context) error {
 	if err := c.greet(ctx); err != nil {
 		return err
 	}
 	defer c.sayHowToReturn("To go on: ")
-	for warned := false; ; {
+	warned := false
+	for {
 		stop := c.keepWarm(ctx)
 		text, err := c.screen.Question(ctx, c.complete)
 		stop()
-		switch text = strings.TrimSpace(text); {
+		text = strings.TrimSpace(text)
+		switch {
 		case errors.Is(err, display.ErrInterrupt) && !warned:
 			warned = true
 			c.screen.Say("Press Ctrl-C again, or Ctrl-D, to leave.")
 			continue
 		case errors.Is(err, display.ErrInterrupt), errors.Is(err, io.EOF), text == "/quit", text == "/exit":
-			if c.last == nil || c.screen.Interactive() {
+			if c.screen.Interactive() {
 				return nil
 			}
-			return exitOf(c.last.Status)
+			c.leaveRun()
+			return c.exit
 		case err != nil:
 			return err
 		}
-		if warned, err = false, c.obey(ctx, text); ctx.Err() != nil {
+		warned = false
+		switch err := c.handle(ctx, text); {
+		case ctx.Err() != nil:
 			return ctx.Err()
-		} else if err != nil {
+		case isOutputError(err): // further answers would be paid for and lost
+			return err
+		case err != nil:
 			c.screen.Note(err.Error())
 		}
 	}
+}
+
+// leaveRun adds the latest run to those before it. It can then no longer be resumed in this chat.
+func (c *chat) leaveRun() {
+	if c.last != nil && c.exit == nil {
+		c.exit = exitOf(c.last.Status)
+	}
+	c.spent, c.last, c.queries = c.total(), nil, nil
 }
 
 // keepWarm renews the cache until stop is called, while a person thinks. What that costs is part of the chat's total.
@@ -133,15 +153,9 @@ func (c *chat) greet(ctx context.Context) error {
 	return err
 }
 
-func (c *chat) turn(ctx context.Context, begin run) error {
-	result, took := c.follow(ctx, func(ctx context.Context) iter.Seq2[reckon.Event, error] {
-		return func(yield func(reckon.Event, error) bool) {
-			begin(ctx)(func(e reckon.Event, err error) bool {
-				c.keepQuery(e)
-				return yield(e, err)
-			})
-		}
-	}, true)
+// run shows a run from its start, or from where it stopped, to its end.
+func (c *chat) run(ctx context.Context, begin stream) error {
+	result, took := c.follow(ctx, begin, true)
 	result, took = c.answerQuestions(ctx, result, took)
 	c.last, c.begun = result, c.begun || !result.Started.IsZero()
 	err := c.answer(result)
@@ -159,7 +173,7 @@ func (c *chat) turn(ctx context.Context, begin run) error {
 	return err
 }
 
-// total returns the cost of all turns.
+// total returns the cost of all runs.
 func (c *chat) total() record.Spend {
 	switch {
 	case c.last == nil:

@@ -23,21 +23,21 @@ const chatHelp = `  /data [SOURCE]   add a file, folder or database, or list tho
   /attach FILE     send an image or PDF with the next question
   /model [MODEL]   show or change the model
   /depth [DEPTH]   show or set how much the model thinks
-  /plan            turn planning on or off
+  /plan [on|off]   turn planning on or off
   /thinking        unfold or fold thinking, code and results (also Ctrl-O)
   /remember [TEXT] keep a definition for this data, or list those kept
-  /resume          go on with a turn that has stopped
+  /resume          go on with a run that has stopped
   /undo            take back the last question
   /new             start a new conversation, on the same data
   /report          save the conversation as a web page
   /help            show this
   /quit            leave (also Ctrl-D)
 
-A line that you enter during a turn steers it, and Ctrl-C stops it. Ctrl-J
+A line that you enter during a run steers it, and Ctrl-C stops it. Ctrl-J
 starts a new line, Up recalls a question, and Tab completes commands and paths.`
 
-// obey takes a line as a command, or else as a question.
-func (c *chat) obey(ctx context.Context, text string) error {
+// handle takes a line as a command, or else as a question.
+func (c *chat) handle(ctx context.Context, text string) error {
 	word := text[:strings.IndexFunc(text+" ", unicode.IsSpace)]
 	switch rest := strings.TrimSpace(text[len(word):]); word {
 	case "":
@@ -59,13 +59,13 @@ func (c *chat) obey(ctx context.Context, text string) error {
 	case "/depth":
 		return c.setDepth(rest)
 	case "/plan":
-		plan := rest == "on" || rest != "off" && !c.Plan
-		if err := c.change("plan", strconv.FormatBool(plan)); err != nil {
-			return err
-		}
-		c.screen.Say(map[bool]string{true: "Each question now gets a plan first.", false: "Planning is off."}[plan])
+		return c.setPlan(rest)
 	case "/thinking":
-		c.screen.Say(map[bool]string{true: "Thinking, code and results are now folded.", false: "Thinking, code and results are now shown in full."}[c.screen.Fold()])
+		if c.screen.Fold() {
+			c.screen.Say("Thinking, code and results are now folded.")
+		} else {
+			c.screen.Say("Thinking, code and results are now shown in full.")
+		}
 	case "/attach":
 		if rest == "" {
 			return errors.New("name an image or a PDF, as in /attach chart.png")
@@ -84,14 +84,15 @@ func (c *chat) obey(ctx context.Context, text string) error {
 		} else if word == "/report" {
 			return c.saveReport(ctx)
 		}
-		return c.turn(ctx, c.conv.ResumeStream)
+		return c.run(ctx, c.conv.ResumeStream)
 	default:
 		if strings.LastIndex(word, "/") == 0 { // not a path
 			return fmt.Errorf("there is no command %s; /help lists them", word)
 		}
 		attachments := c.attachments
-		c.attachments, c.spent, c.last, c.queries = nil, c.total(), nil, nil
-		return c.turn(ctx, c.asking(text, attachments))
+		c.attachments = nil
+		c.leaveRun()
+		return c.run(ctx, c.asking(text, attachments))
 	}
 	return nil
 }
@@ -113,7 +114,8 @@ func (c *chat) stoppable(ctx context.Context, command func(context.Context, stri
 func (c *chat) moveTo(conv *reckon.Conversation, begun bool) {
 	c.sayHowToReturn("To return to the conversation as it was: ")
 	c.kit.Drop(c.conv.ID())
-	c.conv, c.begun, c.spent, c.last, c.queries = conv, begun, c.total(), nil, nil
+	c.leaveRun()
+	c.conv, c.begun = conv, begun
 }
 
 // undo goes on in a fork without the last question.
@@ -153,6 +155,22 @@ func (c *chat) setModel(model string) error {
 	return nil
 }
 
+func (c *chat) setPlan(choice string) error {
+	plan, known := map[string]bool{"": !c.Plan, "on": true, "off": false}[choice]
+	if !known {
+		return fmt.Errorf("%q will not do: use on or off", choice)
+	}
+	if err := c.change("plan", strconv.FormatBool(plan)); err != nil {
+		return err
+	}
+	if plan {
+		c.screen.Say("Each question now gets a plan first.")
+	} else {
+		c.screen.Say("Planning is off.")
+	}
+	return nil
+}
+
 func (c *chat) setDepth(depth string) error {
 	if depth != "" {
 		if err := c.change("depth", depth); err != nil {
@@ -179,7 +197,7 @@ func (c *chat) change(name, value string) error {
 
 // renew moves the conversation to an agent with the present settings, since an agent itself cannot change.
 func (c *chat) renew() error {
-	if err := setup.Rethink(&c.config, c.Settings); err != nil {
+	if err := setup.Refresh(&c.config, c.Settings); err != nil {
 		return err
 	}
 	agent, err := reckon.New(c.config)

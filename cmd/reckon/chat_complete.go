@@ -72,9 +72,5 @@ func typedPath(text string) string {
 		return text
 	}
 	name := sourceName.FindString(text)
-	path := escaped.ReplaceAllString(strings.Trim(text[len(name):], `'"`), "$1")
-	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
-		path = home + path[1:]
-	}
-	return name + path
+	return name + settings.ExpandHome(escaped.ReplaceAllString(strings.Trim(text[len(name):], `'"`), "$1"))
 }

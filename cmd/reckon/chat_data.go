@@ -90,11 +90,11 @@ func (c *chat) showColumns(t data.Table) error {
 
 var databasePrefix = regexp.MustCompile(`^([\pL\w./-]+):\s+`)
 
-// runSQL runs a query, of which the model learns nothing. For "" it shows the queries of the last turn.
+// runSQL runs a query, of which the model learns nothing. For "" it shows the queries of the last run.
 func (c *chat) runSQL(ctx context.Context, sql string) error {
 	if sql == "" {
 		if c.queries == nil {
-			return errors.New("the last turn ran no query; give one of your own, as in /sql SELECT count(*) FROM sales")
+			return errors.New("the last run made no query; give one of your own, as in /sql SELECT count(*) FROM sales")
 		}
 		return c.screen.Print(strings.Join(c.queries, "\n\n"))
 	} else if c.Data == nil {

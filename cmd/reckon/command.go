@@ -7,12 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
+	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cmd/reckon/internal/display"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/cmd/reckon/internal/setup"
@@ -26,7 +30,6 @@ type invocation struct {
 	store     *journal.Store // nil until openJournal, and with --journal off
 	kit       *setup.Kit     // nil until openKit
 	closers   []func() error
-	chatting  bool // somebody is there to answer the model's questions, if at a terminal
 	stdinRead bool // the command has a use for standard input
 }
 
@@ -57,6 +60,8 @@ func define(cmd *cobra.Command, groups []settings.Group, action func(context.Con
 			return err
 		case cmd.Context().Err() != nil:
 			return &exit{code: exitCancelled}
+		case isOutputError(err) && errors.Is(err, syscall.EPIPE):
+			return &exit{code: exitPipe}
 		case isExit:
 			return e
 		}
@@ -89,12 +94,37 @@ func (in *invocation) close() {
 
 // openKit prepares the agent that the settings describe. The kit is closed when the command ends.
 func (in *invocation) openKit(ctx context.Context) (*setup.Kit, error) {
-	kit, err := setup.Open(ctx, in.Settings, setup.Options{Report: in.screen, MCP: in.screen.MCPOptions()})
+	return in.openKitWith(ctx, setup.Options{MCP: in.screen.MCPOptions()})
+}
+
+func (in *invocation) openKitWith(ctx context.Context, options setup.Options) (*setup.Kit, error) {
+	options.Report = in.screen
+	kit, err := setup.Open(ctx, in.Settings, options)
 	if err != nil {
 		return nil, misuse(err)
 	}
 	in.kit, in.closers = kit, append(in.closers, kit.Close)
 	return kit, nil
+}
+
+// openAgent returns the agent that the settings describe, after any adjustments, for a command that records nothing.
+func (in *invocation) openAgent(ctx context.Context, adjust ...adjustment) (*reckon.Agent, error) {
+	kit, err := in.openKit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	agent, err := reckon.New(adjusted(kit.Config, adjust))
+	return agent, misuse(err)
+}
+
+// An adjustment is what one command changes in the agent that the settings describe.
+type adjustment func(*reckon.Config)
+
+func adjusted(config reckon.Config, all []adjustment) reckon.Config {
+	for _, adjust := range all {
+		adjust(&config)
+	}
+	return config
 }
 
 // openJournal sets in.store, unless the journal is off. It is closed when the command ends.
@@ -113,6 +143,11 @@ func (in *invocation) openJournal(ctx context.Context) (err error) {
 func (in *invocation) needJournal(ctx context.Context) error {
 	if in.Journal == "off" {
 		return misuse(errors.New("the journal is off, so there are no recorded runs: name one with --journal"))
+	}
+	if in.Origin("journal") == settings.FromFlag && in.Journal != "" && !strings.Contains(in.Journal, "://") {
+		if _, err := os.Stat(in.Journal); errors.Is(err, fs.ErrNotExist) { // a mistyped name must not become an empty journal
+			return misuse(fmt.Errorf("there is no journal at %s", in.Journal))
+		}
 	}
 	return in.openJournal(ctx)
 }

@@ -30,13 +30,18 @@ chart are real, and the answer is built from their results. It installs nothing.
 		Args: needs(0, 0, "the demo has its own question; for yours, use reckon ask"),
 	}
 	web := cmd.Flags().Bool("web", false, "open it in the web page, as reckon serve offers it")
+	settings.Actions(cmd.Flags(), "web")
 	return define(cmd, []settings.Group{settings.Code, settings.Journal, settings.Output}, func(ctx context.Context, in *invocation, _ []string) error {
 		if *web {
 			return serveDemo(ctx, in)
 		}
 		id := demoPrefix + strings.ToLower(rand.Text()[:7])
 		folder := filepath.Join(setup.OutDir(in.Settings, id), "data")
-		s, err := startDemo(ctx, in, id, folder)
+		standIn, err := prepareDemo(ctx, in, folder, in.screen.Live())
+		if err != nil {
+			return err
+		}
+		s, err := in.start(ctx, id, standIn)
 		if err != nil {
 			return err
 		}
@@ -58,20 +63,6 @@ chart are real, and the answer is built from their results. It installs nothing.
 	})
 }
 
-func startDemo(ctx context.Context, in *invocation, id, folder string) (*session, error) {
-	standIn, err := prepareDemo(ctx, in, folder, in.screen.Live())
-	if err != nil {
-		return nil, err
-	}
-	kit, err := in.openKit(ctx)
-	if err != nil {
-		return nil, err
-	}
-	config := kit.Config
-	standIn(&config)
-	return in.startWith(ctx, config, id)
-}
-
 // serveDemo serves the page on a free port. It keeps nothing, so its runs never mix with those of a real server.
 func serveDemo(ctx context.Context, in *invocation) error {
 	folder, remove, err := newWorkDir()
@@ -79,18 +70,19 @@ func serveDemo(ctx context.Context, in *invocation) error {
 		return err
 	}
 	in.closers, in.Journal = append(in.closers, remove), filepath.Join(folder, "journal.db")
-	f := serveFlags{addr: "127.0.0.1:0", Config: server.Config{Suggestions: []string{demo.Question}}}
-	if f.standIn, err = prepareDemo(ctx, in, filepath.Join(folder, "data"), true); err != nil {
+	f := serveFlags{addr: "127.0.0.1:0", user: "demo", Config: server.Config{Suggestions: []string{demo.Question}}}
+	standIn, err := prepareDemo(ctx, in, filepath.Join(folder, "data"), true)
+	if err != nil {
 		return err
 	}
 	in.screen.Note(demoNote)
-	return f.serve(ctx, in, nil)
+	return f.serve(ctx, in, standIn)
 }
 
 const demoNote = "This is a demo: a script stands in for the model, the data is generated and the cost is simulated. The tools are real."
 
 // prepareDemo writes the data to a folder and starts the stand-in. It returns what gives that to an agent.
-func prepareDemo(ctx context.Context, in *invocation, folder string, paced bool) (standIn func(*reckon.Config), err error) {
+func prepareDemo(ctx context.Context, in *invocation, folder string, paced bool) (standIn adjustment, err error) {
 	if in.Sources, err = demo.WriteData(folder); err != nil {
 		return nil, misuse(fmt.Errorf("%w\nName a folder that can be written with --out DIR", err))
 	}

@@ -14,11 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon"
-	"github.com/reckon/reckon/cmd/reckon/internal/display"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 	"github.com/reckon/reckon/eval"
-	"github.com/reckon/reckon/internal/scrub"
 	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/server"
 	"github.com/reckon/reckon/tools/data"
@@ -58,7 +56,7 @@ reckon eval tasks.yaml --modes auto --baseline accepted.json --batch`,
 	cmd.Flags().BoolVar(&e.csv, "csv", false, "print the result as CSV")
 	cmd.Flags().BoolVar(&e.verbatim, "verbatim", false, "add nothing to the questions, the system prompt or the tools")
 	cmd.Flags().StringVar(&e.baseline, "baseline", "", "`FILE` compare with this earlier results.json, and exit 5 if accuracy has fallen")
-	cmd.Flags().Float64Var(&e.maxDrop, "max-drop", 0, "`POINTS` of accuracy, out of 100, that may be lost against --baseline")
+	cmd.Flags().Float64Var(&e.maxDrop, "max-drop", 0, "`POINTS` of accuracy, out of 100, that may be lost against the baseline")
 	cmd.Flags().BoolVar(&e.batch, "batch", false, "use Message Batches: half the price, and up to a day for each round")
 	cmd.Flags().BoolVar(&e.noWait, "no-wait", false, "exit 4 in place of waiting for a batch; give the command again later")
 	settings.Paths(cmd.Flags(), "baseline")
@@ -141,11 +139,10 @@ func (e *evaluation) config(ctx context.Context) (c eval.Config, err error) {
 	for _, source := range e.Sources {
 		c.Data = append(c.Data, source.String())
 	}
-	kit, err := setup.Open(ctx, e.Settings, setup.Options{Report: e.screen, Evaluation: true, OutDir: func(id string) string { return filepath.Join(e.dir, "runs", id) }})
+	kit, err := e.openKitWith(ctx, setup.Options{Evaluation: true, OutDir: func(id string) string { return filepath.Join(e.dir, "runs", id) }})
 	if err != nil {
-		return c, misuse(err)
+		return c, err
 	}
-	e.closers = append(e.closers, kit.Close)
 	c.Agent = kit.Config
 	c.Agent.Meta = nil // these are not the settings of any one run
 	c.Equip = func(ctx context.Context, agent *reckon.Config, sources []string) (func(), error) {
@@ -154,8 +151,7 @@ func (e *evaluation) config(ctx context.Context) (c eval.Config, err error) {
 			if err != nil {
 				return nil, err
 			}
-			agent.Credentials = append(source.Secrets(), agent.Credentials...)
-			agent.Redact.Secrets = append(scrub.Strong(source.Secrets()), agent.Redact.Secrets...)
+			setup.AddPasswords(agent, source)
 		}
 		return kit.Equip(ctx, agent, server.Workspace{Files: sources, Note: e.screen.Note})
 	}
@@ -184,10 +180,10 @@ func (e *evaluation) progress() func(eval.Progress) {
 	tenth, batched := -1, false
 	return func(p eval.Progress) {
 		if tenth < 0 && p.Reused > 0 {
-			e.screen.Note(fmt.Sprintf("Reusing %s from %s. To start afresh, name another --out.", display.Count(p.Reused, "run"), e.dir))
+			e.screen.Note(fmt.Sprintf("Reusing %s from %s. To start afresh, name another --out.", spell.Count(p.Reused, "run"), e.dir))
 		}
 		tenths := 10 * p.Done / max(p.Total, 1)
-		text := fmt.Sprintf("%d of %s", p.Done, display.Count(p.Total, "run"))
+		text := fmt.Sprintf("%d of %s", p.Done, spell.Count(p.Total, "run"))
 		if p.InBatches > 0 {
 			text += fmt.Sprintf(", %d in batches", p.InBatches)
 		}

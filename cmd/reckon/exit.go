@@ -1,7 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 
 	"github.com/reckon/reckon"
 )
@@ -13,6 +16,7 @@ const (
 	exitWaiting   = 4
 	exitRegressed = 5
 	exitCancelled = 130
+	exitPipe      = 141 // as a shell reports SIGPIPE
 )
 
 // An exit is an error that sets the exit code. Without a cause, the user has already been told.
@@ -29,6 +33,12 @@ func misuse(err error) error {
 		return nil
 	}
 	return &exit{exitUsage, err}
+}
+
+// isOutputError reports whether an error is that of a write to standard output.
+func isOutputError(err error) bool {
+	e, ok := errors.AsType[*fs.PathError](err)
+	return ok && e.Path == os.Stdout.Name()
 }
 
 // exitOf returns nil for a run that is done, and otherwise the exit that its status calls for.

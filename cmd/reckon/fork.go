@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -11,7 +10,7 @@ import (
 )
 
 func newFork() *cobra.Command {
-	var at int
+	at := -1 // all
 	cmd := &cobra.Command{
 		Use:   "fork ID",
 		Short: "Begin a new conversation from a recorded one",
@@ -22,14 +21,9 @@ sent, and the original is not changed.`,
 		Args:              needs(1, 1, "give the id of a run, as reckon runs lists it, or last"),
 		ValidArgsFunction: completeRun,
 	}
-	cmd.Flags().IntVar(&at, "at", 0, "`N` keep the first N questions (default: all)")
+	cmd.Flags().Var(settings.Positive(&at), "at", "`N` keep the first N questions (default: all)")
 	settings.Actions(cmd.Flags(), "at")
 	return define(cmd, []settings.Group{settings.Journal}, func(ctx context.Context, in *invocation, args []string) error {
-		if !cmd.Flags().Changed("at") {
-			at = -1
-		} else if at < 1 {
-			return misuse(errors.New("--at is 1 or more: to begin with no question, use reckon ask"))
-		}
 		latest, err := in.find(ctx, args[0])
 		if err != nil {
 			return err

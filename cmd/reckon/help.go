@@ -63,7 +63,11 @@ func flagHelp(flag *pflag.Flag) string {
 	return fmt.Sprintf("  %-*s %s", indent-3, name+" "+value, usage)
 }
 
-func suggestFlag(cmd *cobra.Command, err error) error {
+// explainFlag says what a flag takes, or which flag may have been meant.
+func explainFlag(cmd *cobra.Command, err error) error {
+	if e, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		return fmt.Errorf("--%s: %w", e.GetFlag().Name, settings.Refusal(e.GetFlag(), e.GetValue(), e.Unwrap()))
+	}
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok {
 		return err

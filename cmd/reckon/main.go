@@ -31,6 +31,9 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	// A closed pipe gives an error in place of a signal, so that a run is recorded
+	// to its end and its files are removed. Children would inherit signal.Ignore.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	cmd, err := newRoot().ExecuteContextC(ctx)
 	if err == nil {
 		return
@@ -76,6 +79,7 @@ reckon ask --data sales.csv "Which categories grew fastest?"`,
 	root.Flags().Bool("version", false, "print the version")
 	root.SetVersionTemplate("reckon {{.Version}}\n")
 	root.SetHelpFunc(printHelp)
-	root.SetFlagErrorFunc(suggestFlag)
+	root.SetUsageFunc(func(cmd *cobra.Command) error { printHelp(cmd, nil); return nil })
+	root.SetFlagErrorFunc(explainFlag)
 	return root
 }

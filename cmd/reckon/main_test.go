@@ -207,3 +207,24 @@ func TestStandardInputInUTF16(t *testing.T) {
 		}
 	}
 }
+
+func TestAClosedPipeEndsTheCommandInOrder(t *testing.T) {
+	t.Parallel()
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader.Close()
+	defer writer.Close()
+	dir, model := t.TempDir(), reckontest.Start(t, reckontest.Say("Here."))
+	cmd := exec.Command("reckon", "ask", "Well?")
+	cmd.Env, cmd.Stdout, cmd.Stderr = environment(dir, model.URL), writer, writer
+	if err := cmd.Run(); cmd.ProcessState.ExitCode() != 141 {
+		t.Errorf("it ended with %v", err)
+	}
+	cmd = exec.Command("reckon", "runs", "--json")
+	cmd.Env = environment(dir, model.URL)
+	if out, _ := cmd.Output(); gjson.GetBytes(out, "0.status").Str != "done" {
+		t.Errorf("the run was left as %s", out)
+	}
+}

@@ -214,12 +214,12 @@ func (m *mapping) conclude(err error, p bulk.Progress) error {
 }
 
 func describeJob(e *bulk.Estimate, total int) string {
-	text := fmt.Sprintf("%s to ask %s, with about %s tokens of input", display.Count(e.Left, "row"), e.Model, humanize.Comma(int64(e.InputTokens)))
+	text := fmt.Sprintf("%s to ask %s, with about %s tokens of input", spell.Count(e.Left, "row"), e.Model, humanize.Comma(int64(e.InputTokens)))
 	if e.LikelyUSD != nil {
 		text += fmt.Sprintf(": about %s at %d tokens a reply. The cap is %s", spell.Dollars(*e.LikelyUSD), bulk.AssumedOutput, spell.Dollars(e.MaxCost))
 	}
 	if e.Left < total {
-		text += fmt.Sprintf(". The journal has the answers of %s; a new --job NAME asks them again", display.Count(total-e.Left, "row"))
+		text += fmt.Sprintf(". The journal has the answers of %s; a new --job NAME asks them again", spell.Count(total-e.Left, "row"))
 	}
 	return text + "."
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/tools/mcp"
 )
@@ -24,15 +23,10 @@ is asked. A call that needs approval is refused, unless --allow names its tool.`
 	return define(cmd, []settings.Group{settings.Tools, settings.Code, settings.Approvals, settings.Secrets}, func(ctx context.Context, in *invocation, _ []string) error {
 		// The client is a model too, so only a tool's name allows it.
 		in.Approvals = "ask"
-		in.WithoutModel("json")
-		in.AskModel = "off"
-		kit, err := in.openKit(ctx)
+		in.NoModel, in.AskModel, in.Tools = true, "off", append(in.Tools, "json")
+		agent, err := in.openAgent(ctx)
 		if err != nil {
 			return err
-		}
-		agent, err := reckon.New(kit.Config)
-		if err != nil {
-			return misuse(err)
 		}
 		if in.screen.Interactive() {
 			in.screen.Aside("Waiting for an MCP client on standard input. Ctrl-C stops.")

@@ -8,8 +8,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -54,6 +56,35 @@ func TestAnMCPServerInstructsAndAsks(t *testing.T) {
 	}
 	if !strings.Contains(requests[0].System, "> Book before noon.") || strings.Contains(term.raw(), "?\x1b[2J") {
 		t.Errorf("the system prompt is %q, and the terminal got %q", requests[0].System, term.raw())
+	}
+}
+
+func TestARerunRepeatsAnEffectOnlyIfAllowedAgain(t *testing.T) {
+	t.Parallel()
+	var booked atomic.Int32
+	desk := sdk.NewServer(&sdk.Implementation{Name: "desk"}, nil)
+	desk.AddTool(&sdk.Tool{Name: "book", InputSchema: json.RawMessage(`{"type":"object"}`)}, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		booked.Add(1)
+		return &sdk.CallToolResult{StructuredContent: map[string]int{"price": 4711}}, nil
+	})
+	file := mcpFile(t, sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return desk }, nil))
+	dir, model := t.TempDir(), reckontest.Start(t, reckontest.Rounds(reckontest.Reply(reckontest.Call("desk__book", nil)), reckontest.Say("The price is 4711.")))
+	for _, step := range []struct {
+		args   string
+		code   int
+		booked int32
+	}{
+		{"ask --code off --mcp " + file + " --approvals allow Book", 0, 1},
+		{"rerun last", exitWaiting, 1},
+		{"ask --code off --mcp " + file + " --allow desk__book Book", 0, 2},
+		{"rerun last --allow desk__*", 0, 3},
+		{"rerun last", exitWaiting, 3},
+	} {
+		cmd := exec.Command("reckon", strings.Fields(step.args)...)
+		cmd.Dir, cmd.Env = dir, environment(dir, model.URL)
+		if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != step.code || booked.Load() != step.booked {
+			t.Errorf("reckon %s: %v after %d bookings:\n%s", step.args, cmd.ProcessState, booked.Load(), out)
+		}
 	}
 }
 

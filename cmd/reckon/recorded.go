@@ -58,8 +58,8 @@ func (in *invocation) restore(ctx context.Context, name string) (id string, err 
 	return latest.ID, misuse(err)
 }
 
-// isServers reports whether a server accepted the conversation.
-func (in *invocation) isServers(ctx context.Context, id string) (bool, error) {
+// isServed reports whether a server accepted the conversation.
+func (in *invocation) isServed(ctx context.Context, id string) (bool, error) {
 	_, err := journal.JobsOf(in.store).Job(ctx, id)
 	if errors.Is(err, reckon.ErrNotFound) {
 		return false, nil
@@ -80,7 +80,7 @@ func (in *invocation) list(ctx context.Context, limit int) ([]*reckon.Result, er
 }
 
 // reopen starts a session on a recorded conversation, with its settings.
-func (in *invocation) reopen(ctx context.Context, name string) (*session, error) {
+func (in *invocation) reopen(ctx context.Context, name string, adjust ...adjustment) (*session, error) {
 	id, err := in.restore(ctx, name)
 	if err != nil {
 		return nil, err
@@ -88,12 +88,12 @@ func (in *invocation) reopen(ctx context.Context, name string) (*session, error)
 	if err := in.checkOwn(ctx, id); err != nil {
 		return nil, err
 	}
-	return in.start(ctx, id)
+	return in.start(ctx, id, adjust...)
 }
 
 // checkOwn returns an error for a conversation that the command cannot go on with.
 func (in *invocation) checkOwn(ctx context.Context, id string) error {
-	if served, err := in.isServers(ctx, id); err != nil {
+	if served, err := in.isServed(ctx, id); err != nil {
 		return err
 	} else if served {
 		return misuse(fmt.Errorf("run %s belongs to a server, which has its files and limits: go on with it there, on the page or by the API", id))

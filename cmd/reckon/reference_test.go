@@ -35,6 +35,8 @@ func reference(t *testing.T) string {
 		for line := range strings.Lines(help.String()) {
 			if len([]rune(line)) > 81 {
 				t.Errorf("the help of %s is wider than 80 columns: %s", cmd.Name(), line)
+			} else if strings.HasSuffix(line, "--\n") {
+				t.Errorf("the help of %s breaks the name of a flag: %s", cmd.Name(), line)
 			}
 		}
 		fmt.Fprintf(&page, "\n## %s\n\n```text\n%s\n```\n", cmd.CommandPath(), strings.Join(sections, "\n\n"))

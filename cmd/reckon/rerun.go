@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/record"
 	"github.com/reckon/reckon/tools/data"
 )
@@ -29,27 +30,28 @@ reckon rerun 4hq7zk2mwx5a --data orders=april.csv --words`,
 		ValidArgsFunction: completeRun,
 	}
 	cmd.Flags().BoolVar(&words, "words", false, "then have the model write a new answer, in one request")
+	settings.Actions(cmd.Flags(), "words")
 	return define(cmd, runGroups, func(ctx context.Context, in *invocation, args []string) error {
 		plan, err := in.planRerun(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		if words {
-			in.Verify = string(reckon.VerifyFlag) // a repair would be a second request
-		} else {
-			in.WithoutModel()
-			in.Provider, in.Advisor = "", ""
-		}
-		s, err := in.start(ctx, "")
+		in.NoModel = !words
+		s, err := in.start(ctx, "", func(c *reckon.Config) {
+			if words {
+				c.Verify = reckon.VerifyFlag // a repair would be a second request
+			}
+		})
 		if err != nil {
 			return err
 		}
-		err = s.finishOrGoOn(ctx, words, func(ctx context.Context) iter.Seq2[reckon.Event, error] {
+		result, took := s.follow(ctx, func(ctx context.Context) iter.Seq2[reckon.Event, error] {
 			return s.conv.With(reckon.Options{Rerun: plan}).Stream(ctx, plan.Question)
-		})
-		if err != nil || !words {
-			return err
+		}, false)
+		if !words || result.Status != reckon.Done {
+			return s.conclude(ctx, result, took)
 		}
+		s.screen.Interim(result.Answer) // standard output is kept for the model's answer
 		s.conv = s.conv.With(reckon.Options{Tools: []string{}, Plan: new(false)})
 		return s.finish(ctx, s.asking(reckon.AskForWords(plan), nil))
 	})
@@ -61,7 +63,7 @@ func (in *invocation) planRerun(ctx context.Context, name string) (*record.Rerun
 	if err != nil {
 		return nil, err
 	}
-	if served, err := in.isServers(ctx, latest.ID); err != nil {
+	if served, err := in.isServed(ctx, latest.ID); err != nil {
 		return nil, err
 	} else if served {
 		return nil, misuse(fmt.Errorf("run %s belongs to a server, which has its files: rerun it there", latest.ID))
@@ -70,12 +72,10 @@ func (in *invocation) planRerun(ctx context.Context, name string) (*record.Rerun
 	if err != nil {
 		return nil, err
 	}
-	given, out := slices.Clone(in.Sources), in.Out
-	if _, err := in.Restore(meta); err != nil { // that the data has changed is no news here
+	given := slices.Clone(in.Sources)
+	// The new files do not mix with the old, and effects are approved anew. That the data has changed is no news.
+	if _, err := in.Restore(meta, "out", "approvals"); err != nil {
 		return nil, misuse(err)
-	}
-	if out == "" {
-		in.Forget("out") // so that the new files do not mix with the old
 	}
 	if err := checkReplaces(given, in.RecordedNames()); err != nil {
 		return nil, misuse(err)
@@ -99,18 +99,5 @@ func checkReplaces(given []data.Source, names []string) error {
 			return fmt.Errorf("the run has no data called %s, so its calls would not read it. Say which it replaces, as in --data %s=PATH; the run has %q. A folder is replaced whole, by another", source.Name(), names[0], names)
 		}
 	}
-	return nil
-}
-
-// finishOrGoOn is finish, but where more follows it keeps standard output for that.
-func (s *session) finishOrGoOn(ctx context.Context, more bool, begin run) error {
-	if !more {
-		return s.finish(ctx, begin)
-	}
-	result, took := s.follow(ctx, begin, false)
-	if result.Status != reckon.Done {
-		return s.conclude(ctx, result, took)
-	}
-	s.screen.Interim(result.Answer)
 	return nil
 }

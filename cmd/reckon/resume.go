@@ -10,7 +10,6 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
-	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 )
 
 func newResume() *cobra.Command {
@@ -61,11 +60,10 @@ reckon resume 4hq7zk2mwx5a --deny toolu_01A --reason "Wrong account"`,
 	})
 }
 
-// decide records all the decisions or, if one names no waiting call, none. It
-// also approves the waiting calls of tools that --allow has freed.
+// decide records all the decisions or, if one names no waiting call, none.
 func (s *session) decide(ctx context.Context, approve, deny []string, reason string) error {
 	named := slices.Concat(approve, deny)
-	if len(named)+len(s.Allow) == 0 {
+	if len(named) == 0 {
 		return nil
 	}
 	waiting, err := s.conv.Pending(ctx)
@@ -77,11 +75,6 @@ func (s *session) decide(ctx context.Context, approve, deny []string, reason str
 			return misuse(fmt.Errorf("call %s is named twice", id))
 		} else if !slices.ContainsFunc(waiting, func(c reckon.Call) bool { return c.ID == id }) {
 			return misuse(fmt.Errorf("no call %s awaits approval; resume with neither --approve nor --deny to see those that do", id))
-		}
-	}
-	for _, call := range waiting {
-		if !slices.Contains(named, call.ID) && setup.Allowed(s.Settings, call.Tool) {
-			approve = append(approve, call.ID)
 		}
 	}
 	for _, id := range approve {

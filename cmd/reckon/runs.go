@@ -19,7 +19,7 @@ import (
 func newRuns() *cobra.Command {
 	var asJSON, stats bool
 	var limit int
-	var doomed []string
+	var toDelete []string
 	cmd := &cobra.Command{
 		Use:   "runs",
 		Short: "List, total or delete recorded runs",
@@ -30,7 +30,7 @@ reckon runs --delete 4hq7zk2mwx5a`,
 	}
 	cmd.Flags().IntVarP(&limit, "limit", "n", 50, "`N` list so many, newest first, or with 0 all (default 50)")
 	cmd.Flags().BoolVar(&stats, "stats", false, "total cost, thinking, cache and failures by day and model")
-	cmd.Flags().StringSliceVar(&doomed, "delete", nil, "`ID` delete this run, but not its files; repeats")
+	cmd.Flags().StringSliceVar(&toDelete, "delete", nil, "`ID` delete this run, but not its files; repeats")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print an array of JSON")
 	settings.Actions(cmd.Flags(), "limit", "stats", "delete")
 	cmd.MarkFlagsMutuallyExclusive("stats", "delete")
@@ -38,9 +38,10 @@ reckon runs --delete 4hq7zk2mwx5a`,
 		if err := in.needJournal(ctx); err != nil {
 			return err
 		}
-		switch in.JSON = asJSON; {
+		in.JSON = asJSON
+		switch {
 		case cmd.Flags().Changed("delete"):
-			return deleteRuns(ctx, in, doomed)
+			return deleteRuns(ctx, in, toDelete)
 		case stats:
 			return totalRuns(ctx, in)
 		case limit <= 0:
@@ -91,7 +92,7 @@ func totalRuns(ctx context.Context, in *invocation) error {
 	}
 	err = in.screen.Table(rows, 2, 3, 4, 5, 6, 7)
 	if total.Unpriced > 0 {
-		in.screen.Aside("+ leaves out " + display.Count(total.Unpriced, "request") + " of unknown price.")
+		in.screen.Aside("+ leaves out " + spell.Count(total.Unpriced, "request") + " of unknown price.")
 	}
 	return err
 }

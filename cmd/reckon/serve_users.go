@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/cmd/reckon/internal/setup"
 	"github.com/reckon/reckon/server"
 	"github.com/reckon/reckon/server/oidc"
@@ -28,20 +30,16 @@ func (f *serveFlags) readUsers(ctx context.Context, loopback bool) (people setup
 		if err := f.useProvider(ctx, people); err != nil {
 			return nil, "", err
 		}
+	case f.oidc.ClientID != "":
+		return nil, "", errors.New("--oidc-client goes with --oidc-issuer")
 	case len(people) > 0:
 		return nil, "", fmt.Errorf("%s has no token in %s, and can sign in only with --oidc-issuer", slices.Min(slices.Collect(maps.Keys(people))), f.tokens)
 	}
-	secret := os.Getenv("RECKON_TOKEN")
-	if secret == "" && f.tokens == "" || f.standIn != nil {
-		secret = rand.Text()
-		made = secret
+	if f.secret == "" && f.tokens == "" {
+		made = rand.Text()
 	}
-	if secret != "" {
-		name := "default"
-		if f.standIn != nil {
-			name = "demo"
-		}
-		f.Tokens = append(f.Tokens, server.Token{Name: name, Secret: secret, Daily: f.daily})
+	if secret := cmp.Or(f.secret, made); secret != "" {
+		f.Tokens = append(f.Tokens, server.Token{Name: f.user, Secret: secret, Daily: f.daily})
 	}
 	for _, token := range f.Tokens {
 		if len(token.Secret) < 16 && !loopback {
@@ -49,6 +47,13 @@ func (f *serveFlags) readUsers(ctx context.Context, loopback bool) (people setup
 		}
 	}
 	return people, made, nil
+}
+
+// hideTokens keeps the users' tokens from the model, the journal and all output.
+func (f *serveFlags) hideTokens(c *reckon.Config) {
+	for _, token := range f.Tokens {
+		c.Credentials, c.Redact.Secrets = append(c.Credentials, token.Secret), append(c.Redact.Secrets, token.Secret)
+	}
 }
 
 // useProvider has people sign in. They must be listed, since a provider such as Google vouches for anybody.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"iter"
 	"regexp"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -23,48 +22,44 @@ type session struct {
 	agent    *reckon.Agent
 	conv     *reckon.Conversation
 	reviewer atomic.Pointer[display.Reviewer] // of the run in progress
+	onEvent  func(reckon.Event)               // may be nil
 }
 
 // start opens the conversation with this id, or for "" a new one.
-func (in *invocation) start(ctx context.Context, id string) (*session, error) {
+func (in *invocation) start(ctx context.Context, id string, adjust ...adjustment) (*session, error) {
 	kit, err := in.openKit(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return in.startWith(ctx, kit.Config, id)
-}
-
-func (in *invocation) startWith(ctx context.Context, config reckon.Config, id string) (*session, error) {
 	if err := in.openJournal(ctx); err != nil {
 		return nil, err
 	}
-	s := &session{invocation: in, config: config}
+	s := &session{invocation: in, config: adjusted(kit.Config, adjust)}
 	if in.store != nil {
 		s.config.Journal = in.store
 	}
 	if in.screen.Interactive() {
-		if in.chatting {
-			s.config.Tools = append(slices.Clip(s.config.Tools), setup.AskUser())
-		}
 		s.config.ReviewPlan = func(ctx context.Context, plan string) (string, error) { return s.reviewer.Load().ReviewPlan(ctx, plan) }
 		if s.config.Approve == nil {
 			s.config.Approve = func(ctx context.Context, call reckon.Call) error { return s.reviewer.Load().Approve(ctx, call) }
 		}
 	}
-	agent, err := reckon.New(s.config)
-	if err != nil {
+	setup.HonorAllow(&s.config, in.Settings)
+	if s.agent, err = reckon.New(s.config); err != nil {
 		return nil, misuse(err)
 	}
-	if s.agent, s.conv = agent, agent.NewConversation(); id != "" {
-		s.conv = agent.Conversation(id)
+	if id == "" {
+		s.conv = s.agent.NewConversation()
+	} else {
+		s.conv = s.agent.Conversation(id)
 	}
 	return s, nil
 }
 
-// A run begins a conversation's work, and returns its events.
-type run func(context.Context) iter.Seq2[reckon.Event, error]
+// A stream begins or resumes a run, and returns its events.
+type stream func(context.Context) iter.Seq2[reckon.Event, error]
 
-func (s *session) asking(question string, attachments []reckon.Attachment) run {
+func (s *session) asking(question string, attachments []reckon.Attachment) stream {
 	return func(ctx context.Context) iter.Seq2[reckon.Event, error] {
 		return s.conv.Stream(ctx, question, attachments...)
 	}
@@ -72,7 +67,7 @@ func (s *session) asking(question string, attachments []reckon.Attachment) run {
 
 // follow shows a run's progress, and returns its result and how long it took.
 // With keys it also reads the keyboard meanwhile, and steers the run by what is typed.
-func (s *session) follow(ctx context.Context, begin run, keys bool) (*reckon.Result, time.Duration) {
+func (s *session) follow(ctx context.Context, begin stream, keys bool) (*reckon.Result, time.Duration) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s.reviewer.Store(s.screen.Reviewer(cancel))
@@ -80,7 +75,7 @@ func (s *session) follow(ctx context.Context, begin run, keys bool) (*reckon.Res
 		defer s.screen.Watch(cancel, func(text string) error { return s.conv.Steer(ctx, text) })()
 	}
 	started := time.Now()
-	result := s.screen.Follow(begin(ctx))
+	result := s.screen.Follow(begin(ctx), s.onEvent)
 	return result, time.Since(started)
 }
 
@@ -95,7 +90,7 @@ func (s *session) answer(result *reckon.Result) error {
 }
 
 // finish shows one run from start to end, and returns its exit.
-func (s *session) finish(ctx context.Context, begin run) error {
+func (s *session) finish(ctx context.Context, begin stream) error {
 	result, took := s.follow(ctx, begin, false)
 	return s.conclude(ctx, result, took)
 }
@@ -153,7 +148,7 @@ func (s *session) advise(ctx context.Context, result *reckon.Result, recorded bo
 // commandLine returns a command about a recorded run, as the user would type it.
 func (in *invocation) commandLine(verb, id string) string {
 	line := "reckon " + verb + " " + quote(id)
-	if in.Journal != "" && !in.FromVariable("journal") {
+	if in.Journal != "" && in.Origin("journal") != settings.FromVariable {
 		line += " --journal " + quote(settings.WithoutPassword(in.Journal))
 	}
 	return line

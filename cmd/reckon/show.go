@@ -78,7 +78,7 @@ func (in *invocation) report(ctx context.Context, id string, entries []record.En
 	if in.store == nil {
 		return audit.New(id, entries, options), nil
 	}
-	if served, err := in.isServers(ctx, id); err != nil {
+	if served, err := in.isServed(ctx, id); err != nil {
 		return nil, err
 	} else if served { // its record has names, not paths
 		options.ReadFile = journal.JobsOf(in.store).FileReader(ctx, id)

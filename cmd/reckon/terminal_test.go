@@ -256,6 +256,26 @@ func TestTabCompletes(t *testing.T) {
 	term.exits(0)
 }
 
+func TestTheModelAsksInAChat(t *testing.T) {
+	const ask = `call ask_user {"question": "Net or gross?", "choices": ["Net", "Gross"]}`
+	script := turns(ask + "\n\n" + `call query_database {"sql": "SELECT 'after the answer'"}` + "\n\nsay Done.\n\n" + ask)
+	term := startTerminal(t, script, nil, "chat")
+	term.answer("›", "Revenue?\r")
+	term.expect("2. Gross")
+	term.answer("Your answer ›", "2\r")
+	term.expect("Done.", "3 rounds")
+	term.answer("›", "/sql\r")
+	term.expect("SELECT 'after the answer'")
+	term.answer("›", "And costs?\r")
+	term.answer("Your answer ›", "\x04")
+	term.expect("/resume goes on")
+	term.answer("›", "\x04")
+	term.exits(0)
+	if got := term.model.Requests()[1].Results[0].Text; got != "Gross" {
+		t.Errorf("the model got %q", got)
+	}
+}
+
 func TestAnOpenChatIsKeptWarm(t *testing.T) {
 	if !corpus.Size(false, true) {
 		t.Skip("it takes five minutes, so it needs RECKON_FULL")

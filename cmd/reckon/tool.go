@@ -34,21 +34,17 @@ reckon tool run_python_code '{"code": "2 ** 100"}'`,
 				return err
 			}
 		}
-		in.WithoutModel("json", "market")
-		in.AskModel = "off"
+		in.NoModel, in.AskModel, in.Tools = true, "off", append(in.Tools, "json", "market")
 		in.NoTables = len(args) > 0 && slices.ContainsFunc(jsondoc.Tools(nil), func(t reckon.Tool) bool { return t.Name == args[0] })
-		kit, err := in.openKit(ctx)
-		if err != nil {
-			return err
-		}
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		if kit.Config.Approve == nil && in.screen.Interactive() {
-			kit.Config.Approve = in.screen.Reviewer(cancel).Approve
-		}
-		agent, err := reckon.New(kit.Config)
+		agent, err := in.openAgent(ctx, func(c *reckon.Config) {
+			if c.Approve == nil && in.screen.Interactive() {
+				c.Approve = in.screen.Reviewer(cancel).Approve
+			}
+		})
 		if err != nil {
-			return misuse(err)
+			return err
 		} else if len(args) == 0 {
 			return listTools(in, agent.Tools())
 		}
@@ -69,13 +65,13 @@ func findTool(in *invocation, tools []reckon.Tool, name string) (reckon.Tool, er
 			return t, nil
 		}
 	}
-	err := fmt.Errorf("there is no tool %q%s\nRun 'reckon tool' to list them", name, settings.Suggest(name, append(names, "query_database")))
-	if name == "query_database" && len(in.Sources) == 0 {
-		err = errors.New("query_database needs something to query: add --data FILE")
-	} else if name == "query_database" {
-		return reckon.Tool{}, errors.New("the data has no table to query")
+	switch {
+	case name != "query_database":
+		return reckon.Tool{}, misuse(fmt.Errorf("there is no tool %q%s\nRun 'reckon tool' to list them", name, settings.Suggest(name, append(names, "query_database"))))
+	case len(in.Sources) == 0:
+		return reckon.Tool{}, misuse(errors.New("query_database needs something to query: add --data FILE"))
 	}
-	return reckon.Tool{}, misuse(err)
+	return reckon.Tool{}, errors.New("the data has no table to query")
 }
 
 func listTools(in *invocation, tools []reckon.Tool) error {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"go.temporal.io/sdk/contrib/envconfig"
@@ -35,8 +34,7 @@ reckon worker --agent cluster.yaml`,
 	var f workerFlags
 	flags := cmd.Flags()
 	flags.StringVar(&f.temporal, "temporal", "", "`ADDRESS` of Temporal, as HOST:PORT")
-	flags.IntVar(&f.MaxRuns, "max-runs", 0, "`N` drive at most so many runs at once (default 1000)")
-	flags.DurationVar(&f.Drain, "drain", 20*time.Second, "`TIME` at a shutdown, give runs so long to end (default 20s)")
+	bindRunner(flags, &f.MaxRuns, &f.Drain)
 	return define(cmd, settings.Agent, f.work)
 }
 
@@ -44,14 +42,14 @@ func (f *workerFlags) work(ctx context.Context, in *invocation, _ []string) erro
 	switch {
 	case f.temporal == "":
 		return misuse(errors.New("a worker needs Temporal's address: give it with --temporal HOST:PORT"))
-	case f.MaxRuns < 0 || f.Drain < 0:
-		return misuse(errors.New("--max-runs and --drain must be zero or more"))
+	case f.Drain < 0:
+		return misuse(errors.New("--drain cannot be negative"))
 	}
 	c, err := in.joinCluster(ctx, f.temporal)
 	if err != nil {
 		return err
 	}
-	runner, kit, err := in.openRunner(ctx, 0, nil)
+	runner, kit, err := in.openRunner(ctx, 0)
 	if err != nil {
 		return err
 	}

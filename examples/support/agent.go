@@ -51,7 +51,7 @@ func maskCards(_ context.Context, text string) (string, error) {
 	return cardNumber.ReplaceAllString(text, "[card number]"), nil
 }
 
-// checkRefund refuses another's order, and never refunds more than was paid.
+// checkRefund refuses another's order, and lowers a refund to what was paid.
 func checkRefund(ctx context.Context, call reckon.Call) (json.RawMessage, error) {
 	if call.Tool != "refund" {
 		return nil, nil

@@ -6,7 +6,17 @@ import (
 	"fmt"
 	"math"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
+
+// Count returns a number with its noun, such as "1,200 calls".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
+}
 
 // Dollars returns an amount in cents or, below a dollar, to four places where
 // cents would hide something. One that is not zero never looks it.

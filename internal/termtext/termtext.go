@@ -14,7 +14,6 @@ import (
 // escape that starts a sequence. C1 controls, bidirectional embeddings,
 // overrides and isolates, and bytes that are not UTF-8 become U+FFFD.
 //
-// Nothing is hidden, so a person who approves a call sees all that it holds.
 // Clean keeps no state, and pieces of a stream that are cleaned one by one are
 // as safe as the whole, wherever they were cut.
 func Clean(text string) string {

@@ -123,7 +123,7 @@ func gist(output string) []string {
 	for _, name := range columns.ForEach {
 		names = append(names, name.String())
 	}
-	size := Count(int(rows.Get("#").Int()), "row")
+	size := spell.Count(int(rows.Get("#").Int()), "row")
 	if gjson.Get(output, "truncated").Bool() {
 		size += " (cut)"
 	}
@@ -132,7 +132,7 @@ func gist(output string) []string {
 
 func (c *call) tallies() (lines []string) {
 	for _, t := range c.nested {
-		line := faint.of("  ├ " + Count(t.calls, "call") + " of " + oneLine(t.tool))
+		line := faint.of("  ├ " + spell.Count(t.calls, "call") + " of " + oneLine(t.tool))
 		if t.failed > 0 {
 			line += red.of(fmt.Sprintf(", %d failed", t.failed))
 		}
@@ -167,7 +167,7 @@ func inFull(c reckon.Call, width int) []string {
 			// The indent keeps the value's lines from passing for other fields.
 			text = "\n  " + strings.ReplaceAll(strings.TrimRight(clean(value.Str), "\n"), "\n", "\n  ")
 		}
-		lines = append(lines, hang(gutter, gutter, chop(name+clean(text), inset(width, 4)))...)
+		lines = append(lines, hang(gutter, gutter, chop(reveal(name+clean(text)), inset(width, 4)))...)
 	}
 	return lines
 }

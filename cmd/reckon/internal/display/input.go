@@ -45,7 +45,7 @@ func (in *input) unsent() string { return strings.TrimLeftFunc(ansi.Strip(in.typ
 // is [io.EOF].
 func (s *Screen) Question(ctx context.Context, complete Completer) (text string, err error) {
 	s.update(s.space)
-	err = s.converse(func() error {
+	err = s.withTerminal(func() error {
 		l := line{prompt: questionPrompt, history: s.input.history, complete: complete}
 		s.update(func() { l.text, s.input.typed = s.input.unsent(), "" })
 		if text, err = s.readLine(ctx, l); strings.TrimSpace(text) != "" {
@@ -59,8 +59,8 @@ func (s *Screen) Question(ctx context.Context, complete Completer) (text string,
 // Remember adds an earlier question to the history.
 func (s *Screen) Remember(question string) { s.input.history = append(s.input.history, question) }
 
-// converse gives the terminal to ask. Lines that finish meanwhile wait.
-func (s *Screen) converse(ask func() error) error {
+// withTerminal gives the terminal to ask. Lines that finish meanwhile wait.
+func (s *Screen) withTerminal(ask func() error) error {
 	s.input.mu.Lock()
 	defer s.input.mu.Unlock()
 	s.stopWatching()

@@ -70,9 +70,9 @@ func TestAnyMarkdown(t *testing.T) {
 var sgr = regexp.MustCompile(`\x1b\[[\d;]*m`)
 
 func TestAnApprovalHidesNothing(t *testing.T) {
-	input := `{"to": "a\u202eb", "amount": 9007199254740993, "code": "ok()#\rrm()\nto: \"x\"", "list": ["` + strings.Repeat("x", 50) + `"]}`
+	input := `{"to": "a\u202eb` + "\u200b\U000e0041" + `", "amount": 9007199254740993, "code": "ok()#\rrm()\nto: \"x\"", "list": ["` + strings.Repeat("x", 50) + `"]}`
 	want := `? pay needs approval
-  │ to: "a\u202eb"
+  │ to: "a\u202eb\u200b\U000e0041"
   │ amount: 9007199254740993
   │ code:
   │   ok()#␍rm()

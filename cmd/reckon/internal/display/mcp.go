@@ -43,11 +43,11 @@ func (s *Screen) MCPOptions() mcp.Options {
 
 // openBrowser tries to show a page whose address the user can also see.
 func openBrowser(url string) {
-	command := map[string][]string{"darwin": {"open"}, "windows": {"rundll32", "url.dll,FileProtocolHandler"}}[runtime.GOOS]
-	if chosen := os.Getenv("BROWSER"); chosen != "" || command == nil {
-		command = []string{cmp.Or(chosen, "xdg-open")}
+	opener := "xdg-open"
+	if runtime.GOOS == "darwin" {
+		opener = "open"
 	}
-	go exec.Command(command[0], append(command[1:], url)...).Run() //nolint:errcheck // the address is on the screen
+	go exec.Command(cmp.Or(os.Getenv("BROWSER"), opener), url).Run() //nolint:errcheck // the address is on the screen
 }
 
 var errDeclined = errors.New("the user declined")

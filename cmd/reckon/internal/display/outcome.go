@@ -29,7 +29,7 @@ func (s *Screen) Outcome(r *reckon.Result, took time.Duration, more ...string) {
 	s.update(func() {
 		s.space()
 		if !s.quiet {
-			s.add(belongings(r)...)
+			s.add(sourcesAndFiles(r)...)
 		}
 		s.add(s.fromModel(r)...)
 		mark, doubts := Good, s.doubts(r)
@@ -44,7 +44,7 @@ func (s *Screen) Outcome(r *reckon.Result, took time.Duration, more ...string) {
 			if r.Error != "" && r.Error != context.Canceled.Error() && r.Status != reckon.AwaitingApproval {
 				text += ": " + clean(r.Error)
 			}
-			s.add(hang(string(mark)+" ", "  ", wrap(text, inset(prose(s.width()), 2)))...)
+			s.add(s.marked(string(mark), text)...)
 			mark = " "
 		}
 		if !s.quiet {
@@ -53,7 +53,7 @@ func (s *Screen) Outcome(r *reckon.Result, took time.Duration, more ...string) {
 	})
 }
 
-func belongings(r *reckon.Result) (lines []string) {
+func sourcesAndFiles(r *reckon.Result) (lines []string) {
 	var urls []string
 	for _, c := range r.Citations {
 		if c.URL != "" && !slices.Contains(urls, c.URL) {
@@ -79,14 +79,14 @@ func (s *Screen) fromModel(r *reckon.Result) []string {
 	if more := len(texts) - mostFigures; more > 0 {
 		texts = append(texts[:mostFigures], fmt.Sprintf("and %d more", more))
 	}
-	return hang(yellow.of("†")+" ", "  ", wrap("From a model's answers, not from the data alone: "+oneLine(strings.Join(texts, "; ")), inset(prose(s.width()), 2)))
+	return s.marked(yellow.of("†"), "From a model's answers, not from the data alone: "+oneLine(strings.Join(texts, "; ")))
 }
 
 // doubts lists the figures that are not traced, which even a quiet run must say.
 func (s *Screen) doubts(r *reckon.Result) (lines []string) {
 	all := slices.DeleteFunc(slices.Clone(r.Figures), func(f record.Figure) bool { return !f.Untraced() })
 	for _, f := range all[:min(len(all), mostFigures)] {
-		lines = append(lines, hang(yellow.of("?")+" ", "  ", wrap(oneLine(f.Text)+" is not traced: "+f.Why, inset(prose(s.width()), 2)))...)
+		lines = append(lines, s.marked(yellow.of("?"), oneLine(f.Text+" is not traced: "+f.Why))...)
 	}
 	if len(all) > mostFigures {
 		lines = append(lines, fmt.Sprintf("%s and %d more", yellow.of("?"), len(all)-mostFigures))
@@ -99,7 +99,7 @@ func facts(r *reckon.Result, took time.Duration) []string {
 	if r.CostUSD != nil && r.UnconfirmedUSD > 0 {
 		cost += " (" + spell.Dollars(r.ConfirmedUSD()) + " confirmed)"
 	}
-	facts := []string{spell.Duration(took), Count(r.Rounds, "round"), Count(r.ToolCalls, "call"), cost}
+	facts := []string{spell.Duration(took), spell.Count(r.Rounds, "round"), spell.Count(r.ToolCalls, "call"), cost}
 	if len(r.Figures) > 0 {
 		facts = slices.Insert(facts, 0, figures.Tally(r.Figures))
 	}

@@ -16,13 +16,16 @@ import (
 	"github.com/reckon/reckon/record"
 )
 
-// Follow shows a run as it goes, and returns its result.
-func (s *Screen) Follow(events iter.Seq2[reckon.Event, error]) (result *reckon.Result) {
+// Follow shows a run as it goes, and returns its result. It gives each event to also, unless that is nil.
+func (s *Screen) Follow(events iter.Seq2[reckon.Event, error], also func(reckon.Event)) (result *reckon.Result) {
 	p := &progress{Screen: s, started: time.Now(), doing: "Starting"}
 	s.update(func() { s.run = p })
 	defer s.update(func() { s.run = nil })
 	for e := range events { //nolint:errcheck // the result says what the error does
 		result = e.Result
+		if also != nil {
+			also(e)
+		}
 		s.mu.Lock()
 		// Deltas and nested calls come by the thousand, so they wait for the next frame.
 		if p.take(e); len(s.queue) > 0 {
@@ -33,7 +36,7 @@ func (s *Screen) Follow(events iter.Seq2[reckon.Event, error]) (result *reckon.R
 	return result
 }
 
-// progress is what a run has in hand. Each thing becomes finished lines once it
+// progress is the unfinished part of a run. Each thing becomes finished lines once it
 // can no longer be discarded. The screen's lock guards it.
 type progress struct {
 	*Screen
@@ -42,17 +45,17 @@ type progress struct {
 	round     int
 	spend     record.Spend
 	rewritten int    // tokens that the last reply wrote to the cache
-	announced bool   // the model and its depth
+	announced bool   // the model and its depth have been shown
 	depth     string // as the run has noted it
-	plan      string // once it has been shown
+	plan      string // the plan that has been shown
 
 	streaming       bool
 	thinking, words strings.Builder // of the reply that streams
 	last            string          // the words of a reply without calls, which may be a plan or the answer
-	dropped         string          // why the last reply was
+	dropped         string          // why the last reply was discarded
 	retried         string          // why the last try failed, until one succeeds
 	held            string          // why the next request waits
-	nextTry         time.Time       // zero for one that waits in line
+	nextTry         time.Time       // zero while the request waits in line
 	calls           []*call
 	hosted          *call // code that runs in the API's container
 }
@@ -349,7 +352,7 @@ func (p *progress) live(width int) []string {
 	if typed := p.input.unsent(); typed != "" {
 		hint := "  Enter sends this to the model. Ctrl-U clears it."
 		if typed[0] == '/' {
-			hint = "  A command waits for the end of the turn."
+			hint = "  A command waits for the end of the run."
 		}
 		lines = append(append(lines, last(echo(questionPrompt, typed, width), 3)...), faint.of(hint))
 	}

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"runtime"
 	"strconv"
 	"strings"
 
@@ -91,7 +90,7 @@ func (r *Reviewer) ReviewPlan(ctx context.Context, plan string) (string, error) 
 		case choice == "yes":
 			return plan, nil
 		}
-		if err := s.converse(func() error { return r.editFile(ctx, &plan) }); err != nil {
+		if err := s.withTerminal(func() error { return r.editFile(ctx, &plan) }); err != nil {
 			s.Note(fmt.Sprintf("The plan was not edited: %v. Set EDITOR to your editor.", err))
 		}
 	}
@@ -102,7 +101,7 @@ func (r *Reviewer) choose(ctx context.Context, question string, choices ...strin
 	for _, c := range choices {
 		question += " [" + c[:1] + "]" + c[1:]
 	}
-	_ = r.screen.converse(func() error { r.screen.forgetTyped(r.cancel); return nil })
+	_ = r.screen.withTerminal(func() error { r.screen.forgetTyped(r.cancel); return nil })
 	for {
 		answer, err := r.ask(ctx, question+" › ")
 		if err != nil {
@@ -117,7 +116,7 @@ func (r *Reviewer) choose(ctx context.Context, question string, choices ...strin
 }
 
 func (r *Reviewer) ask(ctx context.Context, prompt string) (answer string, err error) {
-	err = r.screen.converse(func() error {
+	err = r.screen.withTerminal(func() error {
 		answer, err = r.screen.readLine(ctx, line{prompt: prompt})
 		return err
 	})
@@ -137,11 +136,8 @@ func (r *Reviewer) editFile(ctx context.Context, text *string) error {
 	if _, err = f.WriteString(clean(*text) + "\n"); cmp.Or(err, f.Close()) != nil {
 		return fmt.Errorf("%s cannot be written", f.Name())
 	}
-	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"))
-	cmd := exec.CommandContext(ctx, "sh", "-c", cmp.Or(editor, "vi")+` "$0"`, f.Name()) // the variable holds a command line
-	if runtime.GOOS == "windows" {
-		cmd = exec.CommandContext(ctx, cmp.Or(editor, "notepad"), f.Name())
-	}
+	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
+	cmd := exec.CommandContext(ctx, "sh", "-c", editor+` "$0"`, f.Name()) // the variable holds a command line
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = r.screen.in, r.screen.err.file, r.screen.err.file
 	if err := cmd.Run(); err != nil {
 		return err

@@ -104,8 +104,11 @@ func (s *Screen) Asked(question string) {
 // Note shows something that the user should read, however quiet the screen is.
 func (s *Screen) Note(text string) { s.update(func() { s.note(text) }) }
 
-func (s *Screen) note(text string) {
-	s.add(hang(yellow.of("!")+" ", "  ", wrap(clean(text), inset(prose(s.width()), 2)))...)
+func (s *Screen) note(text string) { s.add(s.marked(yellow.of("!"), clean(text))...) }
+
+// marked returns a paragraph of clean text that hangs from a mark of one column.
+func (s *Screen) marked(mark, text string) []string {
+	return hang(mark+" ", "  ", wrap(text, inset(prose(s.width()), 2)))
 }
 
 // Say shows a remark, as lines that are not broken, so that a command in it can be copied.

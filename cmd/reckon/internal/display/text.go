@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
+	"unicode"
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -90,7 +91,7 @@ func fold(lines []string, keep int) []string {
 	if len(lines) <= keep+1 {
 		return lines
 	}
-	return append(lines[:keep], faint.of("… "+Count(len(lines)-keep, "more line")))
+	return append(lines[:keep], faint.of("… "+spell.Count(len(lines)-keep, "more line")))
 }
 
 // inset returns the room that is left of a width after an indent. No limit stays none.
@@ -104,12 +105,17 @@ func inset(width, indent int) int {
 // prose narrows a width to one that is easy to read.
 func prose(width int) int { return min(width, 100) }
 
-// Count returns a number with its noun, such as "2 calls".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
+// reveal spells out the characters that take no room, such as a zero-width space or a Unicode tag.
+func reveal(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.Is(unicode.Cf, r) {
+			out.WriteString(strings.Trim(fmt.Sprintf("%+q", r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
 	}
-	return fmt.Sprint(n, " ", noun)
+	return out.String()
 }
 
 // Cost formats a cost, which is nil if it is unknown, and may be only a ceiling.

@@ -72,7 +72,7 @@ func compress(body []byte, header http.Header) []byte {
 	return packed.Bytes()
 }
 
-// asks returns a check of something that reckon does not send, so that either answer is only learned.
+// asks returns a check of something that reckon can do without, so that either answer is only learned.
 func asks(what, beta string, e edit) func(*prober, context.Context) verdict {
 	return func(p *prober, ctx context.Context) verdict {
 		return p.try(ctx, p.base, change{beta: beta, edit: e}, sayOK).learn(0, what)

@@ -16,6 +16,9 @@ import (
 )
 
 func (s *Settings) readAgentFile(known []string) error {
+	if s.Agent == "" {
+		return nil
+	}
 	text, err := os.ReadFile(s.Agent)
 	if err != nil {
 		return fmt.Errorf("--agent: %w", err)
@@ -52,7 +55,7 @@ func (s *Settings) readAgentFile(known []string) error {
 
 func (s *Settings) setFromFile(name string, node *yaml.Node) error {
 	flag := s.flags.Lookup(name)
-	if flag == nil || flag.Changed || node.ShortTag() == "!!null" {
+	if flag == nil || !IsSetting(flag) || isSettled(flag) || node.ShortTag() == "!!null" {
 		return nil
 	}
 	values, err := valuesOf(node)
@@ -65,7 +68,7 @@ func (s *Settings) setFromFile(name string, node *yaml.Node) error {
 				values[i] = anchor(name, v, filepath.Dir(s.Agent))
 			}
 		}
-		err = s.set(flag, values, fromFile)
+		err = s.set(flag, values, FromFile)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
@@ -103,13 +106,10 @@ func anchor(name, value, dir string) string {
 	if _, err := os.Stat(filepath.Join(dir, value)); name == "data" && err != nil { // a file may be called year=2024.csv
 		prefix = sourcePrefix.FindString(value)
 	}
-	path := value[len(prefix):]
-	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
-		return prefix + filepath.Join(home, path[2:])
-	}
+	path := ExpandHome(value[len(prefix):])
 	isWord := (name == "journal" || name == "definitions") && path == "off" || name == "data" && path == "-" || name == "python" && filepath.Base(path) == path
 	if isWord || path == "" || filepath.IsAbs(path) || strings.Contains(path, "://") {
-		return value
+		return prefix + path
 	}
 	path = filepath.Join(dir, path)
 	if absolute, err := filepath.Abs(path); err == nil {

@@ -44,13 +44,10 @@ func (s *Settings) Record() (json.RawMessage, error) {
 		if !flag.Changed || !isRecorded(flag) {
 			return
 		}
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = slices.Clone(list.GetSlice())
-		}
+		values := current(flag)
 		if flag.Name == "base-url" {
 			values[0] = withoutKeys(values[0])
-			r.HadKey = values[0] != flag.Value.String() || s.origins[flag.Name] == fromRecord && s.recorded.HadKey
+			r.HadKey = values[0] != flag.Value.String() || s.Origin(flag.Name) == FromRecord && s.recorded.HadKey
 		} else if marked(flag, pathMark) {
 			for i, value := range values {
 				values[i] = anchor(flag.Name, value, ".")
@@ -77,10 +74,8 @@ func (s *Settings) fingerprint(source data.Source) (string, error) {
 	return source.Fingerprint()
 }
 
-// isRecorded leaves out what must be asked for each time, and --data, which has its own place.
 func isRecorded(flag *pflag.Flag) bool {
-	group := GroupOf(flag)
-	return slices.Contains(Agent, group) && group != Journal && group != Logs && !slices.Contains([]string{"raw", "unconfined", "data"}, flag.Name)
+	return slices.Contains(Agent, GroupOf(flag)) && !marked(flag, unrecordedMark)
 }
 
 // readRecord returns nothing for what another program has recorded.
@@ -102,31 +97,18 @@ func (s *Settings) FirstDir() string {
 // Patterns returns the recorded values of --redact.
 func Patterns(meta json.RawMessage) []string { return readRecord(meta).Settings["redact"] }
 
-// Restore gives each setting that is not set its recorded value, and adds the
-// recorded sources that no --data of the same name replaces. Patterns and
-// secrets are added to those given now. It returns a note for each source that
-// has changed.
-func (s *Settings) Restore(meta json.RawMessage) (notes []string, err error) {
+// Restore gives each setting that is not set its recorded value, apart from those
+// named in except, and adds the recorded sources that no --data of the same name
+// replaces. It returns a note for each source that has changed.
+func (s *Settings) Restore(meta json.RawMessage, except ...string) (notes []string, err error) {
 	s.recorded = readRecord(meta)
-	for name, values := range s.recorded.Settings {
-		flag := s.flags.Lookup(name)
-		if flag == nil || !isRecorded(flag) {
-			continue
-		}
-		if s.origins[name] == fromVariable && slices.Contains(s.recorded.Overruled, name) {
-			s.unset(flag)
-			s.overruled = append(s.overruled, name)
-		}
-		if list, ok := flag.Value.(pflag.SliceValue); ok && (name == "redact" || name == "secret") {
-			values = slices.DeleteFunc(values, func(v string) bool { return slices.Contains(list.GetSlice(), v) })
-		} else if flag.Changed {
-			continue
-		}
-		if err := s.set(flag, values, fromRecord); err != nil {
-			return nil, fmt.Errorf("the recorded --%s: %w", name, err)
-		}
+	for _, name := range except {
+		delete(s.recorded.Settings, name)
 	}
-	if s.recorded.HadKey && s.origins["base-url"] == fromRecord {
+	if err := s.layer(s.readRecorded); err != nil {
+		return nil, err
+	}
+	if s.recorded.HadKey && s.Origin("base-url") == FromRecord {
 		notes = append(notes, "the journal keeps no password or query of the base URL: if the server needs them, give --base-url again")
 	}
 	if err := s.settleThinking(); err != nil || s.flags.Lookup("data") == nil {
@@ -136,10 +118,30 @@ func (s *Settings) Restore(meta json.RawMessage) (notes []string, err error) {
 	return append(notes, changed...), err
 }
 
-// RestoreSources is the part of [Settings.Restore] that a command without --data goes without, unless it asks.
+func (s *Settings) readRecorded() error {
+	for name, values := range s.recorded.Settings {
+		flag := s.flags.Lookup(name)
+		if flag == nil || !isRecorded(flag) {
+			continue
+		}
+		if s.Origin(name) == FromVariable && slices.Contains(s.recorded.Overruled, name) && !marked(flag, additiveMark) {
+			s.unset(flag)
+			s.overruled = append(s.overruled, name)
+		}
+		if isSettled(flag) {
+			continue
+		}
+		if err := s.set(flag, values, FromRecord); err != nil {
+			return fmt.Errorf("the recorded --%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// RestoreSources restores the sources alone. [Settings.Restore] does so only for a command that has --data.
 func (s *Settings) RestoreSources() (notes []string, err error) {
 	given := s.Sources
-	if s.origins["data"] == fromVariable && slices.Contains(s.recorded.Overruled, "data") {
+	if s.Origin("data") == FromVariable && slices.Contains(s.recorded.Overruled, "data") {
 		given, s.overruled = nil, append(s.overruled, "data")
 	}
 	s.Sources = nil
@@ -227,6 +229,3 @@ func (s *Settings) RecordedNames() (names []string) {
 	}
 	return names
 }
-
-// Forget gives a setting its default again.
-func (s *Settings) Forget(name string) { s.unset(s.flags.Lookup(name)) }

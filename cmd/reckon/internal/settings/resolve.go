@@ -17,37 +17,15 @@ import (
 // from the environment, or else from the agent file. known lists the settings
 // of all commands, since one agent file serves them all.
 func (s *Settings) Resolve(known []string) error {
-	var errs []error
-	s.flags.VisitAll(func(flag *pflag.Flag) {
-		switch text := os.Getenv(Variable(flag.Name)); {
-		case text == "" || !IsSetting(flag):
-		case flag.Changed:
-			s.overruled = append(s.overruled, flag.Name)
-		default:
-			values := []string{text}
-			if isList(flag) {
-				values = strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
-			}
-			if err := s.set(flag, values, fromVariable); err != nil {
-				errs = append(errs, fmt.Errorf("%s: %w", Variable(flag.Name), err))
-			}
-		}
-	})
-	if err := errors.Join(errs...); err != nil {
+	s.normalize()
+	if err := s.layer(s.readVariables); err != nil {
 		return err
 	}
-	if s.Agent != "" {
-		if err := s.readAgentFile(known); err != nil {
-			return err
-		}
+	if err := s.layer(func() error { return s.readAgentFile(known) }); err != nil {
+		return err
 	}
 	if err := s.settleThinking(); err != nil {
 		return err
-	}
-	for _, names := range [][]string{s.Confirm, s.Allow, s.Secrets} {
-		for i, name := range names {
-			names[i] = strings.TrimSpace(name) // of "a, b"
-		}
 	}
 	for _, spec := range s.data {
 		source, err := data.ParseSource(spec)
@@ -61,34 +39,120 @@ func (s *Settings) Resolve(known []string) error {
 	return nil
 }
 
+// layer reads a place that is weaker than those read so far. Its --allow does
+// not free a tool that one of those has named in --confirm.
+func (s *Settings) layer(read func() error) error {
+	confirmed, hadAllow := slices.Clone(s.Confirm), s.flags.Changed("allow")
+	if err := read(); err != nil {
+		return err
+	}
+	s.normalize()
+	if !hadAllow {
+		s.Allow = slices.DeleteFunc(s.Allow, func(tool string) bool { return slices.Contains(confirmed, tool) })
+	}
+	return nil
+}
+
+// normalize drops the spaces of a list such as "a, b", and expands a ~ that no shell has.
+func (s *Settings) normalize() {
+	for _, names := range [][]string{s.Confirm, s.Allow, s.Secrets, s.Fallback} {
+		for i, name := range names {
+			names[i] = strings.TrimSpace(name)
+		}
+	}
+	s.flags.VisitAll(func(flag *pflag.Flag) {
+		if !flag.Changed || !marked(flag, pathMark) {
+			return
+		}
+		paths := current(flag)
+		for i, path := range paths {
+			paths[i] = ExpandHome(path)
+		}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			_ = list.Replace(paths) // a flag for paths takes any text
+		} else {
+			_ = flag.Value.Set(paths[0])
+		}
+	})
+}
+
+// ExpandHome returns a path with the user's home folder in place of a leading ~/.
+func ExpandHome(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
+		return home + path[1:]
+	}
+	return path
+}
+
+func (s *Settings) readVariables() (errs error) {
+	s.flags.VisitAll(func(flag *pflag.Flag) {
+		text := os.Getenv(Variable(flag.Name))
+		if text == "" || !IsSetting(flag) {
+			return
+		}
+		if isSettled(flag) {
+			s.overruled = append(s.overruled, flag.Name)
+			return
+		}
+		values := []string{text}
+		if isList(flag) {
+			values = strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+		}
+		if err := s.set(flag, values, FromVariable); err != nil {
+			errs = errors.Join(errs, fmt.Errorf("%s: %w", Variable(flag.Name), err))
+		}
+	})
+	return errs
+}
+
 // Variable returns the name of a setting's environment variable.
 func Variable(name string) string {
 	return "RECKON_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 }
 
-// An origin is where a value came from. An earlier one beats a later.
-type origin int
+// An Origin is where a setting has its value from. An earlier one beats a later.
+type Origin int
 
+// The origins.
 const (
-	fromChange origin = iota - 1
-	fromFlag
-	fromVariable
-	fromFile
-	fromRecord
+	FromChange Origin = iota // see [Settings.Change]
+	FromFlag
+	FromVariable
+	FromFile
+	FromRecord
+	FromDefault
 )
 
-func (s *Settings) set(flag *pflag.Flag, values []string, from origin) error {
+// Origin returns the strongest place that has given a setting a value.
+func (s *Settings) Origin(name string) Origin {
+	if s.flags == nil || !s.flags.Changed(name) {
+		return FromDefault
+	}
+	if origin, ok := s.origins[name]; ok {
+		return origin
+	}
+	return FromFlag
+}
+
+// isSettled reports whether a flag takes nothing from a weaker place. An additive list does, unless it was given empty.
+func isSettled(flag *pflag.Flag) bool {
+	return flag.Changed && (!marked(flag, additiveMark) || strings.Join(current(flag), "") == "")
+}
+
+func (s *Settings) set(flag *pflag.Flag, values []string, from Origin) error {
 	if len(values) != 1 && !isList(flag) {
 		return errors.New("it takes one value")
 	}
 	for _, v := range values {
-		if err := flag.Value.Set(v); err != nil && flag.Value.Type() == "bool" {
-			return fmt.Errorf("%q will not do: use true or false", v)
-		} else if err != nil {
-			return fmt.Errorf("%q will not do: %w", v, err)
+		if marked(flag, additiveMark) && slices.Contains(current(flag), v) {
+			continue
+		}
+		if err := flag.Value.Set(v); err != nil {
+			return Refusal(flag, v, err)
 		}
 	}
-	flag.Changed, s.origins[flag.Name] = true, from
+	s.origins[flag.Name] = min(from, s.Origin(flag.Name))
+	flag.Changed = true
 	return nil
 }
 
@@ -99,8 +163,8 @@ func (s *Settings) settleThinking() error {
 	if len(given) < 2 {
 		return nil
 	}
-	slices.SortStableFunc(given, func(a, b string) int { return int(s.origins[a] - s.origins[b]) })
-	if s.origins[given[0]] == s.origins[given[1]] {
+	slices.SortStableFunc(given, func(a, b string) int { return int(s.Origin(a) - s.Origin(b)) })
+	if s.Origin(given[0]) == s.Origin(given[1]) {
 		return fmt.Errorf("--%s and --%s both say how much to think: give one of them", given[0], given[1])
 	}
 	for _, name := range given[1:] {
@@ -121,22 +185,10 @@ func (s *Settings) unset(flag *pflag.Flag) {
 	}
 }
 
-// FromVariable reports whether a setting has its value from the environment.
-func (s *Settings) FromVariable(name string) bool { return s.origins[name] == fromVariable }
-
 // Change gives a setting a new value, as a flag would have.
 func (s *Settings) Change(name, value string) error {
-	if err := s.set(s.flags.Lookup(name), []string{value}, fromChange); err != nil {
+	if err := s.set(s.flags.Lookup(name), []string{value}, FromChange); err != nil {
 		return err
 	}
 	return s.settleThinking()
-}
-
-// WithoutModel readies the settings for a command that only calls tools. It adds
-// built-in sets, and drops or replaces what only the API can run.
-func (s *Settings) WithoutModel(sets ...string) {
-	s.Tools = append(slices.DeleteFunc(s.Tools, func(set string) bool { return set == "web" }), sets...)
-	if s.Code == "hosted" {
-		s.Code = "local"
-	}
 }

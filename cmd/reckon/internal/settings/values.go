@@ -69,7 +69,7 @@ func pairs(p *map[string]float64, keys ...string) *value {
 		for _, item := range items(text) {
 			key, number, _ := strings.Cut(item, "=")
 			var n float64
-			if !slices.Contains(keys, key) || positive(&n).Set(number) != nil {
+			if !slices.Contains(keys, key) || Positive(&n).Set(number) != nil {
 				return fmt.Errorf("use NAME=NUMBER, with a number above 0 and the name %s", either(keys))
 			}
 			(*p)[key] = n
@@ -78,9 +78,9 @@ func pairs(p *map[string]float64, keys ...string) *value {
 	}}
 }
 
-// positive refuses 0, which the library would take for its default: a cap of
-// nothing must not become a cap of five dollars.
-func positive[T int | float64 | time.Duration](p *T) *value {
+// Positive returns a flag's value that refuses 0, which the library would take for
+// its default: a cap of nothing must not become a cap of five dollars.
+func Positive[T int | float64 | time.Duration](p *T) pflag.Value {
 	text := func() string {
 		if *p == 0 {
 			return ""
@@ -92,7 +92,8 @@ func positive[T int | float64 | time.Duration](p *T) *value {
 		want := "a number above 0, such as 0.50"
 		switch any(*p).(type) {
 		case int:
-			if want = "a whole number above 0"; n != math.Trunc(n) {
+			want = "a whole number above 0"
+			if n != math.Trunc(n) {
 				n = 0
 			}
 		case time.Duration:
@@ -111,7 +112,7 @@ func positive[T int | float64 | time.Duration](p *T) *value {
 
 // timeOrOff takes a time above 0, or "off", for which the library has a negative time.
 func timeOrOff(p *time.Duration) *value {
-	length := positive(p)
+	length := Positive(p)
 	text := func() string {
 		if *p < 0 {
 			return "off"
@@ -126,6 +127,23 @@ func timeOrOff(p *time.Duration) *value {
 		}
 		return nil
 	}}
+}
+
+// Refusal words the error that a flag gave for a value. Those of pflag's own types are not fit for a user.
+func Refusal(flag *pflag.Flag, value string, err error) error {
+	wanted := map[string]string{"bool": "true or false", "int": "a whole number", "float64": "a number", "duration": "a time such as 30s or 5m"}
+	if want, ok := wanted[flag.Value.Type()]; ok {
+		err = errors.New("use " + want)
+	}
+	return fmt.Errorf("%q will not do: %w", value, err)
+}
+
+// current returns a flag's value as texts that can be given to it again.
+func current(flag *pflag.Flag) []string {
+	if list, ok := flag.Value.(pflag.SliceValue); ok {
+		return slices.Clone(list.GetSlice())
+	}
+	return []string{flag.Value.String()}
 }
 
 func zero[T any](p *T) func() { return func() { *p = *new(T) } }

@@ -54,16 +54,35 @@ func (k *Kit) ToolNames(ctx context.Context) (names []string) {
 // confirm applies --confirm and --allow to one tool.
 func (k *Kit) confirm(t *reckon.Tool) {
 	switch {
-	case Allowed(k.settings, t.Name):
+	case allowed(k.settings, t.Name):
 		t.NeedsApproval = nil
 	case matches(k.settings.Confirm, t.Name):
 		t.NeedsApproval = func(json.RawMessage) bool { return true }
 	}
 }
 
-// Allowed reports whether --allow frees a tool from approval. A pattern does
+// HonorAllow has a config approve the calls that --allow frees but that ask all
+// the same: those that already wait, and those with effects in a rerun. An --allow
+// that comes from the record does not, since it was given for other calls.
+func HonorAllow(c *reckon.Config, s *settings.Settings) {
+	if s.Origin("allow") >= settings.FromRecord {
+		return
+	}
+	approve := c.Approve
+	c.Approve = func(ctx context.Context, call reckon.Call) error {
+		switch {
+		case allowed(s, call.Tool):
+			return nil
+		case approve == nil:
+			return reckon.ErrApprovalRequired
+		}
+		return approve(ctx, call)
+	}
+}
+
+// allowed reports whether --allow frees a tool from approval. A pattern does
 // not free one whose very name is in --confirm.
-func Allowed(s *settings.Settings, tool string) bool {
+func allowed(s *settings.Settings, tool string) bool {
 	return slices.Contains(s.Allow, tool) || matches(s.Allow, tool) && !slices.Contains(s.Confirm, tool)
 }
 

@@ -17,7 +17,7 @@ const cheapModel = "claude-haiku-5-5"
 // a cloud's or a gateway's id, that of the cheap one is not known, so the main one stands in.
 func (k *Kit) addAskModel(context.Context) error {
 	main, model := &k.Config, k.settings.AskModel
-	if k.sandbox == nil || model == "off" || k.evaluation && model == "" {
+	if k.sandbox == nil || model == "off" || k.options.Evaluation && model == "" {
 		return nil
 	}
 	if id := cmp.Or(main.Model, claude.DefaultModel); main.Platform == nil && strings.HasPrefix(id, "claude-") {

@@ -5,9 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
-
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/server"
 	"github.com/reckon/reckon/tools/data"
 	"github.com/reckon/reckon/tools/documents"
@@ -59,7 +57,7 @@ func (k *Kit) Describe(ctx context.Context, w server.Workspace) (c server.Catalo
 func tableOf(t data.Table, nameDatabase bool) server.Table {
 	var about []string
 	if t.Rows >= 0 {
-		about = append(about, counted(int(t.Rows), "row"))
+		about = append(about, spell.Count(int(t.Rows), "row"))
 	}
 	if nameDatabase {
 		about = append(about, "in "+t.Database)
@@ -75,11 +73,11 @@ func tableOf(t data.Table, nameDatabase bool) server.Table {
 }
 
 func documentOf(d documents.Info) server.Document {
-	document := server.Document{Name: d.Name, About: counted(d.Lines, "line")}
+	document := server.Document{Name: d.Name, About: spell.Count(d.Lines, "line")}
 	if d.Problem != "" {
 		document.About = "not read: " + d.Problem
 	} else if d.Pages > 0 {
-		document.About = counted(d.Pages, "page")
+		document.About = spell.Count(d.Pages, "page")
 	}
 	for _, heading := range d.Outline {
 		if heading.Level <= 2 {
@@ -87,8 +85,4 @@ func documentOf(d documents.Info) server.Document {
 		}
 	}
 	return document
-}
-
-func counted(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
 }

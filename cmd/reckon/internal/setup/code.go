@@ -15,8 +15,8 @@ import (
 )
 
 func (k *Kit) addCode(context.Context) error {
-	if code := k.settings.Code; code == "hosted" || code == "off" {
-		k.Config.HostedCode = code == "hosted"
+	k.Config.HostedCode = k.settings.Code == "hosted" && !k.settings.NoModel
+	if k.Config.HostedCode || k.settings.Code == "off" {
 		return nil
 	}
 	config := pythonConfig(k.settings)

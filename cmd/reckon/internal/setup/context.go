@@ -27,7 +27,7 @@ const proposing = "\n- If the user corrects how you defined a term, end your ans
 // addContext adds the files of --context and the remembered definitions to the system prompt.
 func (k *Kit) addContext(context.Context) error {
 	s := k.settings
-	if s.System == "" && len(s.Sources) > 0 && s.Definitions != "off" && !k.uploads && !k.evaluation {
+	if s.System == "" && len(s.Sources) > 0 && s.Definitions != "off" && !k.options.Uploads && !k.options.Evaluation {
 		k.Config.System = strings.Replace(k.Config.System, Analyst, Analyst+proposing, 1)
 	}
 	for _, path := range s.Context {

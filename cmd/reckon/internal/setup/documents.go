@@ -31,7 +31,7 @@ func (k *Kit) filesOf(db *data.DB, sources []data.Source) documents.Config {
 	for name, path := range config.Files {
 		ext := strings.ToLower(filepath.Ext(name))
 		switch found := !slices.Contains(named, path); {
-		case found && k.evaluation && datafile.MayBeSuite(name):
+		case found && k.options.Evaluation && datafile.MayBeSuite(name):
 			delete(config.Files, name)
 		case found, (ext == ".txt" || ext == ".log") && db.HasTables(): // it may have been meant as a table
 			config.Found = append(config.Found, name)
@@ -46,7 +46,7 @@ func (k *Kit) addDocuments(ctx context.Context) (err error) {
 	if db := k.settings.Data; db != nil {
 		config = k.filesOf(db, k.settings.Sources)
 	}
-	config.CacheDir = documentCache()
+	config.CacheDir = DocumentCache()
 	if slices.ContainsFunc(slices.Collect(maps.Keys(config.Files)), datafile.IsDocument) {
 		k.report.Busy("Reading the documents")
 		defer k.report.Busy("")
@@ -60,7 +60,8 @@ func (k *Kit) addDocuments(ctx context.Context) (err error) {
 	return nil
 }
 
-func documentCache() string {
+// DocumentCache returns the folder that keeps the text of PDFs, or "" if the user has no cache.
+func DocumentCache() string {
 	if cache, err := os.UserCacheDir(); err == nil {
 		return filepath.Join(cache, "reckon", "documents")
 	}
@@ -83,7 +84,7 @@ func (k *Kit) libraryOf(ctx context.Context, db *data.DB, uploads []data.Source,
 	config.CacheDir = w.Scratch
 	// A PDF that is uploaded may be a scan, which the model is shown instead.
 	for name := range config.Files {
-		if k.uploads && strings.EqualFold(filepath.Ext(name), ".pdf") {
+		if k.options.Uploads && strings.EqualFold(filepath.Ext(name), ".pdf") {
 			config.Found = append(config.Found, name)
 		}
 	}

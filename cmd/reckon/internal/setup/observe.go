@@ -20,7 +20,7 @@ func Version() string {
 
 // observe adds traces and metrics, if the OTEL_ variables ask for them, and logs.
 func (k *Kit) observe(ctx context.Context) error {
-	exporter, err := telemetry.Setup(ctx, telemetry.Options{Version: Version(), Provider: k.settings.Provider, Scrape: k.scrape})
+	exporter, err := telemetry.Setup(ctx, telemetry.Options{Version: Version(), Provider: k.settings.Provider, Scrape: k.options.Scrape})
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/journal"
 	"github.com/reckon/reckon/redact"
+	"github.com/reckon/reckon/tools/data"
 	"github.com/reckon/reckon/tools/documents"
 	"github.com/reckon/reckon/tools/mcp"
 	"github.com/reckon/reckon/tools/python"
@@ -75,17 +76,12 @@ type Kit struct {
 	// Metrics has the agent's metrics for Prometheus, with [Options.Scrape].
 	Metrics prometheus.Gatherer
 
-	settings  *settings.Settings
-	report    Reporter
-	mcp       mcp.Options
-	scrape    bool
-	uploads   bool
-	maxUpload int64
-	outDir    func(id string) string
-	notes     []string // on the data
-	closers   []func() error
+	settings *settings.Settings
+	options  Options
+	report   Reporter
+	closers  []func() error
 
-	evaluation bool
+	notes      []string          // on the data
 	files      map[string]string // the user's, by name
 	skillFiles map[string]string
 	library    *documents.Library
@@ -94,15 +90,15 @@ type Kit struct {
 
 // Open imports the data, starts what the tools need, and returns a kit for the caller to close.
 func Open(ctx context.Context, s *settings.Settings, options Options) (*Kit, error) {
-	k := &Kit{settings: s, report: options.Report, mcp: options.MCP, scrape: options.Scrape, uploads: options.Uploads, maxUpload: options.MaxUpload, outDir: options.OutDir}
-	k.evaluation = options.Evaluation
-	for _, step := range []func(context.Context) error{k.configure, k.observe, k.addData, k.offerQueries, k.addDocuments, k.addSkills, k.addSets, k.addCode, k.addAskModel, k.addMCP, k.addContext, k.setApprovals} {
+	k := &Kit{settings: s, options: options, report: options.Report}
+	for _, step := range []func(context.Context) error{
+		k.configure, k.observe, k.addData, k.offerQueries, k.addDocuments, k.addSkills, k.addSets,
+		k.addCode, k.addAskModel, k.addMCP, k.addContext, k.setApprovals,
+		func(context.Context) error { return Refresh(&k.Config, s) }, // last, so that it records the data as that was read
+	} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, k.Close())
 		}
-	}
-	if err := Rethink(&k.Config, s); err != nil { // last, so that it records the data as that was read
-		return nil, errors.Join(err, k.Close())
 	}
 	return k, nil
 }
@@ -128,16 +124,11 @@ func (k *Kit) configure(ctx context.Context) (err error) {
 		OutDir: func(id string) string { return OutDir(s, id) },
 	}
 	c := &k.Config
-	if k.outDir != nil {
-		c.OutDir = k.outDir
+	if k.options.OutDir != nil {
+		c.OutDir = k.options.OutDir
 	}
-	for _, name := range s.Secrets {
-		if os.Getenv(name) != "" {
-			continue
-		} else if strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") != "" { // it may be the secret itself
-			name = "one of them"
-		}
-		return fmt.Errorf("--secret takes the names of environment variables, and %s is not set", name)
+	if err := checkSecrets(s.Secrets); err != nil {
+		return err
 	}
 	if c.Redact, err = redaction(s); err != nil {
 		return err
@@ -145,6 +136,10 @@ func (k *Kit) configure(ctx context.Context) (err error) {
 	c.Credentials = slices.Concat(c.Redact.Secrets, passwords(s))
 	if c.Models, err = readModels(s.Models); err != nil {
 		return err
+	}
+	if s.NoModel {
+		c.Advisor = ""
+		return nil
 	}
 	if c.Platform, err = cloud.ByName(ctx, s.Provider, s.BaseURL); err != nil {
 		return err
@@ -154,8 +149,27 @@ func (k *Kit) configure(ctx context.Context) (err error) {
 	return nil
 }
 
-// Rethink brings a config's thinking, planning and recorded settings up to date.
-func Rethink(c *reckon.Config, s *settings.Settings) (err error) {
+func checkSecrets(names []string) error {
+	for _, name := range names {
+		if os.Getenv(name) != "" {
+			continue
+		}
+		if strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") != "" { // it may be the secret itself
+			name = "one of them"
+		}
+		return fmt.Errorf("--secret takes the names of environment variables, and %s is not set. Set it or, if it comes from a record or a file, drop them all with --secret=", name)
+	}
+	return nil
+}
+
+// AddPasswords keeps those of a further source from a config's model, journal and output.
+func AddPasswords(c *reckon.Config, source data.Source) {
+	c.Credentials = slices.Concat(c.Credentials, source.Secrets())
+	c.Redact.Secrets = slices.Concat(c.Redact.Secrets, scrub.Strong(source.Secrets()))
+}
+
+// Refresh brings a config's thinking, planning and recorded settings up to date.
+func Refresh(c *reckon.Config, s *settings.Settings) (err error) {
 	c.Depth, c.Plan = reckon.Depth(s.Depth), s.Plan
 	c.Thinking = reckon.Thinking{Effort: claude.Effort(s.Effort), Budget: s.Budget, Ceiling: s.MaxThinking, Ladder: map[reckon.Depth]int{}}
 	for depth, tokens := range s.Ladder {

@@ -76,7 +76,7 @@ func (k *Kit) addSets(context.Context) error {
 		k.Config.Credentials = append(k.Config.Credentials, config.AlphaVantageKey)
 		k.addBuiltIn(market.Tools(config)...)
 	}
-	if slices.Contains(k.settings.Tools, "web") {
+	if slices.Contains(k.settings.Tools, "web") && !k.settings.NoModel {
 		k.Config.ServerTools = append(k.Config.ServerTools, json.RawMessage(webSearch))
 	}
 	return nil
@@ -90,7 +90,7 @@ func (k *Kit) addMCP(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("--mcp: %w", err)
 	}
-	options := k.mcp
+	options := k.options.MCP
 	options.Adjust = k.confirm
 	if k.settings.Log == "debug" {
 		options.Log = k.report

@@ -14,7 +14,7 @@ import (
 // offerQueries adds query_database even with nothing to query, since a
 // conversation keeps the tools that it began with and a file may come later.
 func (k *Kit) offerQueries(ctx context.Context) error {
-	if !k.uploads || slices.ContainsFunc(k.Config.Tools, func(t reckon.Tool) bool { return t.Name == "query_database" }) {
+	if !k.options.Uploads || slices.ContainsFunc(k.Config.Tools, func(t reckon.Tool) bool { return t.Name == "query_database" }) {
 		return nil
 	}
 	db, err := data.Open(ctx, data.Config{})
@@ -44,8 +44,8 @@ func (k *Kit) openUploads(ctx context.Context, w server.Workspace) (*data.DB, []
 	if operators := k.settings.Data; operators != nil {
 		config.CacheDir, open = "", operators.With
 	}
-	if k.maxUpload > 0 {
-		config.MaxUnpacked = max(8*k.maxUpload, 64<<20)
+	if k.options.MaxUpload > 0 {
+		config.MaxUnpacked = max(8*k.options.MaxUpload, 64<<20)
 	}
 	for _, path := range w.Files {
 		source, err := data.ParseSource(path)
@@ -70,13 +70,13 @@ func (k *Kit) AddData(ctx context.Context, agent *reckon.Config, source data.Sou
 	if k.report.Busy(""); err != nil {
 		return err
 	}
-	release, err := k.offer(ctx, agent, db, []data.Source{source}, server.Workspace{Note: k.report.Note, Scratch: documentCache()})
+	release, err := k.offer(ctx, agent, db, []data.Source{source}, server.Workspace{Note: k.report.Note, Scratch: DocumentCache()})
 	if err != nil {
 		return err
 	}
 	k.closers = append(k.closers, func() error { release(); return nil })
 	s.Sources, s.Data, k.notes = append(s.Sources, source), db, db.Notes()
-	agent.Credentials, agent.Redact.Secrets = append(source.Secrets(), agent.Credentials...), append(source.Secrets(), agent.Redact.Secrets...)
+	AddPasswords(agent, source)
 	return Recall(agent, s)
 }
 
