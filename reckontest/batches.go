@@ -27,11 +27,10 @@ type batches struct {
 }
 
 type batch struct {
-	id       string
-	sender   *Request // for its headers
-	created  time.Time
-	canceled time.Time
-	ended    time.Time
+	id      string
+	sender  *Request // for its headers
+	created time.Time
+	ended   time.Time
 
 	waiting []gjson.Result // the requests, in the order in which they will run
 	results []string       // lines of JSON
@@ -41,9 +40,7 @@ type batch struct {
 func (s *Server) routeBatches() {
 	for pattern, handle := range map[string]func(*exchange, *batch) error{
 		"GET /v1/messages/batches/{id}":         func(x *exchange, b *batch) error { return s.sendJSON(x, s.describeBatch(b, x.Time)) },
-		"POST /v1/messages/batches/{id}/cancel": s.cancelBatch,
 		"GET /v1/messages/batches/{id}/results": s.batchResults,
-		"DELETE /v1/messages/batches/{id}":      s.deleteBatch,
 	} {
 		s.route(pattern, s.settled(func(x *exchange) error {
 			i := s.batches.index(x.http.PathValue("id"))
@@ -107,22 +104,6 @@ func (s *Server) createBatch(x *exchange) error {
 	return s.sendJSON(x, s.describeBatch(b, x.Time))
 }
 
-func (s *Server) cancelBatch(x *exchange, b *batch) error {
-	if !b.ended.IsZero() {
-		return unforeseen(invalid("Batch %s cannot be canceled, as it has ended.", b.id))
-	}
-	b.canceled = x.Time
-	return s.sendJSON(x, s.describeBatch(b, x.Time))
-}
-
-func (s *Server) deleteBatch(x *exchange, b *batch) error {
-	if b.ended.IsZero() {
-		return invalid("Batch %s cannot be deleted until it has ended.", b.id)
-	}
-	s.batches.all = slices.DeleteFunc(s.batches.all, func(other *batch) bool { return other == b })
-	return s.sendJSON(x, object{"type": "message_batch_deleted", "id": b.id, "message_batch_id": b.id})
-}
-
 func (s *Server) batchResults(x *exchange, b *batch) error {
 	switch {
 	case b.ended.IsZero():
@@ -143,22 +124,17 @@ func (s *Server) listBatches(x *exchange) error {
 	if err != nil || limit < 1 || limit > 1000 {
 		return invalid("limit: Input should be between 1 and 1000")
 	}
-	from, to := max(0, len(all)-limit), len(all)
-	more := from > 0
-	if cursor := cmp.Or(query.Get("after_id"), query.Get("before_id")); cursor != "" {
-		switch i := s.batches.index(cursor); {
-		case i < 0:
+	if cursor := query.Get("after_id"); cursor != "" {
+		i := s.batches.index(cursor)
+		if i < 0 {
 			return notFound("message_batch", cursor)
-		case query.Has("after_id"):
-			from, to, more = max(0, i-limit), i, i > limit
-		default:
-			from, to, more = i+1, min(len(all), i+1+limit), i+1+limit < len(all)
 		}
+		all = all[:i]
 	}
-	page, data := object{"has_more": more, "first_id": nil, "last_id": nil}, []object{}
-	for _, b := range slices.Backward(all[from:to]) {
+	page, data := object{"has_more": len(all) > limit, "first_id": nil, "last_id": nil}, []object{}
+	for _, b := range slices.Backward(all[max(0, len(all)-limit):]) {
 		data = append(data, s.describeBatch(b, x.Time))
-		page["first_id"], page["last_id"] = all[to-1].id, b.id
+		page["first_id"], page["last_id"] = all[len(all)-1].id, b.id
 	}
 	page["data"] = data
 	return s.sendJSON(x, page)
@@ -175,10 +151,9 @@ func (s *Server) describeBatch(b *batch, now time.Time) object {
 	counts := object{"processing": len(b.waiting) + len(b.results), "succeeded": 0, "errored": 0, "canceled": 0, "expired": 0}
 	info := object{
 		"type": "message_batch", "id": b.id, "processing_status": "in_progress", "request_counts": counts, "results_url": nil, "archived_at": nil,
-		"created_at": stamp(b.created), "expires_at": stamp(b.created.Add(batchLife)), "ended_at": stamp(b.ended), "cancel_initiated_at": stamp(b.canceled),
+		"created_at": stamp(b.created), "expires_at": stamp(b.created.Add(batchLife)), "ended_at": stamp(b.ended), "cancel_initiated_at": nil,
 	}
-	switch {
-	case !b.ended.IsZero():
+	if !b.ended.IsZero() {
 		info["processing_status"], info["results_url"], counts["processing"] = "ended", s.URL+"/v1/messages/batches/"+b.id+"/results", 0
 		for kind, n := range b.counts {
 			counts[kind] = n
@@ -186,8 +161,6 @@ func (s *Server) describeBatch(b *batch, now time.Time) object {
 		if b.archived(now) {
 			info["archived_at"] = stamp(b.created.Add(resultsLife))
 		}
-	case !b.canceled.IsZero():
-		info["processing_status"] = "canceling"
 	}
 	return info
 }

@@ -17,7 +17,7 @@ import (
 func Expire() Turn { return Turn{expires: true} }
 
 // settle runs the requests of a batch that are due. They are spread evenly over
-// [Config.BatchTime], and those that a cancel or the batch's end overtakes are not run.
+// [Config.BatchTime], and those that the batch's end overtakes are not run.
 func (s *Server) settle(b *batch, now time.Time) {
 	total, deadline := len(b.waiting)+len(b.results), b.created.Add(batchLife)
 	for len(b.waiting) > 0 {
@@ -25,8 +25,6 @@ func (s *Server) settle(b *batch, now time.Time) {
 		due := b.created.Add(time.Duration(float64(s.config.BatchTime) * float64(len(b.results)+1) / float64(total)))
 		var kind, members string
 		switch {
-		case !b.canceled.IsZero():
-			kind, due = "canceled", b.canceled
 		case due.After(deadline) && !now.Before(deadline):
 			kind, due = "expired", deadline
 		case due.After(now):

@@ -12,8 +12,8 @@
 //
 // Any other client can use srv.URL too. The server streams as the API does, refuses
 // what the API refuses, signs thinking and checks it when it comes back, keeps
-// a prompt cache, threads and batches, bills tokens, enforces rate limits and can inject faults. Its token counts are its
-// own, so a cost measured here is a simulation.
+// a prompt cache, threads and batches, bills tokens, enforces rate limits and can
+// inject faults. Its token counts are its own, so a cost measured here is a simulation.
 //
 // # What is checked
 //
@@ -39,7 +39,7 @@
 //   - Cache: An entry can be read once the reply that writes it has begun; delay
 //     that with ".Before(Sleep(d))". A read renews it, also by a request with
 //     "max_tokens: 0", which uses no turn.
-//   - Rate limits: Config.Limits or srv.SetLimits gives each model buckets of
+//   - Rate limits: Config.Limits gives each model buckets of
 //     requests, input and output tokens a minute. "Burst: time.Second" enforces
 //     them by the second. Responses have the API's rate headers, and a 429 has
 //     retry-after and uses no turn. Cache reads do not count.
@@ -49,7 +49,7 @@
 //     a seeded order. Each takes a turn and is logged at half price; Fail makes it
 //     errored and "Expire()" makes it expired. Config.BatchHitRate (0.8) of them
 //     can read the cache. The work is done, and billed, when a client next asks
-//     about any batch.
+//     about any batch. Batches cannot be canceled or deleted.
 //   - Hosted code: While code waits, a request must name its container and hold
 //     only text results. It times out after 270 seconds. An hour after its last
 //     reply a container gives a bare 500.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 )
@@ -18,13 +19,6 @@ type Limits struct {
 	// Burst is how much a bucket holds, as the time that it takes to fill. The
 	// default is a minute. The API may enforce its limits over as little as a second.
 	Burst time.Duration
-}
-
-// SetLimits changes [Config.Limits] from now on, as other users of an organization would.
-func (s *Server) SetLimits(limits Limits) {
-	s.limiter.mu.Lock()
-	defer s.limiter.mu.Unlock()
-	s.limiter.limits = limits
 }
 
 type limiter struct {
@@ -67,21 +61,21 @@ func (b *bucket) take(n int) {
 
 // of returns a model's buckets as they are now. The caller holds the lock.
 func (l *limiter) of(model string, now time.Time) *buckets {
-	if l.models == nil {
-		l.models = map[string]*buckets{}
-	}
-	if l.models[model] == nil {
-		l.models[model] = &buckets{{name: "requests", at: now}, {name: "input-tokens", at: now}, {name: "output-tokens", at: now}}
-	}
 	all := l.models[model]
-	for i, limit := range []int{l.limits.Requests, l.limits.Input, l.limits.Output} {
-		b := &all[i]
-		if now.After(b.at) {
+	if all == nil {
+		all = &buckets{l.bucket("requests", l.limits.Requests), l.bucket("input-tokens", l.limits.Input), l.bucket("output-tokens", l.limits.Output)}
+		l.models[model] = all
+	}
+	for i := range all {
+		if b := &all[i]; now.After(b.at) {
 			b.used, b.at = max(0, b.used-now.Sub(b.at).Minutes()*float64(b.perMinute)), now
 		}
-		b.perMinute, b.capacity = limit, max(1, float64(limit)*cmp.Or(l.limits.Burst, time.Minute).Minutes())
 	}
 	return all
+}
+
+func (l *limiter) bucket(name string, perMinute int) bucket {
+	return bucket{name: name, perMinute: perMinute, capacity: max(1, float64(perMinute)*cmp.Or(l.limits.Burst, time.Minute).Minutes())}
 }
 
 // throttle admits a request under the limits, or refuses it with a 429. Its
@@ -106,9 +100,8 @@ func (s *Server) throttle(x *exchange) error {
 	}
 	if tightest != nil {
 		x.w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
-		unit := map[string]string{"input-tokens": "input tokens", "output-tokens": "output tokens"}[tightest.name]
 		return unforeseen(refuse(http.StatusTooManyRequests, "This request would exceed the rate limit for your organization of %d %s per minute.",
-			tightest.perMinute, cmp.Or(unit, "requests")))
+			tightest.perMinute, strings.ReplaceAll(tightest.name, "-", " ")))
 	}
 	all[0].take(1)
 	all[1].take(estimate)

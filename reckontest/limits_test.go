@@ -40,8 +40,9 @@ func TestRequestLimit(t *testing.T) {
 }
 
 func TestInputLimitLeavesOutCacheReads(t *testing.T) {
-	c := cachedChat(t, Fail(529, ""), Rounds(Say("Yes.")))
-	c.srv.SetLimits(Limits{Input: 5000, Output: 90_000})
+	c, config := cachedChat(t), lax
+	config.Limits = Limits{Input: 5000, Output: 90_000}
+	c.srv = config.Start(t, Fail(529, ""), Rounds(Say("Yes.")))
 	equal(t, "a failure, which gives its input back", c.limited(), "529")
 	for range 5 {
 		equal(t, "left", c.limited(rate+"Input-Tokens-Remaining", rate+"Tokens-Limit"), "200 2000 5000")

@@ -187,7 +187,7 @@ func (p *parser) block(raw string) Block {
 		b.tokens = p.tokens(b.Text)
 	case "thinking", "redacted_thinking":
 		b.Text = v.Get("thinking").Str
-		b.thought, b.tokens = readThought(cmp.Or(v.Get("signature").Str, v.Get("data").Str)), p.tokens(b.Text)
+		b.thought, b.tokens = unseal[thought](cmp.Or(v.Get("signature").Str, v.Get("data").Str)), p.tokens(b.Text)
 	case "tool_use", "server_tool_use":
 		input := v.Get("input")
 		b.order, b.caller = digestOrder(input), v.Get("caller.tool_id").Str

@@ -18,7 +18,6 @@ const (
 	PingEvents                              // streams are silent instead, also during [Pings]
 	RateHeaders                             // [Limits] hold, but only a 429 tells of them
 	WebSearches                             // refused with a 400 that names no cause
-	ToolSearch                              // the API's own; tool_reference results are still taken
 	StructuredOutputs                       // output formats and strict tools
 	CountedServerTools                      // count_tokens refuses a server tool
 	TopLevelCache                           // cache_control at the top of a request
@@ -41,8 +40,6 @@ func (s *Server) checkFeatures(r *Request) error {
 		return extraInput("cache_control")
 	case s.lacks(CountedServerTools) && r.counting() && declares(""):
 		return unforeseen(invalid("Server tools are not supported in the count_tokens endpoint"))
-	case s.lacks(ToolSearch) && declares("tool_search_tool"):
-		return unforeseen(invalid("tools: tool search is not supported in this deployment"))
 	case s.lacks(StructuredOutputs) && (present(r.get("output_config.format")) || slices.ContainsFunc(r.Tools, func(t Tool) bool { return t.strict })):
 		return unforeseen(invalid("structured outputs are not supported in this deployment"))
 	}

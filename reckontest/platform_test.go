@@ -60,7 +60,6 @@ func TestWhatAPlatformLacks(t *testing.T) {
 	}{
 		{Config{Without: Bedrock, AllowRefusals: true}, []string{"tools.-1", `{"type":"web_search_20260209","name":"web_search"}`}, "request is not valid"},
 		{Config{Without: Bedrock, AllowRefusals: true}, []string{"cache_control.type", `"ephemeral"`}, "cache_control: Extra"},
-		{Config{Without: ToolSearch}, []string{"tools.-1", `{"type":"tool_search_tool_bm25_20251119","name":"tool_search_tool_bm25"}`}, "tool search"},
 		{Config{Without: StructuredOutputs}, []string{"output_config.format", format}, "structured outputs"},
 		{Config{MaxOptional: 1}, []string{"output_config.format", format}, "too complex"},
 		{Config{Without: Threads}, []string{"Anthropic-Beta", betaThreads, "thread.type", `"create"`}, "thread_unsupported_request"},

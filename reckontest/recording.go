@@ -125,8 +125,7 @@ func describeRequest(r *http.Request, body []byte, hide *redact.Redactor) (json.
 	if len(body) > 0 && !json.Valid(body) {
 		return nil, fmt.Errorf("the body of %s %s is not JSON", r.Method, hide.String(path))
 	}
-	betas := strings.Fields(strings.ReplaceAll(strings.Join(r.Header.Values("Anthropic-Beta"), ","), ",", " "))
-	betas = slices.DeleteFunc(betas, func(beta string) bool { return strings.HasPrefix(beta, "oauth-") }) // a login adds it, and playback has none
+	betas := slices.DeleteFunc(betasOf(r.Header), func(beta string) bool { return strings.HasPrefix(beta, "oauth-") }) // a login adds it, and playback has none
 	return json.Marshal(struct {
 		Method  string          `json:"method"`
 		Path    string          `json:"path"`

@@ -143,7 +143,7 @@ func (s *Server) check(x *exchange, body string) error {
 		return err
 	}
 	for _, check := range []func(*Request) error{
-		checkBatched, func(*Request) error { return s.enterThread(x) }, s.checkModel, s.checkFeatures, s.checkSettings, s.checkEdits,
+		checkBatched, s.checkModel, s.checkGates, func(*Request) error { return s.enterThread(x) }, s.checkFeatures, checkSettings, s.checkEdits,
 		s.checkThinking, s.checkTools, s.checkMessages, checkPairs, checkCompaction, s.readPrompt,
 	} {
 		if err := check(r); err != nil {

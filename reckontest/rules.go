@@ -60,9 +60,7 @@ var otherBetas = []string{
 
 // admit checks the headers, which every endpoint does.
 func (s *Server) admit(r *Request) error {
-	for _, list := range r.Header.Values("Anthropic-Beta") {
-		r.Betas = append(r.Betas, strings.Fields(strings.ReplaceAll(list, ",", " "))...)
-	}
+	r.Betas = betasOf(r.Header)
 	key := cmp.Or(r.Header.Get("X-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	switch {
 	case s.config.Key != "" && key == "":
@@ -81,6 +79,13 @@ func (s *Server) admit(r *Request) error {
 		}
 	}
 	return s.checkWorkspace(r)
+}
+
+func betasOf(h http.Header) (betas []string) {
+	for _, list := range h.Values("Anthropic-Beta") {
+		betas = append(betas, strings.Fields(strings.ReplaceAll(list, ",", " "))...)
+	}
+	return betas
 }
 
 func (r *Request) version() string { return r.Header.Get("Anthropic-Version") }
@@ -115,12 +120,16 @@ func (s *Server) checkModel(r *Request) (err error) {
 	return nil
 }
 
-func (s *Server) checkSettings(r *Request) error {
+func (s *Server) checkGates(r *Request) error {
 	for _, f := range gatedFields {
 		if v := r.get(f.path); present(v) && (f.value == "" || f.value == v.Raw) && !s.unlocked(r, f.betas...) {
 			return extraInput(f.path)
 		}
 	}
+	return nil
+}
+
+func checkSettings(r *Request) error {
 	format, budget := r.get("output_config.format"), r.get("output_config.task_budget")
 	switch {
 	case r.get("container").IsObject() && !slices.Contains(r.Betas, "skills-2025-10-02"):

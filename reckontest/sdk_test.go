@@ -136,23 +136,19 @@ func TestBatch(t *testing.T) {
 	}
 }
 
-func TestBatchesAreCanceledExpireAndAreListed(t *testing.T) {
+func TestBatchesExpireAndAreListed(t *testing.T) {
 	srv := Config{Now: today, BatchTime: 40 * time.Hour}.Start(t, Rounds(Say("Yes.")))
 	client := sdkFor(srv)
 	ids := []string{submit(t, client, 10), submit(t, client, 10), submit(t, client, 1)}
-	srv.Advance(8 * time.Hour)
-	equal(t, "canceled", must(client.Messages.Batches.Cancel(t.Context(), ids[0], anthropic.MessageBatchCancelParams{})).ProcessingStatus, "canceling")
-	srv.Advance(16 * time.Hour)
-	equal(t, "canceled", batchState(t, client, ids[0]), "ended [0 2 0 8 0]")
+	srv.Advance(24 * time.Hour)
 	equal(t, "expired", batchState(t, client, ids[1]), "ended [0 6 0 0 4]")
-	equal(t, "billed", srv.Billed().Output, 8*srv.Tokens("Yes."))
+	equal(t, "billed", srv.Billed().Output, 12*srv.Tokens("Yes."))
 
-	must(client.Messages.Batches.Delete(t.Context(), ids[1], anthropic.MessageBatchDeleteParams{}))
 	var listed []string
 	for pages := client.Messages.Batches.ListAutoPaging(t.Context(), anthropic.MessageBatchListParams{Limit: anthropic.Int(1)}); pages.Next(); {
 		listed = append(listed, pages.Current().ID)
 	}
-	equal(t, "listed", strings.Join(listed, " "), ids[2]+" "+ids[0])
+	equal(t, "listed", strings.Join(listed, " "), ids[2]+" "+ids[1]+" "+ids[0])
 }
 
 func TestBatchRules(t *testing.T) {

@@ -152,7 +152,8 @@ func (c Config) listen(fail func(string, ...any), turns []Turn) (*Server, error)
 	s := &Server{URL: "http://" + listener.Addr().String(), config: c, fail: fail, routes: http.NewServeMux()}
 	s.closing, s.stop = context.WithCancel(context.Background())
 	s.parser.bytesPerToken = cmp.Or(c.BytesPerToken, 2+3*c.random(0).Float64())
-	s.client, s.ledger.keep, s.limiter.limits = &http.Client{Transport: transport}, c.Keep, c.Limits
+	s.client, s.ledger.keep = &http.Client{Transport: transport}, c.Keep
+	s.limiter.limits, s.limiter.models = c.Limits, map[string]*buckets{}
 	s.Add(turns...)
 
 	s.route("POST /v1/messages", s.messages)

@@ -39,8 +39,6 @@ type thought struct {
 	Release  int // of the model that wrote it
 }
 
-func readThought(signature string) *thought { return unseal[thought](signature) }
-
 // release orders models by the version in their ids: claude-opus-5-5 is 55.
 func release(m claude.Model) int {
 	_, version, _ := strings.Cut(m.ID, m.Line+"-")

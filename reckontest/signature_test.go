@@ -1,10 +1,6 @@
 package reckontest
 
-import (
-	"testing"
-)
-
-const bindingBeta = "thinking-binding-controls-2026-08-01"
+import "testing"
 
 func TestThinkingIsBoundToItsPrefix(t *testing.T) {
 	script := Rounds(Reply(Think("Look."), Call("price", `{"a":1,"b":2}`), Think("Again."), Call("price", nil)))
@@ -39,12 +35,12 @@ func TestThinkingIsBoundToItsPrefix(t *testing.T) {
 	c.with("messages.1.content.0.signature", `""`).refused("Invalid `signature`")
 	c.with("messages.1.content.0.thinking", "").refused("messages.1.content.0.thinking.thinking: Field required")
 
-	dropping := c.with("messages.2.content.0.content", `"18"`, "Anthropic-Beta", bindingBeta,
+	dropping := c.with("messages.2.content.0.content", `"18"`, "Anthropic-Beta", betaBinding,
 		"thinking.block_binding.prefix_mismatch_behavior", `"drop_block"`)
 	equal(t, "transformation", dropping.round().Get("input_transformations.0").Raw,
 		`{"type":"thinking_dropped","path":"messages.3.content.0","reason":"prefix_binding_mismatch"}`)
 	equal(t, "dropped once thinking goes on", dropping.ok().Get("input_transformations.#").Int(), 4)
 
-	older := c.with("model", `"claude-opus-5"`, "Anthropic-Beta", bindingBeta).ok()
+	older := c.with("model", `"claude-opus-5"`, "Anthropic-Beta", betaBinding).ok()
 	equal(t, "for an older model", older.Get("input_transformations.5.reason").Str, "model_binding_mismatch")
 }

@@ -60,8 +60,6 @@ func (s *Server) enterThread(x *exchange) error {
 	}
 	edits := func(edit gjson.Result) bool { return edit.Get("type").Str != "clear_thinking_20251015" }
 	switch {
-	case !s.unlocked(x.Request, betaThreads):
-		return extraInput("thread")
 	case s.lacks(Threads):
 		return unforeseen(unsupported("hipaa"))
 	case x.Compact:

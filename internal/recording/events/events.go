@@ -18,7 +18,6 @@ import (
 type Event struct {
 	Wire   string // as sent, with its closing blank line
 	Blocks int    // how many content blocks have begun, counting this event
-	Opens  bool   // it is a content_block_start
 }
 
 // A Flaw is what a block's JSON cannot say about how it was streamed.
@@ -106,11 +105,11 @@ func opening(usage gjson.Result) string {
 type sequence []Event
 
 func (s *sequence) add(wire string) {
-	e := Event{Wire: wire, Opens: strings.HasPrefix(wire, "event: content_block_start")}
+	e := Event{Wire: wire}
 	if n := len(*s); n > 0 {
 		e.Blocks = (*s)[n-1].Blocks
 	}
-	if e.Opens {
+	if strings.HasPrefix(wire, "event: content_block_start") {
 		e.Blocks++
 	}
 	*s = append(*s, e)
