@@ -34,7 +34,8 @@ func (s *Server) settle(b *batch, now time.Time) {
 		}
 		b.counts[kind]++
 		b.results = append(b.results, fmt.Sprintf(`{"custom_id":%s,"result":{"type":%q%s}}`+"\n", item.Get("custom_id").Raw, kind, members))
-		if b.waiting = b.waiting[1:]; len(b.waiting) == 0 {
+		b.waiting = b.waiting[1:]
+		if len(b.waiting) == 0 {
 			b.waiting, b.ended = nil, due
 		}
 	}

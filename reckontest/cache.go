@@ -135,7 +135,8 @@ func (c *cache) use(r *exchange, latest uint64) Usage {
 		if e := c.entries[at.key]; !e.alive(r.Time) {
 			c.entries[at.key] = entry{m.ttl, r.Time, latest}
 		}
-		if end = max(end, at.tokens); m.ttl > shortTTL {
+		end = max(end, at.tokens)
+		if m.ttl > shortTTL {
 			long = end
 		}
 	}

@@ -68,7 +68,8 @@ func codeEnd(stdout, stderr string, code int, files []File) Part {
 		}
 		r.serverResult(codeTool, r.running, fmt.Sprintf(`{"type":"code_execution_result","stdout":%s,"stderr":%s,"return_code":%d,"content":[%s]}`,
 			events.Quote(stdout), events.Quote(stderr), code, strings.Join(outputs, ",")))
-		if r.running = ""; r.code == "" { // the reply that ends resumed code names no container
+		r.running = ""
+		if r.code == "" { // the reply that ends resumed code names no container
 			r.container = r.server.containers.pause(r)
 		}
 		return nil
@@ -107,7 +108,8 @@ func (c *containers) pause(r *reply) string {
 		c.used, c.homes = map[string]time.Time{}, map[string]string{}
 	}
 	id := cmp.Or(r.Container, r.id("container_", 0))
-	if c.used[id] = r.Time; r.running != "" {
+	c.used[id] = r.Time
+	if r.running != "" {
 		c.homes[r.running] = id
 	}
 	return fmt.Sprintf(`{"id":%s,"expires_at":%q}`, events.Quote(id), r.Time.Add(containerLife).UTC().Format(time.RFC3339Nano))

@@ -70,7 +70,8 @@ func (s *Server) choose(x *exchange) (turn Turn, err error) {
 			return turn, fmt.Errorf("the script has no turn left for round %d of %.80q%s", x.Round, x.Question, lastResult(x.Results))
 		}
 	}
-	if turn, err = turn.resolve(x.Request); spoiled {
+	turn, err = turn.resolve(x.Request)
+	if spoiled {
 		turn = spoil(turn, random, x.Stream)
 	}
 	return turn, err

@@ -82,7 +82,8 @@ func (r *Request) locateMedia(err error, maxSide int) error {
 			}
 		}
 	}
-	if e.details = pathsMember(paths); e.code == codeTooLarge {
+	e.details = pathsMember(paths)
+	if e.code == codeTooLarge {
 		e.details += fmt.Sprintf(`,"max_side_length_pixels":%d`, maxSide)
 	}
 	return e

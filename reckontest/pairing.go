@@ -35,7 +35,8 @@ func checkPairs(r *Request) error {
 			continue
 		}
 		if m.Role != role {
-			if role, i, j = m.Role, i+1, 0; role == "assistant" {
+			role, i, j = m.Role, i+1, 0
+			if role == "assistant" {
 				if err := p.unanswered(); err != nil {
 					return err
 				}
@@ -64,7 +65,8 @@ func (p *pairing) add(role string, b *Block, i, j int) error {
 		if call.Block != nil {
 			return invalid("%s: `tool_use` ids must be unique", here())
 		}
-		if p.seen[b.ID] = (seenCall{Block: b, at: i}); b.isServerCall() {
+		p.seen[b.ID] = seenCall{Block: b, at: i}
+		if b.isServerCall() {
 			p.open = append(p.open, b)
 		} else {
 			p.calls = append(p.calls, b)

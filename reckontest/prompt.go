@@ -43,7 +43,8 @@ func (p *prompt) add(d digest, tokens int, marks []time.Duration, sameStep bool)
 	p.key, p.tokens = p.key.with(d), p.tokens+tokens
 	step := 0
 	if n := len(p.positions); n > 0 {
-		if step = p.positions[n-1].step; !sameStep {
+		step = p.positions[n-1].step
+		if !sameStep {
 			step++
 		}
 	}
@@ -149,7 +150,8 @@ func (s *Server) readMessages(r *Request) error {
 				marks = nil
 			}
 			p.add(digest(m.Role[0]).with(b.digest).with(b.order), tokens, marks, b.Type == previous && strings.HasPrefix(b.Type, "tool_"))
-			if previous = b.Type; !b.isThinking() {
+			previous = b.Type
+			if !b.isThinking() {
 				p.markable = len(p.positions)
 			}
 		}

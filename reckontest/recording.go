@@ -84,7 +84,8 @@ func (p *player) RoundTrip(r *http.Request) (*http.Response, error) {
 	var body []byte
 	if r.Body != nil {
 		var err error
-		if body, err = io.ReadAll(r.Body); errors.Join(err, r.Body.Close()) != nil {
+		body, err = io.ReadAll(r.Body)
+		if err := errors.Join(err, r.Body.Close()); err != nil {
 			return nil, fmt.Errorf("reckontest: reading the request: %w", err)
 		}
 	}
@@ -105,7 +106,8 @@ func (p *player) RoundTrip(r *http.Request) (*http.Response, error) {
 // short value, such as the placeholder for a key during playback, is an ordinary word.
 func credentialsOf(r *http.Request) (found []string) {
 	for name, values := range r.Header {
-		if name = strings.ToLower(name); strings.Contains(name, "key") || strings.Contains(name, "token") || strings.Contains(name, "auth") {
+		name = strings.ToLower(name)
+		if strings.Contains(name, "key") || strings.Contains(name, "token") || strings.Contains(name, "auth") {
 			found = append(found, values[0][strings.LastIndexByte(values[0], ' ')+1:]) // after a scheme, such as Bearer
 		}
 	}
@@ -167,7 +169,8 @@ func (p *player) play(r *http.Request, request []byte) (*http.Response, error) {
 	nearest, most := "no recorded request is left", -1
 	for i, t := range p.takes {
 		d := difference{}
-		if d.find("", gjson.ParseBytes(request), gjson.ParseBytes(t.Request)); d.first == "" {
+		d.find("", gjson.ParseBytes(request), gjson.ParseBytes(t.Request))
+		if d.first == "" {
 			p.takes = slices.Delete(p.takes, i, i+1)
 			return t.Response.http(r), nil
 		} else if d.same > most {

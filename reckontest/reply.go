@@ -110,7 +110,8 @@ func (r *reply) sample() {
 	}
 	pass.Input += r.context - pass.prompt()
 	r.passes, r.sampling = append(r.passes, pass), true
-	if r.room, r.limit = r.MaxTokens, "max_tokens"; r.model.Context-r.context < r.room {
+	r.room, r.limit = r.MaxTokens, "max_tokens"
+	if r.model.Context-r.context < r.room {
 		r.room, r.limit = max(0, r.model.Context-r.context), "model_context_window_exceeded"
 	}
 }
@@ -145,7 +146,8 @@ func (r *reply) addWhole(raw string) Block {
 }
 
 func (r *reply) text(text string) {
-	if _, text = r.spend(r.parser.tokens(text), text); text != "" || r.stop == "" {
+	_, text = r.spend(r.parser.tokens(text), text)
+	if text != "" || r.stop == "" {
 		r.add(r.parser.block(textBlock(text)))
 	}
 }
@@ -156,8 +158,10 @@ func (r *reply) think(summary string, tokens int, redacted bool) {
 		redacted && !r.model.IsClaude() {
 		return
 	}
-	if r.sample(); r.Thinking == claude.Enabled && r.model.IsClaude() {
-		if tokens = min(tokens, r.Budget-r.passes[len(r.passes)-1].Thinking); tokens <= 0 {
+	r.sample()
+	if r.Thinking == claude.Enabled && r.model.IsClaude() {
+		tokens = min(tokens, r.Budget-r.passes[len(r.passes)-1].Thinking)
+		if tokens <= 0 {
 			return
 		}
 	}

@@ -209,7 +209,8 @@ func (s *Server) parse(r *Request, body string) error {
 		return true
 	})
 	// A long conversation's requests share their messages, rather than each keeping a copy.
-	if r.spliced = size == len(list.Raw); r.spliced {
+	r.spliced = size == len(list.Raw)
+	if r.spliced {
 		r.head, r.tail = unique.Make(body[:list.Index+1]), unique.Make(body[list.Index+size-1:])
 	}
 	return nil

@@ -107,7 +107,8 @@ func (r *reply) limited(name, input string, run func(Tool) string) error {
 // output limit has cut it.
 func (r *reply) serverCall(name, input string) string {
 	id := r.id("srvtoolu_", len(r.blocks))
-	if r.use("server_tool_use", id, name, input, ""); r.stop != "" {
+	r.use("server_tool_use", id, name, input, "")
+	if r.stop != "" {
 		return ""
 	}
 	return id

@@ -38,7 +38,8 @@ func (r *Request) fingerprint() map[string]digest {
 	for _, path := range []string{"model", "thinking", "tool_choice", "output_config.format", "context_management", "cache_control"} {
 		fixed[path] = digestJSON(r.get(path))
 	}
-	if fixed["fallbacks"] = 0; present(r.get("fallbacks")) {
+	fixed["fallbacks"] = 0
+	if present(r.get("fallbacks")) {
 		fixed["fallbacks"] = 1
 	}
 	return fixed
@@ -52,7 +53,8 @@ func (s *Server) enterThread(x *exchange) error {
 		return nil
 	}
 	shape := "type:s!"
-	if x.Thread = strings.Clone(thread.Get("type").Str); x.Thread == "continue" {
+	x.Thread = strings.Clone(thread.Get("type").Str)
+	if x.Thread == "continue" {
 		shape += " previous_message_id:s!"
 	}
 	if err := cmp.Or(oneOf("type", thread.Get("type"), "create", "continue"), checkFields(thread, shape, false)); err != nil {
@@ -95,7 +97,8 @@ func (t *threads) take(x *exchange, id string) error {
 		return unforeseen(coded("thread_already_continued", "%s has already been continued", id))
 	}
 	changed := x.fingerprint()
-	if maps.DeleteFunc(changed, func(name string, d digest) bool { return l.fixed[name] == d }); len(changed) > 0 {
+	maps.DeleteFunc(changed, func(name string, d digest) bool { return l.fixed[name] == d })
+	if len(changed) > 0 {
 		return coded("thread_fingerprint_mismatch", "These differ from the thread's: %s", strings.Join(slices.Sorted(maps.Keys(changed)), ", "))
 	}
 	l.taken, l.used, x.link = true, x.Time, l
@@ -112,7 +115,8 @@ func (t *threads) leave(x *exchange) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if x.link.taken = false; x.began {
+	x.link.taken = false
+	if x.began {
 		x.link.messages = nil
 	}
 	x.link = nil

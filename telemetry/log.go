@@ -67,7 +67,8 @@ func describe(e reckon.Event) (level slog.Level, text string, attrs []any) {
 			attrs = append(attrs, "cost_usd", *r.CostUSD)
 		}
 		if failed(r.Status) {
-			if level, attrs = slog.LevelWarn, append(attrs, "error", reason(r, false)); r.Status == reckon.Failed {
+			level, attrs = slog.LevelWarn, append(attrs, "error", reason(r, false))
+			if r.Status == reckon.Failed {
 				level = slog.LevelError
 			}
 		}

@@ -75,7 +75,8 @@ func (r *run) ask(question string) {
 }
 
 func (r *run) event(e reckon.Event, attrs ...attribute.KeyValue) {
-	if attrs = append(attrs, attribute.String("reckon.topic", e.Topic)); r.content && e.Text != "" {
+	attrs = append(attrs, attribute.String("reckon.topic", e.Topic))
+	if r.content && e.Text != "" {
 		attrs = append(attrs, attribute.String("reckon.text", e.Text))
 	}
 	r.span.AddEvent("reckon."+string(e.Kind), trace.WithTimestamp(e.Time), trace.WithAttributes(attrs...))

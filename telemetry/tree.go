@@ -38,7 +38,8 @@ func (r *reporter) observe(ctx context.Context, conversation string) func(reckon
 	}
 	return func(e reckon.Event) {
 		outer.(*tree).within(scope.CallID, func(c *call) {
-			if t.mu.Lock(); c != nil {
+			t.mu.Lock()
+			if c != nil {
 				c.selfObserved, c.nests, t.ctx, t.name = true, true, c.ctx, c.tool
 			}
 			t.mu.Unlock()
@@ -125,7 +126,8 @@ func (t *tree) place(e reckon.Event) (*run, *call) {
 	if parent == nil || parent.selfObserved {
 		return nil, nil
 	}
-	if parent.nests = true; e.Kind == reckon.EventQuestion {
+	parent.nests = true
+	if e.Kind == reckon.EventQuestion {
 		parent.subagent = t.beginRun(parent.ctx, parent.tool, "", e.Time)
 	}
 	switch {

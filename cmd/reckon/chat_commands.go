@@ -204,7 +204,8 @@ func (c *chat) renew() error {
 	if err != nil {
 		return err
 	}
-	if c.agent = agent; c.store != nil {
+	c.agent = agent
+	if c.store != nil {
 		c.conv = agent.Conversation(c.conv.ID())
 		return nil
 	}

@@ -17,7 +17,8 @@ func (c *chat) answerQuestions(ctx context.Context, result *reckon.Result, took 
 		}
 		stop := c.conv.KeepWarm(ctx) // whose cost is in the result, once the run goes on
 		answer := c.screen.Reviewer(func() {}).Answer(ctx, result.Pending[i])
-		if stop(); answer == "" {
+		stop()
+		if answer == "" {
 			break
 		}
 		if err := c.conv.Decide(ctx, result.Pending[i].ID, reckon.Decision{Answer: answer}); err != nil {

@@ -13,7 +13,8 @@ func (c *chat) remember(definition string) error {
 		return c.listDefinitions()
 	}
 	if definition == "that" {
-		if definition = c.proposal(); definition == "" {
+		definition = c.proposal()
+		if definition == "" {
 			return errors.New("the last answer proposes no definition; write it out after /remember")
 		}
 	}

@@ -46,7 +46,8 @@ MCP servers that you name. The exit code is 1 if something is broken.`,
 		} else if findings, err = live.Examine(ctx, kit.Config, maxCost); err != nil {
 			return misuse(err)
 		}
-		if in.screen.Busy(""); ctx.Err() != nil {
+		in.screen.Busy("")
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if asJSON {

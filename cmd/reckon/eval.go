@@ -79,7 +79,8 @@ reckon eval tasks.yaml --modes auto --baseline accepted.json --batch`,
 			return err
 		}
 		report, stopped := eval.Run(ctx, suite, config)
-		if e.screen.Busy(""); report == nil {
+		e.screen.Busy("")
+		if report == nil {
 			return misuse(stopped)
 		} else if err := e.show(report); err != nil {
 			return err
@@ -159,7 +160,8 @@ func (e *evaluation) config(ctx context.Context) (c eval.Config, err error) {
 		e.Journal = filepath.Join(e.dir, "journal.db")
 	}
 	if e.Journal != "" { // hundreds of runs would bury the user's own in the usual one
-		if err = e.openJournal(ctx); e.store != nil {
+		err = e.openJournal(ctx)
+		if e.store != nil {
 			c.Agent.Journal = e.store
 		}
 	}
@@ -168,7 +170,8 @@ func (e *evaluation) config(ctx context.Context) (c eval.Config, err error) {
 
 func listOf[T ~string](words []string) (list []T) {
 	for _, word := range words {
-		if word = strings.TrimSpace(word); word != "" {
+		word = strings.TrimSpace(word)
+		if word != "" {
 			list = append(list, T(word))
 		}
 	}

@@ -66,7 +66,8 @@ func (in *invocation) notebook(ctx context.Context, report *audit.Report) (func(
 		}
 		book.Databases = append(book.Databases, database)
 	}
-	if book.Files = db.Files(); len(saved) > 0 {
+	book.Files = db.Files()
+	if len(saved) > 0 {
 		in.screen.Say("The notebook reads its tables from " + dir)
 	}
 	return book.Write, nil

@@ -61,7 +61,8 @@ reckon tool run_python_code '{"code": "2 ** 100"}'`,
 func findTool(in *invocation, tools []reckon.Tool, name string) (reckon.Tool, error) {
 	var names []string
 	for _, t := range tools {
-		if names = append(names, t.Name); t.Name == name {
+		names = append(names, t.Name)
+		if t.Name == name {
 			return t, nil
 		}
 	}

@@ -31,7 +31,8 @@ func newWorkDir() (dir string, remove func() error, err error) {
 		}
 		probe := flock.New(filepath.Join(home, lockName), flock.SetFlag(os.O_RDONLY))
 		free, _ := probe.TryRLock()
-		if probe.Close(); free {
+		probe.Close()
+		if free {
 			os.RemoveAll(home)
 		}
 	}

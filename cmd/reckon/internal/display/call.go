@@ -30,7 +30,8 @@ func (c *call) count(inner *reckon.Call) {
 	if i < 0 {
 		i, c.nested = len(c.nested), append(c.nested, tally{tool: inner.Tool})
 	}
-	if c.nested[i].calls++; inner.IsError {
+	c.nested[i].calls++
+	if inner.IsError {
 		c.nested[i].failed++
 	}
 }

@@ -130,7 +130,8 @@ func (e *editor) completeText() {
 			common = strings.ToValidUTF8(common[:len(common)-1], "")
 		}
 	}
-	if e.area.SetValue(settled + common); len(choices) > 1 {
+	e.area.SetValue(settled + common)
+	if len(choices) > 1 {
 		e.choices = choices
 	}
 }
@@ -139,7 +140,8 @@ func (e *editor) recall(place int) {
 	if e.place == len(e.history) {
 		e.text = e.area.Value()
 	}
-	if e.place = place; place < len(e.history) {
+	e.place = place
+	if place < len(e.history) {
 		e.area.SetValue(e.history[place])
 	} else {
 		e.area.SetValue(e.text)

@@ -48,7 +48,8 @@ func (s *Screen) Question(ctx context.Context, complete Completer) (text string,
 	err = s.withTerminal(func() error {
 		l := line{prompt: questionPrompt, history: s.input.history, complete: complete}
 		s.update(func() { l.text, s.input.typed = s.input.unsent(), "" })
-		if text, err = s.readLine(ctx, l); strings.TrimSpace(text) != "" {
+		text, err = s.readLine(ctx, l)
+		if strings.TrimSpace(text) != "" {
 			s.Remember(text)
 		}
 		return err

@@ -33,11 +33,13 @@ func (s *Screen) Outcome(r *reckon.Result, took time.Duration, more ...string) {
 		}
 		s.add(s.fromModel(r)...)
 		mark, doubts := Good, s.doubts(r)
-		if s.add(doubts...); len(doubts) > 0 {
+		s.add(doubts...)
+		if len(doubts) > 0 {
 			mark = Warning
 		}
 		if r.Status != reckon.Done {
-			if mark = Warning; r.Status == reckon.Failed {
+			mark = Warning
+			if r.Status == reckon.Failed {
 				mark = Bad
 			}
 			text := bold.of(strings.ReplaceAll(string(r.Status), "_", " "))

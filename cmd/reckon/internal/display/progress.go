@@ -28,7 +28,8 @@ func (s *Screen) Follow(events iter.Seq2[reckon.Event, error], also func(reckon.
 		}
 		s.mu.Lock()
 		// Deltas and nested calls come by the thousand, so they wait for the next frame.
-		if p.take(e); len(s.queue) > 0 {
+		p.take(e)
+		if len(s.queue) > 0 {
 			s.draw()
 		}
 		s.mu.Unlock()
@@ -81,7 +82,8 @@ func (p *progress) take(e reckon.Event) {
 	case reckon.EventCall, reckon.EventOutput:
 		p.follow(e)
 	case reckon.EventPlan:
-		if p.last = ""; e.Topic == record.Asked && !p.quiet {
+		p.last = ""
+		if e.Topic == record.Asked && !p.quiet {
 			p.plan = e.Text
 			p.showPlan(e.Text)
 		}
@@ -126,7 +128,8 @@ func (p *progress) wait(e reckon.Event) {
 	if !p.err.terminal && p.held == "" && p.retried == "" {
 		p.aside("Waiting: " + e.Text)
 	}
-	if p.held, p.nextTry = oneLine(e.Text), (time.Time{}); e.Wait > 0 {
+	p.held, p.nextTry = oneLine(e.Text), time.Time{}
+	if e.Wait > 0 {
 		p.nextTry = time.Now().Add(e.Wait)
 	}
 }
@@ -145,7 +148,8 @@ func (p *progress) status(width int) string {
 
 func (p *progress) request(e reckon.Event) {
 	p.held = ""
-	if p.showWords(p.last); p.dropped != "" { // had the run ended, its error would say this
+	p.showWords(p.last)
+	if p.dropped != "" { // had the run ended, its error would say this
 		p.aside("Reply dropped: " + p.dropped)
 	}
 	p.dropped, p.last, p.streaming, p.round, p.doing = "", "", true, e.Round, "Waiting for the model"
@@ -165,7 +169,8 @@ const costlyMiss = 20_000
 func (p *progress) remark(e reckon.Event) {
 	switch e.Topic {
 	case record.TopicDepth:
-		if p.depth = e.Text; p.announced {
+		p.depth = e.Text
+		if p.announced {
 			p.aside(e.Text)
 		} else if from, to := strings.Index(e.Text, " ("), strings.LastIndex(e.Text, ")"); 0 < from && from < to && !p.verbose {
 			p.depth = e.Text[:from] + e.Text[to+1:] // the reason would not fit on the first line
@@ -201,7 +206,8 @@ func (p *progress) reply(e reckon.Event) {
 	p.words.Reset()
 	if e.Kind == reckon.EventDiscard {
 		why, _, again := strings.Cut(e.Text, "; trying again")
-		if p.doing, p.dropped = "Waiting", e.Text; again {
+		p.doing, p.dropped = "Waiting", e.Text
+		if again {
 			why, _, _ = strings.Cut(why, ", request ")
 			if why != p.retried || !p.err.terminal { // a terminal has the countdown
 				p.aside(e.Text)
@@ -226,9 +232,11 @@ func (p *progress) reply(e reckon.Event) {
 			p.show(p.thought(part.Text))
 		case part.Tool != "":
 			p.showWords(words)
-			if words = ""; part.Type != claude.TypeToolUse { // the server runs it
+			words = ""
+			if part.Type != claude.TypeToolUse { // the server runs it
 				c := &call{Call: reckon.Call{Tool: part.Tool, Input: []byte(part.Text)}}
-				if p.show(c.opening(cyan.of("●"), p.width(), p.verbose)); part.Tool == "code_execution" {
+				p.show(c.opening(cyan.of("●"), p.width(), p.verbose))
+				if part.Tool == "code_execution" {
 					p.hosted = c
 				}
 			}
@@ -242,8 +250,11 @@ func (p *progress) thought(text string) []string {
 	var lines []string
 	if p.verbose {
 		lines = wrap(clean(strings.TrimSpace(text)), width)
-	} else if lines = wrap(clip(oneLine(text), 4*width), width); len(lines) > 2 {
-		lines = []string{lines[0], clip(lines[1]+" "+lines[2]+" …", width)}
+	} else {
+		lines = wrap(clip(oneLine(text), 4*width), width)
+		if len(lines) > 2 {
+			lines = []string{lines[0], clip(lines[1]+" "+lines[2]+" …", width)}
+		}
 	}
 	if lines[0] == "" {
 		return nil

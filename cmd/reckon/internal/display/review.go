@@ -133,8 +133,9 @@ func (r *Reviewer) editFile(ctx context.Context, text *string) error {
 		return err
 	}
 	defer os.Remove(f.Name())
-	if _, err = f.WriteString(clean(*text) + "\n"); cmp.Or(err, f.Close()) != nil {
-		return fmt.Errorf("%s cannot be written", f.Name())
+	_, err = f.WriteString(clean(*text) + "\n")
+	if err := errors.Join(err, f.Close()); err != nil {
+		return err
 	}
 	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
 	cmd := exec.CommandContext(ctx, "sh", "-c", editor+` "$0"`, f.Name()) // the variable holds a command line

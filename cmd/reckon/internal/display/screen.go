@@ -31,8 +31,10 @@ type stream struct {
 
 func newStream(f *os.File) stream {
 	s := stream{file: f, styled: &colorprofile.Writer{Forward: f, Profile: colorprofile.NoTTY}}
-	if s.terminal = term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"; s.terminal {
-		if s.styled.Profile = colorprofile.ANSI; os.Getenv("NO_COLOR") != "" {
+	s.terminal = term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
+	if s.terminal {
+		s.styled.Profile = colorprofile.ANSI
+		if os.Getenv("NO_COLOR") != "" {
 			s.styled.Profile = colorprofile.ASCII
 		}
 	}
@@ -232,7 +234,8 @@ func (s *Screen) draw() {
 		frame.WriteString(line + newline)
 	}
 	live := s.live()
-	if s.queue, s.drawn = nil, len(live) > 0; s.drawn {
+	s.queue, s.drawn = nil, len(live) > 0
+	if s.drawn {
 		fmt.Fprintf(&frame, "\r\n%s\r\x1b[%dA", strings.Join(live, "\r\n"), len(live))
 	}
 	if frame.Len() > 0 {

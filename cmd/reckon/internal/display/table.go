@@ -50,7 +50,8 @@ func grid(rows [][]string, isRight func(column int) bool, width int) (lines []st
 	for r, row := range rows {
 		cells, height := make([][]string, len(row)), 0
 		for i, cell := range row {
-			if cells[i] = wrap(cell, widths[i]); r == 0 {
+			cells[i] = wrap(cell, widths[i])
+			if r == 0 {
 				bold.each(cells[i])
 			}
 			height = max(height, len(cells[i]))

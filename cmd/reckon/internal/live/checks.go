@@ -161,7 +161,8 @@ func (p *prober) cacheable(ctx context.Context) (cfg reckon.Config, err error) {
 	cfg = p.base
 	nonce, want := rand.Text(), p.model.MinCache*11/10+60
 	for words, pass := want, 0; ; pass++ {
-		if cfg.System = "Be brief. Ignore the rest: " + nonce + strings.Repeat(" la", words); pass == 2 {
+		cfg.System = "Be brief. Ignore the rest: " + nonce + strings.Repeat(" la", words)
+		if pass == 2 {
 			return cfg, nil
 		}
 		agent, err := reckon.New(cfg)

@@ -129,7 +129,8 @@ func (p *prober) try(ctx context.Context, cfg reckon.Config, c change, questions
 		cfg.Models = []claude.Model{p.model}
 	}
 	var agent *reckon.Agent
-	if agent, t.err = reckon.New(cfg); t.err != nil {
+	agent, t.err = reckon.New(cfg)
+	if t.err != nil {
 		return t
 	}
 	conv := agent.With(reckon.Options{Schema: c.schema}).NewConversation()
@@ -153,12 +154,14 @@ func (t *trial) RoundTrip(r *http.Request) (*http.Response, error) {
 		return http.DefaultTransport.RoundTrip(r)
 	}
 	body, err := io.ReadAll(r.Body)
-	if r.Body.Close(); err != nil {
+	r.Body.Close()
+	if err != nil {
 		return nil, err
 	}
 	r = r.Clone(r.Context())
 	if t.edit != nil && t.request == len(t.exchanges) {
-		if body = t.edit(body, r.Header); t.beta != "" {
+		body = t.edit(body, r.Header)
+		if t.beta != "" {
 			r.Header.Set("anthropic-beta", strings.Trim(r.Header.Get("anthropic-beta")+","+t.beta, ","))
 		}
 	}

@@ -46,7 +46,8 @@ func (s *Settings) readAgentFile(known []string) error {
 		default:
 			err = s.setFromFile(name, entry[1])
 		}
-		if seen[name] = true; err != nil {
+		seen[name] = true
+		if err != nil {
 			return fmt.Errorf("%s:%d: %w", s.Agent, key.Line, err)
 		}
 	}

@@ -78,7 +78,8 @@ func (s *sparse) Write(p []byte) (int, error) {
 	lines := strings.Split(s.partial+string(p), "\n")
 	s.partial = lines[len(lines)-1]
 	for _, line := range lines[:len(lines)-1] {
-		if line = strings.TrimSpace(line); line != "" && time.Since(s.last) > 3*time.Second {
+		line = strings.TrimSpace(line)
+		if line != "" && time.Since(s.last) > 3*time.Second {
 			s.last = time.Now()
 			fmt.Fprintf(s.to, "%.240s\n", line)
 		}

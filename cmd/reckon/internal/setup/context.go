@@ -91,7 +91,8 @@ func Recall(c *reckon.Config, s *settings.Settings) error {
 	if err != nil {
 		return fmt.Errorf("the remembered definitions: %w", err)
 	}
-	if c.System, _, _ = strings.Cut(c.System, definitionsHeading); len(remembered) > 0 {
+	c.System, _, _ = strings.Cut(c.System, definitionsHeading)
+	if len(remembered) > 0 {
 		c.System += definitionsHeading + "\n- " + strings.Join(remembered, "\n- ")
 	}
 	return nil

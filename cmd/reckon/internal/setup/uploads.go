@@ -67,7 +67,8 @@ func (k *Kit) AddData(ctx context.Context, agent *reckon.Config, source data.Sou
 		open = s.Data.With
 	}
 	db, err := open(ctx, data.Config{Sources: []data.Source{source}, Encoding: s.Encoding, Timeout: s.ToolTimeout, Progress: k.importing})
-	if k.report.Busy(""); err != nil {
+	k.report.Busy("")
+	if err != nil {
 		return err
 	}
 	release, err := k.offer(ctx, agent, db, []data.Source{source}, server.Workspace{Note: k.report.Note, Scratch: DocumentCache()})
