@@ -59,7 +59,7 @@ func TestThreadRules(t *testing.T) {
 	next := after(c.ok().Get("id").Raw)
 	next.with("system", `"Hi"`).refused("cannot be sent")
 	next.with("model", `"claude-opus-5-6"`, "Anthropic-Beta", betaThreads+","+betaEffort).refused("anthropic-beta, model")
-	next.with("compaction.type", `"summarize"`).refused("thread_unsupported_request")
+	next.with("compaction.type", `"summarize"`, "Anthropic-Beta", betaThreads+","+betaCompact).refused("thread_unsupported_request")
 	next.refused("529") // which leaves the thread as it was
 
 	id := make(chan string)

@@ -154,7 +154,9 @@ func (e *evaluation) config(ctx context.Context) (c eval.Config, err error) {
 			}
 			setup.AddPasswords(agent, source)
 		}
-		return kit.Equip(ctx, agent, server.Workspace{Files: sources, Note: e.screen.Note})
+		tools, release, err := kit.Equip(ctx, server.Workspace{Files: sources, Note: e.screen.Note})
+		agent.Tools = tools
+		return release, err
 	}
 	if e.batch && e.Journal == "" {
 		e.Journal = filepath.Join(e.dir, "journal.db")

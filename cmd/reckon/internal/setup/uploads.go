@@ -28,14 +28,22 @@ func (k *Kit) offerQueries(ctx context.Context) error {
 	return nil
 }
 
-// Equip gives a copy of the kit's config the tools for the operator's data and
-// a conversation's uploads together. It is for [server.RunnerConfig].
-func (k *Kit) Equip(ctx context.Context, agent *reckon.Config, w server.Workspace) (release func(), err error) {
+// Equip returns the kit's tools as they are for the operator's data and a
+// conversation's uploads together. It is for [server.RunnerConfig].
+func (k *Kit) Equip(ctx context.Context, w server.Workspace) (tools []reckon.Tool, release func(), err error) {
 	db, uploads, err := k.openUploads(ctx, w)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return k.offer(ctx, agent, db, uploads, w)
+	tools, err = k.toolsFor(ctx, k.Config.Tools, db, uploads, w)
+	if err != nil {
+		return nil, nil, errors.Join(err, db.Close())
+	}
+	return tools, func() {
+		if err := db.Close(); err != nil {
+			k.report.Note(err.Error())
+		}
+	}, nil
 }
 
 // openUploads opens the operator's data with a conversation's uploads, and returns the sources of those.
@@ -71,25 +79,24 @@ func (k *Kit) AddData(ctx context.Context, agent *reckon.Config, source data.Sou
 	if err != nil {
 		return err
 	}
-	release, err := k.offer(ctx, agent, db, []data.Source{source}, server.Workspace{Note: k.report.Note, Scratch: DocumentCache()})
+	tools, err := k.toolsFor(ctx, agent.Tools, db, []data.Source{source}, server.Workspace{Note: k.report.Note, Scratch: DocumentCache()})
 	if err != nil {
-		return err
+		return errors.Join(err, db.Close())
 	}
-	k.closers = append(k.closers, func() error { release(); return nil })
+	agent.Tools, k.closers = tools, append(k.closers, db.Close)
 	s.Sources, s.Data, k.notes = append(s.Sources, source), db, db.Notes()
 	AddPasswords(agent, source)
 	return Recall(agent, s)
 }
 
-// offer gives agent the tools for db, and passes on the notes that are new. If it fails, it closes db.
-func (k *Kit) offer(ctx context.Context, agent *reckon.Config, db *data.DB, added []data.Source, w server.Workspace) (release func(), err error) {
+// toolsFor returns a copy of base with the tools for db in place of those of their names, and passes on the notes that are new.
+func (k *Kit) toolsFor(ctx context.Context, base []reckon.Tool, db *data.DB, added []data.Source, w server.Workspace) ([]reckon.Tool, error) {
 	documents := db.Documents()
 	tools, err := k.fileTools(ctx, db, added, w)
-	if err == nil && len(db.Files()) == 0 && !db.HasTables() {
-		err = errors.New("they hold no data")
-	}
 	if err != nil {
-		return nil, errors.Join(err, db.Close())
+		return nil, err
+	} else if len(db.Files()) == 0 && !db.HasTables() {
+		return nil, errors.New("the files hold no data")
 	}
 	for _, note := range db.Notes() {
 		if !slices.Contains(k.notes, note) {
@@ -103,19 +110,15 @@ func (k *Kit) offer(ctx context.Context, agent *reckon.Config, db *data.DB, adde
 	if len(documents) > 0 {
 		tools = append(tools, jsondoc.Tools(documents)...)
 	}
-	agent.Tools = slices.Clone(agent.Tools)
+	all := slices.Clone(base)
 	for _, tool := range tools {
 		tool.Pinned = true
 		k.confirm(&tool)
-		if i := slices.IndexFunc(agent.Tools, func(t reckon.Tool) bool { return t.Name == tool.Name }); i >= 0 {
-			agent.Tools[i] = tool
+		if i := slices.IndexFunc(all, func(t reckon.Tool) bool { return t.Name == tool.Name }); i >= 0 {
+			all[i] = tool
 		} else {
-			agent.Tools = append(agent.Tools, tool)
+			all = append(all, tool)
 		}
 	}
-	return func() {
-		if err := db.Close(); err != nil {
-			k.report.Note(err.Error())
-		}
-	}, nil
+	return all, nil
 }
