@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // Hidden reports whether a file or folder of that name is passed over: a hidden
@@ -63,14 +64,14 @@ func IsPlainText(name string) bool {
 // folder of data, since its suite or another may be among them, with the answers.
 func MayBeSuite(name string) bool { return extension(name) == ".yaml" || extension(name) == ".yml" }
 
-var plainName = regexp.MustCompile(`^[\pL\pN_./()=-]+( [\pL\pN_./()=-]+){0,3}$`)
+var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_./()=-]+( [\pL\pN_./()=-]+){0,3}$`) })
 
 // List quotes the first names of files, for a system message. Anyone may have
 // chosen a name, so one that could be a sentence is only counted.
 func List(names []string) string {
 	var quoted []string
 	for _, name := range names {
-		if len(quoted) < 30 && len(name) <= 80 && plainName.MatchString(name) {
+		if len(quoted) < 30 && len(name) <= 80 && plainName().MatchString(name) {
 			quoted = append(quoted, strconv.Quote(name))
 		}
 	}

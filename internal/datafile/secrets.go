@@ -20,7 +20,7 @@ const (
 
 var (
 	// secretName finds a file or a folder such as client_secret.json, "Chrome Passwords.csv" or secrets/.
-	secretName = regexp.MustCompile(`(?i)(^|[^\pL])(credential|secret|password)s?([./]|$)`)
+	secretName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(^|[^\pL])(credential|secret|password)s?([./]|$)`) })
 	redactor   = sync.OnceValue(func() *redact.Redactor { return redact.New(redact.Config{}) })
 )
 
@@ -28,7 +28,7 @@ var (
 // or by label, which is its path within the folder that the user gave. Such a file
 // must not reach the model unless the user has named it.
 func HoldsSecrets(path, label string) (bool, error) {
-	if secretName.MatchString(label) {
+	if secretName().MatchString(label) {
 		return true, nil
 	} else if !IsPlainText(path) {
 		return false, nil

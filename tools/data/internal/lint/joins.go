@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // probedRows is how many of a join's rows are searched for repeats.
@@ -15,7 +16,7 @@ const probedRows = 1_000_000
 var (
 	perUnit  = regexp.MustCompile(`(?i)price|cost|rate|weight|duration|seconds|minutes|bytes|calories`)
 	perWhole = regexp.MustCompile(`(?i)total|ship|freight|deliver|order|invoice`)
-	counting = regexp.MustCompile(`(?i)^(n|nb|num|number|no|total|count|cnt)_?(of_?)?|_?(count|cnt|total)$|[^\pL]`)
+	counting = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(n|nb|num|number|no|total|count|cnt)_?(of_?)?|_?(count|cnt|total)$|[^\pL]`) })
 )
 
 // repeatedRows finds a sum, an average or a count that takes in a row more than
@@ -187,7 +188,7 @@ func (g *grain) looksMistaken(call *node) bool {
 	}
 	// count(o.id) is meant as a number of orders if the join starts from them, or if its name says so.
 	singular := func(name string) string {
-		return strings.TrimSuffix(strings.ToLower(counting.ReplaceAllString(name, "")), "s")
+		return strings.TrimSuffix(strings.ToLower(counting().ReplaceAllString(name, "")), "s")
 	}
 	if alias := singular(call.get("alias")); alias != "" {
 		return first.source.table != nil && alias == singular(first.source.table.Name)

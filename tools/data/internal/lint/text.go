@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A Query is a query's text and its parse tree.
@@ -84,7 +85,7 @@ func (q *Query) scan() string {
 
 var (
 	fromKeyword = regexp.MustCompile(`(?i)^from\b`)
-	aliasAfter  = regexp.MustCompile(`(?i)^\s*(as\b\s*)?('+|[\pL\w$]+)(\s*\([^()]*\))?`)
+	aliasAfter  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^\s*(as\b\s*)?('+|[\pL\w$]+)(\s*\([^()]*\))?`) })
 	queryStart  = regexp.MustCompile(`(?i)^[(\s]*(select|with|values|from)\b`)
 )
 
@@ -104,7 +105,7 @@ func (q *Query) spanOf(n *node) span {
 		s.start += len(fromKeyword.FindString(q.code[s.start:s.end]))
 	}
 	if n.isSubquery() && n.get("class") == "" && n.get("alias") != "" {
-		s.end += len(aliasAfter.FindString(q.code[s.end:]))
+		s.end += len(aliasAfter().FindString(q.code[s.end:]))
 	}
 	return s
 }
@@ -154,7 +155,7 @@ func (q *Query) within(n *node, probe string, edits ...edit) string {
 	return probe
 }
 
-var plainName = regexp.MustCompile(`^[\pL_][\pL\w]*$`)
+var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL_][\pL\w]*$`) })
 
 // spell returns a name from the tree as the query spells it, since quoting it may change its meaning.
 func (q *Query) spell(name string) string {
@@ -163,7 +164,7 @@ func (q *Query) spell(name string) string {
 		mark = "`"
 	}
 	quoted := mark + strings.ReplaceAll(name, mark, mark+mark) + mark
-	if q.dialect == PostgreSQL && plainName.MatchString(name) && !strings.Contains(q.sql, quoted) {
+	if q.dialect == PostgreSQL && plainName().MatchString(name) && !strings.Contains(q.sql, quoted) {
 		return name
 	}
 	return quoted
