@@ -20,8 +20,10 @@ const (
 
 var (
 	// secretName finds a file or a folder such as client_secret.json, "Chrome Passwords.csv" or secrets/.
-	secretName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(^|[^\pL])(credential|secret|password)s?([./]|$)`) })
-	redactor   = sync.OnceValue(func() *redact.Redactor { return redact.New(redact.Config{}) })
+	secretName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)(^|[^\pL])(credential|secret|password)s?([./]|$)`)
+	})
+	redactor = sync.OnceValue(func() *redact.Redactor { return redact.New(redact.Config{}) })
 )
 
 // HoldsSecrets reports whether a file seems to hold passwords or keys, by its text

@@ -16,7 +16,9 @@ const probedRows = 1_000_000
 var (
 	perUnit  = regexp.MustCompile(`(?i)price|cost|rate|weight|duration|seconds|minutes|bytes|calories`)
 	perWhole = regexp.MustCompile(`(?i)total|ship|freight|deliver|order|invoice`)
-	counting = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(n|nb|num|number|no|total|count|cnt)_?(of_?)?|_?(count|cnt|total)$|[^\pL]`) })
+	counting = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^(n|nb|num|number|no|total|count|cnt)_?(of_?)?|_?(count|cnt|total)$|[^\pL]`)
+	})
 )
 
 // repeatedRows finds a sum, an average or a count that takes in a row more than
