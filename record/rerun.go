@@ -33,11 +33,12 @@ type Quote struct {
 	Header string   `json:"header,omitempty"` // of its column in the answer
 	Labels []string `json:"labels,omitempty"` // of its row
 	// Place is that of its cell in a row of Width cells, for a result that has no names for them.
-	Place int `json:"place,omitempty"`
-	Width int `json:"width,omitempty"`
-	// Twins is how many rows have these labels, of which Before come before its own.
-	Twins  int `json:"twins,omitempty"`
-	Before int `json:"before,omitempty"`
+	Place   int      `json:"place,omitempty"`
+	Width   int      `json:"width,omitempty"`
+	Heading string   `json:"heading,omitempty"`  // above its line, where lines repeat under several
+	Twins   int      `json:"twins,omitempty"`    // how many rows have these labels
+	Key     []string `json:"key,omitempty"`      // the columns that tell rows apart, if the other labels may change
+	AnyDate bool     `json:"any_date,omitempty"` // its row is the only one of its kind, so its dates may move
 }
 
 // A Comparison is what a [Rerun] has found.
@@ -54,6 +55,6 @@ type Change struct {
 	Was    string `json:"was"`
 	Now    string `json:"now"`               // empty if the new result has no such cell
 	Value  string `json:"value,omitempty"`   // the new one, as the result writes it
-	NowRow string `json:"now_row,omitempty"` // the new row's labels, if a date among them has moved
+	NowRow string `json:"now_row,omitempty"` // the new row's labels, if they have changed
 	Why    string `json:"why,omitempty"`     // there is no new value
 }

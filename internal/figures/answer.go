@@ -57,9 +57,9 @@ func (s *statement) widerWords() context {
 
 func read(answer string) *document {
 	d := &document{source: answer}
-	if trimmed := strings.TrimSpace(answer); strings.ContainsAny(trimmed[:min(len(trimmed), 1)], "{[") && gjson.Valid(answer) {
-		root := gjson.Parse(answer)
-		root.Index = strings.Index(answer, trimmed[:1])
+	if trimmed := strings.TrimSpace(answer); isContainer(trimmed) {
+		root := gjson.Parse(trimmed)
+		root.Index = strings.Index(answer, trimmed)
 		d.readJSON(root, "", 0)
 	} else if tree := gfm.Parse([]byte(answer)); tree != nil {
 		d.readBlocks(tree, "")

@@ -9,6 +9,9 @@ import (
 	"github.com/reckon/reckon/internal/pynames"
 )
 
+// AskModel is the tool by which a script asks a model. A rerun gives its recorded answers, so no subagent shows that it did.
+const AskModel = "ask_model"
+
 // modelAnswers follows what other models have said through the scripts of a
 // conversation. Where it is in doubt, it takes an output for a model's.
 type modelAnswers struct {

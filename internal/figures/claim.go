@@ -17,6 +17,7 @@ type claim struct {
 	digits   int  // that are significant
 	positive bool // it has a plus sign
 	amount   bool // it has a currency, a scale or separators, so it is no id
+	percent  bool // it is a percentage, by its own sign or by its column's
 	chosen   bool // it is worded as a threshold or an assumption
 	// nextBand is where the next band starts, if the claim ends one: 150 for 100–149.
 	nextBand      float64
@@ -87,7 +88,8 @@ func (p *passage) findClaims(scales []float64) (claims []*claim) {
 		signed := signStart(text, start)
 		before, after := text[:signed], text[c.end:]
 		c.amount = !c.plain || strings.Trim(text[signed:start], "+-") != "" || c.scale != 0
-		if i = c.end - 1; !c.isFigure(wordingOf(before, text[start:c.end], after)) {
+		i = c.end - 1
+		if !c.isFigure(wordingOf(before, text[start:c.end], after)) {
 			continue
 		}
 		c.Figure = p.figure(start, digitsEnd(text, start+1))
@@ -98,6 +100,7 @@ func (p *passage) findClaims(scales []float64) (claims []*claim) {
 			}
 		}
 		c.positive = text[signed] == '+'
+		c.percent = 0 < c.scale && c.scale < 1 || c.scale == 0 && p.cell && strings.Contains(p.header, "%") && !strings.ContainsFunc(c.Text, isCurrency)
 		c.setRanges(before, after, scales)
 		c.before, c.after, c.chosen = before, after, c.isChosen(before, after)
 		if len(claims) > 0 {
@@ -140,7 +143,8 @@ func (c *claim) clauseText() (before, after string) {
 
 // readContexts sets the words that the claim is matched by.
 func (c *claim) readContexts() {
-	if c.own = c.words; c.header != "" {
+	c.own = c.words
+	if c.header != "" {
 		c.own = contextOf(append(slices.Clip(c.texts), c.header)...)
 	}
 	c.clause = c.own
@@ -202,7 +206,8 @@ func (c *claim) setRanges(before, after string, headings []float64) {
 		}
 		step := roundedTo(r, hedged)
 		if i == 0 {
-			if c.digits = len(formatFixed(r.value/step, 0)); step < 1 { // 412.00 says no more than 412
+			c.digits = len(formatFixed(r.value/step, 0))
+			if step < 1 { // 412.00 says no more than 412
 				c.digits = len(strings.Trim(strings.Replace(formatFixed(r.value, -1), ".", "", 1), "0"))
 			}
 		}

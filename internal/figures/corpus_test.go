@@ -121,50 +121,68 @@ func withDigits(value float64, digits int) string {
 	return strconv.FormatFloat(value, 'f', decimals, 64) + suffix
 }
 
-// mistype changes one significant digit.
-func mistype(random *rand.Rand, text string) string {
-	for {
-		i, digit := random.IntN(len(text)), byte('0'+random.IntN(10))
-		if first := strings.IndexAny(text, "123456789"); i >= first && text[i]-'0' < 10 && text[i] != digit && (i > first || digit != '0') {
-			return text[:i] + string(digit) + text[i+1:]
+// slips returns every way to get one significant digit wrong.
+func slips(text string) (all []string) {
+	first := strings.IndexAny(text, "123456789")
+	for i := first; i < len(text); i++ {
+		for _, digit := range "0123456789" {
+			if text[i]-'0' < 10 && text[i] != byte(digit) && (i > first || digit != '0') {
+				all = append(all, text[:i]+string(digit)+text[i+1:])
+			}
 		}
 	}
+	return all
 }
 
-// TestChance measures how often a figure with one wrong digit is traced all the same. Its log is the table of docs/figures.md.
-func TestChance(t *testing.T) {
-	trials := corpus.Size(100, 1000)
-	for _, size := range []int{10, 500} {
-		var tried, honest, chance [2][6]int // by whether the sentence names the row, and by digits
-		for _, q := range realQueries {
-			columns, rows := realRows(t, q.database, q.sql, size)
-			encoded, _ := json.Marshal(map[string]any{"columns": columns, "rows": rows})
-			source := figures.Source{Call: "q", Input: input("sql", q.sql), Text: string(encoded)}
-			random := rand.New(rand.NewPCG(1, uint64(size)))
-			for range trials {
-				row, column := rows[random.IntN(size)], 1+random.IntN(len(columns)-1)
-				for named, subject := range []string{"One of them", row[0].(string)} {
-					for _, digits := range []int{2, 3, 5} {
-						lead, right := subject+" had "+columns[column]+" of ", withDigits(row[column].(float64), digits)
-						tried[named][digits]++
-						if _, traced := tracedAt(lead+right+".", len(lead), source); traced {
-							honest[named][digits]++
-						}
-						if _, traced := tracedAt(lead+mistype(random, right)+".", len(lead), source); traced {
-							chance[named][digits]++
-						}
+func mistype(random *rand.Rand, text string) string {
+	all := slips(text)
+	return all[random.IntN(len(all))]
+}
+
+// tracedShares returns the percentages of mistyped and of right figures that are traced, with each query counting the same.
+// A result of 10 rows has every slip of every cell tried. A larger one has one slip of each cell in a sample of its rows.
+func tracedShares(t *testing.T, size, digits int, named bool) (mistyped, right float64) {
+	for _, q := range realQueries {
+		columns, rows := realRows(t, q.database, q.sql, size)
+		encoded, _ := json.Marshal(map[string]any{"columns": columns, "rows": rows})
+		source := figures.Source{Call: "q", Input: input("sql", q.sql), Text: string(encoded)}
+		random := rand.New(rand.NewPCG(1, uint64(size)))
+		sample := random.Perm(size)[:min(size, corpus.Size(40, 500))]
+		weight := 100 / float64(len(realQueries)*len(sample)*(len(columns)-1))
+		for _, i := range sample {
+			subject := "One of them"
+			if named {
+				subject = rows[i][0].(string)
+			}
+			for column := 1; column < len(columns); column++ {
+				lead, figure := subject+" had "+columns[column]+" of ", withDigits(rows[i][column].(float64), digits)
+				if _, traced := tracedAt(lead+figure+".", len(lead), source); traced {
+					right += weight
+				}
+				wrong := slips(figure)
+				if size > 10 {
+					wrong = []string{mistype(random, figure)}
+				}
+				for _, slip := range wrong {
+					if _, traced := tracedAt(lead+slip+".", len(lead), source); traced {
+						mistyped += weight / float64(len(wrong))
 					}
 				}
 			}
 		}
-		for named, name := range []string{"no row", "its row"} {
+	}
+	return mistyped, right
+}
+
+// TestChance measures how often a figure with one wrong digit is traced all the same. At full size its log is the table of docs/figures.md.
+func TestChance(t *testing.T) {
+	for _, named := range []bool{true, false} {
+		for _, size := range []int{10, 500} {
 			for _, digits := range []int{2, 3, 5} {
-				percent := func(counts [2][6]int) float64 {
-					return 100 * float64(counts[named][digits]) / float64(tried[named][digits])
-				}
-				t.Logf("%3d rows, naming %-7s, %d digits: %5.1f%% of the mistyped are traced, and %5.1f%% of the right", size, name, digits, percent(chance), percent(honest))
-				if named == 1 && (percent(honest) < 99 || digits > 2 && percent(chance) >= 5) {
-					t.Errorf("%d rows, naming %s, %d digits: the target is missed", size, name, digits)
+				mistyped, right := tracedShares(t, size, digits, named)
+				t.Logf("row named: %-5t %3d rows, %d digits: %4.1f%% of the mistyped are traced, and %5.1f%% of the right", named, size, digits, mistyped, right)
+				if digits > 2 && mistyped >= 5 || (named || size == 10) && right < 99 {
+					t.Error("that misses the target")
 				}
 			}
 		}

@@ -2,7 +2,6 @@ package figures
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -87,7 +86,9 @@ func (v *Evidence) addFact(f *record.Fact) {
 	if !isState {
 		tool = ""
 	}
-	if listed := versionsIn(f.Text); isState && (len(listed) > 0 || slices.ContainsFunc(v.sources, func(s Source) bool { return s.Tool == tool && !isScript(&s) && len(s.read) > 0 })) {
+	// A tool that has read files and now lists none has lost them all.
+	readFiles := func(s Source) bool { return s.Tool == tool && !isScript(&s) && len(s.read) > 0 }
+	if listed := versionsIn(f.Text); isState && (len(listed) > 0 || slices.ContainsFunc(v.sources, readFiles)) {
 		v.current = listed
 	}
 	v.add(Source{Tool: tool, Text: f.Text + gjson.GetBytes(f.Tool, "description").Str, Standing: true})
@@ -115,7 +116,7 @@ func (v *Evidence) addResult(r *record.Result) {
 	call, read := v.open[r.ID], versionsRead(r)
 	delete(v.open, r.ID)
 	maps.Copy(v.current, read)
-	if r.Subagent != "" || r.Spend != nil || v.answers.calls[r.ID] {
+	if r.Subagent != "" || r.Spend != nil || r.Tool == AskModel || v.answers.calls[r.ID] {
 		delete(v.answers.calls, r.ID)
 		v.answers.calls[cmp.Or(r.Parent, r.ID)] = true
 	}
@@ -128,7 +129,8 @@ func (v *Evidence) addResult(r *record.Result) {
 	}
 	s := Source{Call: r.ID, Tool: r.Tool, Input: string(call.Input), Text: r.Text, Files: r.Files, Failed: r.IsError, read: read}
 	for _, b := range r.Blocks {
-		if s.Image = s.Image || b.Type == claude.TypeImage; b.Type == claude.TypeText {
+		s.Image = s.Image || b.Type == claude.TypeImage
+		if b.Type == claude.TypeText {
 			s.Text += "\n" + b.Text
 		}
 	}
@@ -148,7 +150,8 @@ func (v *Evidence) readByScript(s *Source) versions {
 	}
 	maps.Copy(read, v.reading[s.Call])
 	delete(v.reading, s.Call)
-	if maps.Copy(v.variables, read); len(read) == 0 && !strings.Contains(s.Input, "await ") {
+	maps.Copy(v.variables, read)
+	if len(read) == 0 && !strings.Contains(s.Input, "await ") {
 		return maps.Clone(v.variables)
 	}
 	return read
@@ -198,33 +201,3 @@ func (v *Evidence) HasResults() bool {
 
 // SentBack reports whether the model has had a [Finding] on the latest question.
 func (v *Evidence) SentBack() bool { return v.sentBack }
-
-// Advice ends a finding. It is for the model, and of no use to people.
-const Advice = "\nCopy each figure from a result, beside the name of its row. Compute a total, difference or share with a tool, not in your head. " +
-	"Leave out what you cannot support, and do not mention this check."
-
-// mostListed is how many figures a finding lists.
-const mostListed = 40
-
-// Finding returns the words that send the model back, or "" if there is no figure to doubt.
-func Finding(answer string, all []Figure) string {
-	all = slices.DeleteFunc(slices.Clone(all), func(f Figure) bool { return !f.Untraced() })
-	if len(all) == 0 {
-		return ""
-	}
-	var text strings.Builder
-	text.WriteString("some figures cannot be traced to the data.")
-	for _, f := range all[:min(len(all), mostListed)] {
-		fmt.Fprintf(&text, "\n- %s (in %q): %s", f.Text, excerpt(answer, f), f.Why)
-	}
-	if len(all) > mostListed {
-		fmt.Fprintf(&text, "\n- and %d more", len(all)-mostListed)
-	}
-	return text.String() + Advice
-}
-
-// excerpt returns a figure with the words before it.
-func excerpt(answer string, f Figure) string {
-	start := max(strings.LastIndexByte(answer[:f.Start], '\n')+1, f.Start-60)
-	return strings.ToValidUTF8(answer[start:f.Start+len(f.Text)], "")
-}

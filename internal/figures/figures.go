@@ -24,6 +24,8 @@ type Figure = record.Figure
 const (
 	whyAbsent    = "no result has it"
 	whyElsewhere = "a result has it only in a row that the sentence does not name"
+	whyColumn    = "a result has it only in another column than the sentence names"
+	whyPlain     = "a result has it only as a plain number, not as a percentage"
 	whyTyped     = "it was typed into a query or script, not computed there"
 	whyFailed    = "only a failed call has it"
 	whyStale     = "it is from a file that has since been replaced"
@@ -75,9 +77,10 @@ func Trace(answer string, sources []Source) []Figure {
 // Relocate returns those figures of an answer that are still in a redacted
 // copy of it, with their places in the copy.
 func Relocate(all []Figure, answer, redacted string) []Figure {
-	if answer == redacted && !slices.ContainsFunc(all, func(f Figure) bool {
+	misplaced := func(f Figure) bool {
 		return f.Start < 0 || !strings.HasPrefix(answer[min(f.Start, len(answer)):], f.Text)
-	}) || len(all) == 0 {
+	}
+	if len(all) == 0 || answer == redacted && !slices.ContainsFunc(all, misplaced) {
 		return all
 	}
 	places := map[string][]int{}

@@ -143,6 +143,17 @@ func TestTrace(t *testing.T) {
 		{"nested JSON", "NVDA trades at $187.50.", "$187.50", sources{{Call: "c", Text: `{"quotes":{"NVDA":{"price":"187.5000"}}}`}}},
 		{"an answer in JSON", `{"id": 7, "rows": [{"country": "Brazil", "orders": 83}, {"country": "USA", "orders": 84}]}`, "83 | 84?", sources{countries}},
 
+		{"a price is no percentage", "The USA has 1.98% of the invoice totals.", "1.98%?", sources{query("SELECT Total FROM Invoice WHERE BillingCountry LIKE '%USA%'", `"Total"`, "[1.98]")}},
+		{"nor a fraction", "It is 99%.", "99%?", sources{query("SELECT UnitPrice FROM Track", `"UnitPrice"`, "[0.99]")}},
+		{"nor one beside a ratio", "It is 1.98%, or 22.5%.", "1.98%? | 22.5%", sources{query("SELECT max(x) AS price, round(sum(a) / sum(b), 3) AS of_total FROM t", `"price","of_total"`, "[1.98,0.225]")}},
+		{"nor under a header in percent", "| Land | Share (%) |\n|--|--|\n| Brazil | 83 |", "83?", sources{countries}},
+		{"nor a printed one", "It is 1.98%, 3.96% or 5.94%.", "1.98%? | 3.96%? | 5.94%?", sources{script("print(df)", "   Total\n0   1.98\n\nprice: 3.96\nIt costs $5.94")}},
+		{"nor a measure that the sentence does not name", "Its share is 18.7%.", "18.7%?", sources{query("SELECT depth FROM t", `"depth"`, "[18.7]")}},
+		{"a stored percentage", "Unemployment is 5.2%. 15% is taken off, and it rose 3.1%.", "5.2% | 15% | 3.1%", sources{query("SELECT * FROM t", `"unemployment","rebate","sales_growth"`, "[5.2,0.15,3.1]")}},
+		{"a percentage by its row", "It is 41.7%.", "41.7%", sources{query("SELECT * FROM t", `"item","amount"`, `["Gross margin",41.7]`)}},
+		{"a percentage from an earlier script", "It is 41.7%.", "41.7%", sources{script("x = df.a / df.b", ""), script("print(x)", "revenue 41.7")}},
+		{"a slip that another column has", "One had 412 units, and one sales of 124. The mean was 124.", "412 | 124? | 124", sources{query("SELECT …", `"p","units","sales"`, `["Chai",412,123],["Tofu",124,900]`)}},
+
 		{"typed into a query", "41.7% and 42.", "41.7%? | 42?", sources{query("SELECT 41.7, 42 AS n", `"a","n"`, "[41.7,42]")}},
 		{"typed into a script", "41.7%, 42 and 9,999,999.", "41.7%? | 42? | 9,999,999?", sources{script("print(0.417*100)\nn = 42\nprint(n, 9_999_999)", "41.7\n42 9999999")}},
 		{"typed into an earlier script", "It is 41.7.", "41.7?", sources{script("x = 41.7", ""), script("print(x)", "41.7")}},
@@ -252,6 +263,12 @@ func TestFiguresAreWhereTheySay(t *testing.T) {
 
 func TestFollow(t *testing.T) {
 	rows := func(columns, rows string) figures.Source { return query("SELECT …", columns, rows) }
+	top := func(rows string) figures.Source { return query("SELECT … LIMIT 2", `"a","b","n"`, rows) }
+	grouped := func(rows string) figures.Source {
+		return query("SELECT … GROUP BY t.a, 2 ORDER BY 3", `"a","b","n"`, rows)
+	}
+	object := func(text string) figures.Source { return figures.Source{Call: "c", Text: text} }
+	const none = "the result has no such row"
 	for _, c := range []struct {
 		answer   string
 		old, now figures.Source
@@ -273,6 +290,29 @@ func TestFollow(t *testing.T) {
 		{"Peru: 412.", script("", "      Jan  Feb\nPeru    1  412"), script("", "      Mar  Apr\nPeru    1    2"), "the result has no such row and column"},
 		{"Peru: 412.", script("", "Chad    7\nPeru  412"), script("", "Peru  9\nChad  8"), "9"},
 		{"Peru: 41.2%.", script("", "0  USA  5  0.1\n1  Peru  6  0.412"), script("", "0  Peru  6  0.07\n1  USA  5  0.9"), "7.0%"},
+		{"It was 0%.", rows(`"pct"`, `[0]`), rows(`"pct"`, `[5.2]`), "5.2"},
+		{"It made $900K.", script("", "profit $900K"), script("", "profit -$1.2M"), "-$1,200K"},
+
+		// A label may change where a key tells the rows apart.
+		{"Chai has 412.", rows(`"p","state","n"`, `["Chai","ok",412],["Tofu","ok",1]`), rows(`"p","state","n"`, `["Tofu","ok",2],["Chai","low",9]`), "9"},
+		{"Chai has 412.", rows(`"p","id","n"`, `["Chai",7,412],["Tofu",8,1]`), rows(`"p","id","n"`, `["Tofu",8,2],["Chai tea",7,9]`), "9"},
+		{"Chai has 412.", rows(`"rank","p","n"`, `[1,"Chai",412],[2,"Tofu",5]`), rows(`"rank","p","n"`, `[1,"Tofu",20],[2,"Chai",9]`), "9"},
+		{"Ann has 412.", top(`["Ann","Lee",412],["Bo","Li",1]`), top(`["Ann","Ito",9],["Bo","Li",1]`), none + "; the nearest is Ann, Ito"},
+		{"North has 412.", grouped(`["North","web",412],["South","web",1]`), grouped(`["North","shop",9],["South","web",1]`), none + "; the nearest is North, shop"},
+
+		// No figure comes from another row.
+		{"North had 412 in 2026.", rows(`"r","year","n"`, `["North",2025,5],["North",2026,412]`), rows(`"r","year","n"`, `["North",2025,5]`), none + "; the nearest is North, 2025"},
+		{"It has 412.", rows(`"id","n"`, `[1999,412]`), rows(`"id","n"`, `[2005,9]`), none},
+		{"North has 412.", top(`["North","A",412],["North","B",1]`), top(`["North","S",9],["North","B",1]`), none},
+		{"North has 412.", top(`["North",true,412]`), top(`["North",false,9]`), none + "; the nearest is North"},
+		{"Peru has 412.", top(`["Peru",null,412]`), top(`[null,"Peru",9]`), none},
+		{"North has 412.", grouped(`["North",7,412],["South",6,1]`), grouped(`["North",6,9],["North",8,1]`), none},
+		{"It has 412.", object(`{"North":{"web":{"n":412}}}`), object(`{"South":{"web":{"n":9}}}`), none + " and column"},
+		{"It has 412.", script("", "A 412\nB 1"), script("", "S 9\nB 1"), none},
+		{"It has 412.", script("", "B+ 1\nB- 412"), script("", "B- 9\nB+ 1"), "9"},
+		{"It has 412.", script("", "North:\nweb 1\nSouth:\nweb 412"), script("", "South:\nweb 9\nNorth:\nweb 1"), "9"},
+		{"It has 412.", script("", "North 1\nmean 2\nSouth 3\nmean 412"), script("", "South 3\nmean 9\nNorth 1\nmean 2"), "no label tells its row from the others"},
+		{"It has 412.", script("", "North  web  1\n       shop  2\nSouth  web  3\n       shop  412"), script("", "South  shop  9\n       web  3\nNorth  web  1\n       shop  2"), "9"},
 	} {
 		all := figures.Trace(c.answer, []figures.Source{c.old})
 		f, err := figures.NewReader(&c.now).Follow(figures.NewReader(&c.old).Quote(all[len(all)-1]))

@@ -91,7 +91,8 @@ func (p *passage) fileNames(yield func(start, end int) bool) {
 			}
 		}
 		word := p.text[strings.LastIndexByte(p.text[:start], ' ')+1 : start]
-		if last = end; start < dot && !strings.Contains(word, "://") && !yield(start, end) {
+		last = end
+		if start < dot && !strings.Contains(word, "://") && !yield(start, end) {
 			return
 		}
 	}

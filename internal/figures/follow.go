@@ -1,9 +1,8 @@
 package figures
 
 import (
-	"cmp"
 	"errors"
-	"math"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,48 +12,99 @@ import (
 	"github.com/reckon/reckon/record"
 )
 
-// A Reader finds cells in one result by their labels.
-type Reader struct{ o *output }
+// A Reader finds cells in one result by their labels. Where it cannot be sure of a row, it finds none.
+type Reader struct {
+	o    *output
+	rows []namedRow
+}
 
 // NewReader returns a reader of the source.
 func NewReader(s *Source) Reader {
-	o := newOutput(s)
-	if o.scan(&index{}, nil); !o.json {
-		o.namePrintedColumns()
+	o := readOutput(s)
+	if o.json {
+		return Reader{o, o.nameJSONRows()}
 	}
-	return Reader{o}
+	return Reader{o, o.nameLines()}
 }
 
 // Quote returns what it takes to find the like of a figure, which was traced to this result, in another.
 func (rd Reader) Quote(f Figure) record.Quote {
-	o, q := rd.o, record.Quote{Text: f.Text, Value: f.Value, Row: f.Row, Column: f.Column}
+	q := record.Quote{Text: f.Text, Value: f.Value, Row: f.Row, Column: f.Column}
 	if f.Offset < 0 {
 		return q
 	}
-	offset := f.Offset + len(f.Value) - len(strings.TrimPrefix(f.Value, "-"))
-	for i, start := range slices.Backward(o.starts) { // the innermost row that holds it starts last
-		if start > offset || o.row(start).place(offset) < 0 {
+	offset := f.Offset + max(strings.IndexAny(f.Value, digits), 0)
+	for _, r := range slices.Backward(rd.rows) { // the innermost row that holds it starts last
+		if r.place(offset) < 0 {
 			continue
 		}
-		r := o.row(start)
 		q.Place, q.Width = r.place(offset), len(r.cells)
-		q.Labels, q.Column = o.keyOf(r, q.Place), r.cells[q.Place].column
-		twins := o.rowsLike(q, slices.Equal)
-		q.Twins, q.Before = len(twins), slices.Index(twins, i)
+		q.Labels, q.Column = r.names, r.cells[q.Place].column
+		if !areDistinct(rd.rowsWithColumn(q), allNames) {
+			q.Heading = rd.ownHeading(r)
+		}
+		peers := rd.rowsWithColumn(q)
+		q.Twins, q.Key = len(matching(peers, q, allNames)), rd.keyOf(peers, r)
+		q.AnyDate = len(matching(peers, q, withoutDates)) == 1
 		break
 	}
 	return q
 }
 
-// keyOf returns a row's labels. Where a table has none, its first column stands in, as in a count by hour or by size.
-func (o *output) keyOf(r *row, place int) (labels []string) {
-	for _, l := range r.labels {
-		labels = append(labels, strings.Join(strings.Fields(l.text), " "))
+// Follow returns the figure that stands where the quote did: in the same column, and in the row with the same labels.
+func (rd Reader) Follow(q record.Quote) (Figure, error) {
+	o := rd.o
+	f := Figure{Traced: true, Call: o.Call, Column: q.Column, FromModel: o.FromModel}
+	if q.Column == rowCount {
+		count, whole := o.rowCount()
+		if !whole {
+			return Figure{}, errors.New("the result is cut short")
+		}
+		f.Text, f.Value, f.Offset = humanize.Comma(int64(count)), strconv.Itoa(count), -1
+		return f, nil
 	}
-	if labels == nil && place > 0 && o.columns != nil && len(o.starts) > 1 {
-		labels = []string{o.text[r.cells[0].start:r.cells[0].end]}
+	r, err := rd.find(q)
+	if err != nil {
+		return Figure{}, err
 	}
-	return labels
+	place := placeIn(r.row, q)
+	c := r.cells[place]
+	if !c.number {
+		return Figure{}, errors.New("its cell holds no number")
+	}
+	o.describe(&f, c.start+strings.IndexAny(o.text[c.start:c.end], digits), r.start, place)
+	f.Text = Rewrite(q, f.Value)
+	return f, nil
+}
+
+// find returns the quote's row. If none has all its labels, it is the one that has its key, or differs only in its dates.
+func (rd Reader) find(q record.Quote) (namedRow, error) {
+	o, peers := rd.o, rd.rowsWithColumn(q)
+	_, whole := o.rowCount()
+	rows := matching(peers, q, allNames)
+	if len(rows) > 1 || len(rows) == 1 && q.Twins > 1 {
+		return namedRow{}, errors.New("no label tells its row from the others")
+	}
+	if key := inColumns(q.Key); len(rows) == 0 && q.Key != nil && whole && areDistinct(peers, key) {
+		rows = matching(peers, q, key)
+	}
+	if len(rows) == 0 && q.AnyDate && (whole || o.columns == nil) {
+		rows = matching(peers, q, withoutDates)
+	}
+	switch {
+	case len(rows) == 1:
+		return rows[0], nil
+	case o.columns != nil && !slices.Contains(o.columns, q.Column):
+		return namedRow{}, errors.New("the result has no such column")
+	case o.columns != nil && !whole:
+		return namedRow{}, errors.New("the result is cut short before any such row")
+	case o.columns == nil && q.Column != "":
+		return namedRow{}, errors.New("the result has no such row and column")
+	}
+	if near := matching(peers, q, firstName); len(near) == 1 && o.columns != nil {
+		return namedRow{}, fmt.Errorf("the result has no such row; the nearest is %s", near[0].title())
+	}
+	return namedRow{}, errors.New("the result has no such row")
 }
 
 // placeIn returns where a row has the quote's column, or -1.
@@ -65,124 +115,79 @@ func placeIn(r *row, q record.Quote) int {
 	return slices.IndexFunc(r.cells, func(c cell) bool { return q.Column != "" && c.column == q.Column })
 }
 
-// rowsLike returns the places of the rows that have the quote's column, and labels that are alike.
-func (o *output) rowsLike(q record.Quote, alike func(a, b []string) bool) (rows []int) {
-	for i, start := range o.starts {
-		if r := o.row(start); placeIn(r, q) >= 0 && alike(o.keyOf(r, placeIn(r, q)), q.Labels) {
-			rows = append(rows, i)
+// rowsWithColumn returns the rows that have the quote's column, and stand under its heading if it has one.
+func (rd Reader) rowsWithColumn(q record.Quote) []namedRow {
+	return slices.DeleteFunc(slices.Clone(rd.rows), func(r namedRow) bool {
+		return placeIn(r.row, q) < 0 || q.Heading != "" && !slices.Contains(r.headings, q.Heading)
+	})
+}
+
+// ownHeading returns the first heading of a line that the output has only once, or "".
+func (rd Reader) ownHeading(r namedRow) string {
+	count := map[string]int{}
+	for _, other := range rd.rows {
+		count[other.heading]++
+	}
+	for _, heading := range r.headings {
+		if count[heading] == 1 {
+			return heading
 		}
 	}
-	return rows
+	return ""
 }
 
-// butForDates reports whether two rows have the same labels, apart from any dates.
-func butForDates(a, b []string) bool {
-	return withoutDates(a) == withoutDates(b)
-}
-
-// withoutDates joins labels, less their dates. A measure that has grown to look like a year goes too.
-func withoutDates(labels []string) string {
-	var kept []byte
-	label := strings.Join(labels, "\n")
-	for i := 0; i < len(label); i++ {
-		if end := digitsEnd(label, i); isYear(label[i:end]) {
-			i = max(identifierEnd(label, i), end) - 1
-		} else {
-			kept = append(kept, label[i])
-		}
-	}
-	return strings.Join(strings.Fields(string(kept)), " ")
-}
-
-// Follow returns the figure that stands where the quote did: in the same column, and in the
-// row with the same labels. Only a row that is alone of its kind may have other dates.
-func (rd Reader) Follow(q record.Quote) (Figure, error) {
+// keyOf returns the columns that tell a table's rows apart while other labels, such as a status, may change: an id, or
+// the fewest from the left. In a few rows picked from many, any column may seem to, so those have no key.
+func (rd Reader) keyOf(rows []namedRow, r namedRow) []string {
 	o := rd.o
-	f := Figure{Traced: true, Call: o.Call, Column: q.Column}
-	if q.Column == rowCount {
-		count, whole := o.rowCount()
-		if !whole {
-			return Figure{}, errors.New("the result is cut short")
+	if _, whole := o.rowCount(); !whole || len(rows) < 2 || limitClause().MatchString(o.sql()) {
+		return nil
+	}
+	var columns []string
+	for _, name := range r.names {
+		column := columnOf(name)
+		if isID(column) && areDistinct(rows, inColumns([]string{column})) {
+			return []string{column}
 		}
-		f.Text, f.Value, f.Offset = humanize.Comma(int64(count)), strconv.Itoa(count), -1
-		return f, nil
+		columns = append(columns, column)
 	}
-	if o.columns != nil && !slices.Contains(o.columns, q.Column) {
-		return Figure{}, errors.New("the result has no such column")
-	}
-	rows := o.rowsLike(q, slices.Equal)
-	if len(rows) == 0 {
-		if rows = o.rowsLike(q, butForDates); len(rows) > 1 || q.Twins > 1 {
-			rows = nil
+	grouped := o.groupedColumns()
+	for n := 1; n < len(columns); n++ {
+		dropsGroup := slices.ContainsFunc(columns[n:], func(column string) bool { return grouped[column] })
+		if !dropsGroup && areDistinct(rows, inColumns(columns[:n])) {
+			return columns[:n]
 		}
 	}
-	switch _, whole := o.rowCount(); {
-	case len(rows) == 0 && o.columns != nil && !whole:
-		return Figure{}, errors.New("the result is cut short before any such row")
-	case len(rows) == 0 && o.columns == nil && q.Column != "":
-		return Figure{}, errors.New("the result has no such row and column")
-	case len(rows) == 0:
-		return Figure{}, errors.New("the result has no such row")
-	case len(rows) != q.Twins, q.Twins > 1 && (o.json || q.Labels == nil): // only printed lines repeat in a fixed order
-		return Figure{}, errors.New("no label tells its row from the others")
-	}
-	start := o.starts[rows[q.Before]]
-	r := o.row(start)
-	place := placeIn(r, q)
-	c := r.cells[place]
-	offset := c.start + strings.IndexAny(o.text[c.start:c.end], "0123456789")
-	if !c.number {
-		return Figure{}, errors.New("its cell holds no number")
-	}
-	o.describe(&f, offset, start, place)
-	f.Text = Rewrite(q, f.Value)
-	return f, nil
+	return nil
 }
 
-// Rewrite writes a value in the unit and with the decimals of a quoted figure, and with its sign.
-func Rewrite(q record.Quote, value string) string {
-	var in prose
-	in.add(q.Text, 0, len(q.Text))
-	text := string(in.text)
-	start := strings.IndexAny(text, "0123456789")
-	if start > 0 && text[start-1] == '.' {
-		start--
+// An identity is the part of a row's names by which it is compared with others.
+type identity func(names []string) string
+
+func allNames(names []string) string  { return strings.Join(names, "\n") }
+func firstName(names []string) string { return allNames(names[:min(len(names), 1)]) }
+
+func inColumns(columns []string) identity {
+	return func(names []string) string {
+		return allNames(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(columns, columnOf(name)) }))
 	}
-	written, old, now := readNumeral(text, max(start, 0), true), valueOf(q.Value), valueOf(value)
-	r, factor := written.readings[0], 1/cmp.Or(written.scale, 1)
-	if r.value != 0 && old != 0 {
-		factor = math.Pow10(int(math.Round(math.Log10(r.value / math.Abs(old)))))
-	}
-	size := math.Abs(now) * factor
-	if size < 1e15 { // people round a half up, and strconv to even
-		size = math.Nextafter(size, math.Inf(1))
-	}
-	whole, fraction, _ := strings.Cut(formatFixed(size, max(int(math.Round(-math.Log10(r.step))), 0)), ".")
-	for i := len(whole) - 3; i > 0; i -= 3 {
-		whole = whole[:i] + "," + whole[i:]
-	}
-	sign := ""
-	if now < 0 {
-		sign = "-"
-	} else if strings.HasPrefix(text, "+") || strings.Contains(text[:max(start, 0)], "-") && old < 0 && now > 0 {
-		sign = "+"
-	}
-	suffix := text[strings.LastIndexAny(text, "0123456789")+1:]
-	if strings.ContainsFunc(text[max(start, 0):len(text)-len(suffix)], isHan) || strings.ContainsAny(text[max(start, 0):len(text)-len(suffix)], "eE") { // 1亿2000万, 3.2e5
-		return value
-	}
-	return sign + strings.Trim(text[:max(start, 0)], "+-") + strings.TrimSuffix(whole+"."+fraction, ".") + suffix
 }
 
-// valueOf returns the number that a result writes, without any scale.
-func valueOf(text string) float64 {
-	digits := strings.TrimPrefix(text, "-")
-	if !isDigit(at(digits, 0)) {
-		return 0
+// withoutDates leaves out dates, and with them a printed measure that has grown to look like a year.
+func withoutDates(names []string) string {
+	return allNames(slices.DeleteFunc(slices.Clone(names), isDateName))
+}
+
+// matching returns the rows that have the quote's identity.
+func matching(rows []namedRow, q record.Quote, of identity) []namedRow {
+	wanted := of(q.Labels)
+	return slices.DeleteFunc(slices.Clone(rows), func(r namedRow) bool { return of(r.names) != wanted })
+}
+
+func areDistinct(rows []namedRow, of identity) bool {
+	seen := map[string]bool{}
+	for _, r := range rows {
+		seen[of(r.names)] = true
 	}
-	value := readNumeral(digits, 0, false).readings[0].value
-	if digits != text {
-		return -value
-	}
-	return value
+	return len(seen) == len(rows)
 }

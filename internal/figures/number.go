@@ -23,6 +23,8 @@ type reading struct {
 	step  float64 // the value of its last digit
 }
 
+const digits = "0123456789"
+
 func isDigit(c byte) bool  { return c-'0' < 10 }
 func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
 
@@ -291,4 +293,8 @@ func (p *prose) put(origin int, r rune) {
 	for len(p.origin) < len(p.text) {
 		p.origin = append(p.origin, origin)
 	}
+}
+
+func formatFixed(value float64, decimals int) string {
+	return strconv.FormatFloat(value, 'f', decimals, 64)
 }

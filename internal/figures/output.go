@@ -17,6 +17,7 @@ import (
 // rows, or lines. Rows are read only when a figure may be in them.
 type output struct {
 	*Source
+	place      int // among the sources
 	text       string
 	json       bool
 	old        bool     // it is not among the recent sources
@@ -26,6 +27,7 @@ type output struct {
 	starts     []int    // of the rows, once scan has run
 	rows       map[int]*row
 	units      []float64 // that its values may be in, once asked
+	printed    *output   // the same with the columns of its printed tables named, once asked
 }
 
 // A row is a row of a table, an object or a line.
@@ -60,7 +62,8 @@ func newOutput(s *Source) *output {
 	if names := strings.Index(o.text[:min(len(o.text), 32<<10)], link); names >= 0 && strings.HasPrefix(o.text, head) {
 		o.json, o.start = true, names+len(link)
 		o.setColumns(gjson.Parse(o.text[len(head)-1 : names+1]))
-	} else if o.json = strings.ContainsAny(o.text[:min(len(o.text), 1)], "{[") && gjson.Valid(o.text); o.json {
+	} else if isContainer(o.text) {
+		o.json = true
 		if columns, rows := gjson.Get(o.text, "columns"), gjson.Get(o.text, "rows"); columns.IsArray() && rows.IsArray() {
 			o.start = rows.Index + 1
 			o.setColumns(columns)
@@ -68,6 +71,24 @@ func newOutput(s *Source) *output {
 	}
 	return o
 }
+
+// isContainer reports whether a text is a JSON object or array.
+func isContainer(text string) bool {
+	return (at(text, 0) == '{' || at(text, 0) == '[') && gjson.Valid(text)
+}
+
+// readOutput returns an output whose rows have all been found, and whose printed tables have their columns named.
+func readOutput(s *Source) *output {
+	o := newOutput(s)
+	o.scan(&index{}, nil)
+	if !o.json {
+		o.namePrintedColumns()
+	}
+	return o
+}
+
+// sql returns the query that gave the output, if one did.
+func (o *output) sql() string { return gjson.Get(o.Input, "sql").Str }
 
 func (o *output) setColumns(names gjson.Result) {
 	o.columns = []string{}
@@ -86,7 +107,8 @@ func narrowInPlace(text string) string {
 			continue
 		}
 		out, owed = append(out, strings.Repeat(" ", owed)...), 0
-		if out = append(out, string(r)...); len(out) > i+4 { // broken UTF-8 would move the offsets
+		out = append(out, string(r)...)
+		if len(out) > i+4 { // broken UTF-8 would move the offsets
 			return text
 		}
 	}
@@ -172,13 +194,15 @@ func (o *output) scanJSON(wanted *index, found func(value float64, offset, row i
 				found(value, start, row)
 			}
 		case c == '"':
-			start, digits := i+1, false
+			start, hasDigit := i+1, false
 			for i++; i < len(text) && text[i] != '"'; i++ {
-				if digits = digits || isDigit(text[i]); text[i] == '\\' {
+				hasDigit = hasDigit || isDigit(text[i])
+				if text[i] == '\\' {
 					i++
 				}
 			}
-			if i = min(i, len(text)); digits {
+			i = min(i, len(text))
+			if hasDigit {
 				eachNumber(text, start, i, false, func(value float64, offset, _ int) {
 					if wanted.has(value) {
 						found(value, offset, row)
@@ -187,7 +211,8 @@ func (o *output) scanJSON(wanted *index, found func(value float64, offset, row i
 			}
 			i++
 		case c == '[' || c == '{':
-			if open = append(open, row); !table || len(open) == 1 {
+			open = append(open, row)
+			if !table || len(open) == 1 {
 				row, o.starts = i, append(o.starts, i)
 			}
 			i++
@@ -240,7 +265,8 @@ func isField(text string, start, end int) bool {
 func (o *output) row(start int) *row {
 	r := o.rows[start]
 	if r == nil {
-		if r = (&row{}); o.json {
+		r = &row{}
+		if o.json {
 			o.readJSON(r, start)
 		} else {
 			o.readLine(r, start)
@@ -259,12 +285,18 @@ func (r *row) addLabel(column, text string) {
 	}
 }
 
-func (o *output) readJSON(r *row, start int) {
-	name := ""
-	if head := strings.TrimRight(o.text[:start], " \n"); o.columns == nil && strings.HasSuffix(head, `":`) {
-		name = head[strings.LastIndexByte(head[:len(head)-2], '"')+1 : len(head)-2]
-		r.addLabel("", name)
+// keyBefore returns the key whose value is the object or array at start, or "".
+func (o *output) keyBefore(start int) string {
+	head, isValue := strings.CutSuffix(strings.TrimRight(o.text[:start], " \n"), `":`)
+	if !isValue || o.columns != nil {
+		return ""
 	}
+	return head[strings.LastIndexByte(head, '"')+1:]
+}
+
+func (o *output) readJSON(r *row, start int) {
+	name := o.keyBefore(start)
+	r.addLabel("", name)
 	container := gjson.Result{Type: gjson.JSON, Raw: o.text[start:containerEnd(o.text, start)], Index: start}
 	container.ForEach(func(key, value gjson.Result) bool {
 		c, keyed := cell{start: value.Index, end: value.Index + len(value.Raw), column: name}, false
@@ -275,7 +307,8 @@ func (o *output) readJSON(r *row, start int) {
 		}
 		switch text := value.Str; value.Type {
 		case gjson.Number:
-			if c.value, c.number = max(value.Num, -value.Num), true; keyed && c.isWhole() || len(r.cells) == 0 && len(o.columns) > 1 && isYear(value.Raw) {
+			c.value, c.number = math.Abs(value.Num), true
+			if keyed && c.isWhole() || len(r.cells) == 0 && len(o.columns) > 1 && isYear(value.Raw) {
 				r.addLabel(c.column, value.Raw)
 			}
 		case gjson.String:
@@ -340,7 +373,8 @@ func (o *output) readLine(r *row, start int) {
 		n, gap := len(r.cells), o.text[from:i]
 		measures := n > 0 && !strings.ContainsFunc(gap, unicode.IsLetter) && (n > 1 || strings.TrimSpace(o.text[start:r.cells[0].start]) != "")
 		between(i)
-		if from = j; isYear(o.text[i:j]) && !measures {
+		from = j
+		if isYear(o.text[i:j]) && !measures {
 			r.addLabel("", o.text[i:j])
 		}
 		r.cells = append(r.cells, cell{start: i, end: j, name: lastName(gap), value: value, number: true})

@@ -20,7 +20,8 @@ type Tracer struct {
 
 // Add takes the next entry.
 func (t *Tracer) Add(e *record.Entry) {
-	if t.On = t.On || e.Question != nil && e.Question.Rerun != nil; t.On || e.Settings != nil {
+	t.On = t.On || e.Question != nil && e.Question.Rerun != nil
+	if t.On || e.Settings != nil {
 		t.Evidence.Add(e)
 		t.figures = nil
 	}

@@ -14,25 +14,27 @@ type literal struct {
 	divides bool
 }
 
-// typedNumbers knows which numbers the model wrote into its calls.
-type typedNumbers struct {
+// inputs knows what the model wrote into its calls.
+type inputs struct {
 	sources  []Source
-	literals [][]literal // of each source, once it is asked
+	literals map[int][]literal // of each source, once it is asked
 }
 
-func (t *typedNumbers) of(source int) []literal {
-	if t.literals == nil {
-		t.literals = make([][]literal, len(t.sources))
-	}
-	if t.literals[source] == nil {
-		t.literals[source] = append(literalsOf(t.sources[source].Input), literal{value: -1})
+func (t *inputs) of(source int) []literal {
+	if _, ok := t.literals[source]; !ok {
+		t.literals[source] = literalsOf(t.sources[source].Input)
 	}
 	return t.literals[source]
 }
 
-// before reports whether the model typed the claim into the source's call, or,
+// scriptDivides reports whether the source's script works out a ratio, or, since variables last, an earlier one does.
+func (t *inputs) scriptDivides(source int) bool {
+	return slices.ContainsFunc(t.sources[:source+1], func(s Source) bool { return isScript(&s) && divides(s.Input) })
+}
+
+// typedBefore reports whether the model typed the claim into the source's call, or,
 // since variables last, into an earlier script.
-func (t *typedNumbers) before(source int, c *claim) bool {
+func (t *inputs) typedBefore(source int, c *claim) bool {
 	typed := func(l literal) bool { return l.shown && c.standsFor(l.value) }
 	if slices.ContainsFunc(t.of(source), typed) {
 		return true
@@ -47,8 +49,8 @@ func (t *typedNumbers) before(source int, c *claim) bool {
 	return false
 }
 
-// anywhere reports whether some call that succeeded has the claim in its input.
-func (t *typedNumbers) anywhere(c *claim) bool {
+// typedAnywhere reports whether some call that succeeded has the claim in its input.
+func (t *inputs) typedAnywhere(c *claim) bool {
 	for i := range t.sources {
 		if !t.sources[i].Failed && slices.ContainsFunc(t.of(i), func(l literal) bool { return c.standsFor(l.value) || c.nextBand > 0 && l.value == c.nextBand }) {
 			return true

@@ -168,7 +168,16 @@ func isKey(name string) bool {
 	if !keyNames[last] || !strings.HasSuffix(strings.ToLower(name), last) { // a plural measures: days
 		return false
 	}
-	return strings.EqualFold(strings.Trim(name, "_ "), last) || last == "id" || last == "code" || last == "key" || keyPrefixes[words[0]]
+	return strings.EqualFold(strings.Trim(name, "_ "), last) || isID(name) || keyPrefixes[words[0]]
+}
+
+func isID(column string) bool {
+	words := nameWords(column)
+	return len(words) > 0 && slices.Contains([]string{"id", "code", "key", "sku"}, words[len(words)-1])
+}
+
+func isRank(column string) bool {
+	return slices.Contains([]string{"rank", "#", "排名", "序号"}, strings.ToLower(column))
 }
 
 // wordBefore returns, in lower case, the Latin word that ends at i or before the spaces there.
