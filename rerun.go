@@ -4,7 +4,11 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/reckon/reckon/internal/catalog"
+	"github.com/reckon/reckon/internal/figures"
 	"github.com/reckon/reckon/internal/rerun"
+	"github.com/reckon/reckon/internal/toolrun"
+	"github.com/reckon/reckon/internal/transcript"
 	"github.com/reckon/reckon/record"
 )
 
@@ -17,7 +21,8 @@ import (
 //
 // The run sends no request. [Result.Rerun] has each traced figure as it was and
 // as it is, and the answer shows them as a table. A call with effects needs
-// approval, and one that fails makes the run fail.
+// approval, and one that fails makes the run fail. A script's ask_model gets
+// the recorded answers, and fails on a question that is new.
 func PlanRerun(id string, entries []record.Entry) (*record.Rerun, error) {
 	return rerun.Plan(id, entries)
 }
@@ -33,20 +38,38 @@ func (r *run) rerunPlan() (*record.Rerun, error) {
 	return r.opts.Rerun, nil
 }
 
-// isRerun reports whether the latest question is a rerun.
-func (r *run) isRerun() bool {
-	r.log.mu.Lock()
-	defer r.log.mu.Unlock()
-	q := r.transcript.Question()
-	return q != nil && q.Rerun != nil
+// currentRerun returns the plan of the latest question, or nil if that is no rerun.
+func (r *run) currentRerun() (plan *record.Rerun) {
+	r.log.Read(func(t *transcript.Transcript) {
+		if q := t.Question(); q != nil {
+			plan = q.Rerun
+		}
+	})
+	return plan
 }
+
+func (r *run) isRerun() bool { return r.currentRerun() != nil }
 
 // replayRound takes the next reply of a rerun from its plan.
 func (r *run) replayRound() {
-	t := r.transcript
-	next := rerun.Run{Plan: t.Question().Rerun, Conversation: r.conv.id, Rounds: t.Rounds(), Sources: r.log.tracer.Sources(), Shown: r.shown}
-	next.Rewrites = slices.ContainsFunc(r.cfg.Hooks, func(h Hooks) bool { return h.BeforeCall != nil })
-	r.log.Append(next.Next()...)
+	rewrites := slices.ContainsFunc(r.cfg.Hooks, func(h Hooks) bool { return h.BeforeCall != nil })
+	var entries []record.Entry
+	r.log.Read(func(t *transcript.Transcript) {
+		next := rerun.Run{Plan: t.Question().Rerun, Conversation: r.conv.id, Rounds: t.Rounds(), Sources: r.log.tracer.Sources(), Shown: r.shown, Rewrites: rewrites}
+		entries = next.Next()
+	})
+	r.log.Append(entries...)
+}
+
+// recordedAnswers gives a rerun's scripts the answers that ask_model gave before.
+func (r *run) recordedAnswers(next toolrun.Handler) toolrun.Handler {
+	return func(c *toolrun.Call) (catalog.Output, error) {
+		if c.Tool != figures.AskModel || !r.isRerun() {
+			return next(c)
+		}
+		answer, err := rerun.Answer(r.currentRerun(), c.Input)
+		return catalog.Output{Value: answer}, err
+	}
 }
 
 // worksForRerun reports whether the run is a subagent's that a rerun has called.

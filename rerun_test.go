@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/bulk"
 	rt "github.com/reckon/reckon/reckontest"
 	"github.com/reckon/reckon/record"
 )
@@ -41,17 +42,17 @@ func TestRerun(t *testing.T) {
 	ask(t, first, "Who leads?", reckon.Done)
 	plan := planOf(t, first)
 
-	rows = `["Germany",1300400.2,0.031],["Chile",1200,0.5],["USA",99000,-0.5]`
+	rows = `["Germany",1300400.2,0.031],["Chile",1200,0.0000123456789],["USA",99000,-0.5]`
 	again := agent.NewConversation()
 	o := ask(t, again.With(reckon.Options{Rerun: plan}), plan.Question, reckon.Done)
 	const want = "USA revenue: $245.6K > $99.0K; USA growth: +19.4% > -50.0%; Germany growth: -4.2% > 3.1%; Germany revenue: $230,285 > $1,300,400; Peru revenue: $1,200 > the result has no such row; "
 	if got := changes(o.Result); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
-	if len(srv.Requests()) != 3 || o.ToolCalls != 1 || *o.CostUSD != 0 || strings.Contains(o.Answer, "leads") || !strings.Contains(o.Answer, "Chile") {
+	if len(srv.Requests()) != 3 || o.ToolCalls != 1 || *o.CostUSD != 0 || strings.Contains(o.Answer, "leads") || !strings.Contains(o.Answer, "| Chile | 1200 | 1.235e-05 |") {
 		t.Errorf("after %d requests: %+v", len(srv.Requests()), o.Result)
 	}
-	if got := fmt.Sprint(o.Rerun.Warnings); !strings.Contains(got, "'2026-03-01', 'web'") && !strings.Contains(got, "2026-03-01, 'web'") {
+	if got := fmt.Sprint(o.Rerun.Warnings); !strings.Contains(got, "2026-03-01, 'web'") {
 		t.Errorf("the warnings are %s", got)
 	}
 	for _, f := range o.Figures {
@@ -96,7 +97,36 @@ func TestARerunAsksBeforeACallWithEffects(t *testing.T) {
 	}
 }
 
-func TestARerunsScriptCannotAskAModel(t *testing.T) {
+func TestARerunReusesAModelsAnswers(t *testing.T) {
+	cheap, asked := start(t, reckon.Config{}, rt.Script(func(r *rt.Request) rt.Turn {
+		if strings.Contains(r.Question, "good") {
+			return rt.Say("glad" + strings.Repeat(".", 1000)) // so that the answers are more than a preview
+		}
+		return rt.Say("sad")
+	}))
+	reviews := []string{"good", "bad", "very good", "so good"}
+	script := reckon.NewTool("script", "", func(ctx context.Context, _ struct{}) (string, error) {
+		input, _ := json.Marshal(map[string]any{"question": "Mood?", "texts": reviews})
+		out, err := reckon.ScopeOf(ctx).Call(ctx, "ask_model", input)
+		return fmt.Sprint("Glad: ", 410+bytes.Count(out.Value, []byte("glad"))), err
+	})
+	script.Describe, script.ReadOnly = func([]reckon.Tool, int) string { return "Runs code." }, true
+	agent, _ := start(t, reckon.Config{Tools: []reckon.Tool{script, bulk.AskModel(cheap)}}, rt.Reply(rt.Call("script", nil)), rt.Say("It is 413."))
+	first, again := agent.NewConversation(), agent.NewConversation()
+	ask(t, first, "Count.", reckon.Done)
+
+	reviews = []string{"bad", "so good", "bad"}
+	o := ask(t, again.With(reckon.Options{Rerun: planOf(t, first)}), "Count.", reckon.Done)
+	if changes(o.Result) != "Glad : 413 > 411; " || !o.Figures[0].FromModel {
+		t.Errorf("%s%+v", changes(o.Result), o.Figures)
+	}
+	reviews = []string{"very good", "awful"} // the first is known only from the run before that
+	o = ask(t, agent.With(reckon.Options{Rerun: planOf(t, again)}), "Count.", reckon.Failed)
+	mentions(t, o.Error, `1 of the 2 texts, such as "awful"`)
+	equal(t, "requests", len(asked.Requests()), 4)
+}
+
+func TestARerunsScriptCannotCallASubagent(t *testing.T) {
 	helper, helpers := start(t, reckon.Config{}, rt.Say("412").Times(2))
 	var runs atomic.Int32
 	script := reckon.NewTool("script", "", func(ctx context.Context, _ struct{}) (string, error) {

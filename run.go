@@ -279,7 +279,7 @@ func (c *Conversation) newRun(ctx context.Context) *run {
 	calls := toolrun.Config{
 		Log: &r.log, Tools: r.offered.Load, Model: r.rules.Model, Now: cfg.Now,
 		Timeout: cfg.ToolTimeout, MaxParallel: cfg.MaxParallel, MaxCodeCalls: cfg.MaxCodeCalls, MaxOutput: cfg.MaxOutput,
-		Subset: a.opts.Tools, Cautious: r.isRerun, Hooks: a.callHooks(), Outgoing: a.outgoing, Credentials: a.credentials, Scope: r.withScope, Caller: c.caller.call,
+		Subset: a.opts.Tools, Cautious: r.isRerun, Recorded: r.recordedAnswers, Hooks: a.callHooks(), Outgoing: a.outgoing, Credentials: a.credentials, Scope: r.withScope, Caller: c.caller.call,
 	}
 	if cfg.Approve != nil {
 		calls.Approve = func(ctx context.Context, call record.Call) error { return cfg.Approve(ctx, callOf(call)) }

@@ -59,7 +59,7 @@ func TestCodeGetsTheWholeResult(t *testing.T) {
 		if !reckon.ScopeOf(ctx).FromCode {
 			return nil, errors.New("not from code")
 		}
-		return strings.Repeat("x", 1<<20), nil
+		return strings.Repeat("x", 5<<20), nil // more than a run keeps whole
 	})
 	code := codeTool(func(ctx context.Context, s reckon.Scope) (any, error) {
 		out, err := s.Call(ctx, "big", nil)
@@ -68,7 +68,7 @@ func TestCodeGetsTheWholeResult(t *testing.T) {
 	agent, srv := start(t, reckon.Config{Tools: []reckon.Tool{big, code}}, rt.Reply(rt.Call("code", nil).ID("toolu_1")), rt.Say("Done."))
 	conv := agent.NewConversation()
 	got := ask(t, conv, "Go.", reckon.Done)
-	equal(t, "result", srv.Last().Results[0].Text, "1048576")
+	equal(t, "result", srv.Last().Results[0].Text, "5242880")
 	equal(t, "calls", got.ToolCalls, 2)
 	inner := got.of(reckon.EventOutput)[0]
 	equal(t, "inner call", inner.Call.ID+" in "+inner.Parent, "toolu_1_1 in toolu_1")

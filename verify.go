@@ -7,6 +7,7 @@ import (
 
 	"github.com/reckon/reckon/internal/figures"
 	"github.com/reckon/reckon/internal/spend"
+	"github.com/reckon/reckon/internal/transcript"
 	"github.com/reckon/reckon/record"
 )
 
@@ -37,13 +38,13 @@ func (w *recorder) addFigures(end *record.End) {
 func (r *run) checkFigures() func(context.Context, Answer) error {
 	canRepair, hasData := r.canRepair(), r.hasData()
 	return func(_ context.Context, a Answer) error {
-		r.log.mu.Lock()
-		defer r.log.mu.Unlock()
-		t := &r.log.tracer
-		if a.Last || !canRepair || t.SentBack() || !t.HasResults() && !hasData {
-			return nil
-		}
-		if finding := figures.Finding(a.Text, t.Trace(a.Text)); finding != "" {
+		var finding string
+		r.log.Read(func(*transcript.Transcript) {
+			if t := &r.log.tracer; canRepair && !a.Last && !t.SentBack() && (hasData || t.HasResults()) {
+				finding = figures.Finding(a.Text, t.Trace(a.Text))
+			}
+		})
+		if finding != "" {
 			return errors.New(finding)
 		}
 		return nil

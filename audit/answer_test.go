@@ -102,12 +102,12 @@ func TestAFigureFromAModelIsMarked(t *testing.T) {
 
 func TestAReportHidesWhatIsNotToBePassedOn(t *testing.T) {
 	users := tool("users", json.RawMessage(`{"columns":["name","Password","password_hash","visits"],"rows":[["ann","hunter-two","5f4dcc3b",7],["bob","xyz",null,8]]}`))
-	frame := tool("frame", "      name   password\n0  Cy Dole  swordfish\n\nname,pwd\ndi,letmein\n")
-	c := converse(t, reckon.Config{Tools: []reckon.Tool{users, frame}},
+	frame := tool("frame", "      name   password  visits\n0  Cy Dole  swordfish     412\n\nname,mail,pwd\ndi,,letmein\n")
+	c := converse(t, reckon.Config{Tools: []reckon.Tool{users, frame}, Verify: reckon.VerifyFlag},
 		rt.Reply(rt.Call("users", nil), rt.Call("frame", nil)),
-		rt.Reply(rt.Think("Ann has hunter-two."), rt.Text("Use "+apiKey+" at postgres://app:s3cr3t@db.example.com/shop, or swordfish.\n\n| User | Password |\n|--|--|\n| ed | `opensesame` |")))
-	must(c.Run(t.Context(), "Go."))
-	secrets := []string{"Zx9Qw8", "s3cr3t", "hunter-two", "5f4dcc3b", "xyz", "swordfish", "letmein", "opensesame"}
+		rt.Reply(rt.Think("Ann has hunter-two."), rt.Text("Cy has 412. Use "+apiKey+" at postgres://app:s3cr3t@db.example.com/shop, or swordfish.\n\n| User | Password |\n|--|--|\n| ed | `opensesame` |")))
+	must(c.Run(t.Context(), "Add these:\n\nname,password\nflo,abracadabra"))
+	secrets := []string{"abracadabra", "Zx9Qw8", "s3cr3t", "hunter-two", "5f4dcc3b", "xyz", "swordfish", "letmein", "opensesame"}
 	r := audit.New("a", c.Entries(), audit.Options{})
 	all := forms(r)
 	all["answer"] = written(r.AnswerPage)

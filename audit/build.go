@@ -64,11 +64,12 @@ func (r *Report) Add(entries ...record.Entry) {
 
 // settle works out what follows from the latest run as a whole.
 func (r *Report) settle() {
-	if r.Result = r.replay.Result(); r.run != nil {
+	r.Result = r.replay.Result()
+	if r.run != nil {
 		answer := r.Answer
 		r.run.Result, r.Answer, r.Plan = r.Result, r.said(answer), r.said(r.Plan)
 		r.Figures = figures.Relocate(r.Figures, answer, r.Answer)
-		r.ThinkingSummary = r.columns.hide(r.ThinkingSummary)
+		r.columns.hideInResult(r.Result)
 		r.Total = r.earlier.Add(r.run.spend())
 		r.run.Thinking.settle(r.Usage.Thinking)
 		r.run.Took = squeeze(r.run.bars())
@@ -91,7 +92,8 @@ func (r *Report) take(e *record.Entry, ev *reckon.Event) {
 		r.Runs, r.round, r.calls = append(r.Runs, r.run), nil, map[string]*Call{}
 	case reckon.EventRequest:
 		q := e.Request
-		if r.request = q; !r.failedAt.IsZero() {
+		r.request = q
+		if !r.failedAt.IsZero() {
 			r.run.retries, r.failedAt = append(r.run.retries, span{r.failedAt, max(e.Time.Sub(r.failedAt), 0)}), time.Time{}
 		}
 		r.round = &Round{Number: ev.Round, Seq: e.Seq, Started: e.Time, Model: q.Model, Thinking: q.Thinking, Compaction: q.Compact, Steps: []Step{}}
@@ -105,7 +107,8 @@ func (r *Report) take(e *record.Entry, ev *reckon.Event) {
 		}
 	case reckon.EventApproval:
 		c := r.call(ev)
-		if c.Approval, c.Reason = ev.Topic, ev.Text; c.State != CallBegun {
+		c.Approval, c.Reason = ev.Topic, ev.Text
+		if c.State != CallBegun {
 			c.State = map[string]CallState{record.Asked: CallAwaiting, record.Approved: CallNotRun, record.Denied: CallDenied}[ev.Topic]
 		}
 	case reckon.EventCall:
@@ -223,7 +226,8 @@ func (r *Report) call(ev *reckon.Event) *Call {
 		r.place(c, ev.Parent)
 	}
 	input := c.Input
-	if c.Call = *ev.Call; c.Input == nil {
+	c.Call = *ev.Call
+	if c.Input == nil {
 		c.Input = input
 	}
 	return c
@@ -232,7 +236,8 @@ func (r *Report) call(ev *reckon.Event) *Call {
 func (r *Report) output(result *record.Result, ev *reckon.Event) {
 	c := r.call(ev)
 	c.finish()
-	if c.Spend = result.Spend; c.Subagent == "" {
+	c.Spend = result.Spend
+	if c.Subagent == "" {
 		made := r.opts.products(result.Files, images(result.Blocks, "Image from "+c.Tool), ev.Seq, result.IsError)
 		c.pictures, r.run.products = picturesOf(made), append(r.run.products, made...)
 	}

@@ -145,7 +145,8 @@ func (c *Call) describe() string {
 	}
 	var subagents string
 	if c.Subagents > 1 { // one has its own lines
-		if subagents = plural(c.Subagents, "subagent"); c.Spend != nil {
+		subagents = plural(c.Subagents, "subagent")
+		if c.Spend != nil {
 			subagents = join(subagents, cost(*c.Spend))
 		}
 	}

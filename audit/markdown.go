@@ -37,7 +37,8 @@ func (m markdown) quote(label, text string) {
 	fmt.Fprintf(m.out, "> **%s:**", label)
 	separator := " "
 	for line := range strings.Lines(text) {
-		if line = escape(line); line != "" {
+		line = escape(line)
+		if line != "" {
 			fmt.Fprint(m.out, separator+line)
 			separator = "\\\n> "
 		}
@@ -88,7 +89,8 @@ func (r *Run) AnswerWithoutCharts() string {
 func (m markdown) code(label string, s source) {
 	longest, run := 2, 0
 	for _, c := range []byte(s.Text) {
-		if run++; c != '`' {
+		run++
+		if c != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

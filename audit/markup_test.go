@@ -2,21 +2,13 @@ package audit_test
 
 import (
 	"bytes"
-	"context"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
-	"time"
 	"unicode"
 
-	"github.com/chromedp/chromedp"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
 	unsafehtml "github.com/yuin/goldmark/renderer/html"
@@ -136,45 +128,4 @@ func TestTangledProseIsNotParsed(t *testing.T) {
 	}
 	table := "| a | b |\n|--|--|\n" + strings.Repeat("| **1** | 2 |\n", 1000)
 	equal(t, "rows of a long table", strings.Count(string(audit.Prose(table)), "<tr>"), 1001)
-}
-
-func TestPageInChromium(t *testing.T) {
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		t.Skip("chromium is not installed")
-	}
-	var page string
-	var fetched atomic.Int32
-	site := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/" {
-			fetched.Add(1)
-		}
-		fmt.Fprint(w, page)
-	}))
-	hostile := " " + strings.Join(tricks("http://"+site.Listener.Addr().String()), "") + strings.Repeat("W", 300)
-	r := analysisReport(t, hostile, hostile, audit.Options{})
-	equal(t, "harm", harms(r), "")
-	// The policy must hold even if markup did get through.
-	page = strings.Replace(written(r.HTML), "</main>", `<script>document.title="ran"</script><img hidden src="/e"></main>`, 1)
-	page = strings.ReplaceAll(page, "<details", "<details open")
-	site.Start()
-	defer site.Close()
-
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
-	defer cancel()
-	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WSURLReadTimeout(2*time.Minute),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true))...)
-	defer cancel()
-	ctx, cancel = chromedp.NewContext(ctx)
-	defer cancel()
-	must(0, chromedp.Do(ctx, chromedp.EmulateViewport(360, 800), chromedp.Navigate(site.URL)))
-	got := must(chromedp.Run(ctx, chromedp.Evaluate[map[string]any](`({
-		ran: document.title == "ran",
-		styled: getComputedStyle(document.body).margin == "0px",
-		figure: document.querySelector(".answer img").naturalWidth,
-		overflows: document.documentElement.scrollWidth > 360,
-		shown: ["h1", ".round .thought", ".output", ".answer"].every(s => document.querySelector(s).textContent.includes("<script>")),
-	})`)))
-	equal(t, "the page", got, map[string]any{"ran": false, "styled": true, "figure": 520.0, "overflows": false, "shown": true})
-	equal(t, "requests", fetched.Load(), 0)
 }

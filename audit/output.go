@@ -48,7 +48,8 @@ func (c *Call) gridOf(shown func(row int) bool) *grid {
 		}
 		cells := make([]cell, len(values))
 		for i, v := range values {
-			switch cells[i].Text = v.Raw; v.Type { // so that no digit is lost
+			cells[i].Text = v.Raw
+			switch v.Type { // so that no digit is lost
 			case gjson.String:
 				cells[i].Text = v.Str
 			case gjson.Number:

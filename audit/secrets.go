@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/figures"
 	"github.com/reckon/reckon/redact"
 )
 
@@ -38,13 +39,26 @@ func (s *secretColumns) hideIn(ev *reckon.Event) {
 		ev.Call = &call
 	}
 	if ev.Kind == reckon.EventQuestion {
-		s.hide(ev.Text)
+		s.hide(ev.Text) // to learn its values before anything repeats them
 	}
 	if ev.Reply != nil {
 		for i, part := range ev.Reply.Parts {
 			if part.Type != "text" {
 				ev.Reply.Parts[i].Text = s.hide(part.Text)
 			}
+		}
+	}
+}
+
+// hideInResult covers what a result quotes of its question and its calls. The lists are copied, as the replay owns them.
+func (s *secretColumns) hideInResult(r *reckon.Result) {
+	r.Question, r.ThinkingSummary, r.Figures = s.hide(r.Question), s.hide(r.ThinkingSummary), figures.Redacted(s.known, r.Figures)
+	if r.Rerun != nil && s.known != nil {
+		r.Rerun = new(*r.Rerun)
+		r.Rerun.Changes = slices.Clone(r.Rerun.Changes)
+		for i := range r.Rerun.Changes {
+			c := &r.Rerun.Changes[i]
+			c.Row, c.NowRow, c.Why = s.known.String(c.Row), s.known.String(c.NowRow), s.known.String(c.Why)
 		}
 	}
 }
@@ -122,7 +136,8 @@ func (s *secretColumns) inGrid(text string) (places []place) {
 }
 
 var (
-	separators = []*regexp.Regexp{regexp.MustCompile(`[^|]+`), regexp.MustCompile(`[^\t]+`), regexp.MustCompile(`"[^"]*"|[^,]+`), regexp.MustCompile(`\S+`)}
+	// separators match the fields of Markdown, TSV, CSV and aligned tables. An empty field counts, or the columns would shift.
+	separators = []*regexp.Regexp{regexp.MustCompile(`[^|]*`), regexp.MustCompile(`[^\t]*`), regexp.MustCompile(`(?:"[^"]*")+|[^,]*`), regexp.MustCompile(`\S+`)}
 	suspicious = regexp.MustCompile(`(?i)pass|pwd|secret|key|token|密`)
 )
 
@@ -162,7 +177,7 @@ func (s *secretColumns) headerOf(line string) (*regexp.Regexp, []place) {
 	if len(line) > 2000 || !suspicious.MatchString(line) {
 		return nil, nil
 	}
-	i := slices.IndexFunc([]bool{strings.Contains(line, "|"), strings.Contains(line, "\t"), strings.Contains(line, ",") && !strings.Contains(line, ", "), strings.Contains(line, "  ")}, func(has bool) bool { return has })
+	i := slices.Index([]bool{strings.Contains(line, "|"), strings.Contains(line, "\t"), strings.Contains(line, ",") && !strings.Contains(line, ", "), strings.Contains(line, "  ")}, true)
 	if i < 0 {
 		return nil, nil
 	}

@@ -10,7 +10,8 @@ import (
 
 func (r *Report) openSubagent(n *record.Subagent) {
 	if c := r.calls[n.Call]; c != nil {
-		if c.Subagent, c.Subagents = n.ID, c.Subagents+1; !slices.Contains(r.open, c) {
+		c.Subagent, c.Subagents = n.ID, c.Subagents+1
+		if !slices.Contains(r.open, c) {
 			r.open = append(r.open, c)
 		}
 	}

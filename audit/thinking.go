@@ -92,7 +92,8 @@ func apportion(tokens int, thoughts []Thought) {
 	whole := chars + average*(len(thoughts)-readable)
 	sum, given := 0, 0
 	for i := range thoughts {
-		if sum += thoughts[i].Chars; thoughts[i].Chars == 0 {
+		sum += thoughts[i].Chars
+		if thoughts[i].Chars == 0 {
 			sum += average
 		}
 		thoughts[i].Tokens = int(int64(tokens)*int64(sum)/int64(whole)) - given
@@ -105,7 +106,8 @@ func (t *Thinking) settle(billed int) {
 	t.BeforeFirstCall, t.AfterResults, t.BeforeAnswer, t.OtherTokens = Tally{}, Tally{}, Tally{}, billed
 	for i := range t.Log {
 		thought, tally := &t.Log[i], &t.BeforeFirstCall
-		switch thought.Position = BeforeFirstCall; {
+		thought.Position = BeforeFirstCall
+		switch {
 		case i >= len(t.Log)-t.answering:
 			thought.Position, tally = BeforeAnswer, &t.BeforeAnswer
 		case thought.informed:

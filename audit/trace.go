@@ -142,7 +142,8 @@ func (n *footnote) fillGrid() {
 		rows = append(rows, at[0])
 	}
 	slices.Sort(rows)
-	if rows = slices.Compact(rows); len(rows) == 0 {
+	rows = slices.Compact(rows)
+	if len(rows) == 0 {
 		return
 	}
 	n.Grid = n.call.gridOf(func(row int) bool { _, quoted := slices.BinarySearch(rows, row); return quoted })

@@ -48,7 +48,8 @@ func additions(trials []Trial) []Addition {
 		if t.State == Skipped {
 			continue
 		}
-		if add("the question", t.request); t.Mode == Thinking {
+		add("the question", t.request)
+		if t.Mode == Thinking {
 			add("the system prompt in the mode thinking, before the data", noTools)
 		}
 		if t.tagged {

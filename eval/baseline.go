@@ -94,7 +94,8 @@ func (b *baseline) pairs(v Variant, trials []*Trial) (earlier []*Trial, left int
 	byKey := map[string][]*Trial{}
 	for i := range b.Trials {
 		if t := &b.Trials[i]; t.Variant == v {
-			if byKey[key(t)] = append(byKey[key(t)], t); t.State == Scored {
+			byKey[key(t)] = append(byKey[key(t)], t)
+			if t.State == Scored {
 				left++
 			}
 		}
@@ -102,7 +103,8 @@ func (b *baseline) pairs(v Variant, trials []*Trial) (earlier []*Trial, left int
 	earlier = make([]*Trial, len(trials))
 	for i, t := range trials {
 		if same := byKey[key(t)]; len(same) > 0 {
-			if byKey[key(t)] = same[1:]; same[0].State == Scored {
+			byKey[key(t)] = same[1:]
+			if same[0].State == Scored {
 				earlier[i], left = same[0], left-1
 			}
 		}
@@ -147,7 +149,8 @@ func (b *baseline) compare(r *Report, maxDrop float64) (err error) {
 				}
 				continue
 			}
-			if c.Tasks++; was.Correct && !t.Correct {
+			c.Tasks++
+			if was.Correct && !t.Correct {
 				c.Lost = append(c.Lost, t.Task)
 			} else if t.Correct && !was.Correct {
 				c.Gained = append(c.Gained, t.Task)
@@ -159,7 +162,8 @@ func (b *baseline) compare(r *Report, maxDrop float64) (err error) {
 		if costBefore > 0 {
 			c.CostRatio = new(cost / costBefore)
 		}
-		if c.Regressed = float64(100*(len(c.Lost)-len(c.Gained))) > maxDrop*float64(c.Tasks); c.Regressed {
+		c.Regressed = float64(100*(len(c.Lost)-len(c.Gained))) > maxDrop*float64(c.Tasks)
+		if c.Regressed {
 			err = ErrRegressed
 		}
 		if c.Tasks > 0 {

@@ -138,7 +138,8 @@ func (c *CallCheck) fault(calls []Call) string {
 		if !c.selects(call) {
 			continue
 		}
-		if tried++; !call.IsError {
+		tried++
+		if !call.IsError {
 			succeeded++
 		}
 		if c.After != "" && !slices.ContainsFunc(calls[:i], func(before Call) bool {

@@ -243,3 +243,21 @@ func TestAGateRestsOnItsOwnRuns(t *testing.T) {
 		}
 	}
 }
+
+func TestAGateResumesOnlyItsOwnProgramsRuns(t *testing.T) {
+	first := configFor(rt.Start(t, missing()), eval.Tools)
+	first.Dir = t.TempDir()
+	must(eval.Run(t.Context(), sums(3), first))
+
+	srv := rt.Start(t, rt.Fail(400, "no"), missing().Times(2), missing(0, 1, 2))
+	cfg := configFor(srv, eval.Tools)
+	cfg.Dir, cfg.Baseline = t.TempDir(), first.Dir
+	if report, _ := eval.Run(t.Context(), sums(3), cfg); report.Complete {
+		t.Fatal("no run failed")
+	}
+	log := filepath.Join(cfg.Dir, "log.jsonl")
+	write(t, log, strings.Replace(string(must(os.ReadFile(log))), `"program":"`, `"program":"older`, 1))
+	if report, _ := eval.Run(t.Context(), sums(3), cfg); len(report.Changes[0].Lost) != 3 {
+		t.Error(report.Changes)
+	}
+}

@@ -64,7 +64,8 @@ func inline(sources []string) (string, error) {
 			}
 			fmt.Fprintf(&all, "\n\n<data name=%q file=%q>\n", cmp.Or(strings.TrimSuffix(prefix, "="), filepath.Base(place)), info.Name())
 			_, err := all.ReadFrom(io.LimitReader(decoded(file, unicode.UTF8.NewDecoder()), maxInlined+1))
-			if all.WriteString("</data>"); all.Len() > maxInlined {
+			all.WriteString("</data>")
+			if all.Len() > maxInlined {
 				return fmt.Errorf("the data is too large for a prompt, at over %d KB", maxInlined/1000)
 			}
 			return err

@@ -28,8 +28,8 @@ type Config struct {
 	Agent reckon.Config
 	// Data names what Agent's tools read for every task, as [Task.Data] does.
 	Data []string
-	// Equip adds the tools for some tasks' data to a copy of Agent. It is called
-	// once for all the tasks with the same data, and is needed only if there is any.
+	// Equip adds the tools for some tasks' data to a copy of Agent. Tasks with the same
+	// data share two calls: one to see if the tools have changed, and one for their runs.
 	Equip func(ctx context.Context, agent *reckon.Config, data []string) (release func(), err error)
 
 	// Modes defaults to all that Agent has the means for.
@@ -46,8 +46,8 @@ type Config struct {
 
 	// Baseline is the results.json of an earlier evaluation, or a folder that has
 	// one. A complete evaluation is compared with it, in [Report.Changes].
-	// An evaluation with a baseline resumes one that is unfinished, but once any
-	// has been completed in Dir it starts afresh, with all its runs and its cap.
+	// It starts afresh in Dir, with all its runs and its cap, unless the same
+	// program began one there with a baseline and has not completed it.
 	Baseline string
 	// MaxDrop is how many percentage points a variant's accuracy may fall from
 	// the baseline before [Run] returns [ErrRegressed].
@@ -119,10 +119,14 @@ func Run(ctx context.Context, suite *Suite, cfg Config) (*Report, error) {
 		return nil, err
 	}
 	defer log.close()
-	// A server's data or a tool may have changed unseen, so a verdict must not rest on an earlier evaluation.
-	afresh := before != nil && log.finished
-	if afresh {
-		log.note(attempt{Afresh: true}) // written below, so that an evaluation that is refused loses nothing
+	// A server's data or a tool may have changed unseen, so a verdict rests on no run of an earlier evaluation or another program.
+	var start attempt
+	if before != nil && cfg.Dir != "" {
+		if start.Program, err = program(); err != nil {
+			return nil, fmt.Errorf("read this program, to tell its runs from another's: %w", err)
+		}
+		start.Afresh = log.finished || log.program != start.Program
+		log.note(start) // written below, so that an evaluation that is refused loses nothing
 	}
 	r := newRunner(cfg, log)
 	if err := r.plan(ctx, tasks, variants, append(answers, log.info)...); err != nil {
@@ -133,8 +137,8 @@ func Run(ctx context.Context, suite *Suite, cfg Config) (*Report, error) {
 			return nil, fmt.Errorf("the baseline: %w", err)
 		}
 	}
-	if afresh {
-		if err := log.add(attempt{Afresh: true}); err != nil {
+	if start.Afresh {
+		if err := log.add(start); err != nil {
 			return nil, err
 		}
 	}

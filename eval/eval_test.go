@@ -199,6 +199,13 @@ func TestOnlyWhatChangedRunsAgain(t *testing.T) {
 		{"an expected answer", func() { suite.Tasks[0].Answer = 99 }, 0, 5},
 		{"data", func() { write(t, data, "n\n2\n") }, 1, 5},
 		{"the system prompt", func() { cfg.Agent.System = "Be brief." }, 6, 5},
+		{"a tool that comes with the data", func() {
+			cfg.Equip = func(_ context.Context, agent *reckon.Config, _ []string) (func(), error) {
+				agent.Tools[0].Description = "Looks at one table."
+				return nil, nil
+			}
+		}, 1, 5},
+		{"the description of code", func() { cfg.Agent.Tools[1].Describe = func([]reckon.Tool, int) string { return "Runs R." } }, 6, 5},
 	} {
 		before := len(srv.Requests())
 		step.change()

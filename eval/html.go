@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/reckon/reckon/internal/spell"
@@ -91,13 +92,23 @@ func newPlot(all []Summary) *plot {
 		p.YTicks = append(p.YTicks, tick{up(share), spell.Percent(share)})
 	}
 	for i, s := range scored {
-		p.Points = append(p.Points, point{&scored[i], across(x(s)), up(s.Accuracy), up(s.Low), up(s.High), up(s.Accuracy), brief(longestLabel, s.Name)})
+		p.Points = append(p.Points, point{&scored[i], across(x(s)), up(s.Accuracy), up(s.Low), up(s.High), up(s.Accuracy), labelOf(s.Name)})
 	}
 	p.placeLabels()
 	return p
 }
 
-const labelHeight, longestLabel = 17, 24
+const labelHeight, longestLabel = 17, 26
+
+// labelOf shortens a name in its middle, since the mode and the depth at its end tell it from others.
+func labelOf(name string) string {
+	runes := []rune(strings.TrimPrefix(name, "claude-"))
+	if len(runes) <= longestLabel {
+		return string(runes)
+	}
+	const head = 10 // enough for a model's family and version
+	return string(runes[:head]) + "…" + string(runes[len(runes)-longestLabel+head:])
+}
 
 // placeLabels stacks the labels in the margin, where no bar can cross them, each as near to its point's height as it can be.
 func (p *plot) placeLabels() {

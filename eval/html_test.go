@@ -1,16 +1,52 @@
-package eval
+package eval_test
 
-import "testing"
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/reckon/reckon/eval"
+)
 
 func TestLabelsOfTiedPointsStandApart(t *testing.T) {
-	tied := make([]Summary, 30)
-	for i := range tied {
-		tied[i] = Summary{Name: "a mode with a name that is far too long for the margin", Tasks: 10, Accuracy: 0.9, CostUSD: new(1.0)}
+	path, err := exec.LookPath("chromium")
+	if err != nil {
+		t.Skip("chromium is not installed")
 	}
-	p := newPlot(tied)
-	for i, at := range p.Points {
-		if i > 0 && at.LabelY-p.Points[i-1].LabelY < labelHeight || at.LabelY > p.Height || len([]rune(at.Label)) > longestLabel+1 {
-			t.Errorf("label %d, %q, is at %v of %v", i, at.Label, at.LabelY, p.Height)
-		}
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WSURLReadTimeout(2*time.Minute),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true))...)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewContext(ctx)
+	t.Cleanup(cancel)
+
+	report := &eval.Report{}
+	for i := range 30 {
+		name := fmt.Sprint("claude-sonnet-5-6 thinking maximum ", i)
+		report.Modes = append(report.Modes, eval.Summary{Name: name, Tasks: 10, Accuracy: 0.9, CostUSD: new(1.0), Recommended: i == 0})
+	}
+	var page strings.Builder
+	must(0, report.HTML(&page))
+	must(0, chromedp.Do(ctx, chromedp.Navigate("file://"+filepath.ToSlash(write(t, eval.Page, page.String())))))
+	got := must(chromedp.Run(ctx, chromedp.Evaluate[string](`{
+		const frame = document.querySelector("svg").getBoundingClientRect(), labels = [...document.querySelectorAll(".point text")]
+		const boxes = [...document.querySelectorAll("svg text, svg circle")].map(e => [e, e.getBoundingClientRect()])
+		const meet = (a, b) => a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom
+		const clear = labels.filter(label => {
+			const box = label.getBoundingClientRect()
+			return box.right <= frame.right && box.bottom <= frame.bottom && !boxes.some(([e, other]) => e != label && meet(box, other))
+		})
+		clear.length + " clear, " + new Set(labels.map(label => label.textContent)).size + " different"
+	}`)))
+	if got != "30 clear, 30 different" {
+		t.Error(got)
 	}
 }

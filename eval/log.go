@@ -26,8 +26,9 @@ type log struct {
 	total  cost
 	job    string // the id of the folder's bulk job, once it has one
 
-	finished  bool // an evaluation has been completed with these runs
-	estimated bool // the total spent is a ceiling
+	program   string // the digest of the one that last started afresh
+	finished  bool   // an evaluation has been completed with these runs
+	estimated bool   // the total spent is a ceiling
 }
 
 // A cost is dollars that have been billed, and the most that requests in batches can add.
@@ -44,8 +45,9 @@ type attempt struct {
 	HeldUSD float64 `json:"held_usd,omitempty"`
 	Job     string  `json:"job,omitempty"`
 
-	Finished bool `json:"finished,omitempty"` // an evaluation was complete here
-	Afresh   bool `json:"afresh,omitempty"`   // the lines above no longer count
+	Finished bool   `json:"finished,omitempty"` // an evaluation was complete here
+	Afresh   bool   `json:"afresh,omitempty"`   // the lines above no longer count
+	Program  string `json:"program,omitempty"`  // the digest of the one that began again
 }
 
 func openLog(dir string) (*log, error) {
@@ -99,7 +101,7 @@ func (l *log) read() error {
 
 func (l *log) note(a attempt) {
 	if a.Afresh {
-		*l = log{file: l.file, info: l.info, lock: l.lock, scored: map[string]attempt{}, costs: map[string]cost{}}
+		*l = log{file: l.file, info: l.info, lock: l.lock, program: a.Program, scored: map[string]attempt{}, costs: map[string]cost{}}
 	}
 	l.finished = l.finished || a.Finished
 	if a.State == Scored {
@@ -126,7 +128,8 @@ func (l *log) jobName() (name string, err error) {
 }
 
 func (l *log) add(a attempt) error {
-	if l.note(a); l.file == nil {
+	l.note(a)
+	if l.file == nil {
 		return nil
 	}
 	return json.NewEncoder(l.file).Encode(a)

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -29,8 +30,9 @@ type job struct {
 type group struct {
 	data     []string
 	digest   string
-	unfit    error         // why the data cannot be inlined
-	tools    []reckon.Tool // the agent's with the data, once a check on calls has needed them
+	unfit    error             // why the data cannot be inlined
+	tools    map[Mode][]string // the names of those that each mode has with the data
+	settings string            // the digest of the agent with the data
 	lanes    map[Variant]*lane
 	jobs     []job
 	opening  sync.Once
@@ -64,7 +66,7 @@ type lane struct {
 // lacks. All the variants of a task come together, so that wherever the
 // evaluation stops they have been through the same tasks.
 func (r *runner) plan(ctx context.Context, tasks []Task, variants []Variant, answers ...fs.FileInfo) (err error) {
-	groups, digests, settings := map[string]*group{}, map[string]string{}, r.settings()
+	groups, digests, unequipped := map[string]*group{}, map[string]string{}, r.settings(r.Agent)
 	for i := range tasks {
 		t := &tasks[i]
 		name := strings.Join(t.Data, "\x00")
@@ -75,7 +77,7 @@ func (r *runner) plan(ctx context.Context, tasks []Task, variants []Variant, ans
 			}
 			groups[name], r.groups = g, append(r.groups, g)
 		}
-		if err := r.checkUsable(ctx, t, g); err != nil {
+		if err := r.inspect(ctx, t, g); err != nil {
 			return fmt.Errorf("task %s: %w", t.ID, err)
 		}
 		request := r.request(t)
@@ -88,6 +90,10 @@ func (r *runner) plan(ctx context.Context, tasks []Task, variants []Variant, ans
 			prompt = strings.TrimSpace(prompt) + request
 		}
 		for _, v := range variants {
+			settings := g.settings
+			if v.Mode == Thinking {
+				settings = unequipped
+			}
 			j := job{len(r.trials), digest(settings, g.digest, v, t.ID, prompt), prompt, t, g, g.lanes[v]}
 			trial.Variant, trial.tagged = v, j.lane.tagged
 			r.trials = append(r.trials, trial)
@@ -109,7 +115,7 @@ func (r *runner) plan(ctx context.Context, tasks []Task, variants []Variant, ans
 
 // newGroup returns the group for some data. Digests keeps those of the sources, which groups may share.
 func (r *runner) newGroup(data []string, variants []Variant, digests map[string]string, answers []fs.FileInfo) (_ *group, err error) {
-	g, all := &group{data: data, lanes: map[Variant]*lane{}}, slices.Concat(r.Data, data)
+	g, all := &group{data: data, tools: map[Mode][]string{}, lanes: map[Variant]*lane{}}, slices.Concat(r.Data, data)
 	for _, source := range all {
 		if digests[source] == "" {
 			if digests[source], err = digestSource(source, answers...); err != nil {
@@ -127,20 +133,25 @@ func (r *runner) newGroup(data []string, variants []Variant, digests map[string]
 	return g, nil
 }
 
-// checkUsable finds a misspelt tool among a task's checks before anything is
-// paid for. It opens the group's data for that, once.
-func (r *runner) checkUsable(ctx context.Context, t *Task, g *group) error {
-	if len(t.Calls) > 0 && g.tools == nil {
+// inspect opens the group's data, once, to learn what agent a task will have. So no run is
+// reused that had another, and a misspelt tool among the checks is found before anything is paid for.
+func (r *runner) inspect(ctx context.Context, t *Task, g *group) error {
+	usesTools := len(t.Calls) > 0 || slices.ContainsFunc(r.Modes, func(m Mode) bool { return m != Thinking })
+	if usesTools && g.settings == "" {
 		agent, release, err := r.equipped(ctx, g.data)
 		if err != nil {
 			return err
-		} else if release != nil {
+		}
+		g.settings = r.settings(agent)
+		for _, mode := range Modes() {
+			g.tools[mode] = toolNames(Variant{Mode: mode}.shape(agent, ""))
+		}
+		if release != nil {
 			release()
 		}
-		g.tools = agent.Tools
 	}
 	for _, check := range t.Calls {
-		if err := check.usable(toolNames(reckon.Config{Tools: g.tools}), r.hidden); err != nil {
+		if err := check.usable(g.tools[Auto], r.hidden); err != nil {
 			return err
 		}
 	}
@@ -150,7 +161,7 @@ func (r *runner) checkUsable(ctx context.Context, t *Task, g *group) error {
 // impossible says why a job's mode cannot do its task, or returns nil.
 func (j job) impossible() error {
 	for _, check := range j.task.Calls {
-		if err := check.lacks(toolNames(j.lane.shape(reckon.Config{Tools: j.group.tools}, ""))); err != nil {
+		if err := check.lacks(j.group.tools[j.lane.Mode]); err != nil {
 			return err
 		}
 	}
@@ -160,20 +171,22 @@ func (j job) impossible() error {
 	return nil
 }
 
-// settings returns a digest of all in the agent that bears on an answer.
-func (c *Config) settings() string {
-	a := c.Agent
+// settings returns a digest of all in an agent that bears on an answer.
+func (c *Config) settings(a reckon.Config) string {
 	parts := []any{
 		c.Revision, a.System, a.Plan, a.MaxRounds, a.MaxTokens, a.TokenCap, a.MaxOutput, a.Thinking.Ladder, a.Thinking.Ceiling, a.Cache,
 		a.HostedCode, a.Advisor, a.ServerTools, a.Models, a.ToolTimeout, a.BaseURL, os.Getenv("ANTHROPIC_BASE_URL"),
-		a.Verify, a.MaxCorrections, a.Fallback, a.Body, a.Raw,
+		a.Verify, a.MaxCorrections, a.Fallback, a.Body, a.Raw, a.TellDate, a.MaxCodeCalls, a.CompactAt, a.DeferAbove, a.Betas, a.Threads, len(a.Hooks),
 		c.Verbatim, c.Batch, // runs at half price must not be set beside others
 	}
 	if a.Platform != nil {
 		parts = append(parts, a.Platform.Name)
 	}
 	for _, t := range a.Tools {
-		parts = append(parts, t.Name, t.Description, string(t.Schema))
+		parts = append(parts, t.Name, t.Description, string(t.Schema), string(t.ResultSchema), t.Callers, t.Pinned, t.Timeout)
+		if runsCode(t) {
+			parts = append(parts, t.Describe(a.Tools, 0))
+		}
 	}
 	return digest(parts...)
 }
@@ -183,3 +196,19 @@ func digest(parts ...any) string {
 	_ = json.NewEncoder(h).Encode(parts) // reckon.New has accepted them
 	return fmt.Sprintf("%.16x", h.Sum(nil))
 }
+
+// program returns a digest of the running program, which has the code of the tools.
+var program = sync.OnceValues(func() (string, error) {
+	path, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	h := sha256.New()
+	_, err = io.Copy(h, file)
+	return digest(h.Sum(nil)), err
+})

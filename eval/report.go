@@ -127,13 +127,15 @@ func (s *Summary) total() {
 	var traced, untraced int
 	states, cost, priced, rounds := map[State]int{}, 0.0, true, 0
 	for _, t := range s.trials {
-		if states[t.State]++; t.State != Scored {
+		states[t.State]++
+		if t.State != Scored {
 			continue
 		}
 		if t.Correct {
 			s.Correct++
 		}
-		if priced = priced && t.CostUSD != nil; priced {
+		priced = priced && t.CostUSD != nil
+		if priced {
 			cost, s.CostEstimated = cost+*t.CostUSD, s.CostEstimated || t.CostEstimated
 		}
 		usage, seconds, rounds = usage.Add(t.Usage), append(seconds, t.Seconds), rounds+t.Rounds
@@ -143,14 +145,16 @@ func (s *Summary) total() {
 		s.Traced = new(float64(traced) / float64(traced+untraced))
 	}
 	s.Tasks, s.Failed, s.Skipped, s.Pending = states[Scored], states[Failed], states[Skipped], states[Pending]
-	if s.Low, s.High = wilson(s.Correct, s.Tasks); s.Tasks == 0 {
+	s.Low, s.High = wilson(s.Correct, s.Tasks)
+	if s.Tasks == 0 {
 		return
 	}
 	n := float64(s.Tasks)
 	slices.Sort(seconds)
 	s.MedianSeconds = (seconds[(s.Tasks-1)/2] + seconds[s.Tasks/2]) / 2
 	s.Accuracy, s.MeanRounds, s.MeanThinking = float64(s.Correct)/n, float64(rounds)/n, float64(usage.Thinking)/n
-	if s.CacheHitRate = usage.HitRate(); priced {
+	s.CacheHitRate = usage.HitRate()
+	if priced {
 		s.CostUSD = &cost
 	}
 	if priced && s.Correct > 0 {

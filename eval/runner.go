@@ -87,7 +87,8 @@ func (r *runner) leave(g *group) {
 }
 
 func (r *runner) announce() {
-	if r.progress.SpentUSD, r.progress.Estimated = r.log.total.spent, r.log.estimated; r.Progress != nil {
+	r.progress.SpentUSD, r.progress.Estimated = r.log.total.spent, r.log.estimated
+	if r.Progress != nil {
 		r.Progress(r.progress)
 	}
 }
@@ -148,7 +149,8 @@ func (r *runner) finish(ctx context.Context, j job, result *reckon.Result, entri
 func (r *runner) score(ctx context.Context, j job, a attempt) {
 	trial := &r.trials[j.trial]
 	err := trial.score(ctx, j.task, a)
-	if trial.Reason, trial.Error = r.hidden.String(trial.Reason), r.hidden.String(trial.Error); err != nil {
+	trial.Reason, trial.Error = r.hidden.String(trial.Reason), r.hidden.String(trial.Error)
+	if err != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.failure = err
@@ -157,7 +159,8 @@ func (r *runner) score(ctx context.Context, j job, a attempt) {
 
 // equipped returns the agent with the tools for some data.
 func (r *runner) equipped(ctx context.Context, data []string) (agent reckon.Config, release func(), err error) {
-	if agent = r.Agent; len(data) > 0 {
+	agent = r.Agent
+	if len(data) > 0 {
 		agent.Tools = slices.Clone(agent.Tools)
 		release, err = r.Equip(ctx, &agent, data)
 	}
@@ -178,7 +181,8 @@ func (r *runner) newAgent(ctx context.Context, j job) (_ *reckon.Agent, err erro
 	if r.priced(j.lane.Model) && !r.Batch { // a bulk job has its own
 		cfg.Budget = r.budget
 	}
-	if cfg = j.lane.shape(cfg, inlined); j.lane.tagged {
+	cfg = j.lane.shape(cfg, inlined)
+	if j.lane.tagged {
 		cfg = tagged(cfg, j.lane.tag())
 	}
 	return reckon.New(cfg)
@@ -243,7 +247,8 @@ func (r *runner) record(j job, a attempt, cause error) error {
 		return cause
 	case Failed:
 		r.failure = fmt.Errorf("task %s, in mode %s: %s", j.task.ID, j.lane.Mode, a.Error)
-		if r.streak++; r.streak >= mostFailures || affectsAll(cause) {
+		r.streak++
+		if r.streak >= mostFailures || affectsAll(cause) {
 			return r.failure
 		}
 	default:

@@ -86,7 +86,8 @@ func salesTasks(sales []sale, stock map[string]float64) []Task {
 	var short []string
 	cover, lastQuarter := sum(units, product, "2026-12", "2026-12"), sum(units, product, "2026-10", "2026-12")
 	for _, name := range ranked(stock) {
-		if cover[name] = -stock[name] / cover[name]; stock[name] < lastQuarter[name] {
+		cover[name] = -stock[name] / cover[name]
+		if stock[name] < lastQuarter[name] {
 			short = append(short, name)
 		}
 	}

@@ -236,7 +236,8 @@ func pairOff(got, want []any, same func(got, want any) bool) bool {
 				if (holder[w] < 0) != free || tried[w] || !same(got[g], want[w]) {
 					continue
 				}
-				if tried[w] = true; free || place(holder[w], tried) {
+				tried[w] = true
+				if free || place(holder[w], tried) {
 					holder[w] = g
 					return true
 				}

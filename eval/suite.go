@@ -187,7 +187,8 @@ func (s *Suite) prepared() ([]Task, error) {
 	tasks, seen := slices.Clone(s.Tasks), map[string]bool{}
 	for i := range tasks {
 		t := &tasks[i]
-		if t.ID = cmp.Or(t.ID, strconv.Itoa(i+1)); seen[t.ID] {
+		t.ID = cmp.Or(t.ID, strconv.Itoa(i+1))
+		if seen[t.ID] {
 			return nil, fmt.Errorf("two tasks have the id %q", t.ID)
 		}
 		seen[t.ID] = true

@@ -53,7 +53,8 @@ func yamlValues(text []byte) values {
 // fromYAML keeps a scalar as it was written, so that 007, 1.10, no and
 // 2026-01-02 are not turned into other answers. Room counts down the nodes that aliases may make.
 func fromYAML(n *yaml.Node, room *int, depth int) (any, error) {
-	if *room--; *room < 0 || depth > 200 {
+	*room--
+	if *room < 0 || depth > 200 {
 		return nil, fmt.Errorf("line %d: the nesting or the aliases go too far", n.Line)
 	}
 	if n.Kind == yaml.AliasNode {

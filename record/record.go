@@ -219,7 +219,7 @@ type Call struct {
 	ReadOnly bool            `json:"read_only,omitempty"`
 }
 
-// A Result answers a call. For a call from local code it keeps only a preview.
+// A Result answers a call. For a call from local code it may keep only a preview.
 type Result struct {
 	ID      string         `json:"id"`
 	Tool    string         `json:"tool"`

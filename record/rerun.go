@@ -10,6 +10,8 @@ type Rerun struct {
 	Quotes   []Quote     `json:"quotes,omitempty"`
 	// Columns has the type of each column that the data had.
 	Columns map[string]string `json:"columns,omitempty"`
+	// Answers has what ask_model told the scripts, by a digest of each question.
+	Answers map[string]json.RawMessage `json:"answers,omitempty"`
 }
 
 // A RerunCall is one call of a [Rerun].

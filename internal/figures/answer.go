@@ -180,7 +180,8 @@ func partJSON(text []byte) {
 				commas = append(commas, end)
 			}
 		}
-		if end = min(end, len(text)); json.Valid(text[:end]) {
+		end = min(end, len(text))
+		if json.Valid(text[:end]) {
 			for _, i := range commas {
 				text[i] = ';'
 			}

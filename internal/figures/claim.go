@@ -174,7 +174,8 @@ func signStart(text string, start int) int {
 func sharedScale(text string, i int) float64 {
 	for _, link := range []string{"-", "–", " – ", "~", " to ", " and ", "至", "到"} {
 		if rest, ok := strings.CutPrefix(text[i:], link); ok {
-			if rest = strings.TrimLeft(rest, "$€£¥"); isDigit(at(rest, 0)) && !isYear(text[max(i-4, 0):i]) {
+			rest = strings.TrimLeft(rest, "$€£¥")
+			if isDigit(at(rest, 0)) && !isYear(text[max(i-4, 0):i]) {
 				return readNumeral(rest, 0, true).scale
 			}
 		}

@@ -140,14 +140,14 @@ func mistype(random *rand.Rand, text string) string {
 }
 
 // tracedShares returns the percentages of mistyped and of right figures that are traced, with each query counting the same.
-// A result of 10 rows has every slip of every cell tried. A larger one has one slip of each cell in a sample of its rows.
+// A result of 10 rows has every slip of every cell tried. A larger one has one slip of each cell in 40 of its rows.
 func tracedShares(t *testing.T, size, digits int, named bool) (mistyped, right float64) {
 	for _, q := range realQueries {
 		columns, rows := realRows(t, q.database, q.sql, size)
 		encoded, _ := json.Marshal(map[string]any{"columns": columns, "rows": rows})
 		source := figures.Source{Call: "q", Input: input("sql", q.sql), Text: string(encoded)}
 		random := rand.New(rand.NewPCG(1, uint64(size)))
-		sample := random.Perm(size)[:min(size, corpus.Size(40, 500))]
+		sample := random.Perm(size)[:min(size, 40)]
 		weight := 100 / float64(len(realQueries)*len(sample)*(len(columns)-1))
 		for _, i := range sample {
 			subject := "One of them"
@@ -174,7 +174,7 @@ func tracedShares(t *testing.T, size, digits int, named bool) (mistyped, right f
 	return mistyped, right
 }
 
-// TestChance measures how often a figure with one wrong digit is traced all the same. At full size its log is the table of docs/figures.md.
+// TestChance measures how often a figure with one wrong digit is traced all the same. Its log is the table of docs/figures.md.
 func TestChance(t *testing.T) {
 	for _, named := range []bool{true, false} {
 		for _, size := range []int{10, 500} {

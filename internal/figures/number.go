@@ -166,7 +166,8 @@ func scaleAt(text string) (scale float64, size int) {
 	if len(word) == 1 && size > 0 && word != "M" && word != "K" && word != "B" || len(word) > len("milliarden") || isDigit(at(rest, len(word))) {
 		return 0, 0
 	}
-	if scale = scaleOfWord(word); scale == 0 {
+	scale = scaleOfWord(word)
+	if scale == 0 {
 		return 0, 0
 	}
 	return scale, size + len(word)
@@ -180,7 +181,8 @@ func pluralEnding(text string, i int) int {
 }
 
 func scaleOfWord(word string) float64 {
-	if word = strings.ToLower(word); len(word) > 4 && word != "millones" {
+	word = strings.ToLower(word)
+	if len(word) > 4 && word != "millones" {
 		word = strings.TrimSuffix(word, "s")
 	}
 	return scaleWords[word]

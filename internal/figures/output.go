@@ -173,7 +173,8 @@ func (o *output) scanJSON(wanted *index, found func(value float64, offset, row i
 		case isDigit(c):
 			start, mantissa, point := i, uint64(0), 0
 			for ; i < len(text); i++ {
-				if c = text[i]; isDigit(c) {
+				c = text[i]
+				if isDigit(c) {
 					mantissa = mantissa*10 + uint64(c-'0')
 				} else if c == '.' {
 					point = i + 1
@@ -325,7 +326,8 @@ func (o *output) readJSON(r *row, start int) {
 
 // numberIn returns the number that a string holds, if it has nothing else but a sign and a currency.
 func numberIn(text string) (float64, bool) {
-	if text = strings.TrimLeft(text, "+-$€£¥"); !isDigit(at(text, 0)) {
+	text = strings.TrimLeft(text, "+-$€£¥")
+	if !isDigit(at(text, 0)) {
 		return 0, false
 	}
 	n := readNumeral(text, 0, false)
@@ -343,7 +345,8 @@ func containerEnd(text string, i int) int {
 		case !quoted && (c == '[' || c == '{'):
 			depth++
 		case !quoted && (c == ']' || c == '}'):
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}
@@ -360,7 +363,8 @@ func (o *output) readLine(r *row, start int) {
 	end, from := lineEnd(o.text, start), start
 	between := func(to int) {
 		for part := range strings.SplitSeq(o.text[from:to], "  ") {
-			if part = strings.Trim(part, punctuation); !isMissing(part) {
+			part = strings.Trim(part, punctuation)
+			if !isMissing(part) {
 				r.addLabel("", part)
 			}
 		}

@@ -115,7 +115,8 @@ func (w wording) isPlace() bool {
 func (w wording) isInSpan() bool {
 	for _, link := range []string{"-", "–", " and ", " to "} {
 		opens, second := strings.CutSuffix(w.before, link)
-		if second = second && isDigit(at(opens, len(opens)-1)); second || strings.HasPrefix(w.after, link) && isDigit(at(w.after, len(link))) {
+		second = second && isDigit(at(opens, len(opens)-1))
+		if second || strings.HasPrefix(w.after, link) && isDigit(at(w.after, len(link))) {
 			word := wordBefore(opens, len(strings.TrimRight(opens, "0123456789. ")))
 			return word == "pp" || word != singular(word) && (places[singular(word)] || grades[singular(word)])
 		}

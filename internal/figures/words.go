@@ -45,7 +45,8 @@ func eachWord(text string, yield func(string)) {
 			continue
 		case !isHan(r):
 			for end < len(text) {
-				if r, size = utf8.DecodeRuneInString(text[end:]); !unicode.IsLetter(r) && !unicode.IsDigit(r) || isHan(r) {
+				r, size = utf8.DecodeRuneInString(text[end:])
+				if !unicode.IsLetter(r) && !unicode.IsDigit(r) || isHan(r) {
 					break
 				}
 				end += size
@@ -81,7 +82,8 @@ func numberWords(text string, i int, yield func(string)) int {
 		if monthEnd := digitsEnd(text, end+1); monthOf(text[end+1:monthEnd]) != "" {
 			yield(text[i:end])
 			yield(monthOf(text[end+1 : monthEnd]))
-			if end = monthEnd; at(text, end) == c {
+			end = monthEnd
+			if at(text, end) == c {
 				end = digitsEnd(text, end+1)
 				if day := strings.TrimLeft(text[monthEnd+1:end], "0"); day != "1" && day != "" { // the first stands for its month
 					yield(day)

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -166,10 +167,8 @@ func literal(value any) string {
 // settings returns the cell that says where the data is.
 func (n *Notebook) settings() string {
 	files := map[string]string{}
-	for name, path := range n.Files {
-		if n.Mentions("data/") {
-			files[name] = path
-		}
+	if n.Mentions("data/") {
+		maps.Copy(files, n.Files)
 	}
 	return "# Where the data is. Change a path here if it has moved.\nDATABASES = " + literal(append([]Database{}, n.Databases...)) +
 		"\nFILES = " + literal(files) +
@@ -189,7 +188,7 @@ func (n *Notebook) recorded() map[string]map[string]string {
 					if all[c.Tool] == nil {
 						all[c.Tool] = map[string]string{}
 					}
-					if c.State == audit.CallDone && (json.Valid([]byte(c.Output)) || len(c.Output) < wholePreview) {
+					if c.State == audit.CallDone && !strings.Contains(c.Output, clipped) {
 						all[c.Tool][string(c.Input)] = c.Output
 					}
 				}
@@ -199,8 +198,8 @@ func (n *Notebook) recorded() map[string]map[string]string {
 	return all
 }
 
-// wholePreview is a size below which the record has all of a result that only a script read.
-const wholePreview = 1800
+// clipped marks a result of which the record has only a part.
+const clipped = "\n[Clipped: "
 
 func (n *Notebook) cellOf(c *audit.Call) object {
 	input := gjson.ParseBytes(c.Input)

@@ -130,7 +130,10 @@ class Recorded:
     async def __call__(self, *args: Any, **kwargs: Any) -> Any:
         for arguments, result in self.results:
             if arguments == {**dict(zip(arguments, args)), **kwargs} or args == (arguments,):
-                return json.loads(result) if re.match(r'[-\d{["]|true$|false$|null$', result) else result
+                try:
+                    return json.loads(result)
+                except ValueError:
+                    return result
         raise ToolError(f"{self.name} needs reckon, and the record does not have this result in full")
 
     async def df(self, *args: Any, **kwargs: Any) -> Any:

@@ -29,8 +29,9 @@ func Save(dir, name string, content io.Reader) (string, error) {
 		}
 		return r
 	}, path.Base(name))
-	name = strings.ToValidUTF8(name[max(len(name)-maxName, 0):], "")  // the end has the extension
-	if name = strings.TrimLeft(name, "./"); !filepath.IsLocal(name) { // no hidden files, which other programs may obey
+	name = strings.ToValidUTF8(name[max(len(name)-maxName, 0):], "") // the end has the extension
+	name = strings.TrimLeft(name, "./")
+	if !filepath.IsLocal(name) { // no hidden files, which other programs may obey
 		name = "file"
 	}
 	root, err := Open(dir)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -90,22 +91,34 @@ func (r *Run) conclude() (answer string, end *record.End) {
 	for _, warning := range warnings {
 		end.Rerun.Warnings = append(end.Rerun.Warnings, r.Shown.String(warning))
 	}
-	var found []record.Figure
-	for _, q := range r.Plan.Quotes {
-		change, f := record.Change{Row: r.Shown.String(q.Row), Column: r.Shown.String(cmp.Or(q.Column, q.Header)), Was: figures.Rewrite(q, q.Value), Why: "its call failed"}, record.Figure{}
-		if q.Call < 0 {
-			change.Why = "it came from no call that can be made again"
-		} else if reader, ok := readers[q.Call]; ok {
-			var err error
-			if f, err = reader.Follow(q); err != nil {
-				change.Why = err.Error()
-			} else if change.Now, change.Value, change.Why = f.Text, f.Value, ""; f.Row != q.Row {
-				change.NowRow = r.Shown.String(f.Row)
-			}
+	found := make([]record.Figure, len(r.Plan.Quotes))
+	for i, q := range r.Plan.Quotes {
+		var err error
+		switch reader, ok := readers[q.Call]; {
+		case q.Call < 0:
+			err = errors.New("it came from no call that can be made again")
+		case !ok:
+			err = errors.New("its call failed")
+		default:
+			found[i], err = reader.Follow(q)
 		}
-		end.Rerun.Changes, found = append(end.Rerun.Changes, change), append(found, f)
+		end.Rerun.Changes = append(end.Rerun.Changes, r.changeOf(q, found[i], err))
 	}
 	return r.write(end, found, results), end
+}
+
+// changeOf sets a quote beside the figure that now stands in its place, or the reason why none does.
+func (r *Run) changeOf(q record.Quote, now record.Figure, lost error) record.Change {
+	change := record.Change{
+		Row: r.Shown.String(q.Row), Column: r.Shown.String(cmp.Or(q.Column, q.Header)),
+		Was: figures.Rewrite(q, q.Value), Now: now.Text, Value: now.Value,
+	}
+	if lost != nil {
+		change.Why = r.Shown.String(lost.Error())
+	} else if now.Row != q.Row {
+		change.NowRow = r.Shown.String(now.Row)
+	}
+	return change
 }
 
 // causeOf returns the line of an error that says what went wrong, which in a traceback is the last.
@@ -115,96 +128,4 @@ func causeOf(text string, isScript bool) string {
 		lines = lines[i:]
 	}
 	return cut.Runes(append(lines, text)[0], 300)
-}
-
-// shownRows is how many rows of a new result the answer shows. The report has more.
-const shownRows = 25
-
-// write returns the answer, and adds its new figures to the end.
-func (r *Run) write(end *record.End, found []record.Figure, results []*figures.Source) string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "The calls behind the answer of run %s were made again, with no model. Its words are not repeated, as they may no longer hold.\n", escape(r.Plan.Of))
-	if len(found) > 0 {
-		text.WriteString("\n| Row | Column | Was | Now |\n|---|---|--:|--:|\n")
-	}
-	for i, change := range end.Rerun.Changes {
-		row := escape(change.Row)
-		if change.NowRow != "" {
-			row += " → " + escape(change.NowRow)
-		}
-		fmt.Fprintf(&text, "| %s | %s | %s | ", row, escape(change.Column), change.Was)
-		if f := found[i]; f.Traced {
-			f.Start = text.Len()
-			end.Figures = append(end.Figures, f)
-		}
-		text.WriteString(cmp.Or(change.Now, change.Why) + " |\n")
-	}
-	if len(end.Rerun.Warnings) > 0 {
-		text.WriteString("\n**Check before you use these**\n\n")
-	}
-	for _, warning := range end.Rerun.Warnings {
-		text.WriteString("- " + escape(warning) + "\n")
-	}
-	for _, result := range results { // which may have rows that the old answer had no cause to quote
-		switch {
-		case result.Failed:
-		case strings.HasPrefix(result.Text, `{"columns":`):
-			writeTable(&text, string(r.Shown.JSON([]byte(result.Text))))
-		case slices.ContainsFunc(found, func(f record.Figure) bool { return f.Call == result.Call }):
-			writeOutput(&text, r.Shown.String(result.Text))
-		}
-	}
-	return text.String()
-}
-
-// writeOutput shows a result of several lines, as a block of code.
-func writeOutput(text *strings.Builder, result string) {
-	lines := strings.FieldsFunc(result, func(r rune) bool { return r == '\n' || r == '\r' })
-	if lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "[Saved for the user") }); len(lines) < 2 {
-		return
-	}
-	text.WriteString("\n**An output as it is now**\n\n")
-	for _, line := range lines[:min(len(lines), shownRows)] {
-		text.WriteString("    " + cut.Runes(line, 200) + "\n")
-	}
-	if len(lines) > shownRows {
-		text.WriteString("\nIt has more lines.\n")
-	}
-}
-
-// writeTable shows a result of several rows.
-func writeTable(text *strings.Builder, result string) {
-	columns, rows := gjson.Get(result, "columns"), gjson.Get(result, "rows").Array()
-	if len(rows) < 2 {
-		return
-	}
-	writeRow := func(row gjson.Result) {
-		for _, cell := range row.Array() {
-			value := cell.String()
-			if cell.Type == gjson.Number && len(value) > 12 && strings.Contains(value, ".") {
-				value = strings.TrimRight(strings.TrimRight(fmt.Sprintf("%.4f", cell.Num), "0"), ".")
-			}
-			text.WriteString("| " + escape(cut.Runes(value, 200)) + " ")
-		}
-		text.WriteString("|\n")
-	}
-	text.WriteString("\n**A result as it is now**\n\n")
-	writeRow(columns)
-	for _, cell := range rows[0].Array() {
-		text.WriteString(map[bool]string{true: "|--:", false: "|---"}[cell.Type == gjson.Number])
-	}
-	text.WriteString("|\n")
-	for _, row := range rows[:min(len(rows), shownRows)] {
-		writeRow(row)
-	}
-	if len(rows) > shownRows {
-		text.WriteString("\nIt has more rows.\n")
-	}
-}
-
-var escaper = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "]", `\]`, "<", `\<`, "|", `\|`, "&", `\&`, " _", ` \_`)
-
-// escape keeps text from the data text in Markdown.
-func escape(text string) string {
-	return escaper.Replace(" " + strings.Join(strings.Fields(text), " "))[1:]
 }

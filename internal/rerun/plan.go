@@ -1,5 +1,5 @@
 // Package rerun does the work behind an answer again, with no model. [Plan]
-// picks the calls from the record. The loop then asks [Next] for each reply in
+// picks the calls from the record. The loop then asks [Run.Next] for each reply in
 // place of a model, so a rerun is approved, recorded and resumed like any run.
 package rerun
 
@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,16 +41,21 @@ type history struct {
 	question string
 	answer   string
 	end      *record.End
+	answers  map[string]json.RawMessage // of ask_model
 }
 
 func read(entries []record.Entry) *history {
-	h, open, request := &history{}, map[string]*step{}, 0
+	h, open, request := &history{answers: map[string]json.RawMessage{}}, map[string]*step{}, 0
+	asked := map[string]json.RawMessage{} // the inputs of ask_model
 	for i := range entries {
 		e := &entries[i]
-		switch h.evidence.Add(e); {
+		h.evidence.Add(e)
+		switch {
 		case e.Question != nil:
-			if h.answer, h.end = "", nil; e.Question.Rerun != nil {
+			h.answer, h.end = "", nil
+			if e.Question.Rerun != nil {
 				h.question = e.Question.Rerun.Question
+				maps.Copy(h.answers, e.Question.Rerun.Answers)
 			} else if question, isWords := strings.CutPrefix(e.Question.Text, wordsLead); isWords {
 				h.question = question
 				continue // its answer is about the rerun's files
@@ -69,6 +75,10 @@ func read(entries []record.Entry) *history {
 					h.steps = append(h.steps, open[b.ID])
 				}
 			}
+		case e.Call != nil && e.Call.Tool == figures.AskModel:
+			asked[e.Call.ID] = e.Call.Input
+		case e.Result != nil && e.Result.Tool == figures.AskModel:
+			noteAnswers(h.answers, asked[e.Result.ID], e.Result)
 		case e.Call != nil && open[e.Call.ID] != nil:
 			s := open[e.Call.ID]
 			if s.Tool != e.Call.Tool { // the model named it in the input of another
@@ -100,7 +110,7 @@ func Plan(id string, entries []record.Entry) (*record.Rerun, error) {
 	}
 	h.choose(traced)
 
-	plan := &record.Rerun{Of: id, Question: h.question, Columns: columnsIn(sources)}
+	plan := &record.Rerun{Of: id, Question: h.question, Columns: columnsIn(sources), Answers: h.answers}
 	places, round := map[string]int{}, -1
 	var last *step
 	for _, s := range h.steps {

@@ -13,8 +13,24 @@ import (
 	"github.com/reckon/reckon/record"
 )
 
-// previewBytes is what the record keeps of a result that only local code read.
-const previewBytes = 2000
+const (
+	// previewBytes is what the record keeps, at the least, of a result that only local code read.
+	previewBytes = 2000
+	// wholeBytes is how much of the longer ones a run keeps whole, for notebooks and reruns.
+	wholeBytes = 4 << 20
+)
+
+// keepsWhole reports whether a result for a script is recorded whole, and counts it. A query's is not, as it can be made again.
+func (c *Call) keepsWhole(size int) bool {
+	if size <= previewBytes || c.Tool == "query_database" {
+		return false
+	}
+	if c.runner.keptWhole.Add(int64(size)) > wholeBytes {
+		c.runner.keptWhole.Add(-int64(size))
+		return false
+	}
+	return true
+}
 
 // Nest runs a call that the script of c makes, and returns its whole output.
 func (c *Call) Nest(ctx context.Context, name string, input json.RawMessage, wantsTable bool) (catalog.Output, error) {

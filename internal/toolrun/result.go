@@ -31,6 +31,9 @@ func (c *Call) result(out catalog.Output, failure error) *record.Result {
 
 	text := cut.Valid(c.textOf(out, failure))
 	if c.parent != nil {
+		if c.keepsWhole(len(text)) {
+			c.limit = len(text)
+		}
 		res.Text = strings.Clone(c.clip(text, "")) // not to keep the whole alive
 		return res
 	}
@@ -73,7 +76,7 @@ func (c *Call) textOf(out catalog.Output, failure error) string {
 		return "the tool failed, and gave no reason"
 	case failure != nil:
 		return failure.Error()
-	case out.Value != nil && (out.Text == "" || c.hosted):
+	case out.Value != nil && (out.Text == "" || c.FromCode()):
 		return string(out.Value)
 	case out.Table != "" && out.Text == "":
 		return "(a table)"

@@ -49,6 +49,8 @@ type Config struct {
 	Cautious func() bool
 	// Hooks wrap each valid call, the first outermost.
 	Hooks []Middleware
+	// Recorded answers the calls that a rerun must not make.
+	Recorded Middleware
 	// Approve is nil if nobody can be asked now.
 	Approve func(context.Context, record.Call) error
 	// Outgoing returns the text of a result as it may go to the provider.
@@ -72,13 +74,15 @@ type Runner struct {
 	wake    chan struct{} // there is news for the loop
 	early   []*Call       // started while their reply streamed
 	asking  chan struct{} // held while the approver is asked
+
+	keptWhole atomic.Int64 // bytes of the long results for scripts that are recorded whole
 }
 
 // New returns the runner for a run that lasts as long as ctx.
 func New(ctx context.Context, cfg Config) *Runner {
 	r := &Runner{Config: cfg, ctx: ctx, slots: make(chan struct{}, cfg.MaxParallel), wake: make(chan struct{}, 1), asking: make(chan struct{}, 1)}
 	r.handle = invoke
-	for _, wrap := range slices.Backward(slices.Concat([]Middleware{validate}, cfg.Hooks, []Middleware{approve})) {
+	for _, wrap := range slices.Backward(slices.Concat([]Middleware{validate}, cfg.Hooks, []Middleware{cfg.Recorded, approve})) {
 		r.handle = wrap(r.handle)
 	}
 	return r
