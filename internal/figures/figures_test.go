@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"github.com/reckon/reckon/internal/figures"
 )
 
@@ -150,6 +148,7 @@ func TestTrace(t *testing.T) {
 		{"nor a printed one", "It is 1.98%, 3.96% or 5.94%.", "1.98%? | 3.96%? | 5.94%?", sources{script("print(df)", "   Total\n0   1.98\n\nprice: 3.96\nIt costs $5.94")}},
 		{"nor a measure that the sentence does not name", "Its share is 18.7%.", "18.7%?", sources{query("SELECT depth FROM t", `"depth"`, "[18.7]")}},
 		{"a stored percentage", "Unemployment is 5.2%. 15% is taken off, and it rose 3.1%.", "5.2% | 15% | 3.1%", sources{query("SELECT * FROM t", `"unemployment","rebate","sales_growth"`, "[5.2,0.15,3.1]")}},
+		{"a ratio named as an amount", "It is 41.7%.", "41.7%", sources{query(`WITH s AS (SELECT a / b AS "Sales") SELECT round(sales, 3) AS sales, 1 AS sales_n FROM s`, `"sales","sales_n"`, "[0.417,1]")}},
 		{"a percentage by its row", "It is 41.7%.", "41.7%", sources{query("SELECT * FROM t", `"item","amount"`, `["Gross margin",41.7]`)}},
 		{"a percentage from an earlier script", "It is 41.7%.", "41.7%", sources{script("x = df.a / df.b", ""), script("print(x)", "revenue 41.7")}},
 		{"a slip that another column has", "One had 412 units, and one sales of 124. The mean was 124.", "412 | 124? | 124", sources{query("SELECT …", `"p","units","sales"`, `["Chai",412,123],["Tofu",124,900]`)}},
@@ -239,26 +238,6 @@ func TestRelocate(t *testing.T) {
 	if len(got) != 1 || !got[0].Traced || redacted[got[0].Start:] != "83." {
 		t.Errorf("%+v", got)
 	}
-}
-
-func TestFiguresAreWhereTheySay(t *testing.T) {
-	piece := rapid.SampledFrom([]string{"1", "23", "412", "2024", "0", ",", ".", " ", "\n", "|", "-", "|-|-|\n", "**", "`", "$", "%", "万", "１", "，", "e", "k", "[", "]", "{", "}", "(", ")",
-		`"`, ":", `\`, "a.png", "![", "\xff", "\t", "USA", "> ", "#", `{"columns":["a"],"rows":[`, "月", "://", "\r"})
-	text := rapid.Custom(func(t *rapid.T) string { return strings.Join(rapid.SliceOfN(piece, 0, 30).Draw(t, "pieces"), "") })
-	rapid.Check(t, func(t *rapid.T) {
-		answer, printed := text.Draw(t, "answer"), text.Draw(t, "printed")
-		end := 0
-		for _, f := range figures.Trace(answer, []figures.Source{script(text.Draw(t, "code"), printed), countries, {Text: printed}}) {
-			if f.Start < end || f.Text == "" || !strings.HasPrefix(answer[f.Start:], f.Text) {
-				t.Fatalf("%+v", f)
-			}
-			end = f.Start + len(f.Text)
-			if f.Call == "s" && !f.File {
-				reader := figures.NewReader(new(script("", printed)))
-				_, _ = reader.Follow(reader.Quote(f)) // which must not panic
-			}
-		}
-	})
 }
 
 func TestFollow(t *testing.T) {

@@ -82,7 +82,7 @@ func (rd Reader) find(q record.Quote) (namedRow, error) {
 	o, peers := rd.o, rd.rowsWithColumn(q)
 	_, whole := o.rowCount()
 	rows := matching(peers, q, allNames)
-	if len(rows) > 1 || len(rows) == 1 && q.Twins > 1 {
+	if len(rows) > 1 || len(rows) == 1 && q.Twins != 1 {
 		return namedRow{}, errors.New("no label tells its row from the others")
 	}
 	if key := inColumns(q.Key); len(rows) == 0 && q.Key != nil && whole && areDistinct(peers, key) {

@@ -173,8 +173,7 @@ func (o *output) scanJSON(wanted *index, found func(value float64, offset, row i
 		case isDigit(c):
 			start, mantissa, point := i, uint64(0), 0
 			for ; i < len(text); i++ {
-				c = text[i]
-				if isDigit(c) {
+				if c = text[i]; isDigit(c) {
 					mantissa = mantissa*10 + uint64(c-'0')
 				} else if c == '.' {
 					point = i + 1

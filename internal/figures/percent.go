@@ -30,7 +30,7 @@ func (o *output) canBePercentage(h hit, r *row, place int, calls *inputs) bool {
 		return false
 	case namesRatio(column), o.isAmongRatios(h, r):
 		return true
-	case divides(expressionOf(sql, strings.ToLower(column))), isScript(o.Source) && calls.scriptDivides(o.place):
+	case selectsRatio(sql, column), strings.Contains(column, "/"), isScript(o.Source) && calls.scriptDivides(o.place):
 		return true
 	case contextOf(nameWords(column + " " + r.cells[place].name)...).hasAny(amountWords):
 		return false
@@ -82,20 +82,31 @@ func divides(code string) bool {
 	return slices.ContainsFunc([]string{"/", "*100", "100*", "100.0*", ".div", "normalize=", ".mean(", "avg(case"}, func(s string) bool { return strings.Contains(code, s) })
 }
 
-// expressionOf returns what a query selects under an alias, or the column's own name if it has none.
-func expressionOf(sql, column string) string {
-	plain := strings.Join(strings.Fields(strings.NewReplacer(`"`, "", "`", "").Replace(sql)), " ")
-	end := strings.LastIndex(plain, " as "+column)
-	if end < 0 || column == "" {
-		return column
-	}
-	start := end
-	for depth := 0; start > 0 && (depth > 0 || plain[start-1] != ',' && plain[start-1] != '('); start-- {
-		if plain[start-1] == ')' {
+// selectsRatio reports whether a query gives that name to a ratio, in any of its parts.
+func selectsRatio(sql, column string) bool {
+	parts := strings.Split(spaced(sql), " as"+spaced(column))
+	return slices.ContainsFunc(parts[:len(parts)-1], func(before string) bool { return divides(lastItem(before)) })
+}
+
+var spacer = strings.NewReplacer(`"`, "", "`", "", ",", " , ", ")", " ) ", ";", " ")
+
+// spaced returns SQL in lower case and without quotes, with one space on each side of a name.
+func spaced(sql string) string {
+	return " " + strings.Join(strings.Fields(spacer.Replace(strings.ToLower(sql))), " ") + " "
+}
+
+// lastItem returns the expression with which a list ends.
+func lastItem(list string) string {
+	depth := 0
+	for i := len(list) - 1; i >= 0; i-- {
+		switch c := list[i]; {
+		case c == ')':
 			depth++
-		} else if plain[start-1] == '(' {
+		case depth == 0 && (c == ',' || c == '('):
+			return list[i+1:]
+		case c == '(':
 			depth--
 		}
 	}
-	return plain[start:end]
+	return list
 }
