@@ -19,32 +19,28 @@ func (r *run) awaitsBatch() bool { return r.row != nil && r.transcript.Batched()
 
 // fitToJob fits the attempt of a job's row to what the other rows have needed, and to a batch.
 func (r *run) fitToJob(a *recovery.Attempt) {
-	if room := r.row.Queue.Room(); room > 0 && a.MaxTokens == 0 && a.Cuts() == 0 && !a.ForSummary && a.Request.Thinking.Mode != claude.Enabled {
-		a.Request.MaxTokens = min(a.Request.MaxTokens, room)
+	// The cap pays for each limit in advance, so a short one lets more rows run at once, and makes a crash cost less.
+	if short := r.row.Budget.ShortLimit(); short > 0 && a.MayShorten() && a.Cuts() == 0 {
+		a.Request.MaxTokens = min(a.Request.MaxTokens, short)
 	}
 	// The next round may come an hour later, and a batch often misses the cache, so by default only what all rows share is cached.
 	if a.Tariff.Batch {
 		a.Tariff.Cache = cmp.Or(r.cfg.Cache, claude.Cache5m)
 		a.Request.Cache, a.Request.ReadOnce = a.Tariff.Cache, r.cfg.Cache == ""
 	}
+	r.row.Needs = a.Tariff.Least(a.Request, spend.PromptBound(a.Request, r.transcript.Size()))
 }
 
-// deferred stops a row whose request the shared caps cannot pay in full while
-// batches are out, and reports whether it did. Most of their worst case comes back.
-// It also tells the job if its cap is what falls short.
-func (r *run) deferred(a *recovery.Attempt, maxTokens int) bool {
-	if r.row == nil {
+// postpone stops a row and leaves it open, for a later pass of its job.
+func (r *run) postpone() { r.cancel(ErrInterrupted) }
+
+// batchesHoldCap reports whether the run is a row whose shared caps cannot pay for
+// a reply of that length while batches are out. Most of their worst case comes back.
+func (r *run) batchesHoldCap(a *recovery.Attempt, maxTokens int) bool {
+	if r.row == nil || !r.row.Budget.Pledged() {
 		return false
 	}
-	prompt := spend.PromptBound(a.Request, r.transcript.Size())
-	if r.row.Capped = !(spend.Caps{r.row.Budget}).Afford(a.Tariff, a.Request, prompt); !r.row.Budget.Pledged() {
-		return false
-	}
-	worst := a.Tariff.Worst(prompt, maxTokens)
-	if r.row.Deferred = !r.sharedCaps().Pay(worst); r.row.Deferred {
-		r.cancel(ErrInterrupted)
-	}
-	return r.row.Deferred
+	return !r.sharedCaps().Pay(a.Tariff.Worst(spend.PromptBound(a.Request, r.transcript.Size()), maxTokens))
 }
 
 // enqueue records a request, and leaves it to the job to submit.
@@ -71,6 +67,7 @@ func (r *run) collect() bool {
 	a := r.attempt()
 	a.Request.MaxTokens, a.Request.Cache, a.ForSummary, a.Sent = sent.MaxTokens, sent.Cache, sent.Compact, r.cfg.Now()
 	l := r.newListener(a)
+	l.early = false
 	a.Reply, a.Err = r.client.ReadResult(result, a.Request, l)
 	reply, tariff := &record.Reply{}, *a.Tariff
 	if sent.Model != tariff.Model.ID { // the job is run again by another agent
@@ -83,6 +80,9 @@ func (r *run) collect() bool {
 		reply.Spend = sent.Worst
 	}
 	r.caps.Charge(sent.Batched, reply.Spend)
-	r.review(a, reply, l) // with no wait before another try, which takes a batch of its own
+	r.review(a, reply, l)              // with no wait before another try, which takes a batch of its own
+	if len(r.transcript.Calls()) > 0 { // they may spend, so they wait until the other rows have freed the cap
+		r.postpone()
+	}
 	return true
 }

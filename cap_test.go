@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -213,19 +214,55 @@ func TestResumeAfterALimit(t *testing.T) {
 	}
 }
 
-func TestRunsWaitForABudgetRatherThanStop(t *testing.T) {
-	// One worst case takes all of the budget, and twenty true costs a fraction of it.
-	budget := reckon.NewBudget(0.30)
-	agent, srv := start(t, reckon.Config{Budget: budget, Tools: []reckon.Tool{echo}}, reckontest.Rounds(reckontest.Reply(callEcho("a")), reckontest.Say("So.")))
-	var wg sync.WaitGroup
-	for range 20 {
-		wg.Go(func() {
-			result, _ := agent.Run(t.Context(), "Why?")
-			equal(t, "status", result.Status, reckon.Done)
+// With -v, it prints how long the runs take.
+func TestRunsShareATightBudget(t *testing.T) {
+	for name, c := range map[string]struct {
+		usd    float64
+		runs   int
+		long   int64 // the reply that thinks for longer than a short limit allows, or 0
+		within time.Duration
+	}{
+		"a few worst cases": {2, 100, 0, 15 * time.Second},
+		"less than one":     {0.30, 20, 0, 30 * time.Second},
+		"one long thought":  {2, 100, 20, 2 * time.Minute},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, reckontest.Config{}, func(t *testing.T, srv *reckontest.Server) {
+				var replies atomic.Int64
+				srv.Add(reckontest.Script(func(r *reckontest.Request) reckontest.Turn {
+					thought := reckontest.Think("Hm.").Tokens(100)
+					if replies.Add(1) == c.long {
+						thought = thought.Tokens(5000)
+					}
+					return reckontest.Reply(reckontest.Sleep(1500*time.Millisecond), thought, []reckontest.Part{callEcho("a"), reckontest.Text("So.")}[r.Round])
+				}))
+				budget := reckon.NewBudget(c.usd)
+				agent := agentOn(t, srv, reckon.Config{Budget: budget, Depth: reckon.Standard, Tools: []reckon.Tool{echo}})
+				took := crowd(t, c.runs, func(int) (*reckon.Result, error) { return agent.Run(t.Context(), "Why?") })
+				t.Logf("simulated: %d runs of two 1.5 s replies took %v", c.runs, took)
+				equal(t, "in time", took <= c.within, true)
+				equal(t, "replies that were asked for again", len(generated(srv))-2*c.runs, int(min(c.long, 1)))
+				costs(t, "spent", budget.Spent(), srv.Cost())
+			})
 		})
 	}
-	wg.Wait()
-	costs(t, "spent", budget.Spent(), srv.Cost())
+}
+
+func TestAWaitForABudgetIsShownAndUsesNoTimeout(t *testing.T) {
+	simulate(t, reckontest.Config{}, func(t *testing.T, srv *reckontest.Server) {
+		srv.Add(reckontest.Reply(reckontest.Sleep(time.Minute), reckontest.Text("Slow.")),
+			reckontest.Reply(reckontest.Call("helper", `{"task":"Help."}`)), reckontest.Say("Helped."), reckontest.Say("So."))
+		tight := agentOn(t, srv, reckon.Config{Budget: reckon.NewBudget(0.30)})
+		var wg sync.WaitGroup
+		defer wg.Wait()
+		wg.Go(func() { _, _ = tight.Run(t.Context(), "Take all of it.") })
+		synctest.Wait()
+		helper := tight.AsTool("helper", "Helps.")
+		helper.Timeout = 10 * time.Second
+		o := ask(t, agentOn(t, srv, reckon.Config{Tools: []reckon.Tool{helper}}), "Go.", reckon.Done)
+		equal(t, "result", srv.Last().Results[0].Text, "Helped.")
+		equal(t, "waits", len(o.of(reckon.EventWait)), 1)
+	})
 }
 
 func TestCancelWhileWaitingForABudget(t *testing.T) {

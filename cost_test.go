@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -116,6 +117,16 @@ func TestABrokenReplyIsChargedASafeEstimate(t *testing.T) {
 			t.Errorf("%s: charged $%.4f (estimated: %v) for $%.4f", name, *o.CostUSD, o.CostEstimated, srv.Cost())
 		}
 		costs(t, "an HTTP error", o.of(reckon.EventDiscard)[1].Reply.Spend.USD, 0)
+	}
+}
+
+func TestABrokenReplyIsChargedForEveryServerCall(t *testing.T) {
+	const search = `{"type":"web_search_20250305","name":"web_search","max_uses":1}`
+	parts := slices.Repeat([]reckontest.Part{reckontest.WebSearch("Peru", peru)}, 9) // all but the first are refused
+	agent, srv := start(t, reckon.Config{System: longSystem, Cache: claude.CacheOff, Retries: -1, ServerTools: serverTools(search)},
+		reckontest.Reply(append(parts, reckontest.Text("So"), reckontest.End())...))
+	if o := ask(t, agent, "Why?", reckon.Failed); *o.CostUSD < srv.Cost() {
+		t.Errorf("charged at most $%.4f for $%.4f", *o.CostUSD, srv.Cost())
 	}
 }
 

@@ -65,7 +65,8 @@ func (r *run) estimate(count bool) (*Estimate, error) {
 	t := r.transcript
 	r.aim()
 	r.openCaps()
-	for r.rules.OnStuck = nil; t.Active() && len(t.Calls()) == 0; {
+	r.rules.OnStuck = nil
+	for t.Active() && len(t.Calls()) == 0 {
 		r.aim()
 		due := r.rules.Due()
 		if r.log.Append(due...); len(due) == 0 {

@@ -201,6 +201,32 @@ func TestOverloadIsWaitedOutWithOneProbeAtATime(t *testing.T) {
 	})
 }
 
+func TestLoadThatShowsAfterHTTP200IsWaitedOut(t *testing.T) {
+	bedrocks := rt.Send(`event: error` + "\n" + `data: {"type":"error","error":{"type":"throttlingException","message":"Slow down."}}` + "\n\n")
+	for name, c := range map[string]struct {
+		fault     rt.Turn
+		mostTries int
+		free      bool
+	}{
+		"before the message":  {rt.Say("Lost.").At(0, rt.ErrorEvent(529, "Overloaded")), 55, true},
+		"within the message":  {rt.Reply(rt.Text("Lost."), rt.ErrorEvent(529, "Overloaded")), 14, false},
+		"as a rate limit":     {rt.Reply(rt.Text("Lost."), rt.ErrorEvent(429, "Slow down.")), 14, false},
+		"as Bedrock words it": {rt.Reply(rt.Text("Lost."), bedrocks), 14, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, rt.Config{}, func(t *testing.T, srv *rt.Server) {
+				over := time.Now().Add(5 * time.Minute)
+				srv.Intercept(func(r *rt.Request) bool { return r.Time.Before(over) }, c.fault)
+				srv.Add(rt.Say("So."))
+				o := ask(t, agentOn(t, srv, reckon.Config{System: longSystem}), "Go.", reckon.Done)
+				if tries := len(srv.Requests()); tries > c.mostTries || *o.CostUSD < srv.Cost()-1e-9 || o.CostEstimated == c.free {
+					t.Errorf("%d tries cost $%.4f (estimated: %v), and $%.4f was billed", tries, *o.CostUSD, o.CostEstimated, srv.Cost())
+				}
+			})
+		})
+	}
+}
+
 func TestPatienceAndRetriesEndTheWait(t *testing.T) {
 	for name, c := range map[string]struct {
 		cfg      reckon.Config

@@ -33,7 +33,8 @@ func (r *run) attempt() *recovery.Attempt {
 	a.Tariff.Cache = cmp.Or(r.cfg.Cache, warm.Lifetime(r.transcript, a.Tariff, r.rules.MaxCost, r.cfg.Now()))
 	a.Request, a.ForSummary = r.rules.Request()
 	look := &a.Request.Outlook
-	look.Patience, look.Thread, look.Last = a.PatienceInLine(), &r.conv.thread, (r.conv.unseen || r.row != nil) && r.transcript.EndsWithNextReply()
+	look.Patience, look.Thread = a.PatienceInLine(), &r.conv.thread
+	look.Last = (r.conv.unseen || r.row != nil) && r.transcript.EndsWithNextReply()
 	if r.row != nil {
 		r.fitToJob(a)
 	}
@@ -42,37 +43,58 @@ func (r *run) attempt() *recovery.Attempt {
 
 // request makes one attempt at the next reply, and records what came of it.
 func (r *run) request() {
+	if r.row != nil && !r.row.MayRequest {
+		r.postpone()
+		return
+	}
 	a := r.attempt()
-	wanted := a.Request.MaxTokens
-	hold, err := r.caps.Reserve(r.ctx, a.Tariff, a.Request, r.transcript.Size(), r.client.CountTokens)
-	if err != nil && a.Tariff.Cache != r.cfg.Cache { // a lifetime that reckon chose must not end the run
-		a.Tariff.Cache, a.Request.Cache = r.cfg.Cache, r.cfg.Cache
-		hold, err = r.caps.Reserve(r.ctx, a.Tariff, a.Request, r.transcript.Size(), r.client.CountTokens)
-	}
-	if err != nil {
-		if r.ctx.Err() == nil && !r.deferred(a, wanted) {
-			r.end(MaxCost, err)
-		}
-		return
-	}
-	defer hold.Settle(record.Spend{}) // if send does not get that far
-	if a.Lowered = a.Request.MaxTokens < wanted; a.Lowered && r.deferred(a, wanted) {
-		return
-	}
-
 	l := r.newListener(a)
 	defer l.stopWaiting()
-	if l.hold = hold; a.Tariff.Batch {
+	wanted := a.Request.MaxTokens
+	hold, err := r.reserve(a, l)
+	if err == nil {
+		defer hold.Settle(record.Spend{}) // unless send has settled it
+		l.hold, a.Lowered = hold, hold.Lowered
+	}
+	switch {
+	case r.ctx.Err() != nil:
+	case (err != nil || a.Lowered) && r.batchesHoldCap(a, wanted):
+		r.postpone()
+	case err != nil:
+		r.end(MaxCost, err)
+	case a.Tariff.Batch:
 		r.enqueue(a, l)
-	} else if reply := r.send(a, l); reply != nil {
-		if verdict := r.review(a, reply, l); verdict.Wait > 0 {
-			r.deliver()
-			l.Waiting(verdict.Why, verdict.Wait)
-			select {
-			case <-time.After(verdict.Wait):
-			case <-r.ctx.Done():
-			}
+	default:
+		if reply := r.send(a, l); reply != nil {
+			r.backOff(r.review(a, reply, l), l)
 		}
+	}
+}
+
+// reserve sets aside the worst case of an attempt.
+func (r *run) reserve(a *recovery.Attempt, l *listener) (*spend.Hold, error) {
+	demand := spend.Demand{
+		Tariff: a.Tariff, Request: a.Request, Size: r.transcript.Size(), Count: r.client.CountTokens,
+		MayShorten: a.MayShorten() && !a.Tariff.Batch, Waiting: l.Waiting,
+	}
+	hold, err := r.caps.Reserve(r.ctx, demand)
+	if err != nil && a.Tariff.Cache != r.cfg.Cache { // a lifetime that reckon chose must not end the run
+		a.Tariff.Cache, a.Request.Cache = r.cfg.Cache, r.cfg.Cache
+		return r.caps.Reserve(r.ctx, demand)
+	}
+	return hold, err
+}
+
+// backOff waits for as long as a verdict asks.
+func (r *run) backOff(verdict recovery.Verdict, l *listener) {
+	if verdict.Wait <= 0 {
+		return
+	}
+	r.deliver()
+	l.Waiting(verdict.Why, verdict.Wait)
+	select {
+	case <-time.After(verdict.Wait):
+	case <-r.ctx.Done():
 	}
 }
 
@@ -99,9 +121,6 @@ func (r *run) send(a *recovery.Attempt, l *listener) *record.Reply {
 // review completes the entry of a reply, and appends it with all that the verdict on it calls for.
 func (r *run) review(a *recovery.Attempt, entry *record.Reply, l *listener) recovery.Verdict {
 	to, reply := r.targets[r.target], a.Reply
-	if r.row != nil && reply.Final {
-		r.row.Queue.Saw(reply)
-	}
 	entry.ID, entry.Last, entry.Malformed, entry.Container = reply.ID, reply.Last(), reply.Malformed, reply.Container
 	if reply.Summed() {
 		entry.First = reply.First
@@ -165,11 +184,12 @@ type listener struct {
 	round int
 	early bool // the reply's next call may start before the reply has ended
 
-	attempt        *recovery.Attempt
-	hold           *spend.Hold
-	batched        string // the request's custom id, in a batch
-	recorded, left bool   // the request
-	resume         func() // restarts the clock of the call whose subagent is waiting
+	attempt  *recovery.Attempt
+	hold     *spend.Hold
+	batched  string // the request's custom id, in a batch
+	recorded bool   // the request is in the record
+	left     bool   // the request was let go, so it may be billed
+	resume   func() // restarts the clock of the call whose subagent is waiting
 }
 
 func (r *run) newListener(a *recovery.Attempt) *listener {

@@ -32,7 +32,6 @@ type Item struct {
 	// be unique. The item's conversation is the job's ID, a hyphen and this.
 	ID string
 	// Agent, if set, answers in place of the job's. It must have the same journal, key and address.
-	// [Job.Estimate] reckons with the job's agent all the same.
 	Agent *reckon.Agent
 }
 
@@ -60,6 +59,8 @@ type Job struct {
 	// again later, in any process that has the journal.
 	NoWait bool
 
+	// Begin, if set, gets the job's estimate before any item is asked.
+	Begin func(*Estimate)
 	// Progress, if set, is called whenever the counts have changed.
 	Progress func(Progress)
 	// Each, if set, gets every item's result, in order, as soon as all before it
@@ -132,6 +133,14 @@ func (it *Item) name(index int) string {
 		return it.Name
 	}
 	return fmt.Sprint("row ", index+1)
+}
+
+// agentFor returns an item's own agent with the job's schema or, if that is nil, the job's agent.
+func (job *Job) agentFor(own, ofJob *reckon.Agent) *reckon.Agent {
+	if own == nil {
+		return ofJob
+	}
+	return own.With(reckon.Options{Schema: job.Schema})
 }
 
 func (it *Item) attachments() (all []reckon.Attachment, err error) {

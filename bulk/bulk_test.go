@@ -199,35 +199,86 @@ func TestABatchNeedsNoProcessWhileItWaits(t *testing.T) {
 	equal(t, "replies and batches", fmt.Sprint(replies(srv)), "20 2")
 }
 
-// lossy loses the first submissions of a batch: before the server has them, or after.
-type lossy struct {
-	http.RoundTripper
-	before, after atomic.Int32
-}
+type roundTripper func(*http.Request) (*http.Response, error)
 
-func (l *lossy) RoundTrip(r *http.Request) (*http.Response, error) {
-	submits := r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/batches")
-	if submits && l.before.Add(-1) >= 0 {
-		return nil, context.DeadlineExceeded
-	}
-	resp, err := l.RoundTripper.RoundTrip(r)
-	if submits && err == nil && l.after.Add(-1) >= 0 {
-		resp.Body.Close()
-		return nil, context.DeadlineExceeded
-	}
-	return resp, err
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// submitting returns a client of srv that leaves each submission of a batch, counted from 1, to submit.
+func submitting(srv *rt.Server, submit func(n int, r *http.Request) (*http.Response, error)) *http.Client {
+	n := 0
+	return &http.Client{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+		if r.Method != http.MethodPost || !strings.HasSuffix(r.URL.Path, "/batches") {
+			return srv.Client().Transport.RoundTrip(r)
+		}
+		n++
+		return submit(n, r)
+	})}
 }
 
 func TestASubmissionWhoseAnswerIsLostIsNotMadeTwice(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		srv, items := rt.Config{InMemory: true, BatchTime: time.Hour}.Start(t, echo), numbered(10)
 		must(bulk.Map(t.Context(), newAgent(srv, reckon.Config{}), bulk.Job{Batch: true}, items)) // another job, of the same size
-		network := &lossy{RoundTripper: srv.Client().Transport}
-		network.before.Store(1)
-		network.after.Store(1)
-		allEchoed(t, items, must(bulk.Map(t.Context(), newAgent(srv, reckon.Config{HTTPClient: &http.Client{Transport: network}}), bulk.Job{Batch: true}, items)))
+		lossy := submitting(srv, func(n int, r *http.Request) (*http.Response, error) {
+			if n > 1 { // the first is lost before the server has it, and the others after
+				must(srv.Client().Transport.RoundTrip(r)).Body.Close()
+			}
+			return nil, context.DeadlineExceeded
+		})
+		allEchoed(t, items, must(bulk.Map(t.Context(), newAgent(srv, reckon.Config{HTTPClient: lossy}), bulk.Job{Batch: true}, items)))
 		equal(t, "replies and batches", fmt.Sprint(replies(srv)), "20 2")
 	})
+}
+
+func TestASubmissionWaitsOutOverload(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		srv, items := rt.Config{InMemory: true, BatchTime: time.Minute}.Start(t, rt.Script(viaTool)), numbered(3)
+		busy := submitting(srv, func(n int, r *http.Request) (*http.Response, error) {
+			if 1 < n && n < 12 { // the batch of the second round, which looks like that of the first
+				return &http.Response{StatusCode: 529, Body: http.NoBody}, nil
+			}
+			return srv.Client().Transport.RoundTrip(r)
+		})
+		agent := newAgent(srv, reckon.Config{Tools: []reckon.Tool{upper}, HTTPClient: busy})
+		allEchoed(t, items, must(bulk.Map(t.Context(), agent, bulk.Job{Batch: true}, items)))
+		equal(t, "replies and batches", fmt.Sprint(replies(srv)), "6 2")
+	})
+}
+
+func TestASubagentHasTheCapThatBatchesHeld(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		srv := rt.Config{InMemory: true}.Start(t, rt.Script(func(r *rt.Request) rt.Turn {
+			switch {
+			case r.Question == "Help.":
+				return rt.Reply(rt.Think("Hm.").Tokens(8000), rt.Text("re q0"))
+			case r.Question != "q0":
+				return rt.Say("re " + r.Question)
+			case r.Round == 0:
+				return rt.Reply(rt.Call("helper", `{"task":"Help."}`))
+			}
+			return rt.Say(r.Results[0].Text)
+		}))
+		helper, items := newAgent(srv, reckon.Config{}).AsTool("helper", "Helps."), numbered(40)
+		agent := newAgent(srv, reckon.Config{MaxTokens: 1024, Tools: []reckon.Tool{helper}})
+		allEchoed(t, items, must(bulk.Map(t.Context(), agent, bulk.Job{Batch: true, MaxCost: 0.4, Parallel: 1}, items)))
+	})
+}
+
+func TestAnEstimatePricesEachItemWithItsOwnAgent(t *testing.T) {
+	srv, items := rt.Start(t), numbered(2)
+	dear, cheap := newAgent(srv, reckon.Config{}), newAgent(srv, reckon.Config{Model: "claude-haiku-5-5"})
+	likely := func(agent *reckon.Agent, items []bulk.Item) float64 {
+		return *must(bulk.Job{}.Estimate(t.Context(), agent, items)).LikelyUSD
+	}
+	want := likely(dear, items[:1]) + likely(cheap, items[1:])
+	items[1].Agent = cheap
+	near(t, "the likely cost", likely(dear, items), want)
+}
+
+func TestTwoItemsCannotHaveOneID(t *testing.T) {
+	agent := newAgent(rt.Start(t, echo), reckon.Config{Journal: openJournal(t)})
+	_, err := bulk.Map(t.Context(), agent, bulk.Job{Parallel: 1}, []bulk.Item{{ID: "a", Question: "q0"}, {ID: "a", Question: "q1"}})
+	equal(t, "error", fmt.Sprint(err), `row 2: an earlier item has the ID "a" too`)
 }
 
 // script stands in for the tool that runs code: it passes its input to ask_model.

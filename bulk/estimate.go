@@ -17,10 +17,10 @@ const sampleSize = 50
 
 // An Estimate says what is left of a job, and what that may cost.
 type Estimate struct {
-	Model       string `json:"model"`
+	Model       string `json:"model"`        // of the job's agent
 	Left        int    `json:"left"`         // the items that have no answer yet
 	InputTokens int    `json:"input_tokens"` // of their first requests
-	// LikelyUSD is their cost if each takes one reply of [AssumedOutput] tokens. It is nil if the price is unknown.
+	// LikelyUSD is their cost if each takes one reply of [AssumedOutput] tokens. It is nil if a price is unknown.
 	LikelyUSD *float64 `json:"likely_usd"`
 	SpentUSD  float64  `json:"spent_usd"` // so far
 	MaxCost   float64  `json:"max_cost"`
@@ -43,26 +43,51 @@ func (job Job) Estimate(ctx context.Context, agent *reckon.Agent, items []Item) 
 	if err != nil {
 		return nil, err
 	}
-	e := &Estimate{Model: base.Model, MaxCost: job.MaxCost}
-	var left []*Item
+	return job.estimate(agent, base.Model, rows)
+}
+
+func (job *Job) estimate(agent *reckon.Agent, model string, rows []row) (*Estimate, error) {
+	e := &Estimate{Model: model, MaxCost: job.MaxCost, LikelyUSD: new(0.0)}
+	left := map[*reckon.Agent][]*Item{nil: nil} // by Item.Agent
 	for i := range rows {
-		if e.SpentUSD += rows[i].Spend.USD; rows[i].standing().done == 0 {
-			left = append(left, rows[i].Item)
+		row := &rows[i]
+		e.SpentUSD += row.Spend.USD
+		if row.standing().done == 0 {
+			left[row.Agent] = append(left[row.Agent], row.Item)
 		}
 	}
-	e.Left = len(left)
-	own := max(meanTokens(agent, left)-base.InputTokens, 0)
-	if e.InputTokens = e.Left * (base.InputTokens + own); base.Price == nil {
-		return e, nil
-	}
-	u := claude.Usage{Input: e.InputTokens, Output: e.Left * AssumedOutput}
-	if m, _ := claude.Lookup(base.Model); e.Left > 1 && 0 < m.MinCache && m.MinCache <= base.InputTokens {
-		u.Input, u.CacheWrite, u.CacheRead = e.Left*own, base.InputTokens, (e.Left-1)*base.InputTokens
-	}
-	if e.LikelyUSD = new(base.Price.Cost(u)); job.Batch {
-		*e.LikelyUSD *= claude.BatchFactor
+	for own, items := range left {
+		if err := e.add(job.agentFor(own, agent), items, job.Batch); err != nil {
+			return nil, err
+		}
 	}
 	return e, nil
+}
+
+// add counts the items that one agent has yet to answer.
+func (e *Estimate) add(agent *reckon.Agent, items []*Item, batch bool) error {
+	base, err := agent.Estimate("?")
+	if err != nil {
+		return err
+	}
+	n, shared := len(items), base.InputTokens
+	own := max(meanTokens(agent, items)-shared, 0)
+	e.Left += n
+	e.InputTokens += n * (shared + own)
+	if base.Price == nil || e.LikelyUSD == nil {
+		e.LikelyUSD = nil
+		return nil
+	}
+	u := claude.Usage{Input: n * (shared + own), Output: n * AssumedOutput}
+	if m, _ := claude.Lookup(base.Model); n > 1 && 0 < m.MinCache && m.MinCache <= shared {
+		u.Input, u.CacheWrite, u.CacheRead = n*own, shared, (n-1)*shared
+	}
+	usd := base.Price.Cost(u)
+	if batch {
+		usd *= claude.BatchFactor
+	}
+	*e.LikelyUSD += usd
+	return nil
 }
 
 // meanTokens returns the mean size of the first request, over items that are spread through the list.

@@ -23,41 +23,52 @@ type row struct {
 	open   bool                 // there is more to do for it
 }
 
-// loadRows returns the rows of a job, as the journal has them. A row's id comes
-// from its content, so rows may be added, removed or moved between two tries.
+// loadRows returns the rows of a job, as the journal has them if it knows the job. A row's
+// id comes from its content, so rows may be added, removed or moved between two tries.
 func loadRows(ctx context.Context, agent *reckon.Agent, job *Job, items []Item, known bool) ([]row, error) {
-	rows, seen := make([]row, len(items)), map[[sha256.Size]byte]int{}
+	rows, repeats, taken := make([]row, len(items)), map[[sha256.Size]byte]int{}, map[string]bool{}
 	for i := range items {
-		sum := digest(job, &items[i])
 		r := &rows[i]
-		r.Item, r.open, r.Conversation = &items[i], true, fmt.Sprintf("%s-%x-%d", job.ID, sum[:10], seen[sum])
-		if r.ID != "" {
-			r.Conversation = job.ID + "-" + r.ID
+		r.Item, r.open = &items[i], true
+		switch {
+		case r.ID == "":
+			sum := digest(job, r.Item)
+			r.Conversation = fmt.Sprintf("%s-%x-%d", job.ID, sum[:10], repeats[sum])
+			repeats[sum]++
+		case taken[r.ID]:
+			return nil, fmt.Errorf("%s: an earlier item has the ID %q too", r.name(i), r.ID)
+		default:
+			r.Conversation, taken[r.ID] = job.ID+"-"+r.ID, true
 		}
-		if seen[sum]++; !known {
-			continue
-		}
-		entries, err := readEntries(ctx, agent.Journal(), r.Conversation)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", r.name(i), err)
-		}
-		var t transcript.Transcript
-		for j := range entries {
-			if err := t.Follows(&entries[j]); err != nil {
+		if known {
+			if err := r.load(ctx, agent); err != nil {
 				return nil, fmt.Errorf("%s: %w", r.name(i), err)
 			}
-			t.Apply(&entries[j])
-		}
-		if t.Question() != nil {
-			replay := reckon.NewReplay(r.Conversation, agent.Redactor())
-			for _, e := range entries {
-				replay.Add(e)
-			}
-			r.Observe(&t)
-			r.result, r.open = replay.Result(), t.Active()
 		}
 	}
 	return rows, nil
+}
+
+// load reads how far the row has got.
+func (r *row) load(ctx context.Context, agent *reckon.Agent) error {
+	entries, err := readEntries(ctx, agent.Journal(), r.Conversation)
+	if err != nil {
+		return err
+	}
+	var t transcript.Transcript
+	replay := reckon.NewReplay(r.Conversation, agent.Redactor())
+	for i := range entries {
+		if err := t.Follows(&entries[i]); err != nil {
+			return err
+		}
+		t.Apply(&entries[i])
+		replay.Add(entries[i])
+	}
+	if t.Question() != nil {
+		r.Observe(&t)
+		r.result, r.open = replay.Result(), t.Active()
+	}
+	return nil
 }
 
 func digest(job *Job, it *Item) (sum [sha256.Size]byte) {

@@ -82,16 +82,24 @@ func (r *runner) load(ctx context.Context, items []Item) (err error) {
 	if r.rows, err = loadRows(ctx, r.agent, &r.Job, items, own.Question() != nil); err != nil {
 		return err
 	}
+	if r.Begin != nil {
+		estimate, err := r.estimate(r.agent, r.model, r.rows)
+		if err != nil {
+			return err
+		}
+		r.Begin(estimate)
+	}
 	r.progress.Total, r.finished = len(r.rows), make([]bool, len(r.rows))
 	for i := range r.rows {
 		row := &r.rows[i]
 		row.Job, row.Budget, row.Queue, row.Batched = r.ID, r.budget, &r.ledger.queue, r.Batch
-		if !row.open && row.result.Status != reckon.Done {
+		if !row.open && row.result.Status != reckon.Done { // a failed row is tried again once the job has ended
 			row.open = !own.Active() || row.result.Status == reckon.MaxCost
 		}
 		r.count(i, standing{}, row.standing())
 	}
-	spend.Caps{r.budget}.Charge(r.ID, r.spend)
+	// Its tokens are left out, or the budget would take them for one long reply.
+	spend.Caps{r.budget}.Charge(r.ID, record.Spend{USD: r.spend.USD, AssumedUSD: r.spend.AssumedUSD})
 	if r.booked = own.Spend(); r.booked.USD > r.spend.USD { // rows have been taken out
 		r.booked = r.spend
 	}
@@ -99,19 +107,11 @@ func (r *runner) load(ctx context.Context, items []Item) (err error) {
 	return r.ledger.begin(ctx, r.agent.Redact(cmp.Or(r.Title, fmt.Sprint(len(items), " questions"))), r.model)
 }
 
-// work runs rows until none is open. Replies that batches have brought come
-// first, since they give back what the cap holds for them.
+// work runs rows until none is open.
 func (r *runner) work(ctx context.Context) error {
 	queue := &r.ledger.queue
 	for first := true; ; first = false {
-		err := r.pass(ctx, false, func(row *row) bool { return row.Waiting != "" && (first || queue.Has(row.Waiting)) })
-		if err == nil {
-			err = r.pass(ctx, true, func(row *row) bool { return row.Waiting == "" })
-		}
-		if err = cmp.Or(err, ctx.Err()); err == nil {
-			err = queue.Flush(ctx)
-		}
-		if err = cmp.Or(err, r.book(ctx)); err != nil {
+		if err := cmp.Or(r.advance(ctx, first), r.book(ctx)); err != nil {
 			return err
 		}
 		var waiting []string
@@ -124,17 +124,53 @@ func (r *runner) work(ctx context.Context) error {
 			if r.stop != nil || !slices.Contains(r.finished, false) {
 				return r.stop
 			}
-		} else if fetched, err := queue.Wait(ctx, waiting, !r.NoWait); err != nil {
+			continue
+		}
+		fetched, err := queue.Wait(ctx, waiting, !r.NoWait)
+		if err != nil {
 			return err
-		} else if !fetched {
+		}
+		if !fetched {
 			return ErrWaiting
 		}
 	}
 }
 
-// pass drives the open rows that it wants, each as far as it can go now. With
-// fresh, it begins no more of them once the job is stopped or the cap is taken up.
-func (r *runner) pass(ctx context.Context, fresh bool, wants func(*row) bool) (err error) {
+// A step is what the rows do in one pass.
+type step int
+
+const (
+	collecting step = iota // take the replies that batches have brought
+	calling                // run the calls of those replies
+	requesting             // make requests: into a batch, or else until the row ends
+)
+
+// advance takes the rows as far as they can go without waiting for a batch.
+//
+// The cap counts a request in a batch at its worst case until the reply is
+// collected. A subagent cannot wait for that, so calls run only while no batch
+// is out, and no batch is added while calls are waiting.
+func (r *runner) advance(ctx context.Context, first bool) error {
+	queue := &r.ledger.queue
+	// The first pass visits every waiting row, so that the cap learns of its request.
+	if err := r.pass(ctx, collecting, func(row *row) bool { return row.Waiting != "" && (first || queue.Has(row.Waiting)) }); err != nil {
+		return err
+	}
+	if r.progress.InBatches > 0 && (!r.Batch || slices.ContainsFunc(r.rows, func(row row) bool { return row.open && row.HasCalls })) {
+		return nil
+	}
+	if err := r.pass(ctx, calling, func(row *row) bool { return row.HasCalls }); err != nil {
+		return err
+	}
+	if err := r.pass(ctx, requesting, func(row *row) bool { return row.Waiting == "" }); err != nil {
+		return err
+	}
+	return queue.Flush(ctx)
+}
+
+// pass takes the open rows that it wants through a step. Once the job is stopped, or
+// batches take up the cap, it begins no more of them, except to collect what is paid for.
+func (r *runner) pass(ctx context.Context, step step, wants func(*row) bool) (err error) {
 	// An interrupted row is left open, so a cancelled job can be resumed.
 	rowCtx, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer interrupt(nil)
@@ -145,12 +181,13 @@ func (r *runner) pass(ctx context.Context, fresh bool, wants func(*row) bool) (e
 		before standing
 		stop   error
 	}
-	outcomes, running, deferred := make(chan outcome), 0, false
+	outcomes, running, capFull := make(chan outcome), 0, false
 	await := func() {
 		o := <-outcomes
 		running--
 		row := &r.rows[o.index]
-		r.stop, deferred = cmp.Or(r.stop, o.stop), deferred || row.Deferred
+		r.stop = cmp.Or(r.stop, o.stop)
+		capFull = capFull || step == requesting && row.open && row.Waiting == ""
 		r.count(o.index, o.before, row.standing())
 		r.report()
 	}
@@ -165,10 +202,11 @@ func (r *runner) pass(ctx context.Context, fresh bool, wants func(*row) bool) (e
 		if r.ledger.queue.Full() {
 			err = r.ledger.queue.Flush(ctx)
 		}
-		if err != nil || ctx.Err() != nil || fresh && (deferred || r.stop != nil) {
+		if err != nil || ctx.Err() != nil || step != collecting && (capFull || r.stop != nil) {
 			break
 		}
 		running++
+		row.MayRequest = step == requesting
 		go func() {
 			before := row.standing()
 			outcomes <- outcome{i, before, r.drive(rowCtx, row)}
@@ -177,20 +215,16 @@ func (r *runner) pass(ctx context.Context, fresh bool, wants func(*row) bool) (e
 	for running > 0 {
 		await()
 	}
-	return err
+	return cmp.Or(err, ctx.Err())
 }
 
 // drive runs a row until it ends or waits. It returns an error if other rows would fare no better.
 func (r *runner) drive(ctx context.Context, row *row) error {
 	conv := row.conv
 	if conv == nil {
-		agent := r.agent
-		if row.Agent != nil {
-			agent = row.Agent.With(reckon.Options{Schema: r.Schema})
-		}
-		conv = agent.Conversation(row.Conversation)
+		conv = r.agentFor(row.Agent, r.agent).Conversation(row.Conversation)
 	}
-	ctx, row.Deferred = row.Context(ctx), false
+	ctx = row.Context(ctx)
 	events := conv.ResumeStream(ctx)
 	if row.result == nil {
 		files, err := row.attachments()
@@ -213,7 +247,7 @@ func (r *runner) drive(ctx context.Context, row *row) error {
 		return failure
 	case e != nil && stopsAll(e):
 		return failure
-	case row.result.Status == reckon.MaxCost && row.Capped:
+	case row.result.Status == reckon.MaxCost && !(spend.Caps{r.budget}).Pay(row.Needs) && !r.budget.Pledged():
 		return ErrMaxCost
 	}
 	return nil
@@ -221,7 +255,7 @@ func (r *runner) drive(ctx context.Context, row *row) error {
 
 // stopsAll reports whether an error is about the account or the server, and not about one request.
 func stopsAll(e *claude.Error) bool {
-	switch e.Status {
+	switch wire.StatusOf(e) {
 	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusNotFound, http.StatusTooManyRequests, wire.StatusOverloaded:
 		return true
 	}
@@ -249,7 +283,9 @@ func (row *row) standing() (s standing) {
 
 func (r *runner) count(index int, before, now standing) {
 	p := &r.progress
-	p.Done, p.Stopped, p.InBatches = p.Done+now.done-before.done, p.Stopped+now.stopped-before.stopped, p.InBatches+now.inBatch-before.inBatch
+	p.Done += now.done - before.done
+	p.Stopped += now.stopped - before.stopped
+	p.InBatches += now.inBatch - before.inBatch
 	r.spend = r.spend.Add(now.spend.Less(before.spend))
 	p.SpentUSD, p.Estimated, r.finished[index] = r.spend.USD, r.spend.Estimated, now.done+now.stopped > 0
 }

@@ -161,6 +161,21 @@ func TestVertex(t *testing.T) {
 	}
 }
 
+func TestVertexRenewsTheCacheWithoutAStream(t *testing.T) {
+	srv := reckontest.Start(t, reckontest.Say("So."))
+	platform := must(cloud.Vertex(t.Context(), cloud.VertexConfig{
+		Project: "acme", Region: "us-east5", Tokens: dummyTokens, BaseURL: proxy(t, srv, vertex(claude.DefaultModel, claude.DefaultModel)),
+	}))
+	now := time.Now()
+	conv := newAgent(platform, reckon.Config{System: strings.Repeat("Be exact. ", 1000), Now: func() time.Time { return now }}).NewConversation()
+	must(conv.Run(t.Context(), "Why?"))
+	now = now.Add(285 * time.Second)
+	defer conv.KeepWarm(t.Context())()
+	for len(srv.Requests()) < 2 && !t.Failed() { // the proxy fails the test for a wrong method
+		time.Sleep(time.Millisecond)
+	}
+}
+
 func TestFoundry(t *testing.T) {
 	t.Setenv("ANTHROPIC_FOUNDRY_API_KEY", token)
 	t.Setenv("ANTHROPIC_FOUNDRY_RESOURCE", "overridden")

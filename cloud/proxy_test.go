@@ -149,8 +149,9 @@ func vertex(id, plain string) translator {
 	return func(r *http.Request, body []byte) ([]byte, error) {
 		method := strings.TrimPrefix(r.URL.Path, "/v1/projects/acme/locations/us-east5/publishers/anthropic/models/")
 		counts := method == "count-tokens:rawPredict"
+		wanted := map[bool]string{false: ":rawPredict", true: ":streamRawPredict"}[gjson.GetBytes(body, "stream").Bool()]
 		err := check(map[string]bool{
-			"a message has its model in the path alone": counts || method == id+":streamRawPredict" && !has(body, "model") && has(body, "stream"),
+			"a message has its model in the path alone": counts || method == id+wanted && !has(body, "model") && has(body, "stream"),
 			"a count has its model in the body":         !counts || gjson.GetBytes(body, "model").Str == id,
 			"the version is in the body alone":          has(body, "anthropic_version") && r.Header.Get("anthropic-version") == "",
 			"a token and no key":                        r.Header.Get("Authorization") == "Bearer "+token && r.Header.Get("x-api-key") == "",

@@ -81,7 +81,10 @@ func (cfg VertexConfig) translate(r *http.Request, body []byte) ([]byte, error) 
 		id = name + "@" + date
 	}
 	prefix, endpoint, _ := strings.Cut(r.URL.Path, "/v1/messages")
-	method := id + ":streamRawPredict"
+	method := id + ":rawPredict"
+	if gjson.GetBytes(body, "stream").Bool() {
+		method = id + ":streamRawPredict"
+	}
 	if endpoint == "/count_tokens" {
 		method = "count-tokens:rawPredict"
 		body, err = sjson.SetBytes(body, "model", id)

@@ -82,21 +82,19 @@ func (m *mapping) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	estimate, err := m.job.Estimate(ctx, agent, items)
-	switch {
-	case err != nil:
-		return misuse(err)
-	case m.dryRun && m.JSON:
-		return m.printJSON(estimate)
-	case m.dryRun:
-		return m.screen.Print(describeJob(estimate, len(items)))
+	if m.dryRun {
+		return m.printEstimate(ctx, agent, items)
 	}
-	m.screen.Aside(describeJob(estimate, len(items)))
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	var estimate *bulk.Estimate
 	var progress bulk.Progress
 	var shown time.Time
+	m.job.Begin = func(e *bulk.Estimate) {
+		estimate = e
+		m.screen.Aside(describeJob(e, len(items)))
+	}
 	m.job.Progress = func(p bulk.Progress) {
 		if progress = p; time.Since(shown) > 100*time.Millisecond || p.Done+p.Stopped+p.InBatches == p.Total {
 			shown = time.Now()
@@ -109,11 +107,26 @@ func (m *mapping) run(ctx context.Context) error {
 		}
 	}
 	results, err := bulk.Map(ctx, agent, m.job, items)
-	if m.screen.Busy(""); results == nil {
+	m.screen.Busy("")
+	switch {
+	case estimate == nil && !errors.Is(err, reckon.ErrBusy):
+		return misuse(err)
+	case results == nil:
 		return err
 	}
 	m.screen.Say(describeProgress(progress, estimate.LikelyUSD != nil))
 	return m.conclude(cmp.Or(context.Cause(ctx), err), progress)
+}
+
+func (m *mapping) printEstimate(ctx context.Context, agent *reckon.Agent, items []bulk.Item) error {
+	estimate, err := m.job.Estimate(ctx, agent, items)
+	switch {
+	case err != nil:
+		return misuse(err)
+	case m.JSON:
+		return m.printJSON(estimate)
+	}
+	return m.screen.Print(describeJob(estimate, len(items)))
 }
 
 // newAgent returns the agent for the rows, and names the job after all that decides their answers.

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/claude"
-	"github.com/reckon/reckon/internal/spend"
 	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
 )
@@ -20,7 +19,7 @@ const (
 	firstPoll, longestPoll = 2 * time.Second, time.Minute
 	// clockSkew is how far this machine's clock may be ahead of the API's.
 	clockSkew = time.Hour
-	// submitTries bounds the tries at a batch that the API's rate limit refuses.
+	// submitTries bounds the tries at a batch that the API is too busy to take.
 	submitTries = 20
 )
 
@@ -34,10 +33,9 @@ type Queue struct {
 	latest      map[string]*submission // by custom id
 
 	mu      sync.Mutex
-	client  *wire.Client // the agent's, once a row has needed it
-	draft   *wire.Draft
+	client  *wire.Client  // the agent's, once a row has needed it
+	unsent  []*wire.Batch // all but the last are full
 	results map[string]wire.BatchResult
-	longest int // the output tokens of the longest reply so far
 }
 
 // A submission is one try at creating a batch.
@@ -45,7 +43,7 @@ type submission struct {
 	seq      int
 	at       time.Time
 	requests []string
-	settled  bool
+	settled  int      // the seq of the entry that says what came of it, or 0
 	ids      []string // of the batches that may hold the requests
 }
 
@@ -63,7 +61,7 @@ func (q *Queue) Apply(e *record.Entry) {
 		}
 	default:
 		if i := slices.IndexFunc(q.submissions, func(s *submission) bool { return s.seq == b.Settled }); i >= 0 {
-			q.submissions[i].settled, q.submissions[i].ids = true, b.IDs
+			q.submissions[i].settled, q.submissions[i].ids = e.Seq, b.IDs
 		}
 	}
 }
@@ -72,10 +70,11 @@ func (q *Queue) Apply(e *record.Entry) {
 func (q *Queue) Add(client *wire.Client, id string, req *wire.Request) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.client = client; q.draft == nil {
-		q.draft = new(wire.Draft)
+	q.client = client
+	if n := len(q.unsent); n == 0 || q.unsent[n-1].Full() {
+		q.unsent = append(q.unsent, new(wire.Batch))
 	}
-	client.Add(q.draft, id, req)
+	client.Add(q.unsent[len(q.unsent)-1], id, req)
 }
 
 // Take returns the result of a request, once, if Wait has fetched it.
@@ -96,62 +95,57 @@ func (q *Queue) Has(id string) bool {
 	return ok
 }
 
-// Room returns a limit for a first try at a reply: four times the longest so
-// far, or 0 before any. The cap pays for each limit in advance, so a low one
-// lets more rows run at once, and makes a crash cost less. A reply that it cuts off is asked for again.
-func (q *Queue) Room() int {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.longest == 0 {
-		return 0
-	}
-	return max(4*q.longest, spend.LeastAnswer)
-}
-
-// Saw tells Room of a reply.
-func (q *Queue) Saw(reply *wire.Reply) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.longest = max(q.longest, reply.Usage().Output)
-}
-
-// Full reports whether the next batch should be submitted before more rows begin.
+// Full reports whether a batch should be submitted before more rows begin.
 func (q *Queue) Full() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.draft != nil && q.draft.Full()
+	return len(q.unsent) > 0 && q.unsent[0].Full()
 }
 
-// Flush submits the requests that have been added. It records them first, so
-// that a submission whose answer is lost is looked for, and not made again.
+// Flush submits the requests that have been added.
 func (q *Queue) Flush(ctx context.Context) error {
 	q.mu.Lock()
-	draft, client := q.draft, q.client
-	q.draft = nil
+	unsent, client := q.unsent, q.client
+	q.unsent = nil
 	q.mu.Unlock()
-	if draft == nil {
-		return nil
-	}
-	if err := q.Record(&record.Batch{Requests: draft.IDs}); err != nil {
-		return err
-	}
-	settled := &record.Batch{Settled: q.latest[draft.IDs[0]].seq}
-	for try := 0; ; try++ {
-		id, err := client.Submit(ctx, draft)
-		switch {
-		case err == nil:
-			settled.IDs = []string{id}
-			return q.Record(settled)
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case err.Retryable && err.Status != http.StatusTooManyRequests:
-			return nil // the batch may exist, which Wait finds out
-		case err.Status == http.StatusNotFound:
-			return errors.Join(fmt.Errorf("this server takes no batches: %w", err), q.Record(settled))
-		case !err.Retryable || try == submitTries || sleep(ctx, wire.Backoff(err, try, firstPoll)) != nil:
-			return errors.Join(fmt.Errorf("the batch was refused: %w", err), q.Record(settled))
+	for _, b := range unsent {
+		if err := q.submit(ctx, client, b); err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+// submit creates a batch. It records the requests first, so that a submission
+// whose answer is lost is looked for, and not made again.
+func (q *Queue) submit(ctx context.Context, client *wire.Client, b *wire.Batch) error {
+	if err := q.Record(&record.Batch{Requests: b.IDs}); err != nil {
+		return err
+	}
+	s := q.latest[b.IDs[0]]
+	for try := 0; ; try++ {
+		id, err := client.Submit(ctx, b)
+		switch {
+		case err == nil:
+			return q.settle(s, id)
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err.Status == http.StatusNotFound:
+			return errors.Join(fmt.Errorf("this server takes no batches: %w", err), q.settle(s))
+		case err.Retryable && err.Status != http.StatusTooManyRequests:
+			if ids, err := s.find(ctx, client, q.submissions); err != nil || len(ids) > 0 {
+				return nil //nolint:nilerr // the batch may exist, which Wait finds out
+			}
+		}
+		if !err.Retryable || try == submitTries || sleep(ctx, wire.Backoff(err, try, firstPoll)) != nil {
+			return errors.Join(fmt.Errorf("the batch was refused: %w", err), q.settle(s))
+		}
+	}
+}
+
+// settle records the batches that may hold a submission.
+func (q *Queue) settle(s *submission, ids ...string) error {
+	return q.Record(&record.Batch{Settled: s.seq, IDs: ids})
 }
 
 // Wait returns when Take has results for some of the requests. Unless patient,
@@ -159,7 +153,10 @@ func (q *Queue) Flush(ctx context.Context) error {
 func (q *Queue) Wait(ctx context.Context, requests []string, patient bool) (fetched bool, err error) {
 	for pause := firstPoll; ; pause = min(pause*3/2, longestPoll) {
 		fetched, err = q.poll(ctx, requests)
-		if e, ok := errors.AsType[*claude.Error](err); fetched || !patient || err != nil && (!ok || !e.Retryable) {
+		if e, ok := errors.AsType[*claude.Error](err); ok && e.Retryable && patient {
+			err = nil
+		}
+		if fetched || err != nil || !patient {
 			return fetched, err
 		}
 		if err := sleep(ctx, pause); err != nil {
@@ -198,8 +195,12 @@ func (q *Queue) poll(ctx context.Context, requests []string) (fetched bool, err 
 
 // fetch fills in results, if all the batches that may hold a submission have ended.
 func (q *Queue) fetch(ctx context.Context, s *submission, results map[string]wire.BatchResult) (ended bool, err error) {
-	if !s.settled {
-		if err := q.find(ctx, s); err != nil {
+	if s.settled == 0 {
+		ids, err := s.find(ctx, q.client, q.submissions)
+		if err != nil {
+			return false, err
+		}
+		if err := q.settle(s, ids...); err != nil {
 			return false, err
 		}
 	}
@@ -229,17 +230,16 @@ func (q *Queue) fetch(ctx context.Context, s *submission, results map[string]wir
 	return true, nil
 }
 
-// find settles a submission whose answer was lost. A batch shows its custom ids only
-// in its results, so any that is of the right size and age may be it.
-func (q *Queue) find(ctx context.Context, s *submission) error {
+// find returns the batches that may hold a submission whose answer was lost. A batch shows its
+// custom ids only in its results, so that is any of the right size and age which the job had not seen before.
+func (s *submission) find(ctx context.Context, client *wire.Client, all []*submission) ([]string, error) {
 	if err := sleep(ctx, firstPoll); err != nil { // the API may still be taking it in
-		return err
+		return nil, err
 	}
-	ids, err := q.client.Batches(ctx, len(s.requests), s.at.Add(-clockSkew))
-	if err != nil {
-		return err
-	}
-	return q.Record(&record.Batch{Settled: s.seq, IDs: ids})
+	ids, err := client.Batches(ctx, len(s.requests), s.at.Add(-clockSkew))
+	return slices.DeleteFunc(ids, func(id string) bool {
+		return slices.ContainsFunc(all, func(other *submission) bool { return other.settled < s.seq && slices.Contains(other.ids, id) })
+	}), err
 }
 
 func notFound(err error) bool {

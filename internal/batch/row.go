@@ -20,15 +20,15 @@ type Row struct {
 	Budget            *spend.Budget // the job's cap
 	Queue             *Queue
 	Batched           bool // new requests go to the queue
+	MayRequest        bool // if not, the row stops before its next request
 
 	// These are as the row's record last stood.
-	Spend   record.Spend // which includes requests that a crash has lost
-	Waiting string       // the custom id of the request that is with the queue, if any
+	Spend    record.Spend // which includes requests that a crash has lost
+	Waiting  string       // the custom id of the request that is with the queue, if any
+	HasCalls bool         // its last reply has calls without results
 
-	// Deferred is set when the row has stopped because the cap is taken up by requests in batches.
-	Deferred bool
-	// Capped is set when the job's own cap has too little left for the row's next request.
-	Capped bool
+	// Needs is what a cap must have left for the row's latest request to be sent at all.
+	Needs record.Spend
 }
 
 type rowKey struct{}
@@ -48,9 +48,9 @@ func RowOf(ctx context.Context, conversation string) *Row {
 
 // Observe brings the row up to date with its record.
 func (r *Row) Observe(t *transcript.Transcript) {
-	r.Spend, r.Waiting = t.Spend(), t.Batched()
+	r.Spend, r.Waiting, r.HasCalls = t.Spend(), t.Batched(), len(t.Calls()) > 0
 	for _, e := range t.Unpaid() {
-		if e.Reply != nil && r.Waiting != "" {
+		if e.Reply != nil && r.Waiting != "" { // that request is not lost, but in a batch
 			continue
 		}
 		var tally transcript.Tally

@@ -70,9 +70,9 @@ func (b *bucket) delay(now time.Time, share, need float64) time.Duration {
 	return time.Duration((need-b.level)/(share*b.rate)*float64(time.Second)) + time.Microsecond
 }
 
-// reserve returns how much to leave in the server's bucket for requests that
+// headroom returns how much to leave in the server's bucket for requests that
 // cross. Beside other processes it must absorb their errors too.
-func (b *bucket) reserve(need float64, contended bool) float64 {
+func (b *bucket) headroom(need float64, contended bool) float64 {
 	if contended {
 		return min(b.capacity*2/3, max(2*b.rate, 10*need))
 	}

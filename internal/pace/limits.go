@@ -157,10 +157,10 @@ func (l *limits) align(c *claim, measure int, limit, remaining float64, retryAft
 	b.refill(now, l.share(), max(b.level, 0))
 	b.rate = limit / 60
 	b.capacity = min(max(b.capacity, remaining+amount, b.rate), limit)
-	reserve := b.reserve(amount, l.contended())
+	headroom := b.headroom(amount, l.contended())
 
 	// The header is from when the request arrived. Since then more has flowed in, and later requests have drawn.
-	told := l.share() * (remaining - reserve + b.rate*now.Sub(c.sent).Seconds())
+	told := l.share() * (remaining - headroom + b.rate*now.Sub(c.sent).Seconds())
 	if c.paced || first {
 		told -= b.taken - c.taken[measure]
 	}
@@ -181,5 +181,5 @@ func (l *limits) align(c *claim, measure int, limit, remaining float64, retryAft
 	if c.sent.After(b.seen) {
 		b.seen = c.sent
 	}
-	return (remaining + amount - reserve) / min(reserve, b.capacity-reserve)
+	return (remaining + amount - headroom) / min(headroom, b.capacity-headroom)
 }

@@ -18,31 +18,25 @@ const (
 // An outage follows a server that keeps failing. It lets one probe through at a
 // time, and once that is answered, two more for each answer until nobody waits.
 type outage struct {
-	reached  bool // the server has answered this process, so its address is right
-	failures int  // in a row
-	rounds   int  // of probing that have failed
-	cause    string
+	reached  bool   // the server has answered this process, so its address is right
+	failures int    // in a row
+	rounds   int    // of probing that have failed
+	cause    string // the message of the last failure
 
-	window, probes int       // how many may have no answer yet, or 0 for any number; and how many have none
-	since, until   time.Time // the start of the outage, zero if there is none; and the next probe
-	failedAt       time.Time // the last failure that counted
-	before         time.Duration
+	window   int           // how many requests may be without an answer, or 0 for any number
+	probes   int           // how many are
+	since    time.Time     // the start of the outage, or zero if there is none
+	until    time.Time     // when the next probe may leave
+	failedAt time.Time     // the last failure that counted
+	before   time.Duration // the length of earlier outages
 }
 
-// passes reports whether an error is one to wait out.
-func (o *outage) passes(e *claude.Error) bool {
-	switch e.Status {
-	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, wire.StatusOverloaded:
-		return e.Retryable
-	}
-	return e.Status == 0 && e.Retryable && o.reached
-}
-
-func (o *outage) closed() bool { return !o.since.IsZero() }
+// active reports whether an outage is going on.
+func (o *outage) active() bool { return !o.since.IsZero() }
 
 // clock returns the length of all outages so far.
 func (o *outage) clock(now time.Time) time.Duration {
-	if o.closed() {
+	if o.active() {
 		return o.before + now.Sub(o.since)
 	}
 	return o.before
@@ -69,13 +63,13 @@ func (o *outage) fail(e *claude.Error, sent time.Time, retryDelay time.Duration,
 	if until := now.Add(min(e.RetryAfter, longestPause)); e.Status == http.StatusTooManyRequests && until.After(o.until) {
 		o.until = until
 	}
-	if o.failures++; accounted && !o.closed() {
+	if o.failures++; accounted && !o.active() {
 		o.failures = 0
 	}
-	if o.failures < streak || o.closed() && !sent.After(o.failedAt) {
+	if o.failures < streak || o.active() && !sent.After(o.failedAt) {
 		return
 	}
-	if !o.closed() {
+	if !o.active() {
 		o.since, o.rounds = now, 0
 	}
 	pause := max(wire.Backoff(&claude.Error{}, o.rounds, retryDelay), min(e.RetryAfter, longestPause))
@@ -84,7 +78,7 @@ func (o *outage) fail(e *claude.Error, sent time.Time, retryDelay time.Duration,
 }
 
 func (o *outage) succeed(waiting int) {
-	if o.failures = 0; o.closed() {
+	if o.failures = 0; o.active() {
 		o.before, o.since, o.until = o.clock(time.Now()), time.Time{}, time.Time{}
 	}
 	if o.window > 0 {
@@ -96,7 +90,7 @@ func (o *outage) succeed(waiting int) {
 
 // forgetIfStale ends an outage that nobody has looked into for a while.
 func (o *outage) forgetIfStale(now time.Time) {
-	if o.closed() && o.probes == 0 && now.Sub(o.until) > longestPause {
+	if o.active() && o.probes == 0 && now.Sub(o.until) > longestPause {
 		o.succeed(0)
 	}
 }

@@ -46,7 +46,7 @@ type sender struct {
 }
 
 // New returns a sender that waits for the pacer of an account and a model. It
-// sets Held and Passing in its replies. RetryDelay is the first wait between probes.
+// sets Held and Transient in its replies. RetryDelay is the first wait between probes.
 func New(account wire.Account, model string, retryDelay time.Duration, next wire.Sender) wire.Sender {
 	return &sender{pacers.Get(key{account, model}), retryDelay, next}
 }
@@ -114,10 +114,10 @@ func (p *pacer) wait(ctx context.Context, t *ticket) error {
 		case ctx.Err() != nil:
 			p.queue.remove(t)
 		case t.admitted:
-		case p.outage.closed() && left <= 0: // its last try, which fails with the server's own words
+		case p.outage.active() && left <= 0: // its last try, which fails with the server's own words
 			p.queue.remove(t)
 			p.release(t, now)
-		case p.outage.closed():
+		case p.outage.active():
 			every = min(every, left)
 		}
 		p.dispatch()
@@ -142,7 +142,7 @@ func (p *pacer) delay(t *ticket, now time.Time) (wait time.Duration, timed bool)
 }
 
 func (p *pacer) explain(now time.Time) (why string, wait time.Duration) {
-	if p.outage.closed() {
+	if p.outage.active() {
 		return p.outage.cause, max(p.outage.until.Sub(now), 0)
 	}
 	return "Rate limit", 0
@@ -209,17 +209,19 @@ func (s *sender) settle(t *ticket, reply *wire.Reply, err error) {
 	defer s.dispatch()
 	s.withdraw(t)
 	s.outage.reached = s.outage.reached || reply.Header != nil
-	if reply.Held = t.held; t.answered {
+	e, _ := errors.AsType[*claude.Error](err)
+	reply.Held = t.held
+	reply.Transient = e != nil && (wire.IsBusy(e) || e.Status == 0 && e.Retryable && !reply.Started && s.outage.reached)
+	if t.answered { // so the server takes requests, and the run backs off by itself if this one broke
 		s.limits.ended(&t.claim, reply)
 		return
 	}
-	e, _ := errors.AsType[*claude.Error](err)
 	var retryAfter time.Duration
 	if e != nil && e.Status == http.StatusTooManyRequests && e.Retryable {
 		retryAfter = min(e.RetryAfter, longestDebt)
 	}
 	s.limits.failed(&t.claim, reply.Header, retryAfter, !s.queue.empty())
-	if reply.Passing = e != nil && !reply.Started && s.outage.passes(e); reply.Passing && t.look.Patience > 0 {
+	if reply.Transient && t.look.Patience > 0 {
 		s.outage.fail(e, t.claim.sent, s.retryDelay, retryAfter > 0 && s.limits.known())
 	}
 }

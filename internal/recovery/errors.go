@@ -30,7 +30,7 @@ func (a *Attempt) reviewError(e *claude.Error) Verdict {
 		return Verdict{Discard: e.Error(), Then: entries}
 	}
 	_, offline := errors.AsType[*net.OpError](e.Err) // which no other model helps with
-	if a.Reply.Passing && a.Patience > 0 && (a.Next == "" || offline) {
+	if a.Reply.Transient && a.Patience > 0 && (a.Next == "" || offline) {
 		return a.waitOut(e)
 	}
 	retries := a.retries()
@@ -39,7 +39,7 @@ func (a *Attempt) reviewError(e *claude.Error) Verdict {
 	}
 	wait := wire.Backoff(e, failures, a.RetryDelay)
 	switch {
-	case a.Next != "" && (e.Status == wire.StatusOverloaded || e.Status == http.StatusServiceUnavailable || e.Type == "overloaded_error"):
+	case a.Next != "" && wire.IsOverloaded(e):
 		return a.fallBack(e, "is overloaded")
 	case !e.Retryable:
 		return stop(record.Failed, e)

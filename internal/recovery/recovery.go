@@ -21,7 +21,7 @@ type Attempt struct {
 	*rules.Run // as it stood before the request
 	Request    *wire.Request
 	ForSummary bool
-	Lowered    bool // a cap has lowered max_tokens
+	Lowered    bool // max_tokens is all that a cap can pay for
 	Sent       time.Time
 	Reply      *wire.Reply
 	Err        error
@@ -81,7 +81,18 @@ func (a *Attempt) Review() Verdict {
 	}
 }
 
-func (a *Attempt) canAskAgain() bool { return a.Attempts().BadReplies < max(a.retries(), 2) }
+// leastAskAgain is how often a reply of no use is asked for again, however few the retries are.
+const leastAskAgain = 2
+
+func (a *Attempt) canAskAgain() bool {
+	return a.Attempts().BadReplies < max(a.retries(), leastAskAgain)
+}
+
+// MayShorten reports whether the request may go with a lower max_tokens than
+// it wants, since a reply which that cuts off would be asked for again.
+func (a *Attempt) MayShorten() bool {
+	return a.MaxTokens == 0 && !a.ForSummary && a.Request.Thinking.Mode != claude.Enabled && a.Attempts().BadReplies < leastAskAgain
+}
 
 func (a *Attempt) fallBack(cause error, what string) Verdict {
 	return Verdict{Discard: cause.Error(), Then: []record.Entry{{
@@ -113,6 +124,8 @@ func (a *Attempt) reviewCut() Verdict {
 	reply := a.Reply
 	cutOff := errors.New("the reply was cut off by " + rules.LimitName(reply.StopReason))
 	canRaise := a.MaxTokens == 0 && a.Request.MaxTokens < a.Model().MaxOutput
+	wanted, _ := a.Run.Request()
+	shortened := canRaise && a.Request.MaxTokens < wanted.MaxTokens // so the model did nothing wrong
 	switch {
 	case reply.StopReason == claude.StopContext:
 		if a.CanCompact() {
@@ -120,7 +133,7 @@ func (a *Attempt) reviewCut() Verdict {
 		}
 	case a.Lowered:
 		return stop(record.MaxCost, errors.New("the reply was cut off, because the cap pays for no longer one"))
-	case reply.CutCall && a.canAskAgain() && (canRaise || a.Attempts().BadReplies < 2) && len(a.ServerCalls()) == 0:
+	case reply.CutCall && !shortened && a.canAskAgain() && (canRaise || a.Attempts().BadReplies < 2) && len(a.ServerCalls()) == 0:
 		return Verdict{Discard: cutOff.Error(), Then: []record.Entry{{Prompt: a.Instruction(record.CallWasCut,
 			"Your last reply hit the output limit in the middle of a tool call, so it was dropped and nothing ran. "+
 				"Make the call again, with a shorter input or in several parts.")}}}

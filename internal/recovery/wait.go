@@ -34,7 +34,7 @@ func (a *Attempt) patienceLeft() time.Duration {
 	return max(a.Patience-a.Attempts().Waited, time.Nanosecond) // so that waitOut says why it gives up
 }
 
-// waitOut answers a fault that passes and costs nothing.
+// waitOut answers a fault that ends by itself.
 func (a *Attempt) waitOut(e *claude.Error) Verdict {
 	tried, left := a.Attempts(), a.patienceLeft()-a.Reply.Held
 	switch failures := tried.Errors + tried.Waits; {
@@ -47,6 +47,9 @@ func (a *Attempt) waitOut(e *claude.Error) Verdict {
 	}
 	// The least wait keeps a server that asks for none from being asked without pause.
 	least := wire.Backoff(&claude.Error{}, tried.Waits, a.RetryDelay)
+	if a.Reply.Started { // such a try is billed, so the wait goes on doubling, to about a minute
+		least <<= min(max(tried.Waits-4, 0), 3)
+	}
 	v := tryAgain(e, min(max(e.RetryAfter, least), left))
 	v.Waited = a.Reply.Held + v.Wait
 	if a.Earlier != "" && (tried.Waited+v.Waited)/revisitEvery > tried.Waited/revisitEvery {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sort"
+	"time"
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/transcript"
@@ -48,7 +48,8 @@ func NewCaps(m *claude.Model, usd float64, tokens int, spent record.Spend, share
 
 // A Hold is the money set aside for one request.
 type Hold struct {
-	Prompt  int // the bound on the prompt's tokens that it rests on
+	Prompt  int  // the bound on the prompt's tokens that it rests on
+	Lowered bool // the request's max_tokens is less than it wanted, and all that a cap can pay for
 	caps    Caps
 	amounts []float64 // one for each cap
 }
@@ -79,37 +80,54 @@ func (c Caps) Pledge(id string, worst record.Spend) {
 func (c Caps) Charge(id string, s record.Spend) {
 	for _, b := range c {
 		b.mu.Lock()
-		b.spent += b.amount(s) - b.pledged[id]
+		b.spent -= b.pledged[id]
 		delete(b.pledged, id)
+		b.charge(s)
 		b.mu.Unlock()
 	}
 }
 
-// A Counter asks the API for the size of a request's prompt.
-type Counter func(context.Context, *wire.Request) (int, error)
+// A Demand is a request that wants its worst case set aside.
+type Demand struct {
+	Tariff  *Tariff
+	Request *wire.Request
+	Size    transcript.Size // of its prompt
+	// Count asks the API for the size of the prompt. If it is nil, the bound stands.
+	Count func(context.Context, *wire.Request) (int, error)
+	// MayShorten lets the request go with a lower max_tokens rather than keep others
+	// waiting. The caller asks again for a reply which that cuts off.
+	MayShorten bool
+	// Waiting, unless it is nil, is told of a long wait for other runs.
+	Waiting func(why string, d time.Duration)
+}
 
-// Reserve sets aside the worst case of req, first lowering its limits to what
-// the caps can pay. It returns an error if no useful reply fits.
-func (c Caps) Reserve(ctx context.Context, t *Tariff, req *wire.Request, size transcript.Size, count Counter) (*Hold, error) {
-	prompt := PromptBound(req, size)
-	tooLoose := size.Unsure || slices.ContainsFunc(c, func(b *Budget) bool {
-		// Ask for the real figure before the bound costs the reply much room.
-		left := b.left()
-		if b.amount(t.Worst(prompt, req.MaxTokens)) <= left {
-			return false
-		}
-		least := b.amount(t.Worst(prompt, leastTokens(req)))
-		return least-b.amount(t.Worst(size.Counted, leastTokens(req))) > (left-least)/10
-	})
-	if !tooLoose {
-		if h, err := c.hold(ctx, t, req, prompt); err == nil || ctx.Err() != nil {
+// Reserve sets aside the worst case of a request, first lowering its limits to
+// what the caps can pay. It returns an error if no useful reply fits, or if ctx ends.
+func (c Caps) Reserve(ctx context.Context, d Demand) (*Hold, error) {
+	prompt := PromptBound(d.Request, d.Size)
+	if d.Count == nil || !d.Size.Unsure && !c.tooLoose(&d, prompt) {
+		h, err := c.hold(ctx, &d, prompt)
+		if err == nil || ctx.Err() != nil || d.Count == nil {
 			return h, err
-		} // others spent while it waited
+		}
+		// Others have spent while it waited, but the true size may still fit.
 	}
-	if n, err := count(ctx, req); err == nil {
+	if n, err := d.Count(ctx, d.Request); err == nil {
 		prompt = CountBound(n)
 	}
-	return c.hold(ctx, t, req, prompt)
+	return c.hold(ctx, &d, prompt)
+}
+
+// tooLoose reports whether paying for the uncounted part of a bound would cost the reply much of its room.
+func (c Caps) tooLoose(d *Demand, bound int) bool {
+	return slices.ContainsFunc(c, func(b *Budget) bool {
+		left := b.left()
+		if b.amount(d.Tariff.Worst(bound, d.Request.MaxTokens)) <= left {
+			return false
+		}
+		least := b.amount(d.Tariff.Least(d.Request, bound))
+		return least-b.amount(d.Tariff.Least(d.Request, d.Size.Counted)) > (left-least)/10
+	})
 }
 
 // Least returns the most that the shortest useful reply to req can cost.
@@ -131,7 +149,7 @@ func (c Caps) Pay(s record.Spend) bool {
 func (c Caps) Fit(t *Tariff, req *wire.Request, prompt int) (left float64) {
 	tightest := slices.MinFunc(c, func(a, b *Budget) int { return cmp.Compare(a.left(), b.left()) })
 	left = max(tightest.left(), 0)
-	limitReply(req, affordable(t, tightest, left, prompt, leastTokens(req), req.MaxTokens))
+	limitReply(req, t.quote(req, prompt).affordable(tightest, left))
 	return left
 }
 
@@ -155,28 +173,28 @@ func leastTokens(req *wire.Request) int {
 	return min(LeastAnswer, req.MaxTokens)
 }
 
-// hold is Reserve for a prompt of at most that size. It leaves req alone if it fails.
-func (c Caps) hold(ctx context.Context, t *Tariff, req *wire.Request, prompt int) (*Hold, error) {
-	h, maxTokens := &Hold{caps: c, Prompt: prompt}, req.MaxTokens
-	least, most := t.Worst(prompt, leastTokens(req)), t.Worst(prompt, maxTokens)
-	for _, b := range c {
-		amount, ok := b.reserve(ctx, b.amount(least), b.amount(most))
-		if !ok {
-			h.Settle(record.Spend{})
-			return nil, b.exhausted(b.amount(least))
-		}
-		if h.amounts = append(h.amounts, amount); amount < b.amount(most) {
-			maxTokens = affordable(t, b, amount, prompt, leastTokens(req), maxTokens)
-			most = t.Worst(prompt, maxTokens)
-		}
-	}
-	limitReply(req, maxTokens)
-	return h, nil
+func (t *Tariff) quote(req *wire.Request, prompt int) *quote {
+	return &quote{tariff: t, prompt: prompt, least: leastTokens(req), most: req.MaxTokens}
 }
 
-// affordable returns the largest max_tokens, from least to most, that an amount of b pays for.
-func affordable(t *Tariff, b *Budget, amount float64, prompt, least, most int) int {
-	return least + sort.Search(most-least, func(i int) bool { return b.amount(t.Worst(prompt, least+i+1)) > amount })
+// hold is Reserve for a prompt of at most that size. It leaves the request alone if it fails.
+func (c Caps) hold(ctx context.Context, d *Demand, prompt int) (*Hold, error) {
+	h, q := &Hold{caps: c, Prompt: prompt}, d.Tariff.quote(d.Request, prompt)
+	defer func() {
+		if len(h.amounts) < len(c) { // also if Waiting panics
+			h.Settle(record.Spend{})
+		}
+	}()
+	for _, b := range c {
+		amount, err := b.reserve(ctx, d, q)
+		if err != nil {
+			return nil, err
+		}
+		h.amounts = append(h.amounts, amount)
+	}
+	h.Lowered = q.lowered
+	limitReply(d.Request, q.most)
+	return h, nil
 }
 
 // limitReply sets max_tokens, and lowers the thinking budget until the answer has room.

@@ -197,7 +197,7 @@ func (t *Tariff) modelOf(pass wire.Pass) *claude.Model {
 
 // OfBroken charges an attempt that has no final count: its prompt, as much
 // output as it could have made in the time that it took and, once it has
-// called a tool of the server, every use of those.
+// called a tool of the server, every use of those, or each call if it made more.
 func (t *Tariff) OfBroken(req *wire.Request, reply *wire.Reply, promptBound int, took time.Duration) record.Spend {
 	u := reply.Usage()
 	known := t.price(t.Model, u, reply.USOnly)
@@ -206,8 +206,22 @@ func (t *Tariff) OfBroken(req *wire.Request, reply *wire.Reply, promptBound int,
 	}
 	could := min(reply.Received+int(math.Ceil(max(took, 0).Seconds()*fastestOutput))+4*transcript.BlockOverhead, req.MaxTokens)
 	if slices.ContainsFunc(reply.Blocks, func(b claude.Block) bool { return b.IsServerCall() || b.IsServerResult() }) {
-		return ceiling(t.Worst(min(u.Prompt(), promptBound), could), known)
+		return ceiling(t.covering(reply.Blocks).Worst(min(u.Prompt(), promptBound), could), known)
 	}
 	u.Output = max(u.Output, could)
 	return ceiling(t.price(t.Model, u, reply.USOnly), known)
+}
+
+// covering returns t with a use for each of the server calls among blocks. Nothing limits how many the model makes.
+func (t *Tariff) covering(blocks []claude.Block) *Tariff {
+	wider, calls := *t, 0
+	for _, b := range blocks {
+		if b.IsServerCall() {
+			calls++
+		}
+	}
+	if n := len(t.ServerUses); 0 < n && n < calls {
+		wider.ServerUses = slices.Concat(t.ServerUses, slices.Repeat(t.ServerUses[n-1:], calls-n))
+	}
+	return &wider
 }

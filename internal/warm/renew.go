@@ -82,10 +82,11 @@ func (r *Renewer) renew(ctx, needless context.Context) bool {
 		return false
 	}
 	// The size as counted covers the prompt and its reply, which is more than is sent.
-	size, tariff := transcript.Size{Counted: size.Counted, Bound: spend.CountBound(size.Counted)}, &spend.Tariff{Model: r.Model, Cache: req.Cache, Models: r.Models}
+	size.Bound = spend.CountBound(size.Counted)
+	tariff := &spend.Tariff{Model: r.Model, Cache: req.Cache, Models: r.Models}
 	waiting, cancel := context.WithTimeout(needless, margin/2) // later than that, it would write and not read
 	defer cancel()
-	hold, err := r.Caps.Reserve(waiting, tariff, req, size, func(context.Context, *wire.Request) (int, error) { return size.Counted, nil })
+	hold, err := r.Caps.Reserve(waiting, spend.Demand{Tariff: tariff, Request: req, Size: size})
 	if err != nil {
 		return false
 	}

@@ -64,7 +64,7 @@ func Share(account wire.Account, model string, next wire.Sender) wire.Sender {
 
 func (s *sharer) Send(ctx context.Context, req *wire.Request, l wire.Listener) (*wire.Reply, error) {
 	look := &req.Outlook
-	if req.Cache == claude.CacheOff || req.Model.MinCache == 0 {
+	if !req.Caches() {
 		return s.next.Send(ctx, req, l)
 	}
 	if look.FollowUp { // its conversation was counted as single

@@ -23,46 +23,46 @@ const (
 	uploadTime = time.Hour
 )
 
-// A Draft is a Message Batch that has yet to be submitted. It points into its
+// A Batch is a Message Batch that has yet to be submitted. It points into its
 // requests' conversations, so a prompt that they share is in memory once.
-type Draft struct {
+type Batch struct {
 	IDs    []string // of its requests
 	body   body
 	sample Request // with the betas of all
 }
 
-// Add puts a request in a draft, under a custom id.
-func (c *Client) Add(d *Draft, id string, req *Request) {
+// Add puts a request in a batch, under a custom id.
+func (c *Client) Add(b *Batch, id string, req *Request) {
 	opening := `,{"custom_id":"`
-	if d.IDs == nil {
-		opening, d.sample = `{"requests":[{"custom_id":"`, Request{Model: req.Model, Prefix: new(claude.Prefix), History: new(History)}
+	if b.IDs == nil {
+		opening, b.sample = `{"requests":[{"custom_id":"`, Request{Model: req.Model, Prefix: new(claude.Prefix), History: new(History)}
 	}
-	d.IDs = append(d.IDs, id)
-	d.body.add([]byte(opening + id + `","params":`))
+	b.IDs = append(b.IDs, id)
+	b.body.add([]byte(opening + id + `","params":`))
 	req.batched = true
 	for _, part := range req.body(true, c.extra).parts {
-		d.body.add(part)
+		b.body.add(part)
 	}
-	d.body.add([]byte("}"))
+	b.body.add([]byte("}"))
 	for _, beta := range req.betas() {
-		if betas := &d.sample.Prefix.Betas; !slices.Contains(*betas, beta) {
+		if betas := &b.sample.Prefix.Betas; !slices.Contains(*betas, beta) {
 			*betas = append(*betas, beta)
 		}
 	}
 }
 
 // Full reports whether one more request, of up to 32 MB, could pass the API's limits on a batch.
-func (d *Draft) Full() bool { return len(d.IDs) >= 50_000 || d.body.size > 100<<20 }
+func (b *Batch) Full() bool { return len(b.IDs) >= 50_000 || b.body.size > 100<<20 }
 
 // Submit creates a batch, and returns its id.
-func (c *Client) Submit(ctx context.Context, d *Draft) (string, *claude.Error) {
+func (c *Client) Submit(ctx context.Context, b *Batch) (string, *claude.Error) {
 	ctx, cancel := context.WithTimeout(ctx, uploadTime)
 	defer cancel()
-	whole := body{parts: slices.Clip(d.body.parts), size: d.body.size}
+	whole := body{parts: slices.Clip(b.body.parts), size: b.body.size}
 	whole.add([]byte("]}"))
-	resp, err := c.post(ctx, "/"+batchesPath, &d.sample, &whole)
+	resp, err := c.post(ctx, "/"+batchesPath, &b.sample, &whole)
 	if err != nil {
-		return "", c.explain(err, d.sample.Model)
+		return "", c.explain(err, b.sample.Model)
 	}
 	defer resp.Body.Close()
 	text, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20)) // without all of it there is no id
@@ -145,28 +145,16 @@ func (c *Client) BatchResults(ctx context.Context, id string, each func(customID
 	return nil
 }
 
-// statusOf gives the errors in a batch the statuses that they have elsewhere.
-var statusOf = map[string]int{
-	"invalid_request_error": http.StatusBadRequest, "authentication_error": http.StatusUnauthorized, "billing_error": http.StatusPaymentRequired,
-	"permission_error": http.StatusForbidden, "not_found_error": http.StatusNotFound, "request_too_large": http.StatusRequestEntityTooLarge,
-}
-
 // ReadResult is [Client.Send] for a request that a batch has answered.
 func (c *Client) ReadResult(result BatchResult, req *Request, l Listener) (*Reply, error) {
-	a := assembler{listener: l, reply: &Reply{}, request: req, longCache: req.Cache == claude.Cache1h}
-	switch root := gjson.Parse(string(result)); root.Get("type").Str {
+	a := newAssembler(req, l)
+	data, _ := sendable([]byte(result)) // only the zero result is not JSON
+	switch root := gjson.Parse(data); root.Get("type").Str {
 	case "succeeded":
-		a.reply.Started = true
-		if root.Get("message").ForEach(a.field); a.err == nil {
-			a.finish()
-		}
-		if a.collect(); a.err != nil {
-			return a.reply, a.err
-		}
-		return a.reply, nil
+		return a.reply, a.takeWhole(root.Get("message"))
 	case "errored":
 		e := eventError(root.Get("error").Raw)
-		e.Status = statusOf[e.Type]
+		e.Status = StatusOf(e)
 		return a.reply, c.explain(e, req.Model)
 	case "canceled":
 		return a.reply, &claude.Error{Message: "its batch was cancelled"}

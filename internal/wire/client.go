@@ -157,9 +157,9 @@ func (c *Client) Keys() []string { return c.keys }
 
 // Send makes one attempt at a request and streams the reply to l. It always
 // returns what it has read, since even a broken reply may be billed. An error
-// is an [*Error] unless ctx ended or l kept the request from leaving.
+// is an [*claude.Error] unless ctx ended or l kept the request from leaving.
 func (c *Client) Send(ctx context.Context, req *Request, l Listener) (*Reply, error) {
-	a := assembler{listener: l, reply: &Reply{}, request: req, longCache: req.Cache == claude.Cache1h}
+	a := newAssembler(req, l)
 	if err := l.Leaving(); err != nil {
 		return a.reply, err
 	}
@@ -200,7 +200,11 @@ func (c *Client) Send(ctx context.Context, req *Request, l Listener) (*Reply, er
 		a.reply.Started = true // silence does not show that the server did no work
 		return a.reply, context.Cause(attempt)
 	}
-	return a.reply, c.explain(err, req.Model)
+	e := c.explain(err, req.Model)
+	if IsBusy(e) && !a.began && len(a.drafts) == 0 { // the server sent HTTP 200 early, and then refused the request
+		a.reply.Started = false
+	}
+	return a.reply, e
 }
 
 func checkStream(resp *http.Response) error {

@@ -23,6 +23,30 @@ import (
 // StatusOverloaded is the API's own status for a model that has no capacity.
 const StatusOverloaded = 529
 
+// codeSpendLimit marks a 429 that does not end by itself.
+const codeSpendLimit = "enforced_spend_limit_reached"
+
+// typeStatus gives the status that goes with each type of error. The last three are Bedrock's, within a stream.
+var typeStatus = map[string]int{
+	"invalid_request_error": http.StatusBadRequest, "authentication_error": http.StatusUnauthorized, "billing_error": http.StatusPaymentRequired,
+	"permission_error": http.StatusForbidden, "not_found_error": http.StatusNotFound, "request_too_large": http.StatusRequestEntityTooLarge,
+	"rate_limit_error": http.StatusTooManyRequests, "overloaded_error": StatusOverloaded,
+	"validationException": http.StatusBadRequest, "throttlingException": http.StatusTooManyRequests, "serviceUnavailableException": http.StatusServiceUnavailable,
+}
+
+// StatusOf returns an error's status or, if it came within a stream or a batch, the one that its type stands for, or 0.
+func StatusOf(e *claude.Error) int { return cmp.Or(e.Status, typeStatus[e.Type]) }
+
+// IsOverloaded reports whether the model has no capacity, for anybody.
+func IsOverloaded(e *claude.Error) bool {
+	return StatusOf(e) == StatusOverloaded || StatusOf(e) == http.StatusServiceUnavailable || e.Type == "overloaded_error"
+}
+
+// IsBusy reports whether an error comes of load, and so ends by itself.
+func IsBusy(e *claude.Error) bool {
+	return e.Retryable && (IsOverloaded(e) || StatusOf(e) == http.StatusTooManyRequests || e.Status == http.StatusBadGateway)
+}
+
 // NobodyThere reports whether the host has no address, or nothing listens at it.
 func NobodyThere(e *claude.Error) bool {
 	dns, ok := errors.AsType[*net.DNSError](e.Err)
@@ -45,7 +69,7 @@ const (
 	hintKey     = "set ANTHROPIC_API_KEY to a key from https://platform.claude.com/settings/keys"
 )
 
-// explain turns an error of the SDK or the connection into an *Error.
+// explain turns an error of the SDK or the connection into a [*claude.Error].
 func (c *Client) explain(err error, model claude.Model) *claude.Error {
 	if api, ok := errors.AsType[*anthropic.Error](err); ok {
 		err = statusError(api.StatusCode, api.Response.Header, api.RawJSON())
@@ -88,7 +112,7 @@ func statusError(status int, header http.Header, body string) *claude.Error {
 	if should, err := strconv.ParseBool(header.Get("x-should-retry")); err == nil {
 		e.Retryable = should
 	}
-	if e.Code == "enforced_spend_limit_reached" {
+	if e.Code == codeSpendLimit {
 		e.Retryable = false
 	}
 	if d, err := time.ParseDuration(header.Get("retry-after-ms") + "ms"); err == nil {
@@ -120,11 +144,8 @@ func bodyError(body string) *claude.Error {
 func eventError(data string) *claude.Error {
 	e := bodyError(data)
 	e.Message = cmp.Or(e.Message, "the reply broke off with an error")
-	switch e.Type {
-	case "invalid_request_error", "authentication_error", "billing_error", "permission_error", "not_found_error", "request_too_large":
-	default:
-		e.Retryable = true
-	}
+	status := StatusOf(e)
+	e.Retryable = status == 0 || status >= http.StatusInternalServerError || status == http.StatusTooManyRequests && e.Code != codeSpendLimit
 	return e
 }
 
@@ -154,7 +175,7 @@ func (c *Client) hint(e *claude.Error, model claude.Model) string {
 		return "the key was refused; check Config.APIKey"
 	case e.Status == http.StatusUnauthorized:
 		return "the key is missing or was refused; " + hintKey
-	case e.Status == http.StatusPaymentRequired, e.Code == "enforced_spend_limit_reached":
+	case e.Status == http.StatusPaymentRequired, e.Code == codeSpendLimit:
 		return "check the account's billing and spend limit"
 	case e.Status == http.StatusForbidden:
 		return "these credentials may not use that model or feature"

@@ -80,7 +80,7 @@ var optionals = []Optional{{
 	refusal: `\bmetadata\b|\buser_id\b`,
 }, {
 	Feature: record.CacheMarkers, Name: "the markers of the prompt cache", Instead: "nothing is cached, which costs more",
-	used:    func(r *Request) bool { return r.Cache != claude.CacheOff && r.Model.MinCache > 0 },
+	used:    (*Request).Caches,
 	refusal: `cache_control\W+(extra inputs|is not|not )|(unknown|unexpected|unsupported|unrecognized)\b.{0,40}\bcache_control|prompt caching`,
 	disable: func(m *claude.Model) { m.MinCache = 0 },
 }}

@@ -32,9 +32,9 @@ type Reply struct {
 	USOnly   bool         // USOnlyFactor applies
 	Received int          // bytes of content
 
-	Header  http.Header   // of the response, also of an error; nil if none came
-	Held    time.Duration // how long the request waited for a server that kept failing
-	Passing bool          // the error is overload, a limit or a lost network, and cost nothing
+	Header    http.Header   // of the response, also of an error; nil if none came
+	Held      time.Duration // how long the request waited for a server that kept failing
+	Transient bool          // the error is overload, a rate limit or a lost network, which is waited out
 }
 
 // Usage returns the tokens of all passes.

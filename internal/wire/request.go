@@ -37,7 +37,8 @@ type Request struct {
 	batched bool // it goes into a Message Batch
 }
 
-func (r *Request) caches() bool { return r.Cache != claude.CacheOff && r.Model.MinCache > 0 }
+// Caches reports whether the request uses the prompt cache.
+func (r *Request) Caches() bool { return r.Cache != claude.CacheOff && r.Model.MinCache > 0 }
 
 // sendsEffort reports whether messages that set the effort are legal here. If not, they are left out.
 func (r *Request) sendsEffort() bool {
@@ -165,7 +166,7 @@ func (r *Request) body(generate bool, extra []byte) *body {
 	b := bodies.Get().(*body)
 	b.parts = slices.Grow(b.parts, 16+2*(len(r.Prefix.Tools)+len(r.Prefix.Deferred)+blocks)+count-held)
 	end, previous := -1, -1
-	if generate && r.caches() {
+	if generate && r.Caches() {
 		if b.marker = marker5m; r.Cache == claude.Cache1h {
 			b.marker = marker1h
 		}

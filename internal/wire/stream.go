@@ -52,6 +52,10 @@ type assembler struct {
 	err       *claude.Error
 }
 
+func newAssembler(req *Request, l Listener) assembler {
+	return assembler{listener: l, reply: new(Reply), request: req, longCache: req.Cache == claude.Cache1h}
+}
+
 var lineBuffers = sync.Pool{New: func() any { return new([1024]byte) }}
 
 // read consumes the stream, calling progress for each event but a ping.
@@ -105,8 +109,9 @@ func (a *assembler) line(line []byte) bool {
 	return false
 }
 
+// fail marks the reply as malformed, unless it has failed already.
 func (a *assembler) fail(format string, args ...any) {
-	a.err = brokenStream(malformed+format, args...)
+	a.err = cmp.Or(a.err, brokenStream(malformed+format, args...))
 }
 
 // cutIndex takes opening and a block's index off the front of data.
@@ -251,17 +256,23 @@ func (a *assembler) readWhole(body io.Reader) error {
 	if err != nil {
 		return brokenConnection(err)
 	}
-	switch data, _ := sendable(raw); {
-	case gjson.Get(data, "content").IsArray():
-		a.reply.Started = true
-		gjson.Parse(data).ForEach(a.field)
-		a.finish()
-	case gjson.Get(data, "error").Exists():
-		a.err = eventError(data)
-	default:
-		a.err = &claude.Error{Message: "the reply is neither a message nor an event stream", Hint: hintBaseURL}
+	data, _ := sendable(raw)
+	switch root := gjson.Parse(data); {
+	case root.Get("content").IsArray():
+		return a.takeWhole(root)
+	case root.Get("error").Exists():
+		return eventError(data)
 	}
-	if a.collect(); a.err != nil {
+	return &claude.Error{Message: "the reply is neither a message nor an event stream", Hint: hintBaseURL}
+}
+
+// takeWhole takes a message that came in one piece.
+func (a *assembler) takeWhole(message gjson.Result) error {
+	a.reply.Started = true
+	message.ForEach(a.field)
+	a.finish()
+	a.collect()
+	if a.err != nil {
 		return a.err
 	}
 	return nil

@@ -52,7 +52,7 @@ func (r *Request) Continues(l *Link) bool {
 	if kept := messages[l.at].blocks; len(kept) != len(l.blocks) || &kept[0] != &l.blocks[0] {
 		return false
 	}
-	return r.fixed() == l.settings && (!r.caches() || positions(messages[l.at:])+positions(r.History.tail()) < lookback)
+	return r.fixed() == l.settings && (!r.Caches() || positions(messages[l.at:])+positions(r.History.tail()) < lookback)
 }
 
 // positions counts the steps that the cache's search takes through messages. A

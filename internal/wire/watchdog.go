@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// patience is how many stall timeouts a reply may spend sending only pings.
-	patience = 10
+	// pingsOnly is how many stall timeouts a reply may spend sending only pings.
+	pingsOnly = 10
 	// drainTime is how long a stream may stay open after its last event.
 	drainTime = 100 * time.Millisecond
 )
@@ -50,8 +50,8 @@ func (w *watchdog) check() {
 		w.cancel(nil)
 	case waited >= w.stall:
 		w.cancel(brokenStream("the server sent nothing for %v", w.stall))
-	case (waited+time.Duration(w.fruitless.Load()))/patience >= w.stall:
-		w.cancel(brokenStream("the server sent only pings for %v", patience*w.stall))
+	case (waited+time.Duration(w.fruitless.Load()))/pingsOnly >= w.stall:
+		w.cancel(brokenStream("the server sent only pings for %v", pingsOnly*w.stall))
 	default:
 		w.timer.Reset(w.stall - waited)
 	}
