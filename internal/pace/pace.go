@@ -105,13 +105,14 @@ func (p *pacer) wait(ctx context.Context, t *ticket) error {
 		}
 		p.mu.Lock()
 		now = time.Now()
+		cancelled := ctx.Err() // read once, or a request could leave and keep its place
 		why, wait := p.explain(now)
 		// A long line reports less often, or its reports would be most of the work.
 		every = max(reportEvery, min(wait, time.Minute), time.Duration(p.queue.length)*time.Millisecond)
 		switch left := t.look.Patience - (p.outage.clock(now) - t.downFrom); {
-		case ctx.Err() != nil && t.admitted:
+		case cancelled != nil && t.admitted:
 			p.withdraw(t)
-		case ctx.Err() != nil:
+		case cancelled != nil:
 			p.queue.remove(t)
 		case t.admitted:
 		case p.outage.active() && left <= 0: // its last try, which fails with the server's own words
@@ -123,9 +124,10 @@ func (p *pacer) wait(ctx context.Context, t *ticket) error {
 		p.dispatch()
 		admitted := t.admitted
 		p.mu.Unlock()
-		if ctx.Err() != nil {
-			return ctx.Err()
-		} else if !admitted {
+		if cancelled != nil {
+			return cancelled
+		}
+		if !admitted {
 			t.Waiting(why, wait)
 		}
 	}
@@ -134,7 +136,8 @@ func (p *pacer) wait(ctx context.Context, t *ticket) error {
 // delay returns how long a request has to wait. If it has to wait for an answer to another, timed is false.
 func (p *pacer) delay(t *ticket, now time.Time) (wait time.Duration, timed bool) {
 	if t.look.Patience > 0 {
-		if wait, timed = p.outage.delay(now); wait > 0 {
+		wait, timed = p.outage.delay(now)
+		if wait > 0 {
 			return wait, timed
 		}
 	}

@@ -1,0 +1,61 @@
+package pace_test
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/pace"
+	"github.com/reckon/reckon/internal/wire"
+)
+
+type overloaded struct{}
+
+func (overloaded) Send(context.Context, *wire.Request, wire.Listener) (*wire.Reply, error) {
+	return new(wire.Reply), &claude.Error{Status: wire.StatusOverloaded, Retryable: true}
+}
+
+type deaf struct{ wire.Listener }
+
+func (deaf) Waiting(string, time.Duration) {}
+
+// A fuse is a context that ends right after it has been looked at so many times.
+type fuse struct {
+	context.Context
+	cancel func()
+	looks  int
+}
+
+func (f *fuse) Err() error {
+	err := f.Context.Err()
+	f.looks--
+	if f.looks == 0 {
+		f.cancel()
+	}
+	return err
+}
+
+func TestACancelAtAnyMomentLeavesNoProbeBehind(t *testing.T) {
+	for looks := 1; looks <= 4; looks++ {
+		synctest.Test(t, func(t *testing.T) {
+			sender := pace.New(wire.Account{}, fmt.Sprint(&looks), 30*time.Second, overloaded{})
+			send := func(ctx context.Context) {
+				_, _ = sender.Send(ctx, &wire.Request{Outlook: wire.Outlook{Patience: time.Hour}}, deaf{})
+			}
+			for range 3 { // which makes an outage
+				send(t.Context())
+			}
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			send(&fuse{ctx, cancel, looks})
+			began := time.Now()
+			send(t.Context())
+			if took := time.Since(began); took > 2*time.Minute {
+				t.Errorf("after a cancel at look %d, the next probe waited %v", looks, took)
+			}
+		})
+	}
+}
