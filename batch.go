@@ -51,7 +51,8 @@ func (r *run) enqueue(a *recovery.Attempt, l *listener) {
 	}
 	l.batched = rand.Text()
 	err := l.Leaving()
-	if r.caps.Pledge(l.batched, r.transcript.Sent().Worst); err == nil {
+	r.caps.Pledge(l.batched, r.transcript.Sent().Worst)
+	if err == nil {
 		r.row.Queue.Add(r.client, l.batched, a.Request)
 	}
 }
@@ -74,7 +75,8 @@ func (r *run) collect() bool {
 		model, _ := r.cfg.lookUp(sent.Model)
 		tariff.Model = &model
 	}
-	if tariff.Batch = true; a.Reply.Final {
+	tariff.Batch = true
+	if a.Reply.Final {
 		reply.Spend, reply.Shares = tariff.Of(a.Reply)
 	} else if a.Reply.Started {
 		reply.Spend = sent.Worst

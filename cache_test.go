@@ -87,7 +87,8 @@ func TestAMissIsReportedWithItsCause(t *testing.T) {
 		srv := reckontest.Config{Now: tableDay}.Start(t, reckontest.Say("So.").Times(2))
 		conv := agentFor(t, srv, reckon.Config{System: longSystem, Cache: c.cache, Now: clock.now}).NewConversation()
 		ask(t, conv, "Why?", reckon.Done)
-		if srv.Advance(10 * time.Minute); c.seen {
+		srv.Advance(10 * time.Minute)
+		if c.seen {
 			clock.advance(10 * time.Minute)
 		}
 		o := ask(t, conv, "Why?", reckon.Done)

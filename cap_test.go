@@ -113,7 +113,8 @@ func TestTheCapHoldsAndIsUsed(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) { renewed += len(renewals(newSpree(seed).run(t, seed))) })
 		})
 	}
-	if t.Logf("%d renewals", renewed); renewed == 0 {
+	t.Logf("%d renewals", renewed)
+	if renewed == 0 {
 		t.Error("no run renewed its cache")
 	}
 }
@@ -224,7 +225,7 @@ func TestRunsShareATightBudget(t *testing.T) {
 	}{
 		"a few worst cases": {2, 100, 0, 15 * time.Second},
 		"less than one":     {0.30, 20, 0, 30 * time.Second},
-		"one long thought":  {2, 100, 20, 2 * time.Minute},
+		"one long thought":  {2, 100, 20, time.Minute},
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, reckontest.Config{}, func(t *testing.T, srv *reckontest.Server) {

@@ -69,9 +69,10 @@ func (r *run) estimate(count bool) (*Estimate, error) {
 	for t.Active() && len(t.Calls()) == 0 {
 		r.aim()
 		due := r.rules.Due()
-		if r.log.Append(due...); len(due) == 0 {
+		if len(due) == 0 {
 			break
 		}
+		r.log.Append(due...)
 	}
 	req, _ := r.rules.Request()
 	q, tariff, bound := t.Question(), r.rules.Tariff, spend.PromptBound(req, t.Size())
@@ -83,10 +84,12 @@ func (r *run) estimate(count bool) (*Estimate, error) {
 		}
 		bound = spend.CountBound(e.InputTokens)
 	}
-	needs, left := tariff.Least(req, min(bound, spend.CountBound(e.InputTokens))), r.caps.Fit(tariff, req, bound)
+	needs := tariff.Least(req, min(bound, spend.CountBound(e.InputTokens)))
+	left := r.caps.Fit(tariff, req, bound)
 	e.Thinking, e.MaxTokens, e.Price = req.Thinking, req.MaxTokens, req.Model.PriceAt(e.InputTokens)
 	if worst := tariff.Worst(bound, req.MaxTokens); !worst.Unpriced {
-		if e.WorstRequestUSD, e.NeedsUSD = new(min(worst.USD, left)), &needs.USD; !math.IsInf(left, 1) {
+		e.WorstRequestUSD, e.NeedsUSD = new(min(worst.USD, left)), &needs.USD
+		if !math.IsInf(left, 1) {
 			e.WorstRunUSD = &left
 		}
 	}

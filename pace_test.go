@@ -32,7 +32,8 @@ func simulate(t *testing.T, cfg rt.Config, test func(t *testing.T, srv *rt.Serve
 // agentOn returns an agent with the default waits that talks to a simulated server.
 func agentOn(t *testing.T, srv *rt.Server, cfg reckon.Config) *reckon.Agent {
 	t.Helper()
-	if cfg.BaseURL = srv.URL; cfg.HTTPClient == nil {
+	cfg.BaseURL = srv.URL
+	if cfg.HTTPClient == nil {
 		cfg.HTTPClient = srv.Client()
 	}
 	agent, err := reckon.New(cfg)

@@ -101,7 +101,8 @@ func (r *run) backOff(verdict recovery.Verdict, l *listener) {
 // send sends the request and pays for it. It returns the entry of the reply with
 // its spend, or nil if the run was stopped while the request waited in line.
 func (r *run) send(a *recovery.Attempt, l *listener) *record.Reply {
-	if a.Reply, a.Err = r.targets[r.target].send.Send(r.ctx, a.Request, l); !l.recorded {
+	a.Reply, a.Err = r.targets[r.target].send.Send(r.ctx, a.Request, l)
+	if !l.recorded {
 		if r.ctx.Err() != nil {
 			return nil
 		}
@@ -137,7 +138,8 @@ func (r *run) review(a *recovery.Attempt, entry *record.Reply, l *listener) reco
 	r.aim()
 
 	miss, verdict := a.CacheMiss(), a.Review()
-	if entry.Discarded, entry.Waited = verdict.Discard, verdict.Waited; verdict.Discard != "" {
+	entry.Discarded, entry.Waited = verdict.Discard, verdict.Waited
+	if verdict.Discard != "" {
 		r.calls.DropEarly()
 	} else {
 		l.Flush(claude.Block{Type: claude.TypeText}) // which a limit may have cut off
@@ -217,7 +219,8 @@ func (l *listener) stopWaiting() {
 // Leaving records the request, once however often it is sent.
 func (l *listener) Leaving() error {
 	r, a := l.run, l.attempt
-	if l.stopWaiting(); !l.recorded {
+	l.stopWaiting()
+	if !l.recorded {
 		model := a.Model()
 		thinking, worst := r.transcript.Thinking(model), a.Tariff.Worst(l.hold.Prompt, a.Request.MaxTokens)
 		thinking.Budget, a.Sent, l.recorded = a.Request.Thinking.Budget, r.cfg.Now(), true
@@ -235,7 +238,8 @@ func (l *listener) Leaving() error {
 func (*listener) Began(*wire.Reply) {}
 
 func (l *listener) Closed(b claude.Block) {
-	if l.Flush(b); b.Type == claude.TypeToolUse && l.early {
+	l.Flush(b)
+	if b.Type == claude.TypeToolUse && l.early {
 		l.early = l.run.calls.StartEarly(b)
 	}
 }

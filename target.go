@@ -19,25 +19,19 @@ import (
 // A target is a model that requests can go to.
 type target struct {
 	send    wire.Sender
-	guess   claude.Model
+	guess   claude.Model                 // the table's row, or a guess if it has none
 	known   atomic.Pointer[claude.Model] // nil until a model that the table lacks has been looked up
 	looking chan struct{}                // held during that look-up
 }
 
-// senders wrap the client for each target, the first outermost.
-var senders = []func(a *Agent, t *target, next wire.Sender) wire.Sender{
-	func(a *Agent, t *target, next wire.Sender) wire.Sender {
-		return warm.Share(a.client.Account(), t.guess.ID, next)
-	},
-	func(a *Agent, t *target, next wire.Sender) wire.Sender {
-		return pace.New(a.client.Account(), t.guess.ID, a.cfg.RetryDelay, next)
-	},
-	func(a *Agent, _ *target, next wire.Sender) wire.Sender {
-		if *cmp.Or(a.cfg.Threads, new(a.client.IsAnthropic())) {
-			return thread.New(a.client.Account(), next)
-		}
-		return next
-	},
+// senders returns the client inside all that changes how requests to a model travel.
+func (a *Agent) senders(model string) wire.Sender {
+	account, s := a.client.Account(), wire.Sender(a.client)
+	if *cmp.Or(a.cfg.Threads, new(a.client.IsAnthropic())) {
+		s = thread.New(account, s)
+	}
+	s = pace.New(account, model, a.cfg.RetryDelay, s)
+	return warm.Share(account, model, s)
 }
 
 // connect makes the agent's client, and a target for its model and for each fallback.
@@ -72,12 +66,9 @@ func (a *Agent) connect() (err error) {
 		if err := cfg.checkModel(model, a.client.Platform(), a.capped); err != nil {
 			return err
 		}
-		t := &target{send: a.client, guess: model, looking: make(chan struct{}, 1)}
+		t := &target{send: a.senders(id), guess: model, looking: make(chan struct{}, 1)}
 		if known || !model.IsClaude() || !a.client.Platform().ModelsAPI {
 			t.known.Store(&model)
-		}
-		for _, wrap := range slices.Backward(senders) {
-			t.send = wrap(a, t, t.send)
 		}
 		a.targets = append(a.targets, t)
 	}
@@ -86,11 +77,13 @@ func (a *Agent) connect() (err error) {
 
 // lookUp returns the row of a model under the id that was given, or a guess.
 func (c *Config) lookUp(id string) (m claude.Model, known bool) {
-	if m, known = claude.Lookup(id, c.Models...); !known {
+	m, known = claude.Lookup(id, c.Models...)
+	if !known {
 		m = claude.Guess(id)
 	}
 	m.ID = id
-	if listed, _ := claude.Lookup(id); listed.Price != nil && m.Price != nil && *m.Price == *listed.Price { // any other is the one that is paid
+	// A platform's surcharge goes on the list price, but not on one that the application has given.
+	if listed, _ := claude.Lookup(id); listed.Price != nil && m.Price != nil && *m.Price == *listed.Price {
 		m = m.On(c.Platform)
 	}
 	return m, known

@@ -41,7 +41,8 @@ func TestThreads(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, c.server, func(t *testing.T, srv *rt.Server) {
-				if srv.Add(rt.Rounds(read, read, read, read, read, rt.Say("So."))); c.prepare != nil {
+				srv.Add(rt.Rounds(read, read, read, read, read, rt.Say("So.")))
+				if c.prepare != nil {
 					c.prepare(srv)
 				}
 				agent := agentOn(t, srv, reckon.Config{Threads: c.threads, Tools: []reckon.Tool{pageOf(20_000)}})
@@ -96,7 +97,8 @@ func TestThreadsChangeNothingButTheUpload(t *testing.T) {
 	for seed := range uint64(corpus.Size(8, 200)) {
 		got, threaded := converse(seed, true)
 		want, whole := converse(seed, false)
-		if with, without = with+threaded, without+whole; !slices.Equal(got, want) {
+		with, without = with+threaded, without+whole
+		if !slices.Equal(got, want) {
 			t.Errorf("seed %d: with threads the requests were\n%q\nand without\n%q", seed, got, want)
 		}
 	}

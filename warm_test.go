@@ -93,7 +93,8 @@ func TestFirstRequestsAreWrittenIfOthersHaveGoneOn(t *testing.T) {
 			for i := range 40 {
 				conv := agent.NewConversation()
 				ask(t, conv, fmt.Sprint(i, longSystem[:8000]), reckon.Done)
-				if first = srv.Last(); goOn {
+				first = srv.Last()
+				if goOn {
 					ask(t, switched(t, conv, agent), "And?", reckon.Done) // through another handle, as in a server
 				}
 			}

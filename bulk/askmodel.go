@@ -104,7 +104,8 @@ func askEach(ctx context.Context, ask askFunc, question string, texts []string) 
 					return
 				}
 				answer, err := ask(ctx, question+"\n\n<text>\n"+texts[i]+"\n</text>")
-				if answers[i] = answer; err != nil {
+				answers[i] = answer
+				if err != nil {
 					failure.CompareAndSwap(nil, &err)
 					failedInARow.Add(1)
 					continue
@@ -116,7 +117,8 @@ func askEach(ctx context.Context, ask askFunc, question string, texts []string) 
 			}
 		})
 	}
-	if wg.Wait(); ctx.Err() != nil {
+	wg.Wait()
+	if ctx.Err() != nil {
 		return out, ctx.Err()
 	}
 	if missing := len(texts) - int(answered.Load()); missing > 0 {

@@ -367,7 +367,8 @@ func TestABudgetPaysForABatchOnceHoweverOftenItIsLookedAt(t *testing.T) {
 	var worst float64
 	for i := range 3 {
 		_, err := bulk.Map(t.Context(), newAgent(srv, cfg), job, items)
-		if equal(t, "waiting", errors.Is(err, bulk.ErrWaiting), true); i == 0 {
+		equal(t, "waiting", errors.Is(err, bulk.ErrWaiting), true)
+		if i == 0 {
 			worst = budget.Spent()
 		}
 		near(t, "while the batch is out", budget.Spent(), worst)

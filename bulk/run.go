@@ -100,7 +100,8 @@ func (r *runner) load(ctx context.Context, items []Item) (err error) {
 	}
 	// Its tokens are left out, or the budget would take them for one long reply.
 	spend.Caps{r.budget}.Charge(r.ID, record.Spend{USD: r.spend.USD, AssumedUSD: r.spend.AssumedUSD})
-	if r.booked = own.Spend(); r.booked.USD > r.spend.USD { // rows have been taken out
+	r.booked = own.Spend()
+	if r.booked.USD > r.spend.USD { // rows have been taken out
 		r.booked = r.spend
 	}
 	r.report()
@@ -238,7 +239,8 @@ func (r *runner) drive(ctx context.Context, row *row) error {
 	for event, err := range events {
 		row.result, failure = event.Result, err
 	}
-	if row.open, row.conv = row.result.Status == reckon.Interrupted, nil; row.open && r.agent.Journal() == nil {
+	row.open, row.conv = row.result.Status == reckon.Interrupted, nil
+	if row.open && r.agent.Journal() == nil {
 		row.conv = conv
 	}
 	switch e, _ := errors.AsType[*claude.Error](failure); {
@@ -269,7 +271,8 @@ type standing struct {
 }
 
 func (row *row) standing() (s standing) {
-	switch s.spend = row.Spend; {
+	s.spend = row.Spend
+	switch {
 	case row.Waiting != "":
 		s.inBatch = 1
 	case row.open:
@@ -305,7 +308,8 @@ func (r *runner) report() {
 // book adds to the ledger what the rows have spent since it last did.
 func (r *runner) book(ctx context.Context) error {
 	more := r.spend.Less(r.booked)
-	if r.booked = r.spend; more.USD < 1e-9 && more.Usage.Output <= 0 {
+	r.booked = r.spend
+	if more.USD < 1e-9 && more.Usage.Output <= 0 {
 		return nil
 	}
 	return r.ledger.append(ctx, record.Entry{Subagent: &record.Subagent{ID: r.ID, Model: r.model, Spend: &more}})
@@ -336,7 +340,8 @@ func (r *runner) conclude(ctx context.Context, stop error) ([]*reckon.Result, er
 		} else if row.result.Status != reckon.Done {
 			errs = append(errs, &ItemError{i, row.name(i), &reckon.StoppedError{Result: row.result}})
 		}
-		if results[i] = row.result; i >= r.shown && r.Each != nil && !errors.Is(stop, ErrWaiting) {
+		results[i] = row.result
+		if i >= r.shown && r.Each != nil && !errors.Is(stop, ErrWaiting) {
 			r.Each(i, row.result)
 		}
 	}

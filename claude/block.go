@@ -66,7 +66,8 @@ func (b Block) MarshalJSON() ([]byte, error) { return b.Raw, nil }
 
 // UnmarshalJSON is [ParseBlock].
 func (b *Block) UnmarshalJSON(data []byte) error {
-	if *b = ParseBlock(bytes.Clone(data)); b.Type == "" {
+	*b = ParseBlock(bytes.Clone(data))
+	if b.Type == "" {
 		return errors.New("a block has no type")
 	}
 	return nil

@@ -123,7 +123,8 @@ func Guess(id string) Model {
 	line, wanted := strings.Replace(name, "mythos", "fable", 1), version(id)
 	for _, row := range table {
 		if strings.Contains(line, row.Line) {
-			if m = row; wanted == 0 || version(row.ID) <= wanted {
+			m = row
+			if wanted == 0 || version(row.ID) <= wanted {
 				break
 			}
 		}

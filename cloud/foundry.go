@@ -31,7 +31,8 @@ type FoundryConfig struct {
 // name of its deployment. Hosted code works only if Anthropic hosts that.
 func Foundry(cfg FoundryConfig) (*claude.Platform, error) {
 	if cfg.Token == nil {
-		if cfg.APIKey = cmp.Or(cfg.APIKey, os.Getenv("ANTHROPIC_FOUNDRY_API_KEY")); cfg.APIKey == "" {
+		cfg.APIKey = cmp.Or(cfg.APIKey, os.Getenv("ANTHROPIC_FOUNDRY_API_KEY"))
+		if cfg.APIKey == "" {
 			return nil, errors.New("there is no key for Microsoft Foundry: set ANTHROPIC_FOUNDRY_API_KEY")
 		}
 	}

@@ -156,7 +156,8 @@ func vertex(id, plain string) translator {
 			"the version is in the body alone":          has(body, "anthropic_version") && r.Header.Get("anthropic-version") == "",
 			"a token and no key":                        r.Header.Get("Authorization") == "Bearer "+token && r.Header.Get("x-api-key") == "",
 		})
-		if r.URL.Path = "/v1/messages"; counts {
+		r.URL.Path = "/v1/messages"
+		if counts {
 			r.URL.Path += "/count_tokens"
 		}
 		r.Header.Set("anthropic-version", gjson.GetBytes(body, "anthropic_version").Str)

@@ -61,7 +61,8 @@ func measure(t *testing.T, j *job, r runtime, m mode) cell {
 			var answered []*rt.Request
 			for _, r := range srv.Requests() {
 				if r.Time.After(began) {
-					if later++; r.Status == 429 {
+					later++
+					if r.Status == 429 {
 						refused++
 					}
 				}
@@ -69,7 +70,8 @@ func measure(t *testing.T, j *job, r runtime, m mode) cell {
 					answered = append(answered, r)
 				}
 			}
-			if c.refused = refused / max(later, 1); c.finished == j.Runs {
+			c.refused = refused / max(later, 1)
+			if c.finished == j.Runs {
 				c.least, c.batched = least(j, answered, false), least(j, answered, true)
 			}
 		})
@@ -102,7 +104,8 @@ func TestBill(t *testing.T) {
 				fmt.Fprintf(&report, "  %-11s %-12s  not run\n", c.runtime, c.mode)
 				continue
 			}
-			if c.least = yardstick.least; c.mode == batched {
+			c.least = yardstick.least
+			if c.mode == batched {
 				c.least = yardstick.batched
 			} else if c.mode == plain {
 				totals[c.runtime] += c.usd

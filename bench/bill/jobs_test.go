@@ -93,7 +93,8 @@ func jobs(seed uint64, rows, rounds int) []*job {
 			Tuned: tuning{Lifetime: "1h"}},
 	}
 	for _, j := range all {
-		if j.Model, j.Tuned.Retries = model, 20; !j.Typed {
+		j.Model, j.Tuned.Retries = model, 20
+		if !j.Typed {
 			j.Text, j.Answer = prose(30), prose(150)
 		}
 		if j.AtOnce == 0 {

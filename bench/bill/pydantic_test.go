@@ -54,7 +54,8 @@ func withPydanticAI(t *testing.T, srv *rt.Server, j *job, m mode) (finished int)
 			Wait     float64 // seconds
 			Finished *int
 		}
-		if check(from.Decode(&idle)); idle.Finished != nil {
+		check(from.Decode(&idle))
+		if idle.Finished != nil {
 			return *idle.Finished
 		}
 		for _, request := range idle.Requests {

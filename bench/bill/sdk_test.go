@@ -26,7 +26,8 @@ func withSDK(t *testing.T, srv *rt.Server, j *job, m mode) (finished int) {
 	}
 	if m != plain {
 		opts = append(opts, option.WithMaxRetries(j.Tuned.Retries))
-		if base.System[0].CacheControl.TTL = sdk.BetaCacheControlEphemeralTTL(j.Tuned.Lifetime); !j.Tuned.PrefixOnly {
+		base.System[0].CacheControl.TTL = sdk.BetaCacheControlEphemeralTTL(j.Tuned.Lifetime)
+		if !j.Tuned.PrefixOnly {
 			base.CacheControl = base.System[0].CacheControl
 		}
 	}

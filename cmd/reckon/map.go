@@ -96,7 +96,8 @@ func (m *mapping) run(ctx context.Context) error {
 		m.screen.Aside(describeJob(e, len(items)))
 	}
 	m.job.Progress = func(p bulk.Progress) {
-		if progress = p; time.Since(shown) > 100*time.Millisecond || p.Done+p.Stopped+p.InBatches == p.Total {
+		progress = p
+		if time.Since(shown) > 100*time.Millisecond || p.Done+p.Stopped+p.InBatches == p.Total {
 			shown = time.Now()
 			m.screen.Busy(progressBar(p.Done+p.Stopped, p.Total) + " " + describeProgress(p, estimate.LikelyUSD != nil))
 		}
@@ -140,7 +141,8 @@ func (m *mapping) newAgent(ctx context.Context) (*reckon.Agent, error) {
 		return nil, err
 	}
 	c := kit.Config
-	if c.TellDate = false; m.store != nil {
+	c.TellDate = false
+	if m.store != nil {
 		c.Journal = m.store
 	}
 	h := sha256.New()
@@ -166,7 +168,8 @@ func (m *mapping) printRow(index int, input json.RawMessage, r *reckon.Result) e
 		ID     string          `json:"id"`
 	}{index + 1, r.Status, nil, r.Error, input, r.Files, r.CostUSD, r.ID}
 	if r.Status == reckon.Done {
-		if line.Answer = r.Answer; m.job.Schema != nil && json.Valid([]byte(r.Answer)) {
+		line.Answer = r.Answer
+		if m.job.Schema != nil && json.Valid([]byte(r.Answer)) {
 			line.Answer = json.RawMessage(r.Answer)
 		}
 	}

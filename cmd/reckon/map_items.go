@@ -28,10 +28,11 @@ func (m *mapping) readItems(ctx context.Context) (items []bulk.Item, inputs []js
 		return nil, nil, errors.New("give the rows with --data FILE, or documents with --files PATTERN")
 	}
 	db, err := data.Open(ctx, data.Config{Sources: m.Sources[:1], Encoding: m.Encoding})
-	if m.Sources = m.Sources[1:]; err != nil { // the model sees one row at a time
+	if err != nil {
 		return nil, nil, err
 	}
 	defer db.Close()
+	m.Sources = m.Sources[1:] // the model sees one row at a time
 	for _, note := range db.Notes() {
 		m.screen.Note(note)
 	}
@@ -51,7 +52,8 @@ func (m *mapping) readItems(ctx context.Context) (items []bulk.Item, inputs []js
 	for _, row := range rows {
 		values, input := make([]string, len(row)), []byte{}
 		for i, value := range row {
-			if values[i] = string(value); value[0] == '"' || values[i] == "null" {
+			values[i] = string(value)
+			if value[0] == '"' || values[i] == "null" {
 				values[i] = gjson.ParseBytes(value).Str
 			}
 			input = append(append(gjson.AppendJSONString(append(input, ','), columns[i]), ':'), value...)
@@ -96,7 +98,8 @@ func (m *mapping) readFiles(ctx context.Context) (items []bulk.Item, inputs []js
 	texts := map[string]string{}
 	for _, path := range paths {
 		if !slices.Contains([]string{".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp"}, strings.ToLower(filepath.Ext(path))) {
-			if texts[path] = path; !datafile.IsDocument(path) {
+			texts[path] = path
+			if !datafile.IsDocument(path) {
 				return nil, nil, fmt.Errorf("--files: %s is no document or image. Narrow the pattern, or give a table with --data", path)
 			}
 		}
@@ -129,9 +132,10 @@ func matchFiles(patterns []string) (paths []string, err error) {
 			matches, _ = filepath.Glob(pattern) // a bad pattern matches nothing
 		} else if info.IsDir() {
 			entries, err := os.ReadDir(pattern)
-			if matches = nil; err != nil {
+			if err != nil {
 				return nil, err
 			}
+			matches = nil
 			for _, e := range entries {
 				matches = append(matches, filepath.Join(pattern, e.Name()))
 			}

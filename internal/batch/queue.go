@@ -53,7 +53,8 @@ func (q *Queue) Apply(e *record.Entry) {
 	case b == nil:
 	case b.Settled == 0:
 		s := &submission{seq: e.Seq, at: e.Time, requests: b.Requests}
-		if q.submissions = append(q.submissions, s); q.latest == nil {
+		q.submissions = append(q.submissions, s)
+		if q.latest == nil {
 			q.latest = map[string]*submission{}
 		}
 		for _, id := range b.Requests {
@@ -177,14 +178,17 @@ func (q *Queue) poll(ctx context.Context, requests []string) (fetched bool, err 
 			results[id] = ""
 		}
 		if s != nil { // else the job was stopped before it submitted them
-			if ended, err := q.fetch(ctx, s, results); err != nil {
+			ended, err := q.fetch(ctx, s, results)
+			if err != nil {
 				return fetched, err
-			} else if !ended {
+			}
+			if !ended {
 				continue
 			}
 		}
 		q.mu.Lock()
-		if fetched = true; q.results == nil {
+		fetched = true
+		if q.results == nil {
 			q.results = map[string]wire.BatchResult{}
 		}
 		maps.Copy(q.results, results)

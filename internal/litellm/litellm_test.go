@@ -79,7 +79,8 @@ func startProxy(t *testing.T, vendor, claude string) string {
 		_ = proxy.Wait() // it is killed when the test ends
 	}()
 	t.Cleanup(func() {
-		if <-exited; t.Failed() {
+		<-exited
+		if t.Failed() {
 			t.Logf("LiteLLM printed:\n%s", log.Bytes()[max(0, log.Len()-6000):])
 		}
 	})

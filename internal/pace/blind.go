@@ -6,11 +6,11 @@ import "time"
 // limits are. Its bucket is empty at each refusal, so what it has answered
 // between two refusals is what it allows in that time.
 type blind struct {
-	rate     float64 // requests a second; 0 for no limit
-	last     time.Time
-	refused  time.Time
-	answered int  // since then
-	crowded  bool // others were refused along with that one
+	rate     float64   // requests a second; 0 for no limit
+	last     time.Time // when the latest request left
+	refused  time.Time // when the latest refusal came
+	answered int       // requests since that refusal
+	crowded  bool      // others were refused along with it
 }
 
 // blindMemory is how long a rate holds after the last refusal or request.
@@ -31,7 +31,8 @@ func (b *blind) take(now time.Time) {
 }
 
 func (b *blind) succeed(waiting bool) {
-	if b.answered++; waiting {
+	b.answered++
+	if waiting {
 		b.rate *= 1.005
 	}
 }

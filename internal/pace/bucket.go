@@ -43,10 +43,10 @@ func number(values []string) (float64, bool) {
 
 // A bucket mirrors the part of one of the server's token buckets that this process may use.
 type bucket struct {
-	rate     float64 // the server's, a second; 0 while it is unknown
-	capacity float64 // the most that the server has been seen to hold
-	level    float64 // what this process may take; negative for a debt
-	at       time.Time
+	rate     float64   // the server's, a second; 0 while it is unknown
+	capacity float64   // the most that the server has been seen to hold
+	level    float64   // what this process may take; negative for a debt
+	at       time.Time // of that level
 	taken    float64   // by all requests so far
 	seen     time.Time // when the latest request left whose response has told of the bucket
 	emptied  time.Time // when it last refused a request
@@ -64,7 +64,8 @@ func (b *bucket) delay(now time.Time, share, need float64) time.Duration {
 		return 0
 	}
 	need = min(need, b.capacity) // the server admits a request that is larger than its bucket once that is full
-	if b.refill(now, share, need); b.level >= need*(1-1e-9) {
+	b.refill(now, share, need)
+	if b.level >= need*(1-1e-9) {
 		return 0
 	}
 	return time.Duration((need-b.level)/(share*b.rate)*float64(time.Second)) + time.Microsecond

@@ -102,7 +102,8 @@ func (l *limits) correct(c *claim, measure int, amount float64) {
 // began takes the start of a reply, and whether other requests are waiting.
 func (l *limits) began(c *claim, reply *wire.Reply, waiting bool) {
 	if used := float64(reply.First.Input + reply.First.CacheWrite); reply.First.Prompt() > 0 {
-		if l.correct(c, input, used); c.guess > 0 {
+		l.correct(c, input, used)
+		if c.guess > 0 {
 			l.scale.add(min(max(used/c.guess, 0.1), 3))
 		}
 	}
@@ -114,7 +115,8 @@ func (l *limits) began(c *claim, reply *wire.Reply, waiting bool) {
 
 func (l *limits) ended(c *claim, reply *wire.Reply) {
 	if used := float64(reply.Usage().Output); reply.Final {
-		if l.correct(c, output, used); used > 0 {
+		l.correct(c, output, used)
+		if used > 0 {
 			l.output.add(used)
 		}
 	}
@@ -133,7 +135,8 @@ func (l *limits) failed(c *claim, header http.Header, retryAfter time.Duration, 
 	if c.paced && c.sent.After(l.retreated) {
 		l.ceded, l.retreated = 1-max(l.share()*retreat, leastShare), time.Now()
 	}
-	if l.observe(c, header, retryAfter); !l.known() {
+	l.observe(c, header, retryAfter)
+	if !l.known() {
 		l.blind.refuse(c.sent, waiting)
 	}
 }

@@ -63,7 +63,8 @@ func (o *outage) fail(e *claude.Error, sent time.Time, retryDelay time.Duration,
 	if until := now.Add(min(e.RetryAfter, longestPause)); e.Status == http.StatusTooManyRequests && until.After(o.until) {
 		o.until = until
 	}
-	if o.failures++; accounted && !o.active() {
+	o.failures++
+	if accounted && !o.active() {
 		o.failures = 0
 	}
 	if o.failures < streak || o.active() && !sent.After(o.failedAt) {
@@ -78,11 +79,13 @@ func (o *outage) fail(e *claude.Error, sent time.Time, retryDelay time.Duration,
 }
 
 func (o *outage) succeed(waiting int) {
-	if o.failures = 0; o.active() {
+	o.failures = 0
+	if o.active() {
 		o.before, o.since, o.until = o.clock(time.Now()), time.Time{}, time.Time{}
 	}
 	if o.window > 0 {
-		if o.window++; waiting == 0 {
+		o.window++
+		if waiting == 0 {
 			o.window = 0
 		}
 	}

@@ -40,14 +40,19 @@ func (q *queue) push(t *ticket) {
 // first returns the request that is next. The queue must not be empty.
 func (q *queue) first() *ticket {
 	l := q.order.Front().Value.(*line)
-	for _, tickets := range []*[]*ticket{&l.midrun, &l.fresh} {
-		for ; len(*tickets) > 0; (*tickets)[0], *tickets = nil, (*tickets)[1:] {
-			if t := (*tickets)[0]; !t.gone {
-				return t
-			}
-		}
+	l.midrun, l.fresh = skipGone(l.midrun), skipGone(l.fresh)
+	if len(l.midrun) > 0 {
+		return l.midrun[0]
 	}
-	panic("pace: a line is shorter than its length")
+	return l.fresh[0]
+}
+
+func skipGone(tickets []*ticket) []*ticket {
+	for len(tickets) > 0 && tickets[0].gone {
+		tickets[0] = nil // so that its run can be collected
+		tickets = tickets[1:]
+	}
+	return tickets
 }
 
 // pop removes the first request, and puts its user at the back.
@@ -61,7 +66,8 @@ func (q *queue) remove(t *ticket) {
 	l := q.lines[t.look.User]
 	t.gone = true
 	q.length--
-	if l.length--; l.length == 0 {
+	l.length--
+	if l.length == 0 {
 		q.order.Remove(l.place)
 		delete(q.lines, t.look.User)
 	}

@@ -107,7 +107,8 @@ func (s *scenario) drive(ctx context.Context, conv *reckon.Conversation, first b
 			s.said++
 			s.mu.Unlock()
 		}
-		if left--; left != 0 {
+		left--
+		if left != 0 {
 			continue
 		}
 		switch stop {

@@ -132,7 +132,8 @@ func newWorld(t *testing.T, dir string) *world {
 			for bits := range 8 {
 				s := setup{model, depth, bits&1 != 0, bits&2 != 0, bits&4 != 0}
 				cfg.Depth, cfg.Plan, cfg.MaxCost, cfg.Approve = depth, s.plan, s.cap(), nil
-				if cfg.Cache = base.Cache; s.tight {
+				cfg.Cache = base.Cache
+				if s.tight {
 					cfg.Cache = claude.CacheOff
 				}
 				if s.approver {
@@ -151,7 +152,8 @@ const private = "4111-1111"
 // decide approves the payment of even invoices.
 func decide(call reckon.Call) error {
 	var in number
-	if must(0, json.Unmarshal(call.Input, &in)); in.N%2 != 0 {
+	must(0, json.Unmarshal(call.Input, &in))
+	if in.N%2 != 0 {
 		return errors.New("it is odd")
 	}
 	return nil

@@ -25,14 +25,17 @@ const DefaultTokenCap = 2_000_000
 // it shares. Where the model's price is unknown, the own cap is in tokens. Unless
 // those are given, Claude is then also held to usd at the price of its dearest model.
 func NewCaps(m *claude.Model, usd float64, tokens int, spent record.Spend, shared ...*Budget) Caps {
-	priced, dollars := m.Price != nil, NewBudget(usd)
+	priced := m.Price != nil
 	var caps Caps
-	if dollars.assumed = !priced; priced || m.IsClaude() && tokens == 0 {
+	if priced || m.IsClaude() && tokens == 0 {
+		dollars := NewBudget(usd)
+		dollars.assumed = !priced
 		caps = append(caps, dollars)
 	}
 	if !priced {
 		own := NewBudget(float64(cmp.Or(tokens, DefaultTokenCap)))
-		own.tokens, caps = true, append(caps, own)
+		own.tokens = true
+		caps = append(caps, own)
 	}
 	for _, own := range caps {
 		own.spent, own.estimated = own.amount(spent), spent.Estimated

@@ -82,7 +82,8 @@ func (t *Tariff) price(m *claude.Model, u claude.Usage, usOnly bool) record.Spen
 func (t *Tariff) priceAt(m *claude.Model, prompt int, u claude.Usage, usOnly bool) record.Spend {
 	p, s := m.PriceAt(prompt), record.Spend{Usage: u, USD: float64(u.WebSearches) * claude.WebSearchPrice}
 	if p == nil {
-		if s.Unpriced = true; m.IsClaude() {
+		s.Unpriced = true
+		if m.IsClaude() {
 			s.AssumedUSD = dearest.Cost(u)
 		}
 		return s
@@ -173,7 +174,8 @@ func (t *Tariff) Of(reply *wire.Reply) (s record.Spend, shares map[string]record
 	for _, pass := range reply.Passes {
 		m := t.modelOf(pass)
 		cost := t.price(m, pass.Usage, reply.USOnly)
-		if s = s.Add(cost); m != t.Model {
+		s = s.Add(cost)
+		if m != t.Model {
 			if shares == nil {
 				shares = map[string]record.Spend{}
 			}

@@ -64,14 +64,17 @@ func (s *sender) Send(ctx context.Context, req *wire.Request, l wire.Listener) (
 	}
 	reply, err := s.send(ctx, req, new(wire.Link), l)
 	if !refused(err) {
-		if t.Lost = lost; reply.Started {
+		t.Lost = lost
+		if reply.Started {
 			s.standing.Store(granted)
 		}
 		return reply, err
 	}
 	// Gateways refuse threads in words of their own, so only a request without one shows what was to blame.
-	if reply, err = s.next.Send(ctx, req, l); reply.Started {
-		if t.Lost = mostLost; !req.History.Summarized() { // which may be all that stood in the way
+	reply, err = s.next.Send(ctx, req, l)
+	if reply.Started {
+		t.Lost = mostLost
+		if !req.History.Summarized() { // which may be all that stood in the way
 			s.standing.CompareAndSwap(asking, denied)
 		}
 	}

@@ -65,9 +65,11 @@ func (r *Renewer) Due() (wait time.Duration, ok bool) {
 // A request that has left is followed to its end, unless ctx ends. One that
 // still waits is given up when needless ends.
 func (r *Renewer) Step(ctx, needless context.Context) (wait time.Duration, again bool) {
-	if wait, ok := r.Due(); !ok || wait > 0 {
+	wait, ok := r.Due()
+	if !ok || wait > 0 {
 		return wait, ok
-	} else if !r.renew(ctx, needless) {
+	}
+	if !r.renew(ctx, needless) {
 		return 0, false
 	}
 	return r.Due()
@@ -102,7 +104,8 @@ func (r *Renewer) renew(ctx, needless context.Context) bool {
 	} else if trip.left && (reply.Started || sending.Err() != nil) {
 		cost = trip.worst
 	}
-	if hold.Settle(cost); !trip.left {
+	hold.Settle(cost)
+	if !trip.left {
 		return false
 	}
 	text := fmt.Sprintf("%d cached tokens were renewed for %s", cost.Usage.CacheRead+cost.Usage.CacheWrite, spell.Cost(cost.USD, cost.Estimated))

@@ -24,7 +24,8 @@ func Repeat(ctx context.Context, first time.Duration, step func(context.Context)
 		}
 	})
 	return func() {
-		if cancel(); timer.Stop() {
+		cancel()
+		if timer.Stop() {
 			close(done)
 		}
 		<-done

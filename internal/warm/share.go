@@ -89,14 +89,17 @@ func (s *sharer) Send(ctx context.Context, req *wire.Request, l wire.Listener) (
 	reply, err := s.next.Send(ctx, req, w)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err != nil { // or its next attempt would take its own prompt for a shared one
-		for _, p := range w.begins {
+	if err != nil {
+		for _, p := range w.begins { // or its next attempt would take its own prompt for a shared one
 			p.users--
 		}
-	} else if w.habits.single *= 1 - 1.0/memory; reply.StopReason == claude.StopEndTurn {
+		return reply, err
+	}
+	w.habits.single *= 1 - 1.0/memory
+	if reply.StopReason == claude.StopEndTurn {
 		w.habits.single += 1.0 / memory
 	}
-	return reply, err
+	return reply, nil
 }
 
 // habitsOf returns those of a request's kind. The caller holds the lock.
@@ -118,7 +121,7 @@ type writer struct {
 	habits *habits
 	life   time.Duration
 	sent   time.Time
-	begins []*prefix     // all that it has
+	begins []*prefix     // all that the request begins with
 	marked []*prefix     // those that end at a breakpoint
 	done   chan struct{} // nil unless it is the first to write one of them
 }
@@ -183,11 +186,14 @@ func (w *writer) place(req *wire.Request, prefixes []wire.Prefix, now time.Time)
 			known = new(prefix)
 			w.prefixes[p.Key] = known
 		}
-		known.users, known.seen, w.begins = known.users+1, now, append(w.begins, known)
+		known.users++
+		known.seen = now
+		w.begins = append(w.begins, known)
 		if p.Part != wire.Settings && p.End != req.Shared && (p.Part != wire.Question || req.ReadOnce) {
 			continue
 		}
-		if w.marked = append(w.marked, known); now.Before(known.warm) {
+		w.marked = append(w.marked, known)
+		if now.Before(known.warm) {
 			warmBytes = p.Bytes
 		} else if known.writing == nil {
 			if w.done == nil {

@@ -31,7 +31,8 @@ func (a *assembler) labelled(index int) *draft {
 // start opens a block, and returns it unless the reply has failed.
 func (a *assembler) start(index int, block gjson.Result) *draft {
 	d := newDraft(block)
-	if d.index = index; !block.IsObject() || d.Type == "" {
+	d.index = index
+	if !block.IsObject() || d.Type == "" {
 		a.fail("block %d has no type", index)
 		return nil
 	} else if len(a.drafts) == maxBlocks {
@@ -122,7 +123,8 @@ func (a *assembler) delta(index int, delta gjson.Result) {
 			a.extend(index, "input", []byte(v.Str))
 		case key.Str == "citation" || replaces:
 			d := a.target(index, "", false)
-			if a.reply.Received += len(v.Raw); d != nil && key.Str == "citation" {
+			a.reply.Received += len(v.Raw)
+			if d != nil && key.Str == "citation" {
 				d.cite(v.Raw)
 			} else if d != nil {
 				d.replace(key.Str, v.Raw)

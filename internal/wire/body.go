@@ -61,7 +61,8 @@ func (r *bodyReader) Read(p []byte) (n int, err error) {
 	for n < len(p) && r.part < len(r.parts) {
 		copied := copy(p[n:], r.parts[r.part][r.offset:])
 		n += copied
-		if r.offset += copied; r.offset == len(r.parts[r.part]) {
+		r.offset += copied
+		if r.offset == len(r.parts[r.part]) {
 			r.part, r.offset = r.part+1, 0
 		}
 	}

@@ -126,7 +126,8 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 			c.keyless = true
 		}
 		if !c.keyless && (key != "" || token == "") && len(cfg.Header) == 0 && os.Getenv("ANTHROPIC_CUSTOM_HEADERS") == "" && len(query) == 0 && cfg.Workspace == "" {
-			if c.plain = (&plainEndpoint{http: cfg.HTTP, base: cfg.BaseURL}); key != "" {
+			c.plain = (&plainEndpoint{http: cfg.HTTP, base: cfg.BaseURL})
+			if key != "" {
 				c.plain.authorization = "Bearer " + key // as the SDK sends it
 			}
 		}
@@ -181,7 +182,8 @@ func (c *Client) Send(ctx context.Context, req *Request, l Listener) (*Reply, er
 			a.reply.Started = true
 			err = a.read(dog.reader(resp.Body), func() {
 				// A reply shows that the body has been sent. Until then net/http may be reading it.
-				if dog.progress(); body != nil && a.began {
+				dog.progress()
+				if body != nil && a.began {
 					body.release()
 					body = nil
 					l.Began(a.reply)

@@ -89,7 +89,8 @@ func (d *draft) close() {
 	}
 	size := 0
 	for _, f := range d.fields {
-		if size += len(f.key) + len(f.raw) + 4; f.grown != nil {
+		size += len(f.key) + len(f.raw) + 4
+		if f.grown != nil {
 			size += f.grown.Len() + f.grown.Len()/16
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/reckon/reckon/record"
 )
 
-// A told is a fact with its place in the history.
-type told struct {
+// A toldFact is a fact with its place in the history.
+type toldFact struct {
 	*record.Fact
 	messages int // the length of the history once it holds the fact; pending until a reply follows
 }
@@ -21,7 +21,7 @@ type told struct {
 const pending = math.MaxInt
 
 // Tell adds a fact. Like an instruction it waits at the end until a reply comes, but it never lapses.
-func (h *History) Tell(f *record.Fact) { h.facts = append(h.facts, told{f, pending}) }
+func (h *History) Tell(f *record.Fact) { h.facts = append(h.facts, toldFact{f, pending}) }
 
 // Told returns the latest fact with that key, or the zero Fact.
 func (h *History) Told(key string) record.Fact {
@@ -54,7 +54,7 @@ func (h *History) Compacted(summary claude.Block) (next History) {
 	carriesTools := len(gjson.GetBytes(summary.Raw, "tool_changes").Array()) > 0
 	for _, f := range h.facts {
 		if f.Tool != nil && (!f.Inline || carriesTools && f.messages != pending) {
-			next.facts = append(next.facts, told{f.Fact, 0})
+			next.facts = append(next.facts, toldFact{f.Fact, 0})
 		}
 	}
 	return next
@@ -87,7 +87,8 @@ const typeToolAddition = "tool_addition"
 func (r *Request) listedTools() (tools []json.RawMessage) {
 	for _, f := range r.History.facts {
 		if f.Tool != nil && (!f.Inline || !r.Model.SystemMessages) {
-			if tools = append(tools, f.Tool); !r.History.Allows(record.DeferredTools) {
+			tools = append(tools, f.Tool)
+			if !r.History.Allows(record.DeferredTools) {
 				tools[len(tools)-1] = loaded(f.Tool)
 			}
 		}
@@ -96,7 +97,7 @@ func (r *Request) listedTools() (tools []json.RawMessage) {
 }
 
 func (r *Request) addsToolsInline() bool {
-	return r.Model.SystemMessages && slices.ContainsFunc(r.History.facts, func(f told) bool { return f.Inline })
+	return r.Model.SystemMessages && slices.ContainsFunc(r.History.facts, func(f toldFact) bool { return f.Inline })
 }
 
 const reminderTag = "system-reminder"

@@ -36,13 +36,14 @@ type History struct {
 	asUser       bool // the instructions are user text
 	effort       claude.Effort
 
-	facts []told
+	facts []toldFact
 	off   []record.Feature // that the server has refused
 }
 
 // User adds to the user's turn. An instruction that got no reply lapses.
 func (h *History) User(blocks ...claude.Block) {
-	if h.instructions = nil; !h.Allows(record.DeferredTools) {
+	h.instructions = nil
+	if !h.Allows(record.DeferredTools) {
 		blocks = replaceBlocks(blocks, spellReferences)
 	}
 	h.add(user, blocks)
@@ -154,7 +155,7 @@ func (h *History) Rewind(m Mark) {
 		last := &h.messages[n-1]
 		last.blocks = last.blocks[:min(m.blocks, len(last.blocks))]
 	}
-	h.facts = slices.DeleteFunc(h.facts, func(f told) bool { return f.messages > len(h.messages) })
+	h.facts = slices.DeleteFunc(h.facts, func(f toldFact) bool { return f.messages > len(h.messages) })
 	h.measure()
 }
 
@@ -165,7 +166,7 @@ func (h *History) BeforeLastReply() *History {
 			continue
 		}
 		before := &History{messages: slices.Clone(h.messages[:i]), compacted: h.compacted, off: h.off}
-		before.facts = slices.DeleteFunc(slices.Clone(h.facts), func(f told) bool { return f.messages > i+1 })
+		before.facts = slices.DeleteFunc(slices.Clone(h.facts), func(f toldFact) bool { return f.messages > i+1 })
 		before.measure()
 		return before
 	}

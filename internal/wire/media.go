@@ -40,7 +40,8 @@ func (r *Request) RefusedMedia(e *claude.Error) (places []record.Place) {
 			return nil
 		}
 		place := record.Place{Message: sent[message]}
-		if place.Block, _ = strconv.Atoi(found[2]); found[3] != "" {
+		place.Block, _ = strconv.Atoi(found[2])
+		if found[3] != "" {
 			inner, _ := strconv.Atoi(found[3])
 			place.Inner = &inner
 		}

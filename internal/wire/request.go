@@ -167,7 +167,8 @@ func (r *Request) body(generate bool, extra []byte) *body {
 	b.parts = slices.Grow(b.parts, 16+2*(len(r.Prefix.Tools)+len(r.Prefix.Deferred)+blocks)+count-held)
 	end, previous := -1, -1
 	if generate && r.Caches() {
-		if b.marker = marker5m; r.Cache == claude.Cache1h {
+		b.marker = marker5m
+		if r.Cache == claude.Cache1h {
 			b.marker = marker1h
 		}
 		for i, replied := count-1, false; i >= 0 && previous < 0; i-- {
@@ -219,7 +220,8 @@ func (r *Request) body(generate bool, extra []byte) *body {
 		opening, blocks := openMessage[m.role], m.blocks
 		if m.role == system && !r.Model.SystemMessages {
 			opening = openMessage[user]
-			if blocks = slices.DeleteFunc(slices.Clone(blocks), func(b claude.Block) bool { return b.Type == typeToolAddition }); len(blocks) == 0 {
+			blocks = slices.DeleteFunc(slices.Clone(blocks), func(b claude.Block) bool { return b.Type == typeToolAddition })
+			if len(blocks) == 0 {
 				continue
 			}
 		}
