@@ -87,7 +87,7 @@ func chooseTable(tables []data.Table, name string) (data.Table, error) {
 
 // readFiles makes an item of each file. Images and PDFs are sent as they are, and other documents as text.
 func (m *mapping) readFiles(ctx context.Context) (items []bulk.Item, inputs []json.RawMessage, err error) {
-	paths, err := matchFiles(m.files)
+	paths, err := m.matchFiles()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -123,27 +123,14 @@ func (m *mapping) readFiles(ctx context.Context) (items []bulk.Item, inputs []js
 	return items, inputs, nil
 }
 
-// matchFiles returns the files that patterns name, each once. A folder stands for the files directly in it.
-func matchFiles(patterns []string) (paths []string, err error) {
+// matchFiles returns the files that --files names, each once.
+func (m *mapping) matchFiles() (paths []string, err error) {
 	seen := map[string]bool{}
-	for _, pattern := range patterns {
-		matches := []string{pattern}
-		if info, err := os.Stat(pattern); err != nil {
-			matches, _ = filepath.Glob(pattern) // a bad pattern matches nothing
-		} else if info.IsDir() {
-			entries, err := os.ReadDir(pattern)
-			if err != nil {
-				return nil, err
-			}
-			matches = nil
-			for _, e := range entries {
-				matches = append(matches, filepath.Join(pattern, e.Name()))
-			}
+	for _, pattern := range m.files {
+		matches, err := m.match(pattern)
+		if err != nil {
+			return nil, err
 		}
-		matches = slices.DeleteFunc(matches, func(path string) bool {
-			info, err := os.Stat(path)
-			return err == nil && info.IsDir() || path != pattern && datafile.Hidden(filepath.Base(path))
-		})
 		if len(matches) == 0 {
 			return nil, fmt.Errorf("--files: there is no file at %s", pattern)
 		}
@@ -151,6 +138,40 @@ func matchFiles(patterns []string) (paths []string, err error) {
 			if !seen[path] {
 				seen[path], paths = true, append(paths, path)
 			}
+		}
+	}
+	return paths, nil
+}
+
+// match returns the files of one pattern. A folder stands for those directly in it that hold no secrets.
+func (m *mapping) match(pattern string) (paths []string, err error) {
+	unwanted := func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && info.IsDir() || datafile.Hidden(filepath.Base(path))
+	}
+	switch info, err := os.Stat(pattern); {
+	case err != nil:
+		paths, _ = filepath.Glob(pattern) // a bad pattern matches nothing
+		return slices.DeleteFunc(paths, unwanted), nil
+	case !info.IsDir():
+		return []string{pattern}, nil
+	}
+	entries, err := os.ReadDir(pattern)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range entries {
+		path := filepath.Join(pattern, e.Name())
+		if unwanted(path) {
+			continue
+		}
+		switch secret, err := datafile.HoldsSecrets(path, e.Name()); {
+		case err != nil:
+			return nil, err
+		case secret:
+			m.screen.Note(path + " seems to hold passwords or keys, so it is left out. To include it, name it with --files.")
+		default:
+			paths = append(paths, path)
 		}
 	}
 	return paths, nil

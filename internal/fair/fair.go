@@ -22,7 +22,6 @@ const share = 7
 type Queue struct {
 	mu       sync.Mutex
 	free     int
-	waiting  int
 	accounts map[string]*account // of the users who hold or await a slot
 	clock    uint64              // counts arrivals and grants, to order users
 }
@@ -50,7 +49,6 @@ func (q *Queue) Acquire(ctx context.Context, user string, onWait func()) (releas
 	q.mu.Lock()
 	a := q.account(user)
 	place := a.waiters.PushBack(granted)
-	q.waiting++
 	q.dispatch()
 	q.mu.Unlock()
 
@@ -62,7 +60,6 @@ func (q *Queue) Acquire(ctx context.Context, user string, onWait func()) (releas
 			q.free++
 		} else {
 			a.waiters.Remove(place)
-			q.waiting--
 		}
 		if a.held == 0 && a.waiters.Len() == 0 {
 			delete(q.accounts, user)
@@ -84,23 +81,6 @@ func (q *Queue) Acquire(ctx context.Context, user string, onWait func()) (releas
 	}
 }
 
-// Waiting returns the number of requests that have no slot yet.
-func (q *Queue) Waiting() int {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return q.waiting
-}
-
-// Load returns how many slots user holds, and how many more they are waiting for.
-func (q *Queue) Load(user string) (held, waiting int) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if a := q.accounts[user]; a != nil {
-		return a.held, a.waiters.Len()
-	}
-	return 0, 0
-}
-
 func (q *Queue) account(user string) *account {
 	a := q.accounts[user]
 	if a == nil {
@@ -113,7 +93,7 @@ func (q *Queue) account(user string) *account {
 
 // dispatch grants slots until none is free or no waiter may have one.
 func (q *Queue) dispatch() {
-	for q.free > 0 && q.waiting > 0 {
+	for q.free > 0 {
 		var next *account
 		for _, a := range q.accounts {
 			eligible := a.waiters.Len() > 0 && (a.user == "" || a.held <= share*(q.free-1))
@@ -125,7 +105,6 @@ func (q *Queue) dispatch() {
 			return
 		}
 		q.free--
-		q.waiting--
 		q.clock++
 		next.held++
 		next.since = q.clock

@@ -32,17 +32,22 @@ func TestALightUserDoesNotWaitForAHeavyOne(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			q := fair.New(slots)
 			var heavy sync.WaitGroup
+			var atOnce atomic.Int32
 			for range 100 {
-				heavy.Go(func() { work(t.Context(), q, "heavy", time.Minute) })
+				heavy.Go(func() {
+					if work(t.Context(), q, "heavy", time.Minute) == 0 {
+						atOnce.Add(1)
+					}
+				})
 			}
 			synctest.Wait()
-			if held, waiting := q.Load("heavy"); held != want || waiting != 100-want {
-				t.Errorf("of %d slots the heavy user holds %d and awaits %d, want %d held", slots, held, waiting, want)
-			}
 			if waited := work(t.Context(), q, "light", time.Second); waited > 0 {
 				t.Errorf("with %d slots the light user waited %v", slots, waited)
 			}
 			heavy.Wait()
+			if got := int(atOnce.Load()); got != want {
+				t.Errorf("of %d slots the heavy user got %d at once, want %d", slots, got, want)
+			}
 		})
 	}
 }
@@ -83,13 +88,15 @@ func TestAWaitIsReportedAndCanBeCancelled(t *testing.T) {
 	release, _ := q.Acquire(t.Context(), "a", nil)
 	ctx, cancel := context.WithCancelCause(t.Context())
 	cause := errors.New("the user left")
-	if _, err := q.Acquire(ctx, "b", func() { cancel(cause) }); !errors.Is(err, cause) || q.Waiting() != 0 {
-		t.Errorf("got %v, with %d waiting", err, q.Waiting())
+	if _, err := q.Acquire(ctx, "b", func() { cancel(cause) }); !errors.Is(err, cause) {
+		t.Errorf("got %v", err)
 	}
 	release()
-	release()
-	if held, _ := q.Load("a"); held != 0 {
-		t.Errorf("%d slots are still held", held)
+	release() // which frees nothing more
+	_, _ = q.Acquire(t.Context(), "c", func() { t.Fatal("the slot is still held") })
+	ctx, cancel = context.WithCancelCause(t.Context())
+	if _, err := q.Acquire(ctx, "d", func() { cancel(cause) }); err == nil {
+		t.Error("one slot has become two")
 	}
 }
 
