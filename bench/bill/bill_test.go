@@ -105,9 +105,10 @@ func TestBill(t *testing.T) {
 				continue
 			}
 			c.least = yardstick.least
-			if c.mode == batched {
+			switch c.mode {
+			case batched:
 				c.least = yardstick.batched
-			} else if c.mode == plain {
+			case plain:
 				totals[c.runtime] += c.usd
 			}
 			fmt.Fprintf(&report, "  %-11s %-12s %6d finish in %8v, %4.1f%% refused, %6.1f MB sent, $%7.2f, %5.2f times the least\n",
