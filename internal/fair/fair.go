@@ -81,6 +81,16 @@ func (q *Queue) Acquire(ctx context.Context, user string, onWait func()) (releas
 	}
 }
 
+// Load returns how many slots user holds, and how many more they are waiting for.
+func (q *Queue) Load(user string) (held, waiting int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if a := q.accounts[user]; a != nil {
+		return a.held, a.waiters.Len()
+	}
+	return 0, 0
+}
+
 func (q *Queue) account(user string) *account {
 	a := q.accounts[user]
 	if a == nil {
