@@ -6,7 +6,6 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
-	"github.com/reckon/reckon/record"
 )
 
 // AssumedOutput is the output tokens of each item, thinking included, that an [Estimate] reckons with.
@@ -33,11 +32,9 @@ func (job Job) Estimate(ctx context.Context, agent *reckon.Agent, items []Item) 
 	if err != nil {
 		return nil, err
 	}
-	var begun []record.Entry
-	if agent.Journal() != nil {
-		if begun, err = readEntries(ctx, agent.Journal(), job.ID); err != nil {
-			return nil, fmt.Errorf("job %s: %w", job.ID, err)
-		}
+	begun, err := agent.Conversation(job.ID).ReadEntries(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("job %s: %w", job.ID, err)
 	}
 	rows, err := loadRows(ctx, agent, &job, items, len(begun) > 0)
 	if err != nil {

@@ -3,7 +3,6 @@ package bulk
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,7 +10,6 @@ import (
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/internal/batch"
 	"github.com/reckon/reckon/internal/transcript"
-	"github.com/reckon/reckon/record"
 )
 
 // A row is an item with its conversation.
@@ -51,7 +49,7 @@ func loadRows(ctx context.Context, agent *reckon.Agent, job *Job, items []Item, 
 
 // load reads how far the row has got.
 func (r *row) load(ctx context.Context, agent *reckon.Agent) error {
-	entries, err := readEntries(ctx, agent.Journal(), r.Conversation)
+	entries, err := agent.Conversation(r.Conversation).ReadEntries(ctx)
 	if err != nil {
 		return err
 	}
@@ -82,23 +80,4 @@ func digest(job *Job, it *Item) (sum [sha256.Size]byte) {
 		}
 	}
 	return [sha256.Size]byte(h.Sum(nil))
-}
-
-// readEntries reads a conversation, without a claim if the journal allows that.
-func readEntries(ctx context.Context, journal reckon.Journal, id string) ([]record.Entry, error) {
-	type reader interface {
-		Entries(ctx context.Context, id string, after int) ([]record.Entry, error)
-	}
-	if r, ok := journal.(reader); ok {
-		entries, err := r.Entries(ctx, id, 0)
-		if errors.Is(err, reckon.ErrNotFound) {
-			return nil, nil
-		}
-		return entries, err
-	}
-	claim, entries, err := journal.Claim(ctx, id, 0)
-	if err == nil {
-		claim.Release()
-	}
-	return entries, err
 }
