@@ -123,7 +123,7 @@ func cutIndex(data []byte, opening string) (index int, rest []byte, ok bool) {
 	for ; digits < min(len(rest), 6) && rest[digits]-'0' < 10; digits++ {
 		index = index*10 + int(rest[digits]-'0')
 	}
-	return index, rest[digits:], digits > 0
+	return index, rest[digits:], digits == 1 || digits > 1 && rest[0] != '0' // JSON has no leading zeros
 }
 
 // plainStop is plainDelta for the end of a block.

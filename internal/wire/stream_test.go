@@ -54,6 +54,8 @@ var seeds = []string{
 	stream(`"type":"text","citations":[1 ] `, `"type":"citations_delta","citation":{ }`),
 	stream(`"type":"tool_use","id":"t"`, `"type":"input_json_delta","partial_json":"null"`),
 	stream(`"type":"tool_use","id":"t","input":"{}"`),
+	strings.Replace(stream(`"type":"text","text":"a"`), `stop","index":0`, `stop","index":03`, 1),
+	strings.Replace(stream(`"type":"text","text":""`, `"type":"text_delta","text":"a"`), `"index":0,"delta"`, `"index":00,"delta"`, 1),
 }
 
 func FuzzAssembler(f *testing.F) {
