@@ -2,6 +2,7 @@ package pynames_test
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -55,4 +56,21 @@ func TestReadsFile(t *testing.T) {
 			t.Errorf("%q: got %v", code, got)
 		}
 	}
+}
+
+// FuzzRead checks that any text can be read, and that what a script does with
+// names is not changed by a comment before it.
+func FuzzRead(f *testing.F) {
+	f.Add("import x as a\nfor b in a[1:]: c += f'{b}'  # it's (\nd, (e, *f) = '''\n'''; del d.x")
+	f.Fuzz(func(t *testing.T, code string) {
+		n := pynames.Read(code)
+		for name := range n.Defines {
+			if !n.Binds[name] {
+				t.Errorf("%q defines %s and does not bind it", code, name)
+			}
+		}
+		if !reflect.DeepEqual(n, pynames.Read("# z = 'y' (\n"+code)) {
+			t.Errorf("a comment changes the names of %q", code)
+		}
+	})
 }
