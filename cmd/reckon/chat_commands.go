@@ -119,12 +119,10 @@ func (c *chat) moveTo(conv *reckon.Conversation, begun bool) {
 }
 
 // undo goes on in a fork without the last question.
-func (c *chat) undo(ctx context.Context) (err error) {
-	entries := c.conv.Entries()
-	if c.begun && c.store != nil {
-		if entries, err = c.store.Entries(ctx, c.conv.ID(), 0); err != nil {
-			return err
-		}
+func (c *chat) undo(ctx context.Context) error {
+	entries, err := c.conv.ReadEntries(ctx)
+	if err != nil {
+		return err
 	}
 	questions := slices.DeleteFunc(slices.Clone(entries), func(e record.Entry) bool { return e.Question == nil })
 	if len(questions) == 0 {

@@ -88,7 +88,7 @@ func (c *chat) showColumns(t data.Table) error {
 	return err
 }
 
-var databasePrefix = regexp.MustCompile(`^([\pL\w./-]+):\s+`)
+var databasePrefix = regexp.MustCompile(`^([^\s:({]+):\s+`)
 
 // runSQL runs a query, of which the model learns nothing. For "" it shows the queries of the last run.
 func (c *chat) runSQL(ctx context.Context, sql string) error {

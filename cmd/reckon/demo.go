@@ -17,8 +17,10 @@ import (
 	"github.com/reckon/reckon/server"
 )
 
-// demoPrefix starts the id of a demo, which cannot be resumed.
-const demoPrefix = "demo-"
+const (
+	demoPrefix = "demo-" // starts the id of a demo, which cannot be resumed
+	demoUser   = "demo"  // of the page
+)
 
 func newDemo() *cobra.Command {
 	cmd := &cobra.Command{
@@ -69,8 +71,8 @@ func serveDemo(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
-	in.closers, in.Journal = append(in.closers, remove), filepath.Join(folder, "journal.db")
-	f := serveFlags{addr: "127.0.0.1:0", user: "demo", Config: server.Config{Suggestions: []string{demo.Question}}}
+	in.closers, in.Journal = append(in.closers, remove), "off"
+	f := serveFlags{addr: "127.0.0.1:0", user: demoUser, Config: server.Config{Suggestions: []string{demo.Question}}}
 	standIn, err := prepareDemo(ctx, in, filepath.Join(folder, "data"), true)
 	if err != nil {
 		return err

@@ -95,6 +95,7 @@ func (f *serveFlags) serve(ctx context.Context, in *invocation, adjust ...adjust
 		}
 	}
 	f.MaxUpload, f.MaxStored = cmp.Or(int64(f.uploadMB)<<20, server.DefaultMaxUpload), int64(f.storedMB)<<20
+	resumesRuns := workers == nil && in.Journal != "off"
 	runner, kit, err := in.openRunner(ctx, f.MaxUpload, append(adjust, f.hideTokens)...)
 	if err != nil {
 		return err
@@ -125,11 +126,11 @@ func (f *serveFlags) serve(ctx context.Context, in *invocation, adjust ...adjust
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- web.Serve(listener) }()
-	announce(in, at, made)
+	f.announce(in, at, made)
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
-		if workers == nil {
+		if resumesRuns {
 			in.screen.Say(fmt.Sprintf("Stopping. Runs have %v to end; the rest go on at the next start.", f.drain))
 		}
 	}
@@ -152,14 +153,17 @@ func adviseOnJournal(err error) error {
 	return err
 }
 
-func announce(in *invocation, at *net.TCPAddr, token string) {
+func (f *serveFlags) announce(in *invocation, at *net.TCPAddr, token string) {
 	url := "http://" + at.String()
 	if at.IP.IsUnspecified() {
 		url = fmt.Sprint("http://localhost:", at.Port)
 	}
 	in.screen.Say("Listening on " + url)
 	if token != "" {
-		in.screen.Say("Token: " + token + " (set RECKON_TOKEN to keep one)\nOpen " + url + "/#token=" + token)
+		if f.user != demoUser {
+			in.screen.Say("Token: " + token + " (set RECKON_TOKEN to keep one)")
+		}
+		in.screen.Say("Open " + url + "/#token=" + token)
 	}
 	if !at.IP.IsLoopback() {
 		in.screen.Note("Other machines can reach this server, and it speaks plain HTTP: put a proxy with TLS in front of it.")

@@ -18,6 +18,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/reckon/reckon/cmd/reckon/internal/demo"
 	"github.com/reckon/reckon/reckontest"
 )
 
@@ -204,6 +205,20 @@ func TestServeTakesAFileLaterAndKeepsWhatCodeMakes(t *testing.T) {
 	}
 	if left, _ := filepath.Glob(filepath.Join(dir, "reckon-*")); len(left) > 0 {
 		t.Errorf("left behind: %q", left)
+	}
+}
+
+func TestTheDemosPagePromisesNothingLasting(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	cmd := exec.CommandContext(t.Context(), "reckon", "demo", "--web", "--code", "off")
+	cmd.Dir, cmd.Env = dir, append(environment(dir, ""), "TMPDIR="+dir, "RECKON_TOKEN=that-of-a-real-server")
+	h := startHost(t, cmd).signIn()
+	if r := h.outcome(h.ask("/v1/runs", demo.Question)); !strings.Contains(r.Get("answer").Str, "Outerwear") {
+		t.Errorf("result: %s", r)
+	}
+	if err := h.Process.Signal(syscall.SIGTERM); err != nil || h.Wait() != nil || h.printed(`(RECKON_TOKEN|next start)`) != "" {
+		t.Errorf("it printed: %s", h.printed(`(?s)(.*)`))
 	}
 }
 
