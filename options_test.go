@@ -255,3 +255,12 @@ func TestToolsMayNameOneThatComesAndGoes(t *testing.T) {
 	ask(t, agent, "This run learns that it has gone.", reckon.Done)
 	equal(t, "cancel", conv.Cancel(t.Context()), nil)
 }
+
+func TestStaleThinkingIsLeftOutOnceThinkingIsOff(t *testing.T) {
+	agent, srv := start(t, reckon.Config{Model: "claude-sonnet-5-5", Depth: reckon.Deep, ServerTools: webSearchOnce}, rt.Rounds(rt.Reply(rt.Think("Hm."), rt.Text("So."))))
+	conv := agent.NewConversation()
+	for _, o := range []reckon.Options{{}, {Tools: []string{}}, {Tools: []string{}, Depth: reckon.Off}, {Tools: []string{}}, {}, {Depth: reckon.Off}} {
+		ask(t, conv.With(o), "Why?", reckon.Done)
+	}
+	equal(t, "requests", len(generated(srv)), 6)
+}

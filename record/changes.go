@@ -67,6 +67,7 @@ type Repair struct {
 	Kind string `json:"kind"`          // one of the topics from [TopicUnbind] on
 	Say  string `json:"say,omitempty"` // user text that tells the model
 
+	Stale   bool     `json:"stale,omitempty"`   // with [TopicUnbind], if it is no mere precaution
 	Feature Feature  `json:"feature,omitempty"` // with [TopicFeatureOff]
 	Tools   []string `json:"tools,omitempty"`   // with [TopicWithheld]; they replace those of an earlier entry
 	Uses    int      `json:"uses,omitempty"`    // with [TopicWebUses]

@@ -76,7 +76,7 @@ func (r *Run) agentChanges() (entries []record.Entry) {
 	if len(entries) > 0 && changes.Summary != "" {
 		entries[0].Note = &record.Note{Topic: record.TopicTools, Text: changes.Summary}
 	}
-	if len(changes.Added) > 0 && !byMessage && r.Replies() > 0 {
+	if len(changes.Added) > 0 && !byMessage {
 		entries = append(r.Unbind("a tool was added"), entries...)
 	}
 	return entries

@@ -22,6 +22,7 @@ type Rule func(*Run) []record.Entry
 // instructions, which lapse when the user speaks.
 var all = []Rule{
 	fitModel,
+	stripStale,
 	boundServerTools,
 	sendIf((*Run).ServerAtWork),
 	adoptSummary,

@@ -24,19 +24,16 @@ func boundServerTools(r *Run) []record.Entry {
 // withholdServerTools takes the server's tools that the run may not use out of
 // its requests, and puts them back for a later run. That loses the cache, but
 // the server runs them without asking, so no call of one could be refused.
-func withholdServerTools(r *Run) (entries []record.Entry) {
+func withholdServerTools(r *Run) []record.Entry {
 	withheld := r.Tools.Withheld(&r.Settings().Prefix, r.allowed())
 	if slices.Equal(withheld, r.Withheld()) {
 		return nil
 	}
+	entries := r.Unbind("the tools have changed")
 	if len(withheld) > 0 && (r.Container() != "" || len(r.ServerCalls()) > 0) { // which may need one of them
 		entries = append(entries, GiveUpContainer(r.Transcript))
 	}
-	entries = append(entries, record.Entry{Repair: &record.Repair{Kind: record.TopicWithheld, Tools: withheld}})
-	if r.Replies() > 0 {
-		entries = append(entries, r.Unbind("the tools have changed")...)
-	}
-	return entries
+	return append(entries, record.Entry{Repair: &record.Repair{Kind: record.TopicWithheld, Tools: withheld}})
 }
 
 // ampleReply is the tokens of a reply that the cap must pay for before it pays for more than one use of a web tool.
@@ -65,12 +62,8 @@ func fitWebUses(r *Run) []record.Entry {
 	if limit == now {
 		return nil
 	}
-	entries := []record.Entry{{
+	return append(r.Unbind("the tools have changed"), record.Entry{
 		Repair: &record.Repair{Kind: record.TopicWebUses, Uses: limit},
 		Note:   Note(record.TopicWebUses, "the cap pays for %d of %d uses of each web tool in a reply", limit, most),
-	}}
-	if r.Replies() > 0 {
-		entries = append(entries, r.Unbind("the tools have changed")...)
-	}
-	return entries
+	})
 }

@@ -63,11 +63,11 @@ func (t *Transcript) applyRepair(r *record.Repair) {
 	var attachments []claude.Block // of a question that the repair puts again
 	switch r.Kind {
 	case record.TopicUnbind:
-		t.unbind, t.size.cached = true, 0
+		t.unbind, t.stale, t.size.cached = true, t.stale || r.Stale, 0
 	case record.TopicStrip, record.TopicStripMedia:
 		t.history.Strip(r.Kind == record.TopicStripMedia)
 		t.size.forget()
-		t.attempts.Stripped = r.Kind
+		t.attempts.Stripped, t.stale = r.Kind, false
 	case record.TopicFeatureOff:
 		t.turnOff(r.Feature)
 	case record.TopicWebUses:
@@ -135,7 +135,7 @@ func (t *Transcript) applySummary(s *record.Summary) {
 		t.thinking = *s.Thinking
 	}
 	earlier := t.history
-	t.history = earlier.Emptied()
+	t.history, t.stale = earlier.Emptied(), false
 	t.size.begin(t.prefix)
 	if i := wire.CompactionAt(t.summary); i >= 0 {
 		t.history = earlier.Compacted(t.summary[i])

@@ -41,6 +41,7 @@ type Transcript struct {
 	model    string          // the model that thinking was fitted to
 	thinking claude.Thinking // at the top of each request
 	unbind   bool            // the API is asked to drop thinking that no longer fits
+	stale    bool            // the prefix has changed since some of the history's thinking
 
 	container    string    // the id of the hosted container
 	serverCalls  []string  // the ids of calls that await the server's result

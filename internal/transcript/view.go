@@ -115,6 +115,9 @@ func (t *Transcript) Container() string { return t.container }
 // Unbound reports whether the API is asked to drop thinking that no longer fits.
 func (t *Transcript) Unbound() bool { return t.unbind }
 
+// StaleThinking reports whether the prefix has changed since some of the history's thinking.
+func (t *Transcript) StaleThinking() bool { return t.stale }
+
 // Allows reports whether requests may use an optional feature, because the server has not refused it.
 func (t *Transcript) Allows(f record.Feature) bool { return t.history.Allows(f) }
 
