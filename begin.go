@@ -68,7 +68,8 @@ func (r *run) ask(text string, attachments []Attachment) error {
 	} else {
 		r.tieUp(errors.New("a new question was asked"))
 		r.log.Append(rules.DropDeclined(r.transcript)...)
-		r.cause, r.log.endedAt, r.rules.Waiting = nil, 0, r.transcript.Steering()
+		r.cause, r.log.endedAt = nil, 0 // that end was the last question's
+		r.rules.Waiting = r.transcript.Steering()
 		r.log.Append(rules.Steering(&r.rules)...)
 	}
 	r.log.Append(record.Entry{Question: q})
@@ -123,7 +124,8 @@ func (a *Agent) userText(ctx context.Context, what, text string) (string, error)
 	text, err := a.outgoing(ctx, text)
 	if err != nil {
 		return "", fmt.Errorf("%s was refused: %w", what, err)
-	} else if strings.TrimSpace(text) == "" {
+	}
+	if strings.TrimSpace(text) == "" {
 		return "", errors.New(what + " is empty")
 	}
 	return text, nil
@@ -174,23 +176,22 @@ func (r *run) callOff(status Status, reason error) {
 // resume reopens the last run, if there is more that this agent can do for it.
 // Unless always is set, it records nothing for a run that only has yet to start.
 func (r *run) resume(always bool) error {
-	t, limits := r.transcript, r.opts.limits()
+	t, limits, meta := r.transcript, r.opts.limits(), r.meta()
 	if t.Question() == nil {
 		return fmt.Errorf("conversation %s: %w", r.conv.id, ErrNotFound)
 	}
 	r.aim()
-	hidesMore := slices.ContainsFunc(r.patterns, func(p string) bool { return !slices.Contains(t.Question().Patterns, p) })
-	news := always || hidesMore || limits.Or(t.Limits()) != t.Limits()
-	switch {
-	case t.Ended() == record.Done, t.Ended() == record.MaxRounds && t.Rounds() >= r.rules.MaxRounds:
-	case r.awaitsBatch(), !news && t.OnlySubmitted():
-	case !news && t.Untouched() && (r.meta() == nil || bytes.Equal(t.Meta(), r.meta())):
-	default:
-		r.log.Append(t.Unpaid()...)
-		r.log.Append(record.Entry{Resume: &record.Resume{Meta: r.meta(), Limits: limits, Patterns: r.patterns}})
-		if d, asked := cmp.Or(r.opts.Depth, r.cfg.Depth), t.Question().Depth; d != "" && d != Auto && string(d) != asked {
-			r.log.Append(record.Entry{Note: rules.Note(record.TopicAdjusted, "this question stays at depth %s; %s holds from the next", asked, d)})
-		}
+	finished := t.Ended() == record.Done || t.Ended() == record.MaxRounds && t.Rounds() >= r.rules.MaxRounds
+	yetToStart := t.OnlySubmitted() || t.Untouched() && (meta == nil || bytes.Equal(t.Meta(), meta))
+	newPatterns := slices.ContainsFunc(r.patterns, func(p string) bool { return !slices.Contains(t.Question().Patterns, p) })
+	newLimits := limits.Or(t.Limits()) != t.Limits()
+	if finished || r.awaitsBatch() || yetToStart && !always && !newPatterns && !newLimits {
+		return nil
+	}
+	r.log.Append(t.Unpaid()...)
+	r.log.Append(record.Entry{Resume: &record.Resume{Meta: meta, Limits: limits, Patterns: r.patterns}})
+	if d, asked := cmp.Or(r.opts.Depth, r.cfg.Depth), t.Question().Depth; d != "" && d != Auto && string(d) != asked {
+		r.log.Append(record.Entry{Note: rules.Note(record.TopicAdjusted, "this question stays at depth %s; %s holds from the next", asked, d)})
 	}
 	return nil
 }

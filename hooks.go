@@ -39,6 +39,7 @@ type Hooks struct {
 	// With this hook or the next, no call starts before its reply is complete.
 	BeforeCall func(ctx context.Context, call Call) (json.RawMessage, error)
 	// AfterCall sees the outcome of a call that ran, and returns the outcome to use.
+	// Code reads its Value or Table, so to mask data, change those as well as Text.
 	AfterCall func(ctx context.Context, call Call, out Output, err error) (Output, error)
 	// CheckAnswer sees the final answer. A refusal sends the model back with the
 	// error, within the run's limits and at most [Config.MaxCorrections] times.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -186,4 +188,27 @@ func TestACancelLosesNothingToAQuickHook(t *testing.T) {
 		watch(t, conv.Stream(ctx, "Cancelled from the start."), reckon.Cancelled)
 		watch(t, conv.ResumeStream(t.Context()), reckon.Done)
 	})
+}
+
+func TestATableThatAHookHoldsBackIsRemoved(t *testing.T) {
+	for name, c := range map[string]struct {
+		after func(reckon.Output) (reckon.Output, error)
+		stays bool
+	}{
+		"passed on": {func(out reckon.Output) (reckon.Output, error) { return out, nil }, true},
+		"refused":   {func(out reckon.Output) (reckon.Output, error) { return out, errors.New("private") }, false},
+		"replaced":  {func(reckon.Output) (reckon.Output, error) { return reckon.Output{Text: "masked"}, nil }, false},
+	} {
+		path := filepath.Join(t.TempDir(), "rows.parquet")
+		query := tool("query", func(context.Context) (any, error) { return reckon.Output{Table: path}, os.WriteFile(path, nil, 0o600) })
+		agent, _ := start(t, reckon.Config{Tools: []reckon.Tool{query}, Hooks: []reckon.Hooks{{
+			AfterCall: func(_ context.Context, _ reckon.Call, out reckon.Output, _ error) (reckon.Output, error) {
+				return c.after(out)
+			},
+		}}})
+		out, _ := agent.NewConversation().CallForTable(t.Context(), "query", nil)
+		_, err := os.Stat(path)
+		equal(t, name+": the caller has the path", out.Table == path, c.stays)
+		equal(t, name+": the file is there", err == nil, c.stays)
+	}
 }

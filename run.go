@@ -83,7 +83,8 @@ func (r *run) loop() {
 
 // interrupted reports whether a run whose context has ended is to be left open, for a resume.
 func (r *run) interrupted() bool {
-	return errors.Is(context.Cause(r.ctx), ErrInterrupted) && !r.settled() || r.log.Commit() != nil
+	shutdown := errors.Is(context.Cause(r.ctx), ErrInterrupted)
+	return shutdown && !r.settled() || r.log.Commit() != nil // a journal that fails can store no end
 }
 
 // settled reports whether the last reply ends the run, with no message still to read and no check to pass.
@@ -92,6 +93,7 @@ func (r *run) settled() (settled bool) {
 	return settled && (r.transcript.Outcome() != record.Done || len(r.answerChecks()) == 0)
 }
 
+// mayEnd reports whether the last reply calls for an end. An answer waits for the user's unread messages.
 func mayEnd(t *transcript.Transcript) bool {
 	return t.Outcome() != "" && (t.Outcome() != record.Done || len(t.Steering()) == 0)
 }
@@ -218,7 +220,8 @@ func (r *run) drive() {
 	}
 	r.aim()
 	r.openCaps()
-	defer r.takeMessages()()
+	stop := r.takeMessages()
+	defer stop()
 	r.prepareTools()
 	r.loop()
 }
@@ -259,6 +262,7 @@ func (c *Conversation) editRun(ctx context.Context, change func(*run) error) err
 	})
 }
 
+// newRun returns a run that has no claim and no listener yet. It must be closed.
 func (c *Conversation) newRun(ctx context.Context) *run {
 	a, cfg := c.agent, &c.agent.cfg
 	r := &run{Agent: a, conv: c, transcript: c.transcript, row: batch.RowOf(ctx, c.id)}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 
 	"github.com/reckon/reckon/internal/catalog"
 	"github.com/reckon/reckon/internal/safely"
@@ -56,7 +57,10 @@ func (h Hook) after(c *Call, out catalog.Output, failure error) (catalog.Output,
 	ctx, call := c.runner.Scope(c.runner.ctx, c), c.Call // the call's own context has ended if it timed out
 	changed, err := safely.Finish(ctx, "the hook", func(ctx context.Context) (catalog.Output, error) { return h.After(ctx, call, out, failure) })
 	if err != nil && failure == nil {
-		return catalog.Output{}, withheld(true, err)
+		changed, err = catalog.Output{}, withheld(true, err)
+	}
+	if out.Table != "" && changed.Table != out.Table { // its caller never learns of the file
+		_ = os.Remove(out.Table) // the hook may have done so
 	}
 	return changed, err
 }
