@@ -81,13 +81,15 @@ func (s *spool) replay(ctx context.Context, r *bufio.Reader, w *Writer) error {
 		for i := range cells {
 			kind, _ := r.ReadByte() // the next read fails too
 			size, err := binary.ReadUvarint(r)
-			if text = slices.Grow(text[:0], int(size))[:size]; err == nil {
+			text = slices.Grow(text[:0], int(size))[:size]
+			if err == nil {
 				_, err = io.ReadFull(r, text)
 			}
 			if err != nil {
 				return err
 			}
-			if cells[i] = (table.Cell{Kind: table.Kind(kind), Text: string(text)}); cells[i].Kind == table.Blob && w.columns[i].field.Kind != table.Blob {
+			cells[i] = table.Cell{Kind: table.Kind(kind), Text: string(text)}
+			if cells[i].Kind == table.Blob && w.columns[i].field.Kind != table.Blob {
 				cells[i].Text = fmt.Sprintf(`\x%x`, text) // binary among text
 			}
 		}

@@ -94,7 +94,8 @@ func elementOf(f table.Field) format.SchemaElement {
 func unitsOf(text string, places int) (units string, ok bool) {
 	const zeros = "00000000000000000000000000000000000000"
 	whole, fraction, _ := strings.Cut(text, ".")
-	if fraction = strings.TrimRight(fraction, "0"); len(fraction) > places {
+	fraction = strings.TrimRight(fraction, "0")
+	if len(fraction) > places {
 		return "", false
 	}
 	return whole + fraction + zeros[:places-len(fraction)], true

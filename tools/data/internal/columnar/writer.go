@@ -84,7 +84,8 @@ func (w *Writer) EndRows(n int) error {
 	for _, c := range w.columns {
 		bytes += c.size()
 	}
-	if w.rows += n; w.rows < groupRows && bytes < groupBytes {
+	w.rows += n
+	if w.rows < groupRows && bytes < groupBytes {
 		return nil
 	}
 	return w.endGroup()

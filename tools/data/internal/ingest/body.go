@@ -5,23 +5,23 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
-	"github.com/reckon/reckon/tools/data/internal/table"
+	"github.com/reckon/reckon/tools/data/internal/layout"
+	"github.com/reckon/reckon/tools/data/internal/totals"
 )
 
 // A body picks the rows of a block out of its grid, and loads them.
 type body struct {
-	*block
+	*layout.Block
 	*loader
 	odd    oddRows
 	blank  tally    // the empty rows since the last filled one
 	labels []string // the last ones of the columns to fill
 	last   int      // the number of the last row that it has been given
 
-	held    []row // the last rows, which wait until it is known whether they are totals
-	settled bool  // that is known
-	totals  totals
+	held    []layout.Row // the last rows, which wait until it is known whether they are totals
+	settled bool         // that is known
+	verdict
 }
 
 // oddRows are the rows of a body that deserve a note.
@@ -29,54 +29,54 @@ type oddRows struct {
 	empty, headers, short, long, totals, restarts, filled tally
 }
 
-func (r *reading) newBody(b *block, g *grid) *body {
+func (r *reading) newBody(b *layout.Block, g *grid) *body {
 	l := r.newLoader(g.unit)
-	l.names, l.offset, l.delimiter = b.names, b.left, g.delimiter
-	return &body{block: b, loader: l, labels: make([]string, len(b.fill))}
+	l.names, l.offset, l.delimiter = b.Names, b.Left, g.delimiter
+	return &body{Block: b, loader: l, labels: make([]string, len(b.Fill))}
 }
 
 // restart forgets the rows that the body has been given.
 func (b *body) restart(g *grid) {
 	b.discard()
-	*b = *b.newBody(b.block, g)
+	*b = *b.newBody(b.Block, g)
 }
 
 // take is given every row of the grid.
-func (b *body) take(r row) error {
-	b.last = r.number
-	if r.number < b.start || r.number >= b.end {
+func (b *body) take(r layout.Row) error {
+	b.last = r.Number
+	if r.Number < b.Start || r.Number >= b.End {
 		return nil
 	}
-	if !b.settled && r.number >= b.tailStart() {
-		b.held = append(b.held, r.clone())
+	if !b.settled && r.Number >= b.TailStart() {
+		b.held = append(b.held, r.Clone())
 		return nil
 	}
-	r = r.within(b.left, b.right)
+	r = r.Within(b.Left, b.Right)
 	switch {
-	case r.width() == 0:
-		b.blank.add(r.number, "")
+	case r.Width() == 0:
+		b.blank.add(r.Number, "")
 		return nil
-	case b.repeatsHeader(r):
-		b.odd.headers.add(r.number, "")
+	case b.RepeatsHeader(r):
+		b.odd.headers.add(r.Number, "")
 		return nil
-	case len(b.skip) > 0 && b.skip[r.number]:
+	case len(b.Skip) > 0 && b.Skip[r.Number]:
 		return nil
 	}
-	isTotal := b.totals.moved != nil && b.totals.moved[r.number]
+	isTotal := b.moved != nil && b.moved[r.Number]
 	if !b.again && !isTotal {
 		b.inspect(r)
 	}
-	if b.fill != nil {
+	if b.Fill != nil {
 		r = b.filled(r)
 	}
-	if b.totals.groups != nil {
+	if b.groups != nil {
 		r = b.withGroup(r)
 	}
 	if !isTotal {
 		return b.add(r)
 	}
 	if !b.again {
-		b.totals.movedRows = append(b.totals.movedRows, r.clone())
+		b.movedRows = append(b.movedRows, r.Clone())
 	}
 	return nil
 }
@@ -92,66 +92,39 @@ func (b *body) release() error {
 	return nil
 }
 
-// isData reports whether a row within the block, cut to its columns, is one of the table's.
-func (b *block) isData(r row) bool { return r.width() > 0 && !b.skip[r.number] && !b.repeatsHeader(r) }
-
-func (b *block) dataLines(lines []*line) []*line {
-	return slices.DeleteFunc(slices.Clone(lines), func(l *line) bool { return !b.isData(l.row) })
-}
-
-// repeatsHeader finds the headers of a report's pages, or of files that were joined end to end.
-func (b *block) repeatsHeader(r row) bool {
-	for _, l := range b.header {
-		if l.isRecord() && isHeading(r.cell(l.first), l.cell(l.first)) && slices.EqualFunc(r.cells[:r.width()], l.cells[:l.width()], isHeading) {
-			return true
-		}
-	}
-	return false
-}
-
-// isHeading reports whether a cell is a heading, or its first or last lines:
-// a header whose levels share a cell may come again with a row for each.
-func isHeading(c, heading table.Cell) bool {
-	n := len(heading.Text) - len(c.Text)
-	if n <= 0 || c.Text == "" {
-		return c.Text == heading.Text
-	}
-	return heading.Text[len(c.Text)] == '\n' && strings.HasPrefix(heading.Text, c.Text) || heading.Text[n-1] == '\n' && strings.HasSuffix(heading.Text, c.Text)
-}
-
 // inspect counts what is odd about a row that is kept.
-func (b *body) inspect(r row) {
-	label := r.label()
-	if saysTotal(label) {
-		b.odd.totals.add(r.number, label)
+func (b *body) inspect(r layout.Row) {
+	label := r.Label()
+	if totals.SaysTotal(label) {
+		b.odd.totals.add(r.Number, label)
 	}
 	if b.blank.n > 0 {
-		if len(b.tail) > 0 && b.tail[0].hasValues() && newLine(r, 0).isRecord() && !newLine(r, 0).hasValues() && r.width() >= b.tail[0].width() {
-			b.odd.restarts.add(r.number, label)
+		if len(b.Tail) > 0 && b.Tail[0].HasValues() && layout.NewLine(r, 0).IsRecord() && !layout.NewLine(r, 0).HasValues() && r.Width() >= b.Tail[0].Width() {
+			b.odd.restarts.add(r.Number, label)
 		}
 		b.odd.empty.merge(b.blank)
 		b.blank = tally{}
 	}
-	if b.delimiter == 0 || b.header == nil || b.right != math.MaxInt {
+	if b.delimiter == 0 || b.Header == nil || b.Right != math.MaxInt {
 		return
 	}
-	if width := len(b.header[len(b.header)-1].cells); r.width() > max(width, len(b.block.names)) {
-		b.odd.long.add(r.number, "")
-	} else if len(r.cells) < len(b.block.names) {
-		b.odd.short.add(r.number, "")
+	if width := len(b.Header[len(b.Header)-1].Cells); r.Width() > max(width, len(b.Names)) {
+		b.odd.long.add(r.Number, "")
+	} else if len(r.Cells) < len(b.Names) {
+		b.odd.short.add(r.Number, "")
 	}
 }
 
 // filled returns a row with the labels of its groups.
-func (b *body) filled(r row) row {
-	r.cells = slices.Clone(r.cells)
-	for n, i := range b.fill {
-		if r.text(i) != "" {
+func (b *body) filled(r layout.Row) layout.Row {
+	r.Cells = slices.Clone(r.Cells)
+	for n, i := range b.Fill {
+		if r.Text(i) != "" {
 			clear(b.labels[n:])
-			b.labels[n] = r.text(i)
-		} else if i < len(r.cells) && b.labels[n] != "" {
-			r.cells[i] = textCell(b.labels[n])
-			b.odd.filled.add(r.number, b.labels[n])
+			b.labels[n] = r.Text(i)
+		} else if i < len(r.Cells) && b.labels[n] != "" {
+			r.Cells[i] = textCell(b.labels[n])
+			b.odd.filled.add(r.Number, b.labels[n])
 		}
 	}
 	return r
@@ -159,33 +132,33 @@ func (b *body) filled(r row) row {
 
 // adopt moves a body that was started on a guess to the block that it turned out
 // to be, if the rows that it has taken are right for that.
-func (b *body) adopt(final *block) bool {
-	sameRows := final.start == b.start && final.left == b.left && final.right == b.right && final.tailStart() > b.last &&
-		maps.Equal(final.skip, b.skip) && slices.Equal(final.fill, b.fill)
-	if !sameRows || !slices.Equal(final.names, b.block.names) || len(final.header) != len(b.header) {
+func (b *body) adopt(final *layout.Block) bool {
+	sameRows := final.Start == b.Start && final.Left == b.Left && final.Right == b.Right && final.TailStart() > b.last &&
+		maps.Equal(final.Skip, b.Skip) && slices.Equal(final.Fill, b.Fill)
+	if !sameRows || !slices.Equal(final.Names, b.Names) || len(final.Header) != len(b.Header) {
 		return false
 	}
-	b.block = final
+	b.Block = final
 	return true
 }
 
 // noteLayout notes what was left out around the block, and what is odd within it.
 func (b *body) noteLayout() {
 	t, odd := b.table, b.odd
-	t.Place = fmt.Sprintf("%ss %d to %d", t.unit, b.top(), b.end-1)
-	t.noteLeftOut("above the header", b.above)
-	if b.block.names == nil {
+	t.Place = fmt.Sprintf("%ss %d to %d", t.unit, b.Top(), b.End-1)
+	t.noteLeftOut("above the header", b.Above)
+	if b.Names == nil {
 		t.notef("The first row holds data, not names, so the columns are numbered.")
 	}
-	if n := len(b.header); b.doubtful {
-		t.notef("Taken for names of columns, not for data: %s %d %s.", t.unit, b.header[n-1].number, b.header[n-1].row)
+	if n := len(b.Header); b.Doubtful {
+		t.notef("Taken for names of columns, not for data: %s %d %s.", t.unit, b.Header[n-1].Number, b.Header[n-1].Row)
 	}
-	t.noteLeftOut("below the header, as details, units or dashes", b.between)
-	t.noteLeftOut("between the rows", b.within)
-	t.noteLeftOut("as a row of totals", b.declaredTotals)
+	t.noteLeftOut("below the header, as details, units or dashes", b.Between)
+	t.noteLeftOut("between the rows", b.Within)
+	t.noteLeftOut("as a row of totals", b.DeclaredTotals)
 	b.noteTotals()
-	t.noteLeftOut("below the table", b.below)
-	t.noteLeftOut("beside the table", b.beside)
+	t.noteLeftOut("below the table", b.Below)
+	t.noteLeftOut("beside the table", b.Beside)
 	t.noteTally(odd.restarts, "place", "A second table may start in %s (%s). Its rows were kept, and would spoil counts and sums.")
 	t.noteTally(odd.empty, "row", "Left out for being empty: %s (%s). The rows that follow were taken for more of the same table.")
 	t.noteTally(odd.headers, "row", "Left out for repeating the header: %s (%s). The rows that follow were taken for more of the same table.")

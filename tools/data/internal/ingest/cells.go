@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/reckon/reckon/tools/data/internal/layout"
+	"github.com/reckon/reckon/tools/data/internal/literal"
+
 	"github.com/reckon/reckon/tools/data/internal/columnar"
 	"github.com/reckon/reckon/tools/data/internal/table"
 	"github.com/reckon/reckon/tools/data/internal/workbook"
@@ -26,7 +29,8 @@ func (r *reading) writeCells(fields []table.Field, fill func(add func(at workboo
 	}
 	left := r.Limit
 	err = fill(func(at workbook.Position, value, comment, sheet string) error {
-		if left -= int64(len(value) + len(comment)); left < 0 {
+		left -= int64(len(value) + len(comment))
+		if left < 0 {
 			return ErrTooLarge
 		}
 		t.Rows++
@@ -40,18 +44,18 @@ func (r *reading) writeCells(fields []table.Field, fill func(add func(at workboo
 }
 
 // cellsOfLines writes the cells of a CSV file's outline.
-func (r *reading) cellsOfLines(lines []*line) (*Table, error) {
-	var elided []*line
+func (r *reading) cellsOfLines(lines []*layout.Line) (*Table, error) {
+	var elided []*layout.Line
 	t, err := r.writeCells(cellFields[:3], func(add func(workbook.Position, string, string, string) error) error {
 		for _, l := range lines {
-			if l.last > l.number {
+			if l.IsElided() {
 				elided = append(elided, l)
 				continue
 			}
-			for i, c := range l.cells {
+			for i, c := range l.Cells {
 				if c.Text == "" {
 					continue
-				} else if err := add(workbook.Position{Row: l.number - 1, Column: i}, c.Text, "", ""); err != nil {
+				} else if err := add(workbook.Position{Row: l.Number - 1, Column: i}, c.Text, "", ""); err != nil {
 					return err
 				}
 			}
@@ -59,7 +63,7 @@ func (r *reading) cellsOfLines(lines []*line) (*Table, error) {
 		return nil
 	})
 	if err == nil && elided != nil {
-		t.notef("It has the lines at the ends of each table, but not those in the middle of a long one, such as %d to %d.", elided[0].number, elided[0].last)
+		t.notef("It has the lines at the ends of each table, but not those in the middle of a long one, such as %d to %d.", elided[0].Number, elided[0].Last)
 	}
 	return t, err
 }
@@ -73,14 +77,14 @@ func (r *reading) cellsOfSheets(sheets []*workbook.Sheet) (*Table, error) {
 					at := workbook.Position{Row: n, Column: i}
 					if c.Text == "" {
 						continue
-					} else if err := cmp.Or(add(at, c.Text, trim(comments[at]), s.Name), r.ctx.Err()); err != nil {
+					} else if err := cmp.Or(add(at, c.Text, literal.Trim(comments[at]), s.Name), r.ctx.Err()); err != nil {
 						return err
 					}
 					delete(comments, at)
 				}
 			}
 			for _, at := range commented(comments) { // those on empty cells
-				if err := add(at, "", trim(comments[at]), s.Name); err != nil {
+				if err := add(at, "", literal.Trim(comments[at]), s.Name); err != nil {
 					return err
 				}
 			}

@@ -4,7 +4,8 @@ import (
 	"net"
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/reckon/reckon/tools/data/internal/literal"
 
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
@@ -13,9 +14,9 @@ import (
 type column struct {
 	evidence
 	output
-	examined int   // how many of the batch's cells have been
-	last     entry // the cell that was last looked at
-	v        value // what it is
+	examined int           // how many of the batch's cells have been
+	last     entry         // the cell that was last looked at
+	v        literal.Value // what it is
 }
 
 type evidence struct {
@@ -35,11 +36,11 @@ type evidence struct {
 
 type numbers struct {
 	tally
-	byNotation  [either + 1]tally
-	sizes       [either]size // by notation
-	native      int          // that the file stores as numbers
-	padded      tally        // with leading zeros
-	addresses   int          // such as 192.168.100.200
+	byNotation  [literal.Either + 1]tally
+	sizes       [literal.Either]size // by notation
+	native      int                  // that the file stores as numbers
+	padded      tally                // with leading zeros
+	addresses   int                  // such as 192.168.100.200
 	exponents   tally
 	terse       tally // such as 1E5, which may be a code
 	shortened   tally // such as 4.11111E+15, as a spreadsheet saves a long number
@@ -67,9 +68,9 @@ type size struct {
 
 type dates struct {
 	tally
-	byOrder    [anyOrder + 1]tally // of those whose order is in question
-	unclear    tally               // that differ by the order
-	undotted   int                 // of those, how many are not like 31.01.2024
+	byOrder    [literal.AnyOrder + 1]tally // of those whose order is in question
+	unclear    tally                       // that differ by the order
+	undotted   int                         // of those, how many are not like 31.01.2024
 	shortYear  tally
 	months     tally // without a day
 	anyCentury tally // such as 3/25/55
@@ -83,10 +84,10 @@ func (c *column) look(e entry) {
 	if e.text == c.last.text && e.kind == c.last.kind {
 		return
 	}
-	if c.last = e; c.v.class == text && c.categories.has(e.text) { // it has been found to be text before
-		c.v.text = e.text
-	} else if c.v.look(table.Cell{Kind: e.kind, Text: e.text}, c.v.class); c.v.class == text {
-		c.categories.add(c.v.text)
+	if c.last = e; c.v.Class == literal.Text && c.categories.has(e.text) { // it has been found to be text before
+		c.v.Text = e.text
+	} else if c.v.Look(table.Cell{Kind: e.kind, Text: e.text}, c.v.Class); c.v.Class == literal.Text {
+		c.categories.add(c.v.Text)
 	}
 }
 
@@ -96,147 +97,146 @@ func (c *column) examine(cell entry, at int) {
 		return
 	}
 	c.filled++
-	switch v := &c.v; v.class {
-	case missing:
-		c.markers.add(at, v.text)
-	case letter:
-		c.markers.add(at, v.text)
-		if c.letters.add(at, v.text); len(cell.text) > 1 {
+	switch v := &c.v; v.Class {
+	case literal.Missing:
+		c.markers.add(at, v.Text)
+	case literal.Letter:
+		c.markers.add(at, v.Text)
+		c.letters.add(at, v.Text)
+		if len(cell.text) > 1 {
 			c.padded.add(at, cell.text)
 		}
-	case number:
+	case literal.Number:
 		c.numbers.examine(v, cell.kind == table.Float, at)
-	case date:
+	case literal.Date:
 		c.dates.examine(v, at)
-	case clock:
-		c.clocks.add(at, v.text)
-	case boolean:
-		c.bools.add(at, v.text)
+	case literal.Clock:
+		c.clocks.add(at, v.Text)
+	case literal.Boolean:
+		c.bools.add(at, v.Text)
 	default:
-		if c.words.add(at, v.text); len(v.text) < len(cell.text) {
+		c.words.add(at, v.Text)
+		if len(v.Text) < len(cell.text) {
 			c.padded.add(at, cell.text)
 		}
 		if cell.kind == table.JSON {
 			c.nested++
-		} else if c.codes.n == 0 && isCode(v.text) {
-			c.codes.add(at, v.text)
+		} else if c.codes.n == 0 && literal.IsCode(v.Text) {
+			c.codes.add(at, v.Text)
 		}
 	}
 }
 
-// isCode reports whether s mixes digits with capitals or hyphens, as 85123A does.
-func isCode(s string) bool {
-	return !strings.ContainsFunc(s, func(r rune) bool { return !isDigit(r) && !unicode.IsUpper(r) && r != '-' }) && hasDigit(s)
-}
-
-func (e *numbers) examine(v *value, native bool, at int) {
-	n := &v.numeral
-	e.add(at, v.text)
-	e.byNotation[n.fits].add(at, v.text)
-	if n.fits == either && strings.HasSuffix(n.digits, "0") {
+func (e *numbers) examine(v *literal.Value, native bool, at int) {
+	n := &v.Numeral
+	e.add(at, v.Text)
+	e.byNotation[n.Fits].add(at, v.Text)
+	if n.Fits == literal.Either && strings.HasSuffix(n.Digits, "0") {
 		e.roundThrees++
-	} else if n.fits == 0 && len(n.digits) == 3 && allDigits(n.digits) {
+	} else if n.Fits == 0 && len(n.Digits) == 3 && literal.AllDigits(n.Digits) {
 		e.hundreds++
 	}
-	r := n.read(point)
-	if n.exponent != "" {
-		e.exponents.add(at, v.text)
-		if !native && n.fits == 0 && allDigits(n.exponent[1:]) {
-			e.terse.add(at, v.text)
+	r := n.Read(literal.Point)
+	if n.Exponent != "" {
+		e.exponents.add(at, v.Text)
+		if !native && n.Fits == 0 && literal.AllDigits(n.Exponent[1:]) {
+			e.terse.add(at, v.Text)
 		}
-		if !native && len(n.digits) <= len("4.11111") && len(n.exponent) == 4 && strings.HasPrefix(n.exponent, "E+1") {
-			e.shortened.add(at, v.text)
+		if !native && len(n.Digits) <= len("4.11111") && len(n.Exponent) == 4 && strings.HasPrefix(n.Exponent, "E+1") {
+			e.shortened.add(at, v.Text)
 		}
 	}
-	if n.fits != comma {
-		e.sizes[point].add(r)
+	if n.Fits != literal.Comma {
+		e.sizes[literal.Point].add(r)
 	}
-	if n.fits&comma != 0 {
-		r = n.read(comma)
+	if n.Fits&literal.Comma != 0 {
+		r = n.Read(literal.Comma)
 	}
-	if n.fits != point {
-		e.sizes[comma].add(r)
+	if n.Fits != literal.Point {
+		e.sizes[literal.Comma].add(r)
 	}
-	if e.n == 1 || r.value < e.low {
-		e.low = r.value
+	if e.n == 1 || r.Value < e.low {
+		e.low = r.Value
 	}
-	if e.n == 1 || r.value > e.high {
-		e.high = r.value
+	if e.n == 1 || r.Value > e.high {
+		e.high = r.Value
 	}
 	if native {
 		e.native++
 	}
-	if r.value != 0 {
+	if r.Value != 0 {
 		e.nonzero++
 	}
-	if v.marked {
-		e.marked.add(at, v.text)
+	if v.Marked {
+		e.marked.add(at, v.Text)
 	}
-	if n.code {
-		e.padded.add(at, v.text)
+	if n.Code {
+		e.padded.add(at, v.Text)
 	}
-	if n.plain {
+	if n.Plain {
 		return
 	}
-	if n.grouped {
-		if e.grouped.add(at, v.text); len(v.text) == len("192.168.100.200") && net.ParseIP(v.text) != nil {
+	if n.Grouped {
+		e.grouped.add(at, v.Text)
+		if len(v.Text) == len("192.168.100.200") && net.ParseIP(v.Text) != nil {
 			e.addresses++
 		}
 	}
-	if n.dash {
+	if n.Dash {
 		e.dashes++
 	}
-	if n.negative && (strings.Contains(v.text, "(") || strings.HasSuffix(v.text, "-")) {
-		e.accounting.add(at, v.text)
+	if n.Negative && (strings.Contains(v.Text, "(") || strings.HasSuffix(v.Text, "-")) {
+		e.accounting.add(at, v.Text)
 	}
-	if n.flagged() {
+	if n.Flagged() {
 		e.flags++
 	}
-	if n.unit != "" {
-		if e.units.add(at, v.text); e.unit == "" {
-			e.unit = strings.Clone(n.unit)
-		} else if n.unit != e.unit {
-			e.otherUnit.add(at, v.text)
+	if n.Unit != "" {
+		e.units.add(at, v.Text)
+		if e.unit == "" {
+			e.unit = strings.Clone(n.Unit)
+		} else if n.Unit != e.unit {
+			e.otherUnit.add(at, v.Text)
 		}
 	}
 }
 
-func (s *size) add(r magnitude) {
-	s.sum, s.places = s.sum+r.value, max(s.places, int(r.places))
-	s.whole, s.scale, s.inexact = max(s.whole, int(r.whole)), max(s.scale, int(r.scale)), s.inexact || r.inexact
+func (s *size) add(r literal.Magnitude) {
+	s.sum, s.places = s.sum+r.Value, max(s.places, int(r.Places))
+	s.whole, s.scale, s.inexact = max(s.whole, int(r.Whole)), max(s.scale, int(r.Scale)), s.inexact || r.Inexact
 }
 
-func (e *dates) examine(v *value, at int) {
-	m := &v.moment
-	e.add(at, v.text)
-	if m.numeric {
-		e.byOrder[m.fits].add(at, v.text)
-		if m.fits&(m.fits-1) != 0 && (m.fields[0] != m.fields[1] || m.fits&yearFirst != 0) {
-			e.unclear.add(at, v.text)
+func (e *dates) examine(v *literal.Value, at int) {
+	m := &v.Moment
+	e.add(at, v.Text)
+	if m.Numeric {
+		e.byOrder[m.Fits].add(at, v.Text)
+		if m.Fits&(m.Fits-1) != 0 && (m.Fields[0] != m.Fields[1] || m.Fits&literal.YearFirst != 0) {
+			e.unclear.add(at, v.Text)
 		}
-		if strings.IndexByte(v.text[:3], '.') < 0 {
+		if strings.IndexByte(v.Text[:3], '.') < 0 {
 			e.undotted++
 		}
 	}
-	if m.noDay {
-		e.months.add(at, v.text)
+	if m.NoDay {
+		e.months.add(at, v.Text)
 	}
-	if m.shortYear {
-		e.shortYear.add(at, v.text)
-		if inEitherCentury(slices.Max(m.fields[:])) {
-			e.anyCentury.add(at, v.text)
+	if m.ShortYear {
+		e.shortYear.add(at, v.Text)
+		if literal.InEitherCentury(slices.Max(m.Fields[:])) {
+			e.anyCentury.add(at, v.Text)
 		}
 	}
-	if m.hasClock {
-		e.clocked.add(at, v.text)
+	if m.HasClock {
+		e.clocked.add(at, v.Text)
 	}
-	if m.zone != "" {
-		e.zoned.add(at, v.text)
-		if m.zone[1:] != "00:00" {
-			e.offset.add(at, v.text)
+	if m.Zone != "" {
+		e.zoned.add(at, v.Text)
+		if m.Zone[1:] != "00:00" {
+			e.offset.add(at, v.Text)
 		}
 	}
-	if len(m.fraction) > len(".123456") {
-		e.fine.add(at, v.text)
+	if len(m.Fraction) > len(".123456") {
+		e.fine.add(at, v.Text)
 	}
 }

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reckon/reckon/tools/data/internal/layout"
+	"github.com/reckon/reckon/tools/data/internal/literal"
+
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
@@ -35,7 +38,7 @@ func (r *reading) readCSV(file textFile) (*File, error) {
 	}
 	var stray, swallowed tally
 	g := &grid{unit: "line", delimiter: delimiter}
-	g.scan = func(yield func(row) error) error {
+	g.scan = func(yield func(layout.Row) error) error {
 		return file.read(func(text io.Reader) error {
 			s := splitter{delimiter: g.delimiter}
 			defer func() { stray, swallowed = s.stray, s.swallowed }()
@@ -71,18 +74,20 @@ func (c cancellable) Read(p []byte) (int, error) {
 }
 
 // logLine starts with a level, or has a time near its start and then words with no separator between them.
-var logLine = pattern(`^\[?(TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|CRITICAL)\]?[: ][^,;|\t]+$|` +
+var logLine = table.Pattern(`^\[?(TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|CRITICAL)\]?[: ][^,;|\t]+$|` +
 	`^[^,;|\t"]{0,80}\d\d:\d\d:\d\d([.,:]\d+)?[^,;|\t ]* +([AP]M +)?[^,;|\t ]+ +[^,;|\t ]`)
 
 // isLog reports whether text starts with a line of a log, and has many more.
 // The others may be the rest of a message, or a stack trace.
 func isLog(text string) bool {
+	const logSample = 200 // lines
 	lines, entries := 0, 0
 	for line := range strings.Lines(strings.TrimSpace(text)) {
-		if lines++; logLine().MatchString(line) {
+		lines++
+		if logLine().MatchString(line) {
 			entries++
 		}
-		if entries == 0 || lines == headRows {
+		if entries == 0 || lines == logSample {
 			break
 		}
 	}
@@ -96,8 +101,8 @@ func (r *reading) readLog(file textFile) (*File, error) {
 	t, err := l.load(func() error {
 		return file.read(func(text io.Reader) error {
 			s := splitter{delimiter: oneColumn, verbatim: true}
-			return s.split(text, func(r row) error {
-				if r.width() == 0 {
+			return s.split(text, func(r layout.Row) error {
+				if r.Width() == 0 {
 					return nil
 				}
 				return l.add(r)
@@ -111,9 +116,9 @@ func (r *reading) readLog(file textFile) (*File, error) {
 const oneColumn = '\n'
 
 var (
-	sepLine     = pattern(`^"?(?i:sep)=([,;\t|])"?\s`)
-	commaNumber = pattern(`^[-+]?[\d.]+(,\d+)*(\.\d+)?$`)
-	unlikeProse = pattern(`[\t;|"]|,($|\S)|(^|, +)[-+\d.]+(,|$)`)
+	sepLine     = table.Pattern(`^"?(?i:sep)=([,;\t|])"?\s`)
+	commaNumber = table.Pattern(`^[-+]?[\d.]+(,\d+)*(\.\d+)?$`)
+	unlikeProse = table.Pattern(`[\t;|"]|,($|\S)|(^|, +)[-+\d.]+(,|$)`)
 )
 
 // findDelimiter picks the delimiter that gives most rows the same width. On a
@@ -136,9 +141,9 @@ func findDelimiter(text string) byte {
 
 // checkText refuses what has only the name of a CSV file.
 func checkText(head string) error {
-	start := strings.ToLower(trim(head[:min(len(head), 200)]))
+	start := strings.ToLower(literal.Trim(head[:min(len(head), 200)]))
 	switch {
-	case start == "" && trim(head) == "":
+	case start == "" && literal.Trim(head) == "":
 		return ErrEmpty
 	case strings.HasPrefix(head, "PK\x03\x04"), strings.HasPrefix(head, "\xd0\xcf\x11\xe0"):
 		return errors.New("this is a zip archive or a workbook, not text: if it is a workbook, name it .xlsx")
@@ -159,8 +164,8 @@ func isOneColumn(text string) bool {
 	}
 	numbers, words := true, true
 	for _, line := range lines[1:] {
-		line = trim(line)
-		numbers = numbers && (commaNumber().MatchString(line) || isMissing(line))
+		line = literal.Trim(line)
+		numbers = numbers && (commaNumber().MatchString(line) || literal.IsMissing(line))
 		words = words && !unlikeProse().MatchString(line)
 	}
 	return (numbers || words) && !strings.ContainsAny(lines[0], "\t;|,")
@@ -173,30 +178,33 @@ func evenness(text string, delimiter byte) float64 {
 	runs, padding, last := 0, 0, 0
 	splitsFirst := false
 	s := splitter{delimiter: delimiter}
-	_ = s.split(strings.NewReader(text), func(r row) error { // a strings.Reader does not fail
-		if r.width() == 0 || rows == 0 && isComment(r) {
+	_ = s.split(strings.NewReader(text), func(r layout.Row) error { // a strings.Reader does not fail
+		if r.Width() == 0 || rows == 0 && layout.IsComment(r) {
 			return nil
 		}
-		if rows++; len(r.cells) > 1 {
+		rows++
+		if len(r.Cells) > 1 {
 			splitsFirst = splitsFirst || rows == 1
 			split++
-			widths[len(r.cells)]++
-			commonest = max(commonest, widths[len(r.cells)])
-			if len(r.cells) == last { // as in a file of several tables
+			widths[len(r.Cells)]++
+			commonest = max(commonest, widths[len(r.Cells)])
+			if len(r.Cells) == last { // as in a file of several tables
 				runs++
 			}
-			if delimiter == '\t' && slices.ContainsFunc(r.cells, isBesideSeparator) {
+			if delimiter == '\t' && slices.ContainsFunc(r.Cells, isBesideSeparator) {
 				padding++
 			}
 		}
-		last = len(r.cells)
+		last = len(r.Cells)
 		if rows == sampleRows {
 			return table.ErrEnough
 		}
 		return nil
 	})
-	// Under a title, a table has a header and rows, to the end or nearly.
-	if !splitsFirst && (commonest < 2 || split*2 < rows && commonest < rows-searchRows && runs < 2 || split*4 < rows && runs < 2 || split*8 < rows) {
+	// Under a title, a table has a header and rows, to the end or nearly, unless others follow it.
+	const titles = 40 // lines at most
+	fewSplit := split*4 < rows || split*2 < rows && commonest < rows-titles
+	if !splitsFirst && (commonest < 2 || split*8 < rows || fewSplit && runs < 2) {
 		return 0
 	}
 	return max(0.01, float64(split+max(commonest, runs)-s.stray.n-padding)/float64(rows))

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/reckon/reckon/tools/data/internal/literal"
+
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
@@ -15,9 +17,9 @@ const maxInteger = 0x1p63 - 0x1p16
 
 // habits are what the clear columns of a table say about its unclear ones.
 type habits struct {
-	notations notation
-	ofMoney   notation // those of the columns of money
-	orders    order
+	notations literal.Notation
+	ofMoney   literal.Notation // those of the columns of money
+	orders    literal.Order
 }
 
 // A decision is the naming and typing of a table's columns, with what it assumed.
@@ -51,7 +53,8 @@ func (l *loader) decide() (plans []plan, notes []string) {
 		if c.Name == "" && c.filled == 0 {
 			continue
 		}
-		if columns = append(columns, c); c.mostly(c.numbers.n) && c.numbers.padded.n == 0 && c.numbers.addresses < c.numbers.n {
+		columns = append(columns, c)
+		if c.mostly(c.numbers.n) && c.numbers.padded.n == 0 && c.numbers.addresses < c.numbers.n {
 			d.notations |= c.numbers.notations()
 			if c.isMoney() {
 				d.ofMoney |= c.numbers.notations()
@@ -179,8 +182,8 @@ func (e *numbers) hasFlags() bool {
 }
 
 var (
-	identifierName = pattern(`(?i:(^|[^a-z])(id|code|sku|zip|postcode|no|nr|ref|key|phone|isbn|version)\.?$)|[a-z](ID|Id|No|Code)$`)
-	dateName       = pattern(`(?i)date|datum|fecha|timestamp|(^|[^a-z])(day|month|time|ts|when|created|updated)$|_(at|on)$`)
+	identifierName = table.Pattern(`(?i:(^|[^a-z])(id|code|sku|zip|postcode|no|nr|ref|key|phone|isbn|version)\.?$)|[a-z](ID|Id|No|Code)$`)
+	dateName       = table.Pattern(`(?i)date|datum|fecha|timestamp|(^|[^a-z])(day|month|time|ts|when|created|updated)$|_(at|on)$`)
 )
 
 // decideNumbers decides on a column of which half or more are numbers, and
@@ -189,7 +192,7 @@ func (d *decision) decideNumbers(c *candidate) tally {
 	e := &c.numbers
 	odd := c.others(&e.tally)
 	way, doubt := d.notationOf(c)
-	misfits := e.byNotation[either^way]
+	misfits := e.byNotation[literal.Either^way]
 	size := e.sizes[way]
 	fractions := size.scale > 0 || e.exponents.n > e.terse.n
 	switch {
@@ -205,13 +208,13 @@ func (d *decision) decideNumbers(c *candidate) tally {
 	switch {
 	case !c.mostly(e.n) || c.codes.n > 0 && !fractions:
 		reason = fmt.Sprintf("not all values are numbers (%s)", d.at(odd))
-	case !c.mostly(e.n-misfits.n) || misfits.n > 0 && e.byNotation[either].n > 0:
-		reason = fmt.Sprintf("it mixes decimal points (%s) and decimal commas (%s)", d.at(e.byNotation[point]), d.at(e.byNotation[comma]))
+	case !c.mostly(e.n-misfits.n) || misfits.n > 0 && e.byNotation[literal.Either].n > 0:
+		reason = fmt.Sprintf("it mixes decimal points (%s) and decimal commas (%s)", d.at(e.byNotation[literal.Point]), d.at(e.byNotation[literal.Comma]))
 	case doubt:
-		reason = fmt.Sprintf("nothing shows whether the mark in a number such as %q is a decimal or a thousands separator", e.byNotation[either].text)
+		reason = fmt.Sprintf("nothing shows whether the mark in a number such as %q is a decimal or a thousands separator", e.byNotation[literal.Either].text)
 	case e.otherUnit.n > 0 && !e.hasFlags():
 		reason = fmt.Sprintf("its units differ (%s, %s)", d.at(e.units), d.at(e.otherUnit))
-	case e.units.n > 0 && e.units.n < e.n && !isCurrency(e.unit) && !e.hasFlags():
+	case e.units.n > 0 && e.units.n < e.n && !literal.IsCurrency(e.unit) && !e.hasFlags():
 		reason = fmt.Sprintf("only some values have a unit (%s)", d.at(e.units))
 	case size.scale > 0 && e.native == 0 && e.units.n == 0 && identifierName().MatchString(c.Name) && !strings.Contains(c.Name, " per "):
 		reason = "its name suggests codes, in which 1.10 is not 1.1"
@@ -227,7 +230,8 @@ func (d *decision) decideNumbers(c *candidate) tally {
 
 	// Amounts must add up to the cent, so few places make a DECIMAL. Many places
 	// come from a program's doubles, and as decimals their products would overflow.
-	switch c.notation = way; {
+	c.notation = way
+	switch {
 	case !fractions && max(-e.low, e.high) < maxInteger:
 		c.Kind, c.Digits = table.Int, size.whole
 	case e.exponents.n == 0 && size.whole+size.scale <= table.MaxDigits && (size.scale <= amountPlaces || size.inexact):
@@ -243,15 +247,15 @@ func (d *decision) decideNumbers(c *candidate) tally {
 
 func (d *decision) noteSpelling(c *candidate) {
 	e := &c.numbers
-	unclear := e.byNotation[either]
+	unclear := e.byNotation[literal.Either]
 	switch {
-	case c.notation == comma && e.notations() == 0 && strings.Contains(unclear.text, ".") && d.notations != comma:
+	case c.notation == literal.Comma && e.notations() == 0 && strings.Contains(unclear.text, ".") && d.notations != literal.Comma:
 		d.assume(c, "read with points between thousands, so 1.200 is 1200")
-	case c.notation == comma:
+	case c.notation == literal.Comma:
 		d.assume(c, "read with a decimal comma, so 1.234,5 is 1234.5")
 	case e.grouped.n > 0 || strings.Contains(unclear.text, ","):
 		d.assume(c, "read with thousands separators, so 1,234 is 1234")
-	case unclear.n > 0 && d.notations&point == 0:
+	case unclear.n > 0 && d.notations&literal.Point == 0:
 		d.assume(c, "read with a decimal point, so 1.234 is not 1234")
 	}
 	if e.accounting.n > 0 {
@@ -278,12 +282,12 @@ func (d *decision) noteSpelling(c *candidate) {
 
 // bestOrders returns the orders that most of the column's dates fit, and the
 // dates that fit none of these. It returns no order if none is in question.
-func (e *dates) bestOrders() (best order, misfits tally) {
+func (e *dates) bestOrders() (best literal.Order, misfits tally) {
 	most := 0
-	for o := yearFirst; o < anyOrder; o <<= 1 {
+	for o := literal.YearFirst; o < literal.AnyOrder; o <<= 1 {
 		n := 0
 		for fits, t := range e.byOrder {
-			if order(fits)&o != 0 {
+			if literal.Order(fits)&o != 0 {
 				n += t.n
 			}
 		}
@@ -294,14 +298,14 @@ func (e *dates) bestOrders() (best order, misfits tally) {
 		}
 	}
 	for fits, t := range e.byOrder {
-		if order(fits)&best != best {
+		if literal.Order(fits)&best != best {
 			misfits.merge(t)
 		}
 	}
 	return best, misfits
 }
 
-var orderNames = map[order]string{yearFirst: "year, month, day", dayFirst: "day, month, year", monthFirst: "month, day, year"}
+var orderNames = map[literal.Order]string{literal.YearFirst: "year, month, day", literal.DayFirst: "day, month, year", literal.MonthFirst: "month, day, year"}
 
 // decideDates is decideNumbers for dates.
 func (d *decision) decideDates(c *candidate) tally {
@@ -313,10 +317,10 @@ func (d *decision) decideDates(c *candidate) tally {
 		switch {
 		case d.orders&orders != 0 && d.orders&(d.orders-1) == 0:
 			orders, because = d.orders, ", like the table's other dates"
-		case e.undotted == 0 && orders&dayFirst != 0:
-			orders, because = dayFirst, ", as is usual with dots"
+		case e.undotted == 0 && orders&literal.DayFirst != 0:
+			orders, because = literal.DayFirst, ", as is usual with dots"
 		case e.unclear.n == 0:
-			orders = dayFirst
+			orders = literal.DayFirst
 		}
 	}
 	reason := ""
@@ -327,7 +331,7 @@ func (d *decision) decideDates(c *candidate) tally {
 		reason = fmt.Sprintf("some dates have the day first and others the month (%s)", d.at(misfits))
 	case orders&(orders-1) != 0:
 		reason = fmt.Sprintf("the dates are ambiguous: nothing shows which number of %q is the day and which the month. Find out which, then read it with strptime", e.unclear.text)
-		if orders&yearFirst != 0 {
+		if orders&literal.YearFirst != 0 {
 			reason = strings.Replace(reason, "the day and which the month", "the day, the month and the year", 1)
 		}
 	case e.anyCentury.n > 0:
@@ -340,7 +344,8 @@ func (d *decision) decideDates(c *candidate) tally {
 		return odd
 	}
 
-	switch c.order = orders; {
+	c.order = orders
+	switch {
 	case e.zoned.n > 0:
 		c.Kind = table.Instant
 	case e.clocked.n > 0:
@@ -352,7 +357,7 @@ func (d *decision) decideDates(c *candidate) tally {
 		d.assume(c, "dates were read as %s%s", orderNames[orders], because)
 	}
 	if e.shortYear.n > 0 {
-		d.assume(c, "years of two digits were taken to lie between %d and %d", firstShortYear, lastShortYear)
+		d.assume(c, "years of two digits were taken to lie between %d and %d", literal.FirstShortYear, literal.LastShortYear)
 	}
 	if e.months.n > 0 {
 		d.assume(c, "a month without a day is its first day (%s)", d.at(e.months))

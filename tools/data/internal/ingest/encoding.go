@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/reckon/reckon/tools/data/internal/literal"
+
 	"github.com/gogs/chardet"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
@@ -18,6 +20,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/reckon/reckon/internal/textfile"
+	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
 // CheckEncoding returns an error unless name is empty or can be [Options.Encoding].
@@ -59,7 +62,8 @@ func (r *reading) readText(path string, read func(textFile) (*File, error)) (*Fi
 	if !errors.Is(err, encoding.ErrInvalidUTF8) {
 		return result, err
 	}
-	if r.bytes = 0; r.Encoding != "" {
+	r.bytes = 0
+	if r.Encoding != "" {
 		file.encoding = encodingNamed(r.Encoding)
 		return read(file)
 	}
@@ -76,7 +80,7 @@ func (r *reading) readText(path string, read func(textFile) (*File, error)) (*Fi
 	return result, nil
 }
 
-var declaration = pattern(`(?i)<(?:meta\b[^>]*charset|\?xml\b[^>]*encoding)\s*=\s*["']?([\w-]+)`)
+var declaration = table.Pattern(`(?i)<(?:meta\b[^>]*charset|\?xml\b[^>]*encoding)\s*=\s*["']?([\w-]+)`)
 
 // detect returns the encoding that HTML or XML declares, or else guesses it from
 // the first lines that are not ASCII.
@@ -85,7 +89,7 @@ func detect(file textFile) (encoding.Encoding, error) {
 	var sample []byte
 	file.encoding = encoding.Nop
 	head, _ := file.head(4 << 10) // a failure to read shows below
-	if m := declaration().FindStringSubmatch(head); m != nil && strings.HasPrefix(trim(head), "<") {
+	if m := declaration().FindStringSubmatch(head); m != nil && strings.HasPrefix(literal.Trim(head), "<") {
 		if e := encodingNamed(m[1]); e != nil && !strings.HasPrefix(strings.ToLower(m[1]), "u") { // the file is known not to be Unicode
 			return e, nil
 		}

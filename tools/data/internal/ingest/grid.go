@@ -4,21 +4,22 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
+
+	"github.com/reckon/reckon/tools/data/internal/layout"
 
 	"github.com/reckon/reckon/tools/data/internal/workbook"
 )
 
 // A grid is a sheet or a CSV file.
 type grid struct {
-	scan      scan   // can be called again
-	unit      string // what a row's number counts: "line" or "row"
-	delimiter byte   // of a CSV file
+	scan      layout.Scan // can be called again
+	unit      string      // what a row's number counts: "line" or "row"
+	delimiter byte        // of a CSV file
 }
 
 // readBlocks returns a table for each block of a grid. A body that has been given
 // all its rows already is passed as started.
-func (r *reading) readBlocks(g *grid, blocks []*block, started *body, inMemory func(*block) scan) ([]*Table, error) {
+func (r *reading) readBlocks(g *grid, blocks []*layout.Block, started *body, inMemory func(*layout.Block) layout.Scan) ([]*Table, error) {
 	var bodies []*body
 	defer func() {
 		for _, b := range bodies {
@@ -28,7 +29,7 @@ func (r *reading) readBlocks(g *grid, blocks []*block, started *body, inMemory f
 	var pending []*body
 	for _, block := range blocks {
 		b := started
-		if b == nil || b.block != block {
+		if b == nil || b.Block != block {
 			b = r.newBody(block, g)
 			pending = append(pending, b)
 		}
@@ -58,12 +59,13 @@ func (r *reading) readBlocks(g *grid, blocks []*block, started *body, inMemory f
 		}
 	}
 	var tables []*Table
+	main := layout.MainBlock(blocks)
 	for n, b := range bodies {
 		if err := b.loadTotals(); err != nil {
 			return nil, err
 		}
-		if b.block != mainBlock(blocks) {
-			b.table.Block = b.name(n)
+		if b.Block != main {
+			b.table.Block = b.Name(n)
 		}
 		b.table.Partial = b.table.Partial || len(blocks) > 1
 		tables = append(tables, b.table)
@@ -71,19 +73,8 @@ func (r *reading) readBlocks(g *grid, blocks []*block, started *body, inMemory f
 	return tables, nil
 }
 
-// name returns what tells the block from the others of its grid, of which it is the nth.
-func (b *block) name(n int) string {
-	switch {
-	case b.title != "" && len(b.title) <= 48:
-		return b.title
-	case b.pairs:
-		return "details"
-	}
-	return strconv.Itoa(n + 1)
-}
-
 // feedAgain takes a step with each body, and feeds and returns those that then ask for their rows again.
-func feedAgain(g *grid, bodies []*body, inMemory func(*block) scan, step func(*body) (again bool, err error)) (asking []*body, err error) {
+func feedAgain(g *grid, bodies []*body, inMemory func(*layout.Block) layout.Scan, step func(*body) (again bool, err error)) (asking []*body, err error) {
 	for _, b := range bodies {
 		again, err := step(b)
 		if err != nil {
@@ -97,10 +88,10 @@ func feedAgain(g *grid, bodies []*body, inMemory func(*block) scan, step func(*b
 }
 
 // feed gives bodies their rows: from memory where they are there, else all in one scan.
-func feed(g *grid, bodies []*body, inMemory func(*block) scan) error {
+func feed(g *grid, bodies []*body, inMemory func(*layout.Block) layout.Scan) error {
 	var rest []*body
 	for _, b := range bodies {
-		if rows := inMemory(b.block); rows == nil {
+		if rows := inMemory(b.Block); rows == nil {
 			rest = append(rest, b)
 		} else if err := rows(b.take); err != nil {
 			return err
@@ -109,7 +100,7 @@ func feed(g *grid, bodies []*body, inMemory func(*block) scan) error {
 	if rest == nil {
 		return nil
 	}
-	return g.scan(func(r row) error {
+	return g.scan(func(r layout.Row) error {
 		for _, b := range rest {
 			if err := b.take(r); err != nil {
 				return err
@@ -120,12 +111,12 @@ func feed(g *grid, bodies []*body, inMemory func(*block) scan) error {
 }
 
 // among returns a function that finds the rows of a block among lines, unless some are elided.
-func among(lines []*line) func(*block) scan {
-	return func(b *block) scan {
-		from, _ := slices.BinarySearchFunc(lines, b.start, func(l *line, number int) int { return l.last - number })
-		to, _ := slices.BinarySearchFunc(lines, b.end, func(l *line, number int) int { return l.number - number })
-		if own := lines[from:max(from, to)]; all(own, func(l *line) bool { return l.last == l.number }) {
-			return scanOf(own)
+func among(lines []*layout.Line) func(*layout.Block) layout.Scan {
+	return func(b *layout.Block) layout.Scan {
+		from, _ := slices.BinarySearchFunc(lines, b.Start, func(l *layout.Line, number int) int { return l.Last - number })
+		to, _ := slices.BinarySearchFunc(lines, b.End, func(l *layout.Line, number int) int { return l.Number - number })
+		if own := lines[from:max(from, to)]; !slices.ContainsFunc(own, (*layout.Line).IsElided) {
+			return layout.ScanOf(own)
 		}
 		return nil
 	}
@@ -136,48 +127,49 @@ func among(lines []*line) func(*block) scan {
 // Most long files are one table, perhaps with titles and totals. So the block that
 // the start of the file suggests is loaded during the scan that makes the outline.
 // Only if the outline then shows something else is the file read again.
-func (r *reading) readStream(g *grid) ([]*Table, []*line, error) {
-	var o outline
+func (r *reading) readStream(g *grid) ([]*Table, []*layout.Line, error) {
+	var o layout.Outline
 	var guess *body
 	defer func() {
 		if guess != nil {
 			guess.abandon()
 		}
 	}()
-	var take func(row) error
-	pass := func(next row, gap int) error {
+	var take func(layout.Row) error
+	pass := func(next layout.Row, gap int) error {
 		if guess == nil {
-			b := slices.MaxFunc(findBlocks(o.lines, nil, true), func(a, b *block) int { return a.end - b.end })
-			b.end, b.tail = math.MaxInt, nil
+			b := slices.MaxFunc(layout.FindBlocks(o.Lines, nil, true), func(a, b *layout.Block) int { return a.End - b.End })
+			b.End, b.Tail = math.MaxInt, nil
 			guess = r.newBody(b, g)
 			take = guess.take
-			if err := scanOf(o.lines)(take); err != nil {
+			if err := layout.ScanOf(o.Lines)(take); err != nil {
 				return err
 			}
 		}
-		return yieldAfterGap(take, next, gap)
+		return layout.YieldAfterGap(take, next, gap)
 	}
-	if err := g.scan(func(next row) error {
-		if len(next.cells) > workbook.MaxColumns {
-			return fmt.Errorf("row %d has more than %d columns", next.number, workbook.MaxColumns)
+	if err := g.scan(func(next layout.Row) error {
+		if len(next.Cells) > workbook.MaxColumns {
+			return fmt.Errorf("row %d has more than %d columns", next.Number, workbook.MaxColumns)
 		}
-		return o.add(next, pass)
+		return o.Add(next, pass)
 	}); err != nil {
 		return nil, nil, err
 	}
-	if o.end(); o.lines == nil {
+	o.End()
+	if o.Lines == nil {
 		return nil, nil, ErrEmpty
 	}
-	blocks := findBlocks(o.lines, nil, true)
+	blocks := layout.FindBlocks(o.Lines, nil, true)
 	var started *body
 	if guess != nil && slices.ContainsFunc(blocks, guess.adopt) {
-		if err := scanOf(o.waiting())(take); err != nil {
+		if err := layout.ScanOf(o.Waiting())(take); err != nil {
 			return nil, nil, err
 		}
 		started = guess
 	} else if guess != nil {
 		guess.discard()
 	}
-	tables, err := r.readBlocks(g, blocks, started, among(o.lines))
-	return tables, o.lines, err
+	tables, err := r.readBlocks(g, blocks, started, among(o.Lines))
+	return tables, o.Lines, err
 }

@@ -1,10 +1,11 @@
 // Package ingest turns CSV files, workbooks and JSON files, as people save them,
-// into Parquet.
+// into Parquet. Whatever is assumed or left out on the way becomes a note.
 //
-// A sheet or a CSV file is a grid, which is split into blocks (layout.go). Each
-// block, like each list in JSON, is given to a [loader], which examines every
-// value, gives each column a type and writes it. Whatever was assumed or left
-// out on the way becomes a note.
+// A sheet or a CSV file is a [grid] of rows, in which package layout finds the
+// blocks that are tables. A [body] picks the rows of a block, less those that
+// package totals finds, and gives them to a [loader], as a list in JSON gives its
+// records. The loader has package literal read every value, decides each column's
+// type from what they have in common (decide.go), and writes the table.
 package ingest
 
 import (
@@ -13,6 +14,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+
+	"github.com/reckon/reckon/tools/data/internal/layout"
 
 	"github.com/reckon/reckon/tools/data/internal/table"
 	"github.com/reckon/reckon/tools/data/internal/workbook"
@@ -94,7 +97,8 @@ type tally struct {
 }
 
 func (t *tally) add(number int, text string) {
-	if t.n++; t.n == 1 {
+	t.n++
+	if t.n == 1 {
 		t.remember(number, text)
 	}
 }
@@ -134,11 +138,11 @@ func (t *Table) noteTally(n tally, noun, format string) {
 }
 
 // noteLeftOut quotes the first few of the rows that are no part of the table.
-func (t *Table) noteLeftOut(why string, rows []*line) {
+func (t *Table) noteLeftOut(why string, rows []*layout.Line) {
 	const most = 4
 	var parts []string
 	for _, r := range rows[:min(len(rows), most)] {
-		parts = append(parts, fmt.Sprintf("%s %d %s", t.unit, r.number, r.row))
+		parts = append(parts, fmt.Sprintf("%s %d %s", t.unit, r.Number, r.Row))
 	}
 	if len(rows) > most {
 		parts = append(parts, fmt.Sprintf("and %d more", len(rows)-most))

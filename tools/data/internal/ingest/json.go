@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reckon/reckon/tools/data/internal/literal"
+
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -128,7 +130,8 @@ func findLists(file textFile, lines bool) ([]*jsonList, error) {
 	err := readJSON(file, 0, func(r io.Reader) (err error) {
 		d := jsontext.NewDecoder(r, lenient)
 		if d.PeekKind() == 0 {
-			if _, err = d.ReadToken(); errors.Is(err, io.EOF) {
+			_, err = d.ReadToken()
+			if errors.Is(err, io.EOF) {
 				return ErrEmpty
 			}
 			return err
@@ -180,7 +183,8 @@ func survey(d *jsontext.Decoder, path []string) (lists []*jsonList, keys []strin
 		if err != nil {
 			return nil, nil, err
 		}
-		if slices.Sort(innerKeys); count == 0 {
+		slices.Sort(innerKeys)
+		if count == 0 {
 			firstKeys = innerKeys
 		}
 		alike = alike && innerKeys != nil && slices.Equal(innerKeys, firstKeys)
@@ -197,5 +201,5 @@ func survey(d *jsontext.Decoder, path []string) (lists []*jsonList, keys []strin
 
 // isIndex reports whether keys number rows. Years name columns.
 func isIndex(keys []string) bool {
-	return !isYear(keys[0]) && !slices.ContainsFunc(keys, func(key string) bool { return !allDigits(key) || key[0] == '0' && key != "0" })
+	return !literal.IsYear(keys[0]) && !slices.ContainsFunc(keys, func(key string) bool { return !literal.AllDigits(key) || key[0] == '0' && key != "0" })
 }

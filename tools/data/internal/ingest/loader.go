@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/reckon/reckon/tools/data/internal/layout"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reckon/reckon/tools/data/internal/columnar"
@@ -74,13 +76,13 @@ func (l *loader) set(column int, c table.Cell) {
 	b.bytes += len(c.Text)
 }
 
-func (l *loader) add(r row) error {
-	for i, c := range r.cells {
+func (l *loader) add(r layout.Row) error {
+	for i, c := range r.Cells {
 		if c.Kind != table.Null {
 			l.set(i, c)
 		}
 	}
-	return l.endRow(r.number)
+	return l.endRow(r.Number)
 }
 
 func (l *loader) endRow(number int) error {
@@ -156,7 +158,8 @@ func (l *loader) flush() error {
 	// A short file can repeat a long value, or stand for many empty ones.
 	b, columns, out, again := &l.spare, l.columns, l.out, l.again
 	size := int64(b.bytes) + int64(len(b.numbers))*int64(len(columns))
-	if l.written, l.bytes = l.written+size, l.bytes+size; l.bytes > l.Limit {
+	l.written, l.bytes = l.written+size, l.bytes+size
+	if l.bytes > l.Limit {
 		return ErrTooLarge
 	}
 	l.rows += len(b.numbers)
@@ -188,7 +191,8 @@ func (l *loader) create(plans []plan) (err error) {
 	for _, p := range plans {
 		c := l.columns[p.index]
 		c.output = output{plan: p, values: l.out.Column(field)}
-		if field++; p.rest != "" {
+		field++
+		if p.rest != "" {
 			c.rests = l.out.Column(field)
 			field++
 		}
@@ -259,7 +263,8 @@ func (l *loader) describe() {
 	}
 	for _, p := range l.plans {
 		c := l.columns[p.index]
-		if add(p.Field, c.samples); p.rest != "" {
+		add(p.Field, c.samples)
+		if p.rest != "" {
 			add(table.Field{Name: p.rest, Kind: table.Text}, c.restSamples)
 		}
 	}

@@ -3,6 +3,8 @@ package ingest
 import (
 	"strings"
 
+	"github.com/reckon/reckon/tools/data/internal/literal"
+
 	"github.com/reckon/reckon/tools/data/internal/columnar"
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
@@ -11,8 +13,8 @@ import (
 type plan struct {
 	table.Field
 	index    int // of the column
-	notation notation
-	order    order
+	notation literal.Notation
+	order    literal.Order
 	rest     string // the name of a column that keeps, as written, the values that do not fit or have a mark
 }
 
@@ -25,7 +27,8 @@ func (p plan) equal(other plan) bool {
 
 func fieldsOf(plans []plan) (fields []table.Field) {
 	for _, p := range plans {
-		if fields = append(fields, p.Field); p.rest != "" {
+		fields = append(fields, p.Field)
+		if p.rest != "" {
 			fields = append(fields, table.Field{Name: p.rest, Kind: table.Text})
 		}
 	}
@@ -78,7 +81,8 @@ func (c *column) load(cells []entry, numbers []int, examine bool) {
 }
 
 func (o *output) skip(rows int) {
-	if o.values.Nulls(rows); o.rests != nil {
+	o.values.Nulls(rows)
+	if o.rests != nil {
 		o.rests.Nulls(rows)
 	}
 }
@@ -93,7 +97,8 @@ func (c *column) write(e entry) {
 	case table.JSON:
 		c.values.Text(e.text)
 	default:
-		if fits = c.fits(v, native); !fits {
+		fits = c.fits(v, native)
+		if !fits {
 			c.values.Nulls(1)
 		} else if !c.put(v, native) {
 			c.values.Nulls(1)
@@ -106,7 +111,7 @@ func (c *column) write(e entry) {
 	if c.rests == nil {
 		return
 	}
-	if !v.marked && (fits || v.class == missing) {
+	if !v.Marked && (fits || v.Class == literal.Missing) {
 		c.rests.Nulls(1)
 	} else if c.rests.Text(e.text); isSample {
 		_ = c.restSamples.Row([]table.Cell{{Kind: table.Text, Text: e.text}})
@@ -114,51 +119,51 @@ func (c *column) write(e entry) {
 }
 
 // way returns the notation of a cell, which the file may store as a number.
-func (p *plan) way(native bool) notation {
+func (p *plan) way(native bool) literal.Notation {
 	if native {
-		return point
+		return literal.Point
 	}
 	return p.notation
 }
 
-func (p *plan) fits(v *value, native bool) bool {
+func (p *plan) fits(v *literal.Value, native bool) bool {
 	switch p.Kind {
 	case table.Bool:
-		return v.class == boolean
+		return v.Class == literal.Boolean
 	case table.Time:
-		return v.class == clock
+		return v.Class == literal.Clock
 	case table.Date, table.Timestamp, table.Instant:
-		return v.class == date && (!v.moment.numeric || v.moment.fits&p.order != 0)
+		return v.Class == literal.Date && (!v.Moment.Numeric || v.Moment.Fits&p.order != 0)
 	}
-	return v.class == number && (v.numeral.fits == 0 || v.numeral.fits&p.way(native) != 0)
+	return v.Class == literal.Number && (v.Numeral.Fits == 0 || v.Numeral.Fits&p.way(native) != 0)
 }
 
 // put adds a value that fits the column's kind, and reports whether its type holds it.
-func (o *output) put(v *value, native bool) bool {
+func (o *output) put(v *literal.Value, native bool) bool {
 	switch o.Kind {
 	case table.Bool:
-		return o.values.Parse(strings.ToLower(v.text))
+		return o.values.Parse(strings.ToLower(v.Text))
 	case table.Date:
-		return o.values.Int(v.moment.days(o.order))
+		return o.values.Int(v.Moment.Days(o.order))
 	case table.Time, table.Timestamp, table.Instant:
-		return o.values.Int(v.moment.micros(o.order))
+		return o.values.Int(v.Moment.Micros(o.order))
 	case table.Int, table.Decimal:
-		if units, ok := v.numeral.count(o.way(native), o.Places); ok {
+		if units, ok := v.Numeral.Count(o.way(native), o.Places); ok {
 			return o.values.Int(units)
 		}
 	}
-	return o.values.Parse(v.numeral.format(o.way(native), o.Kind == table.Int))
+	return o.values.Parse(v.Numeral.Format(o.way(native), o.Kind == table.Int))
 }
 
 // spell returns a value as a sample shows it. Dates are shown as a range instead.
-func (p *plan) spell(e entry, v *value) string {
+func (p *plan) spell(e entry, v *literal.Value) string {
 	switch p.Kind {
 	case table.Int, table.Decimal, table.Float:
-		return v.numeral.format(p.way(e.kind == table.Float), p.Kind == table.Int)
+		return v.Numeral.Format(p.way(e.kind == table.Float), p.Kind == table.Int)
 	case table.Bool:
-		return strings.ToLower(v.text)
+		return strings.ToLower(v.Text)
 	case table.Time:
-		return v.moment.clock()
+		return v.Moment.Clock()
 	}
 	return plainText(e.text)
 }

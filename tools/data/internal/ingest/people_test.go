@@ -206,7 +206,7 @@ func TestTablesAsPeopleLayThemOut(t *testing.T) {
 			continue
 		}
 		report := t.Errorf
-		if doubt := pattern(`may be totals|second table may start|kept as text|do not add up`); doubt().MatchString(strings.Join(notes, " ")) {
+		if doubt := table.Pattern(`may be totals|second table may start|kept as text|do not add up`); doubt().MatchString(strings.Join(notes, " ")) {
 			report, doubted = t.Logf, doubted+1
 		}
 		report("seed %d:\n got %v\nwant %v\n%s\n%s", seed, got, want, strings.Join(notes, "\n"), shown)

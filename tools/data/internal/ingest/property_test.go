@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reckon/reckon/tools/data/internal/layout"
+
 	"github.com/dustin/go-humanize"
 	"pgregory.net/rapid"
 
@@ -34,9 +36,9 @@ func TestSplitUndoesEncodingCSV(t *testing.T) {
 		padding := strings.Repeat("x", blockSize-1-rapid.IntRange(0, file.Len()).Draw(t, "edge")) + "\n"
 		var got [][]string
 		s := splitter{delimiter: ','}
-		if err := s.split(io.MultiReader(strings.NewReader(padding), strings.NewReader(file.String())), func(r row) error {
+		if err := s.split(io.MultiReader(strings.NewReader(padding), strings.NewReader(file.String())), func(r layout.Row) error {
 			got = append(got, nil)
-			for _, c := range r.cells {
+			for _, c := range r.Cells {
 				got[len(got)-1] = append(got[len(got)-1], c.Text)
 			}
 			return nil

@@ -8,6 +8,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/reckon/reckon/tools/data/internal/literal"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reckon/reckon/tools/data/internal/table"
@@ -111,7 +113,8 @@ func (r *recordReader) readMembers(at int) (end int, err error) {
 	if !r.has(at, '{') {
 		return 0, nil
 	}
-	if at = r.skipSpace(at + 1); r.has(at, '}') {
+	at = r.skipSpace(at + 1)
+	if r.has(at, '}') {
 		return at + 1, nil
 	}
 	for column := -1; r.has(at, '"'); at = r.skipSpace(at + 1) {
@@ -123,15 +126,18 @@ func (r *recordReader) readMembers(at int) (end int, err error) {
 		if err != nil {
 			break
 		}
-		if column = r.columnOf(key.Text, column); column == maxMembers {
+		column = r.columnOf(key.Text, column)
+		if column == maxMembers {
 			return 0, errTooManyKeys
 		} else if r.seen[column] == r.attempt {
 			break
 		}
-		if r.seen[column] = r.attempt; cell.Kind != table.Null {
+		r.seen[column] = r.attempt
+		if cell.Kind != table.Null {
 			r.members = append(r.members, member{column, cell})
 		}
-		if at = r.skipSpace(end); r.has(at, '}') {
+		at = r.skipSpace(end)
+		if r.has(at, '}') {
 			return at + 1, nil
 		} else if !r.has(at, ',') {
 			break
@@ -193,7 +199,7 @@ func (r *recordReader) readValue(at int) (cell table.Cell, end int, err error) {
 // plainNumberEnd returns the end of a number without an exponent, or else start.
 func plainNumberEnd(text string, start int) int {
 	digits := func(at int) int {
-		for at < len(text) && isDigitByte(text[at]) {
+		for at < len(text) && literal.IsDigitByte(text[at]) {
 			at++
 		}
 		return at
@@ -207,7 +213,8 @@ func plainNumberEnd(text string, start int) int {
 		return start
 	}
 	if end < len(text) && text[end] == '.' {
-		if end = digits(end + 1); text[end-1] == '.' {
+		end = digits(end + 1)
+		if text[end-1] == '.' {
 			return start
 		}
 	}
@@ -241,7 +248,8 @@ func (r *recordReader) readColumns(d *jsontext.Decoder) error {
 	_, err := d.ReadToken()
 	for err == nil && d.PeekKind() != '}' {
 		name, nameErr := readCell(d)
-		if r.names = append(r.names, name.Text); len(r.names) > maxMembers {
+		r.names = append(r.names, name.Text)
+		if len(r.names) > maxMembers {
 			return errTooManyKeys
 		}
 		for _, err = d.ReadToken(); cmp.Or(nameErr, err) == nil && d.PeekKind() != '}'; {
@@ -250,11 +258,13 @@ func (r *recordReader) readColumns(d *jsontext.Decoder) error {
 				places[key.Text], rows = len(rows), append(rows, []member{{0, table.Cell{Kind: table.Float, Text: key.Text}}})
 			}
 			cell, cellErr := readCell(d)
-			if err = cmp.Or(keyErr, cellErr); cell.Kind != table.Null {
+			err = cmp.Or(keyErr, cellErr)
+			if cell.Kind != table.Null {
 				rows[places[key.Text]] = append(rows[places[key.Text]], member{len(r.names) - 1, cell})
 			}
 		}
-		if err = cmp.Or(nameErr, err); err == nil {
+		err = cmp.Or(nameErr, err)
+		if err == nil {
 			_, err = d.ReadToken()
 		}
 	}

@@ -5,7 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
+
+	"github.com/reckon/reckon/tools/data/internal/layout"
+	"github.com/reckon/reckon/tools/data/internal/literal"
 
 	"github.com/reckon/reckon/tools/data/internal/table"
 	"github.com/reckon/reckon/tools/data/internal/workbook"
@@ -33,12 +37,13 @@ func (r *reading) readDisguised(file textFile) (*File, error) {
 		return nil, err
 	}
 	read := workbook.ReadHTML
-	switch head = strings.ToLower(trim(head)); {
+	head = strings.ToLower(literal.Trim(head))
+	switch {
 	case strings.ContainsAny(head, "\x01\x02\x03\x04\x05\x06"):
 		return nil, errNoWorkbook
 	case !strings.HasPrefix(head, "<"):
 		f, err := r.readCSV(file)
-		if err == nil && all(f.Tables, func(t *Table) bool { return t.Rows == 0 }) {
+		if err == nil && !slices.ContainsFunc(f.Tables, func(t *Table) bool { return t.Rows > 0 }) {
 			return nil, errNoWorkbook
 		}
 		return f, err
@@ -60,7 +65,7 @@ func (r *reading) readSheets(sheets []*workbook.Sheet) (f *File, err error) {
 		for _, cells := range s.Rows {
 			for i, c := range cells {
 				if c.Kind == table.Text {
-					cells[i] = textCell(trim(c.Text))
+					cells[i] = textCell(literal.Trim(c.Text))
 				}
 			}
 		}
@@ -87,32 +92,33 @@ func (r *reading) readSheet(s *workbook.Sheet) ([]*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	var lines []*line
+	var lines []*layout.Line
 	gap := 0
 	for n, cells := range s.Rows {
-		if next := (row{n + 1, cells}); next.width() == 0 {
+		next := layout.Row{Number: n + 1, Cells: cells}
+		if next.Width() == 0 {
 			gap++
 		} else {
-			lines, gap = append(lines, newLine(next, gap)), 0
-			lines[len(lines)-1].hidden = s.HiddenRows[n]
+			lines, gap = append(lines, layout.NewLine(next, gap)), 0
+			lines[len(lines)-1].Hidden = s.HiddenRows[n]
 		}
 	}
 	if lines == nil {
 		return nil, nil
 	}
-	blocks := findBlocks(lines, s.Tables, false)
+	blocks := layout.FindBlocks(lines, s.Tables, false)
 	tables, err := r.readBlocks(&grid{unit: "row"}, blocks, nil, among(lines))
 	for i, t := range tables {
 		t.Part = s.Name
 		noteSheet(t, s, blocks[i])
-		t.noteTally(blocks[i].merged(labels), "cell", "Labels in cells merged across rows were repeated in each row: %s (%s).")
-		t.noteTally(blocks[i].merged(amounts), "cell", "Numbers in cells merged across rows stand in the first row alone, lest they count twice, and the others are NULL: %s (%s).")
+		t.noteTally(mergedIn(blocks[i], labels), "cell", "Labels in cells merged across rows were repeated in each row: %s (%s).")
+		t.noteTally(mergedIn(blocks[i], amounts), "cell", "Numbers in cells merged across rows stand in the first row alone, lest they count twice, and the others are NULL: %s (%s).")
 	}
 	return tables, err
 }
 
 // noteSheet notes what a sheet says about a table of it, beyond its cells.
-func noteSheet(t *Table, s *workbook.Sheet, b *block) {
+func noteSheet(t *Table, s *workbook.Sheet, b *layout.Block) {
 	if s.Hidden {
 		t.notef("The sheet is hidden in the workbook.")
 	}
@@ -123,7 +129,7 @@ func noteSheet(t *Table, s *workbook.Sheet, b *block) {
 	}
 	t.noteTally(count(s.Durations), "cell", "Durations are numbers of days: %s (%s).")
 	var hidden tally
-	for n := b.start; n < b.end && len(s.HiddenRows) > 0; n++ {
+	for n := b.Start; n < b.End && len(s.HiddenRows) > 0; n++ {
 		if s.HiddenRows[n-1] {
 			hidden.add(n, "")
 		}
@@ -133,8 +139,8 @@ func noteSheet(t *Table, s *workbook.Sheet, b *block) {
 	const quoted = 3
 	var comments []string
 	for _, at := range commented(s.Comments) {
-		if t.Block == "" || b.holds(at) {
-			comments = append(comments, fmt.Sprintf("%s %q", at, table.Clip(trim(s.Comments[at]), 120)))
+		if t.Block == "" || holds(b, at) {
+			comments = append(comments, fmt.Sprintf("%s %q", at, table.Clip(literal.Trim(s.Comments[at]), 120)))
 		}
 	}
 	if n := len(comments); n > quoted {
@@ -146,8 +152,8 @@ func noteSheet(t *Table, s *workbook.Sheet, b *block) {
 	}
 }
 
-func (b *block) holds(at workbook.Position) bool {
-	return at.Row+1 >= b.top() && at.Row+1 < b.end && at.Column >= b.left && at.Column < b.right
+func holds(b *layout.Block, at workbook.Position) bool {
+	return at.Row+1 >= b.Top() && at.Row+1 < b.End && at.Column >= b.Left && at.Column < b.Right
 }
 
 // A mergedCell is one that covers several rows.
@@ -156,9 +162,9 @@ type mergedCell struct {
 	text string
 }
 
-func (b *block) merged(cells []mergedCell) (t tally) {
+func mergedIn(b *layout.Block, cells []mergedCell) (t tally) {
 	for _, c := range cells {
-		if b.holds(c.Position) && c.Row+1 >= b.start {
+		if holds(b, c.Position) && c.Row+1 >= b.Start {
 			t.merge(tally{1, c.Row + 1, table.Clip(c.text, 60)})
 		}
 	}
@@ -173,12 +179,12 @@ func repeatMerged(s *workbook.Sheet) (labels, amounts []mergedCell, err error) {
 		if at.Row < 0 || at.Column < 0 || m.To.Row >= len(s.Rows) || m.To.Row <= at.Row {
 			continue
 		}
-		top := row{cells: s.Rows[at.Row]}
-		cell := top.cell(at.Column)
-		leads := allDigits(cell.Text) && top.within(0, at.Column).width() == 0 // as a year or an order's number does
+		top := layout.Row{Cells: s.Rows[at.Row]}
+		cell := top.Cell(at.Column)
+		leads := literal.AllDigits(cell.Text) && top.Within(0, at.Column).Width() == 0 // as a year or an order's number does
 		switch {
 		case cell.Text == "":
-		case cell.Kind == table.Text && classOf(cell) != number || leads:
+		case cell.Kind == table.Text && literal.ClassOf(cell) != literal.Number || leads:
 			labels = append(labels, mergedCell{at, cell.Text})
 			for at.Row++; at.Row <= m.To.Row && err == nil; at.Row++ {
 				err = s.Set(at, cell)

@@ -5,6 +5,9 @@ import (
 	"io"
 	"strings"
 
+	"github.com/reckon/reckon/tools/data/internal/layout"
+	"github.com/reckon/reckon/tools/data/internal/literal"
+
 	"github.com/reckon/reckon/tools/data/internal/table"
 	"github.com/reckon/reckon/tools/data/internal/workbook"
 )
@@ -26,7 +29,7 @@ type splitter struct {
 	padded bool // a value has had spaces before it
 }
 
-func (s *splitter) split(r io.Reader, yield func(row) error) error {
+func (s *splitter) split(r io.Reader, yield func(layout.Row) error) error {
 	for !s.final {
 		if len(s.text) > maxRow {
 			return fmt.Errorf("line %d starts a row of more than %d MB: a quotation mark may be left open", s.line+1, maxRow>>20)
@@ -39,7 +42,7 @@ func (s *splitter) split(r io.Reader, yield func(row) error) error {
 			if !s.next() {
 				break
 			}
-			if err := yield(row{number, s.cells}); err != nil {
+			if err := yield(layout.Row{Number: number, Cells: s.cells}); err != nil {
 				return err
 			}
 		}
@@ -58,13 +61,15 @@ func (s *splitter) next() bool {
 		}
 		value, end, opens := "", -1, at < len(text) && text[at] == '"' && !s.verbatim
 		if opens {
-			if value, end = s.quoted(text, at+1); end == len(text) && !s.final {
+			value, end = s.quoted(text, at+1)
+			if end == len(text) && !s.final {
 				return false
 			}
 		}
 		if end < 0 {
 			end = s.endOfValue(text, at)
-			if value = text[at:end]; opens {
+			value = text[at:end]
+			if opens {
 				stray.add(s.line+lines, value)
 			} else if strings.HasPrefix(value, `="`) && strings.HasSuffix(value[2:], `"`) {
 				value = value[2 : len(value)-1] // how exports keep leading zeros from Excel
@@ -80,7 +85,7 @@ func (s *splitter) next() bool {
 			return false // the value, or the \r\n after it, may go on
 		}
 		if len(s.cells) <= workbook.MaxColumns { // one too many gets the row refused
-			s.cells = append(s.cells, textCell(trim(value)))
+			s.cells = append(s.cells, textCell(literal.Trim(value)))
 		}
 		if end < len(text) && text[end] == s.delimiter && s.delimiter != oneColumn {
 			at = end + 1
@@ -156,7 +161,8 @@ func (s *splitter) quoted(text string, start int) (value string, end int) {
 			end++
 		}
 		if end == len(text) || s.ends(text[end]) {
-			if value = text[start : at-1]; escaped {
+			value = text[start : at-1]
+			if escaped {
 				value = strings.ReplaceAll(value, escape, `"`)
 			}
 			return value, end

@@ -6,10 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
-	"regexp"
 	"strings"
-	"sync"
-	"unicode"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/transform"
@@ -56,7 +53,8 @@ type boundedReader struct {
 
 func (b *boundedReader) Read(p []byte) (int, error) {
 	n, err := b.Reader.Read(p)
-	if b.left -= int64(n); b.left < 0 {
+	b.left -= int64(n)
+	if b.left < 0 {
 		return 0, ErrTooLarge
 	}
 	return n, err
@@ -115,17 +113,4 @@ func plainText(s string) string {
 		}
 	}
 	return s
-}
-
-// trim removes the padding that exports and copying leave around a value.
-func trim(s string) string {
-	if s == "" || s[0]-'!' <= '~'-'!' && s[len(s)-1]-'!' <= '~'-'!' {
-		return s
-	}
-	return strings.TrimFunc(s, func(r rune) bool { return unicode.IsSpace(r) || r == 0 || r == '\uFEFF' || r == '\u200B' })
-}
-
-// pattern compiles when it is first used, not each time that a program starts.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

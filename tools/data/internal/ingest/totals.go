@@ -1,270 +1,192 @@
 package ingest
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/reckon/reckon/tools/data/internal/layout"
+	"github.com/reckon/reckon/tools/data/internal/literal"
+	"github.com/reckon/reckon/tools/data/internal/totals"
+
+	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
-// enoughDigits is the evidence that proves rows to be totals. A word is not
-// enough, as Total is also a company. Nor is adding up, as 1, 2 and 3 do. So
-// evidence is counted in digits, each of which makes chance about ten times less
-// likely: those of the sums, and some for the look of the rows ([posting.hint]).
-const enoughDigits = 4
+// groupColumn is added to a table whose subtotals alone named their groups.
+const groupColumn = "part_of"
 
-// A search takes the totals out of the rows of a table. Each of its steps proposes
-// some, which [grouping.evidence] must prove. The steps go round until none finds
-// more, since a grand total may add up only once the subtotals are gone.
-type search struct {
-	ending
-	rows   []*posting     // that are left
-	found  map[int]bool   // the totals, by the numbers of their rows
-	groups map[int]string // for other rows, the labels of the totals that they are part of
-	doubt  *posting       // a row that adds up, but is not proved to be a total
+// A verdict is what a body does with the rows that sum up others.
+type verdict struct {
+	found totals.Result
+	// moved are the numbers of the rows that go to [Table.Totals]. It is nil if
+	// all the totals are the table's last rows, which are simply left out.
+	moved     map[int]bool
+	movedRows []layout.Row
+	groups    map[int]string // the values of groupColumn, by row
 }
 
-// findTotals searches rows. If one of them stands for many, it can only find totals of the whole table.
-func findTotals(rows []*posting, end ending, complete bool) *search {
-	const maxRounds = 4
-	s := &search{ending: end, rows: rows, found: map[int]bool{}, groups: map[int]string{}}
-	steps := []func() bool{s.lastRow, s.firstRow}
-	if complete {
-		steps = append(steps, s.category, s.labelledGroups, s.keylessGroups, s.unmarkedGroups)
+// settleTotals is called when the body has been given its rows, of which it has
+// held the last back. It reports whether it must be given them again, as some
+// that it has loaded are totals.
+func (b *body) settleTotals(g *grid) (again bool, err error) {
+	if err := b.examine(); err != nil {
+		return false, err
 	}
-	for range maxRounds {
-		s.doubt = nil
-		if len(s.rows) < 2 || !slices.ContainsFunc(steps, func(step func() bool) bool { return step() }) {
-			break
+	found, err := totals.Find(b.totalsSource(g))
+	if err != nil {
+		return false, err
+	}
+	if len(found.Footer) > 0 {
+		b.End = found.Footer[0].Number
+	}
+	again = len(found.Totals) > len(found.Closing)
+	if again {
+		b.restart(g)
+		b.moved, found.Closing = found.Totals, nil
+		b.nameGroups(found.Groups)
+	} else if len(found.Closing) > 0 {
+		b.End = found.Closing[0].Number
+	}
+	b.found = found
+	return again, b.release()
+}
+
+func (b *body) totalsSource(g *grid) totals.Source {
+	t := totals.Source{Tail: b.DataLines(b.Tail), Gaps: b.odd.empty.n > 0, Above: summarize(b.columns, b.count())}
+	t.Whole = summarize(withLines(b.columns, t.Tail), b.count()+len(t.Tail))
+	head := b.Lines[:len(b.Lines)-len(b.Tail)]
+	if elided := slices.IndexFunc(head, (*layout.Line).IsElided); elided >= 0 {
+		head, t.Suspect = head[:elided], b.odd.totals.n > 0 || b.totalCategory() != ""
+		t.Reread = func(yield func(layout.Row)) error {
+			return g.scan(func(r layout.Row) error {
+				r = r.Within(b.Left, b.Right)
+				if r.Number >= b.Start && r.Number < b.TailStart() && b.IsData(r) {
+					yield(r)
+				}
+				return nil
+			})
 		}
+	}
+	t.Head = b.DataLines(head)
+	return t
+}
+
+func summarize(columns []*column, rows int) totals.Summary {
+	s := totals.Summary{Rows: rows}
+	for _, c := range columns {
+		e := &c.numbers
+		summary := totals.Column{Filled: c.filled, Words: c.words.n, Numbers: e.n, Nonzero: e.nonzero, Notation: cmp.Or(e.commonestNotation(), literal.Point)}
+		summary.Sums[literal.Point], summary.Sums[literal.Comma] = e.sizes[literal.Point].sum, e.sizes[literal.Comma].sum
+		if e.notations() == 0 && e.byNotation[literal.Either].n > 0 {
+			summary.Notation = literal.Either
+		}
+		s.Columns = append(s.Columns, summary)
 	}
 	return s
 }
 
-func (s *search) remove(totals []*posting) {
-	for _, p := range totals {
-		s.found[p.number] = true
+// withLines returns the evidence of columns with that of some more lines.
+func withLines(columns []*column, lines []*layout.Line) (with []*column) {
+	for _, c := range columns {
+		with = append(with, &column{evidence: c.evidence})
+		with[len(with)-1].categories = categories{many: true} // or it would add to the other's
 	}
-	_, s.rows = partition(s.rows, func(p *posting) bool { return s.found[p.number] })
-}
-
-// lastRow finds a total of all the rows above it, which takes the summaries below it along.
-func (s *search) lastRow() bool {
-	for _, i := range s.endings(s.rows) {
-		if s.sumsUp(s.rows[i], s.rows[:i], s.rows[i-1], s.isApart(s.rows[i])) {
-			s.remove(s.rows[i:])
-			return true
+	for _, l := range lines {
+		for i, cell := range l.Cells[:l.Width()] {
+			if i == len(with) {
+				with = append(with, new(column))
+			}
+			e := entry{text: cell.Text, kind: cell.Kind}
+			with[i].look(e)
+			with[i].examine(e, l.Number)
 		}
 	}
-	return false
+	return with
 }
 
-// firstRow finds a total of all the rows below it, as a country is above its regions.
-func (s *search) firstRow() bool {
-	if !s.sumsUp(s.rows[0], s.rows[1:], s.rows[1], false) {
-		return false
-	}
-	s.remove(s.rows[:1])
-	return true
-}
-
-// sumsUp reports whether a row at an end of the table is proved to be the total of all the others.
-func (s *search) sumsUp(p *posting, others []*posting, neighbour *posting, apart bool) bool {
-	rest := sumOf(others, len(p.amounts))
-	m := compare(p.amounts, rest, neighbour.amounts)
-	if !m.addsUp(p.claim) && (p.claim == noClaim || m.exact == 0) {
-		return false
-	}
-	g := grouping{totals: []total{{p, m, others}}, whole: true, rest: rest}
-	evidence := g.evidence()
-	if !apart && g.looksLikeRecords(others) {
-		if evidence -= 2; p.number < neighbour.number { // such as a loan above its repayments
-			evidence = 0
-		}
-	}
-	striking := m.exact > 0 && rest.terms() > 2 || m.exact > 1 && m.digitCount() > 1
-	if evidence < enoughDigits && striking && p.claim == noClaim {
-		s.doubt = p
-	}
-	return evidence >= enoughDigits
-}
-
-// category finds the rows that have Total for a sex, a region or the like, wherever
-// they stand. With one such column they add up to the other rows, with two to three
-// times as much, and so on.
-func (s *search) category() bool {
-	const manyTotals = 4
-	totals, parts := partition(s.rows, func(p *posting) bool { return p.claim == plainClaim && p.hasAmounts() })
-	if len(totals) < 2 {
-		return false
-	}
-	width := len(totals[0].amounts)
-	claimed, rest := sumOf(totals, width), sumOf(parts, width)
-	for _, times := range []int{1, 3, 7, 15, 31} {
-		m := compare(claimed, rest.times(float64(times)), make(sum, width))
-		hasParts := times*len(parts) >= 2*len(totals)
-		if hasParts && (m.digitCount() >= enoughDigits || m.rounded > 0 && len(totals) >= manyTotals || m.digitCount() > 1 && m.off == 0) {
-			s.remove(totals)
-			return true
-		}
-	}
-	return false
-}
-
-// labelledGroups finds subtotals such as "North Total".
-func (s *search) labelledGroups() bool {
-	return s.takeGroups(bestGrouping(s.rows, func(p *posting) bool { return p.claim != noClaim }))
-}
-
-// keylessGroups finds subtotals that stand where a date or a name is missing.
-func (s *search) keylessGroups() bool {
-	return s.takeGroups(bestGrouping(s.rows, func(p *posting) bool { return p.keyless }))
-}
-
-// unmarkedGroups finds subtotals that only have a name, such as "North". They
-// must leave no row out, and must not look like records: in a journal, too, each
-// payment is the sum of the lines next to it.
-func (s *search) unmarkedGroups() bool {
-	grand, rows := partition(s.rows, func(p *posting) bool { return p.claim == plainClaim })
-	g := bestGrouping(rows, nil)
-	confirmed := g.sums() > 0 && slices.ContainsFunc(grand, func(p *posting) bool {
-		m := compare(p.amounts, g.rest, g.rest)
-		return m.exact > 0 && m.addsUp(noClaim)
-	})
-	if !confirmed && (g.sums() < 2 || g.digits() < enoughDigits) {
-		return false
-	}
-	if !g.whole || g.looksLikeRecords(rows) {
-		s.doubt = slices.MinFunc(g.totals, func(a, b total) int { return a.number - b.number }).posting
-		return false
-	}
-	s.take(g)
-	return true
-}
-
-func (s *search) takeGroups(g grouping) bool {
-	if len(g.totals) < g.missed || g.evidence() < enoughDigits {
-		return false
-	}
-	s.take(g)
-	return true
-}
-
-// take removes totals. If it is only they that name their groups, the rows get those names.
-func (s *search) take(g grouping) {
-	names, news := map[string]bool{}, 0
-	var totals []*posting
-	var groups []total
-	for _, t := range g.totals {
-		totals = append(totals, t.posting)
-		if t.label == "" || t.claim == plainClaim || len(t.parts) == len(s.rows)-1 {
-			continue
-		}
-		if !names[t.label] && !slices.ContainsFunc(t.parts, t.isNamedAfter) {
-			news++
-		}
-		names[t.label], groups = true, append(groups, t)
-	}
-	s.remove(totals)
-	if news*2 <= len(groups) {
+// nameGroups adds groupColumn after the others, if any row has a value for it.
+func (b *body) nameGroups(groups map[int]string) {
+	if len(groups) == 0 {
 		return
 	}
-	for _, t := range groups { // the inner ones come first
-		for _, p := range t.parts {
-			s.groups[p.number] = strings.TrimSuffix(t.label+" > "+s.groups[p.number], " > ")
+	width := len(b.Names)
+	for _, l := range b.Lines {
+		width = max(width, l.Width())
+	}
+	b.groups, b.names = groups, make([]string, width+1)
+	copy(b.names, b.Names)
+	b.names[width] = groupColumn
+}
+
+// withGroup returns a row with its value for groupColumn.
+func (b *body) withGroup(r layout.Row) layout.Row {
+	cells := make([]table.Cell, len(b.names))
+	copy(cells, r.Cells)
+	cells[len(cells)-1] = textCell(b.groups[r.Number])
+	return layout.Row{Number: r.Number, Cells: cells}
+}
+
+// totalCategory returns a value such as Total that a column has beside others, in a table with numbers.
+func (b *body) totalCategory() string {
+	if !slices.ContainsFunc(b.columns, func(c *column) bool { return c.numbers.n > c.words.n }) {
+		return ""
+	}
+	for _, c := range b.columns {
+		values := c.categories.order
+		if i := slices.IndexFunc(values, totals.IsPlainTotal); i >= 0 && len(values) > 1 {
+			return values[i]
 		}
 	}
+	return ""
 }
 
-// isNamedAfter reports whether a total has the label of a row, as "North Total" has "North".
-func (t total) isNamedAfter(p *posting) bool {
-	return t.label == p.label || strings.HasPrefix(t.label, p.label+" ") || strings.HasSuffix(t.label, " "+p.label)
-}
-
-// bestGrouping takes totals to stand below their parts or above them, whichever has more evidence.
-func bestGrouping(rows []*posting, marked func(*posting) bool) grouping {
-	if marked != nil && !slices.ContainsFunc(rows, marked) {
-		return grouping{}
+// noteTotals notes the rows that were taken for totals, and those that may be some.
+func (b *body) noteTotals() {
+	t := b.table
+	if rows := b.movedRows; rows != nil {
+		first := tally{len(rows), rows[0].Number, table.Clip(rows[0].Label(), 60)}
+		t.noteTally(first, "row", "Left out as totals of other rows, so that nothing counts twice: %s (%s).")
 	}
-	upward := slices.Clone(rows)
-	slices.Reverse(upward)
-	below, above := group(rows, marked), group(upward, marked)
-	if above.whole && !below.whole || above.whole == below.whole && above.evidence() > below.evidence() {
-		return above
+	if b.groups != nil {
+		t.notef("The last column was added. It has the label of the totals that each row is part of.")
 	}
-	return below
+	t.noteLeftOut("as a row of totals", b.found.Closing)
+	t.noteLeftOut(b.found.Why, b.found.Footer)
+	if label := b.found.WrongTotal; label != "" {
+		t.notef("The last row, %q, is labelled as a total, but the rows above do not add up to it.", table.Clip(label, 60))
+	}
+	which := ""
+	if kept := b.odd.totals; kept.n > 0 {
+		which = fmt.Sprintf("%s (%s)", table.Count(kept.n, "row"), kept.where(t.unit))
+	} else if category := b.totalCategory(); category != "" {
+		which = fmt.Sprintf("the rows that say %q", category)
+	} else if n := b.found.DoubtfulRow; n > 0 {
+		which = "rows such as " + tally{1, n, table.Clip(b.found.DoubtfulLabel, 60)}.where(t.unit)
+	}
+	if which != "" {
+		t.notef("Kept although they may be totals of other rows, and then count twice in a sum: %s.", which)
+	}
 }
 
-// sums counts the totals that do more than repeat one row.
-func (g grouping) sums() (n int) {
-	for _, t := range g.totals {
-		n += min(t.exact, 1)
+// loadTotals makes a table of the rows that were moved, once the body's own is finished.
+func (b *body) loadTotals() error {
+	if b.movedRows == nil {
+		return nil
 	}
-	return n
-}
-
-// digits counts those of the totals. A sum that comes again is no new coincidence.
-func (g grouping) digits() (n int) {
-	seen := map[string]bool{}
-	for _, t := range g.totals {
-		for _, digits := range t.digits {
-			if !seen[digits] {
-				seen[digits], n = true, n+len(digits)
+	l := b.newLoader(b.table.unit)
+	l.names, l.offset, l.delimiter, l.model = b.names, b.offset, b.delimiter, b.plans
+	t, err := l.load(func() error {
+		for _, r := range b.movedRows {
+			if err := l.add(r); err != nil {
+				return err
 			}
 		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	return n
-}
-
-// evidence is how many digits speak for the totals, less those that speak against them.
-func (g grouping) evidence() int {
-	hints, off, severalColumns, sums := 0, 0, 0, g.sums()
-	for _, t := range g.totals {
-		if t.exact > 0 || t.claim == plainClaim || t.claim == weakClaim && (t.rounded > 0 || sums > 0) {
-			hints += t.hint()
-		}
-		if t.claim == noClaim {
-			off = max(off, t.off)
-		}
-		if len(t.digits) > 1 {
-			severalColumns = 1
-		}
-	}
-	switch {
-	case !g.whole && sums < 2: // somewhere in a table, some rows may well add up
-		hints = min(hints, 1)
-	case g.whole && g.rest.terms() > 2: // the sum of many rows is seldom as small as one
-		hints++
-	}
-	return g.digits() + severalColumns + hints - off - g.missed
-}
-
-// looksLikeRecords reports whether most of the totals start as the other rows do:
-// with a date or an id, or with a label that one of them has but for its digits.
-func (g grouping) looksLikeRecords(rows []*posting) bool {
-	isTotal, labels := map[*posting]bool{}, map[string]bool{}
-	for _, t := range g.totals {
-		isTotal[t.posting] = true
-	}
-	for _, p := range rows {
-		if !isTotal[p] && p.label != "" {
-			labels[strings.Map(dropDigits, p.label)] = true
-		}
-	}
-	records := 0
-	for _, t := range g.totals {
-		if t.hint() == 0 && (t.keyed || t.label != "" && labels[strings.Map(dropDigits, t.label)]) {
-			records++
-		}
-	}
-	return records*2 > len(g.totals)
-}
-
-func partition[T any](items []T, is func(T) bool) (those, others []T) {
-	for _, item := range items {
-		if is(item) {
-			those = append(those, item)
-		} else {
-			others = append(others, item)
-		}
-	}
-	return those, others
+	t.Notes = slices.DeleteFunc(t.Notes, func(note string) bool { return slices.Contains(b.table.Notes, note) })
+	b.table.Totals = t
+	return nil
 }

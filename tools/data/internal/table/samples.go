@@ -17,7 +17,8 @@ func (*Samples) Begin([]string, []Kind) {}
 
 // Row implements [Sink].
 func (s *Samples) Row(cells []Cell) error {
-	if cells = cells[:min(len(cells), ListedColumns)]; *s == nil {
+	cells = cells[:min(len(cells), ListedColumns)]
+	if *s == nil {
 		*s = make(Samples, len(cells))
 	}
 	for i, c := range cells {

@@ -5,7 +5,9 @@ package table
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
@@ -141,4 +143,9 @@ func (taken Names) Take(name string) string {
 	}
 	taken[strings.ToLower(free)] = 1
 	return free
+}
+
+// Pattern compiles a regular expression when it is first used, not each time that a program starts.
+func Pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

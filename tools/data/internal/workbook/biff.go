@@ -47,7 +47,8 @@ func (r *record) advance() (moved bool) {
 // uint reads a little-endian integer of so many bytes.
 func (r *record) uint(size int) (n uint64) {
 	for i := range size {
-		if r.advance(); len(r.data) == 0 {
+		r.advance()
+		if len(r.data) == 0 {
 			r.short = true
 			return 0
 		}

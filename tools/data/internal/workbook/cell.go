@@ -2,10 +2,8 @@ package workbook
 
 import (
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/reckon/reckon/tools/data/internal/table"
@@ -109,8 +107,8 @@ func (own formats) of(id int) format {
 }
 
 var (
-	literals = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]]*\]|general`) })
-	elapsed  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[(h+|m+|s+)\]`) })
+	literals = table.Pattern(`"[^"]*"|[\\_*].|\[[^\]]*\]|general`)
+	elapsed  = table.Pattern(`\[(h+|m+|s+)\]`)
 )
 
 func parseFormat(code string) format {

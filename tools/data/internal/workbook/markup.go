@@ -24,7 +24,8 @@ func ReadHTML(ctx context.Context, r io.Reader, limit int64) ([]*Sheet, error) {
 			continue
 		}
 		p.placeFoot()
-		if p.endRow(); !errors.Is(z.Err(), io.EOF) {
+		p.endRow()
+		if !errors.Is(z.Err(), io.EOF) {
 			return nil, z.Err()
 		} else if p.tables == 0 {
 			return nil, errors.New("this is a web page without a table: the download may have failed")
@@ -70,7 +71,8 @@ func (p *page) take(t html.Token) {
 		p.place(t)
 		return
 	}
-	if p.foot, p.footSize = append(p.foot, t), p.footSize+len(t.String()); p.footSize > maxFoot {
+	p.foot, p.footSize = append(p.foot, t), p.footSize+len(t.String())
+	if p.footSize > maxFoot {
 		p.placeFoot()
 	}
 }
@@ -96,7 +98,8 @@ func (p *page) place(t html.Token) {
 func (p *page) tag(t html.Token, opens bool) {
 	switch t.Data {
 	case "td", "th":
-		if p.endCell(); opens {
+		p.endCell()
+		if opens {
 			p.rows, p.columns = 1, 1
 			for _, a := range t.Attr {
 				switch a.Key {
@@ -113,13 +116,15 @@ func (p *page) tag(t html.Token, opens bool) {
 		p.endRow()
 	case "table":
 		p.endRow()
-		if clear(p.covered); opens {
+		clear(p.covered)
+		if opens {
 			p.tables++
 		} else {
 			p.at.Row++
 		}
 	case "br", "p", "div", "caption", "h1", "h2", "h3", "h4", "li":
-		if p.content = append(p.content, ' '); p.rows == 0 {
+		p.content = append(p.content, ' ')
+		if p.rows == 0 {
 			p.endRow()
 		}
 	case "sup":
@@ -150,7 +155,8 @@ func (p *page) endCell() {
 }
 
 func (p *page) endRow() {
-	if p.endCell(); p.at.Column > 0 {
+	p.endCell()
+	if p.at.Column > 0 {
 		p.at = Position{Row: p.at.Row + 1}
 	}
 }

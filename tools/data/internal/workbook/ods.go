@@ -92,7 +92,8 @@ func (o *ods) shut(name string) error {
 		o.at.Row += o.rows
 	case "table-cell", "covered-table-cell":
 		at, columns := o.at, atLeastOne(attribute(o.cell, "number-columns-repeated"))
-		if o.at.Column += columns; o.sheet != nil && name == "table-cell" {
+		o.at.Column += columns
+		if o.sheet != nil && name == "table-cell" {
 			return o.store(at, columns)
 		}
 	}

@@ -84,7 +84,8 @@ type Count struct {
 }
 
 func (c *Count) add(at Position) {
-	if c.N++; c.N == 1 {
+	c.N++
+	if c.N == 1 {
 		c.First = at
 	}
 }
@@ -201,7 +202,8 @@ func (s *Sheet) span(at Position, rows, columns int) {
 
 // formula counts a formula with the result that the file has for it.
 func (s *Sheet) formula(at Position, result string, computed bool) {
-	if s.Formulas++; !computed {
+	s.Formulas++
+	if !computed {
 		s.Uncomputed.add(at)
 	} else if result == "0" {
 		s.Zeros.add(at)

@@ -104,7 +104,8 @@ func (x *xls) walk(stream []byte, use func(*record) error) error {
 		if x.unpack -= int64(len(stream) - len(rest)); x.unpack < 0 { // sheets may claim the same bytes
 			return ErrTooLarge
 		}
-		if stream = rest; r.kind == recBOF {
+		stream = rest
+		if r.kind == recBOF {
 			depth++
 		}
 		if err == nil && depth == 0 {

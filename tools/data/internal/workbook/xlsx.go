@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
 // An xlsx is a workbook of Excel 2007 and later, as ECMA-376 describes it.
@@ -128,7 +128,7 @@ func (r *richText) shut(name string) error {
 }
 
 var (
-	escaped  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`_x[0-9A-Fa-f]{4}_`) })
+	escaped  = table.Pattern(`_x[0-9A-Fa-f]{4}_`)
 	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
 

@@ -1,4 +1,4 @@
-package ingest
+package literal
 
 import (
 	"math"
@@ -8,26 +8,27 @@ import (
 	"unicode/utf8"
 )
 
-// A notation is a set of ways to mark the fraction of a number.
-type notation uint8
+// A Notation is a set of ways to mark the fraction of a number.
+type Notation uint8
 
+// The notations.
 const (
-	point  notation        = 1 << iota // 1,234.5
-	comma                              // 1.234,5
-	either = point | comma             // 1,234 and 1.234, which differ a thousandfold by it
+	Point  Notation        = 1 << iota // 1,234.5
+	Comma                              // 1.234,5
+	Either = Point | Comma             // 1,234 and 1.234, which differ a thousandfold by it
 )
 
 // A numeral is a number as someone wrote it.
 type numeral struct {
-	digits   string   // with their separators
-	exponent string   // from the e on
-	unit     string   // such as $, % or kg
-	fits     notation // those in which it can be read; none if that is no matter
-	negative bool
-	grouped  bool // has thousands separators however it is read
-	plain    bool // is written as SQL would write it, but for a decimal comma
-	dash     bool // is a zero in the accounting format: $ -
-	code     bool // has a leading zero, or is a telephone number
+	Digits   string   // with their separators
+	Exponent string   // from the e on
+	Unit     string   // such as $, % or kg
+	Fits     Notation // those in which it can be read; none if that is no matter
+	Negative bool
+	Grouped  bool // has thousands separators however it is read
+	Plain    bool // is written as SQL would write it, but for a decimal comma
+	Dash     bool // is a zero in the accounting format: $ -
+	Code     bool // has a leading zero, or is a telephone number
 	// short is set for at most 15 digits and a point, which are then counted here.
 	short  bool
 	places uint8
@@ -42,7 +43,7 @@ func (n *numeral) parse(s string) bool {
 	if len(s) > 64 || startsWithWord(s) {
 		return false
 	}
-	if !hasDigit(s) {
+	if !HasDigit(s) {
 		return n.parseDash(s)
 	}
 	ascii := isASCII(s)
@@ -50,26 +51,26 @@ func (n *numeral) parse(s string) bool {
 		s = strings.Map(typewriter, s)
 	}
 	*n = numeral{}
-	from := strings.IndexFunc(s, isDigit)
-	to := strings.LastIndexFunc(s, isDigit) + 1
+	from := strings.IndexFunc(s, IsDigit)
+	to := strings.LastIndexFunc(s, IsDigit) + 1
 	if from < 0 {
 		return false
 	}
 	if from > 0 && (s[from-1] == '.' || s[from-1] == ',') && (from == 1 || !unicode.IsLetter(rune(s[from-2]))) {
 		from--
 	}
-	n.digits = s[from:to]
-	if e := strings.IndexAny(n.digits, "eE"); e > 0 {
-		n.digits, n.exponent = n.digits[:e], n.digits[e:]
-		if power := strings.TrimLeft(n.exponent[1:], "+-"); !allDigits(power) || len(power) > 3 || len(n.exponent)-len(power) > 2 {
+	n.Digits = s[from:to]
+	if e := strings.IndexAny(n.Digits, "eE"); e > 0 {
+		n.Digits, n.Exponent = n.Digits[:e], n.Digits[e:]
+		if power := strings.TrimLeft(n.Exponent[1:], "+-"); !AllDigits(power) || len(power) > 3 || len(n.Exponent)-len(power) > 2 {
 			return false
 		}
 	}
-	n.plain = ascii && to == len(s) && (from == 0 || s[:from] == "-")
+	n.Plain = ascii && to == len(s) && (from == 0 || s[:from] == "-")
 	if s[to:] == "." {
 		s = s[:to]
 	}
-	n.code = s[0] == '+' && len(s) > 8 && !strings.ContainsAny(s, ".,")
+	n.Code = s[0] == '+' && len(s) > 8 && !strings.ContainsAny(s, ".,")
 	return n.readAffixes(s[:from], s[to:]) && n.readSeparators()
 }
 
@@ -90,13 +91,14 @@ func (n *numeral) parsePlain(s string) bool {
 		return false
 	}
 	*n = numeral{}
-	n.digits, n.negative = digits, negative
-	n.plain, n.code = true, n.digits[0] == '0' && len(n.digits) > 1 && dot != 1
+	n.Digits, n.Negative = digits, negative
+	n.Plain, n.Code = true, n.Digits[0] == '0' && len(n.Digits) > 1 && dot != 1
 	n.short, n.units = len(digits) <= 15, units
 	if dot > 0 {
 		n.places = uint8(len(digits) - dot - 1)
-		if n.fits = point; dot <= 3 && len(n.digits)-dot == 4 && n.digits[0] != '0' {
-			n.fits = either
+		n.Fits = Point
+		if dot <= 3 && len(n.Digits)-dot == 4 && n.Digits[0] != '0' {
+			n.Fits = Either
 		}
 	}
 	return true
@@ -108,10 +110,10 @@ func (n *numeral) parseDash(s string) bool {
 	if !ok {
 		unit, ok = strings.CutPrefix(s, "-")
 	}
-	if !ok || !isCurrency(trim(unit)) {
+	if !ok || !IsCurrency(Trim(unit)) {
 		return false
 	}
-	*n = numeral{digits: "0", unit: trim(unit), dash: true}
+	*n = numeral{Digits: "0", Unit: Trim(unit), Dash: true}
 	return true
 }
 
@@ -125,7 +127,7 @@ func startsWithWord(s string) bool {
 	if capitals > 0 && capitals != len("USD") && !beforeSign {
 		return true
 	}
-	for i := capitals; i < len(s) && !isDigitByte(s[i]); i++ {
+	for i := capitals; i < len(s) && !IsDigitByte(s[i]); i++ {
 		if s[i]-'a' <= 'z'-'a' {
 			return true
 		}
@@ -152,7 +154,7 @@ func typewriter(r rune) rune {
 func (n *numeral) readAffixes(before, after string) bool {
 	signs := 0
 	cut := func(s, sign string) (string, bool) {
-		if rest, ok := strings.CutPrefix(trim(s), sign); ok {
+		if rest, ok := strings.CutPrefix(Trim(s), sign); ok {
 			return rest, true
 		}
 		return strings.CutSuffix(strings.TrimRight(s, " "), sign)
@@ -172,35 +174,36 @@ func (n *numeral) readAffixes(before, after string) bool {
 	} else {
 		before, _ = cut(before, "+")
 	}
-	n.negative = signs == 1
-	prefix, suffix := trim(before), trim(after)
-	n.unit = prefix + suffix
+	n.Negative = signs == 1
+	prefix, suffix := Trim(before), Trim(after)
+	n.Unit = prefix + suffix
 	switch {
 	case signs > 1 || prefix != "" && suffix != "":
 		return false
 	case prefix != "":
 		isLetters := isASCII(prefix) && !strings.HasSuffix(prefix, "$") // which need their space: USD5 is a code
-		return isCurrency(prefix) && (spacedPrefix || !isLetters)
+		return IsCurrency(prefix) && (spacedPrefix || !isLetters)
 	}
 	// A word needs its space: 12A and 5k are not numbers with units.
 	first, _ := utf8.DecodeRuneInString(suffix)
-	return suffix == "" || suffix == "%" || first == '°' || isCurrency(suffix) ||
-		len(suffix) == 1 && strings.ContainsAny(suffix, "preE") && strings.ContainsAny(n.digits, ".,") ||
-		spaced && utf8.RuneCountInString(suffix) <= 5 && !strings.ContainsAny(suffix, " ,()[") && !isMark(first) && classOfWord(suffix) == text
+	return suffix == "" || suffix == "%" || first == '°' || IsCurrency(suffix) ||
+		len(suffix) == 1 && strings.ContainsAny(suffix, "preE") && strings.ContainsAny(n.Digits, ".,") ||
+		spaced && utf8.RuneCountInString(suffix) <= 5 && !strings.ContainsAny(suffix, " ,()[") && !isMark(first) && classOfWord(suffix) == Text
 }
 
-// flagged reports whether the unit may be a flag. Its column tells which it is.
-func (n *numeral) flagged() bool { return n.unit != "" && isFlag(n.unit) }
+// Flagged reports whether the unit may be a flag. Its column tells which it is.
+func (n *numeral) Flagged() bool { return n.Unit != "" && isFlag(n.Unit) }
 
 // classOfWord keeps "12 Jan" and "5 pm" from passing for numbers with units.
-func classOfWord(s string) class {
+func classOfWord(s string) Class {
 	if monthOf(s) > 0 || strings.EqualFold(s, "am") || strings.EqualFold(s, "pm") {
-		return date
+		return Date
 	}
-	return text
+	return Text
 }
 
-func isCurrency(s string) bool {
+// IsCurrency reports whether s is such as $, US$ or USD.
+func IsCurrency(s string) bool {
 	last, size := utf8.DecodeLastRuneInString(s)
 	if unicode.Is(unicode.Sc, last) {
 		country := s[:len(s)-size] // as in US$
@@ -216,36 +219,36 @@ func isCurrency(s string) bool {
 
 // readSeparators finds the notations in which the digits make a number.
 func (n *numeral) readSeparators() bool {
-	if allDigits(n.digits) {
-		n.code = n.code || n.digits[0] == '0' && len(n.digits) > 1
+	if AllDigits(n.Digits) {
+		n.Code = n.Code || n.Digits[0] == '0' && len(n.Digits) > 1
 		return true
 	}
 	groups := 0
-	for _, way := range []notation{point, comma} {
-		whole, fraction, hasFraction := strings.Cut(n.digits, way.mark())
+	for _, way := range []Notation{Point, Comma} {
+		whole, fraction, hasFraction := strings.Cut(n.Digits, way.mark())
 		switch {
-		case hasFraction && !allDigits(fraction):
-		case whole == "" || allDigits(whole):
-			n.fits |= way
-			n.code = n.code || len(whole) > 1 && whole[0] == '0'
-			n.plain = n.plain && whole != ""
-		case n.exponent == "" && isGrouped(whole):
-			n.fits |= way
+		case hasFraction && !AllDigits(fraction):
+		case whole == "" || AllDigits(whole):
+			n.Fits |= way
+			n.Code = n.Code || len(whole) > 1 && whole[0] == '0'
+			n.Plain = n.Plain && whole != ""
+		case n.Exponent == "" && isGrouped(whole):
+			n.Fits |= way
 			groups++
 		}
 	}
-	if n.fits == either && groups == 2 {
-		n.fits = 0 // 1 234 is the same either way
-		n.grouped, n.plain = true, false
+	if n.Fits == Either && groups == 2 {
+		n.Fits = 0 // 1 234 is the same either way
+		n.Grouped, n.Plain = true, false
 		return true
 	}
-	n.grouped = n.fits != either && groups > 0
-	n.plain = n.plain && !n.grouped
-	return n.fits != 0
+	n.Grouped = n.Fits != Either && groups > 0
+	n.Plain = n.Plain && !n.Grouped
+	return n.Fits != 0
 }
 
-func (way notation) mark() string {
-	if way == comma {
+func (way Notation) mark() string {
+	if way == Comma {
 		return ","
 	}
 	return "."
@@ -255,25 +258,26 @@ func (way notation) mark() string {
 // three, with one separator throughout.
 func isGrouped(s string) bool {
 	at := strings.IndexAny(s, ",. '")
-	if at < 1 || at > 3 || s[0] == '0' || !allDigits(s[:at]) {
+	if at < 1 || at > 3 || s[0] == '0' || !AllDigits(s[:at]) {
 		return false
 	}
 	separator, size := s[at], 3
-	if s = s[at:]; separator == ',' && at < 3 && len(s) > 4 && s[3] == ',' {
+	s = s[at:]
+	if separator == ',' && at < 3 && len(s) > 4 && s[3] == ',' {
 		size = 2
 	}
-	for len(s) > 4 && s[0] == separator && allDigits(s[1:size+1]) {
+	for len(s) > 4 && s[0] == separator && AllDigits(s[1:size+1]) {
 		s = s[size+1:]
 	}
-	return len(s) == 4 && s[0] == separator && allDigits(s[1:])
+	return len(s) == 4 && s[0] == separator && AllDigits(s[1:])
 }
 
 // parts returns the digits before and after the mark of the given notation.
-func (n *numeral) parts(way notation) (whole, fraction string) {
-	whole, fraction, _ = strings.Cut(n.digits, way.mark())
-	if n.grouped || n.fits == either {
+func (n *numeral) parts(way Notation) (whole, fraction string) {
+	whole, fraction, _ = strings.Cut(n.Digits, way.mark())
+	if n.Grouped || n.Fits == Either {
 		whole = strings.Map(func(r rune) rune {
-			if isDigit(r) {
+			if IsDigit(r) {
 				return r
 			}
 			return -1
@@ -282,8 +286,8 @@ func (n *numeral) parts(way notation) (whole, fraction string) {
 	return whole, fraction
 }
 
-// format spells the number for SQL. A whole one loses its fraction of zeros.
-func (n *numeral) format(way notation, whole bool) string {
+// Format spells the number for SQL. A whole one loses its fraction of zeros.
+func (n *numeral) Format(way Notation, whole bool) string {
 	s, fraction := n.parts(way)
 	if s == "" {
 		s = "0"
@@ -291,101 +295,109 @@ func (n *numeral) format(way notation, whole bool) string {
 	if fraction != "" && !whole {
 		s += "." + fraction
 	}
-	if n.negative {
+	if n.Negative {
 		s = "-" + s
 	}
-	return s + n.exponent
+	return s + n.Exponent
 }
 
 var powersOfTen = [...]int64{1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
 
-// count is a fast way to the number as a count of the given place. It may decline.
-func (n *numeral) count(way notation, places int) (units int64, ok bool) {
+// Count is a fast way to the number as a count of the given place. It may decline.
+func (n *numeral) Count(way Notation, places int) (units int64, ok bool) {
 	more := places - int(n.places)
-	if !n.short || n.places > 0 && way != point || more < 0 || len(n.digits)+more >= len(powersOfTen) {
+	if !n.short || n.places > 0 && way != Point || more < 0 || len(n.Digits)+more >= len(powersOfTen) {
 		return 0, false
 	}
-	if units = n.units * powersOfTen[more]; n.negative {
+	units = n.units * powersOfTen[more]
+	if n.Negative {
 		units = -units
 	}
 	return units, true
 }
 
-// A magnitude is the size of a numeral in one notation. One is made for every
+// A Magnitude is the size of a numeral in one notation. One is made for every
 // number, so it is kept small enough to be passed in registers.
-type magnitude struct {
-	value   float64 // near enough to check a total
-	inexact bool    // a double would lose digits of it
+type Magnitude struct {
+	Value   float64 // near enough to check a total
+	Inexact bool    // a double would lose digits of it
 	digitCounts
 }
 
 type digitCounts struct {
-	whole, scale int32 // before the mark and, without trailing zeros, after it
-	places       int32 // with them
+	Whole, Scale int32 // before the mark and, without trailing zeros, after it
+	Places       int32 // with them
 }
 
-func (n *numeral) read(way notation) (r magnitude) {
-	if n.short && (n.places == 0 || way == point) {
-		r.places, r.scale, r.whole = int32(n.places), int32(n.places), int32(len(n.digits))-int32(n.places)-int32(min(n.places, 1))
-		for units := n.units; r.scale > 0 && units%10 == 0; units /= 10 {
-			r.scale--
+// Read returns the size of the number in a notation.
+func (n *numeral) Read(way Notation) (r Magnitude) {
+	if n.short && (n.places == 0 || way == Point) {
+		r.Places, r.Scale, r.Whole = int32(n.places), int32(n.places), int32(len(n.Digits))-int32(n.places)-int32(min(n.places, 1))
+		for units := n.units; r.Scale > 0 && units%10 == 0; units /= 10 {
+			r.Scale--
 		}
-		if r.value = float64(n.units) / float64(powersOfTen[n.places]); n.negative {
-			r.value = -r.value
+		r.Value = float64(n.units) / float64(powersOfTen[n.places])
+		if n.Negative {
+			r.Value = -r.Value
 		}
 		return r
 	}
 	mark, marked, zeros, precision := way.mark()[0], false, 0, 0
-	for i := range len(n.digits) {
-		c := n.digits[i]
-		if marked = marked || c == mark; !isDigitByte(c) {
+	for i := range len(n.Digits) {
+		c := n.Digits[i]
+		marked = marked || c == mark
+		if !IsDigitByte(c) {
 			continue
 		}
-		r.value = r.value*10 + float64(c-'0')
+		r.Value = r.Value*10 + float64(c-'0')
 		if marked {
-			r.places++
+			r.Places++
 		} else {
-			r.whole++
+			r.Whole++
 		}
 		if c != '0' {
-			r.scale, precision, zeros = r.places, precision+zeros+1, 0
+			r.Scale, precision, zeros = r.Places, precision+zeros+1, 0
 		} else if precision > 0 {
 			zeros++
 		}
 	}
-	if r.value /= math.Pow10(int(r.places)); n.negative {
-		r.value = -r.value
+	r.Value /= math.Pow10(int(r.Places))
+	if n.Negative {
+		r.Value = -r.Value
 	}
-	r.inexact = precision > 17 || precision > 15 && !n.survivesDouble(way, precision)
+	r.Inexact = precision > 17 || precision > 15 && !n.survivesDouble(way, precision)
 	return r
 }
 
 // survivesDouble reports whether the nearest double gives back the number's
 // significant digits, of which there are so many.
-func (n *numeral) survivesDouble(way notation, precision int) bool {
+func (n *numeral) survivesDouble(way Notation, precision int) bool {
 	whole, fraction := n.parts(way)
 	x, _ := strconv.ParseFloat(whole+"."+fraction, 64) // anything else is 0, and does not survive
 	back := strconv.FormatFloat(x, 'e', precision-1, 64)
 	return back[:1]+back[2:precision+1] == strings.Trim(whole+fraction, "0")
 }
 
-func isDigit(r rune) bool { return r >= '0' && r <= '9' }
+// IsDigit reports whether r is a digit of ASCII.
+func IsDigit(r rune) bool { return r >= '0' && r <= '9' }
 
-func isDigitByte(c byte) bool { return c-'0' <= 9 }
+// IsDigitByte is [IsDigit] for a byte.
+func IsDigitByte(c byte) bool { return c-'0' <= 9 }
 
-func allDigits(s string) bool {
+// AllDigits reports whether s is one or more digits.
+func AllDigits(s string) bool {
 	for i := range len(s) {
-		if !isDigitByte(s[i]) {
+		if !IsDigitByte(s[i]) {
 			return false
 		}
 	}
 	return s != ""
 }
 
-// hasDigit also finds the digits of full width, by their first byte.
-func hasDigit(s string) bool {
+// HasDigit also finds the digits of full width, by their first byte.
+func HasDigit(s string) bool {
 	for i := range len(s) {
-		if isDigitByte(s[i]) || s[i] == 0xEF {
+		if IsDigitByte(s[i]) || s[i] == 0xEF {
 			return true
 		}
 	}

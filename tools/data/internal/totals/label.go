@@ -1,9 +1,13 @@
-package ingest
+package totals
 
 import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/reckon/reckon/tools/data/internal/literal"
+
+	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
 // A claim is how plainly a label calls its row a total.
@@ -27,13 +31,16 @@ var (
 	})
 	wholeWords = map[string]bool{"all": true, "overall": true, "world": true}
 
-	statistic = pattern(`(?i)^(average|avg|mean|median|min(imum)?|max(imum)?|count):?$`)
-	qualifier = pattern(`(?i)^(grand|sub|общий) | (général|general|geral|generale|complessivo)$| ?[:：]$| \(.*\)$`)
+	statistic = table.Pattern(`(?i)^(average|avg|mean|median|min(imum)?|max(imum)?|count):?$`)
+	qualifier = table.Pattern(`(?i)^(grand|sub|общий) | (général|general|geral|generale|complessivo)$| ?[:：]$| \(.*\)$`)
 )
 
+// IsPlainTotal reports whether a label is such as Total or "Grand total:", and names nothing else.
+func IsPlainTotal(label string) bool { return claimOf(label) == plainClaim }
+
 func claimOf(label string) claim {
-	if !saysTotal(label) {
-		if first, _, _ := strings.Cut(label, " "); lookUp(wholeWords, first) {
+	if !SaysTotal(label) {
+		if first, _, _ := strings.Cut(label, " "); literal.LookUp(wholeWords, first) {
 			return weakClaim
 		}
 		return noClaim
@@ -48,9 +55,9 @@ func claimOf(label string) claim {
 	return weakClaim
 }
 
-// saysTotal reports whether a label starts or ends with a word such as Total.
+// SaysTotal reports whether a label starts or ends with a word such as Total.
 // It is asked of every row, so it has to be quick.
-func saysTotal(label string) bool {
+func SaysTotal(label string) bool {
 	const firstHanByte, twoHan = 0xE0, len("合计")
 	if label == "" || label[0] <= '9' {
 		return false
@@ -82,11 +89,18 @@ func isTotalWord(word string) bool {
 	if word == "" || word[len(word)-1] <= '9' {
 		return false
 	}
-	return (word[0] > unicode.MaxASCII || strings.IndexByte(initials, word[0]) >= 0) && lookUp(totalWords(), word)
+	return (word[0] > unicode.MaxASCII || strings.IndexByte(initials, word[0]) >= 0) && literal.LookUp(totalWords(), word)
 }
 
 func dropSpaces(r rune) rune {
 	if unicode.IsSpace(r) {
+		return -1
+	}
+	return r
+}
+
+func dropDigits(r rune) rune {
+	if literal.IsDigit(r) {
 		return -1
 	}
 	return r

@@ -1,10 +1,13 @@
-package ingest
+package totals
 
 import (
 	"math"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/reckon/reckon/tools/data/internal/layout"
+	"github.com/reckon/reckon/tools/data/internal/literal"
 
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
@@ -13,18 +16,19 @@ import (
 // columns of numbers as make maxLedgerAmounts.
 const maxLedgerRows, maxLedgerAmounts = 1 << 20, 4 << 20
 
+// maxPlaces is how many decimals of a total have to be right.
+const maxPlaces = 4
+
 // A ledger reduces the rows of a table to what may show them to be totals.
 type ledger struct {
-	columns []*column // the evidence of all rows
-	rows    int
-	key     int // the first column that has any value
-	summed  []summedColumn
-	unclear bool // a summed column has only numbers such as 1.200, so its notation is a guess
+	Summary
+	key    int // the first column that has any value
+	summed []summedColumn
 }
 
 type summedColumn struct {
 	index int
-	way   notation
+	way   literal.Notation
 }
 
 // A posting is a row of a ledger.
@@ -33,10 +37,10 @@ type posting struct {
 	label   string // its first text, or the one that calls it a total
 	amounts sum
 	claim   claim
-	keyless bool  // it lacks what most rows start with
-	thin    bool  // it lacks some label that most rows have
-	keyed   bool  // it starts with a date, an id or a code, as a record does
-	tail    *line // the row itself, if it is among the table's last
+	keyless bool         // it lacks what most rows start with
+	thin    bool         // it lacks some label that most rows have
+	keyed   bool         // it starts with a date, an id or a code, as a record does
+	tail    *layout.Line // the row itself, if it is among the table's last
 }
 
 // A sum has an amount for each summed column, of one row or of several.
@@ -50,40 +54,38 @@ type amount struct {
 }
 
 // newLedger takes the guess for the notation of columns that do not show theirs.
-func newLedger(columns []*column, rows int, guess notation) *ledger {
-	g := &ledger{columns: columns, rows: rows}
-	g.key = max(0, slices.IndexFunc(columns, func(c *column) bool { return c.filled > 0 }))
-	for i, c := range columns {
-		if c.numbers.n == 0 || c.numbers.n < c.words.n {
-			continue
+func newLedger(whole Summary, guess literal.Notation) *ledger {
+	g := &ledger{Summary: whole}
+	g.key = max(0, slices.IndexFunc(g.Columns, func(c Column) bool { return c.Filled > 0 }))
+	for i, c := range g.Columns {
+		if c.Notation == literal.Either {
+			c.Notation = guess
 		}
-		way := c.numbers.commonestNotation()
-		if way == 0 {
-			way, g.unclear = guess, g.unclear || c.numbers.byNotation[either].n > 0
+		if c.Numbers > 0 && c.Numbers >= c.Words {
+			g.summed = append(g.summed, summedColumn{i, c.Notation})
 		}
-		g.summed = append(g.summed, summedColumn{i, way})
 	}
-	if half := min(max(maxLedgerAmounts/max(rows, 1), 4), 64) / 2; len(g.summed) > 2*half {
+	if half := min(max(maxLedgerAmounts/max(g.Rows, 1), 4), 64) / 2; len(g.summed) > 2*half {
 		g.summed = slices.Delete(g.summed, half, len(g.summed)-half)
 	}
 	return g
 }
 
-func (g *ledger) post(l *line) *posting {
-	p := &posting{number: l.number, amounts: make(sum, len(g.summed))}
+func (g *ledger) post(l *layout.Line) *posting {
+	p := &posting{number: l.Number, amounts: make(sum, len(g.summed))}
 	for i, c := range g.summed {
-		p.amounts[i] = amountOf(l.cell(c.index), c.way)
+		p.amounts[i] = amountOf(l.Cell(c.index), c.way)
 	}
-	for i, c := range g.columns {
-		usual, isLabel := c.filled*2 >= g.rows, c.numbers.n*2 <= c.filled
-		lacks := usual && l.text(i) == ""
+	for i, c := range g.Columns {
+		usual, isLabel := c.Filled*2 >= g.Rows, c.Numbers*2 <= c.Filled
+		lacks := usual && l.Text(i) == ""
 		p.thin = p.thin || lacks && isLabel
 		if i == g.key {
-			p.keyless = lacks || l.class(i) == text && c.words.n*2 < c.filled
+			p.keyless = lacks || l.Class(i) == literal.Text && c.Words*2 < c.Filled
 		}
 	}
-	for i, c := range l.cells {
-		if l.class(i) != text {
+	for i, c := range l.Cells {
+		if l.Class(i) != literal.Text {
 			continue
 		}
 		// Past the first label, a word such as Total is more often part of a remark.
@@ -91,21 +93,21 @@ func (g *ledger) post(l *line) *posting {
 			p.label, p.claim = strings.Clone(table.Clip(c.Text, 200)), claim
 		}
 	}
-	first := l.class(l.first)
-	p.keyed = first == date || first == text && isCode(p.label) || first == number && (p.label != "" || isYear(l.label()))
+	first := l.Class(l.First)
+	p.keyed = first == literal.Date || first == literal.Text && literal.IsCode(p.label) || first == literal.Number && (p.label != "" || literal.IsYear(l.Label()))
 	return p
 }
 
-func amountOf(cell table.Cell, way notation) amount {
-	var v value
-	if v.look(cell, number); v.class != number {
+func amountOf(cell table.Cell, way literal.Notation) amount {
+	var v literal.Value
+	if v.Look(cell, literal.Number); v.Class != literal.Number {
 		return amount{}
 	}
 	if cell.Kind == table.Float {
-		way = point
+		way = literal.Point
 	}
-	size := v.numeral.read(way)
-	a := amount{value: size.value, places: int8(min(size.places, amountPlaces)), given: true}
+	size := v.Numeral.Read(way)
+	a := amount{value: size.Value, places: int8(min(size.Places, maxPlaces)), given: true}
 	if a.value != 0 {
 		a.terms = 1
 	}
@@ -116,8 +118,8 @@ func amountOf(cell table.Cell, way notation) amount {
 func (g *ledger) remainder(others []*posting) *posting {
 	p := &posting{amounts: make(sum, len(g.summed))}
 	for i, c := range g.summed {
-		numbers := &g.columns[c.index].numbers
-		p.amounts[i] = amount{value: numbers.sizes[c.way].sum, terms: int32(min(numbers.nonzero, 1<<30)), given: true}
+		whole := g.Columns[c.index]
+		p.amounts[i] = amount{value: whole.Sums[c.way], terms: int32(min(whole.Nonzero, 1<<30)), given: true}
 	}
 	p.amounts.add(sumOf(others, len(g.summed)), -1)
 	return p

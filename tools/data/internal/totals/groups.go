@@ -1,4 +1,4 @@
-package ingest
+package totals
 
 import "slices"
 
@@ -8,6 +8,9 @@ const (
 	rowsBack  = 200 // single rows, where nothing shows the start of a group
 	rowsAhead = 50
 )
+
+// maxLevels is how deep subtotals may be nested.
+const maxLevels = 10
 
 // A total is a row that equals the sum of the rows next to it.
 type total struct {
@@ -26,9 +29,9 @@ type grouping struct {
 
 // A run is consecutive rows: those of a total, or those that no total has taken yet.
 type run struct {
-	start    int
-	sum      sum
-	totalled bool
+	start  int
+	sum    sum
+	levels int // of totals, one within another
 }
 
 // A grouper goes down the rows, and finds those that sum up the runs before them.
@@ -61,7 +64,7 @@ func group(rows []*posting, marked func(*posting) bool) grouping {
 			g.takePart(i)
 		}
 	}
-	g.whole = all(g.runs, func(r run) bool { return r.totalled || r.sum.terms() == 0 })
+	g.whole = all(g.runs, func(r run) bool { return r.levels > 0 || r.sum.terms() == 0 })
 	return g.grouping
 }
 
@@ -96,11 +99,15 @@ func (g *grouper) takeTotal(i int) bool {
 	kept := len(g.runs)
 	for kept > 0 && g.runs[kept-1].start >= parts.start {
 		kept--
+		parts.levels = max(parts.levels, g.runs[kept].levels)
+	}
+	if parts.levels == maxLevels { // a figure that comes again and again
+		return false
 	}
 	if kept == len(g.runs) { // the parts are the end of the last run
 		g.runs[kept-1].sum.add(parts.sum, -1)
 	}
-	g.runs = append(g.runs[:kept], run{parts.start, parts.sum, true})
+	g.runs = append(g.runs[:kept], run{parts.start, parts.sum, parts.levels + 1})
 	g.totals = append(g.totals, total{p, m, g.rows[parts.start:i]})
 	return true
 }

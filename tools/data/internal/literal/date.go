@@ -1,4 +1,4 @@
-package ingest
+package literal
 
 import (
 	"fmt"
@@ -6,29 +6,30 @@ import (
 	"time"
 )
 
-// An order is a set of ways to arrange the three numbers of a date.
-type order uint8
+// An Order is a set of ways to arrange the three numbers of a date.
+type Order uint8
 
+// The orders.
 const (
-	yearFirst order = 1 << iota
-	dayFirst
-	monthFirst
-	anyOrder = yearFirst | dayFirst | monthFirst
+	YearFirst Order = 1 << iota
+	DayFirst
+	MonthFirst
+	AnyOrder = YearFirst | DayFirst | MonthFirst
 )
 
 // A moment is a date, a time of day or both, as someone wrote them.
 type moment struct {
-	fields    [3]int
-	fits      order // those in which the fields make a date; none for a bare time
-	shortYear bool
-	numeric   bool // the month is a number and the year does not come first
-	noDay     bool // is a month, whose first day stands for it
+	Fields    [3]int
+	Fits      Order // those in which the fields make a date; none for a bare time
+	ShortYear bool
+	Numeric   bool // the month is a number and the year does not come first
+	NoDay     bool // is a month, whose first day stands for it
 
-	hasClock     bool
+	HasClock     bool
 	hour, minute int
 	second       int
-	fraction     string // of a second, with its point
-	zone         string // such as +01:00
+	Fraction     string // of a second, with its point
+	Zone         string // such as +01:00
 }
 
 // parse reads 2024-01-31, 1/31/24 8:26 PM, 31.01.2024, 31 Jan 2024,
@@ -40,18 +41,18 @@ func (m *moment) parse(s string) bool {
 	}
 	*m = moment{}
 	if m.readISO(s) || m.readISOWithClock(s) {
-		return m.fits != 0
+		return m.Fits != 0
 	}
-	if digitRuns(s) < 2 && !isYear(s[:4]) && !isYear(s[len(s)-4:]) {
+	if digitRuns(s) < 2 && !IsYear(s[:4]) && !IsYear(s[len(s)-4:]) {
 		return false
 	}
 	if !isASCII(s) {
-		s, m.noDay = fromEastAsian(s)
+		s, m.NoDay = fromEastAsian(s)
 	}
 	day := s
 	if colon := strings.IndexByte(s, ':'); colon >= 0 {
 		start := colon
-		for start > 0 && colon-start < 2 && isDigitByte(s[start-1]) {
+		for start > 0 && colon-start < 2 && IsDigitByte(s[start-1]) {
 			start--
 		}
 		if !m.readClock(s[start:]) {
@@ -59,7 +60,7 @@ func (m *moment) parse(s string) bool {
 		}
 		if start == 0 {
 			// Without seconds, 3:45 may be minutes or a score.
-			return m.zone == "" && len(s) > 5
+			return m.Zone == "" && len(s) > 5
 		}
 		if s[start-1] != ' ' && s[start-1] != 'T' {
 			return false
@@ -69,13 +70,13 @@ func (m *moment) parse(s string) bool {
 	if !m.readISO(day) {
 		m.readDay(day)
 	}
-	return m.fits != 0
+	return m.Fits != 0
 }
 
 // digitRuns counts up to 2. It takes any character of full width for a digit.
 func digitRuns(s string) (n int) {
 	for i := 0; i < len(s) && n < 2; i++ {
-		if s[i] == 0xEF || isDigitByte(s[i]) && (i == 0 || !isDigitByte(s[i-1])) {
+		if s[i] == 0xEF || IsDigitByte(s[i]) && (i == 0 || !IsDigitByte(s[i-1])) {
 			n++
 		}
 	}
@@ -83,11 +84,11 @@ func digitRuns(s string) (n int) {
 }
 
 func (m *moment) readISO(s string) bool {
-	if len(s) != 10 || s[4] != '-' || s[7] != '-' || !allDigits(s[:4]) || !allDigits(s[5:7]) || !allDigits(s[8:]) {
+	if len(s) != 10 || s[4] != '-' || s[7] != '-' || !AllDigits(s[:4]) || !AllDigits(s[5:7]) || !AllDigits(s[8:]) {
 		return false
 	}
-	m.fields[0], m.fields[1], m.fields[2] = atoi(s[:4]), atoi(s[5:7]), atoi(s[8:])
-	m.allow(yearFirst)
+	m.Fields[0], m.Fields[1], m.Fields[2] = Atoi(s[:4]), Atoi(s[5:7]), Atoi(s[8:])
+	m.allow(YearFirst)
 	return true
 }
 
@@ -97,10 +98,10 @@ func (m *moment) readISOWithClock(s string) bool {
 		return false
 	}
 	hour, minute, second := s[11:13], s[14:16], s[17:]
-	if !allDigits(hour) || !allDigits(minute) || !allDigits(second) || hour > "23" || minute[0] > '5' || second[0] > '5' || !m.readISO(s[:10]) {
+	if !AllDigits(hour) || !AllDigits(minute) || !AllDigits(second) || hour > "23" || minute[0] > '5' || second[0] > '5' || !m.readISO(s[:10]) {
 		return false
 	}
-	m.hasClock, m.hour, m.minute, m.second = true, atoi(hour), atoi(minute), atoi(second)
+	m.HasClock, m.hour, m.minute, m.second = true, Atoi(hour), Atoi(minute), Atoi(second)
 	return true
 }
 
@@ -124,75 +125,81 @@ func (m *moment) readDay(s string) {
 		if n == 3 || word == "" {
 			return
 		}
-		if m.fields[n] = monthOf(word); m.fields[n] > 0 && month < 0 {
+		m.Fields[n] = monthOf(word)
+		if m.Fields[n] > 0 && month < 0 {
 			month = n
-		} else if word = cutOrdinal(word); allDigits(word) && len(word) <= 4 && len(word) != 3 {
-			m.fields[n] = atoi(word)
+		} else if word = cutOrdinal(word); AllDigits(word) && len(word) <= 4 && len(word) != 3 {
+			m.Fields[n] = Atoi(word)
 		} else {
 			return
 		}
 		parts[n], separators[n] = word, separator
 		n++
 	}
-	if n == 2 && month >= 0 && isYear(parts[1-month]) {
-		m.fields, m.noDay = [3]int{m.fields[1-month], m.fields[month], 1}, true
-		m.allow(yearFirst)
+	if n == 2 && month >= 0 && IsYear(parts[1-month]) {
+		m.Fields, m.NoDay = [3]int{m.Fields[1-month], m.Fields[month], 1}, true
+		m.allow(YearFirst)
 	}
 	if n < 3 || month == 2 || month < 0 && (separators[0] != separators[1] || separators[0] == ' ' || separators[0] == ',') {
 		return
 	}
 	if month != 0 && len(parts[0]) == 4 {
 		if len(parts[2]) <= 2 {
-			m.allow(yearFirst)
+			m.allow(YearFirst)
 		}
 		return
 	}
-	m.shortYear, m.numeric = len(parts[2]) == 2, month < 0
+	m.ShortYear, m.Numeric = len(parts[2]) == 2, month < 0
 	padded := len(parts[0]) == 2 && len(parts[1]) == 2
 	switch {
 	case len(parts[2]) == 1, month < 0 && len(parts[1]) == 4:
 	case month == 0:
-		m.allow(monthFirst)
+		m.allow(MonthFirst)
 	case month == 1:
-		m.allow(dayFirst)
-	case m.shortYear && separators[0] != '/' && !padded: // a version or a code: 1.2.10
+		m.allow(DayFirst)
+	case m.ShortYear && separators[0] != '/' && !padded: // a version or a code: 1.2.10
 	default:
-		m.allow(dayFirst)
-		m.allow(monthFirst)
-		if m.shortYear && padded && separators[0] != '.' {
-			m.allow(yearFirst)
+		m.allow(DayFirst)
+		m.allow(MonthFirst)
+		if m.ShortYear && padded && separators[0] != '.' {
+			m.allow(YearFirst)
 		}
 	}
 }
 
 // allow adds an order to those that fit, if the fields make a date in it.
-func (m *moment) allow(o order) {
+func (m *moment) allow(o Order) {
 	year, month, day := m.date(o)
 	if year < 1 || month < 1 || month > 12 || day < 1 {
 		return
 	}
 	if day <= 28 || day <= 30 && month != 2 || time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Day() == day {
-		m.fits |= o
+		m.Fits |= o
 	}
 }
 
 // Years of two digits are taken to lie in this span. The others are as likely
 // to be a birth in the last century as a due date in this one.
-const firstShortYear, lastShortYear = 1969, 2039
+const (
+	FirstShortYear = 1969
+	LastShortYear  = 2039
+)
 
-func inEitherCentury(year int) bool { return 1900+year < firstShortYear && 2000+year > lastShortYear }
+// InEitherCentury reports whether a year of two digits lies outside that span.
+func InEitherCentury(year int) bool { return 1900+year < FirstShortYear && 2000+year > LastShortYear }
 
-func (m *moment) date(o order) (year, month, day int) {
-	switch f := &m.fields; o {
-	case yearFirst:
+func (m *moment) date(o Order) (year, month, day int) {
+	switch f := &m.Fields; o {
+	case YearFirst:
 		year, month, day = f[0], f[1], f[2]
-	case dayFirst:
+	case DayFirst:
 		year, month, day = f[2], f[1], f[0]
 	default:
 		year, month, day = f[2], f[0], f[1]
 	}
-	if m.shortYear {
-		if year += 1900; year < firstShortYear {
+	if m.ShortYear {
+		year += 1900
+		if year < FirstShortYear {
 			year += 100
 		}
 	}
@@ -202,30 +209,33 @@ func (m *moment) date(o order) (year, month, day int) {
 func (m *moment) readClock(s string) bool {
 	take := func(prefix string, into *int) bool {
 		rest, ok := strings.CutPrefix(s, prefix)
-		if !ok || len(rest) < 2 || !allDigits(rest[:2]) {
+		if !ok || len(rest) < 2 || !AllDigits(rest[:2]) {
 			return false
 		}
-		*into, s = atoi(rest[:2]), rest[2:]
+		*into, s = Atoi(rest[:2]), rest[2:]
 		return true
 	}
 	colon := strings.IndexByte(s, ':')
-	if m.hour, s = atoi(s[:colon]), s[colon:]; colon == 0 || !take(":", &m.minute) {
+	m.hour, s = Atoi(s[:colon]), s[colon:]
+	if colon == 0 || !take(":", &m.minute) {
 		return false
 	}
 	if take(":", &m.second) && len(s) > 1 && (s[0] == '.' || s[0] == ',') {
-		rest := strings.TrimLeftFunc(s[1:], isDigit)
-		m.fraction, s = strings.TrimRight("."+s[1:len(s)-len(rest)], ".0"), rest
+		rest := strings.TrimLeftFunc(s[1:], IsDigit)
+		m.Fraction, s = strings.TrimRight("."+s[1:len(s)-len(rest)], ".0"), rest
 	}
-	if s = trim(s); len(s) >= 2 && (strings.EqualFold(s[:2], "am") || strings.EqualFold(s[:2], "pm")) {
+	s = Trim(s)
+	if len(s) >= 2 && (strings.EqualFold(s[:2], "am") || strings.EqualFold(s[:2], "pm")) {
 		if m.hour > 12 {
 			return false
 		}
-		if m.hour %= 12; s[0]|' ' == 'p' {
+		m.hour %= 12
+		if s[0]|' ' == 'p' {
 			m.hour += 12
 		}
-		s = trim(s[2:])
+		s = Trim(s[2:])
 	}
-	m.hasClock = true
+	m.HasClock = true
 	return m.hour < 24 && m.minute < 60 && m.second < 60 && m.readZone(s)
 }
 
@@ -234,51 +244,52 @@ func (m *moment) readZone(s string) bool {
 	case "":
 		return true
 	case "Z", "UTC", "GMT":
-		m.zone = "+00:00"
+		m.Zone = "+00:00"
 		return true
 	}
 	digits := strings.Replace(s[1:], ":", "", 1)
-	if s[0] != '+' && s[0] != '-' || !allDigits(digits) || len(digits) != 2 && len(digits) != 4 {
+	if s[0] != '+' && s[0] != '-' || !AllDigits(digits) || len(digits) != 2 && len(digits) != 4 {
 		return false
 	}
 	digits += "00"
-	m.zone = s[:1] + digits[:2] + ":" + digits[2:4]
-	return atoi(digits[:2]) < 16 && atoi(digits[2:4]) < 60
+	m.Zone = s[:1] + digits[:2] + ":" + digits[2:4]
+	return Atoi(digits[:2]) < 16 && Atoi(digits[2:4]) < 60
 }
 
-// days counts from 1970 to the date, which it reads in one of the given orders.
-func (m *moment) days(orders order) int64 {
+// Days counts from 1970 to the date, which it reads in one of the given orders.
+func (m *moment) Days(orders Order) int64 {
 	const secondsInDay = 24 * 60 * 60
-	if m.numeric {
-		orders &= m.fits
-	} else if orders = m.fits; orders == 0 {
+	if m.Numeric {
+		orders &= m.Fits
+	} else if orders = m.Fits; orders == 0 {
 		return 0
 	}
 	year, month, day := m.date(orders & -orders)
 	return time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Unix() / secondsInDay
 }
 
-// micros counts microseconds from 1970 in UTC or, for a bare time, from midnight.
-func (m *moment) micros(orders order) int64 {
-	minutes := (m.days(orders)*24+int64(m.hour))*60 + int64(m.minute)
-	if m.zone != "" {
-		offset := int64(atoi(m.zone[1:3])*60 + atoi(m.zone[4:]))
-		if m.zone[0] == '-' {
+// Micros counts microseconds from 1970 in UTC or, for a bare time, from midnight.
+func (m *moment) Micros(orders Order) int64 {
+	minutes := (m.Days(orders)*24+int64(m.hour))*60 + int64(m.minute)
+	if m.Zone != "" {
+		offset := int64(Atoi(m.Zone[1:3])*60 + Atoi(m.Zone[4:]))
+		if m.Zone[0] == '-' {
 			offset = -offset
 		}
 		minutes -= offset
 	}
 	micros := minutes*60 + int64(m.second)
 	for i := 1; i <= 6; i++ {
-		if micros *= 10; i < len(m.fraction) {
-			micros += int64(m.fraction[i] - '0')
+		micros *= 10
+		if i < len(m.Fraction) {
+			micros += int64(m.Fraction[i] - '0')
 		}
 	}
 	return micros
 }
 
-func (m *moment) clock() string {
-	return fmt.Sprintf("%02d:%02d:%02d%s", m.hour, m.minute, m.second, m.fraction)
+func (m *moment) Clock() string {
+	return fmt.Sprintf("%02d:%02d:%02d%s", m.hour, m.minute, m.second, m.Fraction)
 }
 
 func cutOrdinal(word string) string {
@@ -289,10 +300,13 @@ func cutOrdinal(word string) string {
 	return word
 }
 
-// atoi reads a few digits that have been checked.
-func atoi(digits string) (n int) {
+// Atoi reads a few digits that have been checked.
+func Atoi(digits string) (n int) {
 	for i := range len(digits) {
 		n = n*10 + int(digits[i]-'0')
 	}
 	return n
 }
+
+// IsYear reports whether s is a year from 1800 to 2200.
+func IsYear(s string) bool { return len(s) == 4 && AllDigits(s) && s >= "1800" && s <= "2200" }

@@ -1,4 +1,4 @@
-package ingest
+package literal
 
 import (
 	"fmt"
@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 	"golang.org/x/text/width"
+
+	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
 // monthNames are in English, German, French, Spanish, Italian, Portuguese, Dutch,
@@ -61,8 +63,8 @@ func abbreviations(shortest int, lists ...string) map[string]int {
 	return numbers
 }
 
-// lookUp finds a word whatever its case, without allocating.
-func lookUp[V any](words map[string]V, word string) (none V) {
+// LookUp finds a word whatever its case, without allocating.
+func LookUp[V any](words map[string]V, word string) (none V) {
 	lower := make([]byte, 0, 32)
 	for _, r := range word {
 		if len(lower) > cap(lower)-utf8.UTFMax {
@@ -78,7 +80,7 @@ func monthOf(word string) int {
 	if len(word) < 3 || word[0] <= '9' {
 		return 0
 	}
-	return lookUp(months(), word)
+	return LookUp(months(), word)
 }
 
 // isFiller reports whether a word adds nothing to a date, of which so many parts
@@ -91,7 +93,7 @@ func isFiller(word string, parts int, rest string) bool {
 		return word == "de" || word == "del" || word == "of" || parts == 3 && (word == "г" || word == "года" || word == "r")
 	}
 	// "mar" is a Tuesday only if a month follows.
-	return lookUp(weekdays(), word) > 0 &&
+	return LookUp(weekdays(), word) > 0 &&
 		(monthOf(word) == 0 || len(strings.FieldsFunc(rest, func(r rune) bool { return strings.ContainsRune(" ,./-", r) })) > 2)
 }
 
@@ -99,7 +101,7 @@ func isFiller(word string, parts int, rest string) bool {
 var eras = map[string]int{"令和": 2018, "平成": 1988, "昭和": 1925, "民國": 1911, "民国": 1911}
 
 var (
-	eastAsianDate = pattern(`^(令和|平成|昭和|民國|民国)? ?(\d{1,4}|元) ?[年년./-] ?(\d\d?) ?(?:[月월]|[月월./-] ?(\d\d?) ?[日号號일.]?)` +
+	eastAsianDate = table.Pattern(`^(令和|平成|昭和|民國|民国)? ?(\d{1,4}|元) ?[年년./-] ?(\d\d?) ?(?:[月월]|[月월./-] ?(\d\d?) ?[日号號일.]?)` +
 		` ?(?:\(.\)|.曜日|星期.|[周週].|.요일)? ?(?:(上午|下午|午前|午後|오전|오후)? ?(\d\d?) ?[:時时点點시] ?(\d\d?) ?[分분]? ?(?::?(\d\d?) ?[秒초]?)?)?$`)
 	afternoon = map[string]string{"上午": " am", "午前": " am", "오전": " am", "下午": " pm", "午後": " pm", "오후": " pm"}
 )
@@ -119,7 +121,8 @@ func fromEastAsian(s string) (iso string, noDay bool) {
 		return n
 	}
 	year := eras[m[1]] + max(1, number(2)) // 元 is the first year
-	if iso = fmt.Sprintf("%04d-%02d-%02d", year, number(3), number(4)); m[4] == "" {
+	iso = fmt.Sprintf("%04d-%02d-%02d", year, number(3), number(4))
+	if m[4] == "" {
 		iso = iso[:len(iso)-1] + "1"
 	}
 	if m[6] != "" {
