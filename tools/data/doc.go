@@ -80,8 +80,8 @@
 // # Totals
 //
 // A row is a total if it equals the sum of other rows, and the digits of that sum
-// and the row's label together rule out chance. A row called Total only has to add
-// up; a row with an ordinary name needs a sum of about four digits.
+// and the row's label together rule out chance. A row called Total needs few digits
+// or none; a row with an ordinary name needs about four.
 //
 //   - Totals that end a table are left out, and a note quotes them.
 //   - Subtotals below or above their rows, a total on top, and a category such as

@@ -133,6 +133,7 @@ func TestWikipediaTables(t *testing.T) {
 func FuzzCSV(f *testing.F) {
 	for _, seed := range []string{
 		"Title\n\na;b;c\n,kg,\n\"1.234,5\";(3 €);31.01.24 8:26 PM\nTotal;;\n", "a,b\n=\"1\",Wed May 1st 2024 10:00:00.5+01\n1e5,\"\\\"\n\n* x",
+		"k,n\nNorth,579\na,123\nb,456\nSouth,9\nc,9\nGrand Total,588\nAverage,3\n", "a,k,n\nN,a,$1.200\n,b,$950\nN Total,,$2.150\nS,a,4\n,b,3\n,,7\n",
 	} {
 		f.Add(seed)
 	}

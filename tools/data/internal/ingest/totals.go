@@ -106,7 +106,7 @@ func withLines(columns []*column, lines []*layout.Line) (with []*column) {
 
 // nameGroups adds groupColumn after the others, if any row has a value for it.
 func (b *body) nameGroups(groups map[int]string) {
-	if len(groups) == 0 {
+	if len(groups) == 0 || b.Fill != nil { // a pivot table names them itself
 		return
 	}
 	width := len(b.Names)

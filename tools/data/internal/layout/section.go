@@ -138,7 +138,8 @@ func (s *section) pivotColumns(body []*Line) (columns []int) {
 	if inner == s.key || len(body) < 4 || body[0].First != s.key {
 		return nil
 	}
-	group, lastGroup, again := 0, map[string]int{}, 0
+	group, lastGroup := 0, map[string]int{}
+	rows, again := len(body), 0
 	for _, l := range body {
 		label, startsGroup := l.Text(inner), l.First < inner
 		if startsGroup {
@@ -146,6 +147,7 @@ func (s *section) pivotColumns(body []*Line) (columns []int) {
 		}
 		switch {
 		case label == "" && startsGroup: // a subtotal
+			rows--
 		case label == "", lastGroup[label] == group, l.IsElided(), startsGroup && slices.Contains(l.texts(inner)[l.First:], ""):
 			return nil
 		case lastGroup[label] > 0:
@@ -153,7 +155,7 @@ func (s *section) pivotColumns(body []*Line) (columns []int) {
 		}
 		lastGroup[label] = group
 	}
-	for i := s.key; i < inner && again*3 >= len(body); i++ {
+	for i := s.key; i < inner && again > 0 && again*3 >= rows; i++ {
 		columns = append(columns, i)
 	}
 	return columns

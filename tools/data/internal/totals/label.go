@@ -99,9 +99,10 @@ func dropSpaces(r rune) rune {
 	return r
 }
 
-func dropDigits(r rune) rune {
-	if literal.IsDigit(r) {
-		return -1
+// kindOf returns what a label has in common with the others of a series, as "Shop 1" with "Shop 2".
+func kindOf(label string) string {
+	if literal.IsCode(label) {
+		return "0" // for all codes
 	}
-	return r
+	return strings.Join(strings.FieldsFunc(label, literal.IsDigit), "")
 }

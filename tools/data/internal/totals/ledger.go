@@ -39,7 +39,7 @@ type posting struct {
 	claim   claim
 	keyless bool         // it lacks what most rows start with
 	thin    bool         // it lacks some label that most rows have
-	keyed   bool         // it starts with a date, an id or a code, as a record does
+	keyed   bool         // it starts with a date or an id, as a record does
 	tail    *layout.Line // the row itself, if it is among the table's last
 }
 
@@ -94,7 +94,7 @@ func (g *ledger) post(l *layout.Line) *posting {
 		}
 	}
 	first := l.Class(l.First)
-	p.keyed = first == literal.Date || first == literal.Text && literal.IsCode(p.label) || first == literal.Number && (p.label != "" || literal.IsYear(l.Label()))
+	p.keyed = first == literal.Date || first == literal.Number && (p.label != "" || literal.IsYear(l.Label()))
 	return p
 }
 

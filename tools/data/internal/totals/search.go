@@ -131,7 +131,7 @@ func (s *search) unmarkedGroups() bool {
 		m := compare(p.amounts, g.rest, g.rest)
 		return m.exact > 0 && m.addsUp(noClaim)
 	})
-	if !confirmed && (g.sums() < 2 || g.digits() < enoughDigits) {
+	if !confirmed && (g.sums() < 2 || max(g.digits(), g.evidence()) < enoughDigits) {
 		return false
 	}
 	if !g.whole || g.looksLikeRecords(rows) {
@@ -160,7 +160,7 @@ func (s *search) take(g grouping) {
 		if t.label == "" || t.claim == plainClaim || len(t.parts) == len(s.rows)-1 {
 			continue
 		}
-		if !names[t.label] && !slices.ContainsFunc(t.parts, t.isNamedAfter) {
+		if named, others := partition(t.parts, t.isNamedAfter); !names[t.label] && len(named) <= len(others) {
 			news++
 		}
 		names[t.label], groups = true, append(groups, t)
@@ -240,7 +240,7 @@ func (g grouping) evidence() int {
 }
 
 // looksLikeRecords reports whether most of the totals start as the other rows do:
-// with a date or an id, or with a label that one of them has but for its digits.
+// with a date or an id, or with a label of the kind that one of them has.
 func (g grouping) looksLikeRecords(rows []*posting) bool {
 	isTotal, labels := map[*posting]bool{}, map[string]bool{}
 	for _, t := range g.totals {
@@ -248,12 +248,12 @@ func (g grouping) looksLikeRecords(rows []*posting) bool {
 	}
 	for _, p := range rows {
 		if !isTotal[p] && p.label != "" {
-			labels[strings.Map(dropDigits, p.label)] = true
+			labels[kindOf(p.label)] = true
 		}
 	}
 	records := 0
 	for _, t := range g.totals {
-		if t.hint() == 0 && (t.keyed || t.label != "" && labels[strings.Map(dropDigits, t.label)]) {
+		if t.hint() == 0 && (t.keyed || t.label != "" && labels[kindOf(t.label)]) {
 			records++
 		}
 	}
