@@ -76,6 +76,7 @@ func (c *Cluster) Work(ctx context.Context, cfg WorkerConfig) error {
 	stop()
 	defer time.AfterFunc(cfg.Drain, interrupt).Stop()
 	w.Stop()
+	cfg.Runner.StopRenewing()
 	if err != nil {
 		return fmt.Errorf("the worker cannot use Temporal: %w", err)
 	}

@@ -51,16 +51,15 @@ func (s *Server) admit(c *call) (done func(), err error) {
 
 // An allowance is how a user's daily cap stands.
 type allowance struct {
-	cap, spent float64 // a cap of zero is none
-	estimated  bool    // spent is a ceiling
-	now        time.Time
+	journal.Spending
+	cap float64 // zero is none
+	now time.Time
 }
 
 func (s *Server) allowance(c *call) (a allowance, err error) {
-	if a.cap, a.now = c.user.Daily, s.runner.cfg.Agent.Now(); a.cap > 0 {
-		if a.spent, _, err = c.store.Spending(c.Context(), a.now); err == nil {
-			a.estimated, err = c.store.SpendingEstimated(c.Context(), a.now)
-		}
+	a.cap, a.now = c.user.Daily, s.runner.cfg.Agent.Now()
+	if a.cap > 0 {
+		a.Spending, err = c.store.Spending(c.Context(), a.now)
 	}
 	return a, err
 }
@@ -71,7 +70,7 @@ const leastCap = 1e-9
 // fit sets the cap of a run that has spent so much already: what was asked for, within what is left of the day's.
 func (a allowance) fit(t *journal.Terms, spent, most float64) {
 	if t.MaxCost = t.AskedCost; a.cap > 0 {
-		t.MaxCost = min(cmp.Or(t.AskedCost, most), max(spent+max(a.cap-a.spent, 0), leastCap))
+		t.MaxCost = min(cmp.Or(t.AskedCost, most), max(spent+max(a.cap-a.Spent, 0), leastCap))
 		t.SetAside, t.Daily = max(t.MaxCost-spent, 0), a.cap
 	}
 }
@@ -82,12 +81,12 @@ func (a allowance) check(ctx context.Context, conv *reckon.Conversation) error {
 		return nil
 	}
 	next, err := conv.Estimate(ctx)
-	if err != nil || next.NeedsUSD == nil || *next.NeedsUSD <= a.cap-a.spent {
+	if err != nil || next.NeedsUSD == nil || *next.NeedsUSD <= a.cap-a.Spent {
 		return err
 	}
 	const day = 24 * time.Hour
 	return refuse(http.StatusTooManyRequests, "the daily cap is spent: %s of %s is gone, and a reply could cost %s. It starts anew at midnight UTC",
-		spell.Cost(a.spent, a.estimated), spell.Dollars(a.cap), spell.Dollars(*next.NeedsUSD)).retryAfter(a.now.Truncate(day).Add(day).Sub(a.now))
+		spell.Cost(a.Spent, a.Estimated), spell.Dollars(a.cap), spell.Dollars(*next.NeedsUSD)).retryAfter(a.now.Truncate(day).Add(day).Sub(a.now))
 }
 
 var errSetAside = refuse(http.StatusTooManyRequests, "the rest of the daily cap is set aside for runs in progress: wait for one to end").retryAfter(5 * time.Second)

@@ -115,7 +115,7 @@ func TestConversationsOfFormat1AreListed(t *testing.T) {
 	want := s.get("/v1/conversations?q=thanks").is(http.StatusOK, "Sales")
 	s.stop()
 	execute(t, "sqlite", where, `DELETE FROM journal_versions WHERE version_id > 1;
-		ALTER TABLE jobs DROP COLUMN asked_cost; ALTER TABLE jobs DROP COLUMN interactive;
+		ALTER TABLE jobs DROP COLUMN asked_cost; ALTER TABLE jobs DROP COLUMN interactive; ALTER TABLE jobs DROP COLUMN daily; ALTER TABLE jobs DROP COLUMN seen;
 		ALTER TABLE usage DROP COLUMN estimated; ALTER TABLE spending DROP COLUMN estimated;
 		DROP TABLE listings; DROP TABLE passages; DROP TABLE passage_index; DROP TABLE inbox; DROP TABLE probe`)
 	serve(t, echo(t), options{journal: where}).get("/v1/conversations?q=thanks").is(http.StatusOK, want.body)

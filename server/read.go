@@ -75,19 +75,20 @@ type account struct {
 	Queued      int          `json:"queued_uploads,omitempty" jsonschema:"the user's requests with files that wait for their turn on this server"`
 }
 
-func (s *Server) me(c *call) (err error) {
+func (s *Server) me(c *call) error {
 	r := s.runner
-	a := account{Name: c.user.Name, MaxCost: r.maxCost(), MaxRounds: r.maxRounds(), MaxUpload: s.cfg.MaxUpload, MaxStored: s.cfg.MaxStored}
-	a.Depth, a.Plan, a.Queued = cmp.Or(r.cfg.Agent.Depth, reckon.Auto), r.cfg.Agent.Plan, s.uploads.waitingOf(c.user.Name)
-	a.KeepDays, a.SignIn, a.Suggestions = s.cfg.Keep.Hours()/24, s.cfg.SignIn != nil, s.cfg.Suggestions
+	day, err := c.store.Spending(c.Context(), r.cfg.Agent.Now())
+	if err != nil {
+		return err
+	}
+	a := account{
+		Name: c.user.Name, MaxCost: r.maxCost(), MaxRounds: r.maxRounds(), MaxUpload: s.cfg.MaxUpload, MaxStored: s.cfg.MaxStored,
+		SpentUSD: day.Spent, Estimated: day.Estimated, SetAsideUSD: day.SetAside,
+		Depth: cmp.Or(r.cfg.Agent.Depth, reckon.Auto), Plan: r.cfg.Agent.Plan, Suggestions: s.cfg.Suggestions,
+		KeepDays: s.cfg.Keep.Hours() / 24, SignIn: s.cfg.SignIn != nil, Queued: s.uploads.waitingOf(c.user.Name),
+	}
 	if c.user.Daily > 0 {
 		a.DailyUSD = &c.user.Daily
-	}
-	if a.SpentUSD, a.SetAsideUSD, err = c.store.Spending(c.Context(), r.cfg.Agent.Now()); err != nil {
-		return err
-	}
-	if a.Estimated, err = c.store.SpendingEstimated(c.Context(), r.cfg.Agent.Now()); err != nil {
-		return err
 	}
 	if a.Stored, err = c.store.Stored(c.Context()); err != nil {
 		return err

@@ -70,6 +70,7 @@ type Runner struct {
 	interactive *reckon.Agent // the same, with the tools for a person who is there
 	workspaces  *workspaces
 	equipped    *fair.Queue
+	renewals    renewals
 	uncappable  error         // why the agent cannot be held to a dollar cap, if it cannot
 	importTime  time.Duration // the most that a request waits for Equip
 }
@@ -79,8 +80,8 @@ func NewRunner(cfg RunnerConfig) (*Runner, error) {
 	if cfg.Journal == nil || cfg.Dir == "" {
 		return nil, errors.New("a runner needs a journal and a folder")
 	}
-	r := &Runner{cfg: cfg, equipped: fair.New(cmp.Or(max(cfg.MaxEquipped, 0), 16))}
-	r.importTime = 10 * time.Minute
+	r := &Runner{cfg: cfg, equipped: fair.New(cmp.Or(max(cfg.MaxEquipped, 0), 16)), importTime: 10 * time.Minute}
+	r.renewals.ctx, r.renewals.stop = context.WithCancel(context.Background())
 	r.cfg.Agent.Journal, r.cfg.Agent.OutDir = nil, OutDir(cfg.Dir)
 	if cfg.Agent.Now == nil {
 		r.cfg.Agent.Now = time.Now
@@ -105,6 +106,9 @@ func NewRunner(cfg RunnerConfig) (*Runner, error) {
 // After an error, such as [reckon.ErrBusy], call it again, here or elsewhere.
 //
 // The end of ctx cancels the run, unless its cause is [reckon.ErrInterrupted].
+//
+// Afterwards the runner renews the prompt cache, for as long as that pays and
+// the run awaits a decision or its owner's page has the conversation in sight.
 func (r *Runner) Drive(ctx context.Context, t Ticket, publish func(reckon.Event)) error {
 	// The wait comes before the claim, since a run that nothing has claimed is what clients are told is queued.
 	files, err := r.store.Files(context.WithoutCancel(ctx), t.ID)
@@ -142,18 +146,29 @@ func (r *Runner) Drive(ctx context.Context, t Ticket, publish func(reckon.Event)
 		return err
 	}
 	defer release()
-	agent = agent.With(reckon.Options{
-		Journal: &runJournal{editor: e.Editor, entries: e.entries, id: t.ID, runner: r, names: map[string]string{}}, Inbox: r.store.Inbox,
-		MaxCost: min(e.job.MaxCost, r.maxCost()), MaxRounds: min(e.job.MaxRounds, r.maxRounds()),
-	})
+	agent = r.limited(agent, e.job, &runJournal{editor: e.Editor, entries: e.entries, id: t.ID, runner: r, names: map[string]string{}})
 	e.entries = nil // the run lets go of them once it has read them
+
+	var sent time.Time // when the last request left
 	for event, err := range agent.Conversation(t.ID).ResumeStream(ctx) {
 		publish(event)
-		if event.Kind == reckon.EventEnd && event.Parent == "" && event.Seq == 0 { // the record has no such end
+		switch {
+		case event.Parent != "":
+		case event.Kind == reckon.EventRequest:
+			sent = event.Time
+		case event.Kind != reckon.EventEnd:
+		case event.Seq == 0: // the record has no such end
 			return err
+		case e.job.Interactive || event.Result.Status == reckon.AwaitingApproval:
+			r.keepWarm(e.job, sent)
 		}
 	}
 	return nil
+}
+
+// limited returns an agent under the limits of a job, or the runner's own where those are lower.
+func (r *Runner) limited(agent *reckon.Agent, job journal.Job, j reckon.Journal) *reckon.Agent {
+	return agent.With(reckon.Options{Journal: j, Inbox: r.store.Inbox, MaxCost: min(job.MaxCost, r.maxCost()), MaxRounds: min(job.MaxRounds, r.maxRounds())})
 }
 
 // Abandon ends a ticket's run if it has not ended: as failed with the reason

@@ -134,6 +134,7 @@ func (s *Server) Shutdown(ctx context.Context) {
 	s.sweeping.Wait()
 	if s.local != nil {
 		s.local.stop(ctx)
+		s.runner.StopRenewing()
 		s.leave()
 	}
 	s.close()

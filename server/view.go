@@ -58,6 +58,9 @@ type viewWriter struct {
 	unread   []reckon.Message
 	looked   int // the stream's looks at the journal when they were read
 
+	lastEntry time.Time // when it was recorded
+	seen      time.Time // when the journal was last told that the page is open
+
 	fresh   []record.Entry // that the report has yet to take
 	draft   draft
 	dirty   bool
@@ -75,6 +78,7 @@ type draft struct {
 
 func (v *viewWriter) entry(e record.Entry) {
 	v.fresh, v.dirty, v.activity = append(v.fresh, e), true, ""
+	v.lastEntry = e.Time
 	v.real.Add(e)
 	if e.Question != nil {
 		v.asked = append(v.asked, record.Entry{Seq: e.Seq, Copied: e.Copied, Question: &record.Question{Text: e.Question.Text}}) // without its attachments
@@ -105,6 +109,7 @@ func (v *viewWriter) live(n news) {
 func (v *viewWriter) queued() { v.activity, v.dirty = "Waiting for its turn", true }
 
 func (v *viewWriter) take() (out []byte, pause time.Duration, err error) {
+	v.noteSeen()
 	if err := v.readInbox(); err != nil || !v.dirty {
 		return nil, 0, err
 	}

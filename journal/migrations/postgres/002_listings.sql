@@ -2,6 +2,8 @@
 -- The columns are those of the SQLite schema, which explains them.
 ALTER TABLE jobs ADD COLUMN asked_cost double precision NOT NULL DEFAULT 0;
 ALTER TABLE jobs ADD COLUMN interactive boolean NOT NULL DEFAULT false;
+ALTER TABLE jobs ADD COLUMN daily double precision NOT NULL DEFAULT 0;
+ALTER TABLE jobs ADD COLUMN seen bigint NOT NULL DEFAULT 0;
 UPDATE jobs SET asked_cost = max_cost;
 ALTER TABLE usage ADD COLUMN estimated bigint NOT NULL DEFAULT 0;
 ALTER TABLE spending ADD COLUMN estimated boolean NOT NULL DEFAULT false;

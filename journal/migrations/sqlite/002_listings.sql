@@ -1,6 +1,8 @@
 -- +goose Up
 ALTER TABLE jobs ADD COLUMN asked_cost REAL NOT NULL DEFAULT 0; -- max_cost before a daily cap lowered it
 ALTER TABLE jobs ADD COLUMN interactive BOOLEAN NOT NULL DEFAULT false; -- a person is there to answer the model
+ALTER TABLE jobs ADD COLUMN daily REAL NOT NULL DEFAULT 0; -- its owner's cap when it was accepted, or 0
+ALTER TABLE jobs ADD COLUMN seen INTEGER NOT NULL DEFAULT 0; -- when its owner's page last had it in sight, in Unix seconds
 UPDATE jobs SET asked_cost = max_cost;
 ALTER TABLE usage ADD COLUMN estimated INTEGER NOT NULL DEFAULT 0; -- requests whose cost is a ceiling
 ALTER TABLE spending ADD COLUMN estimated BOOLEAN NOT NULL DEFAULT false; -- usd is a ceiling

@@ -1,0 +1,88 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/reckon/reckon/record"
+)
+
+// ErrOverspent means that a run's [Terms], or an [Editor.Hold], do not fit under the owner's daily cap.
+var ErrOverspent = errors.New("too little is left of the daily cap")
+
+// Spending is what counts against an owner's daily cap, in dollars.
+type Spending struct {
+	Spent     float64 // on one UTC day, also in conversations that have been deleted
+	Estimated bool    // Spent is a ceiling
+	SetAside  float64 // for the owner's jobs that have not ended
+}
+
+// These are the fields of [Spending], for owner $1 and day $2.
+const (
+	spentOn     = `(SELECT coalesce(sum(usd), 0) FROM spending WHERE owner = $1 AND day = $2)`
+	estimatedOn = `EXISTS (SELECT 1 FROM spending WHERE owner = $1 AND day = $2 AND estimated)`
+	setAside    = `(SELECT coalesce(sum(set_aside), 0) FROM conversations JOIN jobs ON conversation = id WHERE status = 'running' AND owner = $1 AND set_aside > 0)`
+)
+
+// Spending returns how this view's owner stands on the day of t.
+func (s Jobs) Spending(ctx context.Context, t time.Time) (day Spending, err error) {
+	err = s.pool.QueryRowContext(ctx, `SELECT `+spentOn+`, `+estimatedOn+`, `+setAside, s.owner, dayOf(t)).Scan(&day.Spent, &day.Estimated, &day.SetAside)
+	return day, err
+}
+
+// addToDay adds to the owner's day.
+func (b *batch) addToDay(t time.Time, s record.Spend) {
+	const shards = 16
+	b.do(`INSERT INTO spending VALUES ($1, $2, $3, $4, $5) ON CONFLICT (owner, day, shard) DO UPDATE
+		SET usd = spending.usd + excluded.usd, estimated = spending.estimated OR excluded.estimated`,
+		b.owner, dayOf(t), b.token%shards, s.USD, s.Estimated)
+}
+
+// charge counts dollars against the owner's day, and takes them from what is set aside. A
+// subagent's count by its caller's notes, which are here even if its own record is not.
+func (b *batch) charge(t time.Time, s record.Spend) {
+	if b.owner != "" && b.parent == "" && s.USD > 0 {
+		b.addToDay(t, s)
+		b.do(`UPDATE jobs SET set_aside = set_aside - $2 WHERE conversation = $1 AND set_aside > 0`, b.id, s.USD)
+		b.do(`UPDATE listings SET usd = usd + $2, estimated = estimated OR $3 WHERE conversation = $1`, b.id, s.USD, s.Estimated)
+	}
+}
+
+// Hold counts the most that a request outside a run can cost as spent on the day of t, until
+// release is called. Nothing is held if daily is zero, or if that would pass it; release is never nil.
+func (e *Editor) Hold(ctx context.Context, t time.Time, usd, daily float64) (release func(), err error) {
+	if daily == 0 {
+		return func() {}, nil
+	}
+	c := e.claim
+	take, giveBack := batch{head: c.head}, batch{head: c.head}
+	take.addToDay(t, record.Spend{USD: usd})
+	giveBack.addToDay(t, record.Spend{USD: -usd})
+	err = c.write(ctx, func(exec tx) error {
+		if err := take.run(exec); err != nil {
+			return err
+		}
+		return checkCap(exec, c.owner, t, daily)
+	})
+	if err != nil {
+		return func() {}, err
+	}
+	return func() { _ = c.write(c.open, giveBack.run) }, nil // else it stays spent for that day, as after a crash
+}
+
+// rounding is how far a sum of dollars may be off.
+const rounding = 1e-8
+
+// checkCap returns [ErrOverspent] if the transaction takes an owner past their cap for the day of t.
+func checkCap(exec tx, owner string, t time.Time, daily float64) error {
+	// Once the row is locked, the next statement sees what the owner's other transactions set aside.
+	if _, err := exec(addStored, owner, 0); err != nil {
+		return err
+	}
+	n, err := exec(`UPDATE owners SET stored = stored WHERE owner = $1 AND `+spentOn+` + `+setAside+` <= $3`, owner, dayOf(t), daily+rounding)
+	if err == nil && n == 0 {
+		return ErrOverspent
+	}
+	return err
+}
