@@ -262,9 +262,12 @@ func (s *site) await(run string, want reckon.Status) reckon.Result {
 	return r
 }
 
+// ample is how long anything may take on a loaded machine. Only a test that fails waits so long.
+const ample = 2 * time.Minute
+
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(ample); !holds(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("never: %s", what)
 		}

@@ -33,6 +33,7 @@ func TestPageKeepsNothingOfTheLastUser(t *testing.T) {
 		p.clicks("#conversations a", "Salaries")
 		p.shows(".answer", "Salaries")
 		p.drops(".answer", fileOf(t, "Salaries.csv", "1"))
+		p.shows("#attached", "Salaries.csv")
 		p.types("Salaries, unsent")
 		p.until(`document.title.includes("Salaries")`)
 	}
@@ -81,6 +82,7 @@ func TestPageKeepsADraftForEachConversation(t *testing.T) {
 	p.opens(s)
 	sales := fileOf(t, "sales.csv", "old")
 	p.drops("#welcome", sales)
+	p.shows("#attached", "sales.csv")
 	p.types("First")
 	p.clicks("#conversations a", "Stock")
 	p.shows(".answer", "Stock")
@@ -100,15 +102,17 @@ func TestPageKeepsADraftForEachConversation(t *testing.T) {
 	p.do(chromedp.Reload())
 	p.shows("#attached", "add it again")
 	p.holds("#question", "First")
-	p.types(kb.Enter)
+	p.asks("")
 	p.shows("#problem", "add it again")
 	p.audits("lost-file")
 
 	p.drops("#welcome", sales)
-	p.types(kb.End + kb.Enter)
+	p.lacks("#attached", "add it again")
+	p.asks(kb.End)
 	p.shows("#reading", "Reading your files")
 	p.types(" and more" + kb.Enter)
 	p.drops("#welcome", fileOf(t, "next.csv", "1"))
+	p.shows("#attached", "next.csv")
 	close(uploads)
 	p.shows(".answer", "You asked: First")
 	p.holds("#question", "and more")
@@ -146,7 +150,7 @@ func TestPageFollowsOtherTabs(t *testing.T) {
 	here.lacks(".approval", "")
 
 	there.clicks("#question", "")
-	there.types("Once more" + kb.Enter)
+	there.asks("Once more")
 	here.shows(".approval", "eve")
 	there.clicks("#cancel", "")
 	here.shows(".stop", "Stopped")
@@ -185,7 +189,29 @@ func TestPageSharesByALinkThatCanBeWithdrawn(t *testing.T) {
 	colleague.audits("shared")
 
 	owner.presses("#share", "")
-	owner.presses("button", "Withdraw")
+	owner.presses("#sharing button", "Withdraw")
 	colleague.shows("#gone", "")
 	colleague.lacks(".answer", "")
+}
+
+func TestPageButtonsWaitForTheConversationsDetails(t *testing.T) {
+	t.Parallel()
+	direct := serve(t, echo(t), options{})
+	id := direct.converse("Stock")
+	details := make(chan struct{})
+	p := openTab(t)
+	p.opens(direct.behind(func(r *http.Request) bool {
+		if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/conversations/"+id) {
+			select {
+			case <-details:
+			case <-r.Context().Done():
+			}
+		}
+		return true
+	}))
+	p.clicks("#conversations a", "Stock")
+	p.clicks("#more", "")
+	p.clicks("#rename", "")
+	close(details)
+	p.holds("#new-title", "Stock")
 }

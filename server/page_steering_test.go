@@ -27,14 +27,14 @@ func TestPagePlansSteersAnswersAndBranches(t *testing.T) {
 	s := serve(t, model, options{agent: reckon.Config{Plan: true}, asking: []reckon.Tool{asker}})
 	p := openTab(t)
 	p.opens(s)
-	p.types("Revenue?" + kb.Enter)
+	p.asks("Revenue?")
 	p.presses("button", "Reject")
 	p.shows(".stop", "The plan was rejected")
 
 	p.tabsTo("#depth", "")
 	p.types("d")
 	p.clicks("#question", "")
-	p.types("Revenue, with care?" + kb.Enter)
+	p.asks("Revenue, with care?")
 	p.tabsTo(".approval textarea", "Add up")
 	p.types(kb.ArrowDown + kb.End + " Round it.")
 	p.audits("plan")
@@ -46,7 +46,7 @@ func TestPagePlansSteersAnswersAndBranches(t *testing.T) {
 	p.types("Net of returns" + kb.Enter)
 
 	p.shows(".draft", "In euros.")
-	p.types("Use dollars." + kb.Enter)
+	p.asks("Use dollars.")
 	p.shows(".waiting .added", "Use dollars.")
 	close(gate)
 	p.shows(".answer", "In dollars.")
@@ -86,17 +86,17 @@ func TestPageTakesWhatIsTypedWhileARunWaits(t *testing.T) {
 	)
 	p := openTab(t)
 	p.opens(serve(t, model, options{agent: reckon.Config{Tools: []reckon.Tool{payer(new(atomic.Int32))}}, asking: []reckon.Tool{asker}}))
-	p.types("Pay up" + kb.Enter)
+	p.asks("Pay up")
 	p.shows(".call", "awaiting an answer")
 	p.shows(`#question[placeholder="Answer its question"]`, "")
-	p.types("Eve, please" + kb.Enter)
+	p.asks("Eve, please")
 	p.shows(".approval", "Allow pay")
 	p.holds("#question", "")
 	if got := model.Last().Results; len(got) != 1 || !strings.Contains(got[0].Text, "Eve, please") {
 		t.Errorf("the model's question got %+v", got)
 	}
 
-	p.types("Leave out tax." + kb.Enter) // this approves nothing
+	p.asks("Leave out tax.") // this approves nothing
 	p.shows(".waiting .added", "once you have decidedLeave out tax.")
 	p.clicks("button", "Approve")
 	p.shows(".answer", "Paid.")
@@ -130,7 +130,7 @@ func TestPageAtTheDailyCap(t *testing.T) {
 
 	p := openTab(t)
 	p.opens(s)
-	p.types("One more" + kb.Enter)
+	p.asks("One more")
 	p.shows("#problem", "The daily cap is spent")
 	p.holds("#question", "One more")
 	p.audits("cap-spent")
@@ -161,7 +161,7 @@ func TestPageSaysThatItWaitsForTheModel(t *testing.T) {
 	}))
 	p := openTab(t)
 	p.opens(serve(t, model, options{}))
-	p.types("Anybody there?" + kb.Enter)
+	p.asks("Anybody there?")
 	p.shows(".working", "Waiting for the model: Overloaded. Next try in")
 	p.audits("waiting")
 	up.Store(true)
@@ -173,7 +173,7 @@ func TestPageSaysAtMostOfACeiling(t *testing.T) {
 	s := serve(t, reckontest.Start(t, reckontest.Reply(reckontest.Text("Half"), reckontest.Cut()), reckontest.Say("Whole.")), options{})
 	p := openTab(t)
 	p.opens(s)
-	p.types("Why?" + kb.Enter)
+	p.asks("Why?")
 	p.shows(".bill", "at most $")
 	p.shows(".bill", "confirmed")
 	p.shows("#spent", "at most $")

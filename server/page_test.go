@@ -112,7 +112,7 @@ func TestPageByKeyboardAlone(t *testing.T) {
 	p.audits("data")
 	p.types(kb.Escape)
 
-	p.types("/And next?" + kb.Enter)
+	p.asks("/And next?")
 	p.shows(".draft", "Let me see.")
 	p.presses("#cancel", "")
 	p.shows(".stop", "Stopped")
@@ -198,7 +198,7 @@ func TestPageByMouseOnPostgreSQLBehindTLS(t *testing.T) {
 	p.saved("What sells best.zip")
 
 	p.clicks("#question", "")
-	p.types("And next?" + kb.Enter)
+	p.asks("And next?")
 	p.shows(".draft", "Let me see.")
 	p.clicks("#cancel", "")
 	p.clicks(".stop button", "Go on")

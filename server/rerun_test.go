@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp/kb"
 	"github.com/tidwall/gjson"
 
 	"github.com/reckon/reckon"
@@ -109,7 +108,7 @@ func TestPageTracesFiguresAndReruns(t *testing.T) {
 	p.opens(s)
 	p.drops("#welcome", fileOf(t, "orders_march.csv", "1250"), fileOf(t, "refunds.csv", "310"))
 	p.shows("#attached", "refunds.csv")
-	p.types("Totals?" + kb.Enter)
+	p.asks("Totals?")
 	p.shows("a.figure.untraced", "7,777")
 	p.lacks(".trace pre", "SELECT")
 	p.clicks("a.figure", "$310")
@@ -153,18 +152,18 @@ func TestPageTakesACorrectedFile(t *testing.T) {
 	p.opens(serve(t, model, options{equip: totaller}))
 	p.drops("#welcome", fileOf(t, "orders.csv", "1250"), fileOf(t, "refunds.csv", "310"))
 	p.shows("#attached", "refunds.csv")
-	p.types("Totals?" + kb.Enter)
+	p.asks("Totals?")
 	p.shows(".answer", "[1250,310]")
 
 	p.drops(".answer > .prose", fileOf(t, "orders.csv", "1520"))
 	p.clicks("#rerunning button", "Add to a question")
 	p.shows("#attached", "orders.csv")
-	p.types("Corrected" + kb.Enter)
+	p.asks("Corrected")
 	p.shows("[data-run='1'] .answer", "[1520,310]")
 	p.shows("[data-run='1'] .replaced", "older version of orders.csv.")
 	p.audits("corrected")
 	p.clicks("#question", "")
-	p.types("Sure?" + kb.Enter)
+	p.asks("Sure?")
 	p.shows("[data-run='2'] .answer", "[1520,310]")
 	p.lacks("[data-run='0'] .replaced, [data-run='2'] .replaced", "")
 

@@ -31,14 +31,12 @@ func openTab(t testing.TB) tab {
 		t.Skip("install chromium to test the page")
 	}
 	downloads := t.TempDir()
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
-	t.Cleanup(cancel)
-	flags := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WSURLReadTimeout(time.Minute), chromedp.DisableGPU,
+	flags := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WSURLReadTimeout(ample), chromedp.DisableGPU,
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.IgnoreCertErrors)
 	if os.Geteuid() == 0 { // as whom Chromium's own sandbox does not start
 		flags = append(flags, chromedp.NoSandbox)
 	}
-	ctx, cancel = chromedp.NewExecAllocator(ctx, flags...)
+	ctx, cancel := chromedp.NewExecAllocator(context.Background(), flags...)
 	t.Cleanup(cancel)
 	p := tab{t, ctx, downloads}.another()
 	_, err = chromedp.CallBrowser(p.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: downloads})
@@ -94,7 +92,7 @@ func (p tab) opens(s *site) {
 // until waits for a JavaScript expression to be true.
 func (p tab) until(expression string) {
 	p.t.Helper()
-	for deadline := time.Now().Add(40 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(ample); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		if holds, _ := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("(async () => Boolean("+expression+"))()", chromedp.EvalAwaitPromise)); holds {
 			return
 		}
@@ -121,6 +119,14 @@ func (p tab) types(keys string) {
 		command(p, input.DispatchKeyEvent, down)
 		command(p, input.DispatchKeyEvent, up)
 	}
+}
+
+// asks types in the box to ask in, and presses Enter once that sends. It does not while the last message is on its way.
+func (p tab) asks(keys string) {
+	p.t.Helper()
+	p.types(keys)
+	p.shows("#send:enabled", "")
+	p.types(kb.Enter)
 }
 
 // holds waits for a field to have a value.

@@ -41,15 +41,21 @@ function failed(error) {
 
 function changed() {
   update();
-  refresh().catch(() => {}); // the next one will do
+  Promise.all([thread && readAbout(), list.refresh()]).catch(() => {}); // the next one will do
 }
 
-async function refresh() {
+/** Reads the open conversation's title, pin and link. */
+async function readAbout() {
   const subject = thread;
-  const [answer] = await Promise.all([subject && api.get(id ? `conversations/${id}` : subject.path), list.refresh()]);
-  if (subject === thread) about = answer;
+  const answer = await api.get(id ? `conversations/${id}` : subject.path);
+  if (subject !== thread) throw new DOMException("another conversation is open", "AbortError");
+  about = answer;
   update();
+  return answer;
 }
+
+/** Returns what is known of the open conversation. On a slow network, a button can be pressed before that has come. */
+const known = async () => about ?? readAbout();
 
 /** Brings the controls in line with the state. */
 function update() {
@@ -76,26 +82,29 @@ async function change(fields) {
   changed();
 }
 
-const fileName = (extension) => `${(about?.title ?? "reckon").replace(/[^\p{L}\p{N}]+/gu, " ").trim().slice(0, 60)}.${extension}`;
+async function fileName(extension) {
+  const { title } = await known();
+  return `${title.replace(/[^\p{L}\p{N}]+/gu, " ").trim().slice(0, 60) || "reckon"}.${extension}`;
+}
 
 async function save(path, name) {
   tell("Preparing the file…");
   await api.download(`${thread.path}/${path}`, name);
 }
 
-on("actions", "click", ({ target: { dataset } }) => {
+on("actions", "click", async ({ target: { dataset } }) => {
   $("actions").hidePopover();
-  return dataset.save && save(dataset.save, fileName(dataset.extension));
+  if (dataset.save) await save(dataset.save, await fileName(dataset.extension));
 });
-on("pin", "click", () => change({ pinned: !about.pinned }));
+on("pin", "click", async () => change({ pinned: !(await known()).pinned }));
 on("rename", "click", async () => {
   $("actions").hidePopover();
-  $("new-title").value = about.title;
+  $("new-title").value = (await known()).title;
   $("new-title").select();
   if (await ask("renaming")) await change({ title: $("new-title").value });
 });
 on("share", "click", async () => {
-  if (!about.link && !(await ask("offering"))) return;
+  if (!(await known()).link && !(await ask("offering"))) return;
   await change({ shared: true });
   const choice = await ask("sharing");
   if (choice === "copy") await copy({ "text/plain": $("link").value });
@@ -180,7 +189,7 @@ $("thread").addEventListener("click", guarded(async (event) => {
   if (download) await save(download, name);
   if (format) {
     const path = `tables/${encodeURIComponent(button.parentElement.dataset.table)}?run=${run.dataset.run}&format=${format}`;
-    if (format !== "tsv") await save(path, fileName(format));
+    if (format !== "tsv") await save(path, await fileName(format));
     else await copy({ "text/plain": await (await api.blob(`${thread.path}/${path}`)).text() });
   }
   if (markdown) {
