@@ -93,7 +93,8 @@ func (o *outbox) publisher(id string) func(reckon.Event) {
 		}
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		if at = at.next(e); len(o.unsent) < maxUnsent {
+		at = at.next(e)
+		if len(o.unsent) < maxUnsent {
 			o.unsent = append(o.unsent, message{id, at, e})
 		}
 		select {
@@ -149,7 +150,8 @@ func (in inbox) admits(m message) bool {
 	if m.Place != last.next(m.Event) || m.Place.Seq < last.Seq {
 		return false
 	}
-	if in[m.ID] = m.Place; endsRun(m.Event) {
+	in[m.ID] = m.Place
+	if endsRun(m.Event) {
 		delete(in, m.ID)
 	}
 	return true

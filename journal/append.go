@@ -139,7 +139,8 @@ func (b *batch) add(ctx context.Context, d *database, e *record.Entry) error {
 		b.charge(e.Time, *e.Subagent.Spend)
 	case e.Result != nil: // what a subagent spent is in its own replies
 		s := b.tally(e.Time, b.model)
-		if s.ToolCalls++; e.Result.IsError {
+		s.ToolCalls++
+		if e.Result.IsError {
 			s.ToolErrors++
 		}
 	}

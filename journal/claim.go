@@ -50,7 +50,8 @@ func (s *Store) Claim(ctx context.Context, id string, known int) (reckon.Claim, 
 			return nil, nil, fmt.Errorf("it has been deleted from the journal: %w", reckon.ErrNotFound)
 		}
 		c.head = seen
-		if c.id, c.token = id, newToken(); c.seq == 0 {
+		c.id, c.token = id, newToken()
+		if c.seq == 0 {
 			c.owner = s.owner
 		}
 		err = s.write(ctx, func(exec tx) error {

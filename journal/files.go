@@ -60,7 +60,8 @@ func (c *claim) saveChunks(ctx context.Context, f NewFile, content int64) (size 
 	for part := 0; ; part++ {
 		chunk.Reset()
 		n, err := chunk.ReadFrom(io.LimitReader(r, chunkSize))
-		if size += n; err != nil || n == 0 {
+		size += n
+		if err != nil || n == 0 {
 			return size, err
 		}
 		if err := c.do(ctx, `INSERT INTO chunks VALUES ($1, $2, $3, $4)`, c.id, content, part, chunk.Bytes()); err != nil {

@@ -50,7 +50,8 @@ func (b *batch) list(entries []record.Entry, shown *redact.Redactor) {
 			if e.Question.Rerun != nil {
 				title = titleOf("Rerun: "+e.Question.Text, shown)
 			}
-			if b.addPassage(e.Seq, title, e.Question.Text); !e.Copied { // a branch is named after its own first question
+			b.addPassage(e.Seq, title, e.Question.Text)
+			if !e.Copied { // a branch is named after its own first question
 				b.do(`INSERT INTO listings (conversation, title) VALUES ($1, $2) ON CONFLICT DO NOTHING`, b.id, title)
 			}
 		case e.Reply != nil && e.Reply.Discarded == "" && e.Reply.StopReason != claude.StopToolUse:

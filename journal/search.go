@@ -113,7 +113,8 @@ func (s Jobs) Search(ctx context.Context, text string, limit int) ([]Listing, er
 // The words hold only letters and digits, so quotes around them are all that either syntax needs.
 
 func (*sqlite) matching(words []string, begun bool) (query, pattern string) {
-	if pattern = `"` + strings.Join(words, `" "`) + `"`; begun {
+	pattern = `"` + strings.Join(words, `" "`) + `"`
+	if begun {
 		pattern += "*"
 	}
 	return `SELECT place, conversation, excerpt FROM passage_index JOIN passages ON place = passage_index.rowid
@@ -121,7 +122,8 @@ func (*sqlite) matching(words []string, begun bool) (query, pattern string) {
 }
 
 func (*postgres) matching(words []string, begun bool) (query, pattern string) {
-	if pattern = `'` + strings.Join(words, `' & '`) + `'`; begun {
+	pattern = `'` + strings.Join(words, `' & '`) + `'`
+	if begun {
 		pattern += ":*"
 	}
 	// Common words are found among the latest passages, and rare ones by the index. Left to

@@ -68,7 +68,8 @@ func (s *Stat) setRates() {
 
 func (s *Stat) addRequest(spend record.Spend) {
 	s.Usage, s.CostUSD, s.SavedUSD = s.Usage.Add(spend.Usage), s.CostUSD+spend.USD, s.SavedUSD+spend.SavedUSD
-	if s.Requests++; spend.Unpriced {
+	s.Requests++
+	if spend.Unpriced {
 		s.Unpriced++
 	} else if spend.Estimated {
 		s.Estimated++

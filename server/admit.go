@@ -17,12 +17,14 @@ func (s *Server) limits(q question) (t journal.Terms, err error) {
 	r := s.runner
 	t.Interactive = q.Interactive
 	if q.MaxRounds != nil {
-		if t.MaxRounds = *q.MaxRounds; t.MaxRounds < 1 || t.MaxRounds > r.maxRounds() {
+		t.MaxRounds = *q.MaxRounds
+		if t.MaxRounds < 1 || t.MaxRounds > r.maxRounds() {
 			return t, refuse(http.StatusBadRequest, "max_rounds must be from 1 to %d, the server's limit", r.maxRounds())
 		}
 	}
 	if q.MaxCost != nil {
-		if t.AskedCost = *q.MaxCost; t.AskedCost <= 0 || t.AskedCost > r.maxCost() {
+		t.AskedCost = *q.MaxCost
+		if t.AskedCost <= 0 || t.AskedCost > r.maxCost() {
 			return t, refuse(http.StatusBadRequest, "max_cost must be above 0 and at most %g, the server's limit", r.maxCost())
 		}
 		if r.uncappable != nil {
@@ -69,7 +71,8 @@ const leastCap = 1e-9
 
 // fit sets the cap of a run that has spent so much already: what was asked for, within what is left of the day's.
 func (a allowance) fit(t *journal.Terms, spent, most float64) {
-	if t.MaxCost = t.AskedCost; a.cap > 0 {
+	t.MaxCost = t.AskedCost
+	if a.cap > 0 {
 		t.MaxCost = min(cmp.Or(t.AskedCost, most), max(spent+max(a.cap-a.Spent, 0), leastCap))
 		t.SetAside, t.Daily = max(t.MaxCost-spent, 0), a.cap
 	}

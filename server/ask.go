@@ -44,7 +44,8 @@ func (s *Server) start(c *call) error {
 
 // begin asks the first question of a new conversation, or of a branch.
 func (s *Server) begin(c *call, m *message, from origin) error {
-	if c.id = newID(); m.key != "" {
+	c.id = newID()
+	if m.key != "" {
 		c.id = keyedID(c.user.Name, m.key)
 	}
 	return c.once(m, func() error {

@@ -210,7 +210,8 @@ func (m *message) readForm(r *http.Request, digest io.Writer) ([]byte, error) {
 		default:
 			var value []byte
 			value, err = io.ReadAll(io.LimitReader(part, room+1))
-			if room -= int64(len(value)); room < 0 {
+			room -= int64(len(value))
+			if room < 0 {
 				err = overLimit(maxBody)
 			} else if name != "question" && json.Valid(value) {
 				fields[name] = json.RawMessage(value)

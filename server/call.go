@@ -38,7 +38,8 @@ func (c *call) Write(p []byte) (written int, err error) {
 	for piece := range slices.Chunk(p, 64<<10) {
 		allow(c.w)
 		n, err := c.w.Write(piece)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 	}

@@ -28,7 +28,8 @@ func (s *Server) resume(c *call) error {
 			terms.AskedCost = 0
 		}
 	case reckon.MaxRounds:
-		if terms.MaxRounds = s.runner.maxRounds(); latest.Rounds >= terms.MaxRounds {
+		terms.MaxRounds = s.runner.maxRounds()
+		if latest.Rounds >= terms.MaxRounds {
 			return refuse(http.StatusConflict, "the run has had the server's limit of %d rounds: ask a further question instead", s.runner.maxRounds())
 		}
 	}

@@ -38,7 +38,8 @@ func (s *Server) conversations(c *call) error {
 	} else if err != nil {
 		return err
 	}
-	if page.Conversations = listed[:min(limit, len(listed))]; len(listed) > limit {
+	page.Conversations = listed[:min(limit, len(listed))]
+	if len(listed) > limit {
 		page.Next = listed[limit-1].Cursor()
 	}
 	if before == "" {

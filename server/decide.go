@@ -33,7 +33,8 @@ type waiting struct {
 func waitingOf(r *reckon.Result) waiting {
 	w := waiting{Pending: []reckon.Call{}}
 	if r.Status == reckon.AwaitingApproval {
-		if w.Pending = append(w.Pending, r.Pending...); r.PlanPending {
+		w.Pending = append(w.Pending, r.Pending...)
+		if r.PlanPending {
 			w.Plan = r.Plan
 		}
 	}

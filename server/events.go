@@ -58,7 +58,8 @@ func (w *eventWriter) queued() {
 
 func (w *eventWriter) take() ([]byte, time.Duration, error) {
 	out := w.out
-	if w.out = out[:0]; cap(out) > 4<<10 {
+	w.out = out[:0]
+	if cap(out) > 4<<10 {
 		w.out = nil
 	}
 	return out, 0, nil

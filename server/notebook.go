@@ -110,7 +110,8 @@ func (a *archive) addDatabases(ctx context.Context, w Workspace) error {
 			if t.Database != d.Name || !a.book.Mentions(name) {
 				continue
 			}
-			if database.Tables[t.Name] = ""; !ofFiles {
+			database.Tables[t.Name] = ""
+			if !ofFiles {
 				continue
 			}
 			path := fmt.Sprintf("tables/%d.parquet", len(database.Tables)) // a table's name may be no file's

@@ -95,7 +95,8 @@ func (m *message) replace(sources []journal.File, replaces []string) (kept []jou
 		if err := os.Rename(filepath.Join(from, given[i]), filepath.Join(m.dir, name)); err != nil {
 			return nil, err
 		}
-		if m.names = append(m.names, name); name != given[i] {
+		m.names = append(m.names, name)
+		if name != given[i] {
 			m.remarks = append(m.remarks, fmt.Sprintf("%s now holds the file that was uploaded as %s.", name, given[i]))
 		}
 	}
@@ -111,7 +112,8 @@ func (m *message) replace(sources []journal.File, replaces []string) (kept []jou
 // stemOf returns a name without the ending that says how its file is read, such as .xlsx or .csv.gz.
 func stemOf(name string) string {
 	ext := filepath.Ext(name)
-	if name = strings.TrimSuffix(name, ext); strings.EqualFold(ext, ".gz") {
+	name = strings.TrimSuffix(name, ext)
+	if strings.EqualFold(ext, ".gz") {
 		return stemOf(name)
 	}
 	return name

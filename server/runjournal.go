@@ -45,7 +45,8 @@ func (j *runJournal) Append(ctx context.Context, entries []record.Entry, ended *
 		switch {
 		case e.Result != nil && len(e.Result.Files) > 0:
 			result := *e.Result
-			if result.Files = j.store(&change, e.Seq, result.Files, j.id, result.Subagent); len(result.Files) < len(e.Result.Files) {
+			result.Files = j.store(&change, e.Seq, result.Files, j.id, result.Subagent)
+			if len(result.Files) < len(e.Result.Files) {
 				result.Notes = append(slices.Clip(result.Notes), "Only plain files in the conversation's output folder are kept, and not all of this call's are.")
 			}
 			change.Entries[i].Result = &result

@@ -31,7 +31,8 @@ func newUploadQueue() uploadQueue {
 func (q *uploadQueue) count(name string, n int) int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if n += q.waiting[name]; n == 0 {
+	n += q.waiting[name]
+	if n == 0 {
 		delete(q.waiting, name)
 	} else {
 		q.waiting[name] = n
@@ -48,7 +49,8 @@ func (s *Server) placeForFiles(c *call) (leave func(), err error) {
 	defer context.AfterFunc(s.draining, cancel)()
 	waited := false
 	leave, err = s.uploads.Acquire(ctx, s.queueKey(c.user.Name), func() {
-		if waited = true; s.uploads.count(c.user.Name, 1) > maxWaiting {
+		waited = true
+		if s.uploads.count(c.user.Name, 1) > maxWaiting {
 			cancel()
 		}
 	})

@@ -79,7 +79,8 @@ func (s *Server) identify(r *http.Request) (*User, error) {
 		}
 	}
 	refused := refuse(http.StatusUnauthorized, "sign in first")
-	if refused.SignIn, refused.Tokens = s.cfg.SignIn != nil, len(s.bearers) > 0; refused.Tokens {
+	refused.SignIn, refused.Tokens = s.cfg.SignIn != nil, len(s.bearers) > 0
+	if refused.Tokens {
 		refused.Message = "send a token of this server, as Authorization: Bearer TOKEN"
 	}
 	return nil, refused

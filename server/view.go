@@ -97,7 +97,8 @@ func (v *viewWriter) live(n news) {
 	case n.whole != nil && n.whole.Kind == reckon.EventProgress:
 		v.activity = n.whole.Text
 	case n.whole != nil && n.whole.Kind == reckon.EventWait:
-		if v.activity = "Waiting for the model: " + n.whole.Text; n.whole.Wait >= time.Second {
+		v.activity = "Waiting for the model: " + n.whole.Text
+		if n.whole.Wait >= time.Second {
 			v.activity += fmt.Sprintf(". Next try in %v", n.whole.Wait.Round(time.Second))
 		}
 	default:
@@ -129,7 +130,8 @@ func (v *viewWriter) take() (out []byte, pause time.Duration, err error) {
 		if err != nil {
 			return nil, 0, err
 		}
-		if out = appendEvent(out, "scene", s); v.from == len(v.report.Runs)-1 {
+		out = appendEvent(out, "scene", s)
+		if v.from == len(v.report.Runs)-1 {
 			break
 		}
 		clear(v.sent)

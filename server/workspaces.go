@@ -69,7 +69,8 @@ func (w *workspaces) use(id string, purges int) (done func()) {
 		u = &usage{purges: purges, family: []string{id}}
 		w.known[id] = u
 	}
-	if u.users, u.gone = u.users+1, false; !w.watching {
+	u.users, u.gone = u.users+1, false
+	if !w.watching {
 		w.watching = true
 		time.AfterFunc(w.period, w.watch)
 	}
@@ -117,7 +118,8 @@ func (w *workspaces) discard(id string, deleted bool, due func(*usage) bool) {
 		w.mu.Unlock()
 		return
 	}
-	if u.gone = true; deleted {
+	u.gone = true
+	if deleted {
 		delete(w.known, id)
 	}
 	// Under the lock, which every run needs, the folders are only moved aside.
@@ -153,7 +155,8 @@ func (w *workspaces) watch() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	maps.DeleteFunc(w.known, func(_ string, u *usage) bool { return u.gone && (w.forget == nil || time.Since(u.idle) > watched) })
-	if w.watching = len(w.known) > 0; w.watching {
+	w.watching = len(w.known) > 0
+	if w.watching {
 		time.AfterFunc(w.period, w.watch)
 	}
 }

@@ -117,7 +117,8 @@ func (a *agUI) close(id string, thinking bool) {
 	message := object{"id": id, "role": role, "content": a.text.String()}
 	a.text.Reset()
 	a.messages, a.caller = append(a.messages, message), message
-	if a.send(object{"type": event + "_END", "messageId": id}); thinking {
+	a.send(object{"type": event + "_END", "messageId": id})
+	if thinking {
 		a.send(object{"type": "REASONING_END", "messageId": id})
 		a.caller = nil
 	}

@@ -34,7 +34,8 @@ func (r *relay) follow(ctx context.Context, conv *reckon.Conversation, events it
 			r.take(event)
 		}
 	}
-	if r.closeBlock(); result.Status == reckon.Refused {
+	r.closeBlock()
+	if result.Status == reckon.Refused {
 		r.takeBack()
 	}
 	var waiting []reckon.Call
@@ -55,7 +56,8 @@ func (r *relay) take(e reckon.Event) {
 	switch e.Kind {
 	case reckon.EventRequest:
 		r.takeBack()
-		if r.calls, r.hidden = nil, e.Request.Compact; !r.hidden {
+		r.calls, r.hidden = nil, e.Request.Compact
+		if !r.hidden {
 			r.to.step()
 		}
 	case reckon.EventText, reckon.EventThinking:

@@ -52,7 +52,8 @@ type request struct {
 
 // answer takes the result that the front end has for a call, or its failure. It needs no copy back.
 func (t *request) answer(call, result, failure string) {
-	if t.decisions[call] = (reckon.Decision{Reason: failure}); failure == "" {
+	t.decisions[call] = (reckon.Decision{Reason: failure})
+	if failure == "" {
 		t.decisions[call] = reckon.Decision{Answer: cmp.Or(result, "null")}
 	}
 	delete(t.shown, call)

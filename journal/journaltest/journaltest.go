@@ -133,7 +133,8 @@ func (s *subject) excludes() error {
 	for _, j := range s.handles {
 		ctx, cancel := context.WithTimeout(s.ctx, 10*time.Second) // a store may wrongly wait for its turn
 		second, _, err := j.Claim(ctx, s.id, 0)
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			second.Release()
 		}
 		if !errors.Is(err, reckon.ErrBusy) {
@@ -154,7 +155,8 @@ func (s *subject) fences() error {
 		return fmt.Errorf("claiming after a release: %w", err)
 	}
 	err = lost.Append(s.ctx, notes(0, 1), nil)
-	if current.Release(); err == nil {
+	current.Release()
+	if err == nil {
 		return errors.New("a released claim appended while another held the conversation")
 	}
 	return s.holds(s.id, 0, nil)
@@ -173,7 +175,8 @@ func (s *subject) appendsWhole() error {
 	if err != nil {
 		return err
 	}
-	if claim.Release(); len(got) != want {
+	claim.Release()
+	if len(got) != want {
 		return fmt.Errorf("it kept %d of %d entries, want %d", len(got), len(entries), want)
 	}
 	return nil

@@ -56,7 +56,8 @@ func readParquet(path string, take func([]Cell) bool) error {
 		n, err := reader.ReadRows(batch)
 		for _, row := range batch[:n] {
 			for i, value := range row {
-				if cells[i] = (Cell{}); !value.IsNull() {
+				cells[i] = (Cell{})
+				if !value.IsNull() {
 					cells[i] = spellers[i](value)
 				}
 			}
@@ -166,7 +167,8 @@ func decimal(v parquet.Value, places int) string {
 	}
 	digits, negative := strings.CutPrefix(digits, "-")
 	digits = strings.Repeat("0", max(places+1-len(digits), 0)) + digits
-	if digits = digits[:len(digits)-places] + "." + digits[len(digits)-places:]; negative {
+	digits = digits[:len(digits)-places] + "." + digits[len(digits)-places:]
+	if negative {
 		return "-" + digits
 	}
 	return digits

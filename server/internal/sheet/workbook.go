@@ -57,7 +57,8 @@ func writeWorkbook(w io.Writer, rows Rows) error {
 			names, written = slices.Clone(row), 1
 			err = b.beginSheet(names)
 		case written == sheetRows:
-			if written, err = 2, b.endSheet(); err == nil {
+			written, err = 2, b.endSheet()
+			if err == nil {
 				err = cmp.Or(b.beginSheet(names), b.row(row))
 			}
 		default:
