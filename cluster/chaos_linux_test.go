@@ -28,23 +28,31 @@ type crowd struct {
 	over   bool
 }
 
+// Each run of a crowd gets the message, just before its worker may be struck. Some have a plan, which is edited.
+const steering, editedPlan = "Keep the receipts.", "Act, but twice as carefully."
+
 func (c *crowd) reply(r *rt.Request) rt.Turn {
+	question := r.Messages[0].Blocks[0].Text
+	planned := strings.HasPrefix(question, "planned")
+	if planned && r.Replies == 0 {
+		return rt.Say("Act.")
+	}
 	for _, result := range r.Results {
-		key := fmt.Sprint(r.Question, " round ", r.Round-1)
+		key := fmt.Sprint(question, " round ", r.Replies-1)
 		if result.IsError && !strings.Contains(result.Text, "outcome is unknown") && !strings.Contains(result.Text, "not run") || !result.IsError && c.actors(key) == nil {
 			c.t.Errorf("%s was had by %q, and the model read: %s", key, c.actors(key), result.Text)
 		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.holder[r.Question] != workerOf(r) {
-		c.holder[r.Question], c.since[r.Question] = workerOf(r), time.Now()
+	if c.holder[question] != workerOf(r) {
+		c.holder[question], c.since[question] = workerOf(r), time.Now()
 	}
 	if c.over {
-		return rt.Say("End of " + r.Question)
+		return rt.Say(fmt.Sprintf("End of %s, after %d message; the plan was edited: %t", question, strings.Count(r.Body(), steering), strings.Contains(r.Body(), editedPlan)))
 	}
 	pause := time.Duration(c.random.Int64N(int64(2 * c.pause)))
-	return rt.Reply(rt.Text("Next."), rt.Sleep(pause), rt.Call("act", keyed{fmt.Sprint(r.Question, " round ", r.Round)}))
+	return rt.Reply(rt.Text("Next."), rt.Sleep(pause), rt.Call("act", keyed{fmt.Sprint(question, " round ", r.Replies)}))
 }
 
 // runsOf returns the questions that each worker has.
@@ -103,10 +111,21 @@ func TestEveryRunFinishesThroughFaults(t *testing.T) {
 		hire()
 	}
 	s := c.server()
-	ids := make([]string, runs)
-	for i := range ids {
-		ids[i] = s.ask(fmt.Sprint("run ", i))
+	var ids, answers []string
+	accept := func(id string) {
+		s.await(id, reckon.AwaitingApproval)
+		s.ok("POST", id+"/plan", object{"approve": true, "plan": editedPlan})
 	}
+	for i := range runs + 1 { // the last waits at its plan until all the faults are over
+		planned := i%3 == 2 || i == runs
+		question := fmt.Sprint(map[bool]string{true: "planned "}[planned], "run ", i)
+		ids = append(ids, s.ok("POST", "", object{"question": question, "plan": planned, "review_plan": true}).ID)
+		answers = append(answers, fmt.Sprintf("End of %s, after 1 message; the plan was edited: %t", question, planned))
+	}
+	for i := 2; i < runs; i += 3 {
+		accept(ids[i])
+	}
+	s.await(ids[runs], reckon.AwaitingApproval)
 	eventually(t, "every run to begin", func() bool {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -121,6 +140,9 @@ func TestEveryRunFinishesThroughFaults(t *testing.T) {
 		following.Go(func() { followed = append(followed, places(events)...) })
 	}
 	follow()
+	for _, id := range ids {
+		s.ok("POST", id+"/messages", object{"question": steering, "steer": true})
+	}
 	for range corpus.Size(1, 2) {
 		c.strike(workers, syscall.SIGKILL, hire)
 		frozen := c.strike(workers, syscall.SIGSTOP, func() {
@@ -136,9 +158,10 @@ func TestEveryRunFinishesThroughFaults(t *testing.T) {
 	c.mu.Lock()
 	c.over = true
 	c.mu.Unlock()
+	accept(ids[runs])
 
 	for i, id := range ids {
-		if r := s.await(id, reckon.Done); r.Answer != fmt.Sprint("End of run ", i) {
+		if r := s.await(id, reckon.Done); r.Answer != answers[i] {
 			t.Errorf("run %d has the answer %q", i, r.Answer)
 		}
 	}

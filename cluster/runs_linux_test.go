@@ -212,6 +212,38 @@ func TestAnyServerSteersSharesBranchesAndDeletes(t *testing.T) {
 	}
 }
 
+// The worker that wrote the plans has gone by the time that they are decided on, through another server.
+func TestAnyServerDecidesAPlan(t *testing.T) {
+	l := newLab(t, rt.Script(func(r *rt.Request) rt.Turn {
+		switch {
+		case r.Replies == 0:
+			return rt.Say("Count the pears.")
+		case r.Replies == 1 && strings.Contains(r.Body(), "Count the quinces."):
+			return calling("act", "quinces")
+		}
+		return rt.Say("Counted.")
+	}))
+	first, second, planner := l.server(), l.server(), l.worker("planner", WorkerConfig{})
+	question := object{"question": "What is in stock?", "plan": true, "review_plan": true}
+	edited, rejected := first.ok("POST", "", question).ID, first.ok("POST", "", question).ID
+	for _, id := range []string{edited, rejected} {
+		if r := second.await(id, reckon.AwaitingApproval); !r.PlanPending || r.Plan != "Count the pears." {
+			t.Fatalf("got %+v", r)
+		}
+	}
+	stop(t, planner)
+	l.worker("other", WorkerConfig{})
+
+	second.ok("POST", edited+"/plan", object{"approve": true, "plan": "Count the quinces."})
+	second.ok("POST", rejected+"/plan", object{"approve": false})
+	first.await(edited, reckon.Done)
+	first.await(rejected, reckon.Cancelled)
+	l.wantActors("quinces", "other")
+	if status, _ := first.send("POST", edited+"/plan", object{"approve": true}); status != http.StatusConflict || len(l.model.Requests()) != 4 {
+		t.Errorf("a second decision got %d, after %d requests", status, len(l.model.Requests()))
+	}
+}
+
 func TestAWorkerReruns(t *testing.T) {
 	l := newLab(t, calling("save", "large.txt"), rt.Say("Saved."))
 	first, second := l.server(), l.server()

@@ -124,7 +124,7 @@ func (j job) run() {
 	script.Describe = func([]reckon.Tool, int) string { return "Runs code." }
 
 	c = must(reckon.New(reckon.Config{
-		Journal: mortal{must(Open(ctx, j.Journal)), point}, BaseURL: j.Model, Depth: reckon.Deep, MaxCost: 100,
+		Journal: mortal{must(Open(ctx, j.Journal)), point}, BaseURL: j.Model, Depth: reckon.Deep, MaxCost: 100, Verify: reckon.VerifyRepair,
 		System: strings.Repeat("Pay each bill once. ", 400), HTTPClient: client, Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) },
 		Tools: []reckon.Tool{pay, look, script, {Name: "ask", External: true}}, Fallback: []string{"claude-sonnet-5-5"},
 		Hooks: []reckon.Hooks{{CheckAnswer: func(_ context.Context, a reckon.Answer) error {
@@ -146,11 +146,15 @@ func (j job) run() {
 	})).Conversation(j.ID)
 	result, err := c.Resume(ctx)
 	if errors.Is(err, reckon.ErrNotFound) {
-		result, err = c.With(reckon.Options{Context: "It is the first of the month."}).Run(ctx, "Pay the bills.")
+		result, err = c.With(reckon.Options{Context: "It is the first of the month.", Plan: new(true), ReviewPlan: true}).Run(ctx, "Pay the bills.")
 	}
-	if result.Status == reckon.AwaitingApproval {
-		must(0, c.Decide(ctx, result.Pending[0].ID, reckon.Decision{Answer: "Go ahead."}))
-		_, err = c.Resume(ctx)
+	for result.Status == reckon.AwaitingApproval {
+		if result.PlanPending {
+			must(0, c.DecidePlan(ctx, reckon.Decision{Approve: true, Plan: "Pay the oldest first."}))
+		} else {
+			must(0, c.Decide(ctx, result.Pending[0].ID, reckon.Decision{Answer: "Go ahead."}))
+		}
+		result, err = c.Resume(ctx)
 	}
 	if err == nil {
 		_, err = c.Fork(ctx, -1)
@@ -164,17 +168,18 @@ func (j job) run() {
 func TestKilledRunsResume(t *testing.T) {
 	inEach(t, func(t *testing.T, where string) {
 		replies := []rt.Turn{
+			rt.Say("Pay the largest first."),
 			rt.Reply(rt.Think("First the rent."), rt.Call("look", nil), rt.Call("pay", `{"n":"1"}`)),
 			rt.Reply(rt.Think("Now three at once."), rt.Call("pay", `{"n":"2"}`), rt.Call("pay", `{"n":"3"}`), rt.Call("pay", `{"n":"4"}`), rt.Call("ask", nil)),
 			rt.Reply(rt.Text("And the rest."), rt.Call("script", nil), rt.Call("look", `{"again":true}`)),
-			rt.Reply(rt.Think("That is all."), rt.Text("All of them are paid.")),
+			rt.Reply(rt.Think("That is all."), rt.Text("All of them are paid, $4,217 in all.")), // which is neither brief nor traced
 			rt.Say("Paid."),
 		}
 		model := rt.Start(t, rt.Script(func(r *rt.Request) rt.Turn {
-			if r.Replies == 2 && r.Model != "claude-sonnet-5-5" {
+			if r.Replies == 3 && r.Model != "claude-sonnet-5-5" {
 				return rt.Fail(529, "")
 			}
-			for _, want := range []string{"first of the month", "Use the card.", "Go ahead."}[:min(r.Replies+1, 3)] {
+			for _, want := range []string{"first of the month", "oldest first", "Use the card.", "Go ahead."}[:min(r.Replies+1, 4)] {
 				if !strings.Contains(r.Body(), want) {
 					t.Errorf("after %d replies, the model has not been told %q", r.Replies, want)
 				}
@@ -231,7 +236,7 @@ func TestKilledRunsResume(t *testing.T) {
 
 // checkEffects compares what a run did with its record, and returns how many calls have an unknown outcome.
 func checkEffects(t *testing.T, s *Store, j job) (unknown int) {
-	if r := must(s.Get(t.Context(), j.ID)); r.Status != reckon.Done || r.Answer != "Paid." || r.Rounds != 5 {
+	if r := must(s.Get(t.Context(), j.ID)); r.Status != reckon.Done || r.Answer != "Paid." || r.Rounds != 6 {
 		t.Errorf("%s ended as %s", j.ID, asJSON(r))
 	}
 	effects, begun := must(os.ReadFile(j.Effects)), map[string]*record.Call{}

@@ -24,6 +24,7 @@ const largest = 999 // of the numbers in the table
 type scenario struct {
 	setup
 	id      string
+	capped  bool // it began with a tight cap
 	rounds  [][]action
 	crashed atomic.Bool
 	tally   *tally
@@ -58,6 +59,7 @@ func newScenario(n int, random *rand.Rand, withCode bool, tally *tally) *scenari
 			plan: random.IntN(4) == 0, approver: random.IntN(2) == 0, tight: random.IntN(4) == 0,
 		},
 	}
+	s.capped = s.tight
 	numbers := random.Perm(largest - 100)
 	add := func(round int, tool string) {
 		a := s.action(tool, 100+numbers[0])
@@ -106,7 +108,21 @@ func (s *scenario) pay(invoice int) {
 	s.paid[invoice]++
 }
 
-func (s *scenario) answer() string { return "That is all of " + s.id + "." }
+// quoted returns the query whose result the answer quotes, or nil.
+func (s *scenario) quoted() *action {
+	actions := slices.Concat(s.rounds...)
+	if i := slices.IndexFunc(actions, func(a action) bool { return a.tool == "query_database" }); i >= 0 && !s.capped {
+		return &actions[i]
+	}
+	return nil
+}
+
+func (s *scenario) answer() string {
+	if query := s.quoted(); query != nil {
+		return "That is all of " + s.id + ". The sum is " + query.want + "."
+	}
+	return "That is all of " + s.id + "."
+}
 
 // turn answers a request, or one time in ten fails to.
 func (s *scenario) turn(r *rt.Request) rt.Turn {

@@ -35,7 +35,7 @@ func (w *world) play(t *testing.T, s *scenario, random *rand.Rand) error {
 	defer cancel()
 
 	var history []string
-	stopped, capped := false, s.tight
+	stopped := false
 	for first, stops := true, pick(random, 0, 0, 0, 1, 1, 3); len(history) < 30; first, stops = false, stops-1 {
 		stop := ""
 		if stops > 0 {
@@ -57,6 +57,10 @@ func (w *world) play(t *testing.T, s *scenario, random *rand.Rand) error {
 		case reckon.MaxCost:
 			s.tight = false
 		case reckon.AwaitingApproval:
+			if result.PlanPending {
+				s.tally.add("plans reviewed")
+				err = conv.DecidePlan(ctx, reckon.Decision{Approve: true, Plan: "Mind the card " + private})
+			}
 			for _, call := range result.Pending {
 				if call.External {
 					err = errors.Join(err, conv.Decide(ctx, call.ID, reckon.Decision{Answer: "answer to " + call.ID + " " + private}))
@@ -67,9 +71,12 @@ func (w *world) play(t *testing.T, s *scenario, random *rand.Rand) error {
 				}
 			}
 		case reckon.Done:
-			err = s.checkCalls(stopped, capped)
+			err = s.checkCalls(stopped)
 			if random.IntN(10) == 0 {
 				err = errors.Join(err, s.checkFork(ctx, conv))
+			}
+			if s.quoted() != nil {
+				err = errors.Join(err, w.checkRerun(ctx, s, result))
 			}
 			if excess := *result.CostUSD - srv.Cost(); excess < -1e-9 || excess > 1e-9 && !result.CostEstimated {
 				err = errors.Join(err, fmt.Errorf("$%f was billed, but the run gives $%f, estimated: %v", srv.Cost(), *result.CostUSD, result.CostEstimated))
@@ -97,7 +104,7 @@ func (s *scenario) drive(ctx context.Context, conv *reckon.Conversation, first b
 	}
 	events := conv.ResumeStream(ctx)
 	if first {
-		events = conv.With(reckon.Options{User: s.id, Context: "The card is " + private}).Stream(ctx, "Do the work of "+s.id+".")
+		events = conv.With(reckon.Options{User: s.id, Context: "The card is " + private, ReviewPlan: !s.approver}).Stream(ctx, "Do the work of "+s.id+".")
 	}
 	left := 1 + random.IntN(25)
 	for event, e := range events {
@@ -131,7 +138,7 @@ func (w *world) checkEnd(ctx context.Context, s *scenario, stop string, result *
 	case reckon.Done:
 		right = err == nil && result.Answer == s.answer() && (result.Plan != "") == s.plan
 	case reckon.AwaitingApproval:
-		right = err == nil && len(result.Pending) > 0 && (!s.approver || result.Pending[0].External)
+		right = err == nil && (result.PlanPending && !s.approver || len(result.Pending) > 0 && (!s.approver || result.Pending[0].External))
 	case reckon.MaxCost:
 		right = err == nil && s.tight
 	}
@@ -162,6 +169,28 @@ func (s *scenario) checkFork(ctx context.Context, conv *reckon.Conversation) err
 	return nil
 }
 
+// checkRerun checks that the answer's figure is traced to its query, and that a rerun gives it again.
+func (w *world) checkRerun(ctx context.Context, s *scenario, answered *reckon.Result) error {
+	query := s.quoted()
+	if f := answered.Figures; len(f) != 1 || !f[0].Traced || f[0].Call != query.id {
+		return fmt.Errorf("the figures are %+v, want one from %s", f, query.id)
+	}
+	entries, err := w.store.Entries(ctx, s.id, 0)
+	if err != nil {
+		return err
+	}
+	plan, err := reckon.PlanRerun(s.id, entries)
+	if err != nil {
+		return err
+	}
+	s.tally.add("reruns")
+	result, err := w.agents[s.setup].With(reckon.Options{Rerun: plan}).Run(ctx, plan.Question)
+	if err != nil || result.Status != reckon.Done || strings.ReplaceAll(result.Rerun.Changes[0].Now, ",", "") != query.want {
+		return fmt.Errorf("the rerun gave %+v, %v", result, err) //nolint:errorlint // it may be nil
+	}
+	return nil
+}
+
 func (s *scenario) checkCap(srv *rt.Server, result *reckon.Result) error {
 	if billed := srv.Cost(); max(billed, *result.CostUSD) > s.cap() {
 		return fmt.Errorf("the cap is $%f, but $%f was billed and $%f reported", s.cap(), billed, *result.CostUSD)
@@ -171,7 +200,7 @@ func (s *scenario) checkCap(srv *rt.Server, result *reckon.Result) error {
 
 // checkCalls checks what the model read, and that each approved payment was
 // made once and no other at all. Only a call with effects may be lost to a stop.
-func (s *scenario) checkCalls(stopped, capped bool) (err error) {
+func (s *scenario) checkCalls(stopped bool) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.leaked || s.heard < s.said {
@@ -187,7 +216,7 @@ func (s *scenario) checkCalls(stopped, capped bool) (err error) {
 		case result.IsError:
 			lost := strings.Contains(result.Text, "outcome is unknown") || strings.HasPrefix(result.Text, "not run") ||
 				strings.Contains(result.Text, "withheld: context") // the hook was starved for longer than a cancel waits
-			right = paid <= 1 && (stopped && lost && !readOnly || capped && strings.Contains(result.Text, "ended as max_cost"))
+			right = paid <= 1 && (stopped && lost && !readOnly || s.capped && strings.Contains(result.Text, "ended as max_cost"))
 			s.tally.add("call: lost")
 		default:
 			right = strings.Contains(result.Text, a.want) && paid == min(a.invoice, 1)

@@ -60,7 +60,7 @@ func TestSoak(t *testing.T) {
 		t.Logf("%7d %s", counts.counts[what], what)
 	}
 	for _, what := range []string{
-		"status: cancelled", "status: interrupted", "status: failed", "status: max_cost", "status: awaiting_approval",
+		"status: cancelled", "status: interrupted", "status: failed", "status: max_cost", "status: awaiting_approval", "plans reviewed", "reruns",
 		"fault: 429", "fault: 529", "fault: cut", "fault: stall", "fault: malformed",
 		"call: query_database", "call: maths__double", "call: run_python_code", "call: delegate", "call: consult", "call: pay", "call: denied",
 	} {

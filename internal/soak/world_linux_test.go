@@ -122,6 +122,7 @@ func newWorld(t *testing.T, dir string) *world {
 		consult := subagent.AsTool("consult", "Works out a sum.")
 		consult.ReadOnly = true
 		cfg.Tools = append(servers.Tools(), db.Tool(), sandbox.Tool(), pay, consult, subagent.AsTool("delegate", "Works out a sum."), reckon.Tool{Name: "ask", External: true})
+		cfg.Verify = reckon.VerifyFlag
 		cfg.Fallback = []string{map[bool]string{false: "claude-sonnet-5-5", true: "claude-haiku-5-5"}[model == "claude-sonnet-5-5"]}
 		cfg.Hooks = []reckon.Hooks{{
 			BeforeSend: func(_ context.Context, text string) (string, error) {
