@@ -16,10 +16,12 @@
 // do not matter.
 //
 // A workflow ends when its run ends or parks. A run that awaits approval holds no
-// worker and no workflow. An approval, a follow-up or a resume starts a new
-// workflow, on any worker. Cancelling a workflow in Temporal cancels its run.
-// Terminating one does not: a server starts it again. A run that a server accepted
-// but did not hand to Temporal is started by any server within 15 s.
+// workflow and no place on a worker, though the one that drove it renews its cache.
+// An approval, a follow-up or a resume starts a new workflow, on any worker.
+//
+// Cancelling a workflow in Temporal cancels its run. Terminating one does not: a
+// server starts it again. A run that a server accepted but did not hand to Temporal
+// is started by any server within 15 s.
 //
 // A worker learns of a cancel at its next heartbeat. If Temporal returns after more
 // than 8 s away, the runs in progress are interrupted and resumed. A takeover waits

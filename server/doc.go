@@ -28,6 +28,13 @@
 // one gets them from the reply's start. A queued run sends a note with the topic
 // waiting. A run never waits for a client.
 //
+// # The cache
+//
+// The runner that drove a run renews its prompt cache, by [reckon.Conversation.KeepWarm],
+// while the run is parked. After an interactive question it also does so while its
+// owner has the view open with stay, as the page has when it is in sight. A request
+// that changes the conversation waits for a renewal in flight.
+//
 // # Files
 //
 // A request returns once its uploads are imported, and one that cannot be read
