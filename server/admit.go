@@ -36,19 +36,23 @@ func (s *Server) limits(q question) (t journal.Terms, err error) {
 
 var errDraining = refuse(http.StatusServiceUnavailable, "the server is shutting down").retryAfter(5 * time.Second)
 
-// admit makes room in the queue for one more run, until done is called. A full
-// queue still takes the run of a user who has none in it.
-func (s *Server) admit(c *call) (done func(), err error) {
+// admit makes room in the queue for one more run until done is called, and returns how the user's daily
+// cap stands. A full queue still takes the run of a user who has none in it. Call done even after an error.
+func (s *Server) admit(c *call) (day allowance, done func(), err error) {
 	others := s.admitting.Add(1) - 1
 	done = func() { s.admitting.Add(-1) }
 	if s.draining.Err() != nil {
-		return done, errDraining
+		return day, done, errDraining
 	}
 	all, own, err := c.store.Backlog(c.Context())
 	if err == nil && own > 0 && all+int(others) >= s.cfg.MaxRuns+s.cfg.MaxQueue {
 		err = refuse(http.StatusTooManyRequests, "the server's queue is full: wait for one of your runs to end").retryAfter(5 * time.Second)
 	}
-	return done, err
+	day.cap, day.now = c.user.Daily, s.runner.cfg.Agent.Now()
+	if err == nil && day.cap > 0 {
+		day.Spending, err = c.store.Spending(c.Context(), day.now)
+	}
+	return day, done, err
 }
 
 // An allowance is how a user's daily cap stands.
@@ -56,14 +60,6 @@ type allowance struct {
 	journal.Spending
 	cap float64 // zero is none
 	now time.Time
-}
-
-func (s *Server) allowance(c *call) (a allowance, err error) {
-	a.cap, a.now = c.user.Daily, s.runner.cfg.Agent.Now()
-	if a.cap > 0 {
-		a.Spending, err = c.store.Spending(c.Context(), a.now)
-	}
-	return a, err
 }
 
 // leastCap stands for a cap of nothing, since zero means none.
@@ -117,12 +113,8 @@ func (s *Server) launch(c *call, e *edit, terms journal.Terms) error {
 // reopen sets the latest run going again, with the limits that are asked for. After a decision
 // it does so even if the daily cap is spent: the run carries that out, and stops before its next request.
 func (s *Server) reopen(c *call, e *edit, t journal.Terms, decided bool) error {
-	done, err := s.admit(c)
+	day, done, err := s.admit(c)
 	defer done()
-	if err != nil {
-		return err
-	}
-	day, err := s.allowance(c)
 	if err != nil {
 		return err
 	}

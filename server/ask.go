@@ -160,12 +160,8 @@ func (s *Server) ask(c *call, e *edit, earlier []journal.File, m *message) error
 		}
 		defer leave()
 	}
-	done, err := s.admit(c)
+	day, done, err := s.admit(c)
 	defer done()
-	if err != nil {
-		return err
-	}
-	day, err := s.allowance(c)
 	if err != nil {
 		return err
 	}

@@ -28,15 +28,15 @@ type call struct {
 // patience is how long a client may take to send or to take a piece of data.
 const patience = 30 * time.Second
 
-// allow gives the client time, from now on, to take what is written.
-func allow(w http.ResponseWriter) {
+// extendWrite gives the client time, from now on, to take what is written.
+func extendWrite(w http.ResponseWriter) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(patience)) // not every writer has deadlines
 }
 
 // Write writes to the client, and fails if that has stopped reading.
 func (c *call) Write(p []byte) (written int, err error) {
 	for piece := range slices.Chunk(p, 64<<10) {
-		allow(c.w)
+		extendWrite(c.w)
 		n, err := c.w.Write(piece)
 		written += n
 		if err != nil {
@@ -72,7 +72,7 @@ func number(name, text string, otherwise, least, most int) (int, error) {
 }
 
 func writeJSON(w http.ResponseWriter, status int, v any) {
-	allow(w)
+	extendWrite(w)
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(v) // it fails only if the client has left

@@ -69,6 +69,7 @@ type archive struct {
 	runner  *Runner
 	agent   *reckon.Agent
 	book    *notebook.Notebook
+	tables  int      // that have been given a file
 	missing []string // what the notebook needs and the archive lacks, each with the reason
 }
 
@@ -114,7 +115,8 @@ func (a *archive) addDatabases(ctx context.Context, w Workspace) error {
 			if !ofFiles {
 				continue
 			}
-			path := fmt.Sprintf("tables/%d.parquet", len(database.Tables)) // a table's name may be no file's
+			a.tables++
+			path := fmt.Sprintf("tables/%d.parquet", a.tables) // a table's name may be no file's
 			database.Tables[t.Name] = path
 			shared := slices.ContainsFunc(operators.Tables, func(o Table) bool { return o.Name == t.Name && o.Database == t.Database })
 			if err := a.addTable(ctx, path, t, shared); err != nil {

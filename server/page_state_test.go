@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"net/http"
 	"os"
 	"strings"
@@ -214,4 +215,32 @@ func TestPageButtonsWaitForTheConversationsDetails(t *testing.T) {
 	p.clicks("#rename", "")
 	close(details)
 	p.holds("#new-title", "Stock")
+}
+
+// The page sees the run parked and then done, as it does whenever the rest of the run is quick.
+func TestPageTurnsToAnAnswerThatFollowsADecisionAtOnce(t *testing.T) {
+	t.Parallel()
+	model := reckontest.Start(t, reckontest.Reply(reckontest.Call("pay", `{"to":"eve"}`)), reckontest.Say("Paid."))
+	direct := serve(t, model, options{agent: reckon.Config{Tools: []reckon.Tool{payer(new(atomic.Int32))}}})
+	run := direct.ask("Pay")
+	connected, disconnect := context.WithCancel(t.Context())
+	var over atomic.Bool
+	p := openTab(t)
+	p.opens(direct.behind(func(r *http.Request) bool {
+		if strings.HasSuffix(r.URL.Path, "/view") && !over.Load() {
+			*r = *r.WithContext(connected)
+		}
+		return true
+	}))
+	p.clicks("#conversations a", "Pay")
+	p.shows(".approval", "eve")
+	disconnect()
+	p.shows("#offline", "")
+	p.clicks("button", "Approve")
+	eventually(t, "the answer", func() bool { return parse[reckon.Result](direct.get(run)).Status == reckon.Done })
+	over.Store(true)
+	p.shows(".answer", "Paid.")
+	if read[bool](p, `document.querySelector(".work").open`) {
+		t.Error("the work has not folded away")
+	}
 }

@@ -34,7 +34,7 @@ func beginPause(t *testing.T, body string, daily float64) *pause {
 			return reckontest.Reply(reckontest.Call("pay", `{"to":"eve"}`).ID("toolu_a"))
 		}
 		if r.Question == "At length, please" {
-			return reckontest.Say(strings.Repeat("So. ", 2500))
+			return reckontest.Reply(reckontest.Text("So."), reckontest.Pings(-1, time.Minute))
 		}
 		return reckontest.Say("So.")
 	}))
@@ -127,19 +127,19 @@ func TestRenewalsKeepWithinTheCaps(t *testing.T) {
 	for name, c := range map[string]struct {
 		body     string
 		daily    float64
-		other    bool // the user then spends $0.05 in another conversation
+		other    bool // the user then starts a long run, which may spend the rest
 		renewals int
 	}{
-		"the run's":                {`{"question":"Pay","max_cost":0.2}`, 0, false, 0},
-		"the day's, with room":     {`{"question":"Pay"}`, 0.24, false, 2},
-		"the day's, that is spent": {`{"question":"Pay"}`, 0.24, true, 0},
+		"the run's":            {`{"question":"Pay","max_cost":0.2}`, 0, false, 0},
+		"the day's, with room": {`{"question":"Pay"}`, 0.3, false, 2},
+		"the day's, set aside": {`{"question":"Pay"}`, 0.3, true, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				p := beginPause(t, c.body, c.daily)
 				p.await(p.run, reckon.AwaitingApproval)
 				if c.other {
-					p.converse("At length, please")
+					p.ask("At length, please")
 				}
 				time.Sleep(12 * time.Minute)
 				if n := p.renewals(); n != c.renewals {

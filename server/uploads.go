@@ -56,7 +56,7 @@ func (s *Server) placeForFiles(c *call) (leave func(), err error) {
 	})
 	if waited {
 		s.uploads.count(c.user.Name, -1)
-		allow(c.w) // for a 100 Continue
+		extendWrite(c.w) // for a 100 Continue
 	}
 	switch {
 	case err == nil:

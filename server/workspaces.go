@@ -37,7 +37,7 @@ const watched = time.Hour
 
 // A usage is what is known of one conversation.
 type usage struct {
-	users  int
+	users  int       // requests and runs that are using its folder
 	idle   time.Time // since when it has had no users
 	purges int       // how often its files had been deleted when it was last used
 	family []string  // its id, and those of its subagents

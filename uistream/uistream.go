@@ -52,8 +52,9 @@ type request struct {
 
 // answer takes the result that the front end has for a call, or its failure. It needs no copy back.
 func (t *request) answer(call, result, failure string) {
-	t.decisions[call] = (reckon.Decision{Reason: failure})
-	if failure == "" {
+	if failure != "" {
+		t.decisions[call] = reckon.Decision{Reason: failure}
+	} else {
 		t.decisions[call] = reckon.Decision{Answer: cmp.Or(result, "null")}
 	}
 	delete(t.shown, call)

@@ -79,10 +79,11 @@ export class Thread {
 
     // The work is open while it goes on, and folds away for the outcome unless somebody is reading it.
     if (run.status !== scene.status) {
+      const watched = run.status === "running"; // else it is new here, or went on and ended between two scenes
       run.status = scene.status;
       if (scene.status !== "done" && scene.status !== "failed") {
         run.work.open = this.#pinned = true;
-      } else if (isNew || this.#pinned) {
+      } else if (!watched || this.#pinned) {
         run.work.open = this.#pinned = false;
         cancelAnimationFrame(this.#scrolling); // a long conversation is laid out once, not for each run
         this.#scrolling = requestAnimationFrame(() => run.element.scrollIntoView());

@@ -36,9 +36,9 @@ async function walk(page) {
   await clicks(".approval input");
   await page.keyboard.type("not her\n");
   await page.waitForFunction(() => document.querySelector(".answer img")?.naturalWidth === 64);
-  await page.$eval("#told", (told) => new MutationObserver(() => (window.told ||= told.textContent)).observe(told, { childList: true })); // it soon goes
+  await page.$eval("#told", (told) => new MutationObserver(() => (window.firstTold ||= told.textContent)).observe(told, { childList: true })); // it soon goes
   await clicks("button", "Copy the answer");
-  await page.waitForFunction(() => window.told === "Copied");
+  await page.waitForFunction(() => window.firstTold === "Copied");
   await clicks("#question");
   await asks("And next?");
   await shows(".draft", "Let me see.");

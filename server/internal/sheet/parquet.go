@@ -56,7 +56,7 @@ func readParquet(path string, take func([]Cell) bool) error {
 		n, err := reader.ReadRows(batch)
 		for _, row := range batch[:n] {
 			for i, value := range row {
-				cells[i] = (Cell{})
+				cells[i] = Cell{}
 				if !value.IsNull() {
 					cells[i] = spellers[i](value)
 				}

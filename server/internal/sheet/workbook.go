@@ -57,10 +57,8 @@ func writeWorkbook(w io.Writer, rows Rows) error {
 			names, written = slices.Clone(row), 1
 			err = b.beginSheet(names)
 		case written == sheetRows:
-			written, err = 2, b.endSheet()
-			if err == nil {
-				err = cmp.Or(b.beginSheet(names), b.row(row))
-			}
+			written = 2
+			err = cmp.Or(b.endSheet(), b.beginSheet(names), b.row(row))
 		default:
 			written++
 			err = b.row(row)
