@@ -211,11 +211,12 @@ func (m *message) readForm(r *http.Request, digest io.Writer) ([]byte, error) {
 			var value []byte
 			value, err = io.ReadAll(io.LimitReader(part, room+1))
 			room -= int64(len(value))
-			if room < 0 {
+			switch {
+			case room < 0:
 				err = overLimit(maxBody)
-			} else if name != "question" && json.Valid(value) {
+			case name != "question" && json.Valid(value):
 				fields[name] = json.RawMessage(value)
-			} else {
+			default:
 				fields[name] = string(value)
 			}
 		}
