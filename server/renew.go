@@ -75,22 +75,25 @@ func (j *renewalJournal) Claim(_ context.Context, id string, known int) (reckon.
 
 // Append implements [reckon.Claim]. The first entry has the most that the renewal can cost.
 func (j *renewalJournal) Append(ctx context.Context, entries []record.Entry, _ *reckon.Result) error {
-	if first := entries[0]; j.editor == nil {
-		if err := j.begin(first.Time, first.Renewal.Worst.USD); err != nil {
+	if j.editor == nil {
+		if err := j.begin(entries[0]); err != nil {
 			return err
 		}
 	}
 	return j.editor.Commit(ctx, journal.Change{Entries: entries})
 }
 
-func (j *renewalJournal) begin(now time.Time, worst float64) (err error) {
+func (j *renewalJournal) begin(first record.Entry) (err error) {
+	if first.Renewal == nil || first.Renewal.Worst == nil {
+		return errors.New("only a renewal can follow the end of a run")
+	}
 	all := &j.runner.renewals
 	all.inFlight.RLock()
 	if j.editor, _, err = j.runner.store.Edit(all.ctx, j.job.ID); err != nil {
 		all.inFlight.RUnlock()
 		return err
 	}
-	j.release, err = j.editor.Hold(all.ctx, now, worst, j.job.Daily)
+	j.release, err = j.editor.Hold(all.ctx, first.Time, first.Renewal.Worst.USD, j.job.Daily)
 	return err
 }
 
