@@ -156,23 +156,19 @@ func (c *Call) invalid() error {
 	case t.Callers == catalog.CodeOnly && !c.FromCode() && !c.direct:
 		return fmt.Errorf("%s can be called only from code", c.Tool)
 	}
-	if err := c.runner.allow(c.tool); err != nil {
-		return err
-	}
 	return c.tool.Validate(c.Input)
 }
 
-// allow returns an error for the model if the run may not use a tool.
-func (r *Runner) allow(tool *catalog.Tool) (err error) {
-	r.Log.Read(func(t *transcript.Transcript) {
-		switch q := t.Question(); { // a direct call has none
-		case !r.Subset.Allows(tool), q != nil && !catalog.Subset(q.Tools).Allows(tool):
-			err = fmt.Errorf("not run: %s is not available for this request", tool.Name)
-		case q != nil && r.Tools().IsNew(tool.Name, &t.Settings().Prefix, t.AddedTools()):
-			err = fmt.Errorf("not run: you had not been given the definition of %s. Make the call again once you have it", tool.Name)
-		}
-	})
-	return err
+// forbidden returns an error for the model if the run may not use a tool that the agent has.
+func (r *Runner) forbidden(t *transcript.Transcript, tool *catalog.Tool) error {
+	switch q := t.Question(); { // a direct call has none
+	case tool == nil:
+	case !r.Subset.Allows(tool), q != nil && !catalog.Subset(q.Tools).Allows(tool):
+		return fmt.Errorf("not run: %s is not available for this request", tool.Name)
+	case q != nil && r.Tools().IsNew(tool.Name, &t.Settings().Prefix, t.AddedTools()):
+		return fmt.Errorf("not run: you had not been given the definition of %s. Make the call again once you have it", tool.Name)
+	}
+	return nil
 }
 
 // invoke is the last step. It records the start, and runs the tool under its timeout.

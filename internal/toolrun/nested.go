@@ -43,7 +43,9 @@ func (c *Call) Nest(ctx context.Context, name string, input json.RawMessage, wan
 	}
 	defer c.nested.Done()
 	child.WantsTable = wantsTable
-	c.runner.Log.Read(func(t *transcript.Transcript) { child.Earlier = t.Uses(name) })
+	c.runner.Log.Read(func(t *transcript.Transcript) {
+		child.Earlier, child.refusal = t.Uses(name), c.runner.forbidden(t, child.tool)
+	})
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

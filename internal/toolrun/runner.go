@@ -156,6 +156,8 @@ func (r *Runner) fromBlock(t *transcript.Transcript, b claude.Block) *Call {
 		c.refusal = errors.New("not run: no tool runs until the plan is accepted. Write the plan as text, and end your turn")
 	case b.FromCode && t.HostedCalls() >= r.MaxCodeCalls:
 		c.refusal = r.tooManyCalls()
+	default:
+		c.refusal = r.forbidden(t, c.tool)
 	}
 	return c
 }
