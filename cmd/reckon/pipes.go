@@ -6,11 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"runtime"
 	"slices"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // savePipes reads the pipes among the sources into files, so that a run can be resumed with them.
@@ -54,19 +51,4 @@ func (in *invocation) mindStdin() error {
 		in.screen.Note("Standard input is not read: " + advice + ".")
 	}
 	return nil
-}
-
-// pollStdin reports whether a pipe on standard input has bytes in it, and whether its writer has gone.
-func pollStdin(wait time.Duration) (waiting, ended bool) {
-	polled := []unix.PollFd{{Fd: int32(unix.Stdin), Events: unix.POLLIN}}
-	for {
-		if _, err := unix.Poll(polled, int(wait.Milliseconds())); !errors.Is(err, unix.EINTR) {
-			break
-		}
-	}
-	waiting, ended = polled[0].Revents&unix.POLLIN != 0, polled[0].Revents&unix.POLLHUP != 0
-	if info, err := os.Stdin.Stat(); err == nil && runtime.GOOS == "darwin" { // where a pipe's end counts as input
-		waiting = info.Size() > 0
-	}
-	return waiting, ended
 }

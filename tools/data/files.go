@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/reckon/reckon/internal/datafile"
 )
 
@@ -34,18 +32,10 @@ type file struct {
 
 // A stamp is what the file system says of a file. It differs after any change.
 type stamp struct {
-	inode   uint64
+	inode   uint64 // 0 where the system has none
 	size    int64
 	changed int64 // in nanoseconds; unlike the time of modification, it cannot be set
 	log     int64 // when the write-ahead log of a SQLite file changed, unless it is empty
-}
-
-func stampOf(path string) (s stamp) {
-	var info unix.Stat_t
-	if unix.Stat(path, &info) == nil {
-		s = stamp{inode: info.Ino, size: info.Size, changed: info.Ctim.Nano()}
-	}
-	return s
 }
 
 func stem(base string) string {

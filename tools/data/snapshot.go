@@ -78,7 +78,7 @@ func (s *snapshot) shows(now []listing, mode refreshMode) bool {
 	}
 	return slices.EqualFunc(s.listings, now, func(a, b listing) bool {
 		return fmt.Sprint(a.err) == fmt.Sprint(b.err) && slices.EqualFunc(a.files, b.files, func(f, g file) bool {
-			return f.given == g.given && (f.stamp == g.stamp || mode == quickRefresh && f.format == datafile.SQLite && f.stamp.inode == g.stamp.inode)
+			return f.given == g.given && (f.stamp == g.stamp || mode == quickRefresh && f.format == datafile.SQLite && f.stamp.inode != 0 && f.stamp.inode == g.stamp.inode)
 		})
 	})
 }
