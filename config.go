@@ -166,7 +166,8 @@ type Config struct {
 	// key or a token counts among the Credentials.
 	Header http.Header
 	// Body has further fields for every request for a reply, such as
-	// "service_tier". Fields that reckon sets itself are refused.
+	// "service_tier". Those that reckon sets itself, or that could cost more
+	// than the cap sets aside, are refused.
 	Body map[string]any
 	// Platform selects a cloud in place of the Claude API; see package cloud.
 	Platform *claude.Platform

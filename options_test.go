@@ -140,6 +140,10 @@ func TestExtraHeadersAndFields(t *testing.T) {
 	equal(t, "sent", srv.Last().Header.Get("X-Team")+" "+srv.Last().Field("service_tier"), `sales "standard_only"`)
 	_, err := reckon.New(reckon.Config{Body: map[string]any{"max_tokens": 1 << 20}})
 	mentions(t, fmt.Sprint(err), "max_tokens", "cannot be set")
+	for field, instead := range map[string]string{"fallbacks": "Config.Fallback", "context_management": "Config.CompactAt", "mcp_servers": "tools/mcp"} {
+		_, err := reckon.New(reckon.Config{Body: map[string]any{field: nil}})
+		mentions(t, fmt.Sprint(err), field, "the cap", instead)
+	}
 }
 
 func TestAChangedSystemPromptIsASystemMessageSentOnce(t *testing.T) {

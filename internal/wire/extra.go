@@ -20,11 +20,19 @@ var ownFields = []string{
 	"output_config", "container", "compaction", "metadata", "cache_control", "thread", "speed",
 }
 
+// unpricedFields have the server take further passes, for which the cap sets nothing aside. Each has what to use instead.
+var unpricedFields = map[string]string{
+	"fallbacks": "Config.Fallback", "context_management": "Config.CompactAt", "mcp_servers": "package tools/mcp",
+}
+
 // extraFields encodes the application's own fields of a request, each after a comma.
 func extraFields(fields map[string]any) (extra []byte, err error) {
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if slices.Contains(ownFields, name) {
 			return nil, fmt.Errorf("the field %q of a request cannot be set: reckon and its cap depend on it", name)
+		}
+		if instead, ok := unpricedFields[name]; ok {
+			return nil, fmt.Errorf("the field %q of a request cannot be set, because the cap could not hold with it: use %s", name, instead)
 		}
 		value, err := json.Marshal(fields[name])
 		if err != nil {
