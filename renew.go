@@ -2,6 +2,7 @@ package reckon
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/reckon/reckon/internal/warm"
@@ -15,7 +16,7 @@ import (
 // run and its cap. Nothing is renewed if [Config.Cache] is set.
 func (c *Conversation) KeepWarm(ctx context.Context) (stop func() (usd float64)) {
 	var spent float64
-	end := warm.Repeat(ctx, 0, func(needless context.Context) (wait time.Duration, again bool) {
+	renewals := warm.NewRepeater(ctx, func(needless context.Context) (wait time.Duration, again bool) {
 		// It fails only if there is nothing to renew, or another process has gone on with the conversation.
 		err := c.editRun(ctx, func(r *run) error {
 			r.aim()
@@ -27,18 +28,22 @@ func (c *Conversation) KeepWarm(ctx context.Context) (stop func() (usd float64))
 		})
 		return wait, again && err == nil
 	})
-	return func() float64 {
-		end()
+	renewals.Start(0)
+	return sync.OnceValue(func() float64 {
+		renewals.Stop()
 		return spent
-	}
+	})
 }
 
 // whileWarm calls wait, and renews the cache for as long as that takes.
 func (r *run) whileWarm(wait func()) {
-	renewer := r.renewer(warm.AfterCall)
-	if first, ok := renewer.Due(); ok {
-		defer warm.Repeat(r.ctx, first, func(needless context.Context) (time.Duration, bool) { return renewer.Step(r.ctx, needless) })()
+	if r.renewals == nil {
+		r.renewals = warm.NewRepeater(r.ctx, func(needless context.Context) (time.Duration, bool) {
+			return r.renewer(warm.AfterCall).Step(r.ctx, needless)
+		})
 	}
+	r.renewals.Start(time.Second) // most calls have ended by then, and the next request renews the cache by itself
+	defer r.renewals.Stop()
 	wait()
 }
 

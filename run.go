@@ -18,6 +18,7 @@ import (
 	"github.com/reckon/reckon/internal/spend"
 	"github.com/reckon/reckon/internal/toolrun"
 	"github.com/reckon/reckon/internal/transcript"
+	"github.com/reckon/reckon/internal/warm"
 	"github.com/reckon/reckon/record"
 )
 
@@ -37,8 +38,9 @@ type run struct {
 	offered    atomic.Pointer[catalog.Catalog] // rules.Tools, for the goroutines of calls
 	calls      *toolrun.Runner
 	caps       spend.Caps
-	row        *batch.Row // nil unless the conversation is a row of a job
-	target     int        // the model in use, among the agent's targets
+	renewals   *warm.Repeater // of the cache, while calls run; nil until the first
+	row        *batch.Row     // nil unless the conversation is a row of a job
+	target     int            // the model in use, among the agent's targets
 
 	// The rules' tariff is made again when either of these changes.
 	model        *claude.Model

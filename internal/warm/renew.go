@@ -43,36 +43,36 @@ type Renewer struct {
 	Record func(record.Entry) error
 }
 
-// Due returns how long it is until the cache should be renewed, if it should.
+// due returns how long it is until the cache should be renewed, if it should.
 // Renewals stop once they have cost what they stand to save, so a wait of any
 // length costs at most twice the least possible.
-func (r *Renewer) Due() (wait time.Duration, ok bool) {
+func (r *Renewer) due() (wait time.Duration, ok bool) {
 	r.Read(func(t *transcript.Transcript) {
 		if !t.Renewable() || r.Model.MinCache == 0 || t.ThinkingModel() != r.Model.ID { // each model has its own cache
 			return
 		}
 		cached, at := t.Cached()
 		done, since := t.Renewals()
-		p, due := spend.Rates(r.Model, cached), at.Add(period(t.CachedFor()))
-		wait = due.Sub(r.Now())
+		p, next := spend.Rates(r.Model, cached), at.Add(period(t.CachedFor()))
+		wait = next.Sub(r.Now())
 		missed := wait < -margin/2 // as on a machine that has slept
-		ok = float64(done+1)*p.CacheRead <= r.Chance*(p.Write5m-p.CacheRead) && due.Sub(since) <= longestWait && !missed
+		ok = float64(done+1)*p.CacheRead <= r.Chance*(p.Write5m-p.CacheRead) && next.Sub(since) <= longestWait && !missed
 	})
 	return wait, ok
 }
 
-// Step renews the cache if that is due, and then returns what [Renewer.Due] does.
+// Step renews the cache if that is due, and then returns how long it is until the next renewal, if there is one.
 // A request that has left is followed to its end, unless ctx ends. One that
 // still waits is given up when needless ends.
 func (r *Renewer) Step(ctx, needless context.Context) (wait time.Duration, again bool) {
-	wait, ok := r.Due()
+	wait, ok := r.due()
 	if !ok || wait > 0 {
 		return wait, ok
 	}
 	if !r.renew(ctx, needless) {
 		return 0, false
 	}
-	return r.Due()
+	return r.due()
 }
 
 // renew reports whether the request did nothing but read.

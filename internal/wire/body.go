@@ -4,23 +4,25 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // A body is a request in pieces, none of which is ever changed.
 type body struct {
-	parts  [][]byte
-	size   int
-	marker []byte // nil if nothing is cached
-	head   []byte // the first part
-	joined []byte
+	parts   [][]byte
+	size    int
+	marker  []byte // nil if nothing is cached
+	head    []byte // the first part
+	joined  []byte
+	readers atomic.Int32 // that have not reached its end
 }
 
 var bodies = sync.Pool{New: func() any { return new(body) }}
 
-// release lets another request reuse the room of a small body that has been
-// sent. net/http may go on asking a large one for more after the reply has begun.
+// release lets another request reuse the room of a body whose reply has begun,
+// unless net/http is still reading it.
 func (b *body) release() {
-	if b.size <= smallBody {
+	if b.readers.Load() == 0 {
 		clear(b.parts)
 		*b = body{parts: b.parts[:0], head: b.head[:0], joined: b.joined[:0]}
 		bodies.Put(b)
@@ -52,24 +54,32 @@ func (b *body) item(i int, object []byte, mark bool) {
 	b.add(object)
 }
 
+// A bodyReader lets go of its body at the end, since net/http may ask for more even after the reply has begun.
 type bodyReader struct {
-	*body
+	body         *body // nil once all is read
 	part, offset int
 }
 
+func (b *body) reader() *bodyReader {
+	b.readers.Add(1)
+	return &bodyReader{body: b}
+}
+
 func (r *bodyReader) Read(p []byte) (n int, err error) {
-	for n < len(p) && r.part < len(r.parts) {
-		copied := copy(p[n:], r.parts[r.part][r.offset:])
+	if r.body == nil {
+		return 0, io.EOF
+	}
+	for parts := r.body.parts; r.part < len(parts); r.part, r.offset = r.part+1, 0 {
+		copied := copy(p[n:], parts[r.part][r.offset:])
 		n += copied
 		r.offset += copied
-		if r.offset == len(r.parts[r.part]) {
-			r.part, r.offset = r.part+1, 0
+		if r.offset < len(parts[r.part]) {
+			return n, nil
 		}
 	}
-	if r.part == len(r.parts) {
-		err = io.EOF
-	}
-	return n, err
+	r.body.readers.Add(-1)
+	r.body = nil
+	return n, io.EOF
 }
 
 func (*bodyReader) Close() error { return nil }

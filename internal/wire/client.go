@@ -126,7 +126,7 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 			c.keyless = true
 		}
 		if !c.keyless && (key != "" || token == "") && len(cfg.Header) == 0 && os.Getenv("ANTHROPIC_CUSTOM_HEADERS") == "" && len(query) == 0 && cfg.Workspace == "" {
-			c.plain = (&plainEndpoint{http: cfg.HTTP, base: cfg.BaseURL})
+			c.plain = &plainEndpoint{http: cfg.HTTP, base: cfg.BaseURL}
 			if key != "" {
 				c.plain.authorization = "Bearer " + key // as the SDK sends it
 			}

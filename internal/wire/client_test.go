@@ -2,6 +2,7 @@ package wire_test
 
 import (
 	"errors"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/recording/events"
 	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/reckontest"
 )
@@ -40,6 +42,32 @@ func TestALargeRequestIsSentWithItsLength(t *testing.T) {
 	same(t, "question", srv.Last().Question, text)
 	same(t, "length", srv.Last().Header.Get("Content-Length"), strconv.Itoa(len(srv.Last().Body())))
 }
+
+// A gateway may begin its reply before it has read all of the request.
+func TestARequestThatIsStillBeingReadIsNotReused(t *testing.T) {
+	var bodies []io.Reader
+	early := roundTripper(func(r *http.Request) (*http.Response, error) {
+		bodies = append(bodies, r.Body)
+		stream := strings.NewReader(events.Frame("message_start", `"message":{"id":"msg_1"}`))
+		return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: io.NopCloser(stream)}, nil
+	})
+	client, err := wire.NewClient(wire.ClientConfig{BaseURL: "http://127.0.0.1:1", APIKey: "dummy", HTTP: &http.Client{Transport: early}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	texts := []string{strings.Repeat("a", 100_000), strings.Repeat("b", 100_000)}
+	for _, text := range texts {
+		_, _ = client.Send(t.Context(), question(text), new(transcript)) // which breaks off
+	}
+	for i, text := range texts {
+		sent, _ := io.ReadAll(bodies[i])
+		same(t, "the request has its question", strings.Contains(string(sent), text), true)
+	}
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 func TestTheWaitBeforeARetry(t *testing.T) {
 	srv := reckontest.Start(t)

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -28,11 +29,29 @@ type field struct {
 	grown *strings.Builder // once deltas have come: a string's content, or input's JSON
 }
 
+// set fills in the field of the block that key names, as [claude.ParseBlock]
+// would. Calling that instead would copy the block and decode its text again.
+func (d *draft) set(key string, value gjson.Result) {
+	switch key {
+	case "type":
+		d.Type = value.Str
+	case "text", "thinking":
+		d.Text = value.Str
+	case "id", "tool_use_id":
+		d.ID = value.Str
+	case "name":
+		d.Name = value.Str
+	case "caller":
+		d.FromCode = strings.HasPrefix(value.Get("type").Str, "code_execution")
+	}
+}
+
 func newDraft(opening gjson.Result) *draft {
-	d := &draft{Block: claude.ParseBlock([]byte(opening.Raw))}
+	d := new(draft)
 	d.fields = d.few[:0]
 	opening.ForEach(func(key, v gjson.Result) bool {
 		d.replace(key.Str, v.Raw)
+		d.set(key.Str, v)
 		d.hasInput = d.hasInput || key.Str == "input" && len(v.Raw) > len("{}") && len(v.Map()) > 0
 		return true
 	})
@@ -102,15 +121,19 @@ func (d *draft) close() {
 			raw = d.appendInput(raw, f)
 		case f.grown != nil:
 			raw = quote(raw, f.grown.String())
-		case f.raw[0] == '{' || f.raw[0] == '[':
-			raw, _ = compact(raw, f.raw) // the event was valid JSON
+			d.set(f.key, gjson.Result{Type: gjson.String, Str: f.grown.String()})
 		default:
-			raw = append(raw, f.raw...)
+			d.set(f.key, gjson.Parse(f.raw))
+			if f.raw[0] == '{' || f.raw[0] == '[' {
+				raw, _ = compact(raw, f.raw) // the event was valid JSON
+			} else {
+				raw = append(raw, f.raw...)
+			}
 		}
 		raw = append(raw, ',')
 	}
 	raw[len(raw)-1] = '}'
-	d.Block, d.fields = claude.ParseBlock(raw), nil
+	d.Raw, d.fields = raw, nil
 }
 
 func (d *draft) appendInput(raw []byte, f field) []byte {
@@ -125,6 +148,7 @@ func (d *draft) appendInput(raw []byte, f field) []byte {
 		d.malformed = d.malformed || d.Type == claude.TypeToolUse && input != "null"
 		raw = append(raw[:start], "{}"...)
 	}
+	d.Input = slices.Clip(raw[start:])
 	return raw
 }
 

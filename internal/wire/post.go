@@ -39,9 +39,11 @@ func (c *Client) post(ctx context.Context, path string, req *Request, b *body) (
 	if value != "" {
 		opts = append(opts, option.WithHeader(name, value))
 	}
-	var content any = &bodyReader{body: b}
+	var content any
 	if b.size <= smallBody || c.keyless {
 		content = b.join()
+	} else {
+		content = b.reader()
 	}
 	var resp *http.Response
 	err := c.sdk.Post(ctx, path[1:], content, &resp, opts...)
@@ -59,9 +61,11 @@ type plainEndpoint struct {
 }
 
 func (p *plainEndpoint) post(ctx context.Context, path string, b *body, name, value string) (*http.Response, error) {
-	var content io.Reader = &bodyReader{body: b}
+	var content io.Reader
 	if b.size <= smallBody {
 		content = bytes.NewReader(b.join())
+	} else {
+		content = b.reader()
 	}
 	r, err := http.NewRequestWithContext(ctx, http.MethodPost, p.base+path, content)
 	if err != nil {
@@ -85,9 +89,10 @@ func (p *plainEndpoint) post(ctx context.Context, path string, b *body, name, va
 
 // attachBody gives a request the length and rewinding that net/http knows only for a body in one piece.
 func attachBody(r *http.Request, next option.MiddlewareNext) (*http.Response, error) {
-	if b, ok := r.Body.(*bodyReader); ok {
+	if reader, ok := r.Body.(*bodyReader); ok {
+		b := reader.body
 		r.ContentLength = int64(b.size)
-		r.GetBody = func() (io.ReadCloser, error) { return &bodyReader{body: b.body}, nil }
+		r.GetBody = func() (io.ReadCloser, error) { return b.reader(), nil }
 	}
 	return next(r)
 }
