@@ -264,6 +264,16 @@ func TestASubagentHasTheCapThatBatchesHeld(t *testing.T) {
 	})
 }
 
+// A container keeps what code has done to it, also in a reply that is then cut off.
+func TestAShortLimitNeverRunsHostedCodeTwice(t *testing.T) {
+	srv := rt.Start(t,
+		rt.Reply(rt.Code("await upper({'text': 'a'})"), rt.CodeCall("upper", `{"text":"a"}`)),
+		rt.Reply(rt.CodeResult("A"), rt.Code("total += 1"), rt.CodeResult(""), rt.Think("Hm.").Tokens(2000), rt.Text("re q0")).Times(2))
+	agent, items := newAgent(srv, reckon.Config{HostedCode: true, Tools: []reckon.Tool{upper}}), numbered(1)
+	allEchoed(t, items, must(bulk.Map(t.Context(), agent, bulk.Job{}, items)))
+	equal(t, "replies and batches", fmt.Sprint(replies(srv)), "2 0")
+}
+
 func TestAnEstimatePricesEachItemWithItsOwnAgent(t *testing.T) {
 	srv, items := rt.Start(t), numbered(2)
 	dear, cheap := newAgent(srv, reckon.Config{}), newAgent(srv, reckon.Config{Model: "claude-haiku-5-5"})

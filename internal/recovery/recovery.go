@@ -89,9 +89,11 @@ func (a *Attempt) canAskAgain() bool {
 }
 
 // MayShorten reports whether the request may go with a lower max_tokens than
-// it wants, since a reply which that cuts off would be asked for again.
+// it wants, since a reply which that cuts off would be asked for again. A
+// hosted container rules that out, because its code would run twice.
 func (a *Attempt) MayShorten() bool {
-	return a.MaxTokens == 0 && !a.ForSummary && a.Request.Thinking.Mode != claude.Enabled && a.Attempts().BadReplies < leastAskAgain
+	return a.MaxTokens == 0 && !a.ForSummary && a.Request.Thinking.Mode != claude.Enabled &&
+		a.Request.Container == "" && a.Attempts().BadReplies < leastAskAgain
 }
 
 func (a *Attempt) fallBack(cause error, what string) Verdict {
