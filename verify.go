@@ -2,12 +2,15 @@ package reckon
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 
+	"github.com/reckon/reckon/internal/catalog"
 	"github.com/reckon/reckon/internal/figures"
 	"github.com/reckon/reckon/internal/spend"
 	"github.com/reckon/reckon/internal/transcript"
+	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/record"
 )
 
@@ -60,7 +63,9 @@ func (r *run) canRepair() bool {
 
 // hasData reports whether the model has a tool that could tell it anything, which running code cannot.
 func (r *run) hasData() bool {
-	return len(r.cfg.ServerTools) > 0 || slices.ContainsFunc(r.cfg.Tools, func(t Tool) bool {
-		return t.Describe == nil && !t.External && t.Callers != CodeOnly && (r.transcript.Question().Tools == nil || slices.Contains(r.transcript.Question().Tools, t.Name))
-	})
+	allowed := catalog.Subset(r.transcript.Question().Tools)
+	return slices.ContainsFunc(r.cfg.ServerTools, func(t json.RawMessage) bool { return allowed.Has(wire.ToolName(t)) }) ||
+		slices.ContainsFunc(r.cfg.Tools, func(t Tool) bool {
+			return allowed.Has(t.Name) && t.Describe == nil && !t.External && t.Callers != CodeOnly
+		})
 }

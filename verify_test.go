@@ -67,6 +67,15 @@ func TestVerify(t *testing.T) {
 	}
 }
 
+func TestAnAnswerIsNotSentBackToToolsThatTheRunMayNotUse(t *testing.T) {
+	cfg := reckon.Config{Tools: []reckon.Tool{table("sales", `"revenue"`, new("[1]"))}, ServerTools: serverTools(threeSearches), Verify: reckon.VerifyRepair}
+	agent, srv := start(t, cfg, rt.Say("It was $382,068."), rt.Say("I cannot tell."))
+	o := ask(t, agent.With(reckon.Options{Tools: []string{}}), "What was revenue?", reckon.Done)
+	if got := marked(o.Figures); got != "$382,068:false" || len(srv.Requests()) != 1 {
+		t.Errorf("after %d requests: %s", len(srv.Requests()), got)
+	}
+}
+
 func TestFiguresAreTracedToEarlierRunsAfterARestore(t *testing.T) {
 	cfg := reckon.Config{Tools: []reckon.Tool{table("sales", `"revenue"`, new("[328068.4]"))}, Verify: reckon.VerifyRepair}
 	agent, _ := start(t, cfg, rt.Reply(rt.Call("sales", nil)), rt.Say("Done."), rt.Say("It was $328K, against your $300K."))

@@ -13,10 +13,11 @@ import (
 // A Subset names the only tools that a run may use. Nil allows all.
 type Subset []string
 
-func (s Subset) has(name string) bool { return s == nil || slices.Contains(s, name) }
+// Has reports whether the subset allows the tool of that name.
+func (s Subset) Has(name string) bool { return s == nil || slices.Contains(s, name) }
 
 // Allows reports whether a run may call t. It may always call those that only find or forward to others.
-func (s Subset) Allows(t *Tool) bool { return t.searches || t.forwards || s.has(t.Name) }
+func (s Subset) Allows(t *Tool) bool { return t.searches || t.forwards || s.Has(t.Name) }
 
 // And returns the tools that both subsets allow.
 func (s Subset) And(other Subset) Subset {
@@ -26,7 +27,7 @@ func (s Subset) And(other Subset) Subset {
 	case other == nil:
 		return s
 	}
-	return slices.DeleteFunc(slices.Clone(s), func(name string) bool { return !other.has(name) })
+	return slices.DeleteFunc(slices.Clone(s), func(name string) bool { return !other.Has(name) })
 }
 
 // Check returns an error if the subset names a tool that the catalog lacks.
@@ -52,7 +53,7 @@ func (c *Catalog) Withheld(p *claude.Prefix, s Subset) (names []string) {
 			continue
 		}
 		kind, name := gjson.GetBytes(definition, "type").Str, wire.ToolName(definition)
-		stays := strings.HasPrefix(kind, "advisor_") || strings.HasPrefix(kind, "tool_search_") || s.has(name) && slices.Contains(c.server, name)
+		stays := strings.HasPrefix(kind, "advisor_") || strings.HasPrefix(kind, "tool_search_") || s.Has(name) && slices.Contains(c.server, name)
 		if !stays {
 			names = append(names, name)
 		}
