@@ -36,6 +36,7 @@ func TestWalkThroughALink(t *testing.T) {
 
 func TestHoldsSecrets(t *testing.T) {
 	const key = `-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7\n-----END PRIVATE KEY-----\n`
+	const hash = "9e107d9d372bb6826bd81d3542a419d6"
 	secret := map[string]string{
 		"project-3f9a.json":  `{"type": "service_account", "private_key": "` + key + `"}`,
 		"settings.json":      `{"db":{"user":"al","password":"hunter2"}}`,
@@ -50,12 +51,29 @@ func TestHoldsSecrets(t *testing.T) {
 		"credentials.json":   `{"id": "a", "key": "b"}`,
 		"My Passwords.xlsx":  "",
 		"secrets/db_url.txt": "hunter2",
+		"readme.md":          "api_key: YOUR_KEY\nPassword: swordfish\nAsk Al for more.",
+		"wifi.md":            "Password: hunter2 since May",
+		"phrase.yaml":        "password: correct horse battery",
+		"bot.json":           `{"token": "` + hash + `"}`,
+		"pin.json":           `[{"user": "al", "password": "letmein"}]`,
+		"hosts.jsonl":        `{"host": "a", "db_password": "hunter2"}`,
+		"env.json":           `[{"name": "DB_PASSWORD", "value": "hunter2"}]`,
+		"chat.csv":           "id,text\n1,my password: hunter2 please\n",
+		"logins.csv":         "password;site\nletmein;shop\n",
+		"logins.tsv":         "site\tapi_key\tnote\nshop\t" + hash + "\tnew\n",
 	}
 	harmless := map[string]string{
 		"dbt.yml":             "host: db.internal\nip: 10.0.0.7\npath: /home/al/x\nurl: postgres://al@db/shop\npassword: ${DB_PASSWORD}\n",
 		"schema.json":         `{"properties": {"password": {"type": "string"}, "token": null}}`,
 		"connect.py":          `connect(password=os.environ["PW"])`,
 		"password_resets.csv": "user,has_password,token\nal,true,Bitcoin\n",
+		"hashes.csv":          "key,token,password_reset\n" + hash + "," + hash + ",2024-01-01\n",
+		"hashes.json":         ` [{"CUSTOMER_KEY": "` + hash + `", "token": "` + hash + `"}]`,
+		"users.jsonl":         `{"has_password": "yes", "forgot_password": 12, "subject": "Forgot password: cannot log in"}`,
+		"users.csv":           "has_password,changed_password,PWD,subject\nUnknown,2024-01-01,Visual,Forgot password: cannot log in\n",
+		"manual.md":           "Set `api_key=YOUR_API_KEY`, or send `Authorization: Bearer YOUR_TOKEN` to postgres://user:password@host/db.",
+		"policy.md":           "**Password:** must have 12 characters\n- api_key: Identifies the caller\n",
+		"example.py":          `Client(api_key="your-api-key", password="…", secret_key="xxxxxxxx")`,
 		"secretary.md":        "Change your password every year.",
 		"tickets.csv":         "id,text\n1,password: forgotten\n" + strings.Repeat("2,thanks\n", 30_000),
 	}
