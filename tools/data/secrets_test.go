@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/tools/data"
 )
 
@@ -41,4 +42,13 @@ func TestFilesOfSecretsAreUsedOnlyIfNamed(t *testing.T) {
 	only := filepath.Dir(write(t, t.TempDir(), "credentials.json", "{}"))
 	_, err = data.Open(t.Context(), data.Config{Sources: sources(t, only), CacheDir: t.TempDir()})
 	wantText(t, fmt.Sprint(err), "passwords or keys", "credentials.json")
+}
+
+func TestAConversationIsToldOfANewFileThatIsLeftOut(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "january.csv", "n\n1\n")
+	db, scope := open(t, data.Config{}, dir), reckon.Scope{Conversation: "c"}
+	queryAs(t, db, scope, "FROM january")
+	write(t, dir, "february.csv", "n,password\n2,hunter2\n")
+	wantText(t, fmt.Sprint(queryAs(t, db, scope, "FROM january").Notes), "passwords or keys", "february.csv")
 }

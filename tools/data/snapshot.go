@@ -76,10 +76,12 @@ func (s *snapshot) shows(now []listing, mode refreshMode) bool {
 	if mode == fullRefresh && (s.retry || slices.ContainsFunc(s.imports, func(i imported) bool { return !i.use() })) {
 		return false
 	}
+	samePath := func(f, g file) bool { return f.given == g.given }
+	unchanged := func(f, g file) bool {
+		return samePath(f, g) && (f.stamp == g.stamp || mode == quickRefresh && f.format == datafile.SQLite && f.stamp.inode != 0 && f.stamp.inode == g.stamp.inode)
+	}
 	return slices.EqualFunc(s.listings, now, func(a, b listing) bool {
-		return fmt.Sprint(a.err) == fmt.Sprint(b.err) && slices.EqualFunc(a.files, b.files, func(f, g file) bool {
-			return f.given == g.given && (f.stamp == g.stamp || mode == quickRefresh && f.format == datafile.SQLite && f.stamp.inode != 0 && f.stamp.inode == g.stamp.inode)
-		})
+		return fmt.Sprint(a.err) == fmt.Sprint(b.err) && slices.EqualFunc(a.files, b.files, unchanged) && slices.EqualFunc(a.withheld, b.withheld, samePath)
 	})
 }
 

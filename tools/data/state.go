@@ -81,7 +81,7 @@ func (db *DB) state(ctx context.Context, described *snapshot, told string) strin
 // short for its user, and with the changed tables in full for its model.
 func (db *DB) news(conversation string, s *snapshot) (forUser []string, forModel string) {
 	r, known := db.readers.Get(conversation)
-	if known && slices.Equal(r.versions, s.versions) {
+	if known && slices.Equal(r.versions, s.versions) && slices.Equal(r.omissions, s.omissions) {
 		return nil, ""
 	}
 	db.readers.Put(conversation, reader{versions: s.versions, omissions: s.omissions, asks: r.asks})

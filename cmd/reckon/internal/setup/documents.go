@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/cut"
 	"github.com/reckon/reckon/internal/datafile"
 	"github.com/reckon/reckon/server"
 	"github.com/reckon/reckon/tools/data"
@@ -56,7 +57,11 @@ func (k *Kit) addDocuments(ctx context.Context) (err error) {
 	}
 	k.files, k.closers = config.Files, append(k.closers, k.library.Close)
 	noteUnread(k.library, config, k.report.Note)
-	k.addBuiltIn(k.library.Tools()...)
+	tools := k.library.Tools()
+	if db := k.settings.Data; len(tools) > 0 && len(k.notes) > 0 && !db.HasTables() { // no query_database says what was left out
+		tools[0].Description += "\n" + cut.Runes(strings.Join(k.notes, "\n"), 2000)
+	}
+	k.addBuiltIn(tools...)
 	return nil
 }
 
