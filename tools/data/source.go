@@ -84,6 +84,9 @@ func (s *Source) parseURL(location string) error {
 	}
 	switch u.Scheme {
 	case "postgres", "postgresql", "mysql", "mariadb":
+		if u.Host == "" && u.Path == "" {
+			u.Path = "/" // or postgres://?service=shop would lose its slashes, and its parameters with them
+		}
 		s.location = u
 		return nil
 	case "http", "https":

@@ -122,3 +122,9 @@ func TestDocumentsAreFilesWithoutTables(t *testing.T) {
 		t.Errorf("the fingerprints are %s, %s and %s", opened, before, after)
 	}
 }
+
+func TestAURLOfParametersAloneStaysAURL(t *testing.T) {
+	if got := sources(t, "postgres://?service=shop")[0].String(); got != "postgres:///?service=shop" {
+		t.Errorf("got %s", got)
+	}
+}
