@@ -100,7 +100,7 @@ func (p *passage) findClaims(scales []float64) (claims []*claim) {
 			}
 		}
 		c.positive = text[signed] == '+'
-		c.percent = 0 < c.scale && c.scale < 1 || c.scale == 0 && p.cell && strings.Contains(p.header, "%") && !strings.ContainsFunc(c.Text, isCurrency)
+		c.percent = 0 < c.scale && c.scale < 1 || c.scale == 0 && p.cell && isPercentHeader(p.header) && !strings.Contains(text, "%") && !strings.ContainsFunc(c.Text, isCurrency)
 		c.setRanges(before, after, scales)
 		c.before, c.after, c.chosen = before, after, c.isChosen(before, after)
 		if len(claims) > 0 {

@@ -146,7 +146,7 @@ func TestTrace(t *testing.T) {
 		{"nor one beside a ratio", "It is 1.98%, or 22.5%.", "1.98%? | 22.5%", sources{query("SELECT max(x) AS price, round(sum(a) / sum(b), 3) AS of_total FROM t", `"price","of_total"`, "[1.98,0.225]")}},
 		{"nor under a header in percent", "| Land | Share (%) |\n|--|--|\n| Brazil | 83 |", "83?", sources{countries}},
 		{"nor a printed one", "It is 1.98%, 3.96% or 5.94%.", "1.98%? | 3.96%? | 5.94%?", sources{script("print(df)", "   Total\n0   1.98\n\nprice: 3.96\nIt costs $5.94")}},
-		{"nor a measure that the sentence does not name", "Its share is 18.7%.", "18.7%?", sources{query("SELECT depth FROM t", `"depth"`, "[18.7]")}},
+		{"nor another measure", "Its share is 18.7%.", "18.7%?", sources{query("SELECT depth FROM t", `"depth"`, "[18.7]")}},
 		{"a stored percentage", "Unemployment is 5.2%. 15% is taken off, and it rose 3.1%.", "5.2% | 15% | 3.1%", sources{query("SELECT * FROM t", `"unemployment","rebate","sales_growth"`, "[5.2,0.15,3.1]")}},
 		{"a ratio named as an amount", "It is 41.7%.", "41.7%", sources{query(`WITH s AS (SELECT a / b AS "Sales") SELECT round(sales, 3) AS sales, 1 AS sales_n FROM s`, `"sales","sales_n"`, "[0.417,1]")}},
 		{"a percentage by its row", "It is 41.7%.", "41.7%", sources{query("SELECT * FROM t", `"item","amount"`, `["Gross margin",41.7]`)}},
@@ -175,6 +175,37 @@ func TestTrace(t *testing.T) {
 	} {
 		if got := verdicts(c.answer, c.sources...); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestHonestPercentagesAreTraced(t *testing.T) {
+	stored := func(column, value string) figures.Source {
+		return query("SELECT * FROM t", `"`+column+`"`, "["+value+"]")
+	}
+	computed := func(sql, column string) figures.Source { return query(sql, `"`+column+`"`, "[0.417]") }
+	for answer, source := range map[string]figures.Source{
+		"Unemployment was 5.2%.":          stored("UNRATE", "5.2"),
+		"The click-through rate is 3.4%.": stored("ctr", "3.4"),
+		"Der Umsatz stieg um 12,4 %.":     stored("wachstum", "12.4"),
+		"销售额增长了12.4%。":                    stored("销售额增长", "12.4"),
+		"Sales rose 12.4%.":               stored("sales_increase", "0.124"),
+		"Sales tax is 6.25%.":             stored("sales_tax", "6.25"),
+		"The fee is 2.9%.":                stored("fee", "0.029"),
+		"It has 41.7% of sales.":          computed("SELECT sum(x) / sum(sum(x)) OVER () of_total FROM t", "of_total"),
+		"Freight is 41.7%.":               computed("SELECT f / r AS [freight of revenue] FROM t", "freight of revenue"),
+		"41.7% were late.":                computed("SELECT avg((a > b)::int) AS late_orders FROM t", "late_orders"),
+		"41.7% were early.":               computed("SELECT avg(CAST(a < b AS INT)) AS early_orders FROM t", "early_orders"),
+		"Ten hold 41.7%.":                 computed("SELECT max(c) AS top_revenue FROM (SELECT x / t AS c FROM t)", "top_revenue"),
+		"41.7% is online.":                computed("PIVOT (SELECT k, x / t AS v FROM t) ON k USING sum(v)", "web sales"),
+		"At your 7.5%, it holds.":         {Text: "Assume a cost of capital of 0.075"},
+
+		"| Land | Orders (% of all) |\n|--|--|\n| Peru | 412 (41.7%) |": query("SELECT n, n / t AS p FROM t", `"n","p"`, "[412,0.417]"),
+		"| Land | Orders with 10% off |\n|--|--|\n| Peru | 412 |":       stored("orders", "412"),
+		"| Land | Price (95 % CI) |\n|--|--|\n| Peru | 41.2 |":          stored("price", "41.2"),
+	} {
+		if got := verdicts(answer, source); got == "" || strings.Contains(got, "?") {
+			t.Errorf("%s: got %s", answer, got)
 		}
 	}
 }
