@@ -78,7 +78,7 @@ func (f *filter) addBuiltIn() {
 	}
 }
 
-// addWeak enters what comes before a weak secret: the end of a name, or the colon after a user.
+// addWeak enters what comes before a weak secret: the end of a name, the colon after a user, or an option.
 func (f *filter) addWeak() {
 	for _, r := range []rule{passwordRule, keyRule, headerRule} {
 		for _, s := range triggers[r].texts {
@@ -86,6 +86,7 @@ func (f *filter) addWeak() {
 		}
 	}
 	f.add(urlRule, ":", false)
+	f.add(urlRule, "-p", false)
 }
 
 // add enters the last bytes of a trigger. Any may come before one that is short.

@@ -43,8 +43,8 @@ type Config struct {
 	// Weak are secrets that could also be data, such as the password "postgres".
 	// Hiding one everywhere would falsify the text, and the gaps would give it away.
 	// So with OnlySecrets it is hidden where the text presents it as a secret: after
-	// a name such as "password", or in user:password@host. Without OnlySecrets it
-	// is ignored, since the built-in rules look in those places for any value.
+	// a name such as "password", in user:password@host, in a line of .pgpass, or
+	// joined to -p. Without OnlySecrets it is ignored, and the built-in rules apply.
 	Weak []string
 }
 

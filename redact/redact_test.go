@@ -181,6 +181,7 @@ func TestWeakSecretsAreHiddenOnlyAsSecrets(t *testing.T) {
 		"{user=postgres,password=«postgres»}", "The password is «postgres».", "**Password:** `«postgres»`", "ALTER ROLE postgres PASSWORD '«postgres»'",
 		"login postgres password «postgres»", "Authorization: Bearer «postgres»", "- name: DB_PASSWORD\n  value: «postgres»",
 		`{"user":"postgres","password":"«postgres»","note":"pwd=«postgres»"}`,
+		"db:5432:postgres:postgres:«postgres»\n*:*:*:al:«p@ss»\n", "mysql -upostgres -p«postgres» postgres", "mkdir -p postgres", "a:b:c:postgres x-ppostgres",
 		`{"columns":["password","postgres"],"token":"other"}`, "password,postgres\n", "SELECT * FROM postgres", "image:postgres mailto:postgres@example.com",
 		`password authentication failed for user "postgres"`, "password=postgresql password=other", "primary_key=postgres",
 	} {

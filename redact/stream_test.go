@@ -26,7 +26,7 @@ func redactors() []*Redactor {
 
 // samples returns all the texts of the other tests.
 func samples() []string {
-	all := append(slices.Clone(ordinary), "open sesame", "pw")
+	all := append(slices.Clone(ordinary), "open sesame", "pw", "db:5432:shop:al:hunter2", "mysql -phunter2")
 	for _, k := range slices.Sorted(maps.Keys(secretive)) {
 		for _, s := range secretive[k] {
 			all = append(all, unmark(s))

@@ -1,9 +1,22 @@
 package redact
 
+import (
+	"regexp"
+	"sync"
+)
+
+// passwordLead matches the end of what leads up to a password in a line of .pgpass, or in mysql's option -p.
+var passwordLead = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(:(\d+|\*):[^:\s]+:[^:\s]+:|\s-p)$`) })
+
 // weak matches one of the secrets if it follows the trigger that ends at i as a password does.
 func (t *text) weak(which rule, i int, secrets []string) span {
-	if which == urlRule { // user:password@host
-		if found := t.wordAt(i, secrets); found.kind != none && t.at(found.end) == '@' && !t.has(i-len("mailto:"), "mailto:") {
+	if which == urlRule {
+		found := t.wordAt(i, secrets)
+		if found.kind == none {
+			return span{}
+		}
+		inURL := t.at(i-1) == ':' && t.at(found.end) == '@' && !t.has(i-len("mailto:"), "mailto:") // user:password@host
+		if inURL || passwordLead().MatchString(t.s[max(0, i-2*glance):i]) {
 			return found
 		}
 		return span{}
