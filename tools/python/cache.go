@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"time"
 )
 
 // A cacheEntry is what a Python said of itself, and the state of its files at the time.
@@ -34,15 +36,25 @@ func locateCached(ctx context.Context, dir, python string) (*installation, error
 	if data, err := os.ReadFile(path); err == nil && json.Unmarshal(data, &entry) == nil && entry.Stamp == entry.Python.stamp() {
 		return &entry.Python, nil
 	}
+	asked := time.Now()
 	py, err := locate(ctx, python)
 	if err != nil || py.Executable != program { // a shim, such as pyenv's, may choose another Python next time
 		return py, err
 	}
+	stamp := py.stamp()
+	if slices.ContainsFunc(py.Watched, func(folder string) bool { return changedSince(folder, asked) }) {
+		return py, nil // the answer may be older than the stamp
+	}
 	// A file that is missing or half written only means asking again.
-	if data, err := json.Marshal(cacheEntry{*py, py.stamp()}); err == nil && os.MkdirAll(dir, 0o755) == nil {
+	if data, err := json.Marshal(cacheEntry{*py, stamp}); err == nil && os.MkdirAll(dir, 0o755) == nil {
 		_ = os.WriteFile(path, data, 0o600)
 	}
 	return py, nil
+}
+
+func changedSince(path string, t time.Time) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.ModTime().After(t)
 }
 
 // stamp returns a text that changes when the interpreter or its packages do.

@@ -42,10 +42,16 @@ func TestPythonIsAskedAgainOnlyAfterAChange(t *testing.T) {
 	writeFile(t, entries[0], `{"Python":{"Execu`)
 	want(python, true, "numpy 2.0")
 
+	// This package arrives after Python has looked, and before it has ended.
+	late := filepath.Join(sites[0], "pandas-3.0.dist-info")
+	writeFile(t, filepath.Join(sites[0], "late.pth"), fmt.Sprintf("import os, atexit; atexit.register(os.makedirs, %q, exist_ok=True)\n", late))
+	want(python, true, "numpy 2.0")
+	want(python, true, "pandas 3.0, numpy 2.0")
+
 	shim := filepath.Join(t.TempDir(), "python")
 	if err := os.WriteFile(shim, fmt.Appendf(nil, "#!/bin/sh\nexec %q \"$@\"", python), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	want(shim, true, "numpy 2.0")
-	want(shim, true, "numpy 2.0")
+	want(shim, true, "pandas 3.0, numpy 2.0")
+	want(shim, true, "pandas 3.0, numpy 2.0")
 }
