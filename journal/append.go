@@ -132,9 +132,11 @@ func (b *batch) add(ctx context.Context, d *database, e *record.Entry) error {
 			b.tally(e.Time, storable(model)).addRequest(spend)
 		}
 		b.charge(e.Time, e.Reply.Spend)
-	case e.Renewal != nil && e.Renewal.Spend != nil:
-		b.tally(e.Time, storable(e.Renewal.Model)).addRequest(*e.Renewal.Spend)
-		b.charge(e.Time, *e.Renewal.Spend)
+	case e.Renewal != nil:
+		if e.Renewal.Spend != nil {
+			b.tally(e.Time, storable(e.Renewal.Model)).addRequest(*e.Renewal.Spend)
+		}
+		b.chargeRenewal(e)
 	case e.Subagent != nil && e.Subagent.Spend != nil:
 		b.charge(e.Time, *e.Subagent.Spend)
 	case e.Result != nil: // what a subagent spent is in its own replies

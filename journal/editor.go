@@ -26,6 +26,8 @@ type Change struct {
 	Files []NewFile
 	// Terms, if set, make the run that the entries begin or reopen a [Job].
 	Terms *Terms
+	// Daily, if set, is a cap on the owner's day, within which the entries must stay.
+	Daily float64
 	// Key, if set, has Digest kept for [Jobs.Receipt].
 	Key, Digest string
 }
@@ -42,7 +44,7 @@ func (s Jobs) Edit(ctx context.Context, id string) (*Editor, []record.Entry, err
 // Release gives the claim up. Later calls do nothing.
 func (e *Editor) Release() { e.released.Do(e.claim.Release) }
 
-// Commit stores a change. The error is [ErrOverspent] if its terms ask for more than is left,
+// Commit stores a change. The error is [ErrOverspent] if it asks for more than is left of the daily cap,
 // and [ErrUnread] if it ends a run as done while that has a message.
 func (e *Editor) Commit(ctx context.Context, change Change) error {
 	if len(change.Entries) == 0 {
@@ -69,10 +71,16 @@ func (c *claim) storeBeside(exec tx, change *Change, rows *batch) error {
 	if err := rows.run(exec); err != nil {
 		return err
 	}
-	if err := c.settleInbox(exec, change.Entries); err != nil || change.Terms == nil {
+	last := change.Entries[len(change.Entries)-1]
+	switch err := c.settleInbox(exec, change.Entries); {
+	case err != nil:
 		return err
+	case change.Terms != nil:
+		return c.admit(exec, change.Terms, last)
+	case change.Daily > 0:
+		return checkCap(exec, c.owner, last.Time, change.Daily)
 	}
-	return c.admit(exec, change.Terms, change.Entries[len(change.Entries)-1])
+	return nil
 }
 
 // Receipt returns the digest that was committed with a key, or "".

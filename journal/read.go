@@ -20,6 +20,8 @@ type head struct {
 	model             string
 	started           time.Time
 	result            []byte
+
+	renewal *record.Entry // not of the row: the renewal that left under this claim, until its cost is known
 }
 
 func (d *database) heads(ctx context.Context, clauses string, args ...any) ([]head, error) {

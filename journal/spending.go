@@ -5,10 +5,11 @@ import (
 	"errors"
 	"time"
 
+	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/record"
 )
 
-// ErrOverspent means that a run's [Terms], or an [Editor.Hold], do not fit under the owner's daily cap.
+// ErrOverspent means that a [Change] does not fit under the owner's daily cap.
 var ErrOverspent = errors.New("too little is left of the daily cap")
 
 // Spending is what counts against an owner's daily cap, in dollars.
@@ -31,44 +32,36 @@ func (s Jobs) Spending(ctx context.Context, t time.Time) (day Spending, err erro
 	return day, err
 }
 
-// addToDay adds to the owner's day.
-func (b *batch) addToDay(t time.Time, s record.Spend) {
-	const shards = 16
-	b.do(`INSERT INTO spending VALUES ($1, $2, $3, $4, $5) ON CONFLICT (owner, day, shard) DO UPDATE
-		SET usd = spending.usd + excluded.usd, estimated = spending.estimated OR excluded.estimated`,
-		b.owner, dayOf(t), b.token%shards, s.USD, s.Estimated)
-}
-
 // charge counts dollars against the owner's day, and takes them from what is set aside. A
 // subagent's count by its caller's notes, which are here even if its own record is not.
 func (b *batch) charge(t time.Time, s record.Spend) {
-	if b.owner != "" && b.parent == "" && s.USD > 0 {
-		b.addToDay(t, s)
+	const shards = 16
+	if b.owner != "" && b.parent == "" && (s.USD != 0 || s.Estimated) {
+		b.do(`INSERT INTO spending VALUES ($1, $2, $3, $4, $5) ON CONFLICT (owner, day, shard) DO UPDATE
+			SET usd = spending.usd + excluded.usd, estimated = spending.estimated OR excluded.estimated`,
+			b.owner, dayOf(t), b.token%shards, s.USD, s.Estimated)
 		b.do(`UPDATE jobs SET set_aside = set_aside - $2 WHERE conversation = $1 AND set_aside > 0`, b.id, s.USD)
 		b.do(`UPDATE listings SET usd = usd + $2, estimated = estimated OR $3 WHERE conversation = $1`, b.id, s.USD, s.Estimated)
 	}
 }
 
-// Hold counts the most that a request outside a run can cost as spent on the day of t, until
-// release is called. Nothing is held if daily is zero, or if that would pass it; release is never nil.
-func (e *Editor) Hold(ctx context.Context, t time.Time, usd, daily float64) (release func(), err error) {
-	if daily == 0 {
-		return func() {}, nil
-	}
-	c := e.claim
-	take, giveBack := batch{head: c.head}, batch{head: c.head}
-	take.addToDay(t, record.Spend{USD: usd})
-	giveBack.addToDay(t, record.Spend{USD: -usd})
-	err = c.write(ctx, func(exec tx) error {
-		if err := take.run(exec); err != nil {
-			return err
+// chargeRenewal takes either entry of a renewal. Nothing is set aside for one that follows
+// the end of a run, so it is charged its worst case as it leaves, and is corrected afterwards.
+func (b *batch) chargeRenewal(e *record.Entry) {
+	switch r := e.Renewal; {
+	case b.status == reckon.Running:
+		if r.Spend != nil {
+			b.charge(e.Time, *r.Spend)
 		}
-		return checkCap(exec, c.owner, t, daily)
-	})
-	if err != nil {
-		return func() {}, err
+	case r.Worst != nil:
+		b.renewal = new(*e)
+		b.charge(e.Time, record.Spend{USD: r.Worst.USD})
+	case r.Spend != nil && b.renewal != nil:
+		b.charge(b.renewal.Time, record.Spend{USD: r.Spend.USD - b.renewal.Renewal.Worst.USD, Estimated: r.Spend.Estimated})
+		b.renewal = nil
+	default: // it left in a process that has died, so its worst case stands
+		b.charge(e.Time, record.Spend{Estimated: true})
 	}
-	return func() { _ = c.write(c.open, giveBack.run) }, nil // else it stays spent for that day, as after a crash
 }
 
 // rounding is how far a sum of dollars may be off.

@@ -54,8 +54,7 @@ type renewalJournal struct {
 	runner *Runner
 	job    journal.Job // after which the conversation waits
 
-	editor  *journal.Editor // while a renewal is in flight
-	release func()          // what it holds of the daily cap
+	editor *journal.Editor // while a renewal is in flight
 }
 
 // Claim implements [reckon.Journal]. Whatever ends the wait later adds an entry, and so makes Append fail.
@@ -74,17 +73,11 @@ func (j *renewalJournal) Claim(_ context.Context, id string, known int) (reckon.
 }
 
 // Append implements [reckon.Claim]. The first entry has the most that the renewal can cost.
-func (j *renewalJournal) Append(ctx context.Context, entries []record.Entry, _ *reckon.Result) error {
-	if j.editor == nil {
-		if err := j.begin(entries[0]); err != nil {
-			return err
-		}
+func (j *renewalJournal) Append(ctx context.Context, entries []record.Entry, _ *reckon.Result) (err error) {
+	if j.editor != nil {
+		return j.editor.Commit(ctx, journal.Change{Entries: entries})
 	}
-	return j.editor.Commit(ctx, journal.Change{Entries: entries})
-}
-
-func (j *renewalJournal) begin(first record.Entry) (err error) {
-	if first.Renewal == nil || first.Renewal.Worst == nil {
+	if first := entries[0].Renewal; first == nil || first.Worst == nil {
 		return errors.New("only a renewal can follow the end of a run")
 	}
 	all := &j.runner.renewals
@@ -93,8 +86,7 @@ func (j *renewalJournal) begin(first record.Entry) (err error) {
 		all.inFlight.RUnlock()
 		return err
 	}
-	j.release, err = j.editor.Hold(all.ctx, first.Time, first.Renewal.Worst.USD, j.job.Daily)
-	return err
+	return j.editor.Commit(ctx, journal.Change{Entries: entries, Daily: j.job.Daily})
 }
 
 // Release implements [reckon.Claim].
@@ -102,7 +94,6 @@ func (j *renewalJournal) Release() {
 	if j.editor == nil {
 		return
 	}
-	j.release()
 	j.editor.Release()
 	j.editor = nil
 	j.runner.renewals.inFlight.RUnlock()

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -27,8 +26,13 @@ type pause struct {
 	run    string
 }
 
+// inSimulatedTime runs a test on a new journal of each kind.
+func inSimulatedTime(t *testing.T, test func(t *testing.T, journal string)) {
+	eachJournal(t, func(t *testing.T, journal string) { synctest.Test(t, func(t *testing.T) { test(t, journal) }) })
+}
+
 // beginPause asks a question. If that is "Pay", the run parks.
-func beginPause(t *testing.T, body string, daily float64) *pause {
+func beginPause(t *testing.T, journal, body string, daily float64) *pause {
 	model := reckontest.Config{InMemory: true, BytesPerToken: 4}.Start(t, reckontest.Script(func(r *reckontest.Request) reckontest.Turn {
 		if r.Question == "Pay" && r.Round == 0 {
 			return reckontest.Reply(reckontest.Call("pay", `{"to":"eve"}`).ID("toolu_a"))
@@ -41,7 +45,7 @@ func beginPause(t *testing.T, body string, daily float64) *pause {
 	o := options{
 		Config:  Config{Tokens: []Token{{"ada", ada, daily}, {"bob", bob, 0}}},
 		agent:   reckon.Config{System: strings.Repeat("Pay each bill once. ", 4000), Tools: []reckon.Tool{payer(new(atomic.Int32))}},
-		journal: filepath.Join(t.TempDir(), "journal.db"),
+		journal: journal,
 	}
 	p := &pause{worker: simulate(t, model, o), model: model}
 	o.Driver = p.worker.driver
@@ -96,8 +100,8 @@ func TestTheCacheIsRenewedWhileAPersonIsAwaited(t *testing.T) {
 		}, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				p := beginPause(t, c.body, 20)
+			inSimulatedTime(t, func(t *testing.T, journal string) {
+				p := beginPause(t, journal, c.body, 20)
 				c.meanwhile(p)
 				if n := p.renewals(); n != c.renewals {
 					t.Errorf("%d renewals, want %d", n, c.renewals)
@@ -109,8 +113,8 @@ func TestTheCacheIsRenewedWhileAPersonIsAwaited(t *testing.T) {
 }
 
 func TestASlowApprovalReadsTheCache(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		p := beginPause(t, `{"question":"Pay"}`, 0)
+	inSimulatedTime(t, func(t *testing.T, journal string) {
+		p := beginPause(t, journal, `{"question":"Pay"}`, 0)
 		if page := p.look(p.run+"/view", 6*time.Minute); strings.Count(page, "Allow") != 1 || !strings.Contains(page, "were renewed") {
 			t.Errorf("the page should get the note, and keep its form with what is typed in it: %s", page)
 		}
@@ -135,8 +139,8 @@ func TestRenewalsKeepWithinTheCaps(t *testing.T) {
 		"the day's, set aside": {`{"question":"Pay"}`, 0.3, true, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				p := beginPause(t, c.body, c.daily)
+			inSimulatedTime(t, func(t *testing.T, journal string) {
+				p := beginPause(t, journal, c.body, c.daily)
 				p.await(p.run, reckon.AwaitingApproval)
 				if c.other {
 					p.ask("At length, please")
@@ -151,8 +155,8 @@ func TestRenewalsKeepWithinTheCaps(t *testing.T) {
 }
 
 func TestADecisionWaitsForASlowRenewal(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		p := beginPause(t, `{"question":"Pay"}`, 20)
+	inSimulatedTime(t, func(t *testing.T, journal string) {
+		p := beginPause(t, journal, `{"question":"Pay"}`, 20)
 		p.model.Intercept(func(r *reckontest.Request) bool { return r.MaxTokens == 0 }, reckontest.Fail(500, "").Before(reckontest.Sleep(15*time.Second)))
 		time.Sleep(4*time.Minute + 42*time.Second)
 		began := time.Now()
@@ -163,4 +167,36 @@ func TestADecisionWaitsForASlowRenewal(t *testing.T) {
 		p.await(p.run, reckon.Done)
 		p.checkBooks()
 	})
+}
+
+// The renewal counts once, at its worst case, on the day that it left.
+func TestARunGoesOnAfterItsWorkerDiedInARenewal(t *testing.T) {
+	for name, c := range map[string]struct {
+		start      time.Duration // after midnight
+		path, body string
+	}{
+		"a decision":               {0, "/approvals", `{"call":"toolu_a","approve":true}`},
+		"a question":               {0, "/messages", `{"question":"Why?"}`},
+		"a decision, the next day": {23*time.Hour + 55*time.Minute, "/approvals", `{"call":"toolu_a","approve":true}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inSimulatedTime(t, func(t *testing.T, journal string) {
+				time.Sleep(c.start)
+				p := beginPause(t, journal, `{"question":"Pay"}`, 1)
+				p.model.Intercept(func(r *reckontest.Request) bool { return r.MaxTokens == 0 }, reckontest.Fail(500, "").Before(reckontest.Sleep(15*time.Second)))
+				time.Sleep(4*time.Minute + 42*time.Second)
+				p.worker.runner.cfg.Journal.Close()
+				p.worker.stop()
+				time.Sleep(time.Minute)
+
+				if a := p.post(p.run+c.path, c.body); a.StatusCode >= http.StatusBadRequest {
+					t.Fatalf("status %d: %s", a.StatusCode, a.body)
+				}
+				day, total := parse[account](p.get("/v1/me")).SpentUSD, *p.arrange(path.Base(p.run), `{}`).CostUSD
+				if c.start > 0 && day != 0 || c.start == 0 && math.Abs(day-total) > 1e-9 || total < 0.2 || total > 0.25 {
+					t.Errorf("the day has $%f, and the conversation $%f", day, total)
+				}
+			})
+		})
+	}
 }
