@@ -3,7 +3,6 @@ package server
 import (
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 
 	"github.com/reckon/reckon/journal"
@@ -98,7 +97,7 @@ func questionsOf(entries []record.Entry) (asked []int) {
 // addFile copies a stored file among a message's, as if it had been uploaded with it.
 func (s *Server) addFile(c *call, m *message, f journal.File) error {
 	m.size += f.Size
-	return s.runner.copyOut(c.Context(), filepath.Join(m.dir, f.Name), f)
+	return s.runner.copyOut(c.Context(), m.dir, f, false)
 }
 
 // copies returns the origin's files for the branch to store as its own, so that deleting either leaves the other whole.

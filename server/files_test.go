@@ -380,3 +380,31 @@ func TestToolsReadTheLatestVersionOfAMadeFile(t *testing.T) {
 		s.post(run+"/messages", `{"question":"Again."}`).is(http.StatusAccepted)
 	}
 }
+
+// A tool can leave anything in its folder, in the place of what it made before.
+func TestMadeFilesAreRestoredOnlyWithinTheirFolder(t *testing.T) {
+	for name, obstruct := range map[string]func(outside, sub string) error{
+		"a link":   os.Symlink,
+		"a file":   func(_, sub string) error { return os.WriteFile(sub, nil, 0o600) },
+		"a folder": func(_, sub string) error { return os.MkdirAll(filepath.Join(sub, "n.txt", "more"), 0o700) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir, outside, tickets := t.TempDir(), t.TempDir(), make(byHand, 99)
+			model := reckontest.Start(t, reckontest.Reply(reckontest.Call("draw", nil)), reckontest.Say("Drawn."), reckontest.Say("Still."))
+			s := serve(t, model, options{Config: Config{Driver: tickets}, agent: reckon.Config{Tools: []reckon.Tool{maker(dir, "sub/n.txt", "made")}}, dir: dir})
+			run := s.ask("Draw.")
+			tickets.drive(t, s.runner)
+			sub := filepath.Join(OutDir(dir)(filepath.Base(run)), "sub")
+			if err := errors.Join(os.RemoveAll(sub), obstruct(outside, sub)); err != nil {
+				t.Fatal(err)
+			}
+
+			s.post(run+"/messages", `{"question":"Again."}`).is(http.StatusAccepted)
+			tickets.drive(t, s.runner)
+			s.await(run, reckon.Done)
+			if written, _ := os.ReadDir(outside); len(written) > 0 {
+				t.Errorf("%v was written outside the folder", written)
+			}
+		})
+	}
+}

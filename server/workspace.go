@@ -1,8 +1,10 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -34,11 +36,11 @@ func OutDir(dir string) func(conversation string) string {
 func (r *Runner) workspace(ctx context.Context, id string, files []journal.File) (Workspace, error) {
 	w := Workspace{Scratch: filepath.Join(r.cfg.Dir, id, "scratch"), Note: func(string) {}}
 	for _, f := range r.sourcesAt(files, math.MaxInt) {
-		path := filepath.Join(r.workspaces.uploads(id, f.Seq), f.Name)
-		if err := r.copyOut(ctx, path, f); err != nil {
+		dir := r.workspaces.uploads(id, f.Seq)
+		if err := r.copyOut(ctx, dir, f, false); err != nil {
 			return w, err
 		}
-		w.Files = append(w.Files, path)
+		w.Files = append(w.Files, filepath.Join(dir, f.Name))
 	}
 	return w, nil
 }
@@ -71,11 +73,8 @@ func (r *Runner) restoreMade(ctx context.Context, id string, files []journal.Fil
 			continue
 		}
 		seen[f.Name] = true
-		path := filepath.Join(r.cfg.Agent.OutDir(id), filepath.FromSlash(f.Name))
-		if f.Seq > current { // what is here is an older version, even if it has the same size
-			os.Remove(path)
-		}
-		if err := r.copyOut(ctx, path, f); err != nil {
+		// A later version may have the same size. What a tool has since put in a file's way stays.
+		if err := r.copyOut(ctx, r.cfg.Agent.OutDir(id), f, f.Seq > current); err != nil && !errors.Is(err, errInTheWay) {
 			return err
 		}
 	}
@@ -122,21 +121,34 @@ func (w *Workspace) add(path string) {
 	}
 }
 
-// copyOut writes a file of the journal to path, unless it is there. Others may be reading it, so it appears whole.
-func (r *Runner) copyOut(ctx context.Context, path string, f journal.File) error {
-	if info, err := os.Lstat(path); err == nil && info.Size() == f.Size {
-		return nil
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+// errInTheWay means that a file's place is taken by a folder, or lies beyond a file or a link that leads outside.
+var errInTheWay = errors.New("something else is in the file's place")
+
+// copyOut writes a file of the journal under dir, unless it is there and is not stale.
+// Others may be reading it, so it appears whole. No link leads it out of dir, where scripts may write.
+func (r *Runner) copyOut(ctx context.Context, dir string, f journal.File, stale bool) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	out, err := os.CreateTemp(r.cfg.Dir, "copy-")
+	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(out.Name())
+	defer root.Close()
+	if info, err := root.Lstat(f.Name); err == nil && info.Size() == f.Size && !stale {
+		return nil
+	}
+	partial := ".copy-" + newID()
+	out, err := root.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	defer root.Remove(partial) //nolint:errcheck // it has mostly been renamed
 	if err := errors.Join(r.store.CopyFile(ctx, out, f), out.Close()); err != nil {
 		return err
 	}
-	return os.Rename(out.Name(), path)
+	if err := cmp.Or(root.MkdirAll(filepath.Dir(f.Name), 0o700), root.Rename(partial, f.Name)); err != nil {
+		return fmt.Errorf("%w: %w", errInTheWay, err)
+	}
+	return nil
 }
