@@ -130,7 +130,14 @@ func (s *scenario) turn(r *rt.Request) rt.Turn {
 	defer s.mu.Unlock()
 	s.tally.add("requests")
 	s.leaked = s.leaked || strings.Contains(r.Body(), private)
-	s.heard = max(s.heard, strings.Count(r.Body(), steering))
+	heard := 0
+	for _, m := range r.Messages { // the body lacks those that a thread holds
+		heard += strings.Count(m.JSON, steering)
+	}
+	s.heard = max(s.heard, heard)
+	if r.Thread != "" {
+		s.tally.add("thread: " + r.Thread)
+	}
 	turn := rt.Reply(append([]rt.Part{rt.Think("Let me see.")}, s.reply(r)...)...)
 	if s.faults.IntN(10) != 0 {
 		return turn

@@ -61,7 +61,7 @@ func TestSoak(t *testing.T) {
 	}
 	for _, what := range []string{
 		"status: cancelled", "status: interrupted", "status: failed", "status: max_cost", "status: awaiting_approval", "plans reviewed", "reruns",
-		"fault: 429", "fault: 529", "fault: cut", "fault: stall", "fault: malformed",
+		"fault: 429", "fault: 529", "fault: cut", "fault: stall", "fault: malformed", "thread: create", "thread: continue",
 		"call: query_database", "call: maths__double", "call: run_python_code", "call: delegate", "call: consult", "call: pay", "call: denied",
 	} {
 		if counts.counts[what] == 0 {

@@ -112,7 +112,7 @@ func newWorld(t *testing.T, dir string) *world {
 	pay.NeedsApproval = func(json.RawMessage) bool { return true }
 
 	base := reckon.Config{
-		BaseURL: api.URL, APIKey: "soak", HTTPClient: &http.Client{Transport: w}, Journal: w, Now: now,
+		BaseURL: api.URL, APIKey: "soak", HTTPClient: &http.Client{Transport: w}, Journal: w, Now: now, Threads: new(true),
 		Retries: 20, RetryDelay: time.Millisecond, StallTimeout: time.Second, Tools: []reckon.Tool{db.Tool()},
 	}
 	for model := range tightCaps {
@@ -133,9 +133,11 @@ func newWorld(t *testing.T, dir string) *world {
 			for bits := range 8 {
 				s := setup{model, depth, bits&1 != 0, bits&2 != 0, bits&4 != 0}
 				cfg.Depth, cfg.Plan, cfg.MaxCost, cfg.Approve = depth, s.plan, s.cap(), nil
-				cfg.Cache = base.Cache
+				cfg.Cache, cfg.System = base.Cache, ""
 				if s.tight {
 					cfg.Cache = claude.CacheOff
+				} else if depth == reckon.Auto || depth == reckon.Quick {
+					cfg.System = strings.Repeat("Be exact. ", 3500) // which is long enough for a thread
 				}
 				if s.approver {
 					cfg.Approve = func(_ context.Context, call reckon.Call) error { return decide(call) }
