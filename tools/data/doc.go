@@ -87,8 +87,11 @@
 //   - Subtotals below or above their rows, a total on top, and a category such as
 //     the sex "Total": moved to the table NAME_totals, with a note. If only the
 //     subtotals named their groups, the table gets a column part_of with those names.
-//   - Subtotals with ordinary names must cover every row. They are kept, with a
-//     note, if they start with a date or an id as the lines of a journal do.
+//   - Subtotals with ordinary names must cover every row.
+//   - A row with an ordinary name is kept, with a note, if it looks like a payment
+//     or a line of a journal: it has a date, an id, a second label, or a word such
+//     as Refund. A last row that is set apart or called a balance is left out.
+//   - Rows such as World or Net income that are no sum of others: kept, with a note.
 //   - A row called Total that does not add up: kept, with a note. A last one is left
 //     out if it is also out of shape.
 //   - In a table of more than 1,048,576 rows, only the first and last rows can be

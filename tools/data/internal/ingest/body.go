@@ -62,7 +62,7 @@ func (b *body) take(r layout.Row) error {
 	case len(b.Skip) > 0 && b.Skip[r.Number]:
 		return nil
 	}
-	isTotal := b.moved != nil && b.moved[r.Number]
+	_, isTotal := b.found.Totals[r.Number]
 	if !b.again && !isTotal {
 		b.inspect(r)
 	}

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/reckon/reckon/tools/data/internal/columnar"
 	"github.com/reckon/reckon/tools/data/internal/layout"
 	"github.com/reckon/reckon/tools/data/internal/literal"
-
-	"github.com/reckon/reckon/tools/data/internal/columnar"
 	"github.com/reckon/reckon/tools/data/internal/table"
 	"github.com/reckon/reckon/tools/data/internal/workbook"
 )

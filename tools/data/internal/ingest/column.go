@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/reckon/reckon/tools/data/internal/literal"
-
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/reckon/reckon/tools/data/internal/literal"
-
 	"github.com/gogs/chardet"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
@@ -20,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/reckon/reckon/internal/textfile"
+	"github.com/reckon/reckon/tools/data/internal/literal"
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/reckon/reckon/tools/data/internal/layout"
-
 	"github.com/reckon/reckon/tools/data/internal/workbook"
 )
 

@@ -16,7 +16,6 @@ import (
 	"strings"
 
 	"github.com/reckon/reckon/tools/data/internal/layout"
-
 	"github.com/reckon/reckon/tools/data/internal/table"
 	"github.com/reckon/reckon/tools/data/internal/workbook"
 )

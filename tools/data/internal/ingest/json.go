@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reckon/reckon/tools/data/internal/literal"
-
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/reckon/reckon/tools/data/internal/literal"
 )
 
 // Reasons for which a JSON file gives no table.

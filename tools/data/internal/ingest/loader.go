@@ -7,11 +7,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/reckon/reckon/tools/data/internal/layout"
-
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reckon/reckon/tools/data/internal/columnar"
+	"github.com/reckon/reckon/tools/data/internal/layout"
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 

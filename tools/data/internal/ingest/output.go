@@ -3,9 +3,8 @@ package ingest
 import (
 	"strings"
 
-	"github.com/reckon/reckon/tools/data/internal/literal"
-
 	"github.com/reckon/reckon/tools/data/internal/columnar"
+	"github.com/reckon/reckon/tools/data/internal/literal"
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 

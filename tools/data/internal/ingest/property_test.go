@@ -13,12 +13,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reckon/reckon/tools/data/internal/layout"
-
 	"github.com/dustin/go-humanize"
 	"pgregory.net/rapid"
 
 	"github.com/reckon/reckon/internal/corpus"
+	"github.com/reckon/reckon/tools/data/internal/layout"
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 

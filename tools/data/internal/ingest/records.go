@@ -8,10 +8,9 @@ import (
 	"io"
 	"strings"
 
-	"github.com/reckon/reckon/tools/data/internal/literal"
-
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/reckon/reckon/tools/data/internal/literal"
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 

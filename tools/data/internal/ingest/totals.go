@@ -7,9 +7,8 @@ import (
 
 	"github.com/reckon/reckon/tools/data/internal/layout"
 	"github.com/reckon/reckon/tools/data/internal/literal"
-	"github.com/reckon/reckon/tools/data/internal/totals"
-
 	"github.com/reckon/reckon/tools/data/internal/table"
+	"github.com/reckon/reckon/tools/data/internal/totals"
 )
 
 // groupColumn is added to a table whose subtotals alone named their groups.
@@ -18,9 +17,8 @@ const groupColumn = "part_of"
 // A verdict is what a body does with the rows that sum up others.
 type verdict struct {
 	found totals.Result
-	// moved are the numbers of the rows that go to [Table.Totals]. It is nil if
-	// all the totals are the table's last rows, which are simply left out.
-	moved     map[int]bool
+	// movedRows go to [Table.Totals]. There are none if all the totals are the
+	// table's last rows, which are simply left out.
 	movedRows []layout.Row
 	groups    map[int]string // the values of groupColumn, by row
 }
@@ -42,7 +40,7 @@ func (b *body) settleTotals(g *grid) (again bool, err error) {
 	again = len(found.Totals) > len(found.Closing)
 	if again {
 		b.restart(g)
-		b.moved, found.Closing = found.Totals, nil
+		found.Closing = nil
 		b.nameGroups(found.Groups)
 	} else if len(found.Closing) > 0 {
 		b.End = found.Closing[0].Number
@@ -133,7 +131,7 @@ func (b *body) totalCategory() string {
 	}
 	for _, c := range b.columns {
 		values := c.categories.order
-		if i := slices.IndexFunc(values, totals.IsPlainTotal); i >= 0 && len(values) > 1 {
+		if i := slices.IndexFunc(values, totals.NamesWhole); i >= 0 && len(values) > 1 {
 			return values[i]
 		}
 	}
@@ -144,11 +142,11 @@ func (b *body) totalCategory() string {
 func (b *body) noteTotals() {
 	t := b.table
 	if rows := b.movedRows; rows != nil {
-		first := tally{len(rows), rows[0].Number, table.Clip(rows[0].Label(), 60)}
+		first := tally{len(rows), rows[0].Number, table.Clip(cmp.Or(b.found.Totals[rows[0].Number], rows[0].Label()), 60)}
 		t.noteTally(first, "row", "Left out as totals of other rows, so that nothing counts twice: %s (%s).")
 	}
 	if b.groups != nil {
-		t.notef("The last column was added. It has the label of the totals that each row is part of.")
+		t.notef("A column %s was added. It has the label of the totals that each row is part of.", groupColumn)
 	}
 	t.noteLeftOut("as a row of totals", b.found.Closing)
 	t.noteLeftOut(b.found.Why, b.found.Footer)

@@ -25,7 +25,7 @@ func TestTotalsAmongTheRows(t *testing.T) {
 			"area|men|women / 'Lima'|110|120 / 'Cusco'|200|200 // totals: area|men|women / 'Peru'|310|320", `1 row ("Peru" in line 2)`},
 		{"on top, without a label", "ad,seen,rate\n,1900,0.58\nSpring,1300,0.61\nSale,600,0.52\n", "…'Sale'|600|0.52 // totals: ad|seen|rate / |1900|0.58", movedNote},
 		{"on top of each group", "who,n\nAzure (2),1530.5\nS1,1000\nS2,530.5\nBay (1),7\nS3,7\nDeco (2),912\nS4,900\nS5,12\n",
-			"…'S3'|7|'Bay (1)' / 'S4'|900|'Deco (2)' / 'S5'|12|'Deco (2)' // totals: who|n|part_of / 'Azure (2)'|1530.5| / 'Bay (1)'|7| / 'Deco (2)'|912|", "last column was added"},
+			"…'S3'|7|'Bay (1)' / 'S4'|900|'Deco (2)' / 'S5'|12|'Deco (2)' // totals: who|n|part_of / 'Azure (2)'|1530.5| / 'Bay (1)'|7| / 'Deco (2)'|912|", "part_of was added"},
 		{"on top, above a grand total", "k,n\nNorth,3\na,1\nb,2\nSouth,9\nc,9\nGrand Total,12\n",
 			"k|n|part_of / 'a'|1|'North' / 'b'|2|'North' / 'c'|9|'South' // totals: k|n|part_of / 'North'|3| / 'South'|9| / 'Grand Total'|12|", movedNote},
 		{"quarters and their year", "month,n\nJan,10\nFeb,21\nMar,30\nQ1,61\nApr,15\nMay,25\nJun,35\nQ2,75\nHalf,136\n",
@@ -41,6 +41,14 @@ func TestTotalsAmongTheRows(t *testing.T) {
 		{"two categories", "sex,age,n\nTotal,Total,47\nTotal,young,18\nTotal,old,29\nMen,Total,23\nMen,young,7\nMen,old,16\nWomen,Total,24\nWomen,young,11\nWomen,old,13\n",
 			"sex|age|n / 'Men'|'young'|7 / 'Men'|'old'|16 / 'Women'|'young'|11 / 'Women'|'old'|13 // totals: sex|age|n / " +
 				"'Total'|'Total'|47 / 'Total'|'young'|18 / 'Total'|'old'|29 / 'Men'|'Total'|23 / 'Women'|'Total'|24", movedNote},
+		{"two categories, in per cent", "sex,age,n\nTotal,Total,100\nTotal,young,43\nTotal,old,57\nMen,Total,49\nMen,young,22\nMen,old,27\nWomen,Total,51\nWomen,young,21\nWomen,old,30\n",
+			"…'Women'|'old'|30 // totals: sex|age|n / 'Total'|'Total'|100 / 'Total'|'young'|43 / 'Total'|'old'|57 / 'Men'|'Total'|49 / 'Women'|'Total'|51", movedNote},
+		{"named by their own label", "land,sex,n\nPeru,Total,6123\nPeru,Men,3101\nPeru,Women,3022\nCuba,Total,4511\nCuba,Men,2290\nCuba,Women,2221\n",
+			"…'Cuba'|'Women'|2221 // totals: land|sex|n / 'Peru'|'Total'|6123 / 'Cuba'|'Total'|4511", `first "Total" in line 2`},
+		{"the world, year by year", "area,year,n\nEast,2023,137.2\nEast,2024,145.8\nWorld,2023,640.9\nWorld,2024,676.4\nWest,2023,503.7\nWest,2024,530.6\n",
+			"…'West'|2024|530.6 // totals: area|year|n / 'World'|2023|640.9 / 'World'|2024|676.4", movedNote},
+		{"both sexes", "sex,year,n\nBoth sexes,2023,1523\nBoth sexes,2024,1811\nMen,2023,412\nMen,2024,530\nWomen,2023,1111\nWomen,2024,1281\n",
+			"…'Women'|2024|1281 // totals: sex|year|n / 'Both sexes'|2023|1523 / 'Both sexes'|2024|1811", movedNote},
 		{"written like the rows", "k;n\na;600,5\nb;599,5\nSumme;1.200\nc;700,25\nd;799,75\nSumme;1.500\n", "…'d'|799.75 // totals: k|n / 'Summe'|1200 / 'Summe'|1500", movedNote},
 	})
 }
@@ -55,7 +63,25 @@ func TestRecordsThatResembleTotals(t *testing.T) {
 			"k|n / 'Brite Max'|2.99 / 'Brite Total'|2.99 / 'Soap'|1.25 / 'Tea'|4.15 / 'Jam'|3.21 // totals: k|n / 'Subtotal'|7.23 / 'Subtotal'|7.36", movedNote},
 		{"a small sum", "k,n\na,2\nb,3\nc,4\nd,9\n", "…'d'|9", "may be totals"},
 		{"round sums on top", "area,men,women\nPeru,300,320\nLima,100,120\nCusco,200,200\n", "…'Cusco'|200|200", `count twice in a sum: rows such as "Peru" in line 2`},
+		{"a payment of invoices", "what,n\nInvoice 1,1234.56\nInvoice 2,789.12\nPayment,2023.68\n", "…'Payment'|2023.68", "may be totals"},
+		{"a dated cheque", "day,what,n\n2024-01-05,Desk,1234.56\n2024-01-12,Lamp,789.12\n2024-02-01,Cheque,2023.68\n", "…2024-02-01|'Cheque'|2023.68", "may be totals"},
+		{"equity that balances the assets", "account,kind,n\nCash,Asset,12345.67\nStock,Asset,8123.45\nCapital,Equity,20469.12\n", "…'Capital'|'Equity'|20469.12", "may be totals"},
+		{"a journal without dates", "account,side,n\nBank,Dr,120.36\nSales,Cr,100.30\nVAT,Cr,20.06\nBank,Dr,61.08\nSales,Cr,50.90\nVAT,Cr,10.18\n",
+			"…'Bank'|'Dr'|61.08 / 'Sales'|'Cr'|50.9 / 'VAT'|'Cr'|10.18", "may be totals"},
+		{"a card that is paid off", "what,n\nBooks,54.23\nFuel,40.12\nAUTOPAY,94.35\nFood,81.40\nFilms,12.99\nAUTOPAY,94.39\n", "…'AUTOPAY'|94.39", "may be totals"},
+		{"sizes that double", "plan,mb,price\nNano,1024,4.99\nMicro,1024,4.99\nSmall,2048,9.98\nLarge,4096,19.96\n", "…'Large'|4096|19.96", "may be totals"},
+		{"prizes that halve", "place,n\nGold,62500\nSilver,31250\nBronze,15625\nFourth,7812.5\nFifth,7812.5\n",
+			"place|n / 'Gold'|62500 / 'Silver'|31250 / 'Bronze'|15625 / 'Fourth'|7812.5 / 'Fifth'|7812.5", "may be totals"},
+		{"small sums in two columns", "team,won,lost\nAnts,3,2\nBees,4,1\nCats,2,4\nDogs,9,7\n", "…'Dogs'|9|7", "may be totals"},
 		{"the same amount again", "k,in,out\na,1234.56,\nb,,5\nc,1234.56,\n", "…'c'|1234.56|", ""},
+	})
+}
+
+func TestTotalsThatStayHaveANote(t *testing.T) {
+	checkCSV(t, []example{
+		{"the world among some countries", "area,n\nChina,114\nIndia,27\nWorld,371\nPeru,6\n", "…'World'|371 / 'Peru'|6", `the rows that say "World"`},
+		{"one subtotal in a statement", "line,n\nOpening,1250\nReceived,3417\nAvailable,4667\nSold,2210\n", "…'Sold'|2210", `"Available" in line 4`},
+		{"a profit", "line,n\nRevenue,1657\nCosts,701\nGross profit,956\nTax,182\nNet income,774\n", "…'Net income'|774", `"Gross profit" in line 4`},
 	})
 }
 
@@ -107,9 +133,14 @@ func TestNoRowIsLeftOutByChance(t *testing.T) {
 	r, o := rand.New(rand.NewPCG(1, 2)), options(t)
 	names := strings.Fields("Ash Birch Cedar Elm Fir Hazel Larch Maple Oak Pine Rowan Total")
 	for range 500 {
-		file, rows, most := "firm,n\n", 4+r.IntN(40), []int{3, 9, 99}[r.IntN(3)]
+		columns, most := 1+r.IntN(3), []int{3, 9, 99}[r.IntN(3)]
+		file, rows := "firm"+",a,b,c"[:2*columns]+"\n", 4+r.IntN(1+r.IntN(40))
 		for n := range rows {
-			file += fmt.Sprintf("%s,%d\n", names[(n+9)%len(names)], 1+r.IntN(most))
+			file += names[(n+9)%len(names)]
+			for range columns {
+				file += fmt.Sprint(",", 1+r.IntN(most))
+			}
+			file += "\n"
 		}
 		f, err := CSV(t.Context(), save(t, "t.csv", file), o)
 		if err != nil {

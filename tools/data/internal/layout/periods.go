@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"github.com/reckon/reckon/tools/data/internal/literal"
-
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 

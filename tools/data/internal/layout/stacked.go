@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/reckon/reckon/tools/data/internal/literal"
-
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 

@@ -81,7 +81,7 @@ func (s *search) unproved() (rows []*posting, why string) {
 		half := sumOf(s.rows[:i], len(p.amounts)).times(0.5)
 		isOnlyTotal := !slices.ContainsFunc(s.rows[:i], func(p *posting) bool { return SaysTotal(p.label) }) ||
 			strings.HasPrefix(strings.ToLower(p.label), "grand")
-		followsTotal := slices.ContainsFunc(s.before(p), func(l *layout.Line) bool { return s.found[l.Number] && l.Number > s.rows[i-1].number })
+		followsTotal := slices.ContainsFunc(s.before(p), func(l *layout.Line) bool { return s.isTotal(l.Number) && l.Number > s.rows[i-1].number })
 		switch m := compare(p.amounts, half, half); {
 		case statistic().MatchString(l.Label()) && (followsTotal || above.isOdd(l)):
 			return s.rows[i:], "below the table"
@@ -101,7 +101,7 @@ func (s *search) unproved() (rows []*posting, why string) {
 func (s *search) closingLines(end int) []*layout.Line {
 	lines := slices.DeleteFunc(slices.Clone(s.tail), func(l *layout.Line) bool { return l.Number >= end })
 	first := len(lines)
-	for first > 0 && s.found[lines[first-1].Number] {
+	for first > 0 && s.isTotal(lines[first-1].Number) {
 		first--
 	}
 	return lines[first:]

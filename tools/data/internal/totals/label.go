@@ -6,7 +6,6 @@ import (
 	"unicode"
 
 	"github.com/reckon/reckon/tools/data/internal/literal"
-
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
@@ -31,16 +30,24 @@ var (
 	})
 	wholeWords = map[string]bool{"all": true, "overall": true, "world": true}
 
+	// A payment equals what it pays for, and a balance has a date as the rows above it do.
+	payment = table.Pattern(`(?i)\b(payment|paid|transfer|refund|deposit|withdrawal)\b`)
+	balance = table.Pattern(`(?i)(^| )(balance|saldo|solde):?$`)
+	// A profit is worked out from other rows, though seldom as their sum.
+	profit = table.Pattern(`(?i)^((gross|net|operating) (profit|income|loss|margin|earnings|result)|ebit|ebitda)\b`)
+
 	statistic = table.Pattern(`(?i)^(average|avg|mean|median|min(imum)?|max(imum)?|count):?$`)
 	qualifier = table.Pattern(`(?i)^(grand|sub|общий) | (général|general|geral|generale|complessivo)$| ?[:：]$| \(.*\)$`)
 )
 
-// IsPlainTotal reports whether a label is such as Total or "Grand total:", and names nothing else.
-func IsPlainTotal(label string) bool { return claimOf(label) == plainClaim }
+// NamesWhole reports whether a label is such as "Grand total:" or World, and names nothing else.
+func NamesWhole(label string) bool {
+	return claimOf(label) == plainClaim || literal.LookUp(wholeWords, label)
+}
 
 func claimOf(label string) claim {
 	if !SaysTotal(label) {
-		if first, _, _ := strings.Cut(label, " "); literal.LookUp(wholeWords, first) {
+		if first, _, _ := strings.Cut(label, " "); literal.LookUp(wholeWords, first) || strings.EqualFold(label, "both sexes") {
 			return weakClaim
 		}
 		return noClaim

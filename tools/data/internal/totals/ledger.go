@@ -8,7 +8,6 @@ import (
 
 	"github.com/reckon/reckon/tools/data/internal/layout"
 	"github.com/reckon/reckon/tools/data/internal/literal"
-
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
@@ -39,7 +38,7 @@ type posting struct {
 	claim   claim
 	keyless bool         // it lacks what most rows start with
 	thin    bool         // it lacks some label that most rows have
-	keyed   bool         // it starts with a date or an id, as a record does
+	record  bool         // it has what totals lack: a date or an id at its start, or several labels
 	tail    *layout.Line // the row itself, if it is among the table's last
 }
 
@@ -84,9 +83,13 @@ func (g *ledger) post(l *layout.Line) *posting {
 			p.keyless = lacks || l.Class(i) == literal.Text && c.Words*2 < c.Filled
 		}
 	}
+	labels := 0
 	for i, c := range l.Cells {
 		if l.Class(i) != literal.Text {
 			continue
+		}
+		if i < len(g.Columns) && g.Columns[i].Words > g.Columns[i].Numbers {
+			labels++
 		}
 		// Past the first label, a word such as Total is more often part of a remark.
 		if claim := claimOf(c.Text); p.label == "" || claim > p.claim && (claim == plainClaim || p.thin) {
@@ -94,7 +97,7 @@ func (g *ledger) post(l *layout.Line) *posting {
 		}
 	}
 	first := l.Class(l.First)
-	p.keyed = first == literal.Date || first == literal.Number && (p.label != "" || literal.IsYear(l.Label()))
+	p.record = labels > 1 || first == literal.Date || first == literal.Number && (p.label != "" || literal.IsYear(l.Label()))
 	return p
 }
 
@@ -127,6 +130,10 @@ func (g *ledger) remainder(others []*posting) *posting {
 
 func (p *posting) hasAmounts() bool {
 	return slices.ContainsFunc(p.amounts, func(a amount) bool { return a.given })
+}
+
+func (p *posting) isProfit() bool {
+	return !p.record && p.hasAmounts() && profit().MatchString(p.label)
 }
 
 // hint is how much the look of a row speaks for its being a total, in the digits of [enoughDigits].
@@ -198,7 +205,11 @@ func compare(row, s, neighbour sum) (m match) {
 			m.exact++
 			// Neither 12, 24, 36 nor one column that is ten times another is a coincidence.
 			isStep := s[i].terms == 2 && min(math.Abs(3*next-a.value), math.Abs(1.5*next-a.value)) < tolerance
-			if digits := a.digits(); !isStep && !slices.Contains(m.digits, digits) {
+			digits := a.digits()
+			if math.Abs(2*next-a.value) < tolerance { // sizes and prizes double, whatever their digits
+				digits = "2"
+			}
+			if !isStep && !slices.Contains(m.digits, digits) {
 				m.digits = append(m.digits, digits)
 			}
 		case s[i].terms > 1 && diff <= size/100 && diff <= unit*math.Sqrt(float64(s[i].terms)):

@@ -17,7 +17,7 @@ const enoughDigits = 4
 type search struct {
 	ending
 	rows   []*posting     // that are left
-	found  map[int]bool   // the totals, by the numbers of their rows
+	found  map[int]string // the labels of the totals, by the numbers of their rows
 	groups map[int]string // for other rows, the labels of the totals that they are part of
 	doubt  *posting       // a row that adds up, but is not proved to be a total
 }
@@ -25,10 +25,10 @@ type search struct {
 // findTotals searches rows. If one of them stands for many, it can only find totals of the whole table.
 func findTotals(rows []*posting, end ending, complete bool) *search {
 	const maxRounds = 4
-	s := &search{ending: end, rows: rows, found: map[int]bool{}, groups: map[int]string{}}
+	s := &search{ending: end, rows: rows, found: map[int]string{}, groups: map[int]string{}}
 	steps := []func() bool{s.lastRow, s.firstRow}
 	if complete {
-		steps = append(steps, s.category, s.labelledGroups, s.keylessGroups, s.unmarkedGroups)
+		steps = append(steps, s.plainCategory, s.labelledGroups, s.weakCategory, s.keylessGroups, s.unmarkedGroups)
 	}
 	for range maxRounds {
 		s.doubt = nil
@@ -41,9 +41,14 @@ func findTotals(rows []*posting, end ending, complete bool) *search {
 
 func (s *search) remove(totals []*posting) {
 	for _, p := range totals {
-		s.found[p.number] = true
+		s.found[p.number] = p.label
 	}
-	_, s.rows = partition(s.rows, func(p *posting) bool { return s.found[p.number] })
+	_, s.rows = partition(s.rows, func(p *posting) bool { return s.isTotal(p.number) })
+}
+
+func (s *search) isTotal(row int) bool {
+	_, ok := s.found[row]
+	return ok
 }
 
 // lastRow finds a total of all the rows above it, which takes the summaries below it along.
@@ -75,26 +80,26 @@ func (s *search) sumsUp(p *posting, others []*posting, neighbour *posting) bool 
 	}
 	g := grouping{totals: []total{{p, m, others}}, whole: true, rest: rest}
 	evidence := g.evidence()
-	if g.looksLikeRecords(others) {
-		if p == s.rows[0] { // such as a loan above its repayments
-			evidence = 0
-		} else if !s.isApart(p) {
-			evidence -= 2
-		}
+	striking := evidence >= enoughDigits || m.exact > 0 && rest.terms() > 2 || m.exact > 1 && m.digitCount() > 1
+	// A loan and its repayments add up by design, so that no number of digits tells.
+	if g.looksLikeRecords(others) && (p == s.rows[0] || !s.isApart(p) && !balance().MatchString(p.label)) {
+		evidence = 0
 	}
-	striking := m.exact > 0 && rest.terms() > 2 || m.exact > 1 && m.digitCount() > 1
 	if evidence < enoughDigits && striking && p.claim == noClaim {
 		s.doubt = p
 	}
 	return evidence >= enoughDigits
 }
 
-// category finds the rows that have Total for a sex, a region or the like, wherever
+func (s *search) plainCategory() bool { return s.category(plainClaim) }
+func (s *search) weakCategory() bool  { return s.category(weakClaim) }
+
+// category finds the rows that have Total or All for a sex, a region or the like, wherever
 // they stand. With one such column they add up to the other rows, with two to three
 // times as much, and so on.
-func (s *search) category() bool {
+func (s *search) category(c claim) bool {
 	const manyTotals = 4
-	totals, parts := partition(s.rows, func(p *posting) bool { return p.claim == plainClaim && p.hasAmounts() })
+	totals, parts := partition(s.rows, func(p *posting) bool { return p.claim == c && p.hasAmounts() })
 	if len(totals) < 2 {
 		return false
 	}
@@ -103,7 +108,7 @@ func (s *search) category() bool {
 	for _, times := range []int{1, 3, 7, 15, 31} {
 		m := compare(claimed, rest.times(float64(times)), make(sum, width))
 		hasParts := times*len(parts) >= 2*len(totals)
-		if hasParts && (m.digitCount() >= enoughDigits || m.rounded > 0 && len(totals) >= manyTotals || m.digitCount() > 1 && m.off == 0) {
+		if hasParts && (m.digitCount() >= enoughDigits || m.exact+m.rounded > 0 && len(totals) >= manyTotals || m.digitCount() > 1 && m.off == 0) {
 			s.remove(totals)
 			return true
 		}
@@ -129,17 +134,18 @@ func (s *search) unmarkedGroups() bool {
 	g := bestGrouping(rows, nil)
 	confirmed := g.sums() > 0 && slices.ContainsFunc(grand, func(p *posting) bool {
 		m := compare(p.amounts, g.rest, g.rest)
-		return m.exact > 0 && m.addsUp(noClaim)
+		return m.exact > 0 && m.addsUp(noClaim) && (p == s.rows[0] || p == s.rows[len(s.rows)-1])
 	})
-	if !confirmed && (g.sums() < 2 || max(g.digits(), g.evidence()) < enoughDigits) {
-		return false
+	beyondChance := confirmed || g.sums() > 1 && max(g.digits(), g.evidence()) >= enoughDigits
+	if beyondChance && g.whole && !g.looksLikeRecords(rows) {
+		s.take(g)
+		return true
 	}
-	if !g.whole || g.looksLikeRecords(rows) {
+	const statementRows = 50 // among which even one sum is striking
+	if beyondChance || len(rows) <= statementRows && g.digits() >= enoughDigits-1 && !g.looksLikeRecords(rows) {
 		s.doubt = slices.MinFunc(g.totals, func(a, b total) int { return a.number - b.number }).posting
-		return false
 	}
-	s.take(g)
-	return true
+	return false
 }
 
 func (s *search) takeGroups(g grouping) bool {
@@ -218,16 +224,13 @@ func (g grouping) digits() (n int) {
 
 // evidence is how many digits speak for the totals, less those that speak against them.
 func (g grouping) evidence() int {
-	hints, off, severalColumns, sums := 0, 0, 0, g.sums()
+	hints, off, sums := 0, 0, g.sums()
 	for _, t := range g.totals {
 		if t.exact > 0 || t.claim == plainClaim || t.claim == weakClaim && (t.rounded > 0 || sums > 0) {
 			hints += t.hint()
 		}
 		if t.claim == noClaim {
 			off = max(off, t.off)
-		}
-		if len(t.digits) > 1 {
-			severalColumns = 1
 		}
 	}
 	switch {
@@ -236,11 +239,12 @@ func (g grouping) evidence() int {
 	case g.whole && g.rest.terms() > 2: // the sum of many rows is seldom as small as one
 		hints++
 	}
-	return g.digits() + severalColumns + hints - off - g.missed
+	return g.digits() + hints - off - g.missed
 }
 
-// looksLikeRecords reports whether most of the totals start as the other rows do:
-// with a date or an id, or with a label of the kind that one of them has.
+// looksLikeRecords reports whether most of the totals are described as fully as
+// records are, are called payments, or have a label of the kind that another row has.
+// A label that all of them share names no group, so it counts as such a one.
 func (g grouping) looksLikeRecords(rows []*posting) bool {
 	isTotal, labels := map[*posting]bool{}, map[string]bool{}
 	for _, t := range g.totals {
@@ -251,9 +255,9 @@ func (g grouping) looksLikeRecords(rows []*posting) bool {
 			labels[kindOf(p.label)] = true
 		}
 	}
-	records := 0
+	records, shared := 0, len(g.totals) > 1 && all(g.totals, func(t total) bool { return t.label == g.totals[0].label })
 	for _, t := range g.totals {
-		if t.hint() == 0 && (t.keyed || t.label != "" && labels[kindOf(t.label)]) {
+		if t.hint() == 0 && (t.record || payment().MatchString(t.label) || t.label != "" && (shared || labels[kindOf(t.label)])) {
 			records++
 		}
 	}

@@ -46,8 +46,8 @@ type Column struct {
 
 // A Result says which rows of a table are no data.
 type Result struct {
-	// Totals are the rows that are proved to be totals, by their numbers.
-	Totals map[int]bool
+	// Totals has the labels of the rows that are proved to be totals, by their numbers.
+	Totals map[int]string
 	// Closing are those of them that end the table.
 	Closing []*layout.Line
 	// Groups has, for other rows, the labels of the totals that they are part of.
@@ -58,7 +58,7 @@ type Result struct {
 	Why    string
 	// WrongTotal is the label of a last row that is called a total, is none, and stays.
 	WrongTotal string
-	// DoubtfulRow is the number of a row that adds up but is not proved to be a total, or 0.
+	// DoubtfulRow is the number of a row that may be a total but is not proved to be one, or 0.
 	DoubtfulRow   int
 	DoubtfulLabel string
 }
@@ -83,6 +83,9 @@ func Find(t Source) (r Result, err error) {
 	r.Closing = s.closingLines(end)
 	if n := len(s.rows) - 1; footer == nil && n > 0 && s.rows[n].isWrongTotal(s.rows[:n]) {
 		r.WrongTotal = s.rows[n].label
+	}
+	if i := slices.IndexFunc(s.rows, (*posting).isProfit); i > 1 && s.doubt == nil {
+		s.doubt = s.rows[i]
 	}
 	if p := s.doubt; p != nil && p.number < end {
 		r.DoubtfulRow, r.DoubtfulLabel = p.number, p.label
@@ -113,7 +116,7 @@ func (t Source) search(book *ledger) (*search, error) {
 	}
 	middle := book.remainder(slices.Concat(head, tail))
 	s := findTotals(slices.Concat(head, []*posting{middle}, tail), end, false)
-	if i := slices.IndexFunc(head, func(p *posting) bool { return (p == sample.doubt || sample.found[p.number]) && !s.found[p.number] }); i >= 0 {
+	if i := slices.IndexFunc(head, func(p *posting) bool { return (p == sample.doubt || sample.isTotal(p.number)) && !s.isTotal(p.number) }); i >= 0 {
 		s.doubt = head[i]
 	}
 	return s, nil
