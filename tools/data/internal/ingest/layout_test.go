@@ -37,6 +37,8 @@ func TestSeveralTables(t *testing.T) {
 		{"a last group of one row", "item,n\nSales,50\nFees,12\nCosts,\nRent,20\n\nid,what\n4,tea\n7,jam\n",
 			"item|n / 'Sales'|50 / 'Fees'|12 / 'Costs'| / 'Rent'|20 // 2: id|what / 4|'tea' / 7|'jam'", ""},
 		{"a rent like a year", "item,jan,feb\nfood,300,320\nfuel,80,95\n\nrent,2000,2000\ntax,40,41\n", "…'rent'|2000|2000 / 'tax'|40|41", "being empty"},
+		{"an amount like the year beside it", "land,year,n\n" + strings.Repeat("Peru,2019,7\nPeru,2020,30\n", 30) + "Peru,2021,2024\nPeru,2022,85\nPeru,2023,6\nPeru,2023,2031\nPeru,2024,6\n", "…'Peru'|2024|6", ""},
+		{"the same, after a gap", "land,year,n\nCuba,2020,5\nCuba,2021,9\n\nPeru,2020,2024\nPeru,2021,90\n", "…'Peru'|2020|2024 / 'Peru'|2021|90", "being empty"},
 		{"a gap after every row", strings.ReplaceAll(shop+"cap,some,1\nbox,6,2\nmug,7,3\ntin,9,4\n", "\n", "\r\r\n"), "…'tin'|9||4", "does not fit"},
 		{"names and values above", "Inputs\nGrowth,0.05\nTax,0.21\n\n" + shop, "Inputs: name|value / 'Growth'|0.05 / 'Tax'|0.21 // " + wantShop, "Inputs"},
 		{"names and values below", "day,what,amount\n2024-01-01,tea,4\n2024-01-02,jam,7\n\nOpening,,100\nClosing,,111\n",

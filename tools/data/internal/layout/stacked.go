@@ -144,6 +144,9 @@ func (b boundary) headedSection(old shape) *section {
 	// A single year heads a column only where one did above.
 	top, end := records(firstOf(b.above, searchRows)), next.Width()-1
 	years := isYears(next) || b.gap && literal.IsYear(next.Text(end)) && len(top) > 0 && literal.IsYear(top[0].Text(end))
+	for i := range next.Cells { // a column of years that goes on has data, even beside an amount that looks like a year
+		years = years && !all([]*Line{b.last(), next, ahead[1]}, func(l *Line) bool { return literal.IsYear(l.Text(i)) })
+	}
 	s := newSection(region{lines: ahead}, false)
 	// The last row of the table above may have text where the next table has numbers.
 	isLastRow := old.fits(next) && len(b.ahead(1)) == 1
