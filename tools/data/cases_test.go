@@ -51,13 +51,32 @@ func TestNotesNameTheOtherTablesAndTheCells(t *testing.T) {
 	wantText(t, notes("FROM report_People"), "lines 8 to 9", "apart from report.")
 }
 
+const withSubtotals = "shop,n,rate\nQuay,12,1\nMill,30,3\nNorth Total,42,2\nPier,7,4\nDock,18,6\nSouth Total,25,5\nTotal,67,3\n"
+
 func TestSubtotalsAreATableOfTheirOwn(t *testing.T) {
-	db := open(t, data.Config{}, write(t, t.TempDir(), "sales.csv", "shop,n,rate\nQuay,12,1\nMill,30,3\nNorth Total,42,2\nPier,7,4\nDock,18,6\nSouth Total,25,5\nTotal,67,3\n"))
+	db := open(t, data.Config{}, write(t, t.TempDir(), "sales.csv", withSubtotals))
 	wantRows(t, db, "SELECT count(*), sum(n), sum(n) FILTER (part_of = 'South Total') FROM sales", "[[4,67,25]]")
 	wantRows(t, db, "SELECT shop, n, rate FROM sales_totals", `[["North Total",42,2],["South Total",25,5],["Total",67,3]]`)
 	notes := func(sql string) string { return strings.Join(queryAs(t, db, reckon.Scope{}, sql).Notes, "\n") }
 	wantText(t, notes("SELECT sum(n) FROM sales"), `3 rows (first "North Total" in line 4)`, "are in sales_totals")
 	wantText(t, notes("FROM sales_totals"), "totals of those in sales.")
+}
+
+func TestAFileKeepsItsNameBesideThePartOfAnother(t *testing.T) {
+	dir := t.TempDir()
+	db := open(t, data.Config{}, write(t, dir, "sales.csv", withSubtotals), write(t, dir, "sales_totals.csv", "year,n\n2025,900\n"))
+	wantRows(t, db, "FROM sales_totals", "[[2025,900]]")
+	wantRows(t, db, "SELECT count(*) FROM sales_totals_2", "[[3]]")
+	wantText(t, strings.Join(queryAs(t, db, reckon.Scope{}, "FROM sales").Notes, "\n"), "are in sales_totals_2.")
+}
+
+func TestAStackNamesItsTableOfTotals(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "sales_1.csv", "shop,n,rate\nQuay,5,1\n")
+	write(t, dir, "sales_2.csv", withSubtotals)
+	db := open(t, data.Config{}, dir+"/sales_*.csv")
+	wantRows(t, db, "SELECT sum(n) FROM sales", "[[72]]")
+	wantText(t, strings.Join(queryAs(t, db, reckon.Scope{}, "FROM sales").Notes, "\n"), "In sales_2.csv: The rows of totals are in sales_totals.")
 }
 
 func TestANamedEncoding(t *testing.T) {

@@ -40,6 +40,8 @@ type loader struct {
 	imported bool
 
 	databaseNames, tableNames table.Names
+	// fileNames are kept for the files that have them, so that no part of an earlier file takes one.
+	fileNames table.Names
 
 	tables  []table.Table
 	views   []engine.View
@@ -54,8 +56,13 @@ type alias struct {
 
 // load reads the files of the listings, which are those of the DB's sources.
 func (db *DB) load(ctx context.Context, listings []listing) (*snapshot, error) {
-	l := loader{DB: db, snapshot: &snapshot{listings: listings}, databaseNames: table.Names{filesName: 1}, tableNames: table.Names{}}
+	l := loader{DB: db, snapshot: &snapshot{listings: listings}, databaseNames: table.Names{filesName: 1}, tableNames: table.Names{}, fileNames: table.Names{}}
 	defer l.describer.Close()
+	for _, found := range listings {
+		for _, f := range found.files {
+			l.fileNames.Take(identifier(f.name))
+		}
+	}
 	for i, s := range db.config.Sources {
 		l.reopening = db.latest() != nil || i < db.inherited
 		if err := l.addSource(ctx, s, listings[i]); err != nil {
@@ -218,7 +225,11 @@ func (l *loader) addTables(f file, i imported) {
 		if part == "" {
 			name, part = f.name, i.MainPart
 		}
-		t.Name = l.tableNames.Take(identifier(name))
+		t.Name = identifier(name)
+		if name != f.name && l.fileNames.Has(t.Name) {
+			t.Name = l.fileNames.Take(t.Name)
+		}
+		t.Name = l.tableNames.Take(t.Name)
 		t.Ref, t.Version = engine.Ref(t.Name), versionOf(f.name, i.Checksum)
 		if t.Name != identifier(name) {
 			t.Notes = append(t.Notes, fmt.Sprintf("This is %s; another table has its name.", filepath.Join(filepath.Base(filepath.Dir(f.given)), filepath.Base(f.given))))

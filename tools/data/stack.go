@@ -92,6 +92,7 @@ type layer struct {
 // must be readable, since a missing month would make every total wrong.
 func (l *loader) addStack(ctx context.Context, whole file, files []file) error {
 	var parts, imports []string
+	var references []reference
 	layers, content := map[string][]layer{}, sha256.New()
 	for n := range files {
 		f := &files[n]
@@ -111,13 +112,14 @@ func (l *loader) addStack(ctx context.Context, whole file, files []file) error {
 			}
 			layers[part] = append(layers[part], layer{t, i.path(n), f.label})
 		}
+		references = stackReferences(references, parts, i, f.label)
 	}
 	if parts == nil { // they are documents
 		return nil
 	}
 	whole.path, whole.version = whole.given, strings.Join(imports, "\n")
 	i, err := l.cached(whole, func(into *imported) error {
-		into.Checksum = fmt.Sprintf("%.4x", content.Sum(nil))
+		into.Checksum, into.References = fmt.Sprintf("%.4x", content.Sum(nil)), references
 		for n, part := range parts {
 			t, err := l.stack(ctx, layers[part], into.parquet(n))
 			if err != nil {
@@ -135,6 +137,22 @@ func (l *loader) addStack(ctx context.Context, whole file, files []file) error {
 		l.addTables(whole, i)
 	}
 	return err
+}
+
+// stackReferences adds the references of a file to those of its stack, whose tables
+// are parts. Each stands once, as the first file that has it words it.
+func stackReferences(all []reference, parts []string, i imported, label string) []reference {
+	place := func(n int) int { return slices.Index(parts, i.Tables[n].Name) }
+	for _, r := range i.References {
+		moved := reference{From: place(r.From), Before: "In " + label + ": " + r.Before}
+		for _, n := range r.To {
+			moved.To = append(moved.To, place(n))
+		}
+		if !slices.ContainsFunc(all, func(r reference) bool { return r.From == moved.From && slices.Equal(r.To, moved.To) }) {
+			all = append(all, moved)
+		}
+	}
+	return all
 }
 
 // stack writes the layers to path as one table, and describes it.
