@@ -25,6 +25,7 @@ const (
 	whyAbsent    = "no result has it"
 	whyElsewhere = "a result has it only in a row that the sentence does not name"
 	whyColumn    = "a result has it only in another column than the sentence names"
+	whyScale     = "it is 100 times more or less than the result that has its digits"
 	whyPlain     = "a result has it only as a plain number, not as a percentage"
 	whyTyped     = "it was typed into a query or script, not computed there"
 	whyFailed    = "only a failed call has it"

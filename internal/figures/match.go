@@ -107,6 +107,9 @@ func (o *output) consider(h hit, calls *inputs) bool {
 	case c.percent && !o.canBePercentage(h, r, place, calls):
 		c.Why = cmp.Or(c.Why, whyPlain)
 		return false
+	case o.isOffByHundred(h, place):
+		c.Why = cmp.Or(c.Why, whyScale)
+		return false
 	case o.Failed:
 		why = whyFailed
 	case o.Stale:

@@ -1,9 +1,13 @@
 package figures
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
+
+	"github.com/tidwall/gjson"
 )
 
 var (
@@ -31,6 +35,40 @@ func (o *output) canBePercentage(h hit, r *row, place int, calls *inputs) bool {
 	return !contextOf(nameWords(column+" "+r.cells[place].name)...).hasAny(amountWords) ||
 		namesRatio(column) || strings.Contains(column, "/") || o.isAmongRatios(h, r) ||
 		selectsRatio(o.sql(), column) || isScript(o.Source) && calls.scriptDivides(o.place)
+}
+
+// isOffByHundred reports whether a percentage has the digits of a cell that its call
+// worked out on the other scale: a share of 0.23 is no 0.23%, and 0.8 percent is no 80%.
+func (o *output) isOffByHundred(h hit, place int) bool {
+	if h.scale != 1e-2 || readNumeral(o.text, h.offset, true).scale != 0 {
+		return false
+	}
+	formula, code := o.formula(o.columnAt(h, place)), strings.ReplaceAll(o.Input, " ", "")
+	var factor float64
+	switch {
+	case timesHundred().MatchString(formula) && !strings.Contains(code, "/100"):
+		factor = 1
+	case strings.Contains(formula, "/") && h.value < 1 && !strings.Contains(code, "100") && !hasRatioWord(formula): // or it may be a mean of percentages
+		factor = 1e-2
+	default:
+		return false
+	}
+	return !slices.ContainsFunc(h.ranges, func(r valueRange) bool { return r.factor == factor && r.low <= h.value && h.value <= r.high })
+}
+
+var timesHundred = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\* *100\b|\b100(\.0*)? *\*`) })
+
+// formula returns the expression that a call gives that name, or "" unless there is exactly one.
+func (o *output) formula(name string) string {
+	if isScript(o.Source) {
+		code := strings.NewReplacer(`"]`, "", `']`, "", " ", "", "\t", "").Replace(gjson.Get(o.Input, "code").Str)
+		if parts := strings.Split(code, name+"="); len(parts) == 2 && name != "" {
+			return parts[1][:strings.IndexAny(parts[1]+"\n", ",;#\n")]
+		}
+	} else if parts := strings.Split(spaced(o.sql()), " as"+spaced(name)); len(parts) == 2 {
+		return lastItem(parts[0])
+	}
+	return ""
 }
 
 // columnAt returns the name of a hit's column, also in a printed table.
@@ -103,7 +141,7 @@ func lastItem(list string) string {
 		switch c := list[i]; {
 		case c == ')':
 			depth++
-		case depth == 0 && (c == ',' || c == '('):
+		case depth == 0 && (c == ',' || c == '(' || strings.HasSuffix(list[:i+1], " select ")):
 			return list[i+1:]
 		case c == '(':
 			depth--
