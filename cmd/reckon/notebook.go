@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/reckon/reckon"
@@ -45,10 +46,13 @@ func (in *invocation) notebook(ctx context.Context, report *audit.Report) (func(
 		return nil, err
 	}
 	dir, saved := filepath.Join(setup.OutDir(in.Settings, report.ID), "tables"), map[string]string{}
+	var needs []string
 	for _, d := range db.Databases() {
 		database := notebook.Database{Name: d.Name, Dialect: d.Dialect, Location: d.Location, Tables: map[string]string{}}
 		if d.Location == "" {
 			database.Tables = saved
+		} else if d.Dialect == "SQLite" {
+			database.Location = fromHere(d.Location)
 		}
 		for _, t := range db.Tables() {
 			if t.Database != d.Name || !book.Mentions(strings.Trim(t.Name, `"`)) {
@@ -64,16 +68,44 @@ func (in *invocation) notebook(ctx context.Context, report *audit.Report) (func(
 				}
 			}
 		}
+		if d.Dialect == "SQLite" && len(database.Tables) > 0 {
+			needs = append(needs, database.Location)
+		}
 		book.Databases = append(book.Databases, database)
 	}
-	book.Files = db.Files()
 	if len(saved) > 0 {
-		in.screen.Say("The notebook reads its tables from " + dir)
+		needs = append(needs, fromHere(dir))
+	}
+	book.Files = db.Files()
+	for name, path := range book.Files {
+		book.Files[name] = fromHere(path)
+		if book.Mentions("data/" + name) {
+			needs = append(needs, book.Files[name])
+		}
+	}
+	if len(needs) > 0 {
+		slices.Sort(needs)
+		in.screen.Say("Keep the notebook in this folder, or move it together with what it reads: " + strings.Join(slices.Compact(needs), ", "))
 	}
 	return book.Write, nil
 }
 
-// saveTable writes a table as Parquet, and returns its absolute path.
+// fromHere returns a path from the working folder, so that a notebook can move with its
+// data and does not name the user's home. Where there is none, it returns the path as it is.
+func fromHere(path string) string {
+	here, _ := os.Getwd() // without it, Rel fails
+	relative, err := filepath.Rel(here, path)
+	if err == nil && !filepath.IsLocal(relative) {
+		here, _ = filepath.EvalSymlinks(here) // .. leads out of the folder itself, not out of a link to it
+		relative, err = filepath.Rel(here, path)
+	}
+	if err != nil {
+		relative = path
+	}
+	return filepath.ToSlash(relative)
+}
+
+// saveTable writes a table as Parquet, and returns its path from the working folder.
 func saveTable(ctx context.Context, agent *reckon.Agent, t data.Table, dir string) (string, error) {
 	input, err := json.Marshal(map[string]string{"database": t.Database, "sql": "SELECT * FROM " + t.Name})
 	if err != nil {
@@ -93,5 +125,5 @@ func saveTable(ctx context.Context, agent *reckon.Agent, t data.Table, dir strin
 	if err != nil {
 		return "", err
 	}
-	return filepath.Abs(path)
+	return fromHere(path), nil
 }

@@ -170,7 +170,7 @@ func (n *Notebook) settings() string {
 	if n.Mentions("data/") {
 		maps.Copy(files, n.Files)
 	}
-	return "# Where the data is. Change a path here if it has moved.\nDATABASES = " + literal(append([]Database{}, n.Databases...)) +
+	return "# Where the data is, from the notebook's folder. Change a path here if it has moved.\nDATABASES = " + literal(append([]Database{}, n.Databases...)) +
 		"\nFILES = " + literal(files) +
 		"\n# What the other tools returned to scripts, by tool and input.\nRECORDED = " + literal(n.recorded())
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -72,5 +73,30 @@ except ToolError as error:
 	const want = "35007 [1, None] 2024 was good\nget needs reckon, and the record does not have this result in full\n"
 	if got, err := run.CombinedOutput(); err != nil || string(got) != want {
 		t.Errorf("%v: %s", err, got)
+	}
+}
+
+func TestInstallsThePackagesThatScriptsMayUse(t *testing.T) {
+	python := os.Getenv("RECKON_PYTHON")
+	if python == "" {
+		t.Skip("needs RECKON_PYTHON")
+	}
+	var file bytes.Buffer
+	if err := notebook.New(audit.New("empty", nil, audit.Options{}), nil).Write(&file); err != nil {
+		t.Fatal(err)
+	}
+	const pip = `import sys
+print("pip", sys.argv[-1])
+with open(sys.argv[-1].removeprefix("python-") + ".py", "w") as module:
+    module.write("from unittest.mock import Mock\noptions = Mock()")`
+	run := exec.CommandContext(t.Context(), python, "-S", "-c", runCells+"import openpyxl, docx, unheard_of") // -S hides all packages
+	run.Stdin, run.Dir = &file, t.TempDir()
+	if err := os.WriteFile(filepath.Join(run.Dir, "pip.py"), []byte(pip), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var stderr strings.Builder
+	run.Stderr = &stderr
+	if got, _ := run.Output(); string(got) != "pip pandas\npip openpyxl\npip python-docx\n" || !strings.Contains(stderr.String(), "No module named 'unheard_of'") {
+		t.Errorf("%s%s", got, &stderr)
 	}
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import datetime
 import decimal
-import importlib
+import importlib.machinery
 import json
 import keyword
 import os
@@ -14,37 +14,69 @@ import sqlite3
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import unquote, urlsplit
 
-import pandas as pd
+
+class Installer:
+    """Installs a driver, or a package that reckon gives to scripts, when an import finds it missing."""
+
+    packages: ClassVar[dict[str, str]] = {
+        "PIL": "pillow",
+        "docx": "python-docx",
+        "psycopg": "psycopg[binary]",
+        "sklearn": "scikit-learn",
+        "yaml": "pyyaml",
+        **{
+            name: name for name in ("duckdb", "pymysql", "pandas", "numpy", "pyarrow", "scipy", "statsmodels")
+        },
+        **{name: name for name in ("matplotlib", "seaborn", "jinja2", "tabulate")},
+        **{name: name for name in ("openpyxl", "xlsxwriter", "xlrd", "lxml")},
+    }
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        package = self.packages.pop(name, None)  # each is tried once
+        if package is None:
+            return None
+        print(f"Installing {package}", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "pip", "install", "-q", package], check=False)
+        importlib.invalidate_caches()
+        return importlib.machinery.PathFinder.find_spec(name)
+
+
+sys.meta_path.append(Installer())
+pd = importlib.import_module("pandas")
 
 
 class ToolError(Exception):
     """A tool call failed."""
 
 
-def need(module: str, package: str) -> Any:
-    """Imports a database's driver, which it installs if it is missing."""
-    try:
-        return importlib.import_module(module)
-    except ImportError:
-        subprocess.run([sys.executable, "-m", "pip", "install", "-q", package], check=True)
-        importlib.invalidate_caches()
-        return importlib.import_module(module)
+def locate_file(path: str) -> Path:
+    """Finds a file by its path, or by the end of that if it or its folder was put beside the notebook."""
+    parts = Path(path).parts
+    for start in range(len(parts)):
+        found = Path(*parts[start:])
+        if found.is_file():
+            if start > 0:
+                print(f"Reading {found} in place of {path}", file=sys.stderr)
+            return found
+    raise FileNotFoundError(
+        f"{path} is missing: put it beside the notebook, or change its path in the first cell"
+    )
 
 
 def connect(database: dict[str, Any]) -> Any:
     """Opens a database for reading. A server's password comes from PGPASSWORD or MYSQL_PWD."""
     dialect, location = database["dialect"], database["location"]
     if dialect.startswith("SQLite"):
-        return sqlite3.connect(Path(location).absolute().as_uri() + "?mode=ro", uri=True)
+        return sqlite3.connect(locate_file(location).absolute().as_uri() + "?mode=ro", uri=True)
     if dialect.startswith("PostgreSQL"):
         options = "-c default_transaction_read_only=on"
-        return need("psycopg", "psycopg[binary]").connect(location, autocommit=True, options=options)
+        return importlib.import_module("psycopg").connect(location, autocommit=True, options=options)
     if not dialect.startswith("DuckDB"):
         url = urlsplit(location)
-        return need("pymysql", "pymysql").connect(
+        return importlib.import_module("pymysql").connect(
             host=url.hostname,
             port=url.port or 3306,
             user=unquote(url.username or ""),
@@ -52,9 +84,9 @@ def connect(database: dict[str, Any]) -> Any:
             database=unquote(url.path[1:]),
             init_command="SET SESSION TRANSACTION READ ONLY",
         )
-    connection = need("duckdb", "duckdb").connect()
+    connection = importlib.import_module("duckdb").connect()
     for table, path in database["tables"].items():
-        connection.read_parquet(path).create_view(table.strip('"'))
+        connection.read_parquet(str(locate_file(path).absolute())).create_view(table.strip('"'))
     return connection
 
 
@@ -147,11 +179,16 @@ def prepare(
     pd.options.display.width, pd.options.display.max_columns = 200, 60
     pd.options.display.float_format = lambda x: f"{x:.15g}" if abs(x) >= 1000 else f"{x:.7g}"
     for name, path in files.items():
+        try:
+            file = locate_file(path)
+        except FileNotFoundError as error:  # the scripts may not need this one
+            print(error, file=sys.stderr)
+            continue
         link = Path("data", name)
         if not os.path.lexists(link):
             link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(path)
-        elif not link.samefile(path):
+            link.symlink_to(os.path.relpath(file, link.parent.resolve()))
+        elif not link.samefile(file):
             raise FileExistsError(f"{link} is not {path}: run the notebook in another folder")
     tools: dict[str, Any] = {"query_database": Query(databases)}
     for tool, results in recorded.items():
