@@ -60,6 +60,10 @@ func (s *secretColumns) hideInResult(r *reckon.Result) {
 			c := &r.Rerun.Changes[i]
 			c.Row, c.NowRow, c.Why = s.known.String(c.Row), s.known.String(c.NowRow), s.known.String(c.Why)
 		}
+		r.Rerun.Warnings = slices.Clone(r.Rerun.Warnings)
+		for i, warning := range r.Rerun.Warnings {
+			r.Rerun.Warnings[i] = s.known.String(warning)
+		}
 	}
 }
 

@@ -23,6 +23,8 @@ type RerunCall struct {
 	Proposed json.RawMessage `json:"proposed,omitempty"`
 	// Failed marks a script that failed the first time, after it had set variables that later ones need.
 	Failed bool `json:"failed,omitempty"`
+	// Rows has a digest of the labels of each row that it gave, if the answer quotes any.
+	Rows []string `json:"rows,omitempty"`
 }
 
 // A Quote is a traced figure, with what it takes to find its like in another result.
@@ -41,13 +43,15 @@ type Quote struct {
 	Twins   int      `json:"twins,omitempty"`    // how many rows have these labels
 	Key     []string `json:"key,omitempty"`      // the columns that tell rows apart, if the other labels may change
 	AnyDate bool     `json:"any_date,omitempty"` // its row is the only one of its kind, so its dates may move
+	// Sentence is the one that it stood in, if no call gives it and its row has no labels.
+	Sentence string `json:"sentence,omitempty"`
 }
 
 // A Comparison is what a [Rerun] has found.
 type Comparison struct {
 	Of       string   `json:"of"`
 	Changes  []Change `json:"changes"`
-	Warnings []string `json:"warnings,omitempty"` // changed columns, and values that the calls have fixed
+	Warnings []string `json:"warnings,omitempty"` // changed columns, new rows, and values that the calls have fixed
 }
 
 // A Change is one figure as it was and as it is, both written as the answer wrote it.

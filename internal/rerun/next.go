@@ -75,7 +75,7 @@ func (r *Run) results() []*figures.Source {
 func (r *Run) conclude() (answer string, end *record.End) {
 	results, end := r.results(), &record.End{Status: record.Done, Figures: []record.Figure{}}
 	end.Rerun = &record.Comparison{Of: r.Plan.Of, Changes: []record.Change{}}
-	warnings := slices.Concat(changedColumns(r.Plan, columnsIn(r.Sources)), fixedValues(r.Plan), fixedWords(r.Plan, results))
+	warnings := slices.Concat(changedColumns(r.Plan, columnsIn(r.Sources)), fixedValues(r.Plan), r.fixedWords(results))
 	readers, scriptFailed := map[int]figures.Reader{}, false
 	for i, result := range results {
 		call := r.Plan.Calls[i]
@@ -87,9 +87,6 @@ func (r *Run) conclude() (answer string, end *record.End) {
 		} else if !result.Failed && (!isScript || !scriptFailed) {
 			readers[i] = figures.NewReader(result)
 		}
-	}
-	for _, warning := range warnings {
-		end.Rerun.Warnings = append(end.Rerun.Warnings, r.Shown.String(warning))
 	}
 	found := make([]record.Figure, len(r.Plan.Quotes))
 	for i, q := range r.Plan.Quotes {
@@ -103,6 +100,14 @@ func (r *Run) conclude() (answer string, end *record.End) {
 			found[i], err = reader.Follow(q)
 		}
 		end.Rerun.Changes = append(end.Rerun.Changes, r.changeOf(q, found[i], err))
+	}
+	for i, call := range r.Plan.Calls {
+		if _, trusted := readers[i]; trusted {
+			warnings = append(warnings, r.newRows(call, results[i], found)...)
+		}
+	}
+	for _, warning := range warnings {
+		end.Rerun.Warnings = append(end.Rerun.Warnings, r.Shown.String(warning))
 	}
 	return r.write(end, found, results), end
 }

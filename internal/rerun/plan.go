@@ -130,7 +130,12 @@ func Plan(id string, entries []record.Entry) (*record.Rerun, error) {
 	if len(plan.Calls) == 0 {
 		return nil, errors.New("the answer rests on no call that can be made without a model, as hosted code and subagents cannot")
 	}
-	plan.Quotes = quotes(traced, sources, places, h.headers())
+	plan.Quotes = h.quotes(traced, sources, places)
+	for _, s := range sources {
+		if place, ok := places[s.Call]; ok && slices.ContainsFunc(plan.Quotes, func(q record.Quote) bool { return q.Call == place }) {
+			plan.Calls[place].Rows = rowDigests(s.Text)
+		}
+	}
 	return plan, nil
 }
 
@@ -200,8 +205,8 @@ func (h *history) headers() map[int]string {
 }
 
 // quotes returns each cell that the answer quotes, once, and the traced figures that no call of the plan gives.
-func quotes(traced []record.Figure, sources []figures.Source, places map[string]int, headers map[int]string) (all []record.Quote) {
-	readers := map[string]figures.Reader{}
+func (h *history) quotes(traced []record.Figure, sources []figures.Source, places map[string]int) (all []record.Quote) {
+	readers, headers := map[string]figures.Reader{}, h.headers()
 	for i := range sources {
 		if _, ok := places[sources[i].Call]; ok {
 			readers[sources[i].Call] = figures.NewReader(&sources[i])
@@ -220,9 +225,25 @@ func quotes(traced []record.Figure, sources []figures.Source, places map[string]
 			q.Call = place
 		}
 		q.Header = headers[f.Start]
+		if q.Call < 0 && q.Row == "" {
+			q.Sentence = sentenceAt(h.answer, f.Start)
+		}
 		all = append(all, q)
 	}
 	return all
+}
+
+// sentenceAt returns the sentence of a text that has the byte at an offset.
+func sentenceAt(text string, offset int) string {
+	for line := range strings.Lines(text) {
+		for sentence := range strings.SplitAfterSeq(line, ". ") {
+			if offset < len(sentence) {
+				return strings.TrimSpace(sentence)
+			}
+			offset -= len(sentence)
+		}
+	}
+	return ""
 }
 
 const wordsLead = "The calls above were made again on the data as it is now. From their results alone, and with no further call, write a new answer to this question. " +

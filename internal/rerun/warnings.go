@@ -1,8 +1,10 @@
 package rerun
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/reckon/reckon/internal/cut"
 	"github.com/reckon/reckon/internal/figures"
 	"github.com/reckon/reckon/record"
 )
@@ -126,19 +129,30 @@ var (
 	})
 )
 
-// fixedWords warns if the calls made files, and a script has prose that may have held only for the old data.
-func fixedWords(plan *record.Rerun, results []*figures.Source) []string {
+// fixedWords quotes each script's prose that may have held only for the old data, if the calls made files.
+func (r *Run) fixedWords(results []*figures.Source) (warnings []string) {
 	if !slices.ContainsFunc(results, func(s *figures.Source) bool { return len(s.Files) > 0 }) {
 		return nil
 	}
-	for _, c := range plan.Calls {
+	for i, c := range r.Plan.Calls {
+		var texts, files []string
 		for _, m := range literal().FindAllStringSubmatch(gjson.GetBytes(c.Input, "code").Str, -1) {
-			if dated().MatchString(notProse().ReplaceAllString(m[1], "")) {
-				return []string{"The scripts have titles or sentences with numbers or dates written in. In the new files, those are as they were."}
+			if !dated().MatchString(notProse().ReplaceAllString(m[1], "")) {
+				continue
+			}
+			words := strings.Fields(r.Shown.String(strings.Trim(m[1], `"'`)))
+			if text := "“" + cut.Runes(strings.Join(words, " "), 100) + "”"; !slices.Contains(texts, text) {
+				texts = append(texts, text)
 			}
 		}
+		for _, file := range results[i].Files {
+			files = append(files, filepath.Base(file))
+		}
+		if texts != nil {
+			warnings = append(warnings, fmt.Sprintf("Check %s for these titles or sentences, whose numbers or dates are still the old ones: %s.", cmp.Or(listed(files), "the new files"), listed(texts)))
+		}
 	}
-	return nil
+	return warnings
 }
 
 func listed(items []string) string {

@@ -17,14 +17,22 @@ import (
 // shownRows is how many rows of a new result the answer shows. The report has more.
 const shownRows = 25
 
+// savedNote begins the line that names a script's files, after its output.
+const savedNote = "[Saved for the user"
+
 // write returns the answer, and adds its new figures to the end.
 func (r *Run) write(end *record.End, found []record.Figure, results []*figures.Source) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "The calls behind the answer of run %s were made again, with no model. Its words are not repeated, as they may no longer hold.\n", escape(r.Plan.Of))
-	if len(found) > 0 {
+	if slices.ContainsFunc(r.Plan.Quotes, func(q record.Quote) bool { return q.Sentence == "" }) {
 		text.WriteString("\n| Row | Column | Was | Now |\n|---|---|--:|--:|\n")
 	}
+	var apart strings.Builder
 	for i, change := range end.Rerun.Changes {
+		if sentence := r.Plan.Quotes[i].Sentence; sentence != "" {
+			fmt.Fprintf(&apart, "- %s, in “%s”\n", change.Was, escape(cut.Runes(r.Shown.String(sentence), 200)))
+			continue
+		}
 		row := escape(change.Row)
 		if change.NowRow != "" {
 			row += " → " + escape(change.NowRow)
@@ -36,6 +44,9 @@ func (r *Run) write(end *record.End, found []record.Figure, results []*figures.S
 		}
 		text.WriteString(cmp.Or(change.Now, escape(change.Why)) + " |\n")
 	}
+	if apart.Len() > 0 {
+		text.WriteString("\nThese figures have no new value, as they came from no call that can be made again:\n\n" + apart.String())
+	}
 	if len(end.Rerun.Warnings) > 0 {
 		text.WriteString("\n**Check before you use these**\n\n")
 	}
@@ -45,7 +56,7 @@ func (r *Run) write(end *record.End, found []record.Figure, results []*figures.S
 	for _, result := range results { // which may have rows that the old answer had no cause to quote
 		switch {
 		case result.Failed:
-		case strings.HasPrefix(result.Text, `{"columns":`):
+		case isTable(result.Text):
 			writeTable(&text, string(r.Shown.JSON([]byte(result.Text))))
 		case slices.ContainsFunc(found, func(f record.Figure) bool { return f.Call == result.Call }):
 			writeOutput(&text, r.Shown.String(result.Text))
@@ -57,7 +68,7 @@ func (r *Run) write(end *record.End, found []record.Figure, results []*figures.S
 // writeOutput shows a result of several lines, as a block of code.
 func writeOutput(text *strings.Builder, result string) {
 	lines := strings.FieldsFunc(result, func(r rune) bool { return r == '\n' || r == '\r' })
-	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "[Saved for the user") })
+	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, savedNote) })
 	if len(lines) < 2 {
 		return
 	}

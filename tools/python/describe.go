@@ -9,7 +9,7 @@ import (
 
 const (
 	aboutScripts = `Runs Python 3 and returns what it prints and the value of its last expression. Variables, imports and files last for the conversation. Unless you are told otherwise, it has pandas, numpy, pyarrow, scipy, statsmodels, scikit-learn, matplotlib, seaborn, openpyxl, xlsxwriter, python-docx and tabulate, and charts show Chinese, Japanese and Korean with no font set-up. There is no network and no subprocess. Data comes through the tools; the user's files, if any, are also under data/, read-only. A script may run for %g seconds. Figures left open or saved as images are shown to you.`
-	aboutFiles   = ` They, and files written to the working directory, are saved for the user. Text from a DataFrame is saved as text, so write a formula to a cell of the sheet.`
+	aboutFiles   = ` They, and files written to the working directory, are saved for the user. Text from a DataFrame is saved as text, so write a formula to a cell of the sheet. Take the periods and numbers in titles from the data, as the script may be run again on newer data.`
 
 	aboutCalls = `
 
