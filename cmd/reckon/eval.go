@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -146,6 +147,12 @@ func (e *evaluation) config(ctx context.Context) (c eval.Config, err error) {
 	}
 	c.Agent = kit.Config
 	c.Agent.Meta = nil // these are not the settings of any one run
+	var said sync.Map  // tasks and modes that share a file each open it
+	noteOnce := func(text string) {
+		if _, again := said.LoadOrStore(text, true); !again {
+			e.screen.Note(text)
+		}
+	}
 	c.Equip = func(ctx context.Context, agent *reckon.Config, sources []string) (func(), error) {
 		for _, text := range sources {
 			source, err := data.ParseSource(text)
@@ -154,7 +161,7 @@ func (e *evaluation) config(ctx context.Context) (c eval.Config, err error) {
 			}
 			setup.AddPasswords(agent, source)
 		}
-		tools, release, err := kit.Equip(ctx, server.Workspace{Files: sources, Note: e.screen.Note})
+		tools, release, err := kit.Equip(ctx, server.Workspace{Files: sources, Note: noteOnce})
 		agent.Tools = tools
 		return release, err
 	}
