@@ -65,11 +65,12 @@ type load struct {
 }
 
 // loadServer starts runs at 200 a second, each with its own client, and has them all stream together.
-func loadServer(t testing.TB, runs, deltas int) load {
+// The answers are times, which come from no tool, so verify must not be repair.
+func loadServer(t testing.TB, runs, deltas int, verify string) load {
 	model := &ticker{runs: runs, deltas: deltas, epoch: time.Now()}
 	api := httptest.NewServer(model)
 	t.Cleanup(api.Close)
-	h := startHost(t, serveCommand(t, t.TempDir(), api.URL, "--code", "off", "--verify", "flag")).signIn() // the times come from no tool
+	h := startHost(t, serveCommand(t, t.TempDir(), api.URL, "--code", "off", "--verify", verify)).signIn()
 	delays := make([][]time.Duration, runs)
 	var clients sync.WaitGroup
 	pace := time.Tick(time.Second / 200)
@@ -131,16 +132,23 @@ func watchRun(h *host, epoch time.Time) (delays []time.Duration, err error) {
 
 func TestServeStreamsManyRunsAtOnce(t *testing.T) {
 	runs := corpus.Size(30, 1000)
-	if l := loadServer(t, runs, 20); len(l.delays) < runs {
+	if l := loadServer(t, runs, 20, "flag"); len(l.delays) < runs {
 		t.Errorf("%d of %d deltas arrived", len(l.delays), l.sent)
 	}
 }
 
 // BenchmarkServe1000Runs has 1,000 runs stream 10 deltas a second each for 20
 // seconds, after 5 in which they start. The model and the clients share the machine.
+// With tracing on, they then all end at once with over 200 figures each.
 func BenchmarkServe1000Runs(b *testing.B) {
+	for _, verify := range []string{"off", "flag"} {
+		b.Run("verify="+verify, func(b *testing.B) { serve1000Runs(b, verify) })
+	}
+}
+
+func serve1000Runs(b *testing.B, verify string) {
 	for b.Loop() {
-		l := loadServer(b, 1000, 200)
+		l := loadServer(b, 1000, 200, verify)
 		if b.Failed() {
 			return
 		}

@@ -32,6 +32,8 @@ type passage struct {
 	header string // of its column
 	cell   bool
 
+	assumes, namesMethod bool // by its words, once it is known to have a figure
+
 	*statement
 }
 

@@ -99,6 +99,9 @@ func (p *passage) findClaims(scales []float64) (claims []*claim) {
 				break
 			}
 		}
+		if claims == nil {
+			p.readManner()
+		}
 		c.positive = text[signed] == '+'
 		c.percent = 0 < c.scale && c.scale < 1 || c.scale == 0 && p.cell && isPercentHeader(p.header) && !strings.Contains(text, "%") && !strings.ContainsFunc(c.Text, isCurrency)
 		c.setRanges(before, after, scales)
@@ -261,13 +264,18 @@ var assuming = []string{"assum", "threshold", "cutoff", "cut-off", "defin", "sce
 // methods are named with their constants, as in "annualised over 252 days". An amount beside one is a result.
 var methods = []string{"annuali", "indexed", "rebased", "normali", "scaled", "rolling", "moving average", "bootstrap", "resampl", "simulat", "iteration", "年化", "标准化"}
 
+// readManner notes what the passage's words say of all its figures.
+func (p *passage) readManner() {
+	sentence := strings.ToLower(p.text + " " + p.header)
+	says := func(s string) bool { return strings.Contains(sentence, s) }
+	p.assumes, p.namesMethod = slices.ContainsFunc(assuming, says), slices.ContainsFunc(methods, says)
+}
+
 // isChosen reports whether the claim is round, and worded as a setting of the analysis.
 func (c *claim) isChosen(before, after string) bool {
 	r := c.readings[0]
 	significant := significantDigits(r.value, r.step)
-	sentence := strings.ToLower(c.text + " " + c.header)
-	says := func(s string) bool { return strings.Contains(sentence, s) }
-	if slices.ContainsFunc(assuming, says) || c.scale == 0 && !strings.ContainsAny(c.Text, "$€£¥.") && slices.ContainsFunc(methods, says) {
+	if c.assumes || c.namesMethod && c.scale == 0 && !strings.ContainsAny(c.Text, "$€£¥.") {
 		return significant <= 2 || !c.amount && significant == 3
 	}
 	bound := endsWith(before, above...) || endsWith(before, below...) || at(after, 0) == '+' ||

@@ -62,7 +62,7 @@ type Source struct {
 func Trace(answer string, sources []Source) []Figure {
 	doc := read(answer)
 	traceNumbers(doc.claims, sources)
-	all := traceFiles(doc.passages, sources)
+	all := slices.Grow(traceFiles(doc.passages, sources), len(doc.claims))
 	for _, c := range doc.claims {
 		all = append(all, c.Figure)
 	}

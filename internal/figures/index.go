@@ -1,12 +1,18 @@
 package figures
 
-import "math"
+import (
+	"math"
+	"sync"
+)
 
 // An index finds the claims that a value could stand behind, by the value's leading bits.
 type index struct {
 	wanted  [buckets / 64]uint64
 	byValue [buckets >> coarse][]*claim
 }
+
+// indexes are reused, since one is far larger than most answers.
+var indexes = sync.Pool{New: func() any { return new(index) }}
 
 const (
 	octaves   = 96 // from 2^-32; the first and the last bucket take all beyond

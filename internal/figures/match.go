@@ -15,7 +15,9 @@ type hit struct {
 
 // traceNumbers fills in the claims' figures.
 func traceNumbers(claims []*claim, sources []Source) {
-	wanted := &index{}
+	wanted := indexes.Get().(*index)
+	defer indexes.Put(wanted)
+	defer wanted.reset(nil) // so that it keeps no answer alive
 	var hits []hit
 	calls := &inputs{sources: sources, literals: map[int][]literal{}}
 	settled := 0 // since the index was made

@@ -30,7 +30,10 @@ func (t *Tracer) Add(e *record.Entry) {
 // Trace returns the figures of an answer, in a list that is never nil.
 func (t *Tracer) Trace(answer string) []record.Figure {
 	if t.figures == nil || t.answer != answer {
-		t.answer, t.figures = answer, append([]record.Figure{}, Trace(answer, t.Sources())...)
+		t.answer, t.figures = answer, Trace(answer, t.Sources())
+	}
+	if t.figures == nil {
+		t.figures = []record.Figure{}
 	}
 	return t.figures
 }
