@@ -139,11 +139,14 @@ func (s *secretColumns) inGrid(text string) (places []place) {
 	return places
 }
 
-var (
-	// separators match the fields of Markdown, TSV, CSV and aligned tables. An empty field counts, or the columns would shift.
-	separators = []*regexp.Regexp{regexp.MustCompile(`[^|]*`), regexp.MustCompile(`[^\t]*`), regexp.MustCompile(`(?:"[^"]*")+|[^,]*`), regexp.MustCompile(`\S+`)}
-	suspicious = regexp.MustCompile(`(?i)pass|pwd|secret|key|token|密`)
-)
+// separators match the fields of Markdown, TSV, CSV and aligned tables. An empty field counts, or the columns would shift.
+var separators = []*regexp.Regexp{regexp.MustCompile(`[^|]*`), regexp.MustCompile(`[^\t]*`), regexp.MustCompile(`(?:"[^"]*")+|[^,]*`), regexp.MustCompile(`\S+`)}
+
+// isSuspicious reports whether a line may name a secret. It sees every line of a report, for which a regexp is too slow.
+func isSuspicious(line string) bool {
+	line = strings.ToLower(line)
+	return slices.ContainsFunc([]string{"pass", "pwd", "secret", "key", "token", "密"}, func(word string) bool { return strings.Contains(line, word) })
+}
 
 // inLines finds the cells of suspect columns in Markdown, CSV and aligned tables.
 func (s *secretColumns) inLines(text string) (places []place) {
@@ -178,7 +181,7 @@ func (s *secretColumns) inLines(text string) (places []place) {
 
 // headerOf returns the headings of a line, if it heads a table with a suspect column. Only those have a column's name.
 func (s *secretColumns) headerOf(line string) (*regexp.Regexp, []place) {
-	if len(line) > 2000 || !suspicious.MatchString(line) {
+	if len(line) > 2000 || !isSuspicious(line) {
 		return nil, nil
 	}
 	i := slices.Index([]bool{strings.Contains(line, "|"), strings.Contains(line, "\t"), strings.Contains(line, ",") && !strings.Contains(line, ", "), strings.Contains(line, "  ")}, true)
