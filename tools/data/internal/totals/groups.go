@@ -116,6 +116,9 @@ func (g *grouper) takeTotal(i int) bool {
 func (g *grouper) wholeRuns(i int) (parts run, best match) {
 	p := g.rows[i]
 	try := func(start int, s sum) {
+		if p.claim == noClaim && !p.amounts.meets(s) {
+			return
+		}
 		if m := compare(p.amounts, s, g.rows[i-1].amounts); m.addsUp(p.claim) && m.agreeing()+m.exact > best.agreeing()+best.exact {
 			parts, best = run{start: start, sum: slices.Clone(s)}, m
 		}

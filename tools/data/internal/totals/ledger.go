@@ -188,6 +188,20 @@ type match struct {
 	digits []string
 }
 
+// How far an amount may be from a sum that it equals.
+const maxError, relativeError = 0.006, 1e-9
+
+// meets reports whether any amount may equal that of the other sum, as one must for a row
+// with no claim to add up. It is much quicker than [compare].
+func (s sum) meets(other sum) bool {
+	for i, a := range s {
+		if b := other[i].value; math.Abs(b-a.value) < maxError+relativeError*math.Abs(b) {
+			return true
+		}
+	}
+	return false
+}
+
 // compare matches a row with a sum, of which neighbour is the part next to the row.
 func compare(row, s, neighbour sum) (m match) {
 	for i, a := range row {
@@ -195,7 +209,7 @@ func compare(row, s, neighbour sum) (m match) {
 			continue
 		}
 		unit, size, diff := math.Pow10(-int(a.places)), math.Abs(s[i].value), math.Abs(s[i].value-a.value)
-		tolerance := min(0.006, 0.6*unit) + 1e-9*size
+		tolerance := min(maxError, 0.6*unit) + relativeError*size
 		switch next := neighbour[i].value; {
 		case diff < tolerance && a.value == 0:
 			m.zeros++
