@@ -6,34 +6,17 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/audit"
+	"github.com/reckon/reckon/internal/chromium"
 	rt "github.com/reckon/reckon/reckontest"
 )
-
-func browser(t *testing.T) context.Context {
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		t.Skip("chromium is not installed")
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WSURLReadTimeout(2*time.Minute),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true))...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
-	return ctx
-}
 
 // inPage opens a page, and returns the value of a script in it.
 func inPage[T any](ctx context.Context, page, script string) T {
@@ -44,7 +27,7 @@ func inPage[T any](ctx context.Context, page, script string) T {
 }
 
 func TestPageInChromium(t *testing.T) {
-	ctx := browser(t)
+	ctx := chromium.Start(t)
 	var page string
 	var fetched atomic.Int32
 	site := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -75,7 +58,7 @@ func TestPageInChromium(t *testing.T) {
 }
 
 func TestChartsInChromium(t *testing.T) {
-	ctx, entries := browser(t), longRun(4)
+	ctx, entries := chromium.Start(t), longRun(4)
 	for i, usd := range []float64{0.01, 0.04, 0.02, 0.03} {
 		entries[2+4*i].Reply.Spend.USD = usd
 	}
@@ -99,7 +82,7 @@ func TestChartsInChromium(t *testing.T) {
 // The browser has undone every escape, so this sees a secret in a tip or a title that a search of the bytes would miss.
 func TestRedactionInChromium(t *testing.T) {
 	const password = "fish&<chips>'7"
-	ctx := browser(t)
+	ctx := chromium.Start(t)
 	users := tool("users", json.RawMessage(`{"columns":["name","password","visits"],"rows":[["ann","`+password+`",412]]}`))
 	c := converse(t, reckon.Config{Tools: []reckon.Tool{users}, Verify: reckon.VerifyFlag},
 		rt.Reply(rt.Call("users", in{"key": apiKey})), rt.Reply(rt.Think("It is "+password), rt.Text("With `"+password+"`, ann has 412.")))
