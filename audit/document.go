@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/reckon/reckon/internal/figures"
+	"github.com/reckon/reckon/internal/spell"
 )
 
 // A document is a form that is written from top to bottom: text or Markdown.
@@ -87,7 +88,7 @@ func (c *Call) write(d document, level int) {
 		in.line(join("Called "+inner.Tool+" "+inner.gist(), inner.describe()))
 	}
 	if more := len(c.Calls) - nestedCalls; more > 0 {
-		in.line("[" + plural(more, "more call") + "]")
+		in.line("[" + spell.Count(more, "more call") + "]")
 	}
 	if c.Report != nil {
 		for _, run := range c.Report.Runs {

@@ -20,13 +20,6 @@ import (
 
 func number(n int) string { return humanize.Comma(int64(n)) }
 
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number(n) + " " + noun
-}
-
 func cost(s record.Spend) string {
 	if s.Unpriced {
 		return "price unknown"
@@ -71,7 +64,7 @@ func excerpt(text string, lines int) string {
 	if len(start) == len(text) {
 		return text
 	}
-	return start + "\n[" + plural(utf8.RuneCountInString(text[len(start):]), "more character") + "]"
+	return start + "\n[" + spell.Count(utf8.RuneCountInString(text[len(start):]), "more character") + "]"
 }
 
 // A fact is one figure of a run.
@@ -93,7 +86,7 @@ func (r *Run) facts() []fact {
 	}
 	return []fact{
 		{"Cost", cost(r.spend()), when(r.CostUSD != nil && r.UnconfirmedUSD > 0, spell.Dollars(r.ConfirmedUSD())+" confirmed")},
-		{"Time", spell.Duration(r.Took), plural(r.Rounds, "round")},
+		{"Time", spell.Duration(r.Took), spell.Count(r.Rounds, "round")},
 		{"Calls", number(r.ToolCalls), when(r.ToolErrors > 0, number(r.ToolErrors)+" failed")},
 		{"Tokens in", number(u.Prompt()), when(u.CacheWrite > 0, number(u.CacheWrite)+" to cache")},
 		{"Tokens out", number(u.Output), when(u.Thinking > 0, number(u.Thinking)+" thinking")},
@@ -106,7 +99,7 @@ func (r *Run) describe() string {
 }
 
 func (r *Report) describe() string {
-	return join(plural(len(r.Runs), "run"), cost(r.Total), tokens(r.Total.Usage))
+	return join(spell.Count(len(r.Runs), "run"), cost(r.Total), tokens(r.Total.Usage))
 }
 
 func tokens(u claude.Usage) string {
@@ -145,13 +138,13 @@ func (c *Call) describe() string {
 	}
 	var subagents string
 	if c.Subagents > 1 { // one has its own lines
-		subagents = plural(c.Subagents, "subagent")
+		subagents = spell.Count(c.Subagents, "subagent")
 		if c.Spend != nil {
 			subagents = join(subagents, cost(*c.Spend))
 		}
 	}
 	return join(state, when(c.Approval == record.Approved, "approved"), when(c.OnServer, "on the server"), subagents,
-		when(len(c.Calls) > 0, plural(len(c.Calls), "call")), when(c.Took > 0, spell.Duration(c.Took)))
+		when(len(c.Calls) > 0, spell.Count(len(c.Calls), "call")), when(c.Took > 0, spell.Duration(c.Took)))
 }
 
 // A source is text in a language, which may be "".

@@ -72,7 +72,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"start":    func(n int, text string) string { return oneLine(fmt.Sprintf("%.*s", n, text)) },
 		"percent":  func(v float64) string { return strconv.FormatFloat(v, 'f', 2, 64) + "%" },
 		"withheld": func() string { return withheld },
-		"duration": spell.Duration, "number": number, "plural": plural, "onWeb": onWeb, "prose": Prose,
+		"duration": spell.Duration, "number": number, "plural": spell.Count[int], "onWeb": onWeb, "prose": Prose,
 		"code":   func(s source) template.HTML { return highlight(indented(s)) },
 		"output": func(c *Call) source { return source{Text: c.Output} },
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/reckon/reckon/internal/spell"
 )
 
 // A grid is a result of the form {"columns": […], "rows": [[…]]}.
@@ -61,9 +63,9 @@ func (c *Call) gridOf(shown func(row int) bool) *grid {
 		g.Rows = append(g.Rows, cells)
 	}
 	more := output.Get("truncated").Bool() && strings.HasPrefix(output.Get("notes.0").Str, "Cut after")
-	caption := []string{plural(len(all), "row")}
+	caption := []string{spell.Count(len(all), "row")}
 	if more {
-		caption[0] = "The first " + plural(len(g.Rows), "row") + "; there are more"
+		caption[0] = "The first " + spell.Count(len(g.Rows), "row") + "; there are more"
 	} else if len(g.Rows) < len(all) {
 		caption[0] = "The first " + number(len(g.Rows)) + " of " + caption[0]
 	}

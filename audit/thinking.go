@@ -6,6 +6,7 @@ import (
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/claude"
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/record"
 )
 
@@ -137,5 +138,5 @@ func (t *Thinking) table() [][]string {
 }
 
 func (t Thought) describe() string {
-	return join("Round "+number(t.Round), strings.ToLower(positionNames[t.Position]), plural(t.Chars, "character"), plural(t.Tokens, "token"))
+	return join("Round "+number(t.Round), strings.ToLower(positionNames[t.Position]), spell.Count(t.Chars, "character"), spell.Count(t.Tokens, "token"))
 }

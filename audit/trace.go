@@ -9,6 +9,7 @@ import (
 
 	"github.com/reckon/reckon/internal/figures"
 	"github.com/reckon/reckon/internal/gfm"
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/record"
 )
 
@@ -38,7 +39,7 @@ func figureLink(class, id, title string) tags {
 // untraced counts the figures to doubt, or is "".
 func (r *Run) untraced() string {
 	_, n := figures.Count(r.Figures)
-	return when(n > 0, plural(n, "figure")+" not traced")
+	return when(n > 0, spell.Count(n, "figure")+" not traced")
 }
 
 // originOf says in words where a figure came from.

@@ -11,7 +11,7 @@ import (
 )
 
 // Count returns a number with its noun, such as "1,200 calls".
-func Count(n int, noun string) string {
+func Count[N int | int64](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}

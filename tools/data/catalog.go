@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
@@ -52,7 +53,7 @@ func (s *snapshot) describe() (text string, terse map[string]bool) {
 	room, texts := maxCatalog-b.Len(), map[*database]string{}
 	terse = map[string]bool{}
 	for i, d := range slices.SortedStableFunc(slices.Values(s.databases), func(x, y *database) int { return sizes[x] - sizes[y] }) {
-		title := fmt.Sprintf("\nDatabase %s (%s), %s", d.name, d.dialect, table.Count(len(d.tables), "table"))
+		title := fmt.Sprintf("\nDatabase %s (%s), %s", d.name, d.dialect, spell.Count(len(d.tables), "table"))
 		var level detail
 		texts[d], level = d.describe(title, room/(len(s.databases)-i))
 		terse[d.name] = level > withComments
@@ -102,14 +103,14 @@ func writeTable(b *strings.Builder, t table.Table, level detail) {
 		for t.Rows/unit >= 100 {
 			unit *= 10
 		}
-		fmt.Fprintf(b, " (about %s)", table.Count(t.Rows/unit*unit, "row"))
+		fmt.Fprintf(b, " (about %s)", spell.Count(t.Rows/unit*unit, "row"))
 	case t.Rows >= 0:
-		fmt.Fprintf(b, " (%s)", table.Count(t.Rows, "row"))
+		fmt.Fprintf(b, " (%s)", spell.Count(t.Rows, "row"))
 	}
 	separator := ": "
 	for i, c := range t.Columns {
 		if i == table.ListedColumns {
-			fmt.Fprintf(b, ", and %s more", table.Count(len(t.Columns)-i, "column"))
+			fmt.Fprintf(b, ", and %s more", spell.Count(len(t.Columns)-i, "column"))
 			break
 		}
 		b.WriteString(separator + c.Ref)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/reckon/reckon/internal/datafile"
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
@@ -117,5 +118,5 @@ func withheldNote(files []file) string {
 		labels[i] = f.label
 	}
 	return fmt.Sprintf("Left out for seeming to hold passwords or keys: %s (%s). To use one, name it as a source of its own.",
-		table.Count(len(files), "file"), table.Clip(strings.Join(labels, ", "), 400))
+		spell.Count(len(files), "file"), table.Clip(strings.Join(labels, ", "), 400))
 }

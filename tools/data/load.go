@@ -14,6 +14,7 @@ import (
 
 	"github.com/reckon/reckon/internal/datafile"
 	"github.com/reckon/reckon/internal/fair"
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/tools/data/internal/engine"
 	"github.com/reckon/reckon/tools/data/internal/lint"
 	"github.com/reckon/reckon/tools/data/internal/table"
@@ -136,7 +137,7 @@ func (l *loader) notePassedOver(s Source, found listing) {
 	}
 	if found.others != nil {
 		l.omit("Left out of the folder %s for not being a readable %s file: %s (%s).",
-			s.Name(), formatNames, table.Count(len(found.others), "file"), table.Clip(strings.Join(found.others, ", "), 200))
+			s.Name(), formatNames, spell.Count(len(found.others), "file"), table.Clip(strings.Join(found.others, ", "), 200))
 	}
 	if len(found.files)+len(found.withheld) >= maxFiles && slices.ContainsFunc(found.others, datafile.IsDocument) {
 		l.omit("Only the first %d documents of the folder %s are read: name a smaller folder.", maxFiles, s.Name())

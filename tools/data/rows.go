@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/tools/data/internal/engine"
-	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
 // Rows returns all the rows of a table, each value as JSON. It fails if they come to more than a million, or 256 MB.
@@ -24,7 +24,7 @@ func (db *DB) Rows(ctx context.Context, t Table) (rows [][]json.RawMessage, err 
 		if err != nil {
 			return err
 		} else if page.Full || page.Clipped {
-			return fmt.Errorf("%s is too large to read whole: the limit is %s or %d MB", t.Name, table.Count(limits.MaxRows, "row"), limits.MaxBytes>>20)
+			return fmt.Errorf("%s is too large to read whole: the limit is %s or %d MB", t.Name, spell.Count(limits.MaxRows, "row"), limits.MaxBytes>>20)
 		}
 		return json.Unmarshal(page.Rows(), &rows)
 	})

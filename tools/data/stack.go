@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/reckon/reckon/internal/datafile"
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/tools/data/internal/engine"
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
@@ -55,7 +56,7 @@ func (l *listing) addMatches(pattern string) error {
 		return datafile.Hidden(filepath.Base(path)) || err == nil && info.IsDir()
 	})
 	if len(paths) == 0 || len(paths) > maxFiles {
-		return fmt.Errorf("%s matches %s, and must match from 1 to %d", filepath.Base(pattern), table.Count(len(paths), "file"), maxFiles)
+		return fmt.Errorf("%s matches %s, and must match from 1 to %d", filepath.Base(pattern), spell.Count(len(paths), "file"), maxFiles)
 	}
 	root := filepath.Dir(paths[0])
 	for _, path := range paths {
@@ -189,7 +190,7 @@ func (l *loader) stack(ctx context.Context, layers []layer, path string) (t tabl
 	if t, err = l.describer.Describe(ctx, path); err != nil {
 		return t, err
 	}
-	t.Columns[len(t.Columns)-1].Comment = "the file that the row came from, of " + table.Count(len(layers), "file")
+	t.Columns[len(t.Columns)-1].Comment = "the file that the row came from, of " + spell.Count(len(layers), "file")
 	for _, y := range layers {
 		for _, c := range t.Columns[:len(t.Columns)-1] {
 			if !slices.ContainsFunc(y.Columns, func(own table.Column) bool { return strings.EqualFold(own.Name, c.Name) }) {

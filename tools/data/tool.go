@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/tools/data/internal/engine"
 	"github.com/reckon/reckon/tools/data/internal/table"
 	"github.com/reckon/reckon/tools/internal/confine"
@@ -175,14 +176,14 @@ func encode(page *table.Page, whole bool, warnings []string, read []table.Table,
 	switch {
 	case whole && r.Truncated:
 		return nil, fmt.Errorf("the result is too large for JSON, which takes %s or %d MB: %s",
-			table.Count(codeLimits.MaxRows, "row"), codeLimits.MaxBytes>>20, useDataFrame)
+			spell.Count(codeLimits.MaxRows, "row"), codeLimits.MaxBytes>>20, useDataFrame)
 	case !whole && len(strings.Join(page.Columns, `","`)) > maxNamesBytes:
-		return nil, fmt.Errorf("the names of the result's %s are too long to show: select fewer, or give them short names with AS", table.Count(len(page.Columns), "column"))
+		return nil, fmt.Errorf("the names of the result's %s are too long to show: select fewer, or give them short names with AS", spell.Count(len(page.Columns), "column"))
 	case page.Full:
-		r.Notes = append(r.Notes, fmt.Sprintf("Cut after %s; there are more, so do not count or add up these. Aggregate or filter in SQL; %s.", table.Count(page.Count, "row"), useDataFrame))
+		r.Notes = append(r.Notes, fmt.Sprintf("Cut after %s; there are more, so do not count or add up these. Aggregate or filter in SQL; %s.", spell.Count(page.Count, "row"), useDataFrame))
 	}
 	if page.Clipped {
-		r.Notes = append(r.Notes, fmt.Sprintf("Values of more than %s were cut.", table.Count(modelLimits.MaxCell, "byte")))
+		r.Notes = append(r.Notes, fmt.Sprintf("Values of more than %s were cut.", spell.Count(modelLimits.MaxCell, "byte")))
 	}
 	var notes []string
 	for _, t := range read {
@@ -199,7 +200,7 @@ func encode(page *table.Page, whole bool, warnings []string, read []table.Table,
 func fitNotes(notes []string, size int) []string {
 	for i, note := range notes {
 		if size -= len(note); size < 0 {
-			return append(slices.Clip(notes[:i]), fmt.Sprintf("There is no room for %s more.", table.Count(len(notes)-i, "note")))
+			return append(slices.Clip(notes[:i]), fmt.Sprintf("There is no room for %s more.", spell.Count(len(notes)-i, "note")))
 		}
 	}
 	return notes

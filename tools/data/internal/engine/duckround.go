@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/reckon/reckon/tools/data/internal/table"
+	"github.com/reckon/reckon/internal/spell"
 )
 
 // DuckDB rounds to the places of a DECIMAL or an integer where a query did not
@@ -36,7 +36,7 @@ func (s *duckSession) roundings(ctx context.Context, query string) ([]string, er
 	}
 	var casts []node
 	var found []string
-	note := func(n node) { found = append(found, table.Count(placesOf(n.at("return_type")), "decimal place")) }
+	note := func(n node) { found = append(found, spell.Count(placesOf(n.at("return_type")), "decimal place")) }
 	walk(plan.Plans, func(n node) {
 		for _, child := range n.forced() {
 			if child.is("OPERATOR_CAST") && child.losesPlaces() {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/tools/data/internal/literal"
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
@@ -156,10 +157,10 @@ func (d *decision) decide(c *candidate) {
 		c.rest = d.taken.Take(c.Name + "_text")
 	}
 	if marked.n > 0 && c.numbers.n > c.dates.n {
-		d.assume(c, "footnote marks or flags were taken off %s (%s); column %q has them as written", table.Count(marked.n, "number"), d.at(marked), c.rest)
+		d.assume(c, "footnote marks or flags were taken off %s (%s); column %q has them as written", spell.Count(marked.n, "number"), d.at(marked), c.rest)
 	}
 	if odd.n > 0 {
-		d.assume(c, "NULL in %s whose value does not fit the rest (%s); column %q has it as written", table.Count(odd.n, "row"), d.at(odd), c.rest)
+		d.assume(c, "NULL in %s whose value does not fit the rest (%s); column %q has it as written", spell.Count(odd.n, "row"), d.at(odd), c.rest)
 	}
 }
 

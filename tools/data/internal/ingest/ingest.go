@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/tools/data/internal/layout"
 	"github.com/reckon/reckon/tools/data/internal/table"
 	"github.com/reckon/reckon/tools/data/internal/workbook"
@@ -132,7 +133,7 @@ func (t *Table) notef(format string, args ...any) {
 // noteTally notes a tally that is not zero. The format takes how many and where.
 func (t *Table) noteTally(n tally, noun, format string) {
 	if n.n > 0 {
-		t.notef(format, table.Count(n.n, noun), n.where(t.unit))
+		t.notef(format, spell.Count(n.n, noun), n.where(t.unit))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/tools/data/internal/layout"
 	"github.com/reckon/reckon/tools/data/internal/literal"
 	"github.com/reckon/reckon/tools/data/internal/table"
@@ -155,7 +156,7 @@ func (b *body) noteTotals() {
 	}
 	which := ""
 	if kept := b.odd.totals; kept.n > 0 {
-		which = fmt.Sprintf("%s (%s)", table.Count(kept.n, "row"), kept.where(t.unit))
+		which = fmt.Sprintf("%s (%s)", spell.Count(kept.n, "row"), kept.where(t.unit))
 	} else if category := b.totalCategory(); category != "" {
 		which = fmt.Sprintf("the rows that say %q", category)
 	} else if n := b.found.DoubtfulRow; n > 0 {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/reckon/reckon/internal/spell"
 )
 
 // A Page is a [Sink] that encodes rows as JSON, up to its limits.
@@ -67,7 +69,7 @@ func (p *Page) Rows() json.RawMessage {
 
 func clipCell(c Cell, n int) Cell {
 	if c.Kind == Blob {
-		return Cell{Text, fmt.Sprintf("(%s of binary data)", Count(len(c.Text), "byte"))}
+		return Cell{Text, fmt.Sprintf("(%s of binary data)", spell.Count(len(c.Text), "byte"))}
 	}
 	return Cell{Text, Clip(c.Text, n)}
 }

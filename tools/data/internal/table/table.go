@@ -9,8 +9,6 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
-
-	"github.com/dustin/go-humanize"
 )
 
 // A Kind says how to read the text of a [Cell].
@@ -117,14 +115,6 @@ func Clip(s string, n int) string {
 		n--
 	}
 	return s[:n] + "…"
-}
-
-// Count spells a number of things, such as "1 row" or "1,200 rows".
-func Count[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(int64(n)) + " " + noun
 }
 
 // Names hands out names that differ in more than their case, as SQL needs.

@@ -46,12 +46,12 @@ func (s *Sheet) number(at Position, text string, f format) table.Cell {
 	if len(text) > 15 && strings.Contains(text, ".") || strings.ContainsAny(text, "eE") {
 		// Spreadsheets count to 15 digits: 0.30000000000000004 is their 0.3.
 		x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'e', 14, 64), 64)
-		text = spell(x)
+		text = cellText(x)
 	}
 	return table.Cell{Kind: table.Float, Text: text}
 }
 
-func spell(x float64) string {
+func cellText(x float64) string {
 	if text := strconv.FormatFloat(x, 'f', -1, 64); len(text) <= 24 {
 		return text
 	}

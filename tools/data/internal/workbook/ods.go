@@ -138,7 +138,7 @@ func (o *ods) value(at Position) table.Cell {
 	case "time":
 		if d, err := time.ParseDuration(strings.ToLower(strings.Replace(attribute(o.cell, "time-value"), "PT", "", 1))); err == nil {
 			days := d.Hours() / 24
-			return o.sheet.number(at, spell(days), format{clock: true, duration: days < 0 || days >= 1})
+			return o.sheet.number(at, cellText(days), format{clock: true, duration: days < 0 || days >= 1})
 		}
 	case "boolean":
 		return textCell(attribute(o.cell, "boolean-value"))

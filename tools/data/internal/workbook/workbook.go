@@ -18,6 +18,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
@@ -186,7 +187,7 @@ func (s *Sheet) Set(at Position, cell table.Cell) error {
 	}
 	s.Rows[at.Row][at.Column] = cell
 	if s.cells > maxCells {
-		return sizeError(fmt.Sprintf("a sheet has more than %s: save it as CSV", table.Count(maxCells, "cell")))
+		return sizeError(fmt.Sprintf("a sheet has more than %s: save it as CSV", spell.Count(maxCells, "cell")))
 	} else if s.book.memory < 0 {
 		return ErrTooLarge
 	}

@@ -249,7 +249,7 @@ func (x *xls) number(at Position, style int, value float64) table.Cell {
 	if style < len(x.styles) {
 		f = x.formats.of(x.styles[style])
 	}
-	return x.sheet.number(at, spell(value), f)
+	return x.sheet.number(at, cellText(value), f)
 }
 
 // unpackRK reads 30 bits that are an integer or the start of a double, and may count hundredths.
