@@ -3,15 +3,13 @@ package main
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/cmd/reckon/internal/settings"
 	"github.com/reckon/reckon/cmd/reckon/internal/setup"
+	"github.com/reckon/reckon/internal/datafile"
 	"github.com/reckon/reckon/tools/data"
 )
 
@@ -32,25 +30,14 @@ empty it. Files are read again when needed, but data from a pipe is lost.`,
 		if err != nil {
 			return err
 		}
-		documents := setup.DocumentCache()
-		text := humanize.Bytes(uint64(size)) + " in " + imports + "\n" + humanize.Bytes(sizeOf(documents)) + " in " + documents
+		documents := datafile.Cache{Path: setup.DocumentCache()}
+		text := humanize.Bytes(uint64(size)) + " in " + imports + "\n" + humanize.Bytes(uint64(documents.Size())) + " in " + documents.Path
 		if !empty {
 			return in.screen.Print(text)
 		}
-		if err := errors.Join(data.ClearCache(""), os.RemoveAll(documents)); err != nil {
+		if err := errors.Join(data.ClearCache(""), documents.Clear()); err != nil {
 			return err
 		}
 		return in.screen.Print("Removed:\n" + text)
 	})
-}
-
-// sizeOf returns the bytes of the files under a folder, as far as they can be listed.
-func sizeOf(dir string) (size uint64) {
-	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
-		if err == nil && info.Mode().IsRegular() {
-			size += uint64(info.Size())
-		}
-		return nil
-	})
-	return size
 }

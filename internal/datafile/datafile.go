@@ -1,5 +1,6 @@
 // Package datafile holds what the tools and an evaluation must agree on
-// about a folder of data. It is apart from the data tools because they need cgo.
+// about a folder of data, and the cache of its files. It is apart from the
+// data tools because they need cgo.
 package datafile
 
 import (

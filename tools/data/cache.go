@@ -1,23 +1,17 @@
 package data
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
-	"time"
 
 	"github.com/reckon/reckon/internal/datafile"
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
 const (
-	// keepUnused is how long an entry of the cache outlives its last use.
-	keepUnused   = 7 * 24 * time.Hour
 	manifestName = "tables.json"
 	// entryPrefix begins the name of everything in a cache, whose folder may hold other things.
 	entryPrefix = "import-"
@@ -51,7 +45,7 @@ func (i imported) path(n int) string {
 
 // use marks the import as used now, and reports whether its files are still there.
 func (i imported) use() bool {
-	touch(i.dir)
+	datafile.Touch(i.dir)
 	for n := 0; i.inPlace == "" && n < len(i.Tables); n++ {
 		if _, err := os.Stat(i.parquet(n)); err != nil {
 			return false
@@ -60,11 +54,11 @@ func (i imported) use() bool {
 	return true
 }
 
-func touch(dir string) { _ = os.Chtimes(dir, time.Time{}, time.Now()) } // at worst it is imported again
-
 // A cache is a folder of imports, which several processes may share. It needs no
 // locks, since a [DB] that finds an import gone makes it again.
 type cache struct{ dir string }
+
+func (c cache) entries() datafile.Cache { return datafile.Cache{Path: c.dir, Prefix: entryPrefix} }
 
 func cacheDir(dir string) (string, error) {
 	if dir != "" {
@@ -90,7 +84,7 @@ func openCache(dir string) (cache, error) {
 func (c cache) get(f file, encoding string, fill func(*imported) error) (imported, error) {
 	// Only the stamp shows a change in the middle of a file that has kept its size and its time.
 	version := fmt.Appendln(nil, importVersion, encoding, f.version, f.stamp.changed)
-	dir := filepath.Join(c.dir, fmt.Sprintf("%s%.8x-%.8x", entryPrefix, sha256.Sum256(fmt.Appendln(nil, f.path, f.format)), sha256.Sum256(version)))
+	dir := c.entries().Entry(fmt.Appendln(nil, f.path, f.format), version)
 	if _, err := os.Stat(dir); err == nil {
 		if i, err := readImport(dir, f); err == nil {
 			return i, nil
@@ -144,29 +138,13 @@ func readImport(dir string, f file) (imported, error) {
 	return i, err
 }
 
-func (c cache) remove(chosen func(fs.DirEntry) bool) error {
-	entries, err := os.ReadDir(c.dir)
-	for _, e := range entries {
-		if strings.HasPrefix(e.Name(), entryPrefix) && chosen(e) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(c.dir, e.Name())))
-		}
+// sweep removes the other versions of the imports that are in use, and what has long been unused.
+func (c cache) sweep(inUse []imported) {
+	dirs := make([]string, len(inUse))
+	for n, i := range inUse {
+		dirs[n] = i.dir
 	}
-	return err
-}
-
-// prune removes the other versions of the files that are in use, and what has
-// long been unused. It is a courtesy, so it does not fail.
-func (c cache) prune(inUse []imported) {
-	fileOf := func(entry string) string { return entry[:strings.LastIndex(entry, "-")] }
-	entries, files := map[string]bool{}, map[string]bool{}
-	for _, i := range inUse {
-		entry := filepath.Base(i.dir)
-		entries[entry], files[fileOf(entry)] = true, true
-	}
-	_ = c.remove(func(e fs.DirEntry) bool {
-		info, err := e.Info()
-		return !entries[e.Name()] && (files[fileOf(e.Name())] || err == nil && time.Since(info.ModTime()) > keepUnused)
-	})
+	c.entries().Sweep(dirs...)
 }
 
 // CacheSize returns the folder of a cache and the bytes in it. For "" it is the
@@ -175,22 +153,15 @@ func CacheSize(dir string) (folder string, size int64, err error) {
 	if dir, err = cacheDir(dir); err != nil {
 		return "", 0, err
 	}
-	files, err := fs.Glob(os.DirFS(dir), entryPrefix+"*/*")
-	for _, name := range files {
-		size += stampOf(filepath.Join(dir, name)).size
-	}
-	return dir, size, err
+	return dir, cache{dir}.entries().Size(), nil
 }
 
 // ClearCache empties a cache, or for "" the default one. An open [DB] imports
 // its files again when it next needs them, but what came through a pipe is lost.
 func ClearCache(dir string) error {
 	dir, err := cacheDir(dir)
-	if err == nil {
-		err = cache{dir}.remove(func(fs.DirEntry) bool { return true })
+	if err != nil {
+		return err
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
+	return cache{dir}.entries().Clear()
 }

@@ -42,7 +42,7 @@
 // (true, false, skip-verify or preferred), ssl-ca, socket, user and password.
 //
 // Imports are kept as Parquet. A new version of a file replaces the old one, and
-// what has been unused for a week is removed at the next import. A file that has
+// what has been unused for a week is removed by the next [Open]. A file that has
 // gone is left out, with a note, until it is back.
 //
 // # Finding the tables

@@ -206,6 +206,9 @@ func TestTheCacheKeepsOneVersion(t *testing.T) {
 	if err := os.Chtimes(entries()[0], time.Time{}, time.Now().AddDate(0, 0, -8)); err != nil {
 		t.Fatal(err)
 	}
+	if open(t, config); entries() != nil {
+		t.Errorf("%v outlives its use", entries())
+	}
 	for i := range 5 {
 		open(t, config, write(t, dir, "log.csv", "n\n"+strings.Repeat("1\n", i+1)))
 	}

@@ -37,8 +37,6 @@ type loader struct {
 	describer engine.Describer
 	// reopening is set for a source that has been opened before. Its failure is then a note, not an error.
 	reopening bool
-	// imported is set once something has been added to a cache.
-	imported bool
 
 	databaseNames, tableNames table.Names
 	// fileNames are kept for the files that have them, so that no part of an earlier file takes one.
@@ -75,8 +73,8 @@ func (db *DB) load(ctx context.Context, listings []listing) (*snapshot, error) {
 		l.versions = append(l.versions, versionsOf(d.tables)...)
 	}
 	l.description, l.terse = l.describe()
-	if l.imported && db.latest() == nil { // a snapshot that is replaced takes its own imports with it
-		db.cache.prune(l.imports)
+	if db.latest() == nil { // a snapshot that is replaced takes its own imports with it
+		db.cache.sweep(l.imports)
 	}
 	return l.snapshot, nil
 }
@@ -190,7 +188,7 @@ func (l *loader) read(ctx context.Context, f *file) (imported, error) {
 		return imported{}, err
 	}
 	if dir := filepath.Dir(f.path); filepath.Dir(dir) == l.cache.dir && strings.HasPrefix(filepath.Base(dir), entryPrefix) {
-		l.imports = append(l.imports, imported{dir: dir}) // a saved pipe, which must not be pruned
+		l.imports = append(l.imports, imported{dir: dir}) // a saved pipe, which must not be swept
 	}
 	return l.cached(*f, func(i *imported) (err error) {
 		if f.format == datafile.SQLite {
@@ -206,10 +204,7 @@ func (l *loader) read(ctx context.Context, f *file) (imported, error) {
 }
 
 func (l *loader) cached(f file, fill func(*imported) error) (imported, error) {
-	i, err := l.store.get(f, l.config.Encoding, func(i *imported) error {
-		l.imported = true
-		return fill(i)
-	})
+	i, err := l.store.get(f, l.config.Encoding, fill)
 	if err == nil {
 		l.imports = append(l.imports, i)
 	}

@@ -101,7 +101,7 @@ func (s Source) save(c cache, draft string) (path string, err error) {
 	if _, err := os.Stat(path); err != nil {
 		return "", errors.Join(renameErr, err)
 	}
-	touch(dir)
+	datafile.Touch(dir)
 	return path, nil
 }
 

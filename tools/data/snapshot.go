@@ -132,7 +132,7 @@ func (db *DB) change(s *snapshot, update func()) {
 	_ = s.close() // its temporary folders go with the process at the latest
 	for _, old := range s.imports {
 		if !slices.ContainsFunc(current.imports, func(i imported) bool { return i.dir == old.dir }) {
-			_ = os.RemoveAll(old.dir) // or it is pruned
+			_ = os.RemoveAll(old.dir) // or it is swept
 		}
 	}
 }

@@ -82,7 +82,7 @@ func (e *entry) read(ctx context.Context, file os.FileInfo) (*document, error) {
 	var text string
 	switch ext {
 	case ".pdf":
-		content, err := e.pdf.read(ctx, data, e.cacheDir)
+		content, err := e.pdf.read(ctx, e.path, data, e.cacheDir)
 		if err != nil {
 			return nil, err
 		}

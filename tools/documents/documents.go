@@ -51,8 +51,8 @@ type Config struct {
 	Found []string
 	// Encoding is that of text files which are not Unicode, such as "gbk". Without it they are refused.
 	Encoding string
-	// CacheDir, if set, keeps the text of PDFs, which are slow to read. What has been
-	// unused for a week is removed when another is added.
+	// CacheDir, if set, keeps the text of PDFs, which are slow to read. A new version
+	// of a file replaces the old one, and [Open] removes what has been unused for a week.
 	CacheDir string
 }
 
@@ -70,6 +70,7 @@ func Open(ctx context.Context, cfg Config) (*Library, error) {
 	if err != nil {
 		return nil, errors.Join(err, empty.Close())
 	}
+	textCache(cfg.CacheDir).Sweep()
 	return lib, nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -279,14 +278,7 @@ func TestPDF(t *testing.T) {
 		"terms.pdf": pdf("/E 12 Tf (Refunds take 30 days.) Tj", "", "/C 12 Tf <624B7EED8D39> Tj"),
 		"scan.pdf":  pdf(""), "cut.pdf": "%PDF-1.4 and no more",
 	})}
-	unused := filepath.Join(cfg.CacheDir, cachePrefix+"0.json")
-	if err := errors.Join(os.WriteFile(unused, nil, 0o600), os.Chtimes(unused, time.Time{}, time.Now().AddDate(0, 0, -8))); err != nil {
-		t.Fatal(err)
-	}
 	d := open(t, cfg)
-	if _, err := os.Stat(unused); err == nil {
-		t.Error("the text of a PDF outlives its use")
-	}
 	equal(t, d.call("read_document", `{"document":"terms.pdf"}`),
 		"terms.pdf, pages 1-3 of 3\n[Page 1]\nRefunds take 30 days.\n[Page 2 has no text. It may be a picture.]\n[Page 3]\n手续费\n")
 	equal(t, d.best("手续费"), `["terms.pdf",3,"Terms"]`)
@@ -297,6 +289,25 @@ func TestPDF(t *testing.T) {
 	again := open(t, cfg)
 	if equal(t, again.best("refund"), `["terms.pdf",1]`); again.pdf.pool != nil {
 		t.Error("the PDF was read again")
+	}
+
+	texts := func() []string {
+		paths, _ := filepath.Glob(filepath.Join(cfg.CacheDir, "pdf*"))
+		return paths
+	}
+	if err := os.WriteFile(cfg.Files["terms.pdf"], []byte(pdf("/E 12 Tf (No refunds.) Tj")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if contains(t, d.call("read_document", `{"document":"terms.pdf"}`), "No refunds."); len(texts()) != 1 {
+		t.Errorf("the versions of one file have left %v", texts())
+	}
+	for _, text := range texts() {
+		if err := os.Chtimes(text, time.Time{}, time.Now().AddDate(0, 0, -8)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if open(t, Config{CacheDir: cfg.CacheDir}); texts() != nil {
+		t.Error("the text of a PDF outlives its use")
 	}
 }
 

@@ -3,7 +3,6 @@ package documents
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,6 +23,8 @@ import (
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
+
+	"github.com/reckon/reckon/internal/datafile"
 )
 
 const (
@@ -31,9 +32,6 @@ const (
 	maxPages   = 10_000
 	pdfTimeout = 2 * time.Minute
 	pdfMemory  = 1 << 30
-
-	cachePrefix = "pdf1-"
-	keepUnused  = 7 * 24 * time.Hour
 )
 
 // A pdfReader runs PDFium as WebAssembly, so that a hostile file reaches no
@@ -86,34 +84,29 @@ func (r *pdfReader) close() error {
 	return pool.Close()
 }
 
-// read returns a PDF's text and outline, from cacheDir if they are there.
-func (r *pdfReader) read(ctx context.Context, data []byte, cacheDir string) (content pdfContent, err error) {
+// textCache returns the texts of PDFs in a folder.
+func textCache(dir string) datafile.Cache { return datafile.Cache{Path: dir, Prefix: "pdf1-"} }
+
+// read returns the text and outline of the PDF at path, which holds data, from cacheDir if they are there.
+func (r *pdfReader) read(ctx context.Context, path string, data []byte, cacheDir string) (content pdfContent, err error) {
 	if cacheDir == "" {
 		return r.parse(ctx, data)
 	}
 	// A failure of the cache only makes the next time slower.
-	cached := filepath.Join(cacheDir, fmt.Sprintf("%s%x.json", cachePrefix, sha256.Sum256(data)))
+	path, _ = filepath.Abs(path)
+	cache := textCache(cacheDir)
+	cached := cache.Entry([]byte(path), data)
 	if saved, err := os.ReadFile(cached); err == nil && json.Unmarshal(saved, &content) == nil { // half a file is no JSON
-		_ = os.Chtimes(cached, time.Time{}, time.Now())
+		datafile.Touch(cached)
 		return content, nil
 	}
+	cache.Sweep(cached)
 	content, err = r.parse(ctx, data)
 	if err == nil && os.MkdirAll(cacheDir, 0o700) == nil {
-		pruneCache(cacheDir)
 		saved, _ := json.Marshal(content) // it is strings and integers
 		_ = os.WriteFile(cached, saved, 0o600)
 	}
 	return content, err
-}
-
-// pruneCache removes the texts that have long been unused, whose PDFs may have been deleted.
-func pruneCache(dir string) {
-	entries, _ := os.ReadDir(dir)
-	for _, e := range entries {
-		if info, err := e.Info(); err == nil && strings.HasPrefix(e.Name(), cachePrefix) && time.Since(info.ModTime()) > keepUnused {
-			_ = os.Remove(filepath.Join(dir, e.Name()))
-		}
-	}
 }
 
 func (r *pdfReader) parse(ctx context.Context, data []byte) (content pdfContent, err error) {
