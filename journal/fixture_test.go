@@ -131,6 +131,9 @@ func copyToPostgres(t *testing.T, path string, version int) string {
 func checkFixture(t *testing.T, s *Store, version int) {
 	ctx, jobs := t.Context(), JobsOf(s)
 	must(jobs.Serve(ctx, true))()
+	if meta := must(s.Meta(ctx, "done")); string(meta) != `{"data":["a.csv"]}` {
+		t.Errorf("format %d has the meta %s", version, meta)
+	}
 	if job := must(jobs.Job(ctx, "done")); job.Asked() != (Terms{AskedCost: 1.5, MaxRounds: 7}) || must(jobs.Receipt(ctx, "done", "key")) != "digest" {
 		t.Errorf("format %d has the job %+v", version, job)
 	}

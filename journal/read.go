@@ -70,7 +70,11 @@ func (s *Store) Entries(ctx context.Context, id string, after int) ([]record.Ent
 }
 
 func (d *database) entries(ctx context.Context, id string, after int) ([]record.Entry, error) {
-	const query = `SELECT seq, body, exact FROM entries WHERE conversation = $1 AND seq > $2 ORDER BY seq`
+	return d.entriesWhere(ctx, id, after, "TRUE")
+}
+
+func (d *database) entriesWhere(ctx context.Context, id string, after int, condition string) ([]record.Entry, error) {
+	query := `SELECT seq, body, exact FROM entries WHERE conversation = $1 AND seq > $2 AND ` + condition + ` ORDER BY seq`
 	return collect(ctx, d.pool, query, []any{id, after}, func(scan scanner, e *record.Entry) error {
 		var seq int
 		var body, exact sql.RawBytes
@@ -93,7 +97,7 @@ func (s *Store) Meta(ctx context.Context, id string) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := s.entries(ctx, id, h.asked-1)
+	entries, err := s.entriesWhere(ctx, id, h.asked-1, `kind IN ('question', 'resume')`)
 	return lastMeta(entries), err
 }
 
