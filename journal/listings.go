@@ -74,13 +74,7 @@ func (s Jobs) listEarlier(ctx context.Context) error {
 		if damaged != nil { // one that cannot be read must not keep the server from starting
 			continue
 		}
-		b, replay, spent := batch{head: heads[i]}, reckon.NewReplay(heads[i].id, nil), record.Spend{}
-		for n, e := range entries {
-			replay.Add(e)
-			if endsRun := n == len(entries)-1 || entries[n+1].Question != nil; endsRun && replay.Result().CostUSD != nil {
-				spent = spent.Add(record.Spend{USD: *replay.Result().CostUSD, Estimated: replay.Result().CostEstimated})
-			}
-		}
+		b, spent := batch{head: heads[i]}, spentIn(heads[i].id, entries)
 		b.list(entries, s.shown)
 		b.do(`UPDATE listings SET usd = $2, estimated = $3 WHERE conversation = $1`, b.id, spent.USD, spent.Estimated)
 		err = s.write(ctx, b.run)

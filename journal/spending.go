@@ -32,6 +32,34 @@ func (s Jobs) Spending(ctx context.Context, t time.Time) (day Spending, err erro
 	return day, err
 }
 
+// Spent returns what all the runs of a conversation cost, but for those that a fork
+// took over. It sets only USD, Estimated and Unpriced, and USD leaves out each run of unknown price.
+func (s *Store) Spent(ctx context.Context, id string) (record.Spend, error) {
+	entries, err := s.Entries(ctx, id, 0)
+	return spentIn(id, entries), err
+}
+
+func spentIn(id string, entries []record.Entry) (spent record.Spend) {
+	var own bool
+	replay := reckon.NewReplay(id, nil)
+	for i, e := range entries {
+		replay.Add(e)
+		if e.Question != nil {
+			own = !e.Copied
+		}
+		endsRun := i+1 == len(entries) || entries[i+1].Question != nil
+		if !own || !endsRun {
+			continue
+		}
+		if run := replay.Result(); run.CostUSD == nil {
+			spent.Unpriced = true
+		} else {
+			spent = spent.Add(record.Spend{USD: *run.CostUSD, Estimated: run.CostEstimated})
+		}
+	}
+	return spent
+}
+
 // charge counts dollars against the owner's day, and takes them from what is set aside. A
 // subagent's count by its caller's notes, which are here even if its own record is not.
 func (b *batch) charge(t time.Time, s record.Spend) {

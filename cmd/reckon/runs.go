@@ -66,39 +66,18 @@ func listRuns(ctx context.Context, in *invocation, limit int) error {
 	}
 	rows := [][]string{{"ID", "Asked", "Status", "Cost", "Question"}}
 	for _, r := range results {
-		rows = append(rows, []string{r.ID, r.Started.Local().Format("2006-01-02 15:04"), string(r.Status), totalCost(ctx, in.store, r.ID), display.Brief(r.Question)})
+		cost := display.Cost(nil, false)
+		// One that is damaged or was just deleted must not hide the others.
+		if spent, err := in.store.Spent(ctx, r.ID); err == nil && !spent.Unpriced {
+			cost = spell.Cost(spent.USD, spent.Estimated)
+		}
+		rows = append(rows, []string{r.ID, r.Started.Local().Format("2006-01-02 15:04"), string(r.Status), cost, display.Brief(r.Question)})
 	}
 	err = in.screen.Table(rows, 3)
 	if len(results) == limit {
 		in.screen.Aside("There may be older runs; --limit 0 lists all.")
 	}
 	return err
-}
-
-// totalCost spells what all the questions of a conversation cost, but for those that a fork took over.
-func totalCost(ctx context.Context, store *journal.Store, id string) string {
-	entries, err := store.Entries(ctx, id, 0)
-	if err != nil { // one that is damaged or was just deleted must not hide the others
-		return display.Cost(nil, false)
-	}
-	var usd float64
-	var ceiling, own bool
-	replay := reckon.NewReplay(id, nil)
-	for i, e := range entries {
-		replay.Add(e)
-		if e.Question != nil {
-			own = !e.Copied
-		}
-		if endsRun := i+1 == len(entries) || entries[i+1].Question != nil; !own || !endsRun {
-			continue
-		}
-		run := replay.Result()
-		if run.CostUSD == nil {
-			return display.Cost(nil, false)
-		}
-		usd, ceiling = usd+*run.CostUSD, ceiling || run.CostEstimated
-	}
-	return spell.Cost(usd, ceiling)
 }
 
 func totalRuns(ctx context.Context, in *invocation) error {
