@@ -34,6 +34,7 @@ type mapping struct {
 	schemaFile, table, name string
 	files                   []string
 	dryRun                  bool
+	found                   []string // the files that were taken from a folder
 }
 
 func newMap() *cobra.Command {

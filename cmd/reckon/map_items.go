@@ -104,12 +104,17 @@ func (m *mapping) readFiles(ctx context.Context) (items []bulk.Item, inputs []js
 			}
 		}
 	}
-	library, err := documents.Open(ctx, documents.Config{Files: texts, Encoding: m.Encoding})
+	library, err := documents.Open(ctx, documents.Config{Files: texts, Screened: m.found, Encoding: m.Encoding})
 	if err != nil {
 		return nil, nil, err
 	}
 	defer library.Close()
+	withheld := library.Withheld()
 	for _, path := range paths {
+		if slices.Contains(withheld, path) {
+			m.noteWithheld(path)
+			continue
+		}
 		item := bulk.Item{Name: path, Question: prompt.fill([]string{filepath.Base(path)})}
 		if texts[path] == "" {
 			item.Files = []string{path}
@@ -169,12 +174,19 @@ func (m *mapping) match(pattern string) (paths []string, err error) {
 		case err != nil:
 			return nil, err
 		case secret:
-			m.screen.Note(path + " seems to hold passwords or keys, so it is left out. To include it, name it with --files.")
+			m.noteWithheld(path)
 		default:
 			paths = append(paths, path)
+			if !slices.Contains(m.files, path) {
+				m.found = append(m.found, path)
+			}
 		}
 	}
 	return paths, nil
+}
+
+func (m *mapping) noteWithheld(path string) {
+	m.screen.Note(path + " seems to hold passwords or keys, so it is left out. To include it, name it with --files.")
 }
 
 // A prompt is text with the values of columns between its pieces.

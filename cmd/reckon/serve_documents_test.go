@@ -1,6 +1,8 @@
 package main
 
 import (
+	"net/http"
+	"path"
 	"strings"
 	"testing"
 )
@@ -26,4 +28,21 @@ func TestServeKeepsAnUploadedDocumentToItsConversation(t *testing.T) {
 	h.ask(run+"/messages", look, "mine.md", "Fees, fees, fees.")
 	expect(run, "(['common.md', 'mine.md'], ['mine.md', 'common.md'])")
 	expect(h.ask("/v1/runs", look), without)
+}
+
+func TestServeKeepsNoTextOfADeletedConversationsPDF(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	h := startHost(t, serveCommand(t, dir, relaying(t).URL, "--code=off")).signIn()
+	run := h.ask("/v1/runs", `read_document {"document":"terms.pdf"}`, "terms.pdf", pdfOf("Refunds take 30 days."))
+	const extracted = `"Text":"Refunds take`
+	if answer := h.outcome(run).Get("answer").Str; !strings.Contains(answer, "30 days") || holding(dir, extracted) == nil {
+		t.Fatalf("the text was not kept, and the answer is %q", answer)
+	}
+	if status, text := h.do("DELETE", "/v1/conversations/"+path.Base(run), "", nil); status != http.StatusOK {
+		t.Fatalf("%d %s", status, text)
+	}
+	if !eventually(func() bool { return holding(dir, extracted) == nil }) {
+		t.Errorf("%s outlives the conversation", holding(dir, extracted))
+	}
 }

@@ -59,6 +59,9 @@ func TestHoldsSecrets(t *testing.T) {
 		"hosts.jsonl":        `{"host": "a", "db_password": "hunter2"}`,
 		"env.json":           `[{"name": "DB_PASSWORD", "value": "hunter2"}]`,
 		"chat.csv":           "id,text\n1,my password: hunter2 please\n",
+		"large.csv":          "site,password\n" + strings.Repeat("shop,hunter2\n", 30_000),
+		"logins.md":          "| Site | User | Password |\n|---|---|---|\n| shop | al | `hunter2` |\n",
+		"pairs.md":           "| Host | db1 |\n| **Password** | hunter2 |\n",
 		"logins.csv":         "password;site\nletmein;shop\n",
 		"logins.tsv":         "site\tapi_key\tnote\nshop\t" + hash + "\tnew\n",
 	}
@@ -74,6 +77,8 @@ func TestHoldsSecrets(t *testing.T) {
 		"manual.md":           "Set `api_key=YOUR_API_KEY`, or send `Authorization: Bearer YOUR_TOKEN` to postgres://user:password@host/db.",
 		"policy.md":           "**Password:** must have 12 characters\n- api_key: Identifies the caller\n",
 		"example.py":          `Client(api_key="your-api-key", password="…", secret_key="xxxxxxxx")`,
+		"accounts.csv":        "user,password\n" + strings.Repeat("al,"+hash+"\n", 30_000),
+		"fields.md":           "| Field | Type |\n|---|---|\n| password | varchar(64) |\n| api_key | 32 letters |\n\n| Role | Password |\n| admin | expires |\n",
 		"secretary.md":        "Change your password every year.",
 		"tickets.csv":         "id,text\n1,password: forgotten\n" + strings.Repeat("2,thanks\n", 30_000),
 	}

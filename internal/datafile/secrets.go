@@ -1,7 +1,8 @@
 package datafile
 
 import (
-	"encoding/csv"
+	"errors"
+	"io"
 	"os"
 	"regexp"
 	"slices"
@@ -16,9 +17,11 @@ const (
 	maxSettings = 256 << 10
 	// maxSearched is the same for other text, such as a log.
 	maxSearched = 16 << 20
+	// maxStart is how much is read of a larger CSV file, to see its columns.
+	maxStart = 8 << 10
 )
 
-var patterns = sync.OnceValue(func() (p struct{ name, placeholder, sentence, field, data *regexp.Regexp }) {
+var patterns = sync.OnceValue(func() (p struct{ name, placeholder, sentence, field, data, setting, hash *regexp.Regexp }) {
 	// A file or a folder such as client_secret.json, "Chrome Passwords.csv" or secrets/.
 	p.name = regexp.MustCompile(`(?i)(^|[^\pL])(credential|secret|password)s?([./]|$)`)
 	// What an example has in a secret's place.
@@ -28,16 +31,23 @@ var patterns = sync.OnceValue(func() (p struct{ name, placeholder, sentence, fie
 	p.field = regexp.MustCompile(`"([^"\\]+)"\s*:\s*("[^"\\]*"|[\w.-]+)`)
 	// Words, a number or a date.
 	p.data = regexp.MustCompile(`^(\pL[\p{Ll} ]*|[\d :./TZ+-]+)$`)
+	// One word with a letter and a digit, unlike a type such as varchar(20) or a description.
+	p.setting = regexp.MustCompile(`^[^\s()]*([A-Za-z][^\s()]*\d|\d[^\s()]*[A-Za-z])[^\s()]*$`)
+	// What bcrypt, Argon2, Django and others store in a password's place, or a bare digest.
+	p.hash = regexp.MustCompile(`^(\$\w+\$|pbkdf2|scrypt|argon2|bcrypt)\S{20,}$|^[[:xdigit:]]{32,}$`)
 	return p
 })
 
 var redactor = sync.OnceValue(func() *redact.Redactor { return redact.New(redact.Config{}) })
 
-// HoldsSecrets reports whether a file seems to hold passwords or keys, by its text
-// or by label, which is its path within the folder that the user gave. Such a file
-// must not reach the model unless the user has named it.
+// IsNamedAsSecret reports whether a file's path, within the folder that the user gave, says that it holds secrets.
+func IsNamedAsSecret(label string) bool { return patterns().name.MatchString(label) }
+
+// HoldsSecrets reports whether a file seems to hold passwords or keys, by label or
+// by its bytes, if those are text. Such a file must not reach the model unless the
+// user has named it. What reads another format asks [TextHoldsSecrets] or [Table.HoldsSecrets].
 func HoldsSecrets(path, label string) (bool, error) {
-	if patterns().name.MatchString(label) {
+	if IsNamedAsSecret(label) {
 		return true, nil
 	} else if !IsPlainText(path) {
 		return false, nil
@@ -47,23 +57,62 @@ func HoldsSecrets(path, label string) (bool, error) {
 	if format != Unknown {
 		limit = maxSettings
 	}
-	if info, err := os.Stat(path); err != nil || info.Size() > limit || !info.Mode().IsRegular() {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > limit && format != CSV {
 		return false, err
 	}
-	content, err := os.ReadFile(path)
+	size, large := info.Size(), info.Size() > limit
+	if large {
+		size = maxStart
+	}
+	text, err := readStart(path, size)
 	if err != nil {
 		return false, err
 	}
-	text := strings.ReplaceAll(string(content), "\x00", "") // which makes ASCII of UTF-16
+	if large { // the last line is cut
+		text = text[:strings.LastIndex(text, "\n")+1]
+	}
+	if format == CSV && hasSecretColumn(text, large) {
+		return true, nil
+	}
+	return !large && TextHoldsSecrets(path, text), nil
+}
+
+func readStart(path string, size int64) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	content := make([]byte, size)
+	n, err := file.ReadAt(content, 0)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return strings.ReplaceAll(string(content[:n]), "\x00", ""), err // which makes ASCII of UTF-16
+}
+
+// TextHoldsSecrets reports whether the text of a file of that name seems to hold passwords or keys.
+func TextHoldsSecrets(name, text string) bool {
+	format, _ := FormatOf(name)
+	isTable := format == CSV || format == JSONLines || format == JSON && strings.HasPrefix(strings.TrimLeft(text, "\ufeff \r\n"), "[")
+	return hasSecret(text, isTable, IsProse(name)) || IsProse(name) && hasSecretInMarkdownTable(text)
+}
+
+// WithoutSecrets returns text that quotes a table, redacted if it seems to hold passwords or keys.
+func WithoutSecrets(text string) string {
+	if hasSecret(text, true, false) {
+		return redactor().String(text)
+	}
+	return text
+}
+
+func hasSecret(text string, isTable, isProse bool) bool {
 	// Parted from its scheme, a database's URL is a secret only if it has a password.
 	for _, slashes := range []string{"://", `:\/\/`} {
 		text = strings.ReplaceAll(text, slashes, "-://")
 	}
-	if format == CSV && hasSecretColumn(text) {
-		return true, nil
-	}
-	isTable := format == CSV || format == JSONLines || format == JSON && strings.HasPrefix(strings.TrimLeft(text, "\ufeff \r\n"), "[")
-	return isSecret("", text) && hasRealSecret(text, isTable, IsProse(path)), nil
+	return isSecret("", text) && hasRealSecret(text+"\n", isTable, isProse)
 }
 
 // hasRealSecret takes a second look at text in which redact has found something. Redaction
@@ -110,26 +159,4 @@ func isSecretColumn(name string) bool { return isSecret(name, "x") }
 func isSecret(name, value string) bool {
 	kinds := redactor().Kinds(name, value)
 	return slices.Contains(kinds, redact.Credential) || slices.Contains(kinds, redact.PrivateKey)
-}
-
-// hasSecretColumn finds the export of a password manager, in which only the header says what a value is.
-func hasSecretColumn(text string) bool {
-	r := csv.NewReader(strings.NewReader(strings.TrimPrefix(text, "\ufeff")))
-	r.LazyQuotes, r.FieldsPerRecord = true, -1
-	if i := strings.IndexAny(text, ",;\t|"); i >= 0 {
-		r.Comma = rune(text[i])
-	}
-	header, _ := r.Read() // an empty file has none
-	if !slices.ContainsFunc(header, isSecretColumn) {
-		return false
-	}
-	rows, _ := r.ReadAll() // with those settings, any text is CSV
-	for _, row := range rows {
-		for i, value := range row[:min(len(row), len(header))] {
-			if isSecretCell(header[i], value) {
-				return true
-			}
-		}
-	}
-	return false
 }

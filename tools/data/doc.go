@@ -21,8 +21,14 @@
 // A file in a folder, or a document that a pattern matches, is also left out if it
 // seems to hold secrets. That is so if its name or its subfolder's ends in
 // credentials, secrets or passwords, or if package redact finds a password or a key
-// in its text. CSV and JSON files of up to 256 KiB are searched, and other plain
-// text of up to 16 MiB. Name such a file to use it.
+// in its text or its tables. CSV and JSON files of up to 256 KiB are searched as
+// text, and other plain text of up to 16 MiB. Tables of every format are searched
+// as they were read, once for each version of the file: all of one with up to 1,000
+// rows, and of a longer one the first 1,000 values under a name such as password.
+// Name such a file to use it. Package documents searches Word and PDF files.
+//
+// A pattern fails if it matches a file of secrets with columns that its other files
+// lack. In any source, a column whose samples show a secret is described without them.
 //
 // A table is named NAME, or after its file: "Sales 2024.csv" is Sales_2024. Sheets
 // are file_sheet, unless only one has more than one column: that one takes the name

@@ -15,6 +15,9 @@ func (db *DB) Files() map[string]string {
 	files, namesByEnding := map[string]string{}, map[string]table.Names{}
 	for _, l := range db.latest().listings {
 		for _, f := range l.files {
+			if f.secret {
+				continue
+			}
 			base := filepath.Base(f.label)
 			name, ending := f.name, strings.TrimPrefix(base, stem(base))
 			if !f.optional {
@@ -49,7 +52,7 @@ func documentsIn(listings []listing) map[string]string {
 	for _, l := range listings {
 		for _, f := range l.files {
 			// The reader of a document knows JSON Lines only by the name.
-			if byName, _ := datafile.FormatOf(f.given); !f.zipped && (f.format == datafile.JSON || byName == datafile.JSONLines) {
+			if byName, _ := datafile.FormatOf(f.given); !f.zipped && !f.secret && (f.format == datafile.JSON || byName == datafile.JSONLines) {
 				documents[names.Take(f.name)] = f.given
 			}
 		}

@@ -28,6 +28,9 @@ type file struct {
 	// These are set by [file.pin].
 	path    string // without symbolic links, as confinement needs it
 	version string
+
+	// secret is set for a file in a folder whose tables have turned out to hold secrets.
+	secret bool
 }
 
 // A stamp is what the file system says of a file. It differs after any change.

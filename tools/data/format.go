@@ -11,7 +11,7 @@ import (
 )
 
 // importVersion must change whenever the same file would be read otherwise.
-const importVersion = 10
+const importVersion = 11
 
 const formatNames = "CSV, TSV, JSON, JSON Lines, xlsx, xls, ods, Parquet or SQLite"
 

@@ -16,6 +16,9 @@ import (
 	"github.com/reckon/reckon/tools/data/internal/table"
 )
 
+// cellsName names the table that has the cells of a file as they are written.
+const cellsName = "cells"
+
 // importFile converts the tables of a file to Parquet, and describes them.
 func (l *loader) importFile(ctx context.Context, f file, into *imported) error {
 	if f.format == datafile.Parquet {
@@ -87,7 +90,7 @@ func (i *imported) adopt(read *ingest.File) error {
 	}
 	var added []*ingest.Table // after the file's own tables
 	if read.Cells != nil {
-		read.Cells.Name, added = "cells", append(added, read.Cells)
+		read.Cells.Name, added = cellsName, append(added, read.Cells)
 	}
 	for n, t := range tables {
 		if t.Name = t.Part; main >= 0 && t.Part == i.MainPart {

@@ -17,7 +17,7 @@ const maxFiles = 1000
 // A listing is what a source holds at one moment. Making one imports nothing.
 type listing struct {
 	files    []file
-	withheld []file   // those that hold secrets, and were not named
+	withheld []file   // those whose name or text shows secrets, and were not named
 	others   []string // the labels of the other files in a folder
 	err      error
 }
@@ -86,7 +86,7 @@ func (l *listing) addFolder(s Source, root string) error {
 	case err != nil || l.files != nil:
 		return err
 	case l.withheld != nil:
-		return fmt.Errorf("%s has nothing to read. %s", s.path, withheldNote(l.withheld))
+		return nothingToRead(s, l.withheld)
 	}
 	return fmt.Errorf("%s has no document and no %s file", s.path, formatNames)
 }
@@ -110,6 +110,10 @@ func (l *listing) addUnlessSecret(f file) (err error) {
 		l.files = append(l.files, f)
 	}
 	return nil
+}
+
+func nothingToRead(s Source, withheld []file) error {
+	return fmt.Errorf("%s has nothing to read. %s", s.path, withheldNote(withheld))
 }
 
 func withheldNote(files []file) string {

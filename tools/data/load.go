@@ -96,6 +96,9 @@ func (l *loader) addSource(ctx context.Context, s Source, found listing) (err er
 		if err := l.addEach(ctx, s, found.files); err != nil {
 			return err
 		}
+		if !slices.ContainsFunc(found.files, func(f file) bool { return !f.secret || l.isNamed(f) }) {
+			err = nothingToRead(s, slices.Concat(found.withheld, found.files))
+		}
 	}
 	switch {
 	case err == nil:
@@ -125,12 +128,20 @@ func (l *loader) addEach(ctx context.Context, s Source, files []file) error {
 	return nil
 }
 
+// isNamed reports whether a file is also a source by itself.
+func (l *loader) isNamed(f file) bool {
+	return slices.ContainsFunc(l.config.Sources, func(s Source) bool { return stampOf(s.path) == f.stamp })
+}
+
 // notePassedOver tells of the files in a folder or a pattern that were not read.
 func (l *loader) notePassedOver(s Source, found listing) {
-	isNamed := func(f file) bool {
-		return slices.ContainsFunc(l.config.Sources, func(other Source) bool { return stampOf(other.path) == f.stamp })
+	withheld := slices.Clone(found.withheld)
+	for _, f := range found.files {
+		if f.secret {
+			withheld = append(withheld, f)
+		}
 	}
-	if withheld := slices.DeleteFunc(slices.Clone(found.withheld), isNamed); len(withheld) > 0 {
+	if withheld = slices.DeleteFunc(withheld, l.isNamed); len(withheld) > 0 {
 		l.omit("%s", withheldNote(withheld))
 	}
 	if found.others != nil {
@@ -169,7 +180,11 @@ func (l *loader) omit(format string, args ...any) {
 
 func (l *loader) addFile(ctx context.Context, f *file) error {
 	i, err := l.read(ctx, f)
+	if err == nil && f.optional {
+		f.secret, err = l.holdsSecrets(ctx, *f, i)
+	}
 	switch {
+	case f.secret:
 	case err != nil && ctx.Err() == nil && f.version != "" && datafile.IsDocument(f.label):
 		l.addTables(*f, imported{Untabled: err.Error()})
 	case err != nil:
@@ -204,7 +219,11 @@ func (l *loader) read(ctx context.Context, f *file) (imported, error) {
 }
 
 func (l *loader) cached(f file, fill func(*imported) error) (imported, error) {
-	i, err := l.store.get(f, l.config.Encoding, fill)
+	i, err := l.store.get(f, l.config.Encoding, func(i *imported) error {
+		err := fill(i)
+		hideSecrets(i.Tables)
+		return err
+	})
 	if err == nil {
 		l.imports = append(l.imports, i)
 	}

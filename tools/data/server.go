@@ -52,6 +52,7 @@ func (l *loader) addServer(ctx context.Context, s Source) error {
 		if d.tables, err = server.Tables(ctx); err != nil {
 			return fmt.Errorf("listing the tables of %s: %w", s.Name(), err)
 		}
+		hideSecrets(d.tables)
 		return nil
 	})
 }

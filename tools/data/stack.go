@@ -94,6 +94,7 @@ type layer struct {
 func (l *loader) addStack(ctx context.Context, whole file, files []file) error {
 	var parts, imports []string
 	var references []reference
+	var read []imported
 	layers, content := map[string][]layer{}, sha256.New()
 	for n := range files {
 		f := &files[n]
@@ -105,7 +106,7 @@ func (l *loader) addStack(ctx context.Context, whole file, files []file) error {
 			return fmt.Errorf("%s: %w", f.label, err)
 		}
 		fmt.Fprintln(content, f.label, i.Checksum)
-		imports = append(imports, f.label, i.dir)
+		imports, read = append(imports, f.label, i.dir), append(read, i)
 		for n, t := range i.Tables {
 			part := t.Name // none for the main table, so that sheets named after their months go together
 			if layers[part] == nil {
@@ -117,6 +118,9 @@ func (l *loader) addStack(ctx context.Context, whole file, files []file) error {
 	}
 	if parts == nil { // they are documents
 		return nil
+	}
+	if err := l.checkStack(ctx, files, read); err != nil {
+		return err
 	}
 	whole.path, whole.version = whole.given, strings.Join(imports, "\n")
 	i, err := l.cached(whole, func(into *imported) error {

@@ -49,6 +49,9 @@ type Config struct {
 	// is left out with a note if it cannot be read, where another is an error. And
 	// unless it is prose, the model must ask for it, since it may hold anything.
 	Found []string
+	// Screened lists those of the names that are not to be read if their text seems to
+	// hold passwords or keys. That is a problem of the document, and never an error.
+	Screened []string
 	// Encoding is that of text files which are not Unicode, such as "gbk". Without it they are refused.
 	Encoding string
 	// CacheDir, if set, keeps the text of PDFs, which are slow to read. A new version
@@ -84,7 +87,10 @@ func (l *Library) With(ctx context.Context, cfg Config) (*Library, error) {
 	var added []*entry
 	for _, name := range slices.Sorted(maps.Keys(cfg.Files)) {
 		if datafile.IsDocument(name) {
-			byName[name] = &entry{name: name, path: cfg.Files[name], found: slices.Contains(cfg.Found, name), encoding: cfg.Encoding, cacheDir: cfg.CacheDir, pdf: l.pdf}
+			byName[name] = &entry{
+				name: name, path: cfg.Files[name], found: slices.Contains(cfg.Found, name), screened: slices.Contains(cfg.Screened, name),
+				encoding: cfg.Encoding, cacheDir: cfg.CacheDir, pdf: l.pdf,
+			}
 			added = append(added, byName[name])
 		}
 	}
@@ -120,7 +126,7 @@ func load(ctx context.Context, entries []*entry) error {
 			} else if err == nil {
 				total += len(doc.text)
 			}
-			if e.found {
+			if e.found || errors.Is(err, errSecrets) {
 				return nil
 			}
 			return err
@@ -146,6 +152,19 @@ func (l *Library) Text(name string) (string, error) {
 		return "", err
 	}
 	return doc.text, nil
+}
+
+var errSecrets = errors.New("it seems to hold passwords or keys: to use it, name it as a source of its own")
+
+// Withheld returns the names of the screened documents that seemed to hold
+// passwords or keys when they were last read. No other tool should get their files.
+func (l *Library) Withheld() (names []string) {
+	for _, e := range l.entries {
+		if _, err := e.last(); errors.Is(err, errSecrets) {
+			names = append(names, e.name)
+		}
+	}
+	return names
 }
 
 // An Info describes a document.
@@ -187,6 +206,7 @@ func (l *Library) List() []Info {
 type entry struct {
 	name, path string
 	found      bool
+	screened   bool
 	encoding   string
 	cacheDir   string
 	pdf        *pdfReader
@@ -214,6 +234,9 @@ func (e *entry) document(ctx context.Context) (*document, error) {
 	var doc *document
 	if err == nil {
 		doc, err = e.read(ctx, now)
+	}
+	if err == nil && e.screened && datafile.TextHoldsSecrets(e.name, doc.text) {
+		doc, err = nil, errSecrets
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()

@@ -335,6 +335,18 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestAScreenedDocumentIsWithheldOnceItHasASecret(t *testing.T) {
+	files := folder(t, map[string]string{"notes.md": "Nothing yet.", "named.md": "Password: hunter2"})
+	d := open(t, Config{Files: files, Screened: []string{"notes.md"}})
+	contains(t, d.call("read_document", `{"document":"notes.md"}`), "Nothing yet.")
+	if err := os.WriteFile(files["notes.md"], []byte("Password: hunter2"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	contains(t, d.call("read_document", `{"document":"notes.md"}`), "error: ", "passwords or keys")
+	contains(t, d.call("read_document", `{"document":"named.md"}`), "hunter2")
+	equal(t, d.Withheld(), []string{"notes.md"})
+}
+
 func TestUploadsStayInTheirOwnLibrary(t *testing.T) {
 	shared := open(t, Config{Files: folder(t, map[string]string{"manual.md": "common"})})
 	mine, err := shared.With(t.Context(), Config{Files: folder(t, map[string]string{"mine.md": "private"})})

@@ -24,7 +24,7 @@ func (k *Kit) addCode(context.Context) error {
 		return fmt.Errorf("--python or RECKON_PYTHON: %w", err)
 	}
 	config.Progress, config.Out = &sparse{to: k.report}, k.Config.OutDir
-	config.Data, config.Skills = k.files, k.skillFiles
+	config.Data, config.Skills = forScripts(k.files, k.library), k.skillFiles
 	sandbox, err := python.New(config)
 	if err != nil {
 		return err

@@ -34,7 +34,9 @@ func (k *Kit) filesOf(db *data.DB, sources []data.Source) documents.Config {
 		switch found := !slices.Contains(named, path); {
 		case found && k.options.Evaluation && datafile.MayBeSuite(name):
 			delete(config.Files, name)
-		case found, (ext == ".txt" || ext == ".log") && db.HasTables(): // it may have been meant as a table
+		case found:
+			config.Found, config.Screened = append(config.Found, name), append(config.Screened, name)
+		case (ext == ".txt" || ext == ".log") && db.HasTables(): // it may have been meant as a table
 			config.Found = append(config.Found, name)
 		}
 	}
@@ -63,6 +65,15 @@ func (k *Kit) addDocuments(ctx context.Context) (err error) {
 	}
 	k.addBuiltIn(tools...)
 	return nil
+}
+
+// forScripts returns files without the documents that library withholds.
+func forScripts(files map[string]string, library *documents.Library) map[string]string {
+	files = maps.Clone(files)
+	for _, name := range library.Withheld() {
+		delete(files, name)
+	}
+	return files
 }
 
 // DocumentCache returns the folder that keeps the text of PDFs, or "" if the user has no cache.
@@ -107,7 +118,7 @@ func (k *Kit) fileTools(ctx context.Context, db *data.DB, uploads []data.Source,
 	if k.sandbox == nil {
 		return library.Tools(), nil
 	}
-	scripts, err := k.sandbox.ToolWith(config.Files)
+	scripts, err := k.sandbox.ToolWith(forScripts(config.Files, library))
 	return append(library.Tools(), scripts), err
 }
 
