@@ -23,12 +23,15 @@ func (a *Attempt) CacheMiss() *record.Note {
 		return nil
 	}
 	var cause string
+	afterPlan := a.Question().Plan && a.Rounds() == a.Plan().AgreedAt
 	switch idle := a.Sent.Sub(at); {
 	case idle >= life.TTL():
 		cause = fmt.Sprintf("the cache expired in the %v since the last request", idle.Round(time.Second))
 	case a.Request.Thinking.Budget != a.Thinking(m).Budget:
 		cause = "the cap lowered the thinking budget"
-	case a.Request.Format != nil && a.Question().Plan && a.Rounds() == a.Plan().AgreedAt:
+	case a.Request.ForbidCall, afterPlan && len(a.Tariff.ServerUses) > 0:
+		cause = "the API's own tools are held back until the plan is accepted"
+	case afterPlan && a.Request.Format != nil:
 		cause = "the format of the answer applies only after the plan"
 	case a.HasFirstImage():
 		cause = "the conversation's first image was added"

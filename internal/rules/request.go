@@ -26,7 +26,7 @@ func (r *Run) Request() (req *wire.Request, summary bool) {
 	failed := r.Attempts().BadSummaries > 0
 	req.Format, req.Compact = nil, m.Compaction && r.Platform.Compaction && !failed
 	if !req.Compact {
-		req.Aside, req.ForbidCall = askForSummary, failed
+		req.Aside, req.ForbidCall = askForSummary, req.ForbidCall || failed
 	}
 	return req, true
 }

@@ -3,6 +3,7 @@ package transcript
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/wire"
@@ -165,6 +166,8 @@ func (t *Transcript) NextRequest(m *claude.Model) *wire.Request {
 		Model: *m, Thinking: t.thinking, Prefix: t.prefix, History: &t.history,
 		Container: t.container, DropBound: t.unbind && t.Allows(record.ThinkingBinding),
 		Outlook: t.outlook(),
+		// The server runs its tools without asking. To take them out of the list would void the whole cache and all thinking.
+		ForbidCall: t.plan.Phase != PlanSettled && slices.ContainsFunc(t.prefix.Tools, wire.IsServerTool),
 	}
 	if t.Allows(record.UserMetadata) {
 		req.User = t.question.User

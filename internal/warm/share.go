@@ -160,7 +160,7 @@ func (w *writer) follow(ctx context.Context, req *wire.Request, prefixes []wire.
 func (w *writer) place(req *wire.Request, prefixes []wire.Prefix, now time.Time) {
 	w.sweep(now)
 	w.habits = w.habitsOf(req)
-	req.Shared, req.ReadOnce = wire.Mark{}, req.Outlook.Last || !worthWriting(&req.Model, req.Cache, 1-w.habits.single)
+	req.Shared, req.ReadOnce = wire.Mark{}, req.Outlook.Last || req.ForbidCall || !worthWriting(&req.Model, req.Cache, 1-w.habits.single)
 
 	var guess wire.Mark // of what later conversations may share, which is free to mark if all is written anyway
 	for _, p := range prefixes {

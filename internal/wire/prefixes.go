@@ -50,7 +50,7 @@ func (r *Request) Prefixes(least int) (prefixes []Prefix) {
 	cut(Settings, Mark{})
 	add(r.Prefix.System)
 	cut(Settings, Mark{})
-	fmt.Fprint(&h, r.Thinking, string(r.Format))
+	fmt.Fprint(&h, r.Thinking, r.ForbidCall, string(r.Format))
 	messages := r.History.messages
 	for i, m := range messages {
 		for j, b := range m.blocks {

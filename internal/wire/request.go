@@ -184,10 +184,9 @@ func (r *Request) body(generate bool, extra []byte) *body {
 			}
 		}
 	}
-	if r.ReadOnce {
-		end = -1
-	}
-	if r.ReadOnce || r.Shared != (Mark{}) {
+	if r.ReadOnce || r.ForbidCall { // a request with another tool_choice cannot read these messages
+		end, previous = -1, -1
+	} else if r.Shared != (Mark{}) {
 		previous = -1
 	}
 
