@@ -65,6 +65,11 @@ func (r *run) collect() bool {
 	if !ok {
 		return false
 	}
+	if result == "" { // as after a kill, which is no fault of the row's and so never ends it
+		r.caps.Charge(sent.Batched, record.Spend{})
+		r.log.Append(record.Entry{Reply: &record.Reply{Discarded: "the request did not get into a batch"}})
+		return true
+	}
 	a := r.attempt()
 	a.Request.MaxTokens, a.Request.Cache, a.ForSummary, a.Sent = sent.MaxTokens, sent.Cache, sent.Compact, r.cfg.Now()
 	l := r.newListener(a)

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -138,6 +140,18 @@ func TestAJobRepeatsNothingWhereverItsRowsMove(t *testing.T) {
 	}
 }
 
+func TestAFailedRowIsTriedAgainThoughThatTryIsStopped(t *testing.T) {
+	srv, items := rt.Start(t, rt.Fail(400, "no"), echo), numbered(1)
+	agent := newAgent(srv, reckon.Config{Journal: openJournal(t)})
+	_, err := bulk.Map(t.Context(), agent, bulk.Job{ID: "j"}, items)
+	equal(t, "the first try fails", err != nil, true)
+	ctx, cancel := context.WithCancel(t.Context())
+	_, err = bulk.Map(ctx, agent, bulk.Job{ID: "j", Progress: func(bulk.Progress) { cancel() }}, items)
+	equal(t, "the second is stopped", errors.Is(err, context.Canceled), true)
+	results, _ := bulk.Map(t.Context(), agent, bulk.Job{ID: "j"}, items)
+	allEchoed(t, items, results)
+}
+
 func TestRowsReserveWhatTheOthersHaveNeeded(t *testing.T) {
 	srv := rt.Start(t, rt.Script(func(r *rt.Request) rt.Turn {
 		if r.Question == "q2" {
@@ -243,6 +257,35 @@ func TestASubmissionWaitsOutOverload(t *testing.T) {
 		allEchoed(t, items, must(bulk.Map(t.Context(), agent, bulk.Job{Batch: true}, items)))
 		equal(t, "replies and batches", fmt.Sprint(replies(srv)), "6 2")
 	})
+}
+
+func TestAWrongAddressStopsAJobInBatches(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		nobody := &http.Client{Transport: roundTripper(func(*http.Request) (*http.Response, error) {
+			return nil, &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}
+		})}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		_, err := bulk.Map(ctx, newAgent(rt.Config{InMemory: true}.Start(t), reckon.Config{HTTPClient: nobody}), bulk.Job{Batch: true}, numbered(2))
+		equal(t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), "cannot reach"), true)
+	})
+}
+
+// A request that no batch has run is no attempt, so it needs no retry.
+func TestRowsOutlastBatchesThatAreRefused(t *testing.T) {
+	srv, items := rt.Start(t, echo), numbered(2)
+	unpaid := submitting(srv, func(n int, r *http.Request) (*http.Response, error) {
+		if n <= 2 {
+			return &http.Response{StatusCode: http.StatusPaymentRequired, Body: http.NoBody}, nil
+		}
+		return srv.Client().Transport.RoundTrip(r)
+	})
+	agent, job := newAgent(srv, reckon.Config{Journal: openJournal(t), HTTPClient: unpaid, Retries: -1}), bulk.Job{ID: "j", Batch: true}
+	for range 2 {
+		_, err := bulk.Map(t.Context(), agent, job, items)
+		equal(t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), "billing"), true)
+	}
+	allEchoed(t, items, must(bulk.Map(t.Context(), agent, job, items)))
 }
 
 func TestASubagentHasTheCapThatBatchesHeld(t *testing.T) {

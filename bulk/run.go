@@ -93,8 +93,13 @@ func (r *runner) load(ctx context.Context, items []Item) (err error) {
 	for i := range r.rows {
 		row := &r.rows[i]
 		row.Job, row.Budget, row.Queue, row.Batched = r.ID, r.budget, &r.ledger.queue, r.Batch
-		if !row.open && row.result.Status != reckon.Done { // a failed row is tried again once the job has ended
-			row.open = !own.Active() || row.result.Status == reckon.MaxCost
+		switch {
+		case row.open || row.result.Status == reckon.Done:
+		case row.result.Status == reckon.MaxCost:
+			row.open = true
+		case !own.Active(): // a failed row is tried again once the job has ended, also if that try is killed before its turn
+			_ = r.agentFor(row.Agent, r.agent).Conversation(row.Conversation).Reopen(ctx) // the row reports any fault when it is run
+			row.open = true
 		}
 		r.count(i, standing{}, row.standing())
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
 	"slices"
 	"sync"
@@ -21,6 +22,8 @@ const (
 	clockSkew = time.Hour
 	// submitTries bounds the tries at a batch that the API is too busy to take.
 	submitTries = 20
+	// A batch whose answer is lost may not be listed yet. The API states no bound, so these allow for taking it in.
+	intake, intakePerRequest = 30 * time.Second, 10 * time.Millisecond
 )
 
 // A Queue submits a job's requests in batches, and fetches their results. Rows
@@ -45,6 +48,14 @@ type submission struct {
 	requests []string
 	settled  int      // the seq of the entry that says what came of it, or 0
 	ids      []string // of the batches that may hold the requests
+
+	listedBy time.Time // after which a batch that the API does not list was never made
+	others   []string  // batches of the same size whose results show other requests
+}
+
+// allowForIntake gives the API time to list a batch that it may have got just now.
+func (s *submission) allowForIntake(now time.Time) {
+	s.listedBy = now.Add(intake + time.Duration(len(s.requests))*intakePerRequest)
 }
 
 // Apply takes an entry of the job's record.
@@ -53,6 +64,7 @@ func (q *Queue) Apply(e *record.Entry) {
 	case b == nil:
 	case b.Settled == 0:
 		s := &submission{seq: e.Seq, at: e.Time, requests: b.Requests}
+		s.allowForIntake(e.Time)
 		q.submissions = append(q.submissions, s)
 		if q.latest == nil {
 			q.latest = map[string]*submission{}
@@ -117,14 +129,13 @@ func (q *Queue) Flush(ctx context.Context) error {
 	return nil
 }
 
-// submit creates a batch. It records the requests first, so that a submission
-// whose answer is lost is looked for, and not made again.
+// submit creates a batch. It records each try first, so that one whose answer is lost is looked for, and not made again.
 func (q *Queue) submit(ctx context.Context, client *wire.Client, b *wire.Batch) error {
-	if err := q.Record(&record.Batch{Requests: b.IDs}); err != nil {
-		return err
-	}
-	s := q.latest[b.IDs[0]]
 	for try := 0; ; try++ {
+		if err := q.Record(&record.Batch{Requests: b.IDs}); err != nil {
+			return err
+		}
+		s, tries := q.latest[b.IDs[0]], submitTries
 		id, err := client.Submit(ctx, b)
 		switch {
 		case err == nil:
@@ -133,19 +144,39 @@ func (q *Queue) submit(ctx context.Context, client *wire.Client, b *wire.Batch) 
 			return ctx.Err()
 		case err.Status == http.StatusNotFound:
 			return errors.Join(fmt.Errorf("this server takes no batches: %w", err), q.settle(s))
-		case err.Retryable && err.Status != http.StatusTooManyRequests:
-			if ids, err := s.find(ctx, client, q.submissions); err != nil || len(ids) > 0 {
+		case neverSent(err):
+			if !slices.ContainsFunc(q.submissions, func(s *submission) bool { return len(s.ids) > 0 }) {
+				tries = 2 // more likely a wrong address than a passing fault
+			}
+		case err.Status >= http.StatusInternalServerError, err.Retryable && err.Status != http.StatusTooManyRequests:
+			s.allowForIntake(time.Now())
+			if err.Status == wire.StatusOverloaded { // the API's own answer, so it is no longer at work on the batch
+				s.listedBy = time.Now().Add(firstPoll)
+			}
+			if ids, _, err := q.find(ctx, client, s); err != nil || len(ids) > 0 {
 				return nil //nolint:nilerr // the batch may exist, which Wait finds out
 			}
 		}
-		if !err.Retryable || try == submitTries || sleep(ctx, wire.Backoff(err, try, firstPoll)) != nil {
-			return errors.Join(fmt.Errorf("the batch was refused: %w", err), q.settle(s))
+		if err := q.settle(s); err != nil {
+			return err
+		}
+		if !err.Retryable || try >= tries || sleep(ctx, wire.Backoff(err, try, firstPoll)) != nil {
+			return fmt.Errorf("the batch was not submitted: %w", err)
 		}
 	}
 }
 
-// settle records the batches that may hold a submission.
+// neverSent reports whether there was no connection to send a request on.
+func neverSent(e *claude.Error) bool {
+	op, ok := errors.AsType[*net.OpError](e.Err)
+	return ok && (op.Op == "dial" || op.Op == "proxyconnect")
+}
+
+// settle records the batches that may hold a submission, unless that has been done.
 func (q *Queue) settle(s *submission, ids ...string) error {
+	if s.settled != 0 {
+		return nil
+	}
 	return q.Record(&record.Batch{Settled: s.seq, IDs: ids})
 }
 
@@ -197,53 +228,71 @@ func (q *Queue) poll(ctx context.Context, requests []string) (fetched bool, err 
 	return fetched, nil
 }
 
-// fetch fills in results, if all the batches that may hold a submission have ended.
+// fetch fills in results, if the batch that holds a submission has ended or there is none.
 func (q *Queue) fetch(ctx context.Context, s *submission, results map[string]wire.BatchResult) (ended bool, err error) {
+	ids, ended := s.ids, true
 	if s.settled == 0 {
-		ids, err := s.find(ctx, q.client, q.submissions)
-		if err != nil {
-			return false, err
-		}
-		if err := q.settle(s, ids...); err != nil {
+		if ids, ended, err = q.find(ctx, q.client, s); err != nil {
 			return false, err
 		}
 	}
-	for _, batch := range s.ids {
-		if ended, err := q.client.BatchEnded(ctx, batch); notFound(err) {
+	var archived []string // batches whose results are gone, so that any of them may have run the requests
+	for _, batch := range ids {
+		switch done, err := q.client.BatchEnded(ctx, batch); {
+		case notFound(err):
 			return false, fmt.Errorf("batch %s is not known to this key: use a key of the workspace that began the job (%w)", batch, err)
-		} else if !ended {
+		case err != nil:
 			return false, err
+		case !done:
+			ended = false
+			continue
 		}
-	}
-	for _, batch := range s.ids {
-		err := q.client.BatchResults(ctx, batch, func(id string, result wire.BatchResult) {
+		ours := false
+		err := q.client.BatchResults(ctx, batch, len(s.requests), func(id string, result wire.BatchResult) {
 			if _, wanted := results[id]; wanted {
-				results[id] = result
+				results[id], ours = result, true
 			}
 		})
-		if notFound(err) {
-			for id, result := range results {
-				if result == "" {
-					results[id] = wire.LostResult
-				}
-			}
-		} else if err != nil {
+		switch {
+		case notFound(err):
+			archived = append(archived, batch)
+		case err != nil:
 			return false, err
+		case ours:
+			return true, q.settle(s, batch)
+		default:
+			s.others = append(s.others, batch)
 		}
 	}
-	return true, nil
+	if !ended {
+		return false, nil
+	}
+	if archived != nil {
+		for id := range results {
+			results[id] = wire.LostResult
+		}
+	}
+	return true, q.settle(s, archived...)
 }
 
-// find returns the batches that may hold a submission whose answer was lost. A batch shows its
-// custom ids only in its results, so that is any of the right size and age which the job had not seen before.
-func (s *submission) find(ctx context.Context, client *wire.Client, all []*submission) ([]string, error) {
-	if err := sleep(ctx, firstPoll); err != nil { // the API may still be taking it in
-		return nil, err
+// find returns the batches that may hold a submission whose answer was lost, and whether no more can
+// appear. It waits until there are some, or that is so. A batch shows its custom ids only in its
+// results, so they are any of the right size and age that are not known to hold something else.
+func (q *Queue) find(ctx context.Context, client *wire.Client, s *submission) (ids []string, all bool, err error) {
+	for {
+		all = !time.Now().Before(s.listedBy)
+		ids, err = client.Batches(ctx, len(s.requests), s.at.Add(-clockSkew))
+		ids = slices.DeleteFunc(ids, func(id string) bool {
+			return slices.Contains(s.others, id) ||
+				slices.ContainsFunc(q.submissions, func(other *submission) bool { return other.settled < s.seq && slices.Contains(other.ids, id) })
+		})
+		if err != nil || all || len(ids) > 0 {
+			return ids, all, err
+		}
+		if err := sleep(ctx, firstPoll); err != nil {
+			return nil, false, err
+		}
 	}
-	ids, err := client.Batches(ctx, len(s.requests), s.at.Add(-clockSkew))
-	return slices.DeleteFunc(ids, func(id string) bool {
-		return slices.ContainsFunc(all, func(other *submission) bool { return other.settled < s.seq && slices.Contains(other.ids, id) })
-	}), err
 }
 
 func notFound(err error) bool {

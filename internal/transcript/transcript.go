@@ -249,8 +249,11 @@ func (t *Transcript) applyResume(r *record.Resume) {
 			t.fallback, t.givenUp, t.corrections = "", nil, 0
 		}
 	}
+	// A row is resumed for each batch, so its failures must go on counting, or it would be tried without end.
+	if betweenBatches := t.active && t.latest != nil && t.latest.Batched != ""; !betweenBatches {
+		t.attempts = Attempts{Stripped: t.attempts.Stripped}
+	}
 	t.active, t.untouched, t.ended, t.limits = true, true, "", r.Limits.Or(t.limits)
-	t.attempts = Attempts{Stripped: t.attempts.Stripped}
 }
 
 // applyFallback gives the next model its own retries. All models share the request's patience.

@@ -95,6 +95,9 @@ func (c *Client) Batches(ctx context.Context, requests int, after time.Time) (id
 		if err != nil {
 			return nil, err
 		}
+		if !page.Get("data").IsArray() || !gjson.Valid(page.Raw) { // it must not pass for a list of none
+			return nil, brokenStream("the list of batches cannot be read")
+		}
 		for _, info := range page.Get("data").Array() { // newest first
 			if info.Get("created_at").Time().Before(after) {
 				return ids, nil
@@ -120,8 +123,8 @@ type BatchResult string
 // LostResult stands for a result that the API no longer keeps.
 const LostResult BatchResult = `{"type":"lost"}`
 
-// BatchResults passes on the results of a batch that has ended, by custom id.
-func (c *Client) BatchResults(ctx context.Context, id string, each func(customID string, result BatchResult)) error {
+// BatchResults passes on the results of a batch that has ended, by custom id. It fails unless each of that many requests has one.
+func (c *Client) BatchResults(ctx context.Context, id string, requests int, each func(customID string, result BatchResult)) error {
 	ctx, dog := watch(ctx, c.stall)
 	defer dog.stop()
 	var resp *http.Response
@@ -133,6 +136,7 @@ func (c *Client) BatchResults(ctx context.Context, id string, each func(customID
 	for lines.Buffer(nil, maxReply); lines.Scan(); {
 		if line := lines.Text(); gjson.Valid(line) {
 			each(gjson.Get(line, "custom_id").Str, BatchResult(gjson.Get(line, "result").Raw))
+			requests--
 		} else if line != "" {
 			return brokenStream("the results of batch %s broke off", id)
 		}
@@ -141,6 +145,8 @@ func (c *Client) BatchResults(ctx context.Context, id string, each func(customID
 		return fmt.Errorf("a result of batch %s is larger than 64 MB", id)
 	} else if err != nil {
 		return brokenStream("the results of batch %s broke off: %v", id, rootCause(err))
+	} else if requests > 0 {
+		return brokenStream("the results of batch %s broke off", id)
 	}
 	return nil
 }
@@ -148,7 +154,7 @@ func (c *Client) BatchResults(ctx context.Context, id string, each func(customID
 // ReadResult is [Client.Send] for a request that a batch has answered.
 func (c *Client) ReadResult(result BatchResult, req *Request, l Listener) (*Reply, error) {
 	a := newAssembler(req, l)
-	data, _ := sendable([]byte(result)) // only the zero result is not JSON
+	data, _ := sendable([]byte(result)) // it is JSON
 	switch root := gjson.Parse(data); root.Get("type").Str {
 	case "succeeded":
 		return a.reply, a.takeWhole(root.Get("message"))
@@ -160,9 +166,7 @@ func (c *Client) ReadResult(result BatchResult, req *Request, l Listener) (*Repl
 		return a.reply, &claude.Error{Message: "its batch was cancelled"}
 	case "expired":
 		return a.reply, brokenStream("its batch expired before the request ran")
-	case "lost":
-		a.reply.Started = true
-		return a.reply, brokenStream("the results of its batch are no longer kept")
 	}
-	return a.reply, brokenStream("the request did not get into a batch")
+	a.reply.Started = true // so it may have been billed
+	return a.reply, brokenStream("the result of its batch is no longer kept, or cannot be read")
 }
