@@ -24,7 +24,8 @@ const largest = 999 // of the numbers in the table
 type scenario struct {
 	setup
 	id      string
-	capped  bool // it began with a tight cap
+	job     string // if the run is a row, whose requests go in batches
+	capped  bool   // it began with a tight cap
 	rounds  [][]action
 	crashed atomic.Bool
 	tally   *tally
@@ -60,6 +61,9 @@ func newScenario(n int, random *rand.Rand, withCode bool, tally *tally) *scenari
 		},
 	}
 	s.capped = s.tight
+	if n%5 == 0 {
+		s.job, s.id = s.id, s.id+"-"+rowID
+	}
 	numbers := random.Perm(largest - 100)
 	add := func(round int, tool string) {
 		a := s.action(tool, 100+numbers[0])
@@ -139,6 +143,9 @@ func (s *scenario) turn(r *rt.Request) rt.Turn {
 		s.tally.add("thread: " + r.Thread)
 	}
 	turn := rt.Reply(append([]rt.Part{rt.Think("Let me see.")}, s.reply(r)...)...)
+	if r.Batch != "" {
+		return s.inBatch(turn)
+	}
 	if s.faults.IntN(10) != 0 {
 		return turn
 	}

@@ -27,7 +27,11 @@ func (closedByCaller) Cleanup(func()) {}
 
 // play takes a scenario through its stops, approvals and cap to its answer.
 func (w *world) play(t *testing.T, s *scenario, random *rand.Rand) error {
-	srv := rt.Config{Seed: random.Uint64(), Now: now, Keep: -1}.Start(closedByCaller{t}, rt.Script(s.turn)) // a refused request fails t
+	cfg := rt.Config{Seed: random.Uint64(), Now: now, Keep: -1}
+	if s.job != "" { // a job looks for a lost batch by the real date
+		cfg.Now, cfg.SkipRetirement = time.Now, true
+	}
+	srv := cfg.Start(closedByCaller{t}, rt.Script(s.turn)) // a refused request fails t
 	defer srv.Close()
 	w.standIns.Store(s.id, srv)
 	defer w.standIns.Delete(s.id)
@@ -42,7 +46,13 @@ func (w *world) play(t *testing.T, s *scenario, random *rand.Rand) error {
 			stop, stopped = pick(random, "cancel", "deadline", "shutdown", "crash"), true
 		}
 		conv := w.agents[s.setup].Conversation(s.id)
-		result, err := s.drive(ctx, conv, first, stop, random)
+		var result *reckon.Result
+		var err error
+		if s.job == "" {
+			result, err = s.drive(ctx, conv, first, stop, random)
+		} else if result, err = s.driveJob(ctx, w.agents[s.setup], stop, random); err != nil {
+			return fmt.Errorf("%v: %w", history, err)
+		}
 		if stop == "deadline" && result.Question == "" { // the hook was starved for longer than a cancel waits
 			stop = ""
 			result, err = s.drive(ctx, conv, first, stop, random)
@@ -92,6 +102,12 @@ func (w *world) play(t *testing.T, s *scenario, random *rand.Rand) error {
 	return fmt.Errorf("it does not end: %v", history)
 }
 
+func (s *scenario) question() string { return "Do the work of " + s.id + "." }
+
+func (s *scenario) options() reckon.Options {
+	return reckon.Options{User: s.id, Context: "The card is " + private, ReviewPlan: !s.approver}
+}
+
 // drive asks or resumes, and stops the run at some point in the given way.
 func (s *scenario) drive(ctx context.Context, conv *reckon.Conversation, first bool, stop string, random *rand.Rand) (result *reckon.Result, err error) {
 	defer s.crashed.Store(false)
@@ -104,7 +120,7 @@ func (s *scenario) drive(ctx context.Context, conv *reckon.Conversation, first b
 	}
 	events := conv.ResumeStream(ctx)
 	if first {
-		events = conv.With(reckon.Options{User: s.id, Context: "The card is " + private, ReviewPlan: !s.approver}).Stream(ctx, "Do the work of "+s.id+".")
+		events = conv.With(s.options()).Stream(ctx, s.question())
 	}
 	left := 1 + random.IntN(25)
 	for event, e := range events {

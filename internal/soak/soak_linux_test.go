@@ -62,6 +62,7 @@ func TestSoak(t *testing.T) {
 	for _, what := range []string{
 		"status: cancelled", "status: interrupted", "status: failed", "status: max_cost", "status: awaiting_approval", "plans reviewed", "reruns",
 		"fault: 429", "fault: 529", "fault: cut", "fault: stall", "fault: malformed", "thread: create", "thread: continue",
+		"batch: expired", "batch: errored", "batch: 429", "batch: answer lost", "batch: cut", "job: stopped", "job: done",
 		"call: query_database", "call: maths__double", "call: run_python_code", "call: delegate", "call: consult", "call: pay", "call: denied",
 	} {
 		if counts.counts[what] == 0 {

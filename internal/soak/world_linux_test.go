@@ -165,7 +165,11 @@ func decide(call reckon.Call) error {
 // RoundTrip marks a request with its run, for ServeHTTP.
 func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
-	r.Header.Set("Soak-Run", scenarioOf(r.Context()).id)
+	s := scenarioOf(r.Context())
+	r.Header.Set("Soak-Run", s.id)
+	if strings.Contains(r.URL.Path, "/batches") {
+		return s.aboutBatch(w.transport, r)
+	}
 	return w.transport.RoundTrip(r)
 }
 
