@@ -446,3 +446,25 @@ func TestARowIsCorrectedWhileBatchesTakeUpTheCap(t *testing.T) {
 		}
 	})
 }
+
+func TestAJobNamesItsCapThoughACheaperRowFitsMeanwhile(t *testing.T) {
+	dearHasEnded, cheapHasEnded := make(chan struct{}), make(chan struct{})
+	endCheap := sync.OnceFunc(func() { close(cheapHasEnded) })
+	observe := func(_ context.Context, id string) func(reckon.Event) {
+		if id == "j-cheap" {
+			<-dearHasEnded
+		}
+		return func(e reckon.Event) {
+			if e.Kind == reckon.EventEnd && id == "j-dear" {
+				close(dearHasEnded)
+				<-cheapHasEnded
+			} else if e.Kind == reckon.EventEnd {
+				endCheap()
+			}
+		}
+	}
+	items := []bulk.Item{{ID: "dear", Question: strings.Repeat("Why? ", 50_000)}, {ID: "cheap", Question: "q1"}}
+	results, err := bulk.Map(t.Context(), newAgent(rt.Start(t, echo), reckon.Config{Observe: observe}), bulk.Job{ID: "j", Batch: true, MaxCost: 0.05}, items)
+	equal(t, fmt.Sprint(err), errors.Is(err, bulk.ErrMaxCost), true)
+	equal(t, "the cheap row", results[1].Answer, "re q1")
+}

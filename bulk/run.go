@@ -127,6 +127,9 @@ func (r *runner) work(ctx context.Context) error {
 			}
 		}
 		if len(waiting) == 0 {
+			if r.stop == nil && slices.ContainsFunc(r.rows, func(row row) bool { return r.capStopped(&row) }) { // batches were out when it ended
+				r.stop = ErrMaxCost
+			}
 			if r.stop != nil || !slices.Contains(r.finished, false) {
 				return r.stop
 			}
@@ -254,10 +257,15 @@ func (r *runner) drive(ctx context.Context, row *row) error {
 		return failure
 	case e != nil && stopsAll(e):
 		return failure
-	case row.result.Status == reckon.MaxCost && !(spend.Caps{r.budget}).Pay(row.Needs) && !r.budget.Pledged():
+	case r.capStopped(row):
 		return ErrMaxCost
 	}
 	return nil
+}
+
+// capStopped reports whether a row has ended at the job's cap. That cannot be told while batches take up some of it.
+func (r *runner) capStopped(row *row) bool {
+	return !row.open && row.result.Status == reckon.MaxCost && !(spend.Caps{r.budget}).Pay(row.Needs) && !r.budget.Pledged()
 }
 
 // stopsAll reports whether an error is about the account or the server, and not about one request.
