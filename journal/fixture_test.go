@@ -92,6 +92,17 @@ func TestEveryFormatOpens(t *testing.T) {
 	}
 }
 
+func TestMetaOfARunThatWasResumedInFormatOne(t *testing.T) {
+	ctx, s := t.Context(), open(t, inSQLite(t))
+	must(agentOf(t, fixtureConfig(s), rt.Say("Done.")).Conversation("old").Run(ctx, "Well?"))
+	const meta = `{"data":["b.csv"]}`
+	must(s.pool.ExecContext(ctx, `UPDATE entries SET kind = 'note', exact = NULL, body = json_object('seq', seq, 'resume', json_object('meta', json($1)))
+		WHERE kind = 'reply'`, meta))
+	if got := must(s.Meta(ctx, "old")); string(got) != meta {
+		t.Errorf("the meta is %s", got)
+	}
+}
+
 // addJob makes the conversation "done" one that a server accepted, with an upload, by the columns of format 1.
 func addJob(t *testing.T, path string, version int) {
 	db := must(sql.Open("sqlite", path))

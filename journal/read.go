@@ -97,7 +97,7 @@ func (s *Store) Meta(ctx context.Context, id string) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := s.entriesWhere(ctx, id, h.asked-1, `kind IN ('question', 'resume')`)
+	entries, err := s.entriesWhere(ctx, id, h.asked-1, `kind IN ('question', 'resume', 'note')`) // in format 1 a resume has the kind note
 	return lastMeta(entries), err
 }
 
