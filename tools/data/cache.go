@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/reckon/reckon/internal/datafile"
 	"github.com/reckon/reckon/tools/data/internal/table"
@@ -145,6 +146,21 @@ func (c cache) sweep(inUse []imported) {
 		dirs[n] = i.dir
 	}
 	c.entries().Sweep(dirs...)
+}
+
+// keepImports marks the imports as used every day until the DB is closed. Otherwise another
+// process would sweep those of an idle server, which cannot read a pipe a second time.
+func (db *DB) keepImports() {
+	for daily := time.Tick(24 * time.Hour); ; {
+		select {
+		case <-db.open.Done():
+			return
+		case <-daily:
+			for _, i := range db.latest().imports {
+				datafile.Touch(i.dir)
+			}
+		}
+	}
 }
 
 // CacheSize returns the folder of a cache and the bytes in it. For "" it is the

@@ -136,6 +136,7 @@ func open(ctx context.Context, config Config, db *DB) (_ *DB, err error) {
 	if db.current, err = db.load(ctx, list(db.config.Sources)); err != nil {
 		return nil, err
 	}
+	go db.keepImports()
 	return db, nil
 }
 

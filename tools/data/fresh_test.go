@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/reckon/reckon"
@@ -193,6 +194,26 @@ func TestQueriesGoOnWhileAFileIsReplaced(t *testing.T) {
 		wantRows(t, db, "FROM t", fmt.Sprintf("[[%d]]", i))
 	}
 	group.Wait()
+}
+
+func TestAnIdleDBKeepsWhatCameThroughAPipe(t *testing.T) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	if _, err := w.WriteString("n\n1\n"); errors.Join(err, w.Close()) != nil {
+		t.Fatal(err)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		config := data.Config{CacheDir: t.TempDir()}
+		db := open(t, config, fmt.Sprint("piped=/dev/fd/", r.Fd()))
+		time.Sleep(30 * 24 * time.Hour)
+		open(t, config) // as another process would
+		if err := db.Refresh(t.Context()); err != nil || len(db.Tables()) != 1 {
+			t.Errorf("the table is lost: %v, %v", db.Notes(), err)
+		}
+	})
 }
 
 func TestTheCacheKeepsOneVersion(t *testing.T) {
