@@ -37,6 +37,7 @@ func TestWalkThroughALink(t *testing.T) {
 func TestHoldsSecrets(t *testing.T) {
 	const key = `-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7\n-----END PRIVATE KEY-----\n`
 	const hash = "9e107d9d372bb6826bd81d3542a419d6"
+	const id = "q3Zr8LwX0bVn5TyK2mHd7GsJ9cPf4AeU1oRi6NxBzQ+lWkYvM/tDgEaShCjFuOpI"
 	secret := map[string]string{
 		"project-3f9a.json":  `{"type": "service_account", "private_key": "` + key + `"}`,
 		"settings.json":      `{"db":{"user":"al","password":"hunter2"}}`,
@@ -63,6 +64,13 @@ func TestHoldsSecrets(t *testing.T) {
 		"logins.md":          "| Site | User | Password |\n|---|---|---|\n| shop | al | `hunter2` |\n",
 		"pairs.md":           "| Host | db1 |\n| **Password** | hunter2 |\n",
 		"logins.csv":         "password;site\nletmein;shop\n",
+		"inline.md":          "Password: swordfish User name: al",
+		"reset.md":           "Reset password: Welcome1",
+		"chinese.md":         "密码：hunter2，请保密",
+		"link.md":            "https://api.example/v1?token=" + hash,
+		"azure.csv":          "name,AccountKey\nlogs," + id + id[:22] + "==\n",
+		"phrases.csv":        "host,db_password\ndb1,correct-horse-battery\n",
+		"pem.csv":            "id,text\n1,\"-----BEGIN PRIVATE KEY-----\n" + id + "\n" + id + "\"\n",
 		"logins.tsv":         "site\tapi_key\tnote\nshop\t" + hash + "\tnew\n",
 	}
 	harmless := map[string]string{
@@ -79,6 +87,15 @@ func TestHoldsSecrets(t *testing.T) {
 		"example.py":          `Client(api_key="your-api-key", password="…", secret_key="xxxxxxxx")`,
 		"accounts.csv":        "user,password\n" + strings.Repeat("al,"+hash+"\n", 30_000),
 		"fields.md":           "| Field | Type |\n|---|---|\n| password | varchar(64) |\n| api_key | 32 letters |\n\n| Role | Password |\n| admin | expires |\n",
+		"lengths.md":          "Password: 12 characters minimum\nPassword: 8-64 characters\nPassword: mindestens 12 Zeichen",
+		"help.md":             "To reset your password: Open Settings, then Account.\nForgot password: Call IT on 4400.\nThe password is case-sensitive.\nTo change your password: 1. Open the app",
+		"glossary.md":         "Access token: Short-lived credential.\n密码：至少12位，包含字母和数字",
+		"form.md":             "Password: ____________\nNew password: ..........",
+		"minutes.md":          "Join https://meet.example/j/123456?pwd=aB3dE5fG7hJ9kL1m",
+		"topics.md":           "| Subject | Ticket |\n|---|---|\n| Forgot password | INC0012346 |\n",
+		"orders.csv":          "id,note\n1,Forgot password: resolved\n2,https://shop.example/track?token=a8f3k2m9x7q1z5b4\n" + id + ",fine\n",
+		"warehouse.csv":       "account_key,SubscriptionKey,amount\nACC-1000," + hash + ",5\n",
+		"usage.csv":           "api_key,PWD,Reset Password\nprod-backend,Not Applicable,Self-service\n",
 		"secretary.md":        "Change your password every year.",
 		"tickets.csv":         "id,text\n1,password: forgotten\n" + strings.Repeat("2,thanks\n", 30_000),
 	}

@@ -21,27 +21,43 @@ const (
 	maxStart = 8 << 10
 )
 
-var patterns = sync.OnceValue(func() (p struct{ name, placeholder, sentence, field, data, setting, hash *regexp.Regexp }) {
-	// A file or a folder such as client_secret.json, "Chrome Passwords.csv" or secrets/.
-	p.name = regexp.MustCompile(`(?i)(^|[^\pL])(credential|secret|password)s?([./]|$)`)
-	// What an example has in a secret's place.
-	p.placeholder = regexp.MustCompile(`(?i)([:=]|bearer|password)[ "'\x60]*(your[-_][\w-]+|x{4,}\b|…)|:password@|=key\b`)
-	// A colon that words follow, as in "Forgot password: cannot log in".
-	p.sentence = regexp.MustCompile(`:([ *]+\pL\p{Ll}* \p{Ll}+[\s.,'"])`)
+// secretName matches a file or a folder such as client_secret.json, "Chrome Passwords.csv" or secrets/.
+var secretName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(^|[^\pL])(credential|secret|password)s?([./]|$)`)
+})
+
+// patterns tell a secret from what redact only takes for one. Most files never need them.
+var patterns = sync.OnceValue(func() (p struct{ placeholder, sentence, topic, field, id, data, setting, foreignKey, hash *regexp.Regexp }) {
+	const topic = `(?i:\b(?:forgot\w*|lost|reset|change)[ _](?:your |my )?password)`
+	const word, count, end = `\pL\p{Ll}*`, `\d\d?(?:[-–]\d+|[+.])?`, `[\s.,'"]`
+	// What an example or a form has in a secret's place, and the link to a meeting.
+	p.placeholder = regexp.MustCompile(`(?i)([:=]|bearer|password)[ "'\x60]*(your[-_][\w-]+|x{4,}\b|…|[_.]{3,}\s)|:password@|=key\b|/j/\d+\?pwd=`)
+	// What joins a secret's name to words that are no value. Each group captures the words.
+	p.sentence = regexp.MustCompile(strings.Join([]string{
+		`:([ *]+(?:` + word + `(?:-\p{Ll}+)?|` + count + `) (?:\p{Ll}+|(?:\pL+|` + count + `),? \pL+)` + end + `)`, // Password: 12 characters or more
+		`[:：]([ *]*\p{Han})`,
+		`\bis( \p{Ll}+-\p{Ll}+` + end + `)`, // The password is case-sensitive.
+		topic + `:( ` + word + end + `)`,    // Forgot password: resolved
+	}, "|"))
+	p.topic = regexp.MustCompile(topic)
 	p.field = regexp.MustCompile(`"([^"\\]+)"\s*:\s*("[^"\\]*"|[\w.-]+)`)
+	// What marks a row's id as a secret: the name in its link, or the last bytes that make it as wide as a line of PEM.
+	p.id = regexp.MustCompile(`\?token=|((?:^|[,;\t"])[A-Za-z\d+/]{60})[A-Za-z\d+/]{4}([,;\t"\r\n])`)
 	// Words, a number or a date.
-	p.data = regexp.MustCompile(`^(\pL[\p{Ll} ]*|[\d :./TZ+-]+)$`)
+	p.data = regexp.MustCompile(`^(\pL[\p{Ll} ]*|` + word + `[ _-]` + word + `|[\d :./TZ+-]+)$`)
 	// One word with a letter and a digit, unlike a type such as varchar(20) or a description.
 	p.setting = regexp.MustCompile(`^[^\s()]*([A-Za-z][^\s()]*\d|\d[^\s()]*[A-Za-z])[^\s()]*$`)
+	// What Azure calls its secrets, and a warehouse the columns that join its tables.
+	p.foreignKey = regexp.MustCompile(`(?i)(account|subscription)[ _-]?key$`)
 	// What bcrypt, Argon2, Django and others store in a password's place, or a bare digest.
-	p.hash = regexp.MustCompile(`^(\$\w+\$|pbkdf2|scrypt|argon2|bcrypt)\S{20,}$|^[[:xdigit:]]{32,}$`)
+	p.hash = regexp.MustCompile(`^((\$\w+\$|pbkdf2|scrypt|argon2|bcrypt)\S{20,}|![[:alnum:]]{40}|[[:xdigit:]]{32,}|[[:alnum:]+/]{22,}=+)$`)
 	return p
 })
 
 var redactor = sync.OnceValue(func() *redact.Redactor { return redact.New(redact.Config{}) })
 
 // IsNamedAsSecret reports whether a file's path, within the folder that the user gave, says that it holds secrets.
-func IsNamedAsSecret(label string) bool { return patterns().name.MatchString(label) }
+func IsNamedAsSecret(label string) bool { return secretName().MatchString(label) }
 
 // HoldsSecrets reports whether a file seems to hold passwords or keys, by label or
 // by its bytes, if those are text. Such a file must not reach the model unless the
@@ -124,9 +140,10 @@ func hasRealSecret(text string, isTable, isProse bool) bool {
 			line = p.placeholder.ReplaceAllLiteralString(line, ": null ")
 			if isTable {
 				line = p.field.ReplaceAllStringFunc(line, withoutFalseName)
+				line = p.id.ReplaceAllString(line, "$1 $2")
 			}
 			if isTable || isProse {
-				line = p.sentence.ReplaceAllString(line, "$1")
+				line = p.sentence.ReplaceAllString(line, "$1$2$3$4")
 			}
 			if isSecret("", line) {
 				return true
@@ -148,13 +165,19 @@ func withoutFalseName(field string) string {
 
 // isSecretCell is stricter than [isSecret], since columns such as token, CUSTOMER_KEY and has_password hold data.
 func isSecretCell(column, value string) bool {
-	const shortest = 6
-	return len(value) >= shortest && isSecretColumn(column) && isSecret(column, value) &&
-		(strings.EqualFold(column, "password") || !patterns().data.MatchString(value))
+	const longestID = 64
+	return isSecretValue(column, value) && (len(value) > longestID || !patterns().foreignKey.MatchString(column))
 }
 
-// isSecretColumn reports whether a name makes any value a secret.
-func isSecretColumn(name string) bool { return isSecret(name, "x") }
+// isSecretValue reports whether a name makes a secret of a value that is more than a label, a number or a date.
+func isSecretValue(name, value string) bool {
+	const shortest = 6
+	return len(value) >= shortest && IsSecretColumn(name) && isSecret(name, value) &&
+		(strings.EqualFold(name, "password") || !patterns().data.MatchString(value))
+}
+
+// IsSecretColumn reports whether a name makes any value a secret.
+func IsSecretColumn(name string) bool { return isSecret(name, "x") }
 
 func isSecret(name, value string) bool {
 	kinds := redactor().Kinds(name, value)

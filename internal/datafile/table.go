@@ -25,7 +25,7 @@ func (t Table) HoldsSecrets() bool {
 		if hasSecret(column, true, false) {
 			return true
 		}
-		named, paired := isSecretColumn(column), followsItsName(header, i)
+		named, paired := IsSecretColumn(column), followsItsName(header, i)
 		if t.OnlyColumns && !named && !paired {
 			continue
 		}
@@ -44,6 +44,16 @@ func (t Table) HoldsSecrets() bool {
 	return false
 }
 
+// MayNameSecrets reports whether a table with these columns could have a secret under or beside its name.
+func MayNameSecrets(header []string) bool {
+	for i, column := range header {
+		if IsSecretColumn(column) || followsItsName(header, i) || hasSecret(column, true, false) {
+			return true
+		}
+	}
+	return false
+}
+
 func (t Table) ignores(name, value string) bool {
 	return t.IgnoreHashes && strings.Contains(strings.ToLower(name), "pass") && patterns().hash.MatchString(value)
 }
@@ -53,9 +63,9 @@ func followsItsName(header []string, i int) bool {
 	return i > 0 && (len(header) == 2 || strings.EqualFold(header[i], "value"))
 }
 
-// isSetting is stricter than [isSecretCell], for tables that may well describe a password rather than give it.
+// isSetting is stricter than [isSecretValue], for tables that may well describe a password rather than give it.
 func isSetting(name, value string) bool {
-	return isSecretCell(strings.Trim(name, " :\n"), value) && patterns().setting.MatchString(value)
+	return isSecretValue(strings.Trim(name, " :\n"), value) && patterns().setting.MatchString(value) && !patterns().topic.MatchString(name)
 }
 
 // hasSecretColumn finds the export of a password manager, in which only the header says what a value is.
@@ -66,7 +76,7 @@ func hasSecretColumn(text string, ignoreHashes bool) bool {
 		r.Comma = rune(text[i])
 	}
 	header, _ := r.Read() // an empty file has none
-	if !slices.ContainsFunc(header, isSecretColumn) {
+	if !slices.ContainsFunc(header, IsSecretColumn) {
 		return false
 	}
 	rows, _ := r.ReadAll() // with those settings, any text is CSV

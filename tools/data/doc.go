@@ -27,8 +27,9 @@
 // rows, and of a longer one the first 1,000 values under a name such as password.
 // Name such a file to use it. Package documents searches Word and PDF files.
 //
-// A pattern fails if it matches a file of secrets with columns that its other files
-// lack. In any source, a column whose samples show a secret is described without them.
+// A pattern fails if it matches a file of secrets and its other files lack half of
+// that file's columns, or one with a name such as password. In any source, a column
+// whose samples show a secret is described without them.
 //
 // A table is named NAME, or after its file: "Sales 2024.csv" is Sales_2024. Sheets
 // are file_sheet, unless only one has more than one column: that one takes the name

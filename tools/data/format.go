@@ -10,8 +10,8 @@ import (
 	"github.com/reckon/reckon/internal/datafile"
 )
 
-// importVersion must change whenever the same file would be read otherwise.
-const importVersion = 11
+// importVersion must change whenever the same file would be read, or searched for secrets, otherwise.
+const importVersion = 12
 
 const formatNames = "CSV, TSV, JSON, JSON Lines, xlsx, xls, ods, Parquet or SQLite"
 

@@ -35,6 +35,8 @@ type loader struct {
 	*snapshot
 	store     cache // of the source in hand
 	describer engine.Describer
+	// sqlite is for the file in hand, so that one process both lists and searches it. It starts none until it is asked.
+	sqlite *worker.Pool
 	// reopening is set for a source that has been opened before. Its failure is then a note, not an error.
 	reopening bool
 
@@ -179,6 +181,8 @@ func (l *loader) omit(format string, args ...any) {
 }
 
 func (l *loader) addFile(ctx context.Context, f *file) error {
+	l.sqlite = &worker.Pool{Memory: l.config.Memory}
+	defer l.sqlite.Close()
 	i, err := l.read(ctx, f)
 	if err == nil && f.optional {
 		f.secret, err = l.holdsSecrets(ctx, *f, i)
@@ -205,10 +209,13 @@ func (l *loader) read(ctx context.Context, f *file) (imported, error) {
 	if dir := filepath.Dir(f.path); filepath.Dir(dir) == l.cache.dir && strings.HasPrefix(filepath.Base(dir), entryPrefix) {
 		l.imports = append(l.imports, imported{dir: dir}) // a saved pipe, which must not be swept
 	}
+	if f.format == datafile.SQLite {
+		l.sqlite.Database.SQLite = f.path
+	}
 	return l.cached(*f, func(i *imported) (err error) {
 		if f.format == datafile.SQLite {
 			i.Checksum = f.version[:8]
-			i.Tables, err = worker.Tables(ctx, f.path, l.config.Memory)
+			i.Tables, err = l.sqlite.Tables(ctx)
 			return err
 		}
 		if i.Checksum, err = f.checksum(); err != nil {

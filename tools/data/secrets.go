@@ -51,18 +51,17 @@ func (l *loader) holdsSecrets(ctx context.Context, f file, i imported) (bool, er
 
 // search looks for any secret in a short table. A long one is data whatever a row may hold, so only its columns count.
 func (l *loader) search(ctx context.Context, f file, i imported) (secret bool, failures error) {
-	pool := &worker.Pool{Database: worker.Database{SQLite: f.path}, Memory: l.config.Memory} // it starts nothing until it is asked
-	defer pool.Close()
 	anyLong := slices.ContainsFunc(i.Tables, func(t table.Table) bool { return t.Rows > searchedRows && t.Name != cellsName })
 	for n, t := range i.Tables {
-		if t.View {
+		long := t.Rows > searchedRows && anyLong // the cells of short tables are many
+		// A Parquet file may have nested columns, whose names only it knows.
+		if t.View || long && f.format != datafile.Parquet && !datafile.MayNameSecrets(columnNames(t)) {
 			continue
 		}
 		var rows [][]string
 		var err error
-		long := t.Rows > searchedRows && anyLong // the cells of short tables are many
 		if f.format == datafile.SQLite {
-			rows, err = firstRowsOfSQLite(ctx, pool, t)
+			rows, err = firstRowsOfSQLite(ctx, l.sqlite, t)
 			long = long || len(rows) > 1+searchedRows // not every table has been counted
 		} else {
 			limit := t.Rows
@@ -78,6 +77,13 @@ func (l *loader) search(ctx context.Context, f file, i imported) (secret bool, f
 		failures = errors.Join(failures, err)
 	}
 	return false, failures
+}
+
+func columnNames(t table.Table) (names []string) {
+	for _, c := range t.Columns {
+		names = append(names, c.Name)
+	}
+	return names
 }
 
 // firstRows returns the names of a Parquet file's columns, and then its first rows. It takes only text and whole numbers.
@@ -142,14 +148,16 @@ func firstRowsOfSQLite(ctx context.Context, pool *worker.Pool, t table.Table) ([
 	return rows, nil
 }
 
-// checkStack refuses a file of secrets that a pattern has caught among files of another kind. If
-// the others have all its columns, or all hold secrets too, it is part of what the user asked for.
+// checkStack refuses a file of secrets that a pattern has caught among files of another kind: they lack half
+// of its columns, or one with a secret's name. If they all hold secrets too, it is what the user asked for.
 func (l *loader) checkStack(ctx context.Context, files []file, imports []imported) error {
 	columns := make([][]string, len(files))
 	for n, i := range imports {
 		for _, t := range i.Tables {
 			for _, c := range t.Columns {
-				columns[n] = append(columns[n], strings.ToLower(c.Name))
+				if t.Name != cellsName { // every file's has the same columns
+					columns[n] = append(columns[n], strings.ToLower(c.Name))
+				}
 			}
 		}
 	}
@@ -171,7 +179,9 @@ func (l *loader) checkStack(ctx context.Context, files []file, imports []importe
 		}
 	}
 	for _, n := range suspects {
-		if len(usual) > 0 && !l.isNamed(files[n]) && slices.ContainsFunc(columns[n], func(name string) bool { return !usual[name] }) {
+		own := slices.DeleteFunc(slices.Clone(columns[n]), func(name string) bool { return usual[name] })
+		stray := 2*len(own) >= len(columns[n]) || slices.ContainsFunc(own, datafile.IsSecretColumn)
+		if stray && len(usual) > 0 && !l.isNamed(files[n]) {
 			return fmt.Errorf("%s seems to hold passwords or keys, and has columns that the other files lack: narrow the pattern, or name that file as a source too", files[n].label)
 		}
 	}

@@ -71,10 +71,13 @@ func TestTablesAreSearchedAsTheyAreRead(t *testing.T) {
 	write(t, dir, "long.jsonl", strings.Repeat(`{"site": "shop", "api_key": "d41d8cd98f00"}`+"\n", 10_000))
 	database("settings.db", "CREATE TABLE settings (id, name, value);\nINSERT INTO settings VALUES (1, 'smtp_password', 'hunter2')")
 
+	database("long.db", "CREATE TABLE logins AS WITH RECURSIVE r(n) AS (SELECT 1 UNION SELECT n + 1 FROM r WHERE n < 2000) SELECT n, 'shop' site, 'hunter2' password FROM r")
+
 	sheet("dictionary.xlsx", []any{"column", "type"}, []any{"password", "varchar(255)"}, []any{"api_key", "Identifies the caller, if any."})
 	sheet("flags.xlsx", []any{"has_password", "token", "changed_password"}, []any{"Unknown", "9e107d9d372bb6826bd81d3542a419d6", "2024-01-01"})
 	write(t, dir, "tickets.csv", "id,text\n1,use "+key+"\n"+strings.Repeat("2,thanks\n", 40_000))
-	database("app.db", "CREATE TABLE users (name, password, photo);\nINSERT INTO users VALUES ('al', '"+hash+"', randomblob(5000))")
+	database("app.db", "CREATE TABLE users (name, password, photo);\nINSERT INTO users VALUES ('al', '"+hash+"', randomblob(5000)),"+
+		"('bo', '!Xq3Zr8LwX0bVn5TyK2mHd7GsJ9cPf4AeU1oRi6Nx', NULL), ('cy', 'X03MO1qnZdYdgyfeuILPmQ==', NULL)")
 
 	config := data.Config{CacheDir: t.TempDir()}
 	for range 2 { // the second time, from the cache
@@ -82,7 +85,7 @@ func TestTablesAreSearchedAsTheyAreRead(t *testing.T) {
 		if got := fmt.Sprint(slices.Sorted(maps.Keys(db.Files()))); got != "[app.db dictionary.xlsx flags.xlsx tickets.csv]" || len(db.Documents()) > 0 {
 			t.Errorf("the files are %s, and the JSON documents %v", got, db.Documents())
 		}
-		wantText(t, fmt.Sprint(db.Notes()), "passwords or keys: 6 files")
+		wantText(t, fmt.Sprint(db.Notes()), "passwords or keys: 7 files")
 		wantError(t, db, "FROM far_down", "passwords or keys")
 		description := db.Tool().Description
 		wantText(t, description, "'Unknown'", "'al'")
@@ -124,4 +127,18 @@ func TestAPatternStacksNoStrayFileOfSecrets(t *testing.T) {
 	_, err := data.Open(t.Context(), data.Config{Sources: sources(t, filepath.Join(dir, "*.csv")), CacheDir: t.TempDir()})
 	wantText(t, fmt.Sprint(err), "users_1.csv seems to hold passwords or keys", "narrow the pattern")
 	wantRows(t, open(t, data.Config{}, "every="+filepath.Join(dir, "*[23].csv"), users), "SELECT count(*) FROM every", "[[3]]")
+}
+
+func TestAMonthWithANewColumnIsStackedUnlessThatHoldsSecrets(t *testing.T) {
+	dir := t.TempDir()
+	pattern := filepath.Join(dir, "tickets_*.csv")
+	write(t, dir, "tickets_1.csv", "id,text\n1,thanks\n")
+	write(t, dir, "tickets_2.csv", "id,text,agent\n2,my password: hunter2 please,al\n")
+	wantRows(t, open(t, data.Config{}, pattern), "SELECT count(*) FROM tickets", "[[2]]")
+
+	for _, stray := range []string{"id,text,password\n3,thanks,hunter2\n", "id,remark\n3,password: hunter2\n"} {
+		write(t, dir, "tickets_3.csv", stray)
+		_, err := data.Open(t.Context(), data.Config{Sources: sources(t, pattern), CacheDir: t.TempDir()})
+		wantText(t, fmt.Sprint(err), "tickets_3.csv seems to hold passwords or keys")
+	}
 }

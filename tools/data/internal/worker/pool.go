@@ -31,11 +31,10 @@ func (p *Pool) Answer(ctx context.Context, query engine.Request) (*table.Page, e
 	return r.Page, err
 }
 
-// Tables returns the tables of a SQLite file.
-func Tables(ctx context.Context, path string, memory int64) ([]table.Table, error) {
-	p := &Pool{Database: Database{SQLite: path}, Memory: memory}
+// Tables returns the tables of the pool's SQLite file.
+func (p *Pool) Tables(ctx context.Context) ([]table.Table, error) {
 	r, err := p.ask(ctx, request{List: true})
-	return r.Tables, errors.Join(err, p.Close())
+	return r.Tables, err
 }
 
 // ask tries again if a request fails while the files change under it.
