@@ -2,10 +2,9 @@ package ingest
 
 import (
 	"cmp"
-	"fmt"
+	"maps"
 	"slices"
 
-	"github.com/reckon/reckon/internal/spell"
 	"github.com/reckon/reckon/tools/data/internal/layout"
 	"github.com/reckon/reckon/tools/data/internal/literal"
 	"github.com/reckon/reckon/tools/data/internal/table"
@@ -79,6 +78,11 @@ func summarize(columns []*column, rows int) totals.Summary {
 		if e.notations() == 0 && e.byNotation[literal.Either].n > 0 {
 			summary.Notation = literal.Either
 		}
+		if names := c.categories.order; len(names) > 0 && !literal.IsYear(names[0][:min(4, len(names[0]))]) { // as 2024-Q1 is no name
+			summary.Names = len(names)
+		}
+		isYears := e.low >= 1800 && e.high <= 2200 && e.sizes[literal.Point].scale == 0
+		summary.Periods = 2*c.dates.n > c.filled || 2*e.n > c.filled && isYears
 		s.Columns = append(s.Columns, summary)
 	}
 	return s
@@ -88,7 +92,8 @@ func summarize(columns []*column, rows int) totals.Summary {
 func withLines(columns []*column, lines []*layout.Line) (with []*column) {
 	for _, c := range columns {
 		with = append(with, &column{evidence: c.evidence})
-		with[len(with)-1].categories = categories{many: true} // or it would add to the other's
+		own := &with[len(with)-1].categories // or it would add to the other's
+		own.seen, own.order = maps.Clone(own.seen), slices.Clip(own.order)
 	}
 	for _, l := range lines {
 		for i, cell := range l.Cells[:l.Width()] {
@@ -146,6 +151,9 @@ func (b *body) noteTotals() {
 		first := tally{len(rows), rows[0].Number, table.Clip(cmp.Or(b.found.Totals[rows[0].Number], rows[0].Label()), 60)}
 		t.noteTally(first, "row", "Left out as totals of other rows, so that nothing counts twice: %s (%s).")
 	}
+	if r := b.found.Unmarked; r.Row > 0 {
+		t.notef("Only its amounts show %s to be a total. If it is a record of its own, add it from the table of totals.", placeOf(r, t.unit))
+	}
 	if b.groups != nil {
 		t.notef("A column %s was added. It has the label of the totals that each row is part of.", groupColumn)
 	}
@@ -154,17 +162,19 @@ func (b *body) noteTotals() {
 	if label := b.found.WrongTotal; label != "" {
 		t.notef("The last row, %q, is labelled as a total, but the rows above do not add up to it.", table.Clip(label, 60))
 	}
-	which := ""
-	if kept := b.odd.totals; kept.n > 0 {
-		which = fmt.Sprintf("%s (%s)", spell.Count(kept.n, "row"), kept.where(t.unit))
+	const kept = "Kept although they may be totals of other rows, and then count twice in a sum: "
+	if b.odd.totals.n > 0 {
+		t.noteTally(b.odd.totals, "row", kept+"%s (%s).")
 	} else if category := b.totalCategory(); category != "" {
-		which = fmt.Sprintf("the rows that say %q", category)
-	} else if n := b.found.DoubtfulRow; n > 0 {
-		which = "rows such as " + tally{1, n, table.Clip(b.found.DoubtfulLabel, 60)}.where(t.unit)
+		t.notef(kept+"the rows that say %q.", category)
 	}
-	if which != "" {
-		t.notef("Kept although they may be totals of other rows, and then count twice in a sum: %s.", which)
+	for _, r := range b.found.Doubts {
+		t.notef(kept+"rows such as %s. %s", placeOf(r, t.unit), r.Why)
 	}
+}
+
+func placeOf(r totals.Remark, unit string) string {
+	return tally{1, r.Row, table.Clip(r.Label, 60)}.where(unit)
 }
 
 // loadTotals makes a table of the rows that were moved, once the body's own is finished.

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -148,6 +149,140 @@ func TestNoRowIsLeftOutByChance(t *testing.T) {
 		}
 		if got := f.Tables[0]; int(got.Rows) != rows {
 			t.Errorf("%d of %d rows: %v\n%s", got.Rows, rows, got.Notes, file)
+		}
+	}
+}
+
+// TestARowThatOnlyAddsUp has last and first rows with ordinary names, which equal the sum of the others.
+func TestARowThatOnlyAddsUp(t *testing.T) {
+	const spending, week = "Rent,1200.50\nFood,310.25\nFuel,95.10\n", "Mon,112\nTue,340\nWed,275\nThu,198\nFri,421\nSat,87\n"
+	const why = "It equals the sum of all the other rows, as a total does, but so may a payment"
+	checkCSV(t, []example{
+		{"last", "k,n\n" + spending + "Salary,1605.85\n", "…'Salary'|1605.85", why},
+		{"first", "k,n\nSalary,1605.85\n" + spending, "k|n / 'Salary'|1605.85 / 'Rent'|1200.5 / 'Food'|310.25 / 'Fuel'|95.1", why},
+		{"with its share", "k,n,share\nOak,1234,12.34\nElm,3769,37.69\nAsh,5003,50.03\n", "…'Ash'|5003|50.03", why},
+		{"above a profit", "k,a,b\nRevenue,1657,1822\nCosts,701,745\nProfit,956,1077\n", "k|a|b / 'Revenue'|1657|1822 / 'Costs'|701|745 / 'Profit'|956|1077", why},
+		{"set apart", "k,n\n" + spending + "\nMay,1605.85\n", "…'Fuel'|95.1", "row of totals"},
+		{"with a colon", "k,n\n" + spending + "May:,1605.85\n", "…'Fuel'|95.1", "row of totals"},
+		{"a compound word", "k,n\n" + spending + "Gesamtbetrag,1605.85\n", "…'Fuel'|95.1", "row of totals"},
+		{"of many rows", "k,n\n" + week + "Week,1433\n", "…'Sat'|87 // totals: k|n / 'Week'|1433", `Only its amounts show "Week" in line 8 to be a total`},
+		{"in two columns", "k,a,b\nLima,110,127\nCusco,205,200\nPeru,315,327\n", "…'Cusco'|205|200 // totals: k|a|b / 'Peru'|315|327", `Only its amounts show "Peru"`},
+		{"below subtotals", "k,n\na,110\nb,205\nSubtotal,315\nc,721\nd,303\nSubtotal,1024\nFirm,1339\n", "…'d'|303 // totals: k|n / 'Subtotal'|315 / 'Subtotal'|1024 / 'Firm'|1339", movedNote},
+	})
+}
+
+// A region has an amount for each year.
+type region struct {
+	name    string
+	amounts []float64
+}
+
+// regions returns some of very different sizes, which grow at their own rates.
+func regions(r *rand.Rand, n, years int) (all []region) {
+	for i := range n {
+		next, size := region{name: string([]rune{'A' + rune(i/26), 'a' + rune(i%26)})}, 1e5*math.Exp(r.NormFloat64())
+		for range years {
+			size *= 1 + r.Float64()/10
+			next.amounts = append(next.amounts, size)
+		}
+		all = append(all, next)
+	}
+	return all
+}
+
+func union(name string, members []region) region {
+	u := region{name, make([]float64, len(members[0].amounts))}
+	for _, m := range members {
+		for i, x := range m.amounts {
+			u.amounts[i] += x
+		}
+	}
+	return u
+}
+
+// readRegions reads a file with a column or a row for each year. Its amounts are rounded one by one.
+func readRegions(t *testing.T, all []region, long bool) *Table {
+	file := "unit,area,year,n\n"
+	if !long {
+		file = "area" + ",a,b,c,d,e"[:2*len(all[0].amounts)] + "\n"
+	}
+	for _, r := range all {
+		row := r.name
+		for i, x := range r.amounts {
+			if row += fmt.Sprintf(",%.1f", x); long {
+				file += fmt.Sprintf("tonnes,%s,%d,%.1f\n", r.name, 2020+i, x)
+			}
+		}
+		if !long {
+			file += row + "\n"
+		}
+	}
+	f, err := CSV(t.Context(), save(t, "t.csv", file), options(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f.Tables[0]
+}
+
+func TestAnAggregateAmongItsPartsAndOthers(t *testing.T) {
+	for _, c := range []struct {
+		name                 string
+		years                int
+		long, mixed, twofold bool
+	}{
+		{name: "above its parts", years: 1},
+		{name: "above a smaller one", years: 2, twofold: true},
+		{name: "in any order", years: 5, mixed: true},
+		{name: "year by year", years: 5, long: true, mixed: true, twofold: true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			r := rand.New(rand.NewPCG(1, 2))
+			parts := regions(r, 35, c.years)
+			all := []region{union("Union", parts[:27])}
+			if c.twofold {
+				all = append(all, union("Core", parts[:20]))
+			}
+			if all = append(all, parts...); c.mixed {
+				r.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+			}
+			got, each := readRegions(t, all, c.long), 1
+			if c.long {
+				each = c.years
+			}
+			if int(got.Rows) != len(parts)*each || got.Totals == nil || strings.Count(draw(t, got.Totals).String(), "'Union'") != each {
+				t.Errorf("%d rows: %v", got.Rows, got.Notes)
+			}
+		})
+	}
+}
+
+func TestAnAggregateInDoubtHasANote(t *testing.T) {
+	checkCSV(t, []example{
+		{"of a few rows", "area,n\nFrance,28034\nGermany,41212\nIceland,293\nItaly,20856\nNorway,4487\nUnion,90102\nWales,951\n", "…'Union'|90102 / 'Wales'|951",
+			`"Union" in line 7. It equals the sum of 3 other rows, such as "France"`},
+		{"whose parts are not all there", "area,n\nEU27,17100\nFrance,2800\nGermany,4100\nNorway,450\n", "…'Norway'|450", `"EU27" in line 2. It is far larger than most rows, and has a number in its name`},
+		{"that does not add up", "area,n\nAa,410\nAb,280\nAc,210\nUnion,1710\nAd,150\nAe,100\nAf,310\nAg,80\nAh,75\nAi,58\nAj,54\nAk,47\nAl,45\n", "…'Al'|45",
+			`"Union" in line 5. It is more than three times`},
+		{"a cheque for some invoices", "id,what,n\n1,Desk,1234.56\n2,Lamp,789.12\n3,Sofa,911.07\n4,Rug,310.99\n5,Bed,1422.31\n6,Fan,640.18\n7,Cheque,5308.23\n8,Mat,77.41\n",
+			"…7|'Cheque'|5308.23 / 8|'Mat'|77.41", "It equals the sum of 6 other rows"},
+	})
+}
+
+// TestNoLargeRowIsTakenForAnAggregate has a row that many sets of the others come
+// close to, and columns that follow from each other and so prove nothing.
+func TestNoLargeRowIsTakenForAnAggregate(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	for n := range 120 {
+		all := regions(r, 8+n%28, 2)
+		for i := range all[0].amounts {
+			all[0].amounts[i] = union("", all[1:]).amounts[i] * (0.6 + r.Float64()/100)
+		}
+		for i, region := range all {
+			a, b := region.amounts[0], region.amounts[1]
+			all[i].amounts = [][]float64{{a}, {a, b, a + b}, {a, a * 1.02, a * 1.05, a / 3, a * 7}}[n%3]
+		}
+		if got := readRegions(t, all, n%2 == 0); got.Totals != nil {
+			t.Errorf("table %d: %v", n, got.Notes)
 		}
 	}
 }

@@ -98,10 +98,11 @@ func (s *search) unproved() (rows []*posting, why string) {
 }
 
 // closingLines returns the totals that are the last rows above the given one.
+// An unmarked one is not among them, so that it is kept with the other totals.
 func (s *search) closingLines(end int) []*layout.Line {
 	lines := slices.DeleteFunc(slices.Clone(s.tail), func(l *layout.Line) bool { return l.Number >= end })
 	first := len(lines)
-	for first > 0 && s.isTotal(lines[first-1].Number) {
+	for first > 0 && s.isTotal(lines[first-1].Number) && lines[first-1].Number != s.unmarked.Row {
 		first--
 	}
 	return lines[first:]

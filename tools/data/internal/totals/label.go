@@ -33,8 +33,10 @@ var (
 	// A payment equals what it pays for, and a balance has a date as the rows above it do.
 	payment = table.Pattern(`(?i)\b(payment|paid|transfer|refund|deposit|withdrawal)\b`)
 	balance = table.Pattern(`(?i)(^| )(balance|saldo|solde):?$`)
+	// Such a label does not call its row a total, but confirms one that adds up.
+	summing = table.Pattern(`(?i)[:：]$|^(total|gesamt)|(total|summ[ae])$`)
 	// A profit is worked out from other rows, though seldom as their sum.
-	profit = table.Pattern(`(?i)^((gross|net|operating) (profit|income|loss|margin|earnings|result)|ebit|ebitda)\b`)
+	profit = table.Pattern(`(?i)^((gross|net|operating) (profit|income|loss|margin|earnings|result)|ebit|ebitda|profit$)\b`)
 
 	statistic = table.Pattern(`(?i)^(average|avg|mean|median|min(imum)?|max(imum)?|count):?$`)
 	qualifier = table.Pattern(`(?i)^(grand|sub|общий) | (général|general|geral|generale|complessivo)$| ?[:：]$| \(.*\)$`)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unique"
 
 	"github.com/reckon/reckon/tools/data/internal/layout"
 	"github.com/reckon/reckon/tools/data/internal/literal"
@@ -23,6 +24,8 @@ type ledger struct {
 	Summary
 	key    int // the first column that has any value
 	summed []summedColumn
+	// The column with the most names and the first with periods, or -1.
+	names, periods int
 }
 
 type summedColumn struct {
@@ -34,6 +37,8 @@ type summedColumn struct {
 type posting struct {
 	number  int
 	label   string // its first text, or the one that calls it a total
+	name    string // that of its [series], in a table that may have some
+	period  string
 	amounts sum
 	claim   claim
 	keyless bool         // it lacks what most rows start with
@@ -54,11 +59,15 @@ type amount struct {
 
 // newLedger takes the guess for the notation of columns that do not show theirs.
 func newLedger(whole Summary, guess literal.Notation) *ledger {
-	g := &ledger{Summary: whole}
+	g := &ledger{Summary: whole, names: -1, periods: slices.IndexFunc(whole.Columns, func(c Column) bool { return c.Periods })}
+	mostNames := 3
 	g.key = max(0, slices.IndexFunc(g.Columns, func(c Column) bool { return c.Filled > 0 }))
 	for i, c := range g.Columns {
 		if c.Notation == literal.Either {
 			c.Notation = guess
+		}
+		if c.Names > mostNames && c.Words > c.Numbers {
+			g.names, mostNames = i, c.Names
 		}
 		if c.Numbers > 0 && c.Numbers >= c.Words {
 			g.summed = append(g.summed, summedColumn{i, c.Notation})
@@ -94,6 +103,12 @@ func (g *ledger) post(l *layout.Line) *posting {
 		// Past the first label, a word such as Total is more often part of a remark.
 		if claim := claimOf(c.Text); p.label == "" || claim > p.claim && (claim == plainClaim || p.thin) {
 			p.label, p.claim = strings.Clone(table.Clip(c.Text, 200)), claim
+		}
+	}
+	if g.names >= 0 {
+		p.name = unique.Make(l.Text(g.names)).Value()
+		if g.periods >= 0 {
+			p.period = unique.Make(l.Text(g.periods)).Value()
 		}
 	}
 	first := l.Class(l.First)

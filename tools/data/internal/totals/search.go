@@ -11,6 +11,10 @@ import (
 // likely: those of the sums, and some for the look of the rows ([posting.hint]).
 const enoughDigits = 4
 
+// manyParts is how many rows a record seldom adds up. It may well equal a few by
+// design, as a salary equals what it is spent on, and then no number of digits tells.
+const manyParts = 6
+
 // A search takes the totals out of the rows of a table. Each of its steps proposes
 // some, which [grouping.evidence] must prove. The steps go round until none finds
 // more, since a grand total may add up only once the subtotals are gone.
@@ -19,7 +23,9 @@ type search struct {
 	rows   []*posting     // that are left
 	found  map[int]string // the labels of the totals, by the numbers of their rows
 	groups map[int]string // for other rows, the labels of the totals that they are part of
-	doubt  *posting       // a row that adds up, but is not proved to be a total
+
+	doubts   []Remark // see [Result]
+	unmarked Remark
 }
 
 // findTotals searches rows. If one of them stands for many, it can only find totals of the whole table.
@@ -28,10 +34,10 @@ func findTotals(rows []*posting, end ending, complete bool) *search {
 	s := &search{ending: end, rows: rows, found: map[int]string{}, groups: map[int]string{}}
 	steps := []func() bool{s.lastRow, s.firstRow}
 	if complete {
-		steps = append(steps, s.plainCategory, s.labelledGroups, s.weakCategory, s.keylessGroups, s.unmarkedGroups)
+		steps = append(steps, s.plainCategory, s.labelledGroups, s.weakCategory, s.keylessGroups, s.unmarkedGroups, s.aggregates)
 	}
 	for range maxRounds {
-		s.doubt = nil
+		s.doubts = nil
 		if len(s.rows) < 2 || !slices.ContainsFunc(steps, func(step func() bool) bool { return step() }) {
 			break
 		}
@@ -49,6 +55,29 @@ func (s *search) remove(totals []*posting) {
 func (s *search) isTotal(row int) bool {
 	_, ok := s.found[row]
 	return ok
+}
+
+// doubt keeps the first reason for which a row may be a total.
+func (s *search) doubt(p *posting, why string) {
+	if !s.isDoubted(p) {
+		s.doubts = append(s.doubts, Remark{p.number, p.label, why})
+	}
+}
+
+func (s *search) isDoubted(p *posting) bool {
+	return slices.ContainsFunc(s.doubts, func(d Remark) bool { return d.Row == p.number })
+}
+
+// noteUnmarked remembers a total if its look does not show it to be one.
+func (s *search) noteUnmarked(p *posting, label string) {
+	if !s.isMarked(p) {
+		s.unmarked = Remark{Row: p.number, Label: label}
+	}
+}
+
+// isMarked reports whether the label, the shape or the place of a row sets it off from the records.
+func (s *search) isMarked(p *posting) bool {
+	return p.hint() > 0 || p.tail != nil && s.isApart(p) || balance().MatchString(p.label) || !p.record && summing().MatchString(p.label)
 }
 
 // lastRow finds a total of all the rows above it, which takes the summaries below it along.
@@ -81,14 +110,17 @@ func (s *search) sumsUp(p *posting, others []*posting, neighbour *posting) bool 
 	g := grouping{totals: []total{{p, m, others}}, whole: true, rest: rest}
 	evidence := g.evidence()
 	striking := evidence >= enoughDigits || m.exact > 0 && rest.terms() > 2 || m.exact > 1 && m.digitCount() > 1
-	// A loan and its repayments add up by design, so that no number of digits tells.
-	if g.looksLikeRecords(others) && (p == s.rows[0] || !s.isApart(p) && !balance().MatchString(p.label)) {
-		evidence = 0
+	// A loan and its repayments add up by design, as do revenue, costs and profit.
+	byDesign := g.looksLikeRecords(others) || slices.ContainsFunc(others, (*posting).isProfit) ||
+		len(m.digits) < 2 && rest.terms() < manyParts && len(s.found) == 0
+	if evidence >= enoughDigits && (s.isMarked(p) || !byDesign) {
+		s.noteUnmarked(p, p.label)
+		return true
 	}
-	if evidence < enoughDigits && striking && p.claim == noClaim {
-		s.doubt = p
+	if striking && p.claim == noClaim {
+		s.doubt(p, "It equals the sum of all the other rows, as a total does, but so may a payment, and nothing else in the file tells which it is.")
 	}
-	return evidence >= enoughDigits
+	return false
 }
 
 func (s *search) plainCategory() bool { return s.category(plainClaim) }
@@ -139,11 +171,12 @@ func (s *search) unmarkedGroups() bool {
 	beyondChance := confirmed || g.sums() > 1 && max(g.digits(), g.evidence()) >= enoughDigits
 	if beyondChance && g.whole && !g.looksLikeRecords(rows) {
 		s.take(g)
+		s.noteUnmarked(g.first(), g.first().label)
 		return true
 	}
 	const statementRows = 50 // among which even one sum is striking
 	if beyondChance || len(rows) <= statementRows && g.digits() >= enoughDigits-1 && !g.looksLikeRecords(rows) {
-		s.doubt = slices.MinFunc(g.totals, func(a, b total) int { return a.number - b.number }).posting
+		s.doubt(g.first(), "It equals the sum of the rows next to it, as a subtotal does, but so may a payment.")
 	}
 	return false
 }
@@ -199,6 +232,11 @@ func bestGrouping(rows []*posting, marked func(*posting) bool) grouping {
 		return above
 	}
 	return below
+}
+
+// first returns the total that stands highest in the table.
+func (g grouping) first() *posting {
+	return slices.MinFunc(g.totals, func(a, b total) int { return a.number - b.number }).posting
 }
 
 // sums counts the totals that do more than repeat one row.

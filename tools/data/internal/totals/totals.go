@@ -4,7 +4,8 @@
 // A ledger (ledger.go) reduces each row to its amounts and its look, such as a
 // label that says Total (label.go). The search (search.go) then proposes rows that
 // equal a sum of others: of the whole table, or of the group next to them
-// (groups.go). It accepts them only on evidence that rules out chance.
+// (groups.go), or of some anywhere in it (aggregate.go, subset.go). It accepts them
+// only on evidence that rules out chance.
 package totals
 
 import (
@@ -42,6 +43,10 @@ type Column struct {
 	Notation literal.Notation
 	// Sums has the sum of the numbers in each notation.
 	Sums [literal.Either]float64
+	// Names is how many different names it has, or 0 if they are too many to count.
+	Names int
+	// Periods says that it has dates or years.
+	Periods bool
 }
 
 // A Result says which rows of a table are no data.
@@ -58,9 +63,17 @@ type Result struct {
 	Why    string
 	// WrongTotal is the label of a last row that is called a total, is none, and stays.
 	WrongTotal string
-	// DoubtfulRow is the number of a row that may be a total but is not proved to be one, or 0.
-	DoubtfulRow   int
-	DoubtfulLabel string
+	// Doubts are rows that stay although they may be totals.
+	Doubts []Remark
+	// Unmarked is a total that nothing but its amounts shows to be one. Its Row is 0 if there is none.
+	Unmarked Remark
+}
+
+// A Remark is about one row.
+type Remark struct {
+	Row   int
+	Label string
+	Why   string // in whole sentences
 }
 
 // Find searches a table for totals.
@@ -74,7 +87,7 @@ func Find(t Source) (r Result, err error) {
 			break
 		}
 	}
-	r.Totals, r.Groups = s.found, s.groups
+	r.Totals, r.Groups, r.Unmarked = s.found, s.groups, s.unmarked
 	footer, why := s.unproved()
 	end := math.MaxInt
 	for _, p := range footer {
@@ -84,12 +97,10 @@ func Find(t Source) (r Result, err error) {
 	if n := len(s.rows) - 1; footer == nil && n > 0 && s.rows[n].isWrongTotal(s.rows[:n]) {
 		r.WrongTotal = s.rows[n].label
 	}
-	if i := slices.IndexFunc(s.rows, (*posting).isProfit); i > 1 && s.doubt == nil {
-		s.doubt = s.rows[i]
+	if i := slices.IndexFunc(s.rows, (*posting).isProfit); i > 1 && s.doubts == nil {
+		s.doubt(s.rows[i], "A profit is worked out from other rows.")
 	}
-	if p := s.doubt; p != nil && p.number < end {
-		r.DoubtfulRow, r.DoubtfulLabel = p.number, p.label
-	}
+	r.Doubts, _ = partition(s.doubts, func(d Remark) bool { return d.Row < end && !s.isTotal(d.Row) })
 	return r, nil
 }
 
@@ -109,15 +120,17 @@ func (t Source) search(book *ledger) (*search, error) {
 		return findTotals(append(head, tail...), end, true), nil
 	}
 	sample := findTotals(head, ending{}, true)
-	if signs := t.Suspect || len(sample.found) > 0 || sample.doubt != nil; signs && t.Whole.Rows <= maxLedgerRows {
+	if signs := t.Suspect || len(sample.found) > 0 || sample.doubts != nil; signs && t.Whole.Rows <= maxLedgerRows {
 		head = head[:0]
 		err := t.Reread(func(r layout.Row) { head = append(head, book.post(layout.NewLine(r, 0))) })
 		return findTotals(append(head, tail...), end, true), err
 	}
 	middle := book.remainder(slices.Concat(head, tail))
 	s := findTotals(slices.Concat(head, []*posting{middle}, tail), end, false)
-	if i := slices.IndexFunc(head, func(p *posting) bool { return (p == sample.doubt || sample.isTotal(p.number)) && !s.isTotal(p.number) }); i >= 0 {
-		s.doubt = head[i]
+	if i := slices.IndexFunc(head, func(p *posting) bool {
+		return (sample.isDoubted(p) || sample.isTotal(p.number)) && !s.isTotal(p.number)
+	}); i >= 0 {
+		s.doubt(head[i], "It seems so from the first rows, and the table is too long to search.")
 	}
 	return s, nil
 }
