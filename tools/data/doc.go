@@ -100,8 +100,9 @@
 //   - Subtotals with ordinary names must cover every row.
 //   - An aggregate of six or more rows among others, such as EU27 among countries:
 //     moved to NAME_totals, with all its rows if it has one for each year. The four
-//     largest of up to 300 names are tried. Their parts must stand together or, among
-//     up to 40 names, add up in enough columns or years to rule out chance.
+//     largest of up to 300 names, in up to 50,000 rows, are tried. Their parts must
+//     stand together or, among up to 40 names, add up in enough columns or years to
+//     rule out chance.
 //   - Such a row that has fewer parts, or that is no sum but is far larger than the
 //     others: kept, with a note.
 //   - A row with an ordinary name is kept, with a note, if it looks like a payment

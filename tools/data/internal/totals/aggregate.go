@@ -117,9 +117,10 @@ func (c *series) doubt(parts subset, others []*series) (why string) {
 		}
 		slices.Sort(values)
 		first, second := values[len(values)-1], values[len(values)-2]
-		if a.given && values[0] < first { // or else it is what the rows have in common, such as their year
-			given++
+		if !a.given || values[0] == first || values[len(values)/2] <= 0 { // the rows share it, as a year, or mostly lack it
+			continue
 		}
+		given++
 		if a.value > 3*first && a.value >= rest/2 && a.value <= 1.01*rest {
 			towering++
 		}

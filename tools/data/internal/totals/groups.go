@@ -12,6 +12,9 @@ const (
 // maxLevels is how deep subtotals may be nested.
 const maxLevels = 10
 
+// maxRepeats is how many unmarked rows may only repeat another before the first that is a sum.
+const maxRepeats = 1000
+
 // A total is a row that equals the sum of the rows next to it.
 type total struct {
 	*posting
@@ -53,6 +56,9 @@ func group(rows []*posting, marked func(*posting) bool) grouping {
 	g.rest = make(sum, len(rows[0].amounts))
 	for i, p := range rows {
 		if g.missed > rowsBack+len(g.totals) { // they are records, such as those of a firm called Total
+			return grouping{}
+		}
+		if marked == nil && len(g.totals) == maxRepeats && !g.open && g.sums() == 0 { // they are records that come again
 			return grouping{}
 		}
 		switch {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unique"
 
 	"github.com/reckon/reckon/tools/data/internal/layout"
 	"github.com/reckon/reckon/tools/data/internal/literal"
@@ -15,6 +14,9 @@ import (
 // A ledger has up to maxLedgerRows, and as many of a table's first and last
 // columns of numbers as make maxLedgerAmounts.
 const maxLedgerRows, maxLedgerAmounts = 1 << 20, 4 << 20
+
+// maxSeriesRows is up to how many rows a table is sorted into series.
+const maxSeriesRows = 50_000
 
 // maxPlaces is how many decimals of a total have to be right.
 const maxPlaces = 4
@@ -66,7 +68,7 @@ func newLedger(whole Summary, guess literal.Notation) *ledger {
 		if c.Notation == literal.Either {
 			c.Notation = guess
 		}
-		if c.Names > mostNames && c.Words > c.Numbers {
+		if c.Names > mostNames && c.Words > c.Numbers && g.Rows <= maxSeriesRows {
 			g.names, mostNames = i, c.Names
 		}
 		if c.Numbers > 0 && c.Numbers >= c.Words {
@@ -106,9 +108,9 @@ func (g *ledger) post(l *layout.Line) *posting {
 		}
 	}
 	if g.names >= 0 {
-		p.name = unique.Make(l.Text(g.names)).Value()
+		p.name = strings.Clone(l.Text(g.names))
 		if g.periods >= 0 {
-			p.period = unique.Make(l.Text(g.periods)).Value()
+			p.period = strings.Clone(l.Text(g.periods))
 		}
 	}
 	first := l.Class(l.First)

@@ -303,6 +303,9 @@ func (g grouping) looksLikeRecords(rows []*posting) bool {
 }
 
 func partition[T any](items []T, is func(T) bool) (those, others []T) {
+	if !slices.ContainsFunc(items, is) { // as mostly, so a long table is not copied
+		return nil, slices.Clip(items)
+	}
 	for _, item := range items {
 		if is(item) {
 			those = append(those, item)
