@@ -32,6 +32,7 @@ type Column struct {
 	values     []byte           // in the plain encoding; with a dictionary, its entries
 	dictionary map[string]int32 // nil unless the field is text with few different values
 	indexes    []int32
+	numbered   []int32 // by the caller's number for a value, one more than its index
 
 	low, high   int64 // of the group's integers
 	first, last int64 // of the integers of earlier groups
@@ -113,6 +114,25 @@ func (c *Column) Text(s string) {
 	c.values = append(binary.LittleEndian.AppendUint32(c.values, uint32(len(s))), s...)
 }
 
+// Numbered is [Column.Text] for a value that the caller has a small number for, or else 0.
+func (c *Column) Numbered(number int, s string) {
+	c.Text(s)
+	if number > 0 && c.dictionary != nil {
+		c.numbered = append(c.numbered, make([]int32, max(0, number+1-len(c.numbered)))...)
+		c.numbered[number] = c.indexes[len(c.indexes)-1] + 1
+	}
+}
+
+// Repeat is a fast way to add the value of a number again. It may decline.
+func (c *Column) Repeat(number int) bool {
+	if number >= len(c.numbered) || c.numbered[number] == 0 {
+		return false
+	}
+	c.extend(true, 1)
+	c.indexes = append(c.indexes, c.numbered[number]-1)
+	return true
+}
+
 func (c *Column) dropDictionary() {
 	var entries [][]byte
 	for rest := c.values; len(rest) > 0; {
@@ -123,7 +143,7 @@ func (c *Column) dropDictionary() {
 	for _, i := range c.indexes {
 		c.values = append(c.values, entries[i]...)
 	}
-	c.dictionary, c.indexes = nil, nil
+	c.dictionary, c.indexes, c.numbered = nil, nil, nil
 }
 
 // Parse adds a value that is spelled as in a [table.Cell]. It adds nothing and
@@ -203,6 +223,7 @@ func (c *Column) encode(rows int) (chunk format.ColumnMetaData, err error) {
 	err = c.addPage(&chunk, format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(data)}, c.body)
 
 	clear(c.dictionary)
+	clear(c.numbered)
 	c.runs, c.values, c.indexes, c.nulls = c.runs[:0], c.values[:0], c.indexes[:0], 0
 	c.first, c.last, c.low, c.high = min(c.first, c.low), max(c.last, c.high), math.MaxInt64, math.MinInt64
 	return chunk, err

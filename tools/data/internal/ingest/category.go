@@ -11,18 +11,13 @@ const maxCategories = 300
 
 // categories are the values of a column of text, while they are few.
 type categories struct {
-	seen  map[string]struct{}
+	seen  map[string]int // the number of each, from 1
 	order []string
 	many  bool
 }
 
-func (c *categories) has(s string) bool {
-	_, ok := c.seen[s]
-	return ok
-}
-
 func (c *categories) add(s string) {
-	if c.many || c.has(s) {
+	if c.many || c.seen[s] > 0 {
 		return
 	}
 	if len(c.order) == maxCategories || len(s) > 200 {
@@ -30,10 +25,10 @@ func (c *categories) add(s string) {
 		return
 	}
 	if c.seen == nil {
-		c.seen = map[string]struct{}{}
+		c.seen = make(map[string]int, 16) // a smaller map is searched key by key, which is slower
 	}
 	s = strings.Clone(s)
-	c.seen[s], c.order = struct{}{}, append(c.order, s)
+	c.seen[s], c.order = len(c.order)+1, append(c.order, s)
 }
 
 // twins returns two values that a person would take for one and SQL would not.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/reckon/reckon/tools/data/internal/columnar"
 	"github.com/reckon/reckon/tools/data/internal/layout"
@@ -33,8 +32,16 @@ func (r *reading) writeCells(fields []table.Field, fill func(add func(at workboo
 			return ErrTooLarge
 		}
 		t.Rows++
-		cells := [...]table.Cell{textCell(strconv.Itoa(at.Row + 1)), textCell(strconv.Itoa(at.Column + 1)), textCell(value), textCell(comment), textCell(at.String()), textCell(sheet)}
-		return w.Row(cells[:len(fields)])
+		w.Column(0).Int(int64(at.Row + 1))
+		w.Column(1).Int(int64(at.Column + 1))
+		for i, text := range []string{value, comment, at.String(), sheet}[:len(fields)-2] {
+			if text == "" {
+				w.Column(2 + i).Nulls(1)
+			} else {
+				w.Column(2 + i).Text(text)
+			}
+		}
+		return w.EndRows(1)
 	})
 	for _, f := range fields {
 		t.Columns = append(t.Columns, table.Column{Name: f.Name, Type: columnar.TypeName(f)})

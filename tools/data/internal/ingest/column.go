@@ -16,6 +16,7 @@ type column struct {
 	examined int           // how many of the batch's cells have been
 	last     entry         // the cell that was last looked at
 	v        literal.Value // what it is
+	category int           // its number among the categories, or 0
 }
 
 type evidence struct {
@@ -83,9 +84,16 @@ func (c *column) look(e entry) {
 	if e.text == c.last.text && e.kind == c.last.kind {
 		return
 	}
-	if c.last = e; c.v.Class == literal.Text && c.categories.has(e.text) { // it has been found to be text before
+	c.last, c.category = e, 0
+	if c.v.Class == literal.Text {
+		c.category = c.categories.seen[e.text]
+	}
+	if c.category > 0 { // it has been found to be text before
 		c.v.Text = e.text
-	} else if c.v.Look(table.Cell{Kind: e.kind, Text: e.text}, c.v.Class); c.v.Class == literal.Text {
+		return
+	}
+	c.v.Look(table.Cell{Kind: e.kind, Text: e.text}, c.v.Class)
+	if c.v.Class == literal.Text {
 		c.categories.add(c.v.Text)
 	}
 }
@@ -120,7 +128,7 @@ func (c *column) examine(cell entry, at int) {
 		}
 		if cell.kind == table.JSON {
 			c.nested++
-		} else if c.codes.n == 0 && literal.IsCode(v.Text) {
+		} else if c.codes.n == 0 && c.category == 0 && literal.IsCode(v.Text) {
 			c.codes.add(at, v.Text)
 		}
 	}

@@ -294,3 +294,22 @@ func TestRefusals(t *testing.T) {
 		t.Errorf("after cancelling: %v", err)
 	}
 }
+
+// TestCategoriesOverSeveralGroupsOfRows has them first come in another order in each group.
+func TestCategoriesOverSeveralGroupsOfRows(t *testing.T) {
+	kind := func(n int) string { return []string{"tea", "jam", "caf\u00e9"}[(n+n/1000)%3] }
+	var file strings.Builder
+	file.WriteString("kind,n\n")
+	for n := range 300_000 {
+		file.WriteString(strings.Replace(kind(n), "\u00e9", "e\u0301", 1) + ",1\n")
+	}
+	f, err := CSV(t.Context(), save(t, "t.csv", file.String()), options(t))
+	if err != nil || f.Tables[0].Rows != 300_000 {
+		t.Fatal(f, err)
+	}
+	for n, row := range draw(t, f.Tables[0]).rows {
+		if row[0].Text != kind(n) {
+			t.Fatalf("row %d has %q, want %q", n, row[0].Text, kind(n))
+		}
+	}
+}

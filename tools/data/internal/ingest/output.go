@@ -68,6 +68,8 @@ func (c *column) load(cells []entry, numbers []int, examine bool) {
 			c.examine(e, numbers[e.row])
 		} else if c.Kind != table.Text {
 			c.look(e)
+		} else {
+			c.category = 0
 		}
 		if int(e.row) > next {
 			c.skip(int(e.row) - next)
@@ -92,7 +94,9 @@ func (c *column) write(e entry) {
 	native, fits := e.kind == table.Float, true
 	switch c.Kind {
 	case table.Text:
-		c.values.Text(plainText(e.text))
+		if !c.values.Repeat(c.category) {
+			c.values.Numbered(c.category, plainText(e.text))
+		}
 	case table.JSON:
 		c.values.Text(e.text)
 	default:

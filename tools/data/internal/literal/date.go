@@ -76,7 +76,11 @@ func (m *moment) parse(s string) bool {
 // digitRuns counts up to 2. It takes any character of full width for a digit.
 func digitRuns(s string) (n int) {
 	for i := 0; i < len(s) && n < 2; i++ {
-		if s[i] == 0xEF || IsDigitByte(s[i]) && (i == 0 || !IsDigitByte(s[i-1])) {
+		if IsDigitByte(s[i]) {
+			for n++; i+1 < len(s) && IsDigitByte(s[i+1]); {
+				i++
+			}
+		} else if s[i] == 0xEF {
 			n++
 		}
 	}
@@ -258,14 +262,17 @@ func (m *moment) readZone(s string) bool {
 
 // Days counts from 1970 to the date, which it reads in one of the given orders.
 func (m *moment) Days(orders Order) int64 {
-	const secondsInDay = 24 * 60 * 60
+	const daysBefore1970 = 719469
 	if m.Numeric {
 		orders &= m.Fits
 	} else if orders = m.Fits; orders == 0 {
 		return 0
 	}
 	year, month, day := m.date(orders & -orders)
-	return time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Unix() / secondsInDay
+	if month < 3 { // years are counted from March, so that a leap day is their last
+		year, month = year-1, month+12
+	}
+	return int64(365*year+year/4-year/100+year/400+(153*(month-3)+2)/5+day) - daysBefore1970
 }
 
 // Micros counts microseconds from 1970 in UTC or, for a bare time, from midnight.
@@ -309,4 +316,4 @@ func Atoi(digits string) (n int) {
 }
 
 // IsYear reports whether s is a year from 1800 to 2200.
-func IsYear(s string) bool { return len(s) == 4 && AllDigits(s) && s >= "1800" && s <= "2200" }
+func IsYear(s string) bool { return len(s) == 4 && AllDigits(s) && Atoi(s) >= 1800 && Atoi(s) <= 2200 }

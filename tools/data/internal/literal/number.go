@@ -336,7 +336,10 @@ func (n *numeral) Read(way Notation) (r Magnitude) {
 		for units := n.units; r.Scale > 0 && units%10 == 0; units /= 10 {
 			r.Scale--
 		}
-		r.Value = float64(n.units) / float64(powersOfTen[n.places])
+		r.Value = float64(n.units)
+		if n.places > 0 {
+			r.Value /= float64(powersOfTen[n.places])
+		}
 		if n.Negative {
 			r.Value = -r.Value
 		}

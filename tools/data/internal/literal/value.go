@@ -43,6 +43,10 @@ func (v *Value) Look(c table.Cell, hint Class) {
 		v.Class = Text
 		return
 	}
+	if hint == Boolean && isBoolean(v.Text) {
+		v.Class = Boolean
+		return
+	}
 	if hint == Date && v.lookAtMoment() {
 		return
 	}
@@ -57,7 +61,7 @@ func (v *Value) Look(c table.Cell, hint Class) {
 		v.Class = Missing
 	case len(v.Text) == 1 && strings.ContainsAny(v.Text, "xXFSCcs"): // suppressed, confidential or unreliable
 		v.Class = Letter
-	case strings.EqualFold(v.Text, "true"), strings.EqualFold(v.Text, "false"):
+	case isBoolean(v.Text):
 		v.Class = Boolean
 	default:
 		v.Class = Text
@@ -67,6 +71,10 @@ func (v *Value) Look(c table.Cell, hint Class) {
 			v.Class = Missing
 		}
 	}
+}
+
+func isBoolean(s string) bool {
+	return len(s) == len("true") && strings.EqualFold(s, "true") || len(s) == len("false") && strings.EqualFold(s, "false")
 }
 
 func (v *Value) lookAtMoment() bool {
@@ -113,7 +121,7 @@ var footnoteMark = table.Pattern(` ?(([⁰¹²³⁴-⁹⁽⁾*†‡],?)+|(\[\w{
 // cutMark returns s without a footnote mark at its end, such as ³, *, [p] or 1).
 func cutMark(s string) string {
 	last, _ := utf8.DecodeLastRuneInString(s)
-	if len(s) > 40 || startsWithWord(s) || !isMark(last) {
+	if len(s) > 40 || !isMark(last) || startsWithWord(s) {
 		return s
 	}
 	if at := footnoteMark().FindStringIndex(s); at != nil {
@@ -122,7 +130,9 @@ func cutMark(s string) string {
 	return s
 }
 
-func isMark(r rune) bool { return strings.ContainsRune("])*⁰¹²³⁴⁵⁶⁷⁸⁹⁾†‡", r) }
+func isMark(r rune) bool {
+	return r == ']' || r == ')' || r == '*' || r >= utf8.RuneSelf && strings.ContainsRune("⁰¹²³⁴⁵⁶⁷⁸⁹⁾†‡", r)
+}
 
 // Trim removes the padding that exports and copying leave around a value.
 func Trim(s string) string {

@@ -32,7 +32,6 @@ func appendRun(text []byte, run string, raised bool) []byte {
 func (s *Sheet) number(at Position, text string, f format) table.Cell {
 	const lastDay = 2958465 // 9999-12-31
 	x, err := strconv.ParseFloat(text, 64)
-	whole := strings.Trim(text, "0123456789") == ""
 	switch {
 	case err != nil:
 		return textCell(text)
@@ -40,7 +39,7 @@ func (s *Sheet) number(at Position, text string, f format) table.Cell {
 		s.Durations.add(at)
 	case (f.date || f.clock) && x >= 0 && x <= lastDay:
 		return textCell(s.book.moment(x, f))
-	case f.zeros > len(text) && whole:
+	case f.zeros > len(text) && strings.Trim(text, "0123456789") == "":
 		return textCell(strings.Repeat("0", f.zeros-len(text)) + text)
 	}
 	if len(text) > 15 && strings.Contains(text, ".") || strings.ContainsAny(text, "eE") {
@@ -60,13 +59,13 @@ func cellText(x float64) string {
 
 func (b *book) moment(serial float64, f format) string {
 	days, fraction := math.Modf(serial)
-	epoch := time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)
+	epoch := 30 // of December 1899
 	if b.in1904 {
-		epoch = epoch.AddDate(0, 0, 1462)
+		epoch += 1462
 	} else if days < 61 {
-		epoch = epoch.AddDate(0, 0, 1) // the count includes a 29 February 1900
+		epoch++ // the count includes a 29 February 1900
 	}
-	t := epoch.AddDate(0, 0, int(days)).Add(time.Duration(math.Round(fraction*86400e3)) * time.Millisecond)
+	t := time.Date(1899, 12, epoch+int(days), 0, 0, 0, 0, time.UTC).Add(time.Duration(math.Round(fraction*86400e3)) * time.Millisecond)
 	switch {
 	case days == 0 && !f.date:
 		return t.Format("15:04:05.999")

@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -61,11 +62,12 @@ type Position struct{ Row, Column int }
 
 // String spells the position as in B7.
 func (p Position) String() string {
-	letters := ""
+	b := make([]byte, 0, 16)
 	for n := p.Column + 1; n > 0; n = (n - 1) / 26 {
-		letters = string(rune('A'+(n-1)%26)) + letters
+		b = append(b, byte('A'+(n-1)%26))
 	}
-	return letters + strconv.Itoa(p.Row+1)
+	slices.Reverse(b)
+	return string(strconv.AppendInt(b, int64(p.Row+1), 10))
 }
 
 // A Range is a rectangle of cells, with both of its corners.
@@ -182,6 +184,9 @@ func (s *Sheet) Set(at Position, cell table.Cell) error {
 		}
 	}
 	if more := at.Column + 1 - len(s.Rows[at.Row]); more > 0 {
+		if s.Rows[at.Row] == nil && at.Row > 0 { // it is likely to be as wide as the row above
+			s.Rows[at.Row] = make([]table.Cell, 0, len(s.Rows[at.Row-1]))
+		}
 		s.Rows[at.Row], s.book.memory = append(s.Rows[at.Row], make([]table.Cell, more)...), s.book.memory-cellSize*int64(more)
 		s.cells += more
 	}
@@ -213,11 +218,13 @@ func (s *Sheet) formula(at Position, result string, computed bool) {
 
 // parsePosition reads B7 or $B$7. A part that is missing is -1.
 func parsePosition(reference string) (p Position) {
-	reference = strings.ReplaceAll(reference, "$", "")
-	for i := 0; i < len(reference) && i < 4 && reference[i] >= 'A'; i++ {
-		p.Column = p.Column*26 + int(reference[i]&^' '-'A') + 1
+	reference = strings.TrimPrefix(reference, "$")
+	for n := 0; reference != "" && reference[0] >= 'A'; n, reference = n+1, reference[1:] {
+		if n < 4 {
+			p.Column = p.Column*26 + int(reference[0]&^' '-'A') + 1
+		}
 	}
-	p.Row, _ = strconv.Atoi(strings.TrimLeftFunc(reference, func(r rune) bool { return r >= 'A' }))
+	p.Row, _ = strconv.Atoi(strings.TrimPrefix(reference, "$"))
 	return Position{p.Row - 1, p.Column - 1}
 }
 
