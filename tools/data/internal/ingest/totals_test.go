@@ -162,6 +162,7 @@ func TestARowThatOnlyAddsUp(t *testing.T) {
 		{"first", "k,n\nSalary,1605.85\n" + spending, "k|n / 'Salary'|1605.85 / 'Rent'|1200.5 / 'Food'|310.25 / 'Fuel'|95.1", why},
 		{"with its share", "k,n,share\nOak,1234,12.34\nElm,3769,37.69\nAsh,5003,50.03\n", "…'Ash'|5003|50.03", why},
 		{"above a profit", "k,a,b\nRevenue,1657,1822\nCosts,701,745\nProfit,956,1077\n", "k|a|b / 'Revenue'|1657|1822 / 'Costs'|701|745 / 'Profit'|956|1077", why},
+		{"that a total counts", "k,n\n" + week + "Wages,1433\nTotal,2866\n", "…'Sat'|87 / 'Wages'|1433", "row of totals"},
 		{"set apart", "k,n\n" + spending + "\nMay,1605.85\n", "…'Fuel'|95.1", "row of totals"},
 		{"with a colon", "k,n\n" + spending + "May:,1605.85\n", "…'Fuel'|95.1", "row of totals"},
 		{"a compound word", "k,n\n" + spending + "Gesamtbetrag,1605.85\n", "…'Fuel'|95.1", "row of totals"},

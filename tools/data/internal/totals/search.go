@@ -24,6 +24,9 @@ type search struct {
 	found  map[int]string // the labels of the totals, by the numbers of their rows
 	groups map[int]string // for other rows, the labels of the totals that they are part of
 
+	grouped bool // subtotals have been found
+	summed  bool // a total of all the rows has been found, which shows them to be records
+
 	doubts   []Remark // see [Result]
 	unmarked Remark
 }
@@ -111,13 +114,14 @@ func (s *search) sumsUp(p *posting, others []*posting, neighbour *posting) bool 
 	evidence := g.evidence()
 	striking := evidence >= enoughDigits || m.exact > 0 && rest.terms() > 2 || m.exact > 1 && m.digitCount() > 1
 	// A loan and its repayments add up by design, as do revenue, costs and profit.
-	byDesign := g.looksLikeRecords(others) || slices.ContainsFunc(others, (*posting).isProfit) ||
-		len(m.digits) < 2 && rest.terms() < manyParts && len(s.found) == 0
+	byDesign := s.summed || g.looksLikeRecords(others) || slices.ContainsFunc(others, (*posting).isProfit) ||
+		len(m.digits) < 2 && rest.terms() < manyParts && !s.grouped
 	if evidence >= enoughDigits && (s.isMarked(p) || !byDesign) {
 		s.noteUnmarked(p, p.label)
+		s.summed = true
 		return true
 	}
-	if striking && p.claim == noClaim {
+	if striking && p.claim == noClaim && !s.summed {
 		s.doubt(p, "It equals the sum of all the other rows, as a total does, but so may a payment, and nothing else in the file tells which it is.")
 	}
 	return false
@@ -205,6 +209,7 @@ func (s *search) take(g grouping) {
 		names[t.label], groups = true, append(groups, t)
 	}
 	s.remove(totals)
+	s.grouped = true
 	if news*2 <= len(groups) {
 		return
 	}
