@@ -38,9 +38,16 @@ type role struct {
 
 	Worker     *WorkerConfig
 	Daily      float64
+	Clock      clock // if set, the agent's
 	Python     bool
 	DieAtStart bool // between accepting a run and telling Temporal
 }
+
+// A clock stands still until it is set. It is the time of a file, so that processes can share it.
+type clock string
+
+func (c clock) now() time.Time  { return must(os.Stat(string(c))).ModTime() }
+func (c clock) set(t time.Time) { check(os.Chtimes(string(c), t, t)) }
 
 var stopTemporal = func() {}
 
@@ -77,6 +84,9 @@ func (r role) play() {
 	c := must(Join(ctx, Config{Temporal: reach(r.Temporal, "default"), Journal: store}))
 	defer c.Close()
 	agent := reckon.Config{BaseURL: r.Model, APIKey: keyPrefix + r.Name, MaxCost: 50, MaxRounds: 500, Depth: "off", Tools: r.tools()}
+	if r.Clock != "" {
+		agent.Now = r.Clock.now
+	}
 	if r.Python {
 		sandbox := must(newSandbox())
 		defer sandbox.Close()
