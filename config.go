@@ -137,7 +137,9 @@ type Config struct {
 	// Meta is JSON that is recorded with each question, for the application to
 	// find its own settings again when it resumes.
 	Meta json.RawMessage
-	// Observe is called as each run begins, and its result with each event.
+	// Observe is called as each run begins, and its result with each event. It is
+	// also called for each note of [Conversation.KeepWarm], which no [EventEnd]
+	// follows. Only then does ctx have the [Scope] of the same conversation.
 	Observe func(ctx context.Context, conversation string) func(Event)
 	// StreamInput adds an [EventInput] for each piece of a call's input. Half a
 	// JSON value cannot be redacted as surely as a whole one, so it is off by default.

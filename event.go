@@ -52,7 +52,7 @@ const (
 	EventProgress EventKind = "progress" // Text says how far Call has got
 	EventOutput   EventKind = "output"   // Call has its result
 	EventPlan     EventKind = "plan"     // Text is a plan; Topic is "asked", "approved" or "denied"
-	EventNote     EventKind = "note"     // reckon's own remark in Text; Topic is one of package record's
+	EventNote     EventKind = "note"     // reckon's own remark in Text; Topic is one of package record's, and Reply has a renewal's cost
 	EventEnd      EventKind = "end"      // the last event, with the Result
 )
 

@@ -21,9 +21,17 @@ func (c *Conversation) KeepWarm(ctx context.Context) (stop func() (usd float64))
 		err := c.editRun(ctx, func(r *run) error {
 			r.aim()
 			r.openCaps()
+			if observe := r.cfg.Observe; observe != nil {
+				r.observe = func(e Event) {
+					if listen := observe(r.ctx, c.id); listen != nil {
+						listen(e)
+					}
+				}
+			}
 			before := r.transcript.Spend().USD
 			wait, again = r.renewer(warm.AfterPerson).Step(r.ctx, needless)
 			spent += r.transcript.Spend().USD - before
+			r.deliver()
 			return nil
 		})
 		return wait, again && err == nil

@@ -25,7 +25,7 @@ type Replay struct {
 	result  Result           // of the latest run, less the fields that the Result method fills in
 	tally   transcript.Tally
 	request *record.Request // the latest request
-	sent    time.Time       // when that request was sent
+	sent    time.Time       // when that request was sent, or a renewal after it
 	blocks  []claude.Block  // of the latest reply
 	calls   []Call          // the calls that have begun and have no result
 	thought []string        // the start of the redacted thinking
@@ -70,6 +70,9 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 		p.request, p.sent, res.Model = q, e.Time, q.Model
 		ev.Kind, ev.Request = EventRequest, &Request{q.Model, q.Thinking, q.MaxTokens, q.Compact}
 		ev.Round++
+	case e.Renewal != nil && e.Renewal.Worst != nil:
+		p.sent = e.Time
+		return ev, false
 	case e.Reply != nil:
 		p.reply(&ev, e.Reply)
 	case e.Approval != nil:
@@ -92,6 +95,9 @@ func (p *Replay) Add(e record.Entry) (Event, bool) {
 	case e.Note != nil:
 		res.Files = append(res.Files, e.Note.Files...)
 		ev.Kind, ev.Topic, ev.Text = EventNote, e.Note.Topic, e.Note.Text
+		if r := e.Renewal; r != nil && r.Spend != nil {
+			ev.Reply = &Reply{Model: r.Model, Spend: *r.Spend, Took: e.Time.Sub(p.sent)}
+		}
 		if e.Note.Topic != record.TopicFiles { // whose path the user needs
 			ev.Text = p.shown.String(ev.Text)
 		}

@@ -13,17 +13,22 @@ import (
 	"testing/synctest"
 	"time"
 
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/reckontest"
+	"github.com/reckon/reckon/telemetry"
 )
 
 // A pause is a conversation with a long prompt that waits for a person, in simulated time.
 // Its server has no runs of its own, as in a cluster.
 type pause struct {
 	*site
-	worker *site
-	model  *reckontest.Server
-	run    string
+	worker  *site
+	model   *reckontest.Server
+	metrics *sdkmetric.ManualReader // of the server and the worker together
+	run     string
 }
 
 // inSimulatedTime runs a test on a new journal of each kind.
@@ -47,7 +52,9 @@ func beginPause(t *testing.T, journal, body string, daily float64) *pause {
 		agent:   reckon.Config{System: strings.Repeat("Pay each bill once. ", 4000), Tools: []reckon.Tool{payer(new(atomic.Int32))}},
 		journal: journal,
 	}
-	p := &pause{worker: simulate(t, model, o), model: model}
+	p := &pause{model: model, metrics: sdkmetric.NewManualReader()}
+	o.agent.Observe = telemetry.New(telemetry.Config{Meters: sdkmetric.NewMeterProvider(sdkmetric.WithReader(p.metrics))})
+	p.worker = simulate(t, model, o)
 	o.Driver = p.worker.driver
 	p.site = simulate(t, model, o)
 	p.run = p.post("/v1/runs", body).run()
@@ -69,12 +76,28 @@ func (p *pause) renewals() int {
 	return len(slices.DeleteFunc(p.model.Requests(), func(r *reckontest.Request) bool { return r.MaxTokens > 0 || r.Usage.CacheRead == 0 }))
 }
 
-// checkBooks compares what the model has billed with the user's day and with the conversation's total.
+// metered returns the metric reckon.cost.
+func (p *pause) metered() (usd float64) {
+	var all metricdata.ResourceMetrics
+	if err := p.metrics.Collect(p.t.Context(), &all); err != nil {
+		p.t.Fatal(err)
+	}
+	for _, m := range all.ScopeMetrics[0].Metrics {
+		if m.Name == "reckon.cost" {
+			for _, point := range m.Data.(metricdata.Sum[float64]).DataPoints {
+				usd += point.Value
+			}
+		}
+	}
+	return usd
+}
+
+// checkBooks compares what the model has billed with the user's day, the conversation's total and the metric.
 func (p *pause) checkBooks() {
 	p.t.Helper()
 	day, total := parse[account](p.get("/v1/me")).SpentUSD, *p.arrange(path.Base(p.run), `{}`).CostUSD
-	if billed := p.model.Cost(); math.Abs(day-billed) > 1e-9 || math.Abs(total-billed) > 1e-9 {
-		p.t.Errorf("$%f was billed, but the day has $%f and the conversation $%f", billed, day, total)
+	if billed := p.model.Cost(); math.Abs(day-billed) > 1e-9 || math.Abs(total-billed) > 1e-9 || math.Abs(p.metered()-billed) > 1e-9 {
+		p.t.Errorf("$%f was billed, but the day has $%f, the conversation $%f and the metric $%f", billed, day, total, p.metered())
 	}
 }
 
@@ -123,6 +146,7 @@ func TestASlowApprovalReadsTheCache(t *testing.T) {
 		if used := p.model.Last().Usage; used.CacheRead < 19_000 || math.Abs(*r.CostUSD-p.model.Cost()) > 1e-9 {
 			t.Errorf("the last request used %+v, and the run cost $%f of $%f", used, *r.CostUSD, p.model.Cost())
 		}
+		p.checkBooks()
 	})
 }
 

@@ -16,7 +16,8 @@
 //   - chat is one attempt at a request, with any tools that the API runs. It has
 //     gen_ai.provider.name, gen_ai.request.model, gen_ai.request.reasoning.level,
 //     gen_ai.response.id, gen_ai.response.finish_reasons, gen_ai.usage.* and
-//     reckon.cost_usd. Its error.type is discarded if the reply was.
+//     reckon.cost_usd. Its error.type is discarded if the reply was. One that
+//     only renews the cache has reckon.renewal, and between runs is in no run's span.
 //   - execute_tool is a call. It has gen_ai.tool.name and gen_ai.tool.call.id. Its
 //     error.type is tool_error, or abandoned if the run ended first.
 //
@@ -39,8 +40,8 @@
 //     .reasoning.output_tokens, .cache_read.input_tokens,
 //     .cache_write.input_tokens: All tokens.
 //   - gen_ai.execute_tool.duration: Each call, by tool.
-//   - reckon.cost: The dollars of those requests, at list prices. Requests that
-//     only renew the cache have no span and are not counted.
+//   - reckon.cost: The dollars of all requests, at list prices. Renewals of the
+//     cache count here and in the tokens, but not in the durations and sizes.
 //
 // # Variables
 //

@@ -61,8 +61,12 @@ func buckets(first, factor float64, n int) metric.HistogramOption {
 	return metric.WithExplicitBucketBoundaries(bounds...)
 }
 
-// count adds what one request spent.
-func (m *instruments) count(o *operation, spend record.Spend) {
+// charge puts what one request spent on its span, and adds it to the counters.
+func (m *instruments) charge(o *operation, spend record.Spend) {
+	o.span.SetAttributes(usage(spend.Usage)...)
+	if !spend.Unpriced {
+		o.span.SetAttributes(costKey.Float64(spend.USD))
+	}
 	keys := metric.WithAttributes(append(slices.Clip(o.keys), attribute.String("gen_ai.token.modality", "unknown"))...)
 	add := func(counter metric.Int64Counter, n int) {
 		if n > 0 {

@@ -162,11 +162,7 @@ func (r *run) endRequest(e reckon.Event) {
 	}
 	o := r.request
 	r.request = nil
-	r.count(o, reply.Spend)
-	o.span.SetAttributes(usage(reply.Spend.Usage)...)
-	if !reply.Spend.Unpriced {
-		o.span.SetAttributes(costKey.Float64(reply.Spend.USD))
-	}
+	r.charge(o, reply.Spend)
 	if reply.ID != "" {
 		o.span.SetAttributes(attribute.String("gen_ai.response.id", reply.ID))
 	}
@@ -181,6 +177,22 @@ func (r *run) endRequest(e reckon.Event) {
 	keys := o.finish(r.requestDuration, e.Time)
 	r.requestInput.Record(o.ctx, int64(reply.Spend.Usage.Prompt()), keys)
 	r.requestOutput.Record(o.ctx, int64(reply.Spend.Usage.Output), keys)
+}
+
+// renewal reports the request behind a note, if that is on a renewal of the cache.
+// It is left out of the histograms, which describe requests for a reply.
+func (r *reporter) renewal(ctx context.Context, conversation string, note reckon.Event) {
+	reply := note.Reply
+	if reply == nil {
+		return
+	}
+	o := r.begin(ctx, "chat", reply.Model, trace.SpanKindClient, note.Time.Add(-reply.Took), r.provider, modelKey.String(reply.Model))
+	o.span.SetAttributes(attribute.Bool("reckon.renewal", true))
+	if conversation != "" {
+		o.span.SetAttributes(conversationKey.String(conversation))
+	}
+	r.charge(&o, reply.Spend)
+	o.span.End(trace.WithTimestamp(note.Time))
 }
 
 func (r *run) abandonRequest(at time.Time) {

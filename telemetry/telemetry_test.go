@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -241,6 +242,59 @@ request
 		if got, want := r.totals(t)["reckon.cost"], inner.Cost()+outer.Cost(); math.Abs(got-want) > 1e-9 {
 			t.Errorf("the cost is %v, and the bills %v", got, want)
 		}
+	}
+}
+
+// The lead and its subagent each renew once during the call, and the lead once more after its run.
+func TestRenewalsAreCountedOnce(t *testing.T) {
+	for _, shared := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			r := record(telemetry.Config{})
+			srv := rt.Config{InMemory: true}.Start(t, rt.Reply(rt.Call("research", `{"task":"Rest."}`)), rt.Reply(rt.Call("nap", "{}")), rt.Say("Rested."), rt.Say("Done."))
+			agent := func(observe telemetry.Observer, tool reckon.Tool) *reckon.Agent {
+				tool.Timeout = time.Hour
+				agent, err := reckon.New(reckon.Config{
+					BaseURL: srv.URL, APIKey: "dummy", HTTPClient: srv.Client(), System: strings.Repeat("Be brief. ", 2000), Observe: observe, Tools: []reckon.Tool{tool},
+				})
+				if err != nil {
+					t.Fatal(err)
+				}
+				return agent
+			}
+			var own telemetry.Observer
+			if shared {
+				own = r.observe
+			}
+			researcher := agent(own, tool("nap", func(context.Context) (any, error) { time.Sleep(290 * time.Second); return "", nil }))
+			conv := agent(r.observe, researcher.AsTool("research", "Researches.")).NewConversation()
+			if _, err := conv.Run(t.Context(), "Go."); err != nil {
+				t.Fatal(err)
+			}
+			stop := conv.KeepWarm(t.Context())
+			time.Sleep(5 * time.Minute)
+			spent := stop()
+
+			r.wantTree(t, `
+chat
+invoke_agent reckon
+  chat
+  chat
+  chat
+  execute_tool research
+    invoke_agent research
+      chat
+      chat
+      chat
+      execute_tool nap`)
+			if _, got := r.last("chat"); got["reckon.renewal"] != true || got["gen_ai.conversation.id"] != conv.ID() || math.Abs(got["reckon.cost_usd"].(float64)-spent) > 1e-9 {
+				t.Errorf("the renewal for $%v has %v", spent, got)
+			}
+			totals := r.totals(t)
+			if math.Abs(totals["reckon.cost"]-srv.Cost()) > 1e-9 || totals["gen_ai.client.inference.usage.cache_read.input_tokens"] != float64(srv.Billed().CacheRead) ||
+				totals["gen_ai.invoke_agent.duration"] != 2 || totals["gen_ai.client.inference.duration"] != 4 {
+				t.Errorf("the bill is $%v for %+v, and the metrics are %v", srv.Cost(), srv.Billed(), totals)
+			}
+		})
 	}
 }
 

@@ -29,8 +29,11 @@ type tree struct {
 }
 
 func (r *reporter) observe(ctx context.Context, conversation string) func(reckon.Event) {
-	t := &tree{reporter: r, conversation: conversation, ctx: ctx, name: r.agent, inner: map[string][]func(*call){}}
 	scope := reckon.ScopeOf(ctx)
+	if scope.Conversation == conversation { // it is kept warm between runs
+		return func(e reckon.Event) { r.renewal(ctx, conversation, e) }
+	}
+	t := &tree{reporter: r, conversation: conversation, ctx: ctx, name: r.agent, inner: map[string][]func(*call){}}
 	outer, nested := r.live.Load(scope.Conversation)
 	r.live.LoadOrStore(conversation, t) // a second caller is about to be told that it is busy
 	if !nested {
@@ -96,6 +99,7 @@ func (t *tree) add(e reckon.Event) {
 		r.event(e, attribute.String("gen_ai.tool.name", e.Call.Tool), attribute.String("gen_ai.tool.call.id", e.Call.ID))
 	case reckon.EventPlan, reckon.EventNote:
 		r.event(e)
+		r.renewal(r.ctx, r.conversation, e)
 	case reckon.EventCall:
 		t.open(e, r, parent)
 	case reckon.EventOutput:
