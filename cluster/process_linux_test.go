@@ -178,6 +178,12 @@ func (p *process) kill() {
 	<-p.exited
 }
 
+// freeze returns once every thread has stopped, which the signal alone does not wait for.
+func (p *process) freeze() {
+	p.signal(syscall.SIGSTOP)
+	must(syscall.Wait4(p.Process.Pid, nil, syscall.WUNTRACED, nil))
+}
+
 // spawn starts a process in a role, and returns its first line.
 func spawn(t *testing.T, r role) (*process, string) {
 	t.Helper()

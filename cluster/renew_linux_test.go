@@ -20,22 +20,24 @@ func TestAParkedRunIsRenewed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := newLab(t)
 			clock := clock(t.TempDir())
-			l.role.Clock, l.role.Daily = clock, 100
 			clock.set(time.Now().Truncate(24 * time.Hour))
-			pass := func(d time.Duration) {
-				clock.set(clock.now().Add(d))
-				l.model.Advance(d)
-			}
+			pass := func(d time.Duration) { clock.set(clock.now().Add(d)) }
+			l.model = rt.Config{Now: clock.now}.Start(t, rt.Reply(rt.Do(func() { pass(untilDue) }), rt.Call("guarded", keyed{"pay"})), echo)
+			l.role.Model, l.role.Clock, l.role.Daily = l.model.URL, clock, 100
 			arrived, renewing := mark()
 			gate := make(chan struct{})
-			l.model.Add(rt.Reply(rt.Do(func() { pass(untilDue) }), rt.Call("guarded", keyed{"pay"})), echo)
 			l.model.Intercept(func(r *rt.Request) bool { return r.MaxTokens == 0 }, rt.Reply().Stop("max_tokens").Before(arrived).Before(rt.Wait(gate)))
 
 			s, first := l.server(), l.worker("first", WorkerConfig{})
 			id := s.ask(strings.Repeat("Pay each bill once. ", 2000))
 			parked := s.await(id, reckon.AwaitingApproval)
 			receive(t, "the renewal", renewing)
-			first.signal(loss)
+			switch loss {
+			case syscall.SIGKILL:
+				first.kill()
+			case syscall.SIGSTOP:
+				first.freeze()
+			}
 			close(gate)
 			if loss == 0 {
 				eventually(t, "the renewal's entry", func() bool { return s.ok("GET", id, nil).Usage.CacheRead > 0 })
