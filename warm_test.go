@@ -195,3 +195,80 @@ func TestAChatLearnsItsLifetime(t *testing.T) {
 		})
 	}
 }
+
+// chat asks a question before each pause, in which it may keep the cache warm. It returns each pause's renewals.
+func chat(t *testing.T, srv *rt.Server, conv *reckon.Conversation, keepWarm bool, pauses ...time.Duration) (renewed []int) {
+	for _, pause := range pauses {
+		ask(t, conv, "Why?", reckon.Done)
+		before, stop := len(renewals(srv)), func() float64 { return 0 }
+		if keepWarm {
+			stop = conv.KeepWarm(t.Context())
+		}
+		time.Sleep(pause)
+		stop()
+		renewed = append(renewed, len(renewals(srv))-before)
+	}
+	return renewed
+}
+
+func TestRenewalsFollowTheUsersPauses(t *testing.T) {
+	for name, c := range map[string]struct {
+		pause time.Duration
+		want  string
+	}{
+		"one an hour is enough for a pause of 90 minutes": {90 * time.Minute, "[11 1 1 1 1]"},
+		"fewer are tried after each day away":             {24 * time.Hour, "[11 7 5 4 3]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, rt.Config{}, func(t *testing.T, srv *rt.Server) {
+				srv.Add(rt.Rounds(rt.Say("So.")))
+				conv := agentOn(t, srv, reckon.Config{System: longSystem}).NewConversation()
+				equal(t, "renewals", fmt.Sprint(chat(t, srv, conv, true, slices.Repeat([]time.Duration{c.pause}, 5)...)), c.want)
+			})
+		})
+	}
+}
+
+// As on a server, when the page is no longer in sight.
+func TestTheLifetimeDoesNotCountOnRenewalsThatHaveStopped(t *testing.T) {
+	simulate(t, rt.Config{}, func(t *testing.T, srv *rt.Server) {
+		srv.Add(rt.Rounds(rt.Say(longSystem[:4000])))
+		conv := agentOn(t, srv, reckon.Config{System: longSystem}).NewConversation()
+		chat(t, srv, conv, true, 6*time.Minute)
+		chat(t, srv, conv, false, 6*time.Minute, 6*time.Minute)
+		before := srv.Last()
+		ask(t, conv, "Why?", reckon.Done)
+		readsAllOf(t, srv.Last(), before)
+	})
+}
+
+func TestTheLongLifetimeGoesWhereThePausesAre(t *testing.T) {
+	simulate(t, rt.Config{}, func(t *testing.T, srv *rt.Server) {
+		srv.Add(rt.Rounds(rt.Reply(rt.Call("look", nil)), rt.Say("So.")))
+		look := tool("look", func(context.Context) (any, error) { return longSystem[:4000], nil })
+		conv := agentOn(t, srv, reckon.Config{System: longSystem, Tools: []reckon.Tool{look}}).NewConversation()
+		equal(t, "renewals", fmt.Sprint(chat(t, srv, conv, true, slices.Repeat([]time.Duration{30 * time.Minute}, 4)...)), "[6 0 0 0]")
+		for _, r := range generated(srv) {
+			if r.Round == 0 && r.Usage.CacheWrite1h > 0 {
+				t.Errorf("a request that a quick call follows used %+v", r.Usage)
+			}
+		}
+	})
+}
+
+// Quick calls leave little to lose beyond the hour's entry, until they have put that out of the cache's reach.
+func TestWhatLastsAnHourIsNotRenewed(t *testing.T) {
+	for calls, want := range map[int]int{1: 0, 12: 6} {
+		simulate(t, rt.Config{}, func(t *testing.T, srv *rt.Server) {
+			call := rt.Reply(rt.Call("look", nil))
+			srv.Add(call, rt.Say("So."), rt.Say("So."))
+			srv.Add(append(slices.Repeat([]rt.Turn{call}, calls), rt.Say("So."), rt.Say("So."))...)
+			looks := 0
+			look := tool("look", func(context.Context) (any, error) { looks++; return looks, nil })
+			conv := agentOn(t, srv, reckon.Config{System: longSystem, Tools: []reckon.Tool{look}}).NewConversation()
+			renewed := chat(t, srv, conv, true, time.Minute, 30*time.Minute, 30*time.Minute, 0)
+			equal(t, "renewals in the last pause", renewed[2], want)
+			equal(t, "requests that wrote the prompt", writers(srv), 1)
+		})
+	}
+}

@@ -23,7 +23,8 @@ type job struct {
 	name     string
 	limits   rt.Limits
 	overload time.Duration
-	rounds   int // replies that call the tool, before each answer
+	rounds   int           // replies that call the tool, before each answer
+	lingers  time.Duration // how long a chat stays open after its last answer
 
 	Model, System string
 	Text          string          // of each question, after its number

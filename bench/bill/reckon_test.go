@@ -35,17 +35,19 @@ func withReckon(t *testing.T, srv *rt.Server, j *job, m mode) (finished int) {
 			return err == nil && answer.Vendor == "Acme"
 		}
 		conv := agent.NewConversation()
+		wait := func(pause time.Duration) {
+			if m == tuned && pause > 0 {
+				defer conv.KeepWarm(t.Context())()
+			}
+			time.Sleep(pause)
+		}
+		defer wait(j.lingers)
 		for turn := 0; ; turn++ {
 			result, _ := conv.Run(t.Context(), j.question(run, turn))
 			if right := result.Status == reckon.Done && result.Answer == j.Answer; !right || turn == len(j.Pauses) {
 				return right
 			}
-			stop := func() float64 { return 0 }
-			if m == tuned {
-				stop = conv.KeepWarm(t.Context())
-			}
-			time.Sleep(j.Pauses[turn])
-			stop()
+			wait(j.Pauses[turn])
 		}
 	})
 }

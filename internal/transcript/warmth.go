@@ -15,36 +15,28 @@ type warmth struct {
 	renewal    *record.Renewal // the renewal that has no reply yet
 	renewedAt  time.Time       // when the latest renewal was sent
 	renewals   int             // since the last reply that was kept
+	lasting    lastingEntry
 	pauses     Pauses
 
 	cachedAll bool // the last kept reply's prompt was cached to its end
 	single    bool // the last kept reply was the conversation's first, and ended its turn
 }
 
-// Pauses sums up the times between a conversation's requests.
-type Pauses struct {
-	Requests int
-	// Long counts the pauses that outlast the cache's short lifetime but not its long one.
-	Long   int
-	Length time.Duration // of the long pauses together
-	// Renewed is set if any pause had a renewal.
-	Renewed bool
-}
-
-// Pauses returns how the conversation has paused, up to a request that is sent now.
-func (t *Transcript) Pauses(now time.Time) Pauses {
-	p := t.pauses
-	if t.attempts == (Attempts{}) {
-		p.Requests++
-		if d := now.Sub(t.size.sending); d >= claude.Cache5m.TTL() && d < claude.Cache1h.TTL() {
-			p.Long, p.Length = p.Long+1, p.Length+d
-		}
-	}
-	return p
+// A lastingEntry is a beginning of the prompt that is cached for an hour, while the rest is not.
+type lastingEntry struct {
+	end    wire.Mark
+	tokens int // 0 until a request has gone past the end with the short lifetime
+	used   time.Time
 }
 
 // noteCached takes a reply that is kept, before the size does.
 func (t *Transcript) noteCached(r *record.Reply) {
+	if t.cachedFor == claude.Cache1h {
+		t.lasting.tokens, t.lasting.used = t.size.cached, t.size.sending
+	}
+	if t.sendingFor == claude.Cache1h || r.Last.CacheRead < t.lasting.tokens {
+		t.lasting = lastingEntry{end: t.lastReply}
+	}
 	t.cachedFor, t.renewals = t.sendingFor, 0
 	t.cachedAll, t.single = r.Last.Input <= r.Last.Prompt()/10, t.size.known == 0 && r.StopReason == claude.StopEndTurn
 }
@@ -61,18 +53,26 @@ func (t *Transcript) applyRenewal(r *record.Renewal, now time.Time) {
 		t.renewal, t.renewedAt = r, now
 		t.renewals++
 	} else if r.Spend != nil && !r.Spend.Estimated && r.Spend.Usage.CacheRead+r.Spend.Usage.CacheWrite > 0 {
-		t.size.cachedAt, t.pauses.Renewed = t.renewedAt, true
+		t.size.cachedAt, t.pauses.renewed = t.renewedAt, true
 	}
 }
 
 // CachedFor returns the lifetime of what [Transcript.Cached] reports.
 func (t *Transcript) CachedFor() claude.Cache { return t.cachedFor }
 
+// Lasting returns how many of the cached tokens can still be read at a time when the last request's entry has expired.
+func (t *Transcript) Lasting(at time.Time) int {
+	if at.Sub(t.lasting.used) >= claude.Cache1h.TTL() || !t.history.WithinLookback(t.lasting.end) {
+		return 0
+	}
+	return t.lasting.tokens
+}
+
 // Uncached returns the likely tokens of the next prompt that the conversation has not cached.
 func (t *Transcript) Uncached() int { return max(t.size.known-t.size.cached, 0) + t.size.fresh/3 }
 
-// Renewals returns how often the cache has been renewed since the last reply, and when that reply was asked for.
-func (t *Transcript) Renewals() (n int, since time.Time) { return t.renewals, t.size.sending }
+// Renewals returns how often the cache has been renewed since the last reply.
+func (t *Transcript) Renewals() int { return t.renewals }
 
 // EndsWithNextReply reports whether the model can do nothing but answer.
 func (t *Transcript) EndsWithNextReply() bool {

@@ -23,6 +23,19 @@ const (
 // period returns the time from one renewal to the next.
 func period(life claude.Cache) time.Duration { return life.TTL() - margin }
 
+// reach returns the time from a request until its entry expires, after so many renewals.
+func reach(life claude.Cache, renewals int) time.Duration {
+	return time.Duration(renewals)*period(life) + life.TTL()
+}
+
+// mostRenewals returns how many renewals together cost no more than some share of a rewriting of the prompt.
+func mostRenewals(p *claude.Price, life claude.Cache, share float64) (n int) {
+	for n < int(longestWait/period(life)) && float64(n+1)*p.CacheRead <= share*(p.Write5m-p.CacheRead) {
+		n++
+	}
+	return n
+}
+
 // The chances that a conversation goes on.
 const (
 	AfterCall   = 1   // which surely ends
@@ -44,21 +57,42 @@ type Renewer struct {
 }
 
 // due returns how long it is until the cache should be renewed, if it should.
-// Renewals stop once they have cost what they stand to save, so a wait of any
-// length costs at most twice the least possible.
+// Renewals stop once they have cost what they stand to save: the rewriting of
+// what would expire, times the chance that it will be read in time.
 func (r *Renewer) due() (wait time.Duration, ok bool) {
 	r.Read(func(t *transcript.Transcript) {
 		if !t.Renewable() || r.Model.MinCache == 0 || t.ThinkingModel() != r.Model.ID { // each model has its own cache
 			return
 		}
 		cached, at := t.Cached()
-		done, since := t.Renewals()
-		p, next := spend.Rates(r.Model, cached), at.Add(period(t.CachedFor()))
+		p, life := spend.Rates(r.Model, cached), t.CachedFor()
+		next := at.Add(period(life))
 		wait = next.Sub(r.Now())
 		missed := wait < -margin/2 // as on a machine that has slept
-		ok = float64(done+1)*p.CacheRead <= r.Chance*(p.Write5m-p.CacheRead) && next.Sub(since) <= longestWait && !missed
+		expiring := 1 - float64(t.Lasting(next.Add(life.TTL())))/float64(cached)
+		ok = t.Renewals() < mostRenewals(p, life, expiring*r.chanceInTime(p, life, t.LongPauses())) && !missed
 	})
 	return wait, ok
+}
+
+// chanceInTime returns the chance that the conversation goes on within reach of renewals.
+// For a person it falls with each earlier wait that went beyond, as a night does.
+func (r *Renewer) chanceInTime(p *claude.Price, life claude.Cache, pauses []transcript.Pause) float64 {
+	if r.Chance == AfterCall {
+		return r.Chance
+	}
+	inTime, all := 1.0, 2.0 // Laplace's rule of succession
+	limit := reach(life, mostRenewals(p, life, r.Chance))
+	for _, pause := range pauses {
+		if pause.Length < period(life) {
+			continue
+		}
+		all++
+		if pause.Length < limit {
+			inTime++
+		}
+	}
+	return min(r.Chance, inTime/all)
 }
 
 // Step renews the cache if that is due, and then returns how long it is until the next renewal, if there is one.

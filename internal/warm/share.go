@@ -208,10 +208,7 @@ func (w *writer) place(req *wire.Request, prefixes []wire.Prefix, now time.Time)
 // worthWriting reports whether to write a prompt that has that chance of being sent again.
 func worthWriting(m *claude.Model, life claude.Cache, chance float64) bool {
 	p := spend.Rates(m, 0)
-	write := p.Write5m
-	if life == claude.Cache1h {
-		write = p.Write1h
-	}
+	write := writePrice(p, life)
 	return chance*(write-p.CacheRead) >= write-p.Input
 }
 

@@ -68,6 +68,11 @@ func positions(messages []message) (n int) {
 	return n
 }
 
+// WithinLookback reports whether the cache's search from the history's end gets back to m.
+func (h *History) WithinLookback(m Mark) bool {
+	return m.messages <= len(h.messages) && positions(h.messages[m.messages:]) < lookback
+}
+
 // Summarized reports whether the history begins with, or holds, a summary by the server.
 func (h *History) Summarized() bool {
 	return h.compacted || len(h.messages) > 0 && h.messages[0].role == assistant

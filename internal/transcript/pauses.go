@@ -1,0 +1,56 @@
+package transcript
+
+import (
+	"slices"
+	"time"
+
+	"github.com/reckon/reckon/claude"
+)
+
+// Pauses are the times between a conversation's requests.
+type Pauses struct {
+	Count  int
+	Midrun int     // how many followed a request that was not the first of its run
+	Long   []Pause // those that outlasted the cache's short lifetime
+
+	afterMidrun bool // Midrun, for the pause that has begun
+	renewed     bool // Renewed, for the pause that has begun
+}
+
+// A Pause is the time from one request to the next.
+type Pause struct {
+	Length time.Duration
+	Midrun bool // the request before it was not the first of its run
+	// Renewed says that renewals were to be had. A pause that needed none is as the one before.
+	Renewed bool
+}
+
+// Pauses returns how the conversation has paused, up to a request that is sent now.
+func (t *Transcript) Pauses(now time.Time) Pauses {
+	p := t.pauses
+	if t.attempts != (Attempts{}) {
+		return p
+	}
+	midrun := p.afterMidrun
+	p.afterMidrun = t.answered
+	if t.size.sending.IsZero() {
+		return p
+	}
+	p.Count++
+	if midrun {
+		p.Midrun++
+	}
+	length := now.Sub(t.size.sending)
+	if length < claude.Cache5m.TTL() {
+		return p
+	}
+	lapsed := now.Sub(t.size.cachedAt) >= t.cachedFor.TTL() && t.Lasting(now) == 0
+	if lapsed && (t.renewals == 0 || length < claude.Cache1h.TTL()) { // renewals never began, or broke off early
+		p.renewed = false
+	}
+	p.Long = append(slices.Clip(p.Long), Pause{length, midrun, p.renewed})
+	return p
+}
+
+// LongPauses returns those that have ended, and outlasted the cache's short lifetime.
+func (t *Transcript) LongPauses() []Pause { return t.pauses.Long }
