@@ -8,6 +8,7 @@ import (
 
 	"github.com/reckon/reckon/internal/catalog"
 	"github.com/reckon/reckon/internal/depth"
+	"github.com/reckon/reckon/internal/fair"
 	"github.com/reckon/reckon/internal/scrub"
 	"github.com/reckon/reckon/internal/wire"
 	"github.com/reckon/reckon/redact"
@@ -29,7 +30,8 @@ type Agent struct {
 	credentials *redact.Redactor // for everything
 	patterns    []string         // of Config.Redact, for the record
 
-	running *sync.Map // from the runKey of each conversation that a run is driving to its *state
+	running *sync.Map   // from the runKey of each conversation that a run is driving to its *state
+	tracing *fair.Queue // of mostTracing slots
 }
 
 // New returns an agent, or an error if the API would refuse its config. It sends nothing.
@@ -37,7 +39,7 @@ func New(cfg Config) (*Agent, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	a := &Agent{cfg: cfg, scale: cfg.Thinking.scale(), capped: cfg.capped(), tools: new(toolset), running: new(sync.Map)}
+	a := &Agent{cfg: cfg, scale: cfg.Thinking.scale(), capped: cfg.capped(), tools: new(toolset), running: new(sync.Map), tracing: fair.New(mostTracing)}
 	a.cfg.fillDefaults()
 	if err := a.connect(); err != nil {
 		return nil, err

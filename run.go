@@ -106,7 +106,7 @@ func (r *run) finish() bool { return r.log.appendIf(mayEnd, r.rules.Conclusion()
 // conclude ends a run that its last reply has settled, unless the user has more to say or a check refuses the answer.
 func (r *run) conclude() {
 	if r.transcript.Outcome() != record.Done {
-		r.finish()
+		r.traceAndFinish()
 		return
 	}
 	switch err := r.collectMessages(); {
@@ -115,7 +115,7 @@ func (r *run) conclude() {
 	case len(r.rules.Waiting) > 0:
 		r.log.Append(rules.Steering(&r.rules)...)
 	case r.checkAnswer():
-		r.finish()
+		r.traceAndFinish()
 	}
 }
 

@@ -28,6 +28,21 @@ const (
 
 func (v Verify) on() bool { return v == VerifyFlag || v == VerifyRepair }
 
+// mostTracing is how many of an agent's runs may trace an answer, or wait for the journal to store its figures.
+// Either takes about a kilobyte for each figure, so runs that end together would otherwise set the peak of memory.
+const mostTracing = 32
+
+// traceAndFinish is finish, once it is the run's turn to trace. A run whose context has ended does not wait.
+func (r *run) traceAndFinish() {
+	if r.cfg.Verify.on() {
+		if release, err := r.tracing.Acquire(r.ctx, r.scope.User, nil); err == nil {
+			defer release()
+		}
+	}
+	r.finish()
+	_ = r.log.Commit() // a failure ends the run's context
+}
+
 // addFigures gives the end of a run the figures of its answer, if it has one.
 func (w *recorder) addFigures(end *record.End) {
 	answered := !slices.Contains([]Status{Failed, Cancelled, AwaitingApproval}, Status(end.Status))
@@ -39,8 +54,13 @@ func (w *recorder) addFigures(end *record.End) {
 // checkFigures returns the answer check of [VerifyRepair]. It refuses only where the model can do better.
 // A cancel abandons a check, which must then touch nothing without the lock, so the rest is looked up first.
 func (r *run) checkFigures() func(context.Context, Answer) error {
-	canRepair, hasData := r.canRepair(), r.hasData()
-	return func(_ context.Context, a Answer) error {
+	canRepair, hasData, user := r.canRepair(), r.hasData(), r.scope.User
+	return func(ctx context.Context, a Answer) error {
+		release, err := r.tracing.Acquire(ctx, user, nil)
+		if err != nil {
+			return err
+		}
+		defer release()
 		var finding string
 		r.log.Read(func(*transcript.Transcript) {
 			if t := &r.log.tracer; canRepair && !a.Last && !t.SentBack() && (hasData || t.HasResults()) {

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -134,5 +136,59 @@ func TestTheDateIsToldOutsideThePrefix(t *testing.T) {
 	last := srv.Last()
 	if body := last.Body(); strings.Count(body, "2 January 2027") != 1 || strings.Count(body, "3 January 2027") != 1 || strings.Contains(last.System, "January") {
 		t.Error(body)
+	}
+}
+
+// A slowJournal does not store the end of a run until free is closed.
+type slowJournal struct{ ending, free chan struct{} }
+
+func (j slowJournal) Claim(context.Context, string, int) (reckon.Claim, []record.Entry, error) {
+	return j, nil, nil
+}
+
+func (j slowJournal) Append(_ context.Context, _ []record.Entry, ended *reckon.Result) error {
+	if ended != nil {
+		j.ending <- struct{}{}
+		<-j.free
+	}
+	return nil
+}
+
+func (slowJournal) Release() {}
+
+func TestOnlySoManyRunsHoldUnstoredFigures(t *testing.T) {
+	const most = 32
+	for verify, ifCancelled := range map[reckon.Verify]reckon.Status{reckon.VerifyFlag: reckon.Done, reckon.VerifyRepair: reckon.Cancelled} {
+		agent, _ := start(t, reckon.Config{Verify: verify}, slices.Repeat([]rt.Turn{rt.Say("It was $382,068.")}, most+2)...)
+		slow := slowJournal{make(chan struct{}, most+1), make(chan struct{})}
+		var runs sync.WaitGroup
+		for range most + 1 {
+			runs.Go(func() {
+				r, err := agent.With(reckon.Options{Journal: slow}).Run(t.Context(), "What was revenue?")
+				if err != nil || marked(r.Figures) != "$382,068:false" {
+					t.Errorf("%s: %+v, %v", verify, r, err)
+				}
+			})
+		}
+		for range most {
+			<-slow.ending
+		}
+
+		// A run that waits can be read and cancelled.
+		ctx, cancel := context.WithCancel(t.Context())
+		conv := agent.NewConversation()
+		for e := range conv.Stream(ctx, "What was revenue?") {
+			switch e.Kind {
+			case reckon.EventReply:
+				time.AfterFunc(50*time.Millisecond, func() { conv.Entries(); cancel() })
+			case reckon.EventEnd:
+				if ctx.Err() == nil || e.Result.Status != ifCancelled || len(slow.ending) > 0 {
+					t.Errorf("%s: %s with the context at %v, and %d ends too many", verify, e.Result.Status, ctx.Err(), len(slow.ending))
+				}
+			}
+		}
+		cancel()
+		close(slow.free)
+		runs.Wait()
 	}
 }
