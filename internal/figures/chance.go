@@ -87,6 +87,48 @@ func (o *output) isGivenToAnother(c *claim, r *row, place int) bool {
 	return len(rivals) > 0
 }
 
+// isSaidOfAnother reports whether the claim's clause leaves r out and opens with the name of another row, whose own
+// value the sentence never gives. So a sentence that lists several rows cannot give one of them the value of the next.
+func (o *output) isSaidOfAnother(c *claim, r *row, place int) bool {
+	if c.cell {
+		return false
+	}
+	before, after := c.clauseText()
+	after, _, _ = strings.Cut(after, ")")
+	after, _, _ = strings.Cut(after, " and ")
+	words := strings.Fields(before)
+	first := slices.IndexFunc(words, func(word string) bool { return !fillers[strings.ToLower(word)] })
+	since := 0 // the last figure of an earlier clause. The commas after it may only part a list of names.
+	for _, earlier := range c.claims {
+		if earlier.end <= len(c.before)-len(before) {
+			since = earlier.end
+		}
+	}
+	if first < 0 || r.namedBy(contextOf(c.before[since:], after)).words != 0 {
+		return false
+	}
+	opening, subject := strings.Trim(strings.TrimSuffix(words[first], "'s"), punctuation), contextOf(before)
+	opens, _ := subject.find(wordsOf(opening))
+	if opens == 0 || !strings.Contains(o.text[o.start:], opening) { // which saves reading every row
+		return false
+	}
+	return slices.ContainsFunc(o.starts, func(start int) bool {
+		other := o.row(start)
+		named := other.namedBy(subject)
+		return named.some && named.words&opens != 0 && other.resembles(r, place) && !c.quotes(other.cells[place].value)
+	})
+}
+
+// lacksMinus reports whether a hit is above zero in a table's column that has values below it.
+// In any other column, a minus may be the answer's way to show a cost or a fall.
+func (o *output) lacksMinus(h hit, r *row, place int) bool {
+	isNegative := func(c cell) bool { return at(o.text, c.start) == '-' }
+	return o.columns != nil && h.value > 0 && !isNegative(r.cells[place]) && slices.ContainsFunc(o.starts, func(start int) bool {
+		other := o.row(start)
+		return other.resembles(r, place) && isNegative(other.cells[place])
+	})
+}
+
 // isSlipInNamedColumn reports whether the words beside a short claim name another column of
 // the table than the hit's, as in "freight of 123", and that column has nearly the same value.
 func (o *output) isSlipInNamedColumn(h hit, r *row, place int) bool {

@@ -16,6 +16,7 @@ type claim struct {
 	ranges   []valueRange
 	digits   int  // that are significant
 	positive bool // it has a plus sign
+	negative bool // or a minus
 	amount   bool // it has a currency, a scale or separators, so it is no id
 	percent  bool // it is a percentage, by its own sign or by its column's
 	chosen   bool // it is worded as a threshold or an assumption
@@ -102,12 +103,14 @@ func (p *passage) findClaims(scales []float64) (claims []*claim) {
 		if claims == nil {
 			p.readManner()
 		}
-		c.positive = text[signed] == '+'
+		c.positive, c.negative = text[signed] == '+', text[signed] == '-'
 		c.percent = 0 < c.scale && c.scale < 1 || c.scale == 0 && p.cell && isPercentHeader(p.header) && !strings.Contains(text, "%") && !strings.ContainsFunc(c.Text, isCurrency)
 		c.setRanges(before, after, scales)
 		c.before, c.after, c.chosen = before, after, c.isChosen(before, after)
 		if len(claims) > 0 {
-			markBand(claims[len(claims)-1], c)
+			last := claims[len(claims)-1]
+			c.chosen = c.chosen || last.chosen && last.readings == c.readings && last.scale == c.scale // one band ends where the next starts
+			markBand(last, c)
 		}
 		claims = append(claims, c)
 	}
@@ -116,7 +119,11 @@ func (p *passage) findClaims(scales []float64) (claims []*claim) {
 
 // markBand takes two claims for chosen if they bound a band with round limits, as in 100–149 or 20 to 30.
 func markBand(low, high *claim) {
-	if len(high.before) < low.end || !slices.Contains([]string{"-", "–", "~", "to", "至", "到"}, strings.TrimSpace(high.before[low.end:])) {
+	if len(high.before) < low.end {
+		return
+	}
+	link := strings.TrimSpace(high.before[low.end:])
+	if !slices.Contains([]string{"-", "–", "~", "to", "至", "到"}, link) && (link != "and" || !endsWith(low.before, "between")) {
 		return
 	}
 	from, to := low.readings[0], high.readings[0]
@@ -203,6 +210,8 @@ func (c *claim) setRanges(before, after string, headings []float64) {
 		scales = []float64{c.scale}
 	} else if next := wordAfter(after); next == "points" || next == "point" || next == "pts" {
 		scales = []float64{1e-2}
+	} else if len(next) == 2 && next[0] == 'k' { // kg, km
+		scales = []float64{1e3}
 	}
 	for i, r := range c.readings {
 		if r.step == 0 {

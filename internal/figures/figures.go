@@ -26,6 +26,7 @@ const (
 	whyElsewhere = "a result has it only in a row that the sentence does not name"
 	whyColumn    = "a result has it only in another column than the sentence names"
 	whyScale     = "it is 100 times more or less than the result that has its digits"
+	whySign      = "the result that has its digits is not negative"
 	whyPlain     = "a result has it only as a plain number, not as a percentage"
 	whyTyped     = "it was typed into a query or script, not computed there"
 	whyFailed    = "only a failed call has it"

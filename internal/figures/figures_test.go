@@ -97,6 +97,8 @@ var countries = query("SELECT …", `"country","year","orders","revenue"`,
 var stock = query("SELECT …", `"product","pack","in_stock","reorder_level"`,
 	`["Herring","10 - 200 g glasses",10,15],["Outback Lager","24 - 355 ml bottles",15,10],["Ipoh","16 - 500 g tins",17,25]`)
 
+var lagers = query("SELECT …", `"product","in_stock"`, `["Herring",10],["Outback Lager",15],["Ipoh",17]`)
+
 func TestTrace(t *testing.T) {
 	failed, stale := query("SELECT …", `"x"`, "[417]"), query("SELECT …", `"x"`, "[417]")
 	failed.Failed, stale.Stale = true, true
@@ -140,6 +142,19 @@ func TestTrace(t *testing.T) {
 		{"printed", "Mean 1,234.5, share 12%, and 230.", "1,234.5 | 12% | 230", sources{script("print(df)", "mean: 1,234.50\nshare    0.1204\nGermany,122,230")}},
 		{"nested JSON", "NVDA trades at $187.50.", "$187.50", sources{{Call: "c", Text: `{"quotes":{"NVDA":{"price":"187.5000"}}}`}}},
 		{"an answer in JSON", `{"id": 7, "rows": [{"country": "Brazil", "orders": 83}, {"country": "USA", "orders": 84}]}`, "83 | 84?", sources{countries}},
+
+		{"a name that opens the clause", "Ipoh has 15 in stock, and Outback Lager 15.", "15? | 15", sources{lagers}},
+		{"a name before brackets", "First Herring (10), Ipoh (15) and Outback Lager (15).", "10 | 15? | 15", sources{lagers}},
+		{"a name that is compared with", "Ipoh leads, beating Herring with 17. Herring is below the 15 of Outback Lager.", "17 | 15", sources{lagers}},
+		{"a list of names", "Ipoh leads the rest, Herring and Outback Lager, with 17. Ipoh beats Outback Lager, Herring and all with 17.", "17 | 17", sources{lagers}},
+		{"may is no month", "Orders may reach 48. May had 48.", "48 | 48?", sources{query("SELECT …", `"month","n"`, `[5,29],[12,48]`)}},
+		{"a band in words", "17 lie between $500 and $2,500.", "17 | $500~ | $2,500~", sources{query("SELECT count(*) FROM t WHERE x >= 500 AND x < 2500", `"n"`, "[17]")}},
+		{"months by their numbers", "December had 48. February had 48. Month 2 had 29.", "48 | 48? | 29", sources{query("SELECT …", `"month","n"`, `[2,29],[12,48]`)}},
+		{"a minus that the cell lacks", "Tea is at -3.5%, rice at -52%, and costs at -$700.", "-3.5%? | -52% | -$700", sources{query("SELECT …", `"p","growth","cost"`, `["Tea",0.035,700],["Rice",-0.52,900]`)}},
+		{"kilos", "It weighs 6.3 kg, not 6.3 g.", "6.3 | 6.3?", sources{script("", "max 6300.0")}},
+		{"a value that a list selects", "It is 28 at 5%, and 25 at 10%.", "28 | 5% | 25 | 10%", sources{query("SELECT off, n FROM t WHERE off IN (0.05, 0.1)", `"off","n"`, "[0.05,28],[0.1,25]")}},
+		{"a list that a script prints", "It is 41.7.", "41.7?", sources{script("for x in (41.7, 3): print(x)", "41.7\n3")}},
+		{"a threshold said twice", "Small is under $500, and large is $500 and up.", "$500~ | $500~", sources{query("SELECT x < 500 FROM t", `"n"`, "[17]")}},
 
 		{"a price is no percentage", "The USA has 1.98% of the invoice totals.", "1.98%?", sources{query("SELECT Total FROM Invoice WHERE BillingCountry LIKE '%USA%'", `"Total"`, "[1.98]")}},
 		{"nor a fraction", "It is 99%.", "99%?", sources{query("SELECT UnitPrice FROM Track", `"UnitPrice"`, "[0.99]")}},

@@ -100,7 +100,10 @@ func (o *output) consider(h hit, calls *inputs) bool {
 		return false
 	case o.columns != nil && len(o.starts) > 1 && !r.cells[place].number && !named.some && c.digits < 3: // as in "16 - 500 g tins"
 		return false
-	case !named.all && !o.holdsUp(h, r, place):
+	case c.negative && o.lacksMinus(h, r, place):
+		c.Why = cmp.Or(c.Why, whySign)
+		return false
+	case !named.all && !o.holdsUp(h, r, place), named.words != 0 && o.isSaidOfAnother(c, r, place):
 		c.Why = cmp.Or(c.Why, whyElsewhere)
 		return false
 	case named.words == 0 && o.isSlipInNamedColumn(h, r, place):

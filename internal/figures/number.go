@@ -2,6 +2,7 @@ package figures
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -280,6 +281,7 @@ type prose struct {
 
 // add appends source[start:end]. A full-width comma groups only full-width digits; elsewhere it ends a clause.
 func (p *prose) add(source string, start, end int) {
+	p.text, p.origin = slices.Grow(p.text, end-start), slices.Grow(p.origin, end-start)
 	for i, r := range source[start:end] {
 		narrowed := narrow(r)
 		if r == '，' && (p.last < '０' || p.last > '９') {

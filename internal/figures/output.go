@@ -51,6 +51,7 @@ func (c cell) isWhole() bool { return c.number && c.value == math.Trunc(c.value)
 type label struct {
 	column, text string
 	words        []string
+	month        string // its word, if the label is the number of a month
 }
 
 func newOutput(s *Source) *output {
@@ -265,7 +266,7 @@ func isField(text string, start, end int) bool {
 func (o *output) row(start int) *row {
 	r := o.rows[start]
 	if r == nil {
-		r = &row{}
+		r = &row{cells: make([]cell, 0, len(o.columns))}
 		if o.json {
 			o.readJSON(r, start)
 		} else {
@@ -281,7 +282,11 @@ func (o *output) row(start int) *row {
 
 func (r *row) addLabel(column, text string) {
 	if words := wordsOf(text); len(words) > 0 {
-		r.labels = append(r.labels, label{column, text, words})
+		l := label{column: column, text: text, words: words}
+		if digitsEnd(text, 0) == len(text) && slices.Contains(nameWords(column), "month") {
+			l.month = monthOf(text)
+		}
+		r.labels = append(r.labels, l)
 	}
 }
 
@@ -421,6 +426,9 @@ func (r *row) namedBy(c context) naming {
 	n := naming{all: len(r.labels) > 0}
 	for _, l := range r.labels {
 		found, whole := c.find(l.words)
+		if l.month != "" && c[l.month] != 0 {
+			found, whole = c[l.month], true
+		}
 		n = naming{n.words | found, n.some || whole, n.all && whole}
 	}
 	return n

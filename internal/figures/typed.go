@@ -127,6 +127,9 @@ func isShown(value float64, before, after string) bool {
 	if endsWith(before, "=") && slices.ContainsFunc([]string{"where", "having", "when", " and ", " or ", " on "}, func(s string) bool { return strings.Contains(line, s) }) {
 		return false
 	}
+	if opens := strings.TrimRight(line, "0123456789.,-([ "); endsWith(opens, "in", "isin") && !strings.Contains(line, "for ") && startsWith(line[len(opens):], "(", "[") {
+		return false
+	}
 	if value >= 100 || value != float64(int(value)) {
 		return true
 	}

@@ -53,7 +53,7 @@ func eachWord(text string, yield func(string)) {
 			}
 		}
 		word := strings.ToLower(text[i:end])
-		if month := months[word]; month != "" {
+		if month := months[word]; month != "" && (text[i:end] != "may" || at(text, i-1) != ' ') { // or it is the verb
 			yield(month)
 		} else if len(word) > 4 || !fillers[word] {
 			yield(singular(word))
