@@ -177,13 +177,13 @@ func TestOnlySoManyRunsHoldUnstoredFigures(t *testing.T) {
 		// A run that waits can be read and cancelled.
 		ctx, cancel := context.WithCancel(t.Context())
 		conv := agent.NewConversation()
-		for e := range conv.Stream(ctx, "What was revenue?") {
+		for e, err := range conv.Stream(ctx, "What was revenue?") {
 			switch e.Kind {
 			case reckon.EventReply:
 				time.AfterFunc(50*time.Millisecond, func() { conv.Entries(); cancel() })
 			case reckon.EventEnd:
-				if ctx.Err() == nil || e.Result.Status != ifCancelled || len(slow.ending) > 0 {
-					t.Errorf("%s: %s with the context at %v, and %d ends too many", verify, e.Result.Status, ctx.Err(), len(slow.ending))
+				if ctx.Err() == nil || e.Result.Status != ifCancelled || (err == nil) != (ifCancelled == reckon.Done) || len(slow.ending) > 0 {
+					t.Errorf("%s: %s (%v) with the context at %v, and %d ends too many", verify, e.Result.Status, err, ctx.Err(), len(slow.ending))
 				}
 			}
 		}
