@@ -95,3 +95,14 @@ func TestAPlanSaysWhyItMissesTheCache(t *testing.T) {
 	o := ask(t, conv.With(reckon.Options{Plan: new(true)}), "And of Chile?", reckon.Done)
 	mentions(t, fmt.Sprint(o.notes(record.TopicCacheMiss)), "until the plan is accepted")
 }
+
+// The server runs no tool for its summary, so that need not give up the cached messages.
+func TestTheServersSummaryBeforeAPlanReadsTheCache(t *testing.T) {
+	agent, srv := startThen(t, reckon.Config{ServerTools: serverTools(threeSearches), CompactAt: 2000}, eager())
+	conv := agent.NewConversation()
+	ask(t, conv, longSystem, reckon.Done)
+	ask(t, conv.With(reckon.Options{Plan: new(true)}), "And of Chile?", reckon.Done)
+	requests := srv.Requests()
+	summary := requests[slices.IndexFunc(requests, func(r *rt.Request) bool { return r.Field("compaction") != "" })]
+	equal(t, "the first question is read from the cache", summary.Passes[0].CacheRead >= srv.Tokens(longSystem), true)
+}

@@ -25,8 +25,9 @@ func (r *Run) Request() (req *wire.Request, summary bool) {
 	// The server writes the summary where it can. Elsewhere, or once that has failed, the model does.
 	failed := r.Attempts().BadSummaries > 0
 	req.Format, req.Compact = nil, m.Compaction && r.Platform.Compaction && !failed
+	req.ForbidCall = !req.Compact && (req.ForbidCall || failed) // the server runs no tool for its summary
 	if !req.Compact {
-		req.Aside, req.ForbidCall = askForSummary, req.ForbidCall || failed
+		req.Aside = askForSummary
 	}
 	return req, true
 }
