@@ -9,6 +9,7 @@ import (
 	"github.com/reckon/reckon/claude"
 	"github.com/reckon/reckon/internal/recovery"
 	"github.com/reckon/reckon/internal/spend"
+	"github.com/reckon/reckon/internal/transcript"
 	"github.com/reckon/reckon/record"
 )
 
@@ -65,9 +66,9 @@ func (r *run) collect() bool {
 	if !ok {
 		return false
 	}
-	if result == "" { // as after a kill, which is no fault of the row's and so never ends it
+	if result == "" { // as after a kill
 		r.caps.Charge(sent.Batched, record.Spend{})
-		r.log.Append(record.Entry{Reply: &record.Reply{Discarded: "the request did not get into a batch"}})
+		r.log.Append(record.Entry{Reply: &record.Reply{Discarded: transcript.NotBatched}})
 		return true
 	}
 	a := r.attempt()

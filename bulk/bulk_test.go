@@ -1,10 +1,12 @@
 package bulk_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"net"
@@ -286,6 +288,80 @@ func TestRowsOutlastBatchesThatAreRefused(t *testing.T) {
 		equal(t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), "billing"), true)
 	}
 	allEchoed(t, items, must(bulk.Map(t.Context(), agent, job, items)))
+}
+
+func TestARefusedBatchUsesUpNoRetry(t *testing.T) {
+	srv, items := rt.Start(t, rt.Expire(), echo), numbered(1)
+	unpaid := submitting(srv, func(n int, r *http.Request) (*http.Response, error) {
+		if n == 1 {
+			return &http.Response{StatusCode: http.StatusPaymentRequired, Body: http.NoBody}, nil
+		}
+		return srv.Client().Transport.RoundTrip(r)
+	})
+	agent, job := newAgent(srv, reckon.Config{Journal: openJournal(t), HTTPClient: unpaid, Retries: 1}), bulk.Job{ID: "j", Batch: true}
+	_, err := bulk.Map(t.Context(), agent, job, items)
+	equal(t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), "billing"), true)
+	results, _ := bulk.Map(t.Context(), agent, job, items)
+	allEchoed(t, items, results)
+}
+
+// The job can then go on without batches, or at the right address.
+func TestAServerThatIsNoBatchAPIStopsAJob(t *testing.T) {
+	for _, c := range []struct {
+		post, get int
+		want      string
+	}{
+		{http.StatusOK, http.StatusOK, "cannot be read"},
+		{http.StatusNotImplemented, http.StatusNotFound, "takes no batches"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			srv, store, items := rt.Config{InMemory: true}.Start(t, echo), openJournal(t), numbered(2)
+			website := &http.Client{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+				status := map[string]int{http.MethodPost: c.post, http.MethodGet: c.get}[r.Method]
+				return &http.Response{StatusCode: status, Body: io.NopCloser(strings.NewReader("<html>")), Request: r}, nil
+			})}
+			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
+			defer cancel()
+			_, err := bulk.Map(ctx, newAgent(srv, reckon.Config{Journal: store, HTTPClient: website}), bulk.Job{ID: "j", Batch: true}, items)
+			equal(t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), c.want), true)
+			allEchoed(t, items, must(bulk.Map(t.Context(), newAgent(srv, reckon.Config{Journal: store}), bulk.Job{ID: "j"}, items)))
+		})
+	}
+}
+
+func TestAnotherBatchOfItsSizeDoesNotKeepASubmissionTrying(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		srv, items, tries := rt.Config{InMemory: true}.Start(t, echo), numbered(2), 0
+		must(bulk.Map(t.Context(), newAgent(srv, reckon.Config{}), bulk.Job{Batch: true}, items))
+		busy := submitting(srv, func(n int, _ *http.Request) (*http.Response, error) {
+			tries = n
+			return &http.Response{StatusCode: 529, Body: http.NoBody}, nil
+		})
+		_, err := bulk.Map(t.Context(), newAgent(srv, reckon.Config{HTTPClient: busy}), bulk.Job{Batch: true}, items)
+		equal(t, fmt.Sprint(tries, " tries: ", err), err != nil && tries < 25, true)
+	})
+}
+
+func TestAJobStoppedAfterASlowUploadWaitsForThatBatch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		srv, store, items := rt.Config{InMemory: true}.Start(t, echo), openJournal(t), numbered(2)
+		ctx, cancel := context.WithCancel(t.Context())
+		slow := submitting(srv, func(_ int, r *http.Request) (*http.Response, error) {
+			late := r.Clone(t.Context())
+			late.Body = io.NopCloser(bytes.NewReader(must(io.ReadAll(r.Body))))
+			time.Sleep(5 * time.Minute)
+			time.AfterFunc(10*time.Second, func() { must(srv.Client().Transport.RoundTrip(late)).Body.Close() })
+			cancel()
+			return nil, ctx.Err()
+		})
+		job := bulk.Job{ID: "j", Batch: true}
+		_, err := bulk.Map(ctx, newAgent(srv, reckon.Config{Journal: store, HTTPClient: slow}), job, items)
+		equal(t, "stopped", errors.Is(err, context.Canceled), true)
+		noMore := submitting(srv, func(int, *http.Request) (*http.Response, error) { return nil, errors.New("a second submission") })
+		results, err := bulk.Map(t.Context(), newAgent(srv, reckon.Config{Journal: store, HTTPClient: noMore}), job, items)
+		equal(t, "error", err, nil)
+		allEchoed(t, items, results)
+	})
 }
 
 func TestASubagentHasTheCapThatBatchesHeld(t *testing.T) {

@@ -22,6 +22,8 @@ const (
 	clockSkew = time.Hour
 	// submitTries bounds the tries at a batch that the API is too busy to take.
 	submitTries = 20
+	// mostUnreadable is how many answers in a row that cannot be read show that the server does not speak the API.
+	mostUnreadable = 8
 	// A batch whose answer is lost may not be listed yet. The API states no bound, so these allow for taking it in.
 	intake, intakePerRequest = 30 * time.Second, 10 * time.Millisecond
 )
@@ -34,6 +36,7 @@ type Queue struct {
 
 	submissions []*submission
 	latest      map[string]*submission // by custom id
+	foreign     []string               // batches that have ended without the requests sought, and so hold no later submission either
 
 	mu      sync.Mutex
 	client  *wire.Client  // the agent's, once a row has needed it
@@ -50,12 +53,12 @@ type submission struct {
 	ids      []string // of the batches that may hold the requests
 
 	listedBy time.Time // after which a batch that the API does not list was never made
-	others   []string  // batches of the same size whose results show other requests
+	others   []string  // batches that are known to hold other requests
 }
 
 // allowForIntake gives the API time to list a batch that it may have got just now.
-func (s *submission) allowForIntake(now time.Time) {
-	s.listedBy = now.Add(intake + time.Duration(len(s.requests))*intakePerRequest)
+func (s *submission) allowForIntake() {
+	s.listedBy = time.Now().Add(intake + time.Duration(len(s.requests))*intakePerRequest)
 }
 
 // Apply takes an entry of the job's record.
@@ -63,8 +66,10 @@ func (q *Queue) Apply(e *record.Entry) {
 	switch b := e.Batch; {
 	case b == nil:
 	case b.Settled == 0:
-		s := &submission{seq: e.Seq, at: e.Time, requests: b.Requests}
-		s.allowForIntake(e.Time)
+		s := &submission{seq: e.Seq, at: e.Time, requests: b.Requests, others: slices.Clip(q.foreign)}
+		if time.Since(e.Time) < wire.UploadTime { // the upload may have gone on until now
+			s.allowForIntake()
+		}
 		q.submissions = append(q.submissions, s)
 		if q.latest == nil {
 			q.latest = map[string]*submission{}
@@ -142,14 +147,14 @@ func (q *Queue) submit(ctx context.Context, client *wire.Client, b *wire.Batch) 
 			return q.settle(s, id)
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case err.Status == http.StatusNotFound:
+		case err.Status == http.StatusNotFound, err.Status == http.StatusNotImplemented:
 			return errors.Join(fmt.Errorf("this server takes no batches: %w", err), q.settle(s))
 		case neverSent(err):
 			if !slices.ContainsFunc(q.submissions, func(s *submission) bool { return len(s.ids) > 0 }) {
 				tries = 2 // more likely a wrong address than a passing fault
 			}
 		case err.Status >= http.StatusInternalServerError, err.Retryable && err.Status != http.StatusTooManyRequests:
-			s.allowForIntake(time.Now())
+			s.allowForIntake()
 			if err.Status == wire.StatusOverloaded { // the API's own answer, so it is no longer at work on the batch
 				s.listedBy = time.Now().Add(firstPoll)
 			}
@@ -181,11 +186,18 @@ func (q *Queue) settle(s *submission, ids ...string) error {
 }
 
 // Wait returns when Take has results for some of the requests. Unless patient,
-// it asks the API only once, and may return with none.
+// it does not wait for a batch to end, and may return with none.
 func (q *Queue) Wait(ctx context.Context, requests []string, patient bool) (fetched bool, err error) {
+	unreadable := 0
 	for pause := firstPoll; ; pause = min(pause*3/2, longestPoll) {
 		fetched, err = q.poll(ctx, requests)
-		if e, ok := errors.AsType[*claude.Error](err); ok && e.Retryable && patient {
+		e, _ := errors.AsType[*claude.Error](err)
+		if e != nil && e.Status == 0 && e.Err == nil { // neither an error of the API's nor a want of connection
+			unreadable++
+		} else {
+			unreadable = 0
+		}
+		if e != nil && e.Retryable && patient && unreadable < mostUnreadable {
 			err = nil
 		}
 		if fetched || err != nil || !patient {
@@ -261,7 +273,7 @@ func (q *Queue) fetch(ctx context.Context, s *submission, results map[string]wir
 		case ours:
 			return true, q.settle(s, batch)
 		default:
-			s.others = append(s.others, batch)
+			s.others, q.foreign = append(s.others, batch), append(q.foreign, batch)
 		}
 	}
 	if !ended {

@@ -9,6 +9,9 @@ import (
 	"github.com/reckon/reckon/record"
 )
 
+// NotBatched is why a request that no batch ran has no reply. That is no fault of its row's, so it counts as no attempt.
+const NotBatched = "the request did not get into a batch"
+
 func (t *Transcript) applyReply(r *record.Reply) {
 	compact := t.request.Compact
 	t.request = nil
@@ -21,6 +24,7 @@ func (t *Transcript) applyReply(r *record.Reply) {
 		} else {
 			t.keep(r)
 		}
+	case r.Discarded == NotBatched:
 	case r.Waited > 0:
 		t.attempts.Waits++
 		t.attempts.Waited += r.Waited

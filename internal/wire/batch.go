@@ -19,8 +19,8 @@ import (
 
 const (
 	batchesPath = "v1/messages/batches"
-	// uploadTime allows for a full batch on a slow line.
-	uploadTime = time.Hour
+	// UploadTime allows for a full batch on a slow line.
+	UploadTime = time.Hour
 )
 
 // A Batch is a Message Batch that has yet to be submitted. It points into its
@@ -56,7 +56,7 @@ func (b *Batch) Full() bool { return len(b.IDs) >= 50_000 || b.body.size > 100<<
 
 // Submit creates a batch, and returns its id.
 func (c *Client) Submit(ctx context.Context, b *Batch) (string, *claude.Error) {
-	ctx, cancel := context.WithTimeout(ctx, uploadTime)
+	ctx, cancel := context.WithTimeout(ctx, UploadTime)
 	defer cancel()
 	whole := body{parts: slices.Clip(b.body.parts), size: b.body.size}
 	whole.add([]byte("]}"))
