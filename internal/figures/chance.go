@@ -1,6 +1,7 @@
 package figures
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -87,43 +88,70 @@ func (o *output) isGivenToAnother(c *claim, r *row, place int) bool {
 	return len(rivals) > 0
 }
 
-// isSaidOfAnother reports whether the claim's clause leaves r out and opens with the name of another row, whose own
-// value the sentence never gives. So a sentence that lists several rows cannot give one of them the value of the next.
+// subject returns the words of the claim's clause that come before it, and the first of them as it is written.
+// It returns none if they hold the figure up for comparison, as in "up from 34" and "near its 122".
+func (c *claim) subject() (opening string, words context) {
+	before, _ := c.clauseText()
+	fields := strings.Fields(before)
+	first := slices.IndexFunc(fields, func(word string) bool { return !fillers[strings.ToLower(word)] })
+	if first < 0 || endsWith(before, "from", "than", "the", "that", "its", "their", "and", "by", "vs", "vs.") {
+		return "", nil
+	}
+	return strings.Trim(strings.TrimSuffix(fields[first], "'s"), punctuation), contextOf(before)
+}
+
+// isSaidOfMonth reports whether the claim is plainly a month's: in a table, or as in "March 1997 had 48".
+func (c *claim) isSaidOfMonth() bool {
+	if c.cell {
+		return true
+	}
+	opening, words := c.subject()
+	maps.DeleteFunc(words, func(word string, _ wordSet) bool { return isYear(word) })
+	return months[strings.ToLower(opening)] != "" && len(words) <= 2
+}
+
+// isSaidOfAnother reports whether the claim's clause leaves r out, and leads up to the figure with the name of another
+// row and at most one more word, while the sentence never gives that row's own value. So a sentence that lists several
+// rows cannot give one of them the value of the next.
 func (o *output) isSaidOfAnother(c *claim, r *row, place int) bool {
 	if c.cell {
+		return false
+	}
+	opening, subject := c.subject()
+	opens, _ := subject.find(wordsOf(opening))
+	if opens == 0 || strings.EqualFold(opening, "total") || !strings.Contains(o.text[o.start:], opening) { // which saves reading every row
 		return false
 	}
 	before, after := c.clauseText()
 	after, _, _ = strings.Cut(after, ")")
 	after, _, _ = strings.Cut(after, " and ")
-	words := strings.Fields(before)
-	first := slices.IndexFunc(words, func(word string) bool { return !fillers[strings.ToLower(word)] })
 	since := 0 // the last figure of an earlier clause. The commas after it may only part a list of names.
 	for _, earlier := range c.claims {
 		if earlier.end <= len(c.before)-len(before) {
 			since = earlier.end
 		}
 	}
-	if first < 0 || r.namedBy(contextOf(c.before[since:], after)).words != 0 {
-		return false
-	}
-	opening, subject := strings.Trim(strings.TrimSuffix(words[first], "'s"), punctuation), contextOf(before)
-	opens, _ := subject.find(wordsOf(opening))
-	if opens == 0 || !strings.Contains(o.text[o.start:], opening) { // which saves reading every row
-		return false
-	}
-	return slices.ContainsFunc(o.starts, func(start int) bool {
+	return r.namedBy(contextOf(c.before[since:], after)).words == 0 && slices.ContainsFunc(o.starts, func(start int) bool {
 		other := o.row(start)
 		named := other.namedBy(subject)
-		return named.some && named.words&opens != 0 && other.resembles(r, place) && !c.quotes(other.cells[place].value)
+		return named.some && named.words&opens != 0 && len(subject) <= named.words.count()+1 && other.resembles(r, place) && !c.quotes(other.cells[place].value)
 	})
 }
 
-// lacksMinus reports whether a hit is above zero in a table's column that has values below it.
-// In any other column, a minus may be the answer's way to show a cost or a fall.
+// signedNames are words for a measure whose sign is fixed. An answer may put a minus before any other, such as a cost or a decline.
+var signedNames = set("growth change profit correlation corr")
+
+// lacksMinus reports whether a hit is above zero in a table's column of a signed measure that has values below it.
 func (o *output) lacksMinus(h hit, r *row, place int) bool {
 	isNegative := func(c cell) bool { return at(o.text, c.start) == '-' }
-	return o.columns != nil && h.value > 0 && !isNegative(r.cells[place]) && slices.ContainsFunc(o.starts, func(start int) bool {
+	name := nameWords(r.cells[place].column)
+	if o.columns == nil || h.value == 0 || isNegative(r.cells[place]) || len(name) == 0 {
+		return false
+	}
+	if n := len(name); n > 1 && (name[n-1] == "pct" || name[n-1] == "percent" || name[n-1] == "rate") {
+		name = name[:n-1]
+	}
+	return signedNames[name[len(name)-1]] && slices.ContainsFunc(o.starts, func(start int) bool {
 		other := o.row(start)
 		return other.resembles(r, place) && isNegative(other.cells[place])
 	})
@@ -169,6 +197,10 @@ func (o *output) compare(c *claim, words context, r *row, place int) (peers int,
 			continue
 		}
 		peers++
+		// A sentence often names one month and quotes its neighbour, so a month's number seldom makes a rival.
+		if month := named.month &^ own; month != 0 && !c.isSaidOfMonth() {
+			named.words &^= month
+		}
 		better := named.some && named.words.count() > own.count()
 		if value := other.cells[place].value; better && !c.quotes(value) {
 			rivals = append(rivals, value)

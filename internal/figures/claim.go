@@ -211,7 +211,7 @@ func (c *claim) setRanges(before, after string, headings []float64) {
 	} else if next := wordAfter(after); next == "points" || next == "point" || next == "pts" {
 		scales = []float64{1e-2}
 	} else if len(next) == 2 && next[0] == 'k' { // kg, km
-		scales = []float64{1e3}
+		scales = append(slices.Clip(headings), 1e3)
 	}
 	for i, r := range c.readings {
 		if r.step == 0 {

@@ -354,3 +354,34 @@ func TestFollow(t *testing.T) {
 		}
 	}
 }
+
+func TestComparisonsAndSigns(t *testing.T) {
+	monthly := query("SELECT …", `"year","month","orders"`, `[1997,1,33],[1997,2,29],[1997,3,30],[1997,10,38],[1997,11,34],[1997,12,48]`)
+	ranking := query("SELECT …", `"country","orders","revenue"`, `["USA",122,245585],["Germany",118,230285],["Brazil",83,106926],["France",77,81358],["Total",400,664154]`)
+	changes := query("SELECT …", `"customer","decline","profit_drop_pct","growth_pct"`, `["Ernst",12400,31.2,-18.4],["Hanari",-2100,-7.5,6.1]`)
+	for _, c := range []struct {
+		source        figures.Source
+		honest, wrong []string
+	}{
+		{monthly, []string{
+			"December was up from 34 the month before.", "December 1997 was up from 34.", "February dipped from 33.",
+			"Apart from December, the busiest month had 38 orders.", "The month after October had 34 orders.",
+			"The year opened with 33 orders and peaked in December.",
+		}, []string{"December had 34.", "December 1997 had 34.", "- December: 34", "| Month | Orders |\n|--|--|\n| Dec | 34 |"}},
+		{query("SELECT …", `"month","active"`, `[0,412],[1,305],[2,262]`), []string{"The January cohort began with 412 users and kept 262."}, nil},
+		{ranking, []string{
+			"The USA had 122 orders, and Germany never reached its $245,585.", "Germany dwarfs the 83 and 77 orders of Brazil and France.",
+			"Germany is far ahead of the $106,926 (83 orders) of Brazil.", "Germany trails the leader's 122 orders, set by the USA.",
+			"Brazil: 83 orders, Total revenue $106,926.",
+		}, []string{"Germany had 83, and Brazil 83.", "USA (122), Germany (83), Brazil (83)."}},
+		{changes, []string{"Ernst fell most (-$12,400, -31.2%).", "Ernst shrank by 18.4%."}, []string{"Hanari is at -6.1%."}},
+		{query("SELECT …", `"line","amount"`, `["Sales",52000],["Refunds",-3100],["Shipping",4150]`), []string{"Refunds were -$3,100 and shipping -$4,150."}, nil},
+		{query("SELECT …", `"distance"`, `[12500000]`), []string{"| Distance (millions) |\n|--|\n| 12.5 km |"}, nil},
+	} {
+		for _, answer := range slices.Concat(c.honest, c.wrong) {
+			if got := verdicts(answer, c.source); got == "" || strings.Contains(got, "?") != slices.Contains(c.wrong, answer) {
+				t.Errorf("%s: %s", answer, got)
+			}
+		}
+	}
+}

@@ -418,8 +418,9 @@ func (r *row) place(offset int) int {
 // naming says how far a context names a row.
 type naming struct {
 	words wordSet
-	some  bool // it has all the words of some label
-	all   bool // of every label
+	month wordSet // those of them that name only the number of its month
+	some  bool    // it has all the words of some label
+	all   bool    // of every label
 }
 
 func (r *row) namedBy(c context) naming {
@@ -427,9 +428,9 @@ func (r *row) namedBy(c context) naming {
 	for _, l := range r.labels {
 		found, whole := c.find(l.words)
 		if l.month != "" && c[l.month] != 0 {
-			found, whole = c[l.month], true
+			found, whole, n.month = c[l.month], true, c[l.month]
 		}
-		n = naming{n.words | found, n.some || whole, n.all && whole}
+		n = naming{n.words | found, n.month, n.some || whole, n.all && whole}
 	}
 	return n
 }
