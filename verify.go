@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/reckon/reckon/internal/catalog"
 	"github.com/reckon/reckon/internal/figures"
@@ -32,11 +33,15 @@ func (v Verify) on() bool { return v == VerifyFlag || v == VerifyRepair }
 // Either takes about a kilobyte for each figure, so runs that end together would otherwise set the peak of memory.
 const mostTracing = 32
 
+// longestTurn is how long a run keeps its slot. A journal may hang, and the agent's other runs may not even use it.
+const longestTurn = time.Second
+
 // traceAndFinish is finish, once it is the run's turn to trace. A run whose context has ended does not wait.
 func (r *run) traceAndFinish() {
 	if r.cfg.Verify.on() {
 		if release, err := r.tracing.Acquire(r.ctx, r.scope.User, nil); err == nil {
 			defer release()
+			defer time.AfterFunc(longestTurn, release).Stop()
 		}
 	}
 	r.finish()

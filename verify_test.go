@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/reckon/reckon"
@@ -156,39 +157,61 @@ func (j slowJournal) Append(_ context.Context, _ []record.Entry, ended *reckon.R
 
 func (slowJournal) Release() {}
 
-func TestOnlySoManyRunsHoldUnstoredFigures(t *testing.T) {
+// stalled returns an agent whose every slot for tracing is held by a run that waits for the journal, with one more run in line.
+func stalled(t *testing.T, verify reckon.Verify) (*reckon.Agent, slowJournal) {
 	const most = 32
-	for verify, ifCancelled := range map[reckon.Verify]reckon.Status{reckon.VerifyFlag: reckon.Done, reckon.VerifyRepair: reckon.Cancelled} {
-		agent, _ := start(t, reckon.Config{Verify: verify}, slices.Repeat([]rt.Turn{rt.Say("It was $382,068.")}, most+2)...)
-		slow := slowJournal{make(chan struct{}, most+1), make(chan struct{})}
-		var runs sync.WaitGroup
-		for range most + 1 {
-			runs.Go(func() {
-				r, err := agent.With(reckon.Options{Journal: slow}).Run(t.Context(), "What was revenue?")
-				if err != nil || marked(r.Figures) != "$382,068:false" {
-					t.Errorf("%s: %+v, %v", verify, r, err)
-				}
-			})
-		}
-		for range most {
-			<-slow.ending
-		}
+	srv := rt.Config{InMemory: true}.Start(t, slices.Repeat([]rt.Turn{rt.Say("It was $382,068.")}, most+2)...)
+	agent := agentFor(t, srv, reckon.Config{Verify: verify, HTTPClient: srv.Client()})
+	slow := slowJournal{make(chan struct{}, most+1), make(chan struct{})}
+	var runs sync.WaitGroup
+	for range most + 1 {
+		runs.Go(func() {
+			r, err := agent.With(reckon.Options{Journal: slow}).Run(context.WithoutCancel(t.Context()), "What was revenue?")
+			if err != nil || marked(r.Figures) != "$382,068:false" {
+				t.Errorf("%s: %+v, %v", verify, r, err)
+			}
+		})
+	}
+	for range most {
+		<-slow.ending
+	}
+	t.Cleanup(func() { close(slow.free); runs.Wait() })
+	return agent, slow
+}
 
-		// A run that waits can be read and cancelled.
-		ctx, cancel := context.WithCancel(t.Context())
-		conv := agent.NewConversation()
-		for e, err := range conv.Stream(ctx, "What was revenue?") {
-			switch e.Kind {
-			case reckon.EventReply:
-				time.AfterFunc(50*time.Millisecond, func() { conv.Entries(); cancel() })
-			case reckon.EventEnd:
-				if ctx.Err() == nil || e.Result.Status != ifCancelled || (err == nil) != (ifCancelled == reckon.Done) || len(slow.ending) > 0 {
-					t.Errorf("%s: %s (%v) with the context at %v, and %d ends too many", verify, e.Result.Status, err, ctx.Err(), len(slow.ending))
+func TestOnlySoManyRunsHoldUnstoredFigures(t *testing.T) {
+	for verify, ifCancelled := range map[reckon.Verify]reckon.Status{reckon.VerifyFlag: reckon.Done, reckon.VerifyRepair: reckon.Cancelled} {
+		synctest.Test(t, func(t *testing.T) {
+			agent, slow := stalled(t, verify)
+
+			// A run that waits can be read and cancelled.
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			conv := agent.NewConversation()
+			for e, err := range conv.Stream(ctx, "What was revenue?") {
+				switch e.Kind {
+				case reckon.EventReply:
+					time.AfterFunc(50*time.Millisecond, func() { conv.Entries(); cancel() })
+				case reckon.EventEnd:
+					if ctx.Err() == nil || e.Result.Status != ifCancelled || (err == nil) != (ifCancelled == reckon.Done) || len(slow.ending) > 0 {
+						t.Errorf("%s: %s (%v) with the context at %v, and %d ends too many", verify, e.Result.Status, err, ctx.Err(), len(slow.ending))
+					}
 				}
 			}
-		}
-		cancel()
-		close(slow.free)
-		runs.Wait()
+		})
+	}
+}
+
+func TestAJournalThatHangsStallsOnlyItsOwnRuns(t *testing.T) {
+	for _, verify := range []reckon.Verify{reckon.VerifyFlag, reckon.VerifyRepair} {
+		synctest.Test(t, func(t *testing.T) {
+			agent, _ := stalled(t, verify)
+			ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+			defer cancel()
+			r, err := agent.Run(ctx, "What was revenue?")
+			if err != nil || ctx.Err() != nil || marked(r.Figures) != "$382,068:false" {
+				t.Errorf("%s: %s (%v) with the context at %v", verify, r.Status, err, ctx.Err())
+			}
+		})
 	}
 }
