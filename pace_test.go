@@ -72,7 +72,7 @@ func TestRunsKeepToTheLimit(t *testing.T) {
 		"output by the second":   {Requests: 4000, Input: 9_000_000, Output: 180_000, Burst: time.Second},
 		"output by the minute":   {Requests: 4000, Input: 9_000_000, Output: 40_000},
 	} {
-		for _, workers := range corpus.Size([]int{3}, []int{1, 3}) {
+		for _, workers := range []int{1, 3} {
 			for seed := range uint64(corpus.Size(1, 10)) {
 				t.Run(fmt.Sprint(name, "/", workers, "/", seed), func(t *testing.T) {
 					simulate(t, rt.Config{Limits: limits}, func(t *testing.T, srv *rt.Server) { keepsToLimit(t, srv, limits, workers, seed) })
@@ -120,10 +120,14 @@ func keepsToLimit(t *testing.T, srv *rt.Server, limits rt.Limits, workers int, s
 	refused := len(later) - len(slices.DeleteFunc(slices.Clone(later), func(r *rt.Request) bool { return r.Status == 429 }))
 	ratio, share := float64(took)/float64(dictated), float64(refused)/float64(len(later))
 	t.Logf("simulated: %.2f times the %v that the limit dictates; %.1f%% refused", ratio, dictated.Round(time.Second), 100*share)
-	mostTime, mostRefused := 1.15, 0.05
-	if limits.Output < 1_000_000 && limits.Output > 0 && burst == time.Second {
-		// This misses the target. Output is drawn long after a request is admitted, and more is under way than such a bucket holds.
-		mostTime, mostRefused = 1.5, 0.12
+	// The bounds are for one attempt, and leave room for the order in which the scheduler lets requests go.
+	mostTime, mostRefused := 1.15, 0.04
+	switch {
+	case workers == 1:
+		mostTime, mostRefused = 1.12, 0.01
+	case limits.Output < 1_000_000 && limits.Output > 0 && burst == time.Second:
+		// This misses the target. The others' replies under way, which no header shows, are more than such a bucket holds.
+		mostTime, mostRefused = 1.4, 0.08
 	}
 	if ratio > mostTime || share >= mostRefused {
 		t.Error("that is too slow, or too many")

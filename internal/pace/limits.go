@@ -2,7 +2,6 @@ package pace
 
 import (
 	"cmp"
-	"math"
 	"net/http"
 	"slices"
 	"time"
@@ -11,31 +10,22 @@ import (
 )
 
 const (
-	// retreat is what a refusal leaves of the process's share.
-	retreat = 0.8
-	// leastShare keeps a process from starving beside many others.
-	leastShare = 0.05
-	// gain is the most that one answer changes the share by, up when the server has room and down when it has none.
-	gain = 0.02
-	// contention is how long after a refusal other processes are taken to draw on the limits.
-	contention = 10 * time.Minute
 	// trust is the weight of one response against the pacer's own count.
 	trust = 0.5
 	// firstOutput is the guess at the tokens of a reply until one has ended.
 	firstOutput = 500
 )
 
-// limits mirror the server's token buckets. Other processes may draw on those
-// too, so this one takes only a share of what is left and of what flows in. The
-// share shrinks at a refusal and grows while the server has room, which lets
-// processes settle on the limit without knowing of each other.
+// limits mirror the server's token buckets. A request draws on those for requests and input
+// as it leaves. Output is made later and the server admits while any is left, so it is
+// drawn when the reply ends, and it is the replies under way that hold a request back.
 type limits struct {
-	buckets   [measures]bucket
-	ceded     float64   // 1 less the share
-	retreated time.Time // when the share last shrank; requests sent before that cannot shrink it again
-	scale     average   // of input tokens as the server counts them, for each that was estimated
-	output    average   // of the tokens of a reply
-	blind     blind
+	buckets  [measures]bucket
+	underWay float64 // requests that have left and not ended
+	scale    average // of input tokens as the server counts them, for each that was estimated
+	output   average // of the tokens of a reply
+	duration average // of the seconds that a reply takes
+	blind    blind
 }
 
 // An average is the mean of about the latest fifty values.
@@ -55,38 +45,53 @@ type claim struct {
 	taken   [measures]float64 // by it and all before it
 }
 
-func (l *limits) share() float64 { return 1 - l.ceded }
-
-func (l *limits) contended() bool { return time.Since(l.retreated) < contention }
-
 func (l *limits) known() bool {
 	return slices.ContainsFunc(l.buckets[:], func(b bucket) bool { return b.rate > 0 })
 }
 
-// need returns what a request with that guess at its input is likely to take.
+// need returns what a request with that guess at its input is likely to take as it leaves.
 func (l *limits) need(guess float64) [measures]float64 {
-	return [measures]float64{1, guess * cmp.Or(l.scale.mean, 1), cmp.Or(l.output.mean, firstOutput)}
+	return [measures]float64{requests: 1, input: guess * cmp.Or(l.scale.mean, 1)}
 }
 
-func (l *limits) delay(guess float64, now time.Time) time.Duration {
-	wait := l.blind.delay(now)
-	for i, need := range l.need(guess) {
-		wait = max(wait, l.buckets[i].delay(now, l.share(), need))
+// owed returns what the output bucket must hold before one more request leaves. That is what the
+// replies under way will draw, less most of what flows in meanwhile; beside other processes, less half.
+// Some is owed for each in any case, so that requests leave an empty bucket one by one.
+func (l *limits) owed() float64 {
+	b, reply := &l.buckets[output], cmp.Or(l.output.mean, firstOutput)
+	inflow := b.share() * b.rate * l.duration.mean
+	if b.contended() {
+		inflow *= 0.5
+	} else {
+		inflow *= 0.85
 	}
-	return wait
+	return max(l.underWay*reply-inflow, min((l.underWay+1)*reply, b.share()*b.capacity)/4)
+}
+
+// delay returns how long a request has to wait. If it has to wait for a reply to end, timed is false.
+func (l *limits) delay(guess float64, now time.Time) (wait time.Duration, timed bool) {
+	needs := l.need(guess)
+	if b := &l.buckets[output]; b.rate > 0 {
+		needs[output] = l.owed()
+		if needs[output] > b.share()*b.capacity {
+			return longestPause, false
+		}
+	}
+	wait = l.blind.delay(now)
+	for i, need := range needs {
+		wait = max(wait, l.buckets[i].delay(now, need))
+	}
+	return wait, true
 }
 
 func (l *limits) take(guess float64, now time.Time) claim {
 	c := claim{sent: now, guess: guess, amounts: l.need(guess)}
 	for i, need := range c.amounts {
 		b := &l.buckets[i]
-		if b.rate > 0 {
-			b.refill(now, l.share(), min(need, b.capacity))
-			b.level, c.paced = b.level-need, true
-		}
-		b.taken += need
-		c.taken[i] = b.taken
+		b.draw(now, need)
+		c.taken[i], c.paced = b.taken, c.paced || b.rate > 0
 	}
+	l.underWay++
 	l.blind.take(now)
 	return c
 }
@@ -108,22 +113,28 @@ func (l *limits) began(c *claim, reply *wire.Reply, waiting bool) {
 		}
 	}
 	l.blind.succeed(waiting)
-	if room := l.observe(c, reply.Header, 0); room > 0 || l.contended() {
-		l.ceded = 1 - min(max(l.share()+gain*room*math.Sqrt(l.share()), leastShare), 1)
-	}
+	l.observe(c, reply.Header, 0)
 }
 
+// ended takes the end of a reply that began, whole or not.
 func (l *limits) ended(c *claim, reply *wire.Reply) {
-	if used := float64(reply.Usage().Output); reply.Final {
-		l.correct(c, output, used)
-		if used > 0 {
-			l.output.add(used)
-		}
+	l.underWay--
+	if l.buckets[output].rate == 0 {
+		return
 	}
+	now, used := time.Now(), float64(reply.Usage().Output)
+	if !reply.Final {
+		used = cmp.Or(l.output.mean, firstOutput)
+	} else if used > 0 {
+		l.output.add(used)
+		l.duration.add(now.Sub(c.sent).Seconds())
+	}
+	l.buckets[output].draw(now, used)
 }
 
 // failed takes a request that has had no reply, and so has used nothing. RetryAfter is set if a limit refused it.
 func (l *limits) failed(c *claim, header http.Header, retryAfter time.Duration, waiting bool) {
+	l.underWay--
 	for i := range measures {
 		l.buckets[i].taken -= c.amounts[i]
 		c.taken[i] -= c.amounts[i]
@@ -132,51 +143,49 @@ func (l *limits) failed(c *claim, header http.Header, retryAfter time.Duration, 
 	if retryAfter <= 0 {
 		return
 	}
-	if c.paced && c.sent.After(l.retreated) {
-		l.ceded, l.retreated = 1-max(l.share()*retreat, leastShare), time.Now()
+	if !l.observe(c, header, retryAfter) { // by a limit that no header shows, such as that on growth
+		for i := range measures {
+			l.buckets[i].retreat(c, 0)
+		}
 	}
-	l.observe(c, header, retryAfter)
 	if !l.known() {
 		l.blind.refuse(c.sent, waiting)
 	}
 }
 
-// observe takes what a response says of the limits. It returns how much room the
-// tightest has, from -1 for none to 1 for plenty.
-func (l *limits) observe(c *claim, header http.Header, retryAfter time.Duration) (room float64) {
-	room = 1
+// observe takes what a response says of the limits, and reports whether one of them refused the request.
+func (l *limits) observe(c *claim, header http.Header, retryAfter time.Duration) (emptied bool) {
 	for i := range measures {
 		if limit, remaining, ok := read(header, i); ok {
-			room = min(room, l.align(c, i, limit, remaining, retryAfter))
+			emptied = l.align(c, i, limit, remaining, retryAfter) || emptied
 		}
 	}
-	return max(room, -1)
+	return emptied
 }
 
-// align moves one bucket towards what the server has said of it, and returns its room.
-func (l *limits) align(c *claim, measure int, limit, remaining float64, retryAfter time.Duration) (room float64) {
+// align moves one bucket and its share towards what the server has said of it, and reports whether it refused the request.
+func (l *limits) align(c *claim, measure int, limit, remaining float64, retryAfter time.Duration) (empty bool) {
 	b, now, amount := &l.buckets[measure], time.Now(), c.amounts[measure]
-	first := b.rate == 0
-	b.refill(now, l.share(), max(b.level, 0))
+	first, refused := b.rate == 0, retryAfter > 0
+	b.refill(now, max(b.level, 0))
 	b.rate = limit / 60
 	b.capacity = min(max(b.capacity, remaining+amount, b.rate), limit)
-	headroom := b.headroom(amount, l.contended())
+	admission := max(l.need(c.guess)[measure], 1) // what the server wants to see before it admits
+	empty = refused && remaining < admission+meters[measure].rounding
+	if empty {
+		b.retreat(c, retryAfter)
+	}
+	headroom := b.headroom(measure, amount)
 
-	// The header is from when the request arrived. Since then more has flowed in, and later requests have drawn.
-	told := l.share() * (remaining - headroom + b.rate*now.Sub(c.sent).Seconds())
-	if c.paced || first {
+	// The header is from when the request arrived. Since then more has flowed in, and more has been drawn.
+	told := b.share() * (remaining - headroom + b.rate*now.Sub(c.sent).Seconds())
+	if c.paced || first || measure == output {
 		told -= b.taken - c.taken[measure]
 	}
-	admission := [measures]float64{1, l.need(c.guess)[input], 1}[measure] // what the server wants to see before it admits
-	switch refused := retryAfter > 0; {
-	case refused && remaining < admission+meters[measure].rounding: // only the wait shows how deep the debt is
-		b.level, b.emptied = admission-l.share()*b.rate*retryAfter.Seconds(), now
-	case first && measure == output: // replies that are under way have yet to draw theirs
-		b.level = told - c.taken[measure]
-	case first:
-		b.level = told
-	case measure == output && !l.contended(): // for the same reason, a process that is alone knows better
-	case refused && told < b.level:
+	switch {
+	case empty: // only the wait shows how deep the debt is
+		b.level, b.emptied = admission-b.share()*b.rate*retryAfter.Seconds(), now
+	case first, refused && told < b.level:
 		b.level = told
 	case told < b.level || c.paced && c.sent.After(b.seen): // good news counts only if it is the latest
 		b.level += trust * (told - b.level)
@@ -184,5 +193,8 @@ func (l *limits) align(c *claim, measure int, limit, remaining float64, retryAft
 	if c.sent.After(b.seen) {
 		b.seen = c.sent
 	}
-	return (remaining + amount - headroom) / min(headroom, b.capacity-headroom)
+	if !refused {
+		b.adapt(remaining+amount, headroom)
+	}
+	return empty
 }

@@ -112,6 +112,7 @@ func (p *pacer) wait(ctx context.Context, t *ticket) error {
 		switch left := t.look.Patience - (p.outage.clock(now) - t.downFrom); {
 		case cancelled != nil && t.admitted:
 			p.withdraw(t)
+			p.limits.failed(&t.claim, nil, 0, false)
 		case cancelled != nil:
 			p.queue.remove(t)
 		case t.admitted:
@@ -141,7 +142,7 @@ func (p *pacer) delay(t *ticket, now time.Time) (wait time.Duration, timed bool)
 			return wait, timed
 		}
 	}
-	return p.limits.delay(float64(t.look.Fresh), now), true
+	return p.limits.delay(float64(t.look.Fresh), now)
 }
 
 func (p *pacer) explain(now time.Time) (why string, wait time.Duration) {

@@ -3,6 +3,7 @@ package pace_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -58,4 +59,43 @@ func TestACancelAtAnyMomentLeavesNoProbeBehind(t *testing.T) {
 			}
 		})
 	}
+}
+
+// wordy answers with twenty seconds' worth of its output limit.
+type wordy struct{}
+
+func (wordy) Send(_ context.Context, _ *wire.Request, l wire.Listener) (*wire.Reply, error) {
+	reply := &wire.Reply{Final: true, Passes: []wire.Pass{{Usage: claude.Usage{Output: 20_000}}}, Header: http.Header{
+		"Anthropic-Ratelimit-Output-Tokens-Limit":     {"60000"},
+		"Anthropic-Ratelimit-Output-Tokens-Remaining": {"1000"},
+	}}
+	l.Began(reply)
+	return reply, nil
+}
+
+func (deaf) Began(*wire.Reply) {}
+
+// A quitter cancels its request once that has had its turn.
+type quitter struct {
+	deaf
+	cancel func()
+}
+
+func (q quitter) Waiting(string, time.Duration) {
+	time.Sleep(time.Minute)
+	q.cancel()
+}
+
+func TestARequestThatIsCancelledAsItLeavesHoldsNobodyBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sender := pace.New(wire.Account{}, fmt.Sprintf("%p", t), time.Second, wordy{})
+		for range 30 { // the request sees either its turn or its end first
+			ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+			if _, err := sender.Send(ctx, new(wire.Request), deaf{}); err != nil {
+				t.Fatal(err)
+			}
+			_, _ = sender.Send(ctx, new(wire.Request), quitter{cancel: cancel})
+			cancel()
+		}
+	})
 }
