@@ -92,22 +92,24 @@
 //
 //   - Totals that end a table are left out, and a note quotes them. One that only
 //     its amounts show to be a total is moved to NAME_totals, and the note says so.
-//   - A first or last row with an ordinary name must sum six rows, add up in two
-//     columns, or stand beside subtotals. Otherwise it is kept, with a note.
+//   - A first or last row with an ordinary name must sum three rows, or add up in two
+//     columns. Otherwise it is kept, with a note.
 //   - Subtotals below or above their rows, a total on top, and a category such as
 //     the sex "Total": moved to the table NAME_totals, with a note. If only the
 //     subtotals named their groups, the table gets a column part_of with those names.
 //   - Subtotals with ordinary names must cover every row.
-//   - An aggregate of six or more rows among others, such as EU27 among countries:
+//   - An aggregate of some rows among others, such as EU27 among countries:
 //     moved to NAME_totals, with all its rows if it has one for each year. The four
 //     largest of up to 300 names, in up to 50,000 rows, are tried. Their parts must
 //     stand together or, among up to 40 names, add up in enough columns or years to
-//     rule out chance.
-//   - Such a row that has fewer parts, or that is no sum but is far larger than the
-//     others: kept, with a note.
+//     rule out chance. Unless it is named like a group of countries, it needs ten
+//     parts that are not numbered as invoices are, or six that add up in three
+//     columns or years.
+//   - Such a row that has fewer parts, or that is named like a group of countries
+//     and is no sum: kept, with a note.
 //   - A row with an ordinary name is kept, with a note, if it looks like a payment
 //     or a line of a journal: it has a date, an id, a second label, or a word such
-//     as Refund. A last row that is set apart or called a balance is left out.
+//     as Refund or Salary. A last row that is set apart or called a balance is left out.
 //   - Rows such as World or Net income that are no sum of others: kept, with a note.
 //   - A row called Total that does not add up: kept, with a note. A last one is left
 //     out if it is also out of shape.

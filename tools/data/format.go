@@ -11,7 +11,7 @@ import (
 )
 
 // importVersion must change whenever the same file would be read, or searched for secrets, otherwise.
-const importVersion = 12
+const importVersion = 13
 
 const formatNames = "CSV, TSV, JSON, JSON Lines, xlsx, xls, ods, Parquet or SQLite"
 

@@ -166,6 +166,11 @@ func TestARowThatOnlyAddsUp(t *testing.T) {
 		{"set apart", "k,n\n" + spending + "\nMay,1605.85\n", "…'Fuel'|95.1", "row of totals"},
 		{"with a colon", "k,n\n" + spending + "May:,1605.85\n", "…'Fuel'|95.1", "row of totals"},
 		{"a compound word", "k,n\n" + spending + "Gesamtbetrag,1605.85\n", "…'Fuel'|95.1", "row of totals"},
+		{"a salary for many things", "k,n\n" + week + "Salary,1433\n", "…'Salary'|1433", why},
+		{"of a few rows", "k,n\n" + spending + "Kokku,1605.85\n", "…'Fuel'|95.1 // totals: k|n / 'Kokku'|1605.85", `Only its amounts show "Kokku"`},
+		{"above a few rows", "k,n\nBritain,65121729\nEngland,56536419\nScotland,5479900\nWales,3105410\n", "…'Wales'|3105410 // totals: k|n / 'Britain'|65121729", movedNote},
+		{"of two rows", "k,n\nHommes,12450\nFemmes,9873\nEnsemble,22323\n", "…'Femmes'|9873", "row of totals"},
+		{"a financial year", "k,n\nH1,120450\nH2,98731\nFY2024,219181\n", "…'H2'|98731", "row of totals"},
 		{"of many rows", "k,n\n" + week + "Week,1433\n", "…'Sat'|87 // totals: k|n / 'Week'|1433", `Only its amounts show "Week" in line 8 to be a total`},
 		{"in two columns", "k,a,b\nLima,110,127\nCusco,205,200\nPeru,315,327\n", "…'Cusco'|205|200 // totals: k|a|b / 'Peru'|315|327", `Only its amounts show "Peru"`},
 		{"below subtotals", "k,n\na,110\nb,205\nSubtotal,315\nc,721\nd,303\nSubtotal,1024\nFirm,1339\n", "…'d'|303 // totals: k|n / 'Subtotal'|315 / 'Subtotal'|1024 / 'Firm'|1339", movedNote},
@@ -261,11 +266,35 @@ func TestAnAggregateInDoubtHasANote(t *testing.T) {
 	checkCSV(t, []example{
 		{"of a few rows", "area,n\nFrance,28034\nGermany,41212\nIceland,293\nItaly,20856\nNorway,4487\nUnion,90102\nWales,951\n", "…'Union'|90102 / 'Wales'|951",
 			`"Union" in line 7. It equals the sum of 3 other rows, such as "France"`},
-		{"whose parts are not all there", "area,n\nEU27,17100\nFrance,2800\nGermany,4100\nNorway,450\n", "…'Norway'|450", `"EU27" in line 2. It is far larger than most rows, and has a number in its name`},
-		{"that does not add up", "area,n\nAa,410\nAb,280\nAc,210\nUnion,1710\nAd,150\nAe,100\nAf,310\nAg,80\nAh,75\nAi,58\nAj,54\nAk,47\nAl,45\n", "…'Al'|45",
-			`"Union" in line 5. It is more than three times`},
+		{"whose parts are not all there", "area,n\nEU27,17100\nFrance,2800\nGermany,4100\nNorway,450\n", "…'Norway'|450", `"EU27" in line 2. It is named like a group of countries`},
 		{"a cheque for some invoices", "id,what,n\n1,Desk,1234.56\n2,Lamp,789.12\n3,Sofa,911.07\n4,Rug,310.99\n5,Bed,1422.31\n6,Fan,640.18\n7,Cheque,5308.23\n8,Mat,77.41\n",
 			"…7|'Cheque'|5308.23 / 8|'Mat'|77.41", "It equals the sum of 6 other rows"},
+	})
+}
+
+func TestARecordThatEqualsSomeOthersStays(t *testing.T) {
+	const goods = "Desk,1234.56,701.11\nLamp,789.12,320.50\nSofa,911.07,611.90\nRug,310.99,99.45\nBed,1422.31,1003.20\nFan,640.18,280.75\n"
+	invoices, cents := "", 0
+	for n := range 12 {
+		amount := 10_007 * (n + 3) * (n + 5) % 99_991
+		invoices, cents = invoices+fmt.Sprintf("Invoice %d,%.2f\n", 100+n, float64(amount)/100), cents+amount
+	}
+	checkCSV(t, []example{
+		{"a set of goods", "k,price,cost\nMat,77.41,31.20\n" + goods + "Home set,5308.23,3016.91\nVase,45.10,12\n", "…'Home set'|5308.23|3016.91 / 'Vase'|45.1|12", "may be totals"},
+		{"a payer of many invoices", fmt.Sprintf("k,n\n%sAcme,%.2f\nInvoice 112,77.41\n", invoices, float64(cents)/100), fmt.Sprintf("…'Acme'|%v / 'Invoice 112'|77.41", float64(cents)/100), "may be totals"},
+	})
+}
+
+func TestAKnownGroupNeedsFewParts(t *testing.T) {
+	checkCSV(t, []example{
+		{"below them", "area,n\nIceland,2931\nFrance,280341\nGermany,412127\nItaly,208563\nEuro area,901031\nNorway,44871\nWales,9517\n", "…'Wales'|9517 // totals: area|n / 'Euro area'|901031", movedNote},
+	})
+}
+
+func TestALargeRowIsNoCauseForANote(t *testing.T) {
+	checkCSV(t, []example{
+		{"with a number in its name", "k,n\nSlack,4200\nMicrosoft 365,18100\nZoom,2100\nFigma,3300\nNotion,900\n", "…'Notion'|900", ""},
+		{"far above the rest", "k,n\nAa,410\nAb,280\nAc,210\nRent,1710\nAd,150\nAe,100\nAf,310\nAg,80\nAh,75\nAi,58\nAj,54\nAk,47\nAl,45\n", "…'Al'|45", ""},
 	})
 }
 

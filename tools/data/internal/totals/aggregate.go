@@ -80,7 +80,7 @@ func (s *search) aggregates() (found bool) {
 			continue
 		}
 		parts := findParts(c, others)
-		why, first := c.doubt(parts, others), c.rows[0]
+		first, why := c.rows[0], c.doubt(parts)
 		switch {
 		case why == "" || s.isDoubted(first) && len(parts.members) == len(others): // [search.sumsUp] has judged that one
 			continue
@@ -96,47 +96,31 @@ func (s *search) aggregates() (found bool) {
 	return found
 }
 
-// isAggregate asks for many parts, as a payment or a line of accounts is the sum of a few.
+// isAggregate tells an aggregate from a payment of invoices or a set of goods. Those
+// mostly have few parts or numbered ones, and add up in an amount and its tax or cost at most.
 func (s *search) isAggregate(c *series, parts subset) bool {
-	if parts.evidence < enoughDigits-1 || len(parts.members) < manyParts {
+	const someParts, manyParts = 6, 10
+	first, n := c.rows[0], len(parts.members)
+	switch {
+	case parts.evidence < enoughDigits-1 || payment().MatchString(first.name):
+		return false
+	case union().MatchString(first.name) || n >= someParts && parts.coincidences > 2:
+		return true
+	case n < manyParts || all(parts.members, func(m *series) bool { return literal.HasDigit(m.rows[0].name) }):
 		return false
 	}
-	g := grouping{totals: []total{{posting: c.rows[0]}}}
-	return parts.coincidences > 1 && !payment().MatchString(c.rows[0].name) || !g.looksLikeRecords(s.rows)
+	return parts.coincidences > 1 || !grouping{totals: []total{{posting: first}}}.looksLikeRecords(s.rows)
 }
 
-// doubt says why a series may be an aggregate, if there is a reason.
-func (c *series) doubt(parts subset, others []*series) (why string) {
-	const manyOthers = 10 // among fewer, one is often as large as all the rest
-	given, towering, large := 0, 0, 0
-	for i, a := range c.amounts {
-		values, rest := make([]float64, len(others)), 0.0
-		for n, o := range others {
-			values[n] = o.amounts[i].value
-			rest += values[n]
-		}
-		slices.Sort(values)
-		first, second := values[len(values)-1], values[len(values)-2]
-		if !a.given || values[0] == first || values[len(values)/2] <= 0 { // the rows share it, as a year, or mostly lack it
-			continue
-		}
-		given++
-		if a.value > 3*first && a.value >= rest/2 && a.value <= 1.01*rest {
-			towering++
-		}
-		if a.value > first && a.value > 2*second {
-			large++
-		}
-	}
-	numbered, _ := partition(others, func(o *series) bool { return literal.HasDigit(o.rows[0].name) })
+// doubt says why a series may be an aggregate, if there is a reason. Its size is
+// none, as many an ordinary table has one row that is far larger than the others.
+func (c *series) doubt(parts subset) (why string) {
 	switch {
 	case parts.members != nil:
 		return fmt.Sprintf("It equals the sum of %s, such as %q, but that may be chance or a payment.",
 			spell.Count(len(parts.members), "other row"), table.Clip(parts.members[0].rows[0].name, 60))
-	case 2*towering >= max(given, 1) && len(others) >= manyOthers:
-		return "It is more than three times as large as the next, and half as large as the rest together. No sum shows whether it includes some of them."
-	case 2*large >= max(given, 1) && literal.HasDigit(c.rows[0].name) && 4*len(numbered) < len(others):
-		return "It is far larger than most rows, and has a number in its name, as a group may. No sum shows whether it includes some of them."
+	case union().MatchString(c.rows[0].name):
+		return "It is named like a group of countries, and no sum shows whether its members have rows too."
 	}
 	return ""
 }

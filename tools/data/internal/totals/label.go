@@ -31,10 +31,13 @@ var (
 	wholeWords = map[string]bool{"all": true, "overall": true, "world": true}
 
 	// A payment equals what it pays for, and a balance has a date as the rows above it do.
-	payment = table.Pattern(`(?i)\b(payment|paid|transfer|refund|deposit|withdrawal)\b`)
+	payment = table.Pattern(`(?i)\b(payment|paid|transfer|refund|deposit|withdrawal|cheque|settlement|remittance|salary|wages|paycheck|bundle)\b`)
 	balance = table.Pattern(`(?i)(^| )(balance|saldo|solde):?$`)
 	// Such a label does not call its row a total, but confirms one that adds up.
-	summing = table.Pattern(`(?i)[:：]$|^(total|gesamt)|(total|summ[ae])$`)
+	summing = table.Pattern(`(?i)[:：]$|^(total|gesamt|FY ?\d)|(total|summ[ae])$|` +
+		`^(both|combined|consolidated|company|persons|full year|amount due|alle|ensemble|tous|todos|ambos|tutti|i alt|jumlah|ukupno|всього|разом|المجموع|全体|全国)$`)
+	// Such a name is that of several countries, which may have rows of their own.
+	union = table.Pattern(`(?i)^((EU|UE|EA)[-_ ]?[12]\d(\D|$)|(G7|G20|OECD|ASEAN|BRICS|OPEC|euro ?(area|zone)|european union)\b)`)
 	// A profit is worked out from other rows, though seldom as their sum.
 	profit = table.Pattern(`(?i)^((gross|net|operating) (profit|income|loss|margin|earnings|result)|ebit|ebitda|profit$)\b`)
 

@@ -11,10 +11,6 @@ import (
 // likely: those of the sums, and some for the look of the rows ([posting.hint]).
 const enoughDigits = 4
 
-// manyParts is how many rows a record seldom adds up. It may well equal a few by
-// design, as a salary equals what it is spent on, and then no number of digits tells.
-const manyParts = 6
-
 // A search takes the totals out of the rows of a table. Each of its steps proposes
 // some, which [grouping.evidence] must prove. The steps go round until none finds
 // more, since a grand total may add up only once the subtotals are gone.
@@ -24,8 +20,7 @@ type search struct {
 	found  map[int]string // the labels of the totals, by the numbers of their rows
 	groups map[int]string // for other rows, the labels of the totals that they are part of
 
-	grouped bool // subtotals have been found
-	summed  bool // a total of all the rows has been found, which shows them to be records
+	summed bool // a total of all the rows has been found, which shows them to be records
 
 	doubts   []Remark // see [Result]
 	unmarked Remark
@@ -114,15 +109,16 @@ func (s *search) sumsUp(p *posting, others []*posting, neighbour *posting) bool 
 	evidence := g.evidence()
 	striking := evidence >= enoughDigits || m.exact > 0 && rest.terms() > 2 || m.exact > 1 && m.digitCount() > 1
 	// A loan and its repayments add up by design, as do revenue, costs and profit.
-	byDesign := s.summed || g.looksLikeRecords(others) || slices.ContainsFunc(others, (*posting).isProfit) ||
-		len(m.digits) < 2 && rest.terms() < manyParts && !s.grouped
-	if evidence >= enoughDigits && (s.isMarked(p) || !byDesign) {
+	// And a record may well be as large as two others, though seldom as three.
+	mayBeRecord := s.summed || g.looksLikeRecords(others) || slices.ContainsFunc(others, (*posting).isProfit) ||
+		len(m.digits) < 2 && rest.terms() < 3
+	if evidence >= enoughDigits && (s.isMarked(p) || !mayBeRecord) {
 		s.noteUnmarked(p, p.label)
 		s.summed = true
 		return true
 	}
 	if striking && p.claim == noClaim && !s.summed {
-		s.doubt(p, "It equals the sum of all the other rows, as a total does, but so may a payment, and nothing else in the file tells which it is.")
+		s.doubt(p, "It equals the sum of all the other rows, as a total does, but so may a payment.")
 	}
 	return false
 }
@@ -209,7 +205,6 @@ func (s *search) take(g grouping) {
 		names[t.label], groups = true, append(groups, t)
 	}
 	s.remove(totals)
-	s.grouped = true
 	if news*2 <= len(groups) {
 		return
 	}
