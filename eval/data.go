@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"errors"
@@ -52,7 +51,7 @@ const maxInlined = 500_000 // bytes
 
 // inline returns the data as text for a prompt, or says why it cannot be.
 func inline(sources []string) (string, error) {
-	var all bytes.Buffer
+	var all strings.Builder
 	for _, source := range sources {
 		prefix, place := splitSource(source)
 		if isURL(place) {
@@ -63,10 +62,14 @@ func inline(sources []string) (string, error) {
 				return fmt.Errorf("%s cannot be put in a prompt, since it is not CSV, JSON or other text", info.Name())
 			}
 			fmt.Fprintf(&all, "\n\n<data name=%q file=%q>\n", cmp.Or(strings.TrimSuffix(prefix, "="), filepath.Base(place)), info.Name())
-			_, err := all.ReadFrom(io.LimitReader(decoded(file, unicode.UTF8.NewDecoder()), maxInlined+1))
-			all.WriteString("</data>")
+			text, err := io.ReadAll(io.LimitReader(decoded(file, unicode.UTF8.NewDecoder()), maxInlined+1))
+			fmt.Fprintf(&all, "%s</data>", text)
 			if all.Len() > maxInlined {
 				return fmt.Errorf("the data is too large for a prompt, at over %d KB", maxInlined/1000)
+			}
+			// A large file of a folder has not been searched whole, and a prompt shows all of it.
+			if file.Name() != place && datafile.TextHoldsSecrets(info.Name(), string(text)) {
+				return fmt.Errorf("%s cannot be put in a prompt, since it seems to hold passwords or keys", info.Name())
 			}
 			return err
 		})

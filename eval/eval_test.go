@@ -312,6 +312,20 @@ func TestTheAnswersAreNotAmongTheData(t *testing.T) {
 	}
 }
 
+func TestALargeFileWithSecretsIsNotPutInAPrompt(t *testing.T) {
+	users := "[" + strings.Repeat(`{"name": "Ann", "town": "Leeds"},`, 10_000) + `{"name": "Bo", "password": "pw4711x9"}]`
+	file := write(t, "users.json", users)
+	for data, sent := range map[string]int{filepath.Dir(file): 0, file: 1} { // the user has named the second
+		srv := reckontest.Start(t, reckontest.Rounds(reckontest.Say("1")))
+		cfg := configFor(srv, eval.Thinking)
+		cfg.Data = []string{data}
+		report := must(eval.Run(t.Context(), sums(1), cfg))
+		if explained := strings.Contains(string(must(json.Marshal(report))), "passwords or keys"); len(srv.Requests()) != sent || explained != (sent == 0) {
+			t.Errorf("%s: %d requests, and the report is %+v", data, len(srv.Requests()), report)
+		}
+	}
+}
+
 // Here the two modes ask the same, so the second would find it all in the cache of the first.
 func TestNoModeProfitsFromAnother(t *testing.T) {
 	suite := sums(4)
