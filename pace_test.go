@@ -3,6 +3,7 @@ package reckon_test
 import (
 	"context"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -132,6 +133,70 @@ func keepsToLimit(t *testing.T, srv *rt.Server, limits rt.Limits, workers int, s
 	if ratio > mostTime || share >= mostRefused {
 		t.Error("that is too slow, or too many")
 	}
+}
+
+// steadily answers with so many tokens, made at 80 a second.
+func steadily(tokens int) rt.Turn {
+	var parts []rt.Part
+	for ; tokens > 0; tokens -= 500 {
+		n := min(tokens, 500)
+		parts = append(parts, rt.Sleep(time.Duration(n)*time.Second/80), rt.Think("Hm.").Tokens(n))
+	}
+	return rt.Reply(append(parts, rt.Text("So."))...)
+}
+
+func TestAStreamThatIsNotReadHoldsNobodyBack(t *testing.T) {
+	simulate(t, rt.Config{Limits: rt.Limits{Output: 8000}}, func(t *testing.T, srv *rt.Server) {
+		srv.Add(rt.Rounds(rt.Reply(rt.Think("Hm.").Tokens(5000), rt.Text("So."))))
+		agent := agentOn(t, srv, reckon.Config{})
+		ask(t, agent, "Go.", reckon.Done)
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
+		defer cancel()
+		for i := range 5 {
+			next, stop := iter.Pull2(agent.Stream(ctx, "Go."))
+			defer stop()
+			for e, _, ok := next(); e.Kind != reckon.EventText; e, _, ok = next() {
+				if !ok {
+					t.Fatalf("no reply beside %d streams that are not read", i)
+				}
+			}
+		}
+	})
+}
+
+func TestLongRepliesDoNotSlowTheShortOnesAfterThem(t *testing.T) {
+	simulate(t, rt.Config{Limits: rt.Limits{Output: 8000}}, func(t *testing.T, srv *rt.Server) {
+		srv.Add(steadily(30_000).Times(3), rt.Rounds(steadily(200)))
+		agent := agentOn(t, srv, reckon.Config{})
+		took := crowd(t, 4, func(int) (result *reckon.Result, err error) {
+			for range 30 {
+				result, err = agent.Run(t.Context(), "Go.")
+			}
+			return result, err
+		})
+		dictated := time.Duration(srv.Billed().Output-8000) * time.Minute / 8000
+		t.Logf("simulated: %v where the limit dictates %v", took.Round(time.Second), dictated.Round(time.Second))
+		if took > dictated*3/2 {
+			t.Error("that is too slow")
+		}
+	})
+}
+
+func TestOneRefusalDoesNotHalveTheOutputForLong(t *testing.T) {
+	simulate(t, rt.Config{Limits: rt.Limits{Output: 400_000, Burst: time.Second}}, func(t *testing.T, srv *rt.Server) {
+		srv.Add(steadily(1500), rt.Fail(429, "").RetryAfter(time.Second), rt.Rounds(steadily(1500)))
+		agent := agentOn(t, srv, reckon.Config{})
+		ask(t, agent, "Go.", reckon.Done)
+		ask(t, agent, "Go.", reckon.Done)
+		took := crowd(t, 500, func(i int) (*reckon.Result, error) {
+			time.Sleep(time.Duration(i) * 300 * time.Millisecond) // which asks for three quarters of the limit
+			return agent.Run(t.Context(), "Go.")
+		})
+		t.Logf("simulated: %v where no limit would take 2m49s", took.Round(time.Second))
+		if took > 190*time.Second {
+			t.Error("that is too slow")
+		}
+	})
 }
 
 func TestRunsKeepToALimitThatNoHeaderShows(t *testing.T) {

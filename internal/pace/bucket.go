@@ -18,7 +18,7 @@ const (
 const (
 	// kept is the most that a refusal leaves of the process's share.
 	kept = 0.8
-	// deepDebt is the debt at which a refusal leaves half of that.
+	// deepDebt is the debt from which a refusal leaves half of that. One long reply can cause it, so no debt leaves less.
 	deepDebt = 6 * time.Second
 	// leastShare keeps a process from starving beside many others.
 	leastShare = 0.05
@@ -118,7 +118,7 @@ func (b *bucket) headroom(measure int, need float64) float64 {
 // retreat shrinks the share after a refusal, the more the longer the server asks for. A second is the least that it can ask.
 func (b *bucket) retreat(c *claim, retryAfter time.Duration) {
 	if c.paced && c.sent.After(b.retreated) {
-		b.setShare(b.share() * kept / (1 + float64(max(retryAfter-time.Second, 0))/float64(deepDebt)))
+		b.setShare(b.share() * kept / (1 + float64(min(max(retryAfter-time.Second, 0), deepDebt))/float64(deepDebt)))
 		b.retreated = time.Now()
 	}
 }

@@ -2,6 +2,7 @@ package pace
 
 import (
 	"cmp"
+	"container/list"
 	"net/http"
 	"slices"
 	"time"
@@ -14,6 +15,10 @@ const (
 	trust = 0.5
 	// firstOutput is the guess at the tokens of a reply until one has ended.
 	firstOutput = 500
+	// ownDebt bounds the wait for output that has been made. Only a refusal can show that it is longer.
+	ownDebt = 30 * time.Second
+	// A request stops counting as under way after so many times the usual duration, and leastLapse at least.
+	lapse, leastLapse = 3, time.Minute
 )
 
 // limits mirror the server's token buckets. A request draws on those for requests and input
@@ -21,10 +26,10 @@ const (
 // drawn when the reply ends, and it is the replies under way that hold a request back.
 type limits struct {
 	buckets  [measures]bucket
-	underWay float64 // requests that have left and not ended
-	scale    average // of input tokens as the server counts them, for each that was estimated
-	output   average // of the tokens of a reply
-	duration average // of the seconds that a reply takes
+	underWay list.List // of when each request left that has neither ended nor lapsed, the oldest first
+	scale    average   // of input tokens as the server counts them, for each that was estimated
+	output   average   // of the tokens of a reply
+	duration average   // of the seconds that a reply takes
 	blind    blind
 }
 
@@ -39,8 +44,9 @@ func (a *average) add(value float64) {
 // A claim is what one request has taken.
 type claim struct {
 	sent    time.Time
-	paced   bool    // a limit was known by then
-	guess   float64 // at its input tokens
+	place   *list.Element // among those under way
+	paced   bool          // a limit was known by then
+	guess   float64       // at its input tokens
 	amounts [measures]float64
 	taken   [measures]float64 // by it and all before it
 }
@@ -55,43 +61,51 @@ func (l *limits) need(guess float64) [measures]float64 {
 }
 
 // owed returns what the output bucket must hold before one more request leaves. That is what the
-// replies under way will draw, less most of what flows in meanwhile; beside other processes, less half.
+// replies under way will draw, less most of what flows in meanwhile; with a small share, less half.
 // Some is owed for each in any case, so that requests leave an empty bucket one by one.
 func (l *limits) owed() float64 {
-	b, reply := &l.buckets[output], cmp.Or(l.output.mean, firstOutput)
-	inflow := b.share() * b.rate * l.duration.mean
-	if b.contended() {
-		inflow *= 0.5
-	} else {
-		inflow *= 0.85
-	}
-	return max(l.underWay*reply-inflow, min((l.underWay+1)*reply, b.share()*b.capacity)/4)
+	b, reply, underWay := &l.buckets[output], cmp.Or(l.output.mean, firstOutput), float64(l.underWay.Len())
+	inflow := max(0.85*b.share(), 0.5) * b.share() * b.rate * l.duration.mean
+	return max(underWay*reply-inflow, min((underWay+1)*reply, b.share()*b.capacity)/4)
 }
 
-// delay returns how long a request has to wait. If it has to wait for a reply to end, timed is false.
-func (l *limits) delay(guess float64, now time.Time) (wait time.Duration, timed bool) {
-	needs := l.need(guess)
+// expire stops counting the requests that are long overdue, and returns how long it is until the next is.
+// Their runs may have stopped reading, and what they still draw shows in the responses to others.
+func (l *limits) expire(now time.Time) time.Duration {
+	longest := max(time.Duration(lapse*l.duration.mean*float64(time.Second)), leastLapse)
+	for l.underWay.Len() > 0 {
+		oldest := l.underWay.Front()
+		if left := longest - now.Sub(oldest.Value.(time.Time)); left > 0 {
+			return left
+		}
+		l.underWay.Remove(oldest)
+	}
+	return 0
+}
+
+// delay returns how long a request has to wait, unless a reply ends first.
+func (l *limits) delay(guess float64, now time.Time) time.Duration {
+	needs, untilLapse := l.need(guess), l.expire(now)
 	if b := &l.buckets[output]; b.rate > 0 {
 		needs[output] = l.owed()
 		if needs[output] > b.share()*b.capacity {
-			return longestPause, false
+			return untilLapse
 		}
 	}
-	wait = l.blind.delay(now)
+	wait := l.blind.delay(now)
 	for i, need := range needs {
 		wait = max(wait, l.buckets[i].delay(now, need))
 	}
-	return wait, true
+	return wait
 }
 
 func (l *limits) take(guess float64, now time.Time) claim {
-	c := claim{sent: now, guess: guess, amounts: l.need(guess)}
+	c := claim{sent: now, place: l.underWay.PushBack(now), guess: guess, amounts: l.need(guess)}
 	for i, need := range c.amounts {
 		b := &l.buckets[i]
 		b.draw(now, need)
 		c.taken[i], c.paced = b.taken, c.paced || b.rate > 0
 	}
-	l.underWay++
 	l.blind.take(now)
 	return c
 }
@@ -118,7 +132,7 @@ func (l *limits) began(c *claim, reply *wire.Reply, waiting bool) {
 
 // ended takes the end of a reply that began, whole or not.
 func (l *limits) ended(c *claim, reply *wire.Reply) {
-	l.underWay--
+	l.underWay.Remove(c.place)
 	if l.buckets[output].rate == 0 {
 		return
 	}
@@ -129,12 +143,19 @@ func (l *limits) ended(c *claim, reply *wire.Reply) {
 		l.output.add(used)
 		l.duration.add(now.Sub(c.sent).Seconds())
 	}
-	l.buckets[output].draw(now, used)
+	b := &l.buckets[output]
+	if b.seen.After(c.sent) && used > l.output.mean { // a response has since shown the earlier part of a long reply
+		used = max(l.output.mean, used*now.Sub(b.seen).Seconds()/now.Sub(c.sent).Seconds())
+	}
+	b.refill(now, max(b.level, 0))
+	deepest := min(b.level, -b.share()*b.rate*ownDebt.Seconds())
+	b.draw(now, used)
+	b.level = max(b.level, deepest)
 }
 
 // failed takes a request that has had no reply, and so has used nothing. RetryAfter is set if a limit refused it.
 func (l *limits) failed(c *claim, header http.Header, retryAfter time.Duration, waiting bool) {
-	l.underWay--
+	l.underWay.Remove(c.place)
 	for i := range measures {
 		l.buckets[i].taken -= c.amounts[i]
 		c.taken[i] -= c.amounts[i]

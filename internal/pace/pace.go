@@ -70,11 +70,11 @@ type ticket struct {
 
 func (s *sender) Send(ctx context.Context, req *wire.Request, l wire.Listener) (*wire.Reply, error) {
 	t := &ticket{Listener: l, pacer: s.pacer, look: req.Outlook}
-	if err := s.wait(ctx, t); err != nil {
-		return new(wire.Reply), err
-	}
 	reply, err := new(wire.Reply), context.Canceled
-	defer func() { s.settle(t, reply, err) }() // also if the listener panics, or the others would wait for this probe
+	defer func() { s.settle(t, reply, err) }() // also if the listener panics, in line or later, or the others would wait for it
+	if err := s.wait(ctx, t); err != nil {
+		return reply, err
+	}
 	reply, err = s.next.Send(ctx, req, t)
 	return reply, err
 }
@@ -103,18 +103,15 @@ func (p *pacer) wait(ctx context.Context, t *ticket) error {
 		case <-time.After(every):
 		case <-ctx.Done():
 		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		p.mu.Lock()
 		now = time.Now()
-		cancelled := ctx.Err() // read once, or a request could leave and keep its place
 		why, wait := p.explain(now)
 		// A long line reports less often, or its reports would be most of the work.
 		every = max(reportEvery, min(wait, time.Minute), time.Duration(p.queue.length)*time.Millisecond)
 		switch left := t.look.Patience - (p.outage.clock(now) - t.downFrom); {
-		case cancelled != nil && t.admitted:
-			p.withdraw(t)
-			p.limits.failed(&t.claim, nil, 0, false)
-		case cancelled != nil:
-			p.queue.remove(t)
 		case t.admitted:
 		case p.outage.active() && left <= 0: // its last try, which fails with the server's own words
 			p.queue.remove(t)
@@ -125,9 +122,6 @@ func (p *pacer) wait(ctx context.Context, t *ticket) error {
 		p.dispatch()
 		admitted := t.admitted
 		p.mu.Unlock()
-		if cancelled != nil {
-			return cancelled
-		}
 		if !admitted {
 			t.Waiting(why, wait)
 		}
@@ -142,7 +136,7 @@ func (p *pacer) delay(t *ticket, now time.Time) (wait time.Duration, timed bool)
 			return wait, timed
 		}
 	}
-	return p.limits.delay(float64(t.look.Fresh), now)
+	return p.limits.delay(float64(t.look.Fresh), now), true
 }
 
 func (p *pacer) explain(now time.Time) (why string, wait time.Duration) {
@@ -206,11 +200,15 @@ func (t *ticket) Began(reply *wire.Reply) {
 	t.Listener.Began(reply)
 }
 
-// settle takes the end of an attempt.
+// settle takes the end of an attempt, whether or not it has had its turn.
 func (s *sender) settle(t *ticket, reply *wire.Reply, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer s.dispatch()
+	if !t.admitted {
+		s.queue.remove(t)
+		return
+	}
 	s.withdraw(t)
 	s.outage.reached = s.outage.reached || reply.Header != nil
 	e, _ := errors.AsType[*claude.Error](err)

@@ -99,3 +99,32 @@ func TestARequestThatIsCancelledAsItLeavesHoldsNobodyBack(t *testing.T) {
 		}
 	})
 }
+
+// A fainter panics while its request is in line.
+type fainter struct{ deaf }
+
+func (fainter) Waiting(string, time.Duration) { panic("faint") }
+
+func TestAPanicInLineHoldsNobodyBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sender := pace.New(wire.Account{}, fmt.Sprintf("%p", t), 30*time.Second, overloaded{})
+		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
+		defer cancel()
+		req := &wire.Request{Outlook: wire.Outlook{Patience: time.Hour}}
+		for range 3 { // which makes an outage
+			_, _ = sender.Send(ctx, req, deaf{})
+		}
+		func() {
+			defer func() {
+				if recover() == nil {
+					t.Error("the request did not wait")
+				}
+			}()
+			_, _ = sender.Send(ctx, req, fainter{})
+		}()
+		_, _ = sender.Send(ctx, req, deaf{})
+		if ctx.Err() != nil {
+			t.Error("the next request never left")
+		}
+	})
+}
