@@ -272,3 +272,28 @@ func TestWhatLastsAnHourIsNotRenewed(t *testing.T) {
 		})
 	}
 }
+
+// All of it is then new to the cache, and so all of it would bear the higher price.
+func TestARarePauseDoesNotHaveThePromptRewrittenForAnHour(t *testing.T) {
+	simulate(t, rt.Config{}, func(t *testing.T, srv *rt.Server) {
+		srv.Add(rt.Rounds(rt.Say("So.")))
+		conv := agentOn(t, srv, reckon.Config{System: longSystem}).NewConversation()
+		chat(t, srv, conv, false, time.Minute, time.Minute, time.Minute, 30*time.Minute, time.Minute, 30*time.Minute, 0)
+		equal(t, "requests that wrote the prompt", writers(srv), 2)
+		if n := srv.Billed().CacheWrite1h; n > 1000 {
+			t.Errorf("%d tokens were written for an hour", n)
+		}
+	})
+}
+
+func TestOldPausesAreForgotten(t *testing.T) {
+	simulate(t, rt.Config{}, func(t *testing.T, srv *rt.Server) {
+		srv.Add(rt.Rounds(rt.Say("So.")))
+		conv := agentOn(t, srv, reckon.Config{System: longSystem}).NewConversation()
+		chat(t, srv, conv, false, slices.Repeat([]time.Duration{24 * time.Hour}, 100)...)
+		chat(t, srv, conv, false, slices.Repeat([]time.Duration{30 * time.Minute}, 40)...)
+		before := srv.Last()
+		ask(t, conv, "Why?", reckon.Done)
+		readsAllOf(t, srv.Last(), before)
+	})
+}

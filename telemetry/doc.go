@@ -18,6 +18,7 @@
 //     gen_ai.response.id, gen_ai.response.finish_reasons, gen_ai.usage.* and
 //     reckon.cost_usd. Its error.type is discarded if the reply was. One that
 //     only renews the cache has reckon.renewal, and between runs is in no run's span.
+//     Its error.type is not_renewed if it failed.
 //   - execute_tool is a call. It has gen_ai.tool.name and gen_ai.tool.call.id. Its
 //     error.type is tool_error, or abandoned if the run ended first.
 //

@@ -192,6 +192,9 @@ func (r *reporter) renewal(ctx context.Context, conversation string, note reckon
 		o.span.SetAttributes(conversationKey.String(conversation))
 	}
 	r.charge(&o, reply.Spend)
+	if reply.Spend.Estimated || reply.Spend.Usage.Prompt() == 0 { // no whole reply came
+		o.fail("not_renewed", "")
+	}
 	o.span.End(trace.WithTimestamp(note.Time))
 }
 

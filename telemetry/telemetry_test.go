@@ -298,6 +298,28 @@ invoke_agent reckon
 	}
 }
 
+func TestARefusedRenewalIsAnError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := record(telemetry.Config{})
+		srv := rt.Config{InMemory: true}.Start(t, rt.Say("So."))
+		srv.Intercept(func(r *rt.Request) bool { return r.MaxTokens == 0 }, rt.Fail(400, "max_tokens must be positive"))
+		agent, err := reckon.New(reckon.Config{BaseURL: srv.URL, APIKey: "dummy", HTTPClient: srv.Client(), System: strings.Repeat("Be brief. ", 2000), Observe: r.observe})
+		if err != nil {
+			t.Fatal(err)
+		}
+		conv := agent.NewConversation()
+		if _, err := conv.Run(t.Context(), "Go."); err != nil {
+			t.Fatal(err)
+		}
+		stop := conv.KeepWarm(t.Context())
+		time.Sleep(5 * time.Minute)
+		stop()
+		if _, got := r.last("chat"); got["reckon.renewal"] != true || got["error.type"] != "not_renewed" {
+			t.Errorf("the renewal has %v", got)
+		}
+	})
+}
+
 func TestSubagentCallWithItsCallersID(t *testing.T) {
 	r := record(telemetry.Config{})
 	rounds := func(name string) rt.Turn {

@@ -53,19 +53,22 @@ func (t *Transcript) applyRenewal(r *record.Renewal, now time.Time) {
 		t.renewal, t.renewedAt = r, now
 		t.renewals++
 	} else if r.Spend != nil && !r.Spend.Estimated && r.Spend.Usage.CacheRead+r.Spend.Usage.CacheWrite > 0 {
-		t.size.cachedAt, t.pauses.renewed = t.renewedAt, true
+		t.size.cachedAt, t.pauses.Renewed = t.renewedAt, true
 	}
 }
 
 // CachedFor returns the lifetime of what [Transcript.Cached] reports.
 func (t *Transcript) CachedFor() claude.Cache { return t.cachedFor }
 
-// Lasting returns how many of the cached tokens can still be read at a time when the last request's entry has expired.
-func (t *Transcript) Lasting(at time.Time) int {
+// Readable returns how many of the cached tokens can still be read at a time, if none is renewed before.
+func (t *Transcript) Readable(at time.Time) int {
+	if at.Sub(t.size.cachedAt) < t.cachedFor.TTL() {
+		return t.size.cached
+	}
 	if at.Sub(t.lasting.used) >= claude.Cache1h.TTL() || !t.history.WithinLookback(t.lasting.end) {
 		return 0
 	}
-	return t.lasting.tokens
+	return min(t.lasting.tokens, t.size.cached)
 }
 
 // Uncached returns the likely tokens of the next prompt that the conversation has not cached.

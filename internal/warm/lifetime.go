@@ -10,7 +10,7 @@ import (
 )
 
 // Lifetime returns the cheaper lifetime for what the next request writes, if it is followed
-// as requests like it have been. The long one costs more for each new token, once. The
+// as requests like it have been. The long one costs more for each token written, once. The
 // short one costs, in a long pause, renewals of the whole prompt or else its rewriting.
 //
 // A run's first request is judged apart from its later ones. Where the model
@@ -29,11 +29,11 @@ func Lifetime(t *transcript.Transcript, tariff *spend.Tariff, maxCost float64, n
 	var saved float64 // for each token, had the long lifetime come before those pauses
 	for _, pause := range pauses.Long {
 		if pause.Midrun == t.Answered() || alike == 0 {
-			saved += pauseCost(p, claude.Cache5m, pause) - pauseCost(p, claude.Cache1h, pause)
+			saved += pauseCost(p, claude.Cache5m, pause.Length, pauses.Renewed) - pauseCost(p, claude.Cache1h, pause.Length, pauses.Renewed)
 		}
 	}
-	fresh := float64(t.Uncached())
-	if fresh*(p.Write1h-p.Write5m) >= (float64(cached)+fresh)*saved/float64(cmp.Or(alike, pauses.Count)) {
+	prompt := cached + t.Uncached()
+	if float64(prompt-t.Readable(now))*(p.Write1h-p.Write5m) >= float64(prompt)*saved/float64(cmp.Or(alike, pauses.Count)) {
 		return ""
 	}
 	// The cap sets aside the price of writing the whole prompt, which must not shorten the reply.
@@ -44,13 +44,13 @@ func Lifetime(t *transcript.Transcript, tariff *spend.Tariff, maxCost float64, n
 }
 
 // pauseCost returns what a pause adds to the price of each token that is cached for that lifetime.
-func pauseCost(p *claude.Price, life claude.Cache, pause transcript.Pause) float64 {
+func pauseCost(p *claude.Price, life claude.Cache, pause time.Duration, renewed bool) float64 {
 	var renewals int
-	if pause.Renewed {
-		renewals = min(int(pause.Length/period(life)), mostRenewals(p, life, AfterPerson))
+	if renewed {
+		renewals = min(int(pause/period(life)), mostRenewals(p, life, AfterPerson))
 	}
 	cost := float64(renewals) * p.CacheRead
-	if pause.Length >= reach(life, renewals) {
+	if pause >= reach(life, renewals) {
 		cost += writePrice(p, life) - p.CacheRead
 	}
 	return cost

@@ -69,7 +69,7 @@ func (r *Renewer) due() (wait time.Duration, ok bool) {
 		next := at.Add(period(life))
 		wait = next.Sub(r.Now())
 		missed := wait < -margin/2 // as on a machine that has slept
-		expiring := 1 - float64(t.Lasting(next.Add(life.TTL())))/float64(cached)
+		expiring := 1 - float64(t.Readable(next.Add(life.TTL())))/float64(cached)
 		ok = t.Renewals() < mostRenewals(p, life, expiring*r.chanceInTime(p, life, t.LongPauses())) && !missed
 	})
 	return wait, ok

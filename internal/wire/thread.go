@@ -55,10 +55,13 @@ func (r *Request) Continues(l *Link) bool {
 	return r.fixed() == l.settings && (!r.Caches() || positions(messages[l.at:])+positions(r.History.tail()) < lookback)
 }
 
-// positions counts the steps that the cache's search takes through messages. A
-// thread cannot mark the end of the request before, so that must be within its reach.
+// positions counts the steps that the cache's search takes through messages, until they are beyond
+// its reach. A thread cannot mark the end of the request before, so that must be within it.
 func positions(messages []message) (n int) {
 	for _, m := range messages {
+		if n >= lookback {
+			break
+		}
 		for j, b := range m.blocks {
 			if j == 0 || b.Type != m.blocks[j-1].Type || b.Type != claude.TypeToolUse && b.Type != claude.TypeToolResult {
 				n++
