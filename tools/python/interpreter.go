@@ -53,8 +53,8 @@ type interpreter struct {
 	w        *bufio.Writer
 
 	exited chan struct{}
-	stderr clip // what bypassed sys.stdout; read it once the process has exited
-	remove func() error
+	stderr clip         // what bypassed sys.stdout; read it once the process has exited
+	close  func() error // ends the process and removes its folder; every caller waits for that
 
 	inputs  *inputFolder
 	digests sync.Map // of the work folder's files as the host last saw them, by name
@@ -73,7 +73,12 @@ func start(cfg Config, py *installation) (_ *interpreter, err error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &interpreter{cfg: cfg, scratch: filepath.Join(dir, "scratch"), exited: make(chan struct{}), remove: remove}
+	in := &interpreter{cfg: cfg, scratch: filepath.Join(dir, "scratch"), exited: make(chan struct{})}
+	in.close = sync.OnceValue(func() error {
+		in.kill()
+		<-in.exited
+		return errors.Join(in.from.Close(), in.to.Close(), remove())
+	})
 	defer func() {
 		if err != nil {
 			in.from.Close()
@@ -172,11 +177,4 @@ func (in *interpreter) alive() bool {
 
 func (in *interpreter) kill() {
 	_ = in.cmd.Process.Kill() // fails only if it has exited
-}
-
-// close ends the process and removes its folder.
-func (in *interpreter) close() error {
-	in.kill()
-	<-in.exited
-	return errors.Join(in.from.Close(), in.to.Close(), in.remove())
 }

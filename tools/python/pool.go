@@ -348,11 +348,18 @@ func (p *pool) forget(s *session) {
 	}
 }
 
+// drop forgets a conversation, and waits until the folder of its idle interpreter is gone.
 func (p *pool) drop(conversation string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s := p.sessions[conversation]; s != nil {
-		p.forget(s)
+	s := p.sessions[conversation]
+	if s == nil {
+		return
+	}
+	in := s.interpreter
+	p.forget(s)
+	if in != nil && !s.running {
+		p.unlocked(func() { _ = in.close() }) // evict keeps the error
 	}
 }
 

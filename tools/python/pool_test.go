@@ -238,11 +238,13 @@ func TestDropEndsAnInterpreter(t *testing.T) {
 		return nil, nil
 	}))
 	folder := c.ok("import os; x = 1; os.path.dirname(os.path.realpath('data'))").Text
+	if _, err := os.Stat(folder); err != nil {
+		t.Fatal(err)
+	}
 	c.box.Drop("first")
-	eventually(t, "its folder is gone", func() bool {
-		_, err := os.Stat(folder)
-		return err != nil
-	})
+	if _, err := os.Stat(folder); err == nil {
+		t.Errorf("%s is left", folder)
+	}
 	c.fails("x", "NameError")
 	c.fails("import time; await drop(); time.sleep(60)", "are gone")
 	c.ok("1")

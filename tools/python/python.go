@@ -183,8 +183,9 @@ func jobOf(ctx context.Context, inputs map[string]string) job {
 	return job{caller: from, toolbox: scope, inputs: inputs, made: scope.Files}
 }
 
-// Drop ends a conversation's interpreter, even in the middle of a script, and
-// removes its folder. The files under [Config.Out] are the caller's to remove.
+// Drop ends a conversation's interpreter and removes its folder. If a script is
+// running, it is stopped, and the folder goes when its call returns.
+// The files under [Config.Out] are the caller's to remove.
 func (s *Sandbox) Drop(conversation string) { s.pool.drop(conversation) }
 
 // Close ends every interpreter and any installation, and removes their folders.
