@@ -164,6 +164,24 @@ func TestAStreamThatIsNotReadHoldsNobodyBack(t *testing.T) {
 	})
 }
 
+func TestAProbeThatIsNotReadHoldsNobodyBack(t *testing.T) {
+	simulate(t, rt.Config{}, func(t *testing.T, srv *rt.Server) {
+		srv.Add(rt.Rounds(rt.Say("So.")))
+		srv.Overload("", time.Minute)
+		agent := agentOn(t, srv, reckon.Config{})
+		next, stop := iter.Pull2(agent.Stream(t.Context(), "Go."))
+		defer stop()
+		for e, _, ok := next(); e.Kind != reckon.EventRequest || len(withStatus(srv, 529)) < 3; e, _, ok = next() { // three make an outage
+			if !ok {
+				t.Fatal("the run sent no probe")
+			}
+		}
+		if took := crowd(t, 5, func(int) (*reckon.Result, error) { return agent.Run(t.Context(), "Go.") }); took > 2*time.Minute {
+			t.Errorf("an overload of a minute held the others for %v", took)
+		}
+	})
+}
+
 func TestLongRepliesDoNotSlowTheShortOnesAfterThem(t *testing.T) {
 	simulate(t, rt.Config{Limits: rt.Limits{Output: 8000}}, func(t *testing.T, srv *rt.Server) {
 		srv.Add(steadily(30_000).Times(3), rt.Rounds(steadily(200)))

@@ -69,23 +69,24 @@ func (l *limits) owed() float64 {
 	return max(underWay*reply-inflow, min((underWay+1)*reply, b.share()*b.capacity)/4)
 }
 
-// expire stops counting the requests that are long overdue, and returns how long it is until the next is.
-// Their runs may have stopped reading, and what they still draw shows in the responses to others.
-func (l *limits) expire(now time.Time) time.Duration {
-	longest := max(time.Duration(lapse*l.duration.mean*float64(time.Second)), leastLapse)
-	for l.underWay.Len() > 0 {
-		oldest := l.underWay.Front()
+// expire stops counting the requests that are overdue, and returns how long it is until the next is.
+// Their runs may have stopped reading. Sent holds when each left, the oldest first.
+func expire(sent *list.List, longest time.Duration, now time.Time) time.Duration {
+	for sent.Len() > 0 {
+		oldest := sent.Front()
 		if left := longest - now.Sub(oldest.Value.(time.Time)); left > 0 {
 			return left
 		}
-		l.underWay.Remove(oldest)
+		sent.Remove(oldest)
 	}
 	return 0
 }
 
 // delay returns how long a request has to wait, unless a reply ends first.
 func (l *limits) delay(guess float64, now time.Time) time.Duration {
-	needs, untilLapse := l.need(guess), l.expire(now)
+	// What a request draws once it has lapsed shows in the responses to others.
+	longest := max(time.Duration(lapse*l.duration.mean*float64(time.Second)), leastLapse)
+	needs, untilLapse := l.need(guess), expire(&l.underWay, longest, now)
 	if b := &l.buckets[output]; b.rate > 0 {
 		needs[output] = l.owed()
 		if needs[output] > b.share()*b.capacity {

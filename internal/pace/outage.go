@@ -1,6 +1,7 @@
 package pace
 
 import (
+	"container/list"
 	"net/http"
 	"time"
 
@@ -17,6 +18,7 @@ const (
 
 // An outage follows a server that keeps failing. It lets one probe through at a
 // time, and once that is answered, two more for each answer until nobody waits.
+// A probe that has had no answer for longestPause makes way for another.
 type outage struct {
 	reached  bool   // the server has answered this process, so its address is right
 	failures int    // in a row
@@ -24,7 +26,7 @@ type outage struct {
 	cause    string // the message of the last failure
 
 	window   int           // how many requests may be without an answer, or 0 for any number
-	probes   int           // how many are
+	probes   list.List     // of when each of those left, the oldest first
 	since    time.Time     // the start of the outage, or zero if there is none
 	until    time.Time     // when the next probe may leave
 	failedAt time.Time     // the last failure that counted
@@ -42,19 +44,19 @@ func (o *outage) clock(now time.Time) time.Duration {
 	return o.before
 }
 
-func (o *outage) delay(now time.Time) (wait time.Duration, timed bool) {
-	if o.window > 0 && o.probes >= o.window {
-		return longestPause, false
+func (o *outage) delay(now time.Time) time.Duration {
+	if untilLapse := expire(&o.probes, longestPause, now); o.window > 0 && o.probes.Len() >= o.window {
+		return untilLapse
 	}
-	return max(o.until.Sub(now), 0), true
+	return max(o.until.Sub(now), 0)
 }
 
-// admit reports whether the request that leaves is a probe.
-func (o *outage) admit() bool {
-	if o.window > 0 {
-		o.probes++
+// admit returns the place among the probes of the request that leaves, or nil if it is none.
+func (o *outage) admit(now time.Time) *list.Element {
+	if o.window == 0 {
+		return nil
 	}
-	return o.window > 0
+	return o.probes.PushBack(now)
 }
 
 // fail takes a failure of a request that left at sent. One that the rate limits account for only asks for a pause.
@@ -93,7 +95,8 @@ func (o *outage) succeed(waiting int) {
 
 // forgetIfStale ends an outage that nobody has looked into for a while.
 func (o *outage) forgetIfStale(now time.Time) {
-	if o.active() && o.probes == 0 && now.Sub(o.until) > longestPause {
+	expire(&o.probes, longestPause, now)
+	if o.active() && o.probes.Len() == 0 && now.Sub(o.until) > longestPause {
 		o.succeed(0)
 	}
 }

@@ -7,6 +7,7 @@ package pace
 
 import (
 	"cmp"
+	"container/list"
 	"context"
 	"errors"
 	"net/http"
@@ -29,7 +30,7 @@ type pacer struct {
 	limits limits
 	outage outage
 	queue  queue
-	timer  *time.Timer // calls dispatch while the first in line waits for a time
+	timer  *time.Timer // calls dispatch when the first in line is due
 }
 
 type key struct {
@@ -64,7 +65,7 @@ type ticket struct {
 	held     time.Duration
 
 	claim    claim
-	probe    bool // the outage counts it among those that have no answer yet
+	probe    *list.Element // its place among the outage's probes, if it is one
 	answered bool
 }
 
@@ -85,7 +86,7 @@ func (p *pacer) wait(ctx context.Context, t *ticket) error {
 	now := time.Now()
 	if p.queue.empty() {
 		p.outage.forgetIfStale(now)
-		if wait, _ := p.delay(t, now); wait == 0 {
+		if p.delay(t, now) == 0 {
 			p.admit(t, now)
 			p.mu.Unlock()
 			return nil
@@ -128,15 +129,12 @@ func (p *pacer) wait(ctx context.Context, t *ticket) error {
 	}
 }
 
-// delay returns how long a request has to wait. If it has to wait for an answer to another, timed is false.
-func (p *pacer) delay(t *ticket, now time.Time) (wait time.Duration, timed bool) {
-	if t.look.Patience > 0 {
-		wait, timed = p.outage.delay(now)
-		if wait > 0 {
-			return wait, timed
-		}
+// delay returns how long a request has to wait, unless another is answered first.
+func (p *pacer) delay(t *ticket, now time.Time) time.Duration {
+	if wait := p.outage.delay(now); wait > 0 && t.look.Patience > 0 {
+		return wait
 	}
-	return p.limits.delay(float64(t.look.Fresh), now), true
+	return p.limits.delay(float64(t.look.Fresh), now)
 }
 
 func (p *pacer) explain(now time.Time) (why string, wait time.Duration) {
@@ -147,7 +145,7 @@ func (p *pacer) explain(now time.Time) (why string, wait time.Duration) {
 }
 
 func (p *pacer) admit(t *ticket, now time.Time) {
-	t.admitted, t.claim, t.probe = true, p.limits.take(float64(t.look.Fresh), now), p.outage.admit()
+	t.admitted, t.claim, t.probe = true, p.limits.take(float64(t.look.Fresh), now), p.outage.admit(now)
 }
 
 func (p *pacer) release(t *ticket, now time.Time) {
@@ -158,9 +156,8 @@ func (p *pacer) release(t *ticket, now time.Time) {
 
 // withdraw ends the probe of a request that got no answer.
 func (p *pacer) withdraw(t *ticket) {
-	if t.probe {
-		p.outage.probes--
-		t.probe = false
+	if t.probe != nil {
+		p.outage.probes.Remove(t.probe)
 	}
 }
 
@@ -172,14 +169,12 @@ func (p *pacer) dispatch() {
 	}
 	for !p.queue.empty() {
 		t, now := p.queue.first(), time.Now()
-		if wait, timed := p.delay(t, now); wait > 0 {
-			if timed {
-				p.timer = time.AfterFunc(wait, func() {
-					p.mu.Lock()
-					defer p.mu.Unlock()
-					p.dispatch()
-				})
-			}
+		if wait := p.delay(t, now); wait > 0 {
+			p.timer = time.AfterFunc(wait, func() {
+				p.mu.Lock()
+				defer p.mu.Unlock()
+				p.dispatch()
+			})
 			return
 		}
 		p.queue.pop()

@@ -52,10 +52,8 @@ func TestACancelAtAnyMomentLeavesNoProbeBehind(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			send(&fuse{ctx, cancel, looks})
-			began := time.Now()
-			send(t.Context())
-			if took := time.Since(began); took > 2*time.Minute {
-				t.Errorf("after a cancel at look %d, the next probe waited %v", looks, took)
+			if n := pace.Places(sender); n != 0 {
+				t.Errorf("after a cancel at look %d, %d places are taken", looks, n)
 			}
 		})
 	}
@@ -96,6 +94,9 @@ func TestARequestThatIsCancelledAsItLeavesHoldsNobodyBack(t *testing.T) {
 			}
 			_, _ = sender.Send(ctx, new(wire.Request), quitter{cancel: cancel})
 			cancel()
+			if n := pace.Places(sender); n != 0 {
+				t.Fatalf("%d places are taken", n)
+			}
 		}
 	})
 }
@@ -122,9 +123,8 @@ func TestAPanicInLineHoldsNobodyBack(t *testing.T) {
 			}()
 			_, _ = sender.Send(ctx, req, fainter{})
 		}()
-		_, _ = sender.Send(ctx, req, deaf{})
-		if ctx.Err() != nil {
-			t.Error("the next request never left")
+		if n := pace.Places(sender); n != 0 {
+			t.Errorf("%d places are taken", n)
 		}
 	})
 }
