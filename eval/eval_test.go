@@ -326,6 +326,20 @@ func TestALargeFileWithSecretsIsNotPutInAPrompt(t *testing.T) {
 	}
 }
 
+func TestALateSecretInALargeTableIsNotPutInAPrompt(t *testing.T) {
+	const hash = "$2b$12$R9h/cIPz0gi.URNNX3kh2OPST9/PgBkqquzi.Ss7KIUgO2t0jWMUW" // which is data in a large table
+	for password, sent := range map[string]int{"pw4711x9": 0, hash: 1} {
+		file := write(t, "users.csv", "name,town,password\n"+strings.Repeat("Ann,Leeds,\n", 30_000)+"Bo,York,"+password+"\n")
+		srv := reckontest.Start(t, reckontest.Rounds(reckontest.Say("1")))
+		cfg := configFor(srv, eval.Thinking)
+		cfg.Data = []string{filepath.Dir(file)}
+		must(eval.Run(t.Context(), sums(1), cfg))
+		if n := len(srv.Requests()); n != sent {
+			t.Errorf("%s: %d requests", password, n)
+		}
+	}
+}
+
 // Here the two modes ask the same, so the second would find it all in the cache of the first.
 func TestNoModeProfitsFromAnother(t *testing.T) {
 	suite := sums(4)

@@ -86,12 +86,9 @@ func HoldsSecrets(path, label string) (bool, error) {
 		return false, err
 	}
 	if large { // the last line is cut
-		text = text[:strings.LastIndex(text, "\n")+1]
+		return hasSecretColumn(text[:strings.LastIndex(text, "\n")+1], true), nil
 	}
-	if format == CSV && hasSecretColumn(text, large) {
-		return true, nil
-	}
-	return !large && TextHoldsSecrets(path, text), nil
+	return TextHoldsSecrets(path, text), nil
 }
 
 func readStart(path string, size int64) (string, error) {
@@ -111,6 +108,9 @@ func readStart(path string, size int64) (string, error) {
 // TextHoldsSecrets reports whether the text of a file of that name seems to hold passwords or keys.
 func TextHoldsSecrets(name, text string) bool {
 	format, _ := FormatOf(name)
+	if format == CSV && hasSecretColumn(text, len(text) > maxSettings) {
+		return true
+	}
 	isTable := format == CSV || format == JSONLines || format == JSON && strings.HasPrefix(strings.TrimLeft(text, "\ufeff \r\n"), "[")
 	return hasSecret(text, isTable, IsProse(name)) || IsProse(name) && hasSecretInMarkdownTable(text)
 }
