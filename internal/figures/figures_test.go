@@ -138,6 +138,10 @@ func TestTrace(t *testing.T) {
 		{"the user's own", "With your $1.5M.", "$1.5M", sources{{Text: "I have 1 500 000 to spend"}}},
 		{"a description's samples and types", "The 344 birds have a mean mass of 3750. There are 160 birds with a name.", "344 | 3750? | 160?",
 			sources{{Standing: true, Tool: "query_database", Text: "birds (344 rows): name VARCHAR(160), mass INTEGER [3750, 3800]"}}},
+		{"a place in a file", "6 amounts are missing, in 660 orders. The amounts of 71 came late, and 719 have totals.", "6 | 660? | 71? | 719?",
+			sources{{Standing: true, Tool: "query_database", Text: `Note: "amount": NULL in 6 rows (first "TBC" in row 660).
+Note: "amount": rounded in 2 rows (first in record 71).
+Note: Left out as a row of totals: line 719 "Total".`}}},
 		{"a description's line", "There are 830 orders and 500 customers.", "830 | 500?", sources{catalog}},
 		{"printed", "Mean 1,234.5, share 12%, and 230.", "1,234.5 | 12% | 230", sources{script("print(df)", "mean: 1,234.50\nshare    0.1204\nGermany,122,230")}},
 		{"nested JSON", "NVDA trades at $187.50.", "$187.50", sources{{Call: "c", Text: `{"quotes":{"NVDA":{"price":"187.5000"}}}`}}},
