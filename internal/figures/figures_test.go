@@ -142,6 +142,8 @@ func TestTrace(t *testing.T) {
 			sources{{Standing: true, Tool: "query_database", Text: `Note: "amount": NULL in 6 rows (first "TBC" in row 660).
 Note: "amount": rounded in 2 rows (first in record 71).
 Note: Left out as a row of totals: line 719 "Total".`}}},
+		{"a place that the answer passes on", "An amount was rounded, first in record 71.", "71",
+			sources{{Standing: true, Tool: "query_database", Text: `Note: "amount": rounded in 2 rows (first in record 71).`}}},
 		{"a description's line", "There are 830 orders and 500 customers.", "830 | 500?", sources{catalog}},
 		{"printed", "Mean 1,234.5, share 12%, and 230.", "1,234.5 | 12% | 230", sources{script("print(df)", "mean: 1,234.50\nshare    0.1204\nGermany,122,230")}},
 		{"nested JSON", "NVDA trades at $187.50.", "$187.50", sources{{Call: "c", Text: `{"quotes":{"NVDA":{"price":"187.5000"}}}`}}},

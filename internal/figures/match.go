@@ -96,7 +96,9 @@ func (o *output) consider(h hit, calls *inputs) bool {
 	}
 	why := ""
 	switch {
-	case o.Standing && (named.words == 0 || o.isPlaceInFile(h.offset)):
+	case o.Standing && named.words == 0:
+		return false
+	case o.Standing && o.Tool != "" && leadsToPlace(o.text[:h.offset]) && !leadsToPlace(c.before):
 		return false
 	case o.columns != nil && len(o.starts) > 1 && !r.cells[place].number && !named.some && c.digits < 3: // as in "16 - 500 g tins"
 		return false

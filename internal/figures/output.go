@@ -156,11 +156,6 @@ func (o *output) beforeSamples(start, end int) int {
 	return end
 }
 
-// isPlaceInFile reports whether a number in a tool's description only says where something stands, as in "row 660".
-func (o *output) isPlaceInFile(offset int) bool {
-	return o.Tool != "" && endsWith(o.text[:offset], "row", "line", "record")
-}
-
 func lineEnd(text string, start int) int {
 	if n := strings.IndexByte(text[start:], '\n'); n >= 0 {
 		return start + n

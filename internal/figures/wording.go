@@ -111,6 +111,10 @@ func (w wording) isPlace() bool {
 	return item || (places[w.previous] || grades[w.previous] && len(w.digits) == 1 || w.isInSpan()) && !w.counts() || isLetter(at(w.after, 0)) && ordinals[w.next] || endsWith(w.before, "第")
 }
 
+// leadsToPlace reports whether the number after a text says where something stands in a file, as in "row 660".
+// It does not use [places], which must leave out "record" so that "a record 328" is checked.
+func leadsToPlace(before string) bool { return endsWith(before, "row", "line", "record") }
+
 // isInSpan: either number of lines 10–14, or of pages 3 and 4.
 func (w wording) isInSpan() bool {
 	for _, link := range []string{"-", "–", " and ", " to "} {
